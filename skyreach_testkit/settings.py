@@ -1,0 +1,39 @@
+"""The environment variables that configure the kit. Blank means unset."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+KEEP_VARIABLE = "KEEP_TEST_REPOS"
+
+_YES = ("1", "true", "yes", "on")
+_NO = ("0", "false", "no", "off")
+
+
+def base_folder(project_root: Path) -> Path:
+    chosen = os.environ.get("TEST_REPO_BASE", "")
+    # CI files and .env files pass "~" on unexpanded.
+    return project_root / (os.path.expanduser(chosen) if chosen.strip() else ".test-repos")
+
+
+def keep_passing(variable: str) -> bool:
+    return _choice(variable, _YES + _NO) in _YES
+
+
+def isolation_mode() -> str:
+    return _choice("SKYREACH_ISOLATION", ("auto", "required", "off")) or "auto"
+
+
+def snapshot_mode() -> str:
+    # CI isn't the kit's variable, and some services put their own name in it.
+    on_ci = os.environ.get("CI", "").strip().lower() not in ("", *_NO)
+    return _choice("SKYREACH_SNAPSHOTS", ("new", "always", "no")) or ("no" if on_ci else "new")
+
+
+def _choice(variable: str, valid: tuple[str, ...]) -> str:
+    given = os.environ.get(variable, "")
+    value = given.strip().lower()
+    if value and value not in valid:
+        raise ValueError(f"{variable}={given!r} is not valid: unset it, or use one of {', '.join(valid)}")
+    return value

@@ -1,0 +1,1 @@
+"""Reading and showing text. Knows nothing else of the kit."""

@@ -1,0 +1,73 @@
+"""A unified diff of bounded size and linear cost, with nothing invisible in it."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterator, Sequence
+
+from .display import visible
+
+_CONTEXT = 3
+# difflib is quadratic at best, so it sees only this many lines from the first difference on.
+_WINDOW = 1000
+_WIDTH = 200
+
+
+def diff(old: str, new: str, old_label: str, new_label: str, most: int = 60) -> str:
+    shown = [f"--- {old_label}", f"+++ {new_label}"]
+    for line in _hunks(_lines(old), _lines(new), most * 2 // 5):
+        if len(shown) - 2 == most:
+            shown.append("[... more differences left out ...]")
+            break
+        shown.append(line)
+    return "\n".join(shown)
+
+
+def _lines(text: str) -> list[str]:
+    # splitlines() would also split at, and so hide, carriage returns and form feeds.
+    *whole, rest = text.split("\n")
+    return [line + "\n" for line in whole] + ([rest] if rest else [])
+
+
+def _shared_start(old: Sequence[str], new: Sequence[str]) -> int:
+    pairs = enumerate(zip(old, new, strict=False))
+    return next((index for index, (left, right) in pairs if left != right), min(len(old), len(new)))
+
+
+def _hunks(old: list[str], new: list[str], side: int) -> Iterator[str]:
+    same = _shared_start(old, new)
+    start = max(same - _CONTEXT, 0)
+    spare = max(_shared_start(old[same:][::-1], new[same:][::-1]) - _CONTEXT, 0)
+    old, new = old[start : len(old) - spare], new[start : len(new) - spare]
+    cut = max(len(old), len(new)) > _WINDOW
+    groups = list(difflib.SequenceMatcher(None, old[:_WINDOW], new[:_WINDOW]).get_grouped_opcodes(_CONTEXT))
+    if cut and len(groups) > 1 and groups[-1][-1][0] != "equal":
+        groups.pop()  # The window's edge makes a difference that isn't one.
+    for group in groups:
+        yield f"@@ line {start + group[0][1] + 1} @@"
+        for tag, old_from, old_to, new_from, new_to in group:
+            removed, added = old[old_from:old_to], new[new_from:new_to]
+            if tag == "equal":
+                yield from (_show(" ", line) for line in removed)
+                continue
+            column = _shared_start(removed[0], added[0]) if removed and added else 0
+            for sign, lines in (("-", removed), ("+", added)):
+                # Without a limit for each side, a long removal would crowd out what replaced it.
+                yield from (_show(sign, line, 0 if at else column) for at, line in enumerate(lines[:side]))
+                if len(lines) > side:
+                    yield f"{sign}[... and {len(lines) - side:,} more ...]"
+    if cut:
+        yield "[... more differences left out ...]"
+
+
+def _show(sign: str, line: str, column: int = 0) -> str:
+    text = line.removesuffix("\n")
+    if len(text) > _WIDTH:
+        begin = max(column - _WIDTH // 2, 0)
+        end = begin + _WIDTH
+        text = ("[...]" if begin else "") + text[begin:end] + ("[...]" if end < len(text) else "")
+    text = visible(text)
+    if sign != " ":
+        bare = text.replace("\t", "\\t").rstrip(" ")
+        text = bare + "\N{MIDDLE DOT}" * (len(text) - len(text.rstrip(" ")))
+    return sign + text + ("" if line.endswith("\n") else "\n\\ no final newline")

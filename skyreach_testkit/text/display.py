@@ -1,0 +1,94 @@
+"""Other people's text, made safe to print and to paste."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TextIO
+
+KIT_COMMAND = "python -m skyreach_testkit"
+
+_UNUSUAL = re.compile(r"[^\t\n -~]")
+_UNPASTEABLE = re.compile("([\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\udc80-\udcff]+)")
+
+
+def visible(text: str) -> str:
+    """Escape whatever a terminal would act on or hide, except newlines and tabs."""
+    return _UNUSUAL.sub(lambda match: match[0] if match[0].isprintable() else ascii(match[0])[1:-1], text)
+
+
+def one_line(text: object) -> str:
+    return visible(str(text)).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def brief(value: object, width: int = 200) -> str:
+    shown = repr(value)
+    return shown if len(shown) <= width else shown[:width] + "..."
+
+
+def quote(*words: str | os.PathLike[str]) -> str:
+    """Join words into a command that any POSIX shell reads back as the same words."""
+    return " ".join([_quote_word(os.fspath(word)) for word in words])
+
+
+def _quote_word(word: str) -> str:
+    pieces = _UNPASTEABLE.split(word)
+    if len(pieces) == 1:
+        return shlex.quote(word)
+    # $'\e' would be shorter, but dash doesn't know it.
+    return "".join(
+        "\"$(printf '" + "".join(f"\\{byte:03o}" for byte in os.fsencode(piece)) + "')\""
+        if index % 2
+        else shlex.quote(piece)
+        for index, piece in enumerate(pieces)
+        if piece
+    )
+
+
+def clip(data: bytes, lines: int) -> str:
+    """Decode output for display, keeping about that many lines at each end."""
+    size = lines * 100
+    if len(data) <= 2 * size and data.count(b"\n") <= 2 * lines:
+        return visible(decode(data))
+    head = b"\n".join(data[:size].split(b"\n")[:lines])
+    tail = b"\n".join(data[max(len(head), len(data) - size) :].split(b"\n")[-lines - 1 :])
+    left_out = len(data) - len(head) - len(tail)
+    return visible(f"{decode(head)}\n[... {left_out:,} bytes left out ...]\n{decode(tail)}")
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "backslashreplace")
+
+
+def first_few(lines: Sequence[str], most: int = 20) -> list[str]:
+    return [*lines[:most], *([f"... and {len(lines) - most:,} more"] if len(lines) > most else [])]
+
+
+def indented(lines: Iterable[str]) -> str:
+    return "\n".join("  " + line.replace("\n", "\n  ") for line in lines)
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def say(message: str, stream: TextIO | None = None) -> None:
+    """Print to stderr. A closed or narrow stream must not fail the test that has something to say."""
+    with contextlib.suppress(OSError, ValueError):
+        stream = stream or sys.stderr
+        encoding = getattr(stream, "encoding", None) or "utf-8"
+        print(message.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+def announce(message: str, stream: TextIO | None = None) -> None:
+    """Say something that must be seen although the test may pass."""
+    if "PYTEST_CURRENT_TEST" in os.environ and "_pytest" in sys.modules:
+        # pytest discards what a passing test prints, at the level of file descriptors.
+        atexit.register(say, message)
+    else:
+        say(message, stream)

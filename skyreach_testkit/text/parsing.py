@@ -1,0 +1,88 @@
+"""JSON, JSON Lines and YAML, read as people really save them."""
+
+from __future__ import annotations
+
+import codecs
+import functools
+import json
+import re
+from typing import Any, NoReturn
+
+from .display import brief
+
+
+def decode_file(data: bytes, source: str) -> str:
+    """Drop a byte order mark and read every kind of line end as a newline."""
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    try:
+        return re.sub(r"\r\n?", "\n", data.decode(encoding))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"{source}, line {line}: not UTF-8 text; save it as UTF-8") from None
+
+
+def as_text(data: bytes | None) -> str | None:
+    """The exact text, or None if the content is binary."""
+    try:
+        return None if data is None or b"\0" in data else data.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def parse_json(data: bytes, source: str) -> Any:
+    return _load_json(decode_file(data, source), source, 0)
+
+
+def parse_jsonl(data: bytes, source: str) -> list[Any]:
+    # splitlines() would split at U+2028, which is legal inside a JSON string.
+    lines = decode_file(data, source).split("\n")
+    return [_load_json(line, source, index) for index, line in enumerate(lines) if line.strip()]
+
+
+def _load_json(text: str, source: str, lines_before: int) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        if not text.strip():
+            raise ValueError(f"{source} is empty, so it holds no JSON") from None
+        line = text.split("\n")[error.lineno - 1]
+        cure = "; it holds several values, so read it as JSON Lines" if error.msg == "Extra data" else ""
+        raise ValueError(
+            f"{source}, line {lines_before + error.lineno}, column {error.colno}: not valid JSON "
+            f"({error.msg}): {brief(line)}{'' if lines_before else cure}"
+        ) from None
+
+
+def parse_yaml(data: bytes, source: str) -> Any:
+    text = decode_file(data, source)
+    try:
+        # JSON goes first so that such a file reads the same with PyYAML and without.
+        return json.loads(text, parse_constant=_refuse_constant) if text.strip() else None
+    except ValueError:
+        pass
+    try:
+        import yaml
+    except ImportError:
+        raise ImportError(
+            f"{source} is not JSON-style YAML, so reading it needs PyYAML: "
+            "run `pip install PyYAML`, or install skyreach_testkit[yaml]"
+        ) from None
+    try:
+        return yaml.load(text, _loader_without_dates())
+    except yaml.YAMLError as error:
+        raise ValueError(f"{source} is not valid YAML: {error}") from None
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is a string in YAML")
+
+
+@functools.cache
+def _loader_without_dates() -> Any:
+    import yaml
+
+    class Loader(yaml.SafeLoader):
+        pass
+
+    Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+    return Loader
