@@ -1,0 +1,1 @@
+"""Starting, watching and ending programs. It is given directories, and knows no sandbox."""

@@ -1,0 +1,104 @@
+"""Turns a policy into the paths that Landlock is told to allow."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+
+from . import landlock, toolchains
+from .context import Context, Launch
+from .isolation import Isolation, usable_abi
+
+_DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm")
+
+
+class Access:
+    def __init__(self, policy: Isolation, context: Context) -> None:
+        def located(paths: tuple[str, ...]) -> list[str]:
+            return [os.path.realpath(os.path.join(context.project, os.path.expanduser(p))) for p in paths]
+
+        self._policy = policy
+        self.writable = located((context.repo, context.home, context.tmp, *policy.allow_write))
+        self._denied = set(located(policy.deny_read))
+        always = (context.project, context.private, *toolchains.SYSTEM_FOLDERS)
+        self._allowed = {*self.writable, *located((*always, *policy.allow_read))}
+        self._allow_tools(toolchains.interpreter_and_managers())
+        self._commands_seen: set[tuple[str, ...]] = set()
+        self._listed: dict[str, int] = {}
+
+    def needs_new_ruleset(self, launch: Launch) -> bool:
+        """True when the command needs a tool that isn't readable yet, or a listed folder has changed."""
+        command = (launch.argv[0], *launch.search_path)
+        if command not in self._commands_seen:
+            self._commands_seen.add(command)
+            folders = [folder for folder in launch.search_path if os.path.isabs(folder)]
+            if self._allow_tools(toolchains.installations(folders, launch.argv[0])):
+                return True
+        return any(_last_change(folder) != changed for folder, changed in self._listed.items())
+
+    def ruleset(self) -> landlock.Ruleset:
+        for path in self.writable:
+            if not os.path.exists(path):
+                raise FileNotFoundError(
+                    f"{path} doesn't exist, and the kernel can allow writing only to what does: "
+                    "create it before the first command, or correct allow_write"
+                )
+        ruleset = landlock.Ruleset(usable_abi(), refuse_tcp=not self._policy.allow_tcp)
+        try:
+            for path in (*self.writable, *(os.path.realpath(f"/dev/{name}") for name in _DEVICES)):
+                ruleset.allow(path, landlock.WRITE)
+            self._listed = {}
+            for root in {"/", *self._allowed}:
+                # An exception to nothing is covered by the walk from the folder above it.
+                if self._is_readable(root) and (root == "/" or not self._is_readable(os.path.dirname(root))):
+                    for path in self._readable_parts(root):
+                        ruleset.allow(path, landlock.READ)
+        except BaseException:
+            ruleset.close()
+            raise
+        return ruleset
+
+    def _allow_tools(self, paths: set[str]) -> bool:
+        # What the policy names outright is not reopened because a tool happens to be installed there.
+        real = {os.path.realpath(path) for path in paths} - self._denied
+        hidden = {path for path in real if not self._is_readable(path)}
+        self._allowed |= hidden
+        return bool(hidden)
+
+    def _is_readable(self, path: str) -> bool:
+        """The nearest path that the policy names decides, and an exception wins a tie."""
+        while path not in self._allowed:
+            if path in self._denied:
+                return False
+            if path == "/":
+                break
+            path = path.rpartition("/")[0] or "/"
+        return True
+
+    def _readable_parts(self, path: str) -> Iterator[str]:
+        """Rules can only allow, so a denied path is left out by allowing its siblings at each level."""
+        prefix = path.rstrip("/") + "/"
+        towards_denied = {
+            denied[len(prefix) :].partition("/")[0] for denied in self._denied if denied.startswith(prefix)
+        }
+        if not towards_denied or not os.path.isdir(path):
+            yield path
+            return
+        self._listed[path] = _last_change(path)
+        # In a folder that can be entered but not listed, only the names in the policy are known.
+        names = {
+            other[len(prefix) :].partition("/")[0] for other in self._allowed if other.startswith(prefix)
+        }
+        with contextlib.suppress(OSError):
+            names.update(os.listdir(path))
+        for name in (names | towards_denied) - {""}:
+            if self._is_readable(prefix + name):
+                yield from self._readable_parts(prefix + name)
+
+
+def _last_change(folder: str) -> int:
+    try:
+        return os.stat(folder).st_mtime_ns
+    except OSError:
+        return 0

@@ -1,0 +1,99 @@
+"""From the words that a test wrote to the program that runs."""
+
+from __future__ import annotations
+
+import errno
+import functools
+import os
+import re
+import sys
+import sysconfig
+from collections.abc import Sequence
+
+from ..text.display import indented
+
+_WHERE_SET = "the entry (entry=, or the class's command_entry, scribe_entry or weave_entry)"
+
+
+def anchored(entry: Sequence[str], project: str, *local_folders: str) -> list[str]:
+    """Make the first two words absolute where they name a file that only the project has."""
+
+    def anchor(word: str) -> str:
+        is_relative_path = not word.startswith("/") and ("/" in word or "." in word)
+        if (
+            is_relative_path
+            and os.path.isfile(f"{project}/{word}")
+            and not any(os.path.isfile(f"{folder}/{word}") for folder in local_folders)
+        ):
+            return os.path.normpath(f"{project}/{word}")
+        return word
+
+    return [*map(anchor, entry[:2]), *entry[2:]]
+
+
+def tool_folders(project: str) -> list[str]:
+    """Where programs are looked for after the stubs and before PATH."""
+    parts = project.rstrip("/").split("/")
+    modules = ["/".join([*parts[:length], "node_modules/.bin"]) for length in range(len(parts), 0, -1)]
+    return [*modules, _scripts_folder()]
+
+
+@functools.cache
+def _scripts_folder() -> str:
+    return sysconfig.get_path("scripts")
+
+
+def which(name: str, folders: Sequence[str], cwd: str) -> str | None:
+    for folder in folders:
+        path = f"{folder}/{name}" if folder.startswith("/") else os.path.join(cwd, folder, name)
+        if os.access(path, os.X_OK) and not os.path.isdir(path):
+            return path
+    return None
+
+
+def find_program(word: str, folders: Sequence[str], cwd: str, project: str) -> str:
+    if "/" not in word:
+        found = which(word, folders, cwd)
+        if found is None:
+            raise FileNotFoundError(
+                f"can't find the program {word!r}. Install it, or correct {_WHERE_SET}. "
+                f"Looked in:\n{indented(dict.fromkeys(folders))}"
+            )
+        return found
+    path = os.path.join(cwd, word)
+    if not os.path.exists(path):
+        tried = dict.fromkeys([path, os.path.join(project, word)])
+        raise FileNotFoundError(
+            f"can't find the program {word!r}. Build it first, or correct {_WHERE_SET}; "
+            f"only an entry is looked for in the project. Tried:\n{indented(tried)}"
+        )
+    if os.path.isdir(path) or not os.access(path, os.X_OK):
+        raise PermissionError(
+            f"{path} is not an executable file. Run chmod +x on it, or put its interpreter first "
+            f"in {_WHERE_SET}"
+        )
+    return path
+
+
+def explain_start_failure(error: BaseException, program: str) -> BaseException:
+    """The kernel reports a script's missing interpreter as if the script were missing."""
+    cures = {
+        errno.ENOENT: "the interpreter on its #! line doesn't exist (CRLF line ends have this effect)",
+        errno.ENOEXEC: "it is no program for this machine and has no #! line; name its interpreter first",
+        errno.EACCES: "if it or its interpreter is under a deny_read path, name that in allow_read",
+    }
+    if isinstance(error, OSError) and error.errno in cures and error.filename == program:
+        return OSError(error.errno, f"can't start {program}: {error.strerror}: {cures[error.errno]}")
+    return error
+
+
+def runs_module_with_this_python(argv: Sequence[str]) -> bool:
+    words = iter(argv[1:])
+    for word in words:
+        if re.match(r"-[bBdEiIOPqsSuvx]*m", word):
+            return os.path.realpath(argv[0]) == os.path.realpath(sys.executable)
+        if word in ("-W", "-X"):
+            next(words, None)
+        elif not word.startswith("-") or word == "-c":
+            break
+    return False

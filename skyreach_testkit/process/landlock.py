@@ -1,0 +1,85 @@
+"""The kernel's Landlock interface, through ctypes."""
+
+from __future__ import annotations
+
+import functools
+import os
+import stat
+import struct
+import sys
+from typing import Any
+
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+_PR_SET_NO_NEW_PRIVS = 38
+
+# Executing, listing names and device ioctls are left unhandled, and so allowed.
+READ = 1 << 2
+_WRITE_FILE, _TRUNCATE = 1 << 1, 1 << 14
+_REMOVE_MAKE_AND_MOVE = sum(1 << bit for bit in range(4, 14))
+WRITE = _WRITE_FILE | _TRUNCATE | _REMOVE_MAKE_AND_MOVE
+_BIND_AND_CONNECT_TCP = 0b11
+
+
+@functools.cache
+def _libc() -> Any:
+    import ctypes
+
+    libc = ctypes.CDLL(None, use_errno=True)
+    libc.syscall.restype = ctypes.c_long
+    return libc
+
+
+def _call(function: Any, *args: int | bytes | None) -> int:
+    import ctypes
+
+    result: int = function(*[ctypes.c_long(arg) if isinstance(arg, int) else arg for arg in args])
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
+
+
+@functools.cache
+def probe() -> tuple[int, str]:
+    """Return the kernel's ABI version; or 0, and why."""
+    if sys.platform != "linux":
+        return 0, "Landlock exists only on Linux"
+    try:
+        return _call(_libc().syscall, _CREATE_RULESET, None, 0, 1), ""
+    except ImportError:
+        return 0, "this Python has no ctypes, which Landlock is called through"
+    except (OSError, AttributeError) as error:
+        return 0, f"Landlock is missing from this kernel, disabled, or blocked by a container: {error}"
+
+
+class Ruleset:
+    """What a thread, and every process that it starts, may still do once it has restricted itself."""
+
+    def __init__(self, abi: int, *, refuse_tcp: bool) -> None:
+        self._handled = (READ | WRITE) & ~(_TRUNCATE if abi < 3 else 0)
+        attributes = struct.pack("=Q", self._handled)
+        if refuse_tcp and abi >= 4:
+            attributes += struct.pack("=Q", _BIND_AND_CONNECT_TCP)
+        self._fd = _call(_libc().syscall, _CREATE_RULESET, attributes, len(attributes), 0)
+
+    def allow(self, path: str, rights: int) -> None:
+        """Grant rights at and below a path. A link, or a path that can't be reached, grants nothing."""
+        try:
+            target = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+        except OSError:
+            return
+        try:
+            mode = os.fstat(target).st_mode
+            if not stat.S_ISDIR(mode):
+                rights &= READ | _WRITE_FILE | _TRUNCATE
+            if not stat.S_ISLNK(mode):
+                rule = struct.pack("=Qi", rights & self._handled, target)
+                _call(_libc().syscall, _ADD_RULE, self._fd, 1, rule, 0)
+        finally:
+            os.close(target)
+
+    def restrict_this_thread(self) -> None:
+        _call(_libc().prctl, _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+        _call(_libc().syscall, _RESTRICT_SELF, self._fd, 0)
+
+    def close(self) -> None:
+        os.close(self._fd)

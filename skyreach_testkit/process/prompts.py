@@ -1,0 +1,60 @@
+"""Typing lines into a REPL one prompt at a time, for those that drop input typed ahead."""
+
+from __future__ import annotations
+
+import re
+import time
+
+from ..text.display import indented, one_line
+from .context import Launch
+from .conversation import Process
+from .job import TIMED_OUT
+from .result import CommandResult, CommandTimeout
+from .runner import Runner
+from .workers import collector_paused
+
+__unittest = True
+
+
+def answer_prompts(
+    runner: Runner,
+    launch: Launch,
+    prompt: str | re.Pattern[str],
+    lines: list[str],
+    needed: int,
+    timeout: float | None,
+    max_output: int,
+) -> CommandResult:
+    """The timeout covers the whole exchange. The program may exit once it has had ``needed`` lines."""
+    began, sent = time.monotonic(), 0
+
+    def remaining() -> float | None:
+        return None if timeout is None else max(began + timeout - time.monotonic(), 0)
+
+    def unsent() -> str:
+        return (
+            f"\nThese lines were not sent:\n{indented(map(one_line, lines[sent:]))}" if lines[sent:] else ""
+        )
+
+    with collector_paused:
+        job = runner.run_in_background(launch, max_output)
+        process = Process(runner, job, timeout)
+        try:
+            for line in lines:
+                process.expect(prompt, remaining())
+                process.send_line(line)
+                sent += 1
+            process.close_stdin()
+            return process.wait(remaining())
+        except AssertionError:
+            if sent >= needed:
+                return process.wait()
+            raise AssertionError(f"the program exited early.{unsent()}\n\n{job.result}") from None
+        except CommandTimeout as error:
+            runner.end(job, TIMED_OUT)
+            raise CommandTimeout(
+                job.result or error.result, timeout or 0, error._awaited + unsent()
+            ) from None
+        except BaseException:
+            runner.end(job, "interrupted")
+            raise

@@ -1,0 +1,152 @@
+"""What a command did, and the errors that carry it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import signal
+import subprocess
+from dataclasses import dataclass
+from typing import Any
+
+from ..text.display import clip, decode, quote
+from ..text.parsing import parse_json, parse_jsonl
+from .terminal import plain_text
+
+SHOWN_LINES = 20
+
+
+def command_line(words: list[str], subfolder: str) -> str:
+    line = (f"cd {quote(subfolder)} && " if subfolder else "") + quote(*words)
+    return f"$ {line}" if len(line) <= 2000 else f"$ {line[:1000]} [...] {line[-1000:]}"
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """What a transcript says beyond a command's output."""
+
+    command_line: str
+    stdin: bytes = b""
+    tty: bool = False
+    ending: str = ""  # Why the kit ended it, if it did.
+    notes: tuple[str, ...] = ()
+
+
+class CommandResult(subprocess.CompletedProcess[str]):
+    """A finished command. ``str(result)`` is its transcript."""
+
+    def __init__(
+        self,
+        args: list[str],
+        returncode: int | None,
+        stdout_bytes: bytes,
+        stderr_bytes: bytes,
+        duration: float,
+        circumstances: Circumstances,
+    ) -> None:
+        self.args = args
+        self.returncode = returncode  # type: ignore[assignment]  # None only after expect() timed out.
+        self.stdout_bytes = stdout_bytes
+        self.stderr_bytes = stderr_bytes
+        self.duration = duration
+        self._circumstances = circumstances
+
+    # Decoded on demand: escaped, a binary stream takes four times its size.
+    @functools.cached_property
+    def stdout(self) -> str:  # type: ignore[override]
+        return decode(self.stdout_bytes)
+
+    @functools.cached_property
+    def stderr(self) -> str:  # type: ignore[override]
+        return decode(self.stderr_bytes)
+
+    @property
+    def exit_code(self) -> int:
+        return self.returncode
+
+    def json(self, stream: str = "stdout") -> Any:
+        """Parse a stream as one JSON value."""
+        return self._parse(parse_json, stream)
+
+    def jsonl(self, stream: str = "stdout") -> list[Any]:
+        """Parse a stream as one JSON value a line."""
+        return list(self._parse(parse_jsonl, stream))
+
+    def check_returncode(self) -> None:
+        if self.returncode:
+            raise CommandFailed(self)
+
+    def _parse(self, parser: Any, stream: str) -> Any:
+        if stream not in ("stdout", "stderr"):
+            raise ValueError(f"stream must be 'stdout' or 'stderr', not {stream!r}")
+        try:
+            return parser(self.stdout_bytes if stream == "stdout" else self.stderr_bytes, stream)
+        except ValueError as error:
+            raise ValueError(f"{error}\n\n{self}") from None
+
+    def __str__(self) -> str:
+        return f"{self._circumstances.command_line}\n{transcript_body(self, SHOWN_LINES)}"
+
+    def __repr__(self) -> str:
+        return f"<CommandResult of {self._circumstances.command_line[2:]}: {_status(self)}>"
+
+
+def transcript_body(result: CommandResult, lines: int) -> str:
+    """Everything below the command line, with each stream cut to that many lines at each end."""
+    about = result._circumstances
+    if about.tty:
+        streams = [("terminal", plain_text(decode(result.stdout_bytes)).encode())]
+    else:
+        streams = [("stdin", about.stdin), ("stdout", result.stdout_bytes), ("stderr", result.stderr_bytes)]
+    parts = [f"[{name}]\n" + clip(data, lines).removesuffix("\n") for name, data in streams if data]
+    return "\n".join([*parts, *about.notes, f"[{_status(result)} after {result.duration:.2f} s]"])
+
+
+def _status(result: CommandResult) -> str:
+    code: int | None = result.returncode
+    if result._circumstances.ending or code is None:
+        return result._circumstances.ending or "still running"
+    with contextlib.suppress(ValueError):
+        if code < 0:
+            return f"killed by {signal.Signals(-code).name}"
+    return f"exit {code}"
+
+
+class CommandFailed(subprocess.CalledProcessError):
+    """A command that had to succeed didn't."""
+
+    def __init__(self, result: CommandResult) -> None:
+        super().__init__(result.returncode, result.args, result.stdout, result.stderr)
+        self.result = result
+
+    def __str__(self) -> str:
+        return f"expected exit code 0, got {self.returncode}\n\n{self.result}"
+
+
+class CommandTimeout(subprocess.TimeoutExpired):
+    """A command, or a wait for it, ran out of time."""
+
+    def __init__(self, result: CommandResult, timeout: float, awaited: str = "the command to exit") -> None:
+        super().__init__(result.args, timeout, result.stdout, result.stderr)
+        self.result = result
+        self._awaited = awaited
+
+    def __str__(self) -> str:
+        return (
+            f"timed out after {self.timeout:g} s waiting for {self._awaited}\n"
+            f"If it is only slow, raise timeout= or the class's command_timeout.\n\n{self.result}"
+        )
+
+
+class OutputLimitExceeded(subprocess.SubprocessError):
+    """A command printed more than ``max_output`` bytes and was ended."""
+
+    def __init__(self, result: CommandResult, limit: int) -> None:
+        self.result = result
+        self._limit = limit
+
+    def __str__(self) -> str:
+        return (
+            f"the command printed more than {self._limit:,} bytes and was ended. "
+            f"If that much is expected, raise max_output.\n\n{self.result}"
+        )

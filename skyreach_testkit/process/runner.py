@@ -1,0 +1,158 @@
+"""Runs one sandbox's commands, and ends whatever is left of them."""
+
+from __future__ import annotations
+
+import itertools
+import queue
+import threading
+from collections.abc import Callable
+from typing import Protocol
+
+from ..text.display import first_few
+from . import tree
+from .confinement import Confinement
+from .context import Launch
+from .job import TIMED_OUT, Job
+from .leftovers import LeftoverOutput
+from .result import CommandResult, CommandTimeout
+from .streams import Streams
+from .workers import collector_paused
+
+MAX_OUTPUT = 64 * 1024 * 1024
+
+
+class Journal(Protocol):
+    def started(self, launch: Launch, stdin: bytes | None) -> int: ...
+    def finished(self, number: int, result: CommandResult) -> None: ...
+    def note(self, lines: list[str]) -> None: ...
+
+
+def checked_timeout(timeout: float | None) -> float | None:
+    if timeout is not None and (not isinstance(timeout, (int, float)) or not timeout >= 0):
+        raise ValueError(f"timeout must be a number of seconds, or None for no limit, not {timeout!r}")
+    return None if timeout is None or timeout > threading.TIMEOUT_MAX else timeout
+
+
+class Runner:
+    """``marker`` names the environment variable by which this runner's processes are known."""
+
+    def __init__(self, marker: str, confinement: Confinement, journal: Journal) -> None:
+        self._marker, self._confinement, self._journal = marker, confinement, journal
+        self._lock = threading.Lock()
+        self._numbers = itertools.count(1)
+        self._running: dict[Job, int | None] = {}  # With its number in the journal.
+        self._left_behind: set[tree.Identity] = set()
+        self._leftovers: list[LeftoverOutput] = []
+        self._since = tree.ticks_now()
+        self._closed = False
+
+    def run(
+        self, launch: Launch, stdin: bytes | None, timeout: float | None, max_output: int, *, log: bool = True
+    ) -> CommandResult:
+        with collector_paused:
+            job = self._begin(launch, max_output, self._to_exit, stdin=stdin, log=log)
+            job.supervise(timeout, self._finished)
+        job.raise_if_broken()
+        assert job.result is not None
+        if job.ending == TIMED_OUT and timeout is not None:
+            raise CommandTimeout(job.result, timeout)
+        return job.result
+
+    def run_in_background(self, launch: Launch, max_output: int) -> Job:
+        """Start it as ``run`` does, with stdin open. The caller keeps the collector paused."""
+        job = self._begin(launch, max_output, self._to_exit, talks=True)
+        _in_thread(lambda: job.supervise(None, self._finished))
+        return job
+
+    def spawn(self, launch: Launch, max_output: int, *, tty: bool) -> Job:
+        outcome: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+
+        def wait_for_exit() -> None:
+            failure = started.get()
+            if failure is None:
+                job.wait_for_exit()
+            else:
+                job.note_exit(failure)
+
+        def report(failure: BaseException | None) -> None:
+            started.put(failure)
+            outcome.put(failure)
+
+        started: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+        with collector_paused:
+            job = self._begin(launch, max_output, lambda job: (job.start_only, report), talks=True, tty=tty)
+            _in_thread(wait_for_exit)
+            _in_thread(lambda: job.supervise(None, self._finished))
+            failure = outcome.get()
+        if failure is not None:
+            self.end(job, "")
+            job.raise_if_broken()
+        return job
+
+    @staticmethod
+    def _to_exit(job: Job) -> tuple[Callable[[], None], Callable[[BaseException | None], None]]:
+        return job.run_to_exit, job.note_exit
+
+    def _begin(
+        self,
+        launch: Launch,
+        max_output: int,
+        task: Callable[[Job], tuple[Callable[[], None], Callable[[BaseException | None], None]]],
+        *,
+        stdin: bytes | None = None,
+        talks: bool = False,
+        tty: bool = False,
+        log: bool = True,
+    ) -> Job:
+        if not isinstance(max_output, int) or max_output < 0:
+            raise ValueError(f"max_output must be a number of bytes, not {max_output!r}")
+        with self._lock:
+            if self._closed:
+                raise RuntimeError("this sandbox has ended, so it can't run commands")
+            workers = self._confinement.workers_for(launch, others_running=bool(self._running))
+            streams = Streams(has_input=talks or stdin is not None, tty=tty)
+            job = Job(launch, streams, (self._marker, str(next(self._numbers))), max_output)
+            if stdin is not None:
+                job.send(stdin, then_close=True)
+            self._running[job] = self._journal.started(launch, stdin) if log else None
+            workers.submit(*task(job))
+        return job
+
+    def _finished(self, job: Job, result: CommandResult) -> None:
+        self._left_behind |= job.left_behind
+        job.streams.stdout.clear()
+        job.streams.stderr.clear()
+        if job.streams.held_open:
+            self._leftovers.append(LeftoverOutput(job.streams, job.launch.command_line))
+        else:
+            job.streams.close()
+        number = self._running[job]
+        try:
+            if number is not None:
+                self._journal.finished(number, result)
+        finally:
+            del self._running[job]
+
+    def end(self, job: Job, reason: str) -> None:
+        """End a job that another thread supervises, and wait for its result."""
+        self._journal.note(job.end(reason))
+        with job.changed:
+            job.changed.wait_for(lambda: job.result is not None, 3)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        try:
+            for job in list(self._running):
+                self.end(job, "ended with the test")
+            self._journal.note(
+                first_few(tree.end_processes(f"{self._marker}=", self._left_behind, self._since))
+            )
+            for leftover in self._leftovers:
+                self._journal.note(leftover.close())
+        finally:
+            self._confinement.close()
+
+
+def _in_thread(function: Callable[[], None]) -> None:
+    threading.Thread(target=function, name="skyreach-process", daemon=True).start()

@@ -1,0 +1,124 @@
+"""The kit's ends of a program's stdin, stdout and stderr."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import threading
+
+from .terminal import open_terminal
+
+_CHUNK = 1 << 16
+_LARGEST_PIPE = 1 << 20
+
+
+class Streams:
+    """Moves bytes both ways without ever blocking on one stream. Only one thread may ``transfer``.
+
+    Pipes, not files: a program that writes to /dev/stdout would truncate a file.
+    """
+
+    def __init__(self, *, has_input: bool, tty: bool) -> None:
+        self.tty = tty
+        self.stdout, self.stderr = bytearray(), bytearray()
+        self._lock = threading.Lock()
+        self._unsent = memoryview(b"")
+        self._close_when_sent = False
+        self._input: int | None = None
+        if tty:
+            ours, theirs = open_terminal()
+            self._input, self._outputs = os.dup(ours), {ours: self.stdout}
+            self.child_ends = (theirs, theirs, theirs)
+        else:
+            if has_input:
+                child_input, self._input = os.pipe()
+            else:
+                child_input = os.open(os.devnull, os.O_RDWR)
+            (output, child_output), (errors, child_errors) = os.pipe(), os.pipe()
+            self._outputs = {output: self.stdout, errors: self.stderr}
+            self.child_ends = (child_input, child_output, child_errors)
+        self._wakeups, self._waker = os.pipe()
+        self._closed = False
+        for fd in (*self._outputs, self._waker, *([] if self._input is None else [self._input])):
+            os.set_blocking(fd, False)
+
+    @property
+    def held_open(self) -> bool:
+        return bool(self._outputs)
+
+    def send(self, data: bytes, *, then_close: bool = False) -> None:
+        """Write what fits now; ``transfer`` writes the rest."""
+        with self._lock:
+            self._unsent = memoryview(bytes(self._unsent) + data if self._unsent else data)
+            self._close_when_sent = then_close
+            self._write()
+        if self._unsent:
+            self.wake()
+
+    def wake(self) -> None:
+        """Make a ``transfer`` in another thread return."""
+        with self._lock, contextlib.suppress(BlockingIOError):
+            if not self._closed:
+                os.write(self._waker, b".")
+
+    def transfer(self, timeout: float | None) -> None:
+        """Wait until something can be moved, and move it."""
+        poll = select.poll()
+        for fd in (*self._outputs, self._wakeups):
+            poll.register(fd, select.POLLIN)
+        if self._unsent and (pending := self._input) is not None:
+            poll.register(pending, select.POLLOUT)
+        for fd, _ in poll.poll(None if timeout is None else min(max(timeout, 0), 3600) * 1000):
+            if fd == self._wakeups:
+                os.read(fd, 256)
+            elif fd in self._outputs:
+                self._read(fd)
+            else:
+                with self._lock:
+                    self._write()
+
+    def after_exit(self) -> None:
+        """Take what the program left in the pipes, without waiting for others that hold them."""
+        for fd in set(self.child_ends):
+            os.close(fd)
+        with self._lock:
+            self._close_input()
+        for fd, buffer in list(self._outputs.items()):
+            enough = len(buffer) + _LARGEST_PIPE
+            while self._read(fd) and len(buffer) < enough:
+                pass
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for fd in (*self._outputs, self._wakeups, self._waker):
+                os.close(fd)
+            self._outputs = {}
+
+    def _read(self, fd: int) -> bool:
+        try:
+            data = os.read(fd, _CHUNK)
+        except BlockingIOError:
+            return False
+        except OSError:  # A terminal reports its end as EIO.
+            data = b""
+        if data:
+            self._outputs[fd] += data
+        else:
+            del self._outputs[fd]
+            os.close(fd)
+        return bool(data)
+
+    def _write(self) -> None:
+        # The kit holds the reading end too until the program exits, so this can't raise SIGPIPE.
+        if self._unsent and self._input is not None:
+            with contextlib.suppress(BlockingIOError):
+                self._unsent = self._unsent[os.write(self._input, self._unsent[:_CHUNK]) :]
+        if self._close_when_sent and not self._unsent:
+            self._close_input()
+
+    def _close_input(self) -> None:
+        if self._input is not None:
+            os.close(self._input)
+        self._input, self._unsent = None, memoryview(b"")

@@ -1,0 +1,130 @@
+"""Installed tools that must go on working although the real home is replaced and partly unreadable."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import glob
+import os
+import shutil
+import sys
+from collections.abc import Iterable
+
+SYSTEM_FOLDERS = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt"),
+    *("/proc", "/sys", "/dev", "/nix", "/gnu", "/snap", "/var/lib/snapd", "/var/cache/fontconfig"),
+    "/etc/resolv.conf",  # Often a link into /run.
+)
+_SYSTEM_PREFIXES = tuple(f"{folder}/" for folder in SYSTEM_FOLDERS)
+_XDG_DEFAULTS = {
+    "XDG_DATA_HOME": ".local/share",
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_STATE_HOME": ".local/state",
+}
+# Each variable that tells a tool where it lives, and where the tool looks without it.
+_TOOL_HOMES = {
+    "RUSTUP_HOME": ("HOME", ".rustup"),
+    "CARGO_HOME": ("HOME", ".cargo"),
+    "PYENV_ROOT": ("HOME", ".pyenv"),
+    "RBENV_ROOT": ("HOME", ".rbenv"),
+    "NODENV_ROOT": ("HOME", ".nodenv"),
+    "NVM_DIR": ("HOME", ".nvm"),
+    "VOLTA_HOME": ("HOME", ".volta"),
+    "ASDF_DATA_DIR": ("HOME", ".asdf"),
+    "MISE_DATA_DIR": ("XDG_DATA_HOME", "mise"),
+    "MISE_CONFIG_DIR": ("XDG_CONFIG_HOME", "mise"),
+    "MISE_STATE_DIR": ("XDG_STATE_HOME", "mise"),
+    "UV_PYTHON_INSTALL_DIR": ("XDG_DATA_HOME", "uv/python"),
+}
+
+
+def toolchain_variables() -> dict[str, str]:
+    """Point each installed version manager, and Python's user site, at the real home."""
+    home = os.path.expanduser("~")
+    parents = {name: os.environ.get(name) or f"{home}/{default}" for name, default in _XDG_DEFAULTS.items()}
+    found = {
+        variable: os.environ.get(variable) or f"{parents.get(parent, home)}/{folder}"
+        for variable, (parent, folder) in _TOOL_HOMES.items()
+    }
+    found = {variable: folder for variable, folder in found.items() if os.path.isdir(folder)}
+    if _user_sites():
+        found["PYTHONUSERBASE"] = _user_base()
+    return found
+
+
+def _user_base() -> str:
+    return os.environ.get("PYTHONUSERBASE") or os.path.expanduser("~/.local")
+
+
+def _user_sites() -> list[str]:
+    return glob.glob(f"{glob.escape(_user_base())}/lib/python*/site-packages")
+
+
+def lend_tool_versions(private_home: str) -> None:
+    """asdf reads its default versions from $HOME, and no variable can point it elsewhere."""
+    real, private = os.path.expanduser("~/.tool-versions"), f"{private_home}/.tool-versions"
+    if os.path.isfile(real) and not os.path.lexists(private):
+        shutil.copyfile(real, private)
+
+
+def interpreter_and_managers() -> set[str]:
+    """What this interpreter, the kit and the version managers need to read."""
+    paths = {os.path.dirname(os.path.dirname(__file__)), *_user_sites()}
+    paths.update(folder for name, folder in toolchain_variables().items() if name in _TOOL_HOMES)
+    for prefix in {sys.prefix, sys.base_prefix, sys.base_exec_prefix}:
+        paths.update([f"{prefix}/bin", f"{prefix}/lib"] if _is_shared(prefix) else [prefix])
+    return paths
+
+
+def installations(search_path: Iterable[str], program: str) -> set[str]:
+    """Where the program, and the tools in these folders, are installed."""
+    paths = _installation_of(program)
+    for folder in search_path:
+        with contextlib.suppress(OSError):
+            paths |= _installed_from(folder, os.stat(folder).st_mtime_ns, os.path.expanduser("~"))
+    return paths
+
+
+@functools.lru_cache(maxsize=256)
+def _installed_from(folder: str, _changed: int, _home: str) -> frozenset[str]:
+    real = os.path.realpath(folder)
+    paths = set() if _is_shared(real) else {real, _enclosing_installation(real) or real}
+    # The distribution's own links stay inside the system's folders, and there are thousands.
+    if real not in ("/usr/bin", "/usr/sbin", "/bin", "/sbin"):
+        with os.scandir(real) as entries:
+            for link in [entry.path for entry in entries if entry.is_symlink()]:
+                paths |= _installation_of(link)
+    return frozenset(path for path in paths if not path.startswith(_SYSTEM_PREFIXES))
+
+
+def _installation_of(program: str) -> set[str]:
+    real = os.path.realpath(program)
+    if not os.path.isfile(real) or not os.access(real, os.X_OK):
+        return set()
+    installation = _enclosing_installation(os.path.dirname(real))
+    if installation is None:
+        return {real}
+    if not os.path.exists(f"{installation}/pyvenv.cfg"):
+        return {installation}
+    # pipx and uv give each tool a virtual environment, whose interpreter lives elsewhere.
+    python = os.path.realpath(f"{installation}/bin/python")
+    return {installation, _enclosing_installation(os.path.dirname(python)) or python}
+
+
+def _enclosing_installation(folder: str) -> str | None:
+    above, modules, _ = f"{folder}/".partition("/node_modules/")
+    if modules:
+        return f"{above}/node_modules"
+    parent, name = os.path.split(folder)
+    return parent if name == "bin" and not _is_shared(parent) else None
+
+
+def _is_shared(folder: str) -> bool:
+    """Whether this holds more than one tool: the home, its parents, or a dot folder such as ~/.local."""
+    home = os.path.realpath(os.path.expanduser("~"))
+    parent, name = os.path.split(folder)
+    return (
+        f"{home}/".startswith(folder.rstrip("/") + "/")
+        or (parent == home and name.startswith("."))
+        or (parent == f"{home}/.local" and name in ("share", "state", "lib"))
+    )
