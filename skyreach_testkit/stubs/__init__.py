@@ -1,0 +1,1 @@
+"""Real executables whose replies the test scripts."""

@@ -1,0 +1,83 @@
+"""The body of every stub executable: it reports the call to the test's process and acts on the answer.
+
+It runs under ``python -I -S`` and imports only built-in modules: ``os`` alone would add a fifth to its cost.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import marshal
+import posix
+import sys
+
+
+def _write(fd: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        try:
+            rest = rest[posix.write(fd, rest) :]
+        except BlockingIOError:  # Node leaves the pipes that it shares non-blocking.
+            __import__("select").select([], [fd], [])
+
+
+def _read_stdin() -> bytes:
+    chunks = [b"."]
+    while chunks[-1]:
+        try:
+            chunks.append(posix.read(0, 1 << 16))
+        except BlockingIOError:
+            __import__("select").select([0], [], [])
+        except OSError:
+            break
+    return b"".join(chunks[1:])
+
+
+def _environment() -> dict[bytes, bytes]:
+    # In the C locale Python adds LC_CTYPE to its own environment; /proc has the original.
+    try:
+        with open("/proc/self/environ", "rb") as file:
+            return dict(entry.split(b"=", 1) for entry in file.read().split(b"\0") if b"=" in entry[1:])
+    except OSError:
+        return dict(posix.environ)
+
+
+def _replay_on_stdin(data: bytes) -> None:
+    reader, writer = posix.pipe()
+    if posix.fork() == 0:
+        for fd in (reader, 1, 2):
+            posix.close(fd)
+        _write(writer, data)
+        posix._exit(0)
+    posix.dup2(reader, 0)
+
+
+def main(address: str, name: str) -> None:
+    args = [arg.encode(sys.getfilesystemencoding(), "surrogateescape") for arg in sys.argv[1:]]
+    env = _environment()
+    stdin = None
+    try:
+        cwd = posix.getcwdb()
+    except OSError:
+        cwd = env.get(b"PWD", b"")
+    try:
+        connection = _socket.socket(_socket.AF_UNIX)
+        connection.connect(address)
+        with open(connection.fileno(), "rb", closefd=False) as answers:
+            connection.sendall(marshal.dumps((name, args, cwd, env)))
+            answer = marshal.load(answers)
+            if answer[0] == "read":
+                stdin = _read_stdin()
+                connection.sendall(marshal.dumps(stdin))
+                answer = marshal.load(answers)
+    except (OSError, EOFError):
+        answer = ("reply", b"", f"stub {name!a}: its test has ended\n".encode(), 127)
+
+    # Python ignores these, and the real program would inherit that.
+    for number in (_signal.SIGPIPE, _signal.SIGXFSZ):
+        _signal.signal(number, _signal.SIG_DFL)
+    if answer[0] == "exec":
+        if stdin is not None:
+            _replay_on_stdin(stdin)
+        posix.execve(answer[1], [answer[1], *args], env)
+    _write(1, answer[1])
+    _write(2, answer[2])
+    posix._exit(answer[3])

@@ -1,0 +1,138 @@
+"""Installs a sandbox's stubs and answers their calls, over a Unix socket."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import marshal
+import os
+import re
+import socket
+import sys
+import threading
+import traceback
+from pathlib import Path
+
+from ..process.context import Context
+from ..process.entry import which
+from ..process.executables import write_file
+from ..text.arguments import as_bytes
+from ..text.display import brief, first_few, quote
+from .rules import Call, Reply, Rule
+from .stub import Stub
+
+_Answer = tuple[str | bytes | int, ...]
+
+
+class StubServer:
+    def __init__(self, context: Context, timeout: float | None) -> None:
+        self.folder = f"{context.private}/stubs"
+        self.stubs: dict[str, Stub] = {}
+        self._context, self._timeout = context, timeout
+        self._problems: list[str] = []
+        self._answering: set[threading.Thread] = set()
+        self._closing = False
+        # A socket's address is cut at 108 bytes, so it goes by way of the short path of tmp.
+        self._address = f"{context.tmp}/../socket"
+        os.mkdir(self.folder)
+        self._listener = socket.socket(socket.AF_UNIX)
+        self._listener.bind(self._address)
+        self._listener.listen(socket.SOMAXCONN)
+        self._acceptor = threading.Thread(target=self._accept, name="skyreach-stubs", daemon=True)
+        self._acceptor.start()
+
+    def stub(self, name: str) -> Stub:
+        if not isinstance(name, str) or name in ("", ".", "..") or "/" in name or "\0" in name:
+            raise ValueError(f"a stub is named like a program on PATH, such as 'git', not {name!r}")
+        if name not in self.stubs:
+            path = Path(self.folder, name)
+            write_file(str(path), self._script(name), 0o755)
+            self.stubs[name] = Stub(path, self._timeout)
+        return self.stubs[name]
+
+    def _script(self, name: str) -> bytes:
+        client = Path(__file__).with_name("client.py").read_bytes()
+        source = client + f"\nmain({self._address!a}, {name!a})\n".encode()
+        if re.fullmatch(r"\S{1,120}", sys.executable):
+            return os.fsencode(f"#!{sys.executable} -IS\n") + source
+        # A #! line has a length limit and no way to quote a space.
+        body = f"{self._context.private}/stub-{len(self.stubs)}.py"
+        write_file(body, source, 0o644)
+        return os.fsencode(f'#!/bin/sh\nexec {quote(sys.executable, "-IS", body)} "$@"\n')
+
+    def take_problems(self) -> str:
+        """Unmatched calls and failed handlers that nobody has been told of yet."""
+        problems, self._problems = self._problems, []
+        return "\n\n".join(first_few(list(dict.fromkeys(problems)), 5))
+
+    def close(self) -> None:
+        self._closing = True
+        with contextlib.suppress(OSError):
+            self._listener.shutdown(socket.SHUT_RDWR)  # On Linux this alone ends accept().
+        with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as last_caller:
+            last_caller.connect(self._address)
+        for thread in (self._acceptor, *self._answering):
+            thread.join(1)  # A handler that never returns must not hang the suite.
+        self._listener.close()
+        # Archivers and copytree fail on a socket, and a kept sandbox gets uploaded.
+        with contextlib.suppress(OSError):
+            os.unlink(f"{self._context.private}/socket")
+
+    def _accept(self) -> None:
+        with contextlib.suppress(OSError):
+            while not self._closing:
+                connection, _ = self._listener.accept()
+                thread = threading.Thread(target=self._serve, args=[connection], daemon=True)
+                self._answering.add(thread)
+                thread.start()
+
+    def _serve(self, connection: socket.socket) -> None:
+        connection.settimeout(None)  # The test may have set a default.
+        # The caller may be killed at any point.
+        with contextlib.suppress(OSError, EOFError), connection, connection.makefile("rb") as messages:
+            connection.sendall(marshal.dumps(self._answer(connection, messages)))
+        self._answering.discard(threading.current_thread())
+
+    def _answer(self, connection: socket.socket, messages: io.BufferedReader) -> _Answer:
+        name, raw_args, cwd, raw_env = marshal.load(messages)
+        stub, args = self.stubs[name], list(map(os.fsdecode, raw_args))
+        rule = stub._take_rule(args)
+        stdin = None
+        if rule is None:
+            self._problems.append(stub._describe_unmatched(args))
+        elif rule.read_stdin:
+            connection.sendall(marshal.dumps(("read",)))
+            stdin = marshal.load(messages).decode("utf-8", "surrogateescape")
+        env = {os.fsdecode(key): os.fsdecode(value) for key, value in raw_env.items()}
+        call = Call(args, Path(os.fsdecode(cwd)), env, stdin)
+        stub._record(call)
+        if rule is None:
+            return _encoded(Reply(stderr=f"stub: no rule matches {quote(name, *args)}\n", exit_code=127))
+        return self._pass_through(name, call) if rule.passthrough else _encoded(self._reply(name, rule, call))
+
+    def _pass_through(self, name: str, call: Call) -> _Answer:
+        folders = self._context.search_path(call.env.get("PATH", os.defpath))
+        ours = os.path.realpath(self.folder)
+        real = which(name, [folder for folder in folders if os.path.realpath(folder) != ours], str(call.cwd))
+        if real is not None:
+            return ("exec", os.fsencode(real))
+        problem = f"the stub {name!r} has passthrough=True, but no real {name!r} is installed on PATH"
+        self._problems.append(problem)
+        return _encoded(Reply(stderr=problem + "\n", exit_code=127))
+
+    def _reply(self, name: str, rule: Rule, call: Call) -> Reply:
+        if rule.handler is None:
+            return rule.reply
+        try:
+            reply = rule.handler(call)
+            if reply is not None and not isinstance(reply, Reply):
+                raise TypeError(f"a handler must return a Reply or None, not {brief(reply)}")
+        except BaseException:
+            headline = f"the handler of the stub {name!r} failed on {quote(name, *call.args)}"
+            self._problems.append(f"{headline}:\n{traceback.format_exc().rstrip()}")
+            return Reply(stderr=headline + "\n", exit_code=1)
+        return reply or Reply()
+
+
+def _encoded(reply: Reply) -> _Answer:
+    return ("reply", as_bytes(reply.stdout, "stdout"), as_bytes(reply.stderr, "stderr"), int(reply.exit_code))
