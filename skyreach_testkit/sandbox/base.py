@@ -1,0 +1,187 @@
+"""The base, its suite folders, and the allocation of a place in them.
+
+The base's sentinel doubles as a lock. It is held while a sandbox is allocated and while ``clean`` claims
+one or removes a suite folder, so neither meets the other's half-done work.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+import stat
+import threading
+import time
+from collections.abc import Iterator
+
+from ..process.executables import write_file
+from . import naming
+from .locks import Lock
+from .place import Place
+
+SENTINEL = ".skyreach-test-root"
+BARRIER = ".git"
+STAGING_PREFIX = ".skyreach-staging-"
+# Written into the companion of a sandbox whose owner could not lock it.
+UNLOCKED = "unlocked"
+
+_SENTINEL_TEXT = b"skyreach_testkit may delete the sandboxes that it made below this folder.\n"
+_BARRIER_TEXT = b"gitdir: this-sandbox-has-no-git-repository/pass-init_git=True\n"
+# Stamps run ahead of the clock only while sandboxes come faster than one a millisecond.
+_MOST_DRIFT_MS = 600_000
+
+_stamp_lock = threading.Lock()
+_last_stamp = 0
+
+
+def has_sentinel(folder: str) -> bool:
+    try:
+        return stat.S_ISREG(os.lstat(f"{folder}/{SENTINEL}").st_mode)
+    except OSError:
+        return False
+
+
+def is_suite_folder(folder: str) -> bool:
+    return has_sentinel(folder) and not os.path.islink(folder)
+
+
+def lock_base(base: str) -> Lock:
+    return Lock(f"{base}/{SENTINEL}")
+
+
+def staging_folder(base: str) -> str:
+    """A suite folder is built and taken apart under such a name, so a kill never leaves half of one."""
+    return f"{base}/{STAGING_PREFIX}{os.urandom(3).hex()}"
+
+
+def suite_names(base: str) -> list[str]:
+    with os.scandir(base) as entries:
+        return sorted(
+            e.name for e in entries if e.is_dir(follow_symlinks=False) and not e.name.startswith(".")
+        )
+
+
+def places(base: str, suite: str) -> Iterator[Place]:
+    """Whatever has the name of a repo or a companion, and is a real folder."""
+    try:
+        with os.scandir(f"{base}/{suite}") as entries:
+            folders = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    for name in sorted({name.removesuffix(naming.COMPANION_SUFFIX) for name in folders}):
+        if naming.REPO_NAME.fullmatch(name):
+            yield Place(base, suite, name)
+
+
+def allocate(given_base: str, suite: str, title: str, deepest: int) -> tuple[Place, Lock]:
+    """Make an empty repo and companion. The lock tells ``clean`` that they are in use."""
+    # The real path is what programs print. But inside another sandbox, only the short link leaves room.
+    for base in (os.path.realpath(given_base), os.path.abspath(given_base)):
+        if names := naming.fit(base, suite, title, deepest):
+            break
+    else:
+        raise ValueError(
+            f"paths in a sandbox must stay under {naming.PATH_LIMIT} characters, but the base {base} takes "
+            f"{len(base)} and the deepest path of the layout, git or the kit {deepest}. "
+            "Set TEST_REPO_BASE to a shorter path, or shorten the layout's paths"
+        )
+    try:
+        if not has_sentinel(base):
+            _create_base(base)
+        with lock_base(base) as sentinel:
+            suite = _suite_folder(base, names[0])
+            while True:
+                place = Place(base, suite, f"{names[1]}-{_next_stamp(sentinel.fd):013}")
+                if lease := _claim(place):
+                    return place, lease
+    except OSError as error:
+        raise OSError(
+            error.errno,
+            f"can't create a sandbox in {base} ({error.strerror}): set TEST_REPO_BASE to a writable folder",
+        ) from error
+
+
+def _create_base(base: str) -> None:
+    try:
+        os.makedirs(base)
+        is_new = True
+    except FileExistsError:
+        is_new = False
+    with contextlib.suppress(FileExistsError):
+        write_file(f"{base}/{SENTINEL}", _SENTINEL_TEXT, 0o644)
+    if is_new:
+        write_file(f"{base}/.gitignore", b"*\n", 0o644)
+
+
+def _suite_folder(base: str, wanted: str) -> str:
+    for number in itertools.count(1):
+        suffix = f"-{number}" if number > 1 else ""
+        name = wanted[: max(len(wanted) + 2 - len(suffix), 1)] + suffix
+        folder = f"{base}/{name}"
+        if not os.path.lexists(folder):
+            _create_suite_folder(base, folder)
+        if is_suite_folder(folder):
+            _restore_barrier(folder)
+            break
+    return name
+
+
+def _restore_barrier(suite_folder: str) -> None:
+    """An archive may have dropped the hidden file, and without it git would climb."""
+    if not os.path.lexists(f"{suite_folder}/{BARRIER}"):
+        write_file(f"{suite_folder}/{BARRIER}", _BARRIER_TEXT, 0o644)
+
+
+def _create_suite_folder(base: str, folder: str) -> None:
+    staging = staging_folder(base)
+    os.mkdir(staging)
+    write_file(f"{staging}/{SENTINEL}", _SENTINEL_TEXT, 0o644)
+    write_file(f"{staging}/{BARRIER}", _BARRIER_TEXT, 0o644)
+    try:
+        os.rename(staging, folder)
+    except OSError:
+        discard_staging(staging)
+        # Without locks, another process may have been faster.
+        if not os.path.lexists(folder):
+            raise
+
+
+def discard_staging(staging: str) -> None:
+    """Undo ``_create_suite_folder``. This fails if anything else is inside."""
+    for name in (BARRIER, SENTINEL):
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(f"{staging}/{name}")
+    os.rmdir(staging)
+
+
+def _next_stamp(sentinel: int) -> int:
+    """A millisecond that no sandbox in this base has had, even one that is gone.
+
+    A reused path confuses caches that are keyed by path. The sentinel's mtime remembers the last stamp.
+    """
+    global _last_stamp
+    with _stamp_lock:
+        now = time.time_ns() // 10**6
+        earlier = (os.fstat(sentinel).st_mtime_ns // 10**6, _last_stamp)
+        _last_stamp = max(now, *(stamp + 1 if stamp < now + _MOST_DRIFT_MS else 0 for stamp in earlier))
+        with contextlib.suppress(OSError):
+            os.utime(sentinel, ns=(_last_stamp * 10**6,) * 2)
+        return _last_stamp
+
+
+def _claim(place: Place) -> Lock | None:
+    if os.path.lexists(place.repo):
+        return None
+    try:
+        os.mkdir(place.companion)
+    except FileExistsError:
+        return None
+    lease = Lock(place.companion, shared=True)
+    try:
+        if not lease.held:
+            write_file(f"{place.companion}/{UNLOCKED}", b"", 0o644)
+        os.mkdir(place.repo)
+    except BaseException:
+        lease.release()
+        raise
+    return lease

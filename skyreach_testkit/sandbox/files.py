@@ -1,0 +1,62 @@
+"""The paths that a test gives (relative to the repo, absolute, or from ``~/``), and access through them."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from pathlib import Path
+
+from ..process.executables import write_file
+from .entries import entry_for
+from .place import Place
+
+
+def locate(place: Place, path: str) -> str:
+    if path == "~" or path.startswith("~/"):
+        return place.home + path[1:]
+    return os.path.join(place.repo, path)
+
+
+def is_inside(path: str, *folders: str) -> bool:
+    """Follows every link but a folder's own last part, which a program may have swapped for one."""
+    real = os.path.realpath(path) + "/"
+    return any(
+        real.startswith(f"{os.path.realpath(os.path.dirname(folder))}/{os.path.basename(folder)}/")
+        for folder in folders
+    )
+
+
+def read(place: Place, path: str) -> tuple[bytes, str]:
+    """Return the content, and the name to use in messages."""
+    located = locate(place, path)
+    return Path(located).read_bytes(), located
+
+
+def write(place: Place, path: str, content: object) -> Path:
+    entry, located = entry_for(path, content), locate(place, path)
+    real = os.path.realpath(located)
+    if not is_inside(real, place.repo, place.home):
+        raise ValueError(
+            f"{path!r} resolves to {real}, outside the sandbox: write to a path in the repo, or under '~/'"
+        )
+    os.makedirs(real if entry.kind == "folder" else os.path.dirname(real), exist_ok=True)
+    if entry.kind == "file":
+        mode = entry.mode
+        with contextlib.suppress(FileNotFoundError):
+            mode = os.stat(real).st_mode & 0o777 | mode & 0o111
+            # Written in place, a hard link would change its twin outside the sandbox.
+            os.unlink(real)
+        write_file(real, entry.data, mode)
+    return Path(os.path.normpath(located))
+
+
+def working_folder(place: Place, cwd: str) -> str:
+    folder = os.path.normpath(locate(place, cwd))
+    # Outside, nothing would keep git from the developer's checkout.
+    if not is_inside(folder, place.repo, place.home, place.tmp):
+        raise ValueError(f"cwd={cwd!r} is outside the sandbox: give a folder in the repo, or under '~/'")
+    if not os.path.isdir(folder):
+        raise NotADirectoryError(
+            f"cwd={cwd!r} is not a folder ({folder}): add it to the layout, or create it"
+        )
+    return folder

@@ -1,0 +1,125 @@
+"""The first commit. Git makes it once for each layout; after that it is written from memory."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+import struct
+import subprocess
+import threading
+from dataclasses import dataclass
+
+from ..process import environment
+from ..process.executables import write_file
+from ..text.display import decode
+from .entries import FOLDER, Entry, read_entries, write_entries
+from .layout import Plan
+
+DEEPEST_PATH = len("/.git/objects/pack/pack-.pack") + 40
+MISSING_GIT = "git is needed here, but it isn't on PATH: install git 2.32 or later, or do without init_git"
+
+_DATE = "@946684800 +0000"
+_MOST_IMAGES, _MOST_BYTES = 64, 32 << 20
+_ENVIRONMENT = {
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_ATTR_NOSYSTEM": "1",
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    # The personal ignore and attributes files are found through these.
+    "HOME": os.devnull,
+    "XDG_CONFIG_HOME": os.devnull,
+    "GIT_DEFAULT_HASH": "sha1",
+    "GIT_DEFAULT_REF_FORMAT": "files",
+    "GIT_INDEX_VERSION": "2",
+    "GIT_AUTHOR_DATE": _DATE,
+    "GIT_COMMITTER_DATE": _DATE,
+}
+# In the repo's own configuration, because git that the test runs by hand reads no other of ours.
+_LOCAL_CONFIG = environment.GIT_CONFIG + "[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n"
+_EMPTY_FOLDERS = ("hooks", "info")
+
+
+@dataclass(frozen=True)
+class _Image:
+    files: dict[str, Entry]
+    index: bytes  # Without its checksum.
+    tracked: list[tuple[int, bytes]]  # Each index entry's offset and path.
+    size: int
+
+
+_images: dict[tuple[object, ...], _Image] = {}
+_images_lock = threading.Lock()
+
+
+def seed_repository(repo: str, plan: Plan) -> None:
+    # What git writes depends on which git it is, and on what the file system can do.
+    key = (plan.digest, os.environ.get("PATH"), os.stat(repo).st_dev)
+    with _images_lock:
+        image = _images.pop(key, None)
+        if image is not None:
+            _images[key] = image
+    if image is None:
+        _commit_with_git(repo)
+        _remember(key, _capture(f"{repo}/.git"))
+        return
+    os.mkdir(f"{repo}/.git")
+    write_entries(f"{repo}/.git", image.files)
+    write_file(f"{repo}/.git/index", _index_for(repo, image), 0o644)
+
+
+def _commit_with_git(repo: str) -> None:
+    env = {**environment.inherited(os.getcwd()), **environment.PINNED, **_ENVIRONMENT}
+    program = shutil.which("git", path=env.get("PATH"))
+    if program is None:
+        raise FileNotFoundError(MISSING_GIT)
+
+    def git(*args: str) -> None:
+        settings = ("-c", "core.logAllRefUpdates=false", "-c", "pack.writeReverseIndex=false")
+        done = subprocess.run(
+            [program, *settings, *args], cwd=repo, env=env, stdin=subprocess.DEVNULL, capture_output=True
+        )
+        if done.returncode:
+            raise RuntimeError(f"init_git failed at `git {args[0]}`:\n{decode(done.stderr).strip()}")
+
+    git("init", "--quiet", "--template=", "--initial-branch=main")
+    with open(f"{repo}/.git/config", "a", encoding="utf-8") as config:
+        config.write(_LOCAL_CONFIG)
+    git("add", "--all")
+    git("commit", "--quiet", "--allow-empty", "--message=Initial layout")
+    # One pack is far fewer files to write and delete than loose objects.
+    git("repack", "-adqn")
+    os.unlink(f"{repo}/.git/COMMIT_EDITMSG")
+    write_entries(f"{repo}/.git", dict.fromkeys(_EMPTY_FOLDERS, FOLDER))
+
+
+def _capture(git_folder: str) -> _Image:
+    files = {name: Entry(entry.kind, entry.data) for name, entry in read_entries(git_folder).items()}
+    index = files.pop("index").data[:-20]
+    tracked, offset = [], 12
+    for _ in range(int.from_bytes(index[8:12], "big")):
+        end = index.index(b"\0", offset + 62)
+        tracked.append((offset, index[offset + 62 : end]))
+        offset += (end - offset) // 8 * 8 + 8
+    return _Image(files, index, tracked, len(index) + sum(len(entry.data) for entry in files.values()))
+
+
+def _remember(key: tuple[object, ...], image: _Image) -> None:
+    if image.size <= _MOST_BYTES:
+        with _images_lock:
+            _images[key] = image
+            while len(_images) > _MOST_IMAGES or sum(kept.size for kept in _images.values()) > _MOST_BYTES:
+                del _images[next(iter(_images))]
+
+
+def _index_for(repo: str, image: _Image) -> bytes:
+    """The index holds each file's inode and times. With the old ones, ``git diff-index`` says dirty."""
+    index = bytearray(image.index)
+    root = os.fsencode(repo) + b"/"
+    for offset, name in image.tracked:
+        status = os.lstat(root + name)
+        times = (*divmod(status.st_ctime_ns, 10**9), *divmod(status.st_mtime_ns, 10**9))
+        struct.pack_into(
+            ">6I", index, offset, *(n & 0xFFFFFFFF for n in (*times, status.st_dev, status.st_ino))
+        )
+        struct.pack_into(">2I", index, offset + 28, status.st_uid, status.st_gid)
+    return bytes(index) + hashlib.sha1(index, usedforsecurity=False).digest()

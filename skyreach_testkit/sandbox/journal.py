@@ -1,0 +1,149 @@
+"""Notes each command as it starts and ends: in the record, in the log, and for the failure report."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..process.context import Launch
+from ..process.result import SHOWN_LINES, CommandResult, command_line, transcript_body
+from ..text.display import counted
+from .place import Place
+from .record import LOG, RecordFile
+from .secrets import Secrets
+
+_LOGGED_LINES = 500
+_REPORTED = 20
+_LONGEST_STORED_INPUT = 8192
+_PERMISSION_ERROR = re.compile(
+    r"[Pp]ermission denied|PermissionError|EACCES|AccessDenied|readonly database|unable to open database"
+)
+
+
+@dataclass
+class _Item:
+    command_line: str  # Empty for a note.
+    body: str
+
+
+class Journal:
+    def __init__(self, place: Place, project: str, header: dict[str, Any]) -> None:
+        self.saw_permission_error = False
+        self.trouble = ""
+        self._place = place
+        self._secrets = Secrets(place.repo, place.home, project)
+        self._record = RecordFile(place.companion, header)
+        self._log: int | None = None
+        self._lock = threading.Lock()
+        self._count = 0
+        self._open: dict[int, tuple[_Item, dict[str, Any], str]] = {}
+        self._last_logged: int | None = None
+        self._recent: list[_Item] = []
+        self._left_out = 0
+
+    def started(self, launch: Launch, stdin: bytes | None) -> int:
+        with self._writing():
+            number, self._count = self._count, self._count + 1
+            env, withheld = self._secrets.sort(launch.overrides)
+            scrub = self._secrets.scrub
+            stored_input = stdin is not None and len(stdin) <= _LONGEST_STORED_INPUT
+            command = {
+                "args": [scrub(word) for word in launch.argv],
+                "cwd": launch.subfolder,
+                "input": scrub(stdin.decode("utf-8", "surrogateescape")) if stdin and stored_input else None,
+                "input_size": len(stdin or b""),
+                "env": env,
+                "withheld_env": withheld,
+                "imports_project": launch.imports_project,
+                "clock": launch.clock and launch.clock.describe(),
+                "stubs": launch.stubs,
+                "exit_code": None,
+                "duration": None,
+            }
+            item = _Item(launch.command_line, "[still running]")
+            words = [scrub(word) for word in launch.words]
+            logged = launch.command_line if words == launch.words else command_line(words, launch.subfolder)
+            self._open[number] = (item, command, logged)
+            self._remember(item)
+            self._record.put_command(number, command)
+            self._append(f"\n{logged}" if number else logged, number)
+        return number
+
+    def finished(self, number: int, result: CommandResult) -> None:
+        logged_body = transcript_body(result, _LOGGED_LINES)
+        is_short = len(logged_body) < 100 * SHOWN_LINES and logged_body.count("\n") < SHOWN_LINES
+        with self._writing():
+            item, command, logged = self._open.pop(number)
+            item.body = logged_body if is_short else transcript_body(result, SHOWN_LINES)
+            self.saw_permission_error |= bool(_PERMISSION_ERROR.search(logged_body))
+            sent = result._circumstances.stdin
+            command.update(
+                exit_code=result.returncode, duration=round(result.duration, 4), input_size=len(sent)
+            )
+            if sent and len(sent) <= _LONGEST_STORED_INPUT and not result._circumstances.tty:
+                command["input"] = self._secrets.scrub(sent.decode("utf-8", "surrogateescape"))
+            self._record.put_command(number, command)
+            heading = "" if self._last_logged == number else f"\n{logged}  # continued\n"
+            self._append(heading + self._secrets.scrub(logged_body), None)
+
+    def note(self, lines: list[str]) -> None:
+        if lines:
+            with self._writing():
+                self._remember(_Item("", "\n".join(lines)))
+                self._append("\n" + self._secrets.scrub("\n".join(lines)), None)
+
+    def conclude(
+        self, outcome: str, failure: str, overrides: Mapping[str, str | None], **header: Any
+    ) -> None:
+        with self._writing():
+            env, withheld = self._secrets.sort(overrides)
+            stored_failure = self._secrets.scrub(failure) or None
+            self._record.rewrite(
+                outcome=outcome, failure=stored_failure, env=env, withheld_env=withheld, **header
+            )
+            self._append("", None)
+
+    def transcript(self, shown_already: str) -> str:
+        """The last commands. Output that the failure itself shows is not repeated."""
+        repeats = [f"{item.command_line}\n{item.body}" in shown_already for item in self._recent]
+        if all(repeats):
+            return ""
+        parts = [f"[{counted(self._left_out, 'earlier command')} in {LOG}]"] if self._left_out else []
+        for item, is_repeat in zip(self._recent, repeats, strict=True):
+            body = "[shown above]" if is_repeat else item.body
+            parts.append(f"{item.command_line}\n{body}".lstrip("\n"))
+        return "\n\n".join(parts)
+
+    def close(self) -> None:
+        with self._writing():
+            self._record.close()
+            if self._log is not None:
+                os.close(self._log)
+                self._log = None
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        """A full disk, or a program that removed the companion, must not change the test's verdict."""
+        with self._lock:
+            try:
+                yield
+            except OSError as error:
+                self.trouble = f"The record of this sandbox could not be written: {error}"
+
+    def _remember(self, item: _Item) -> None:
+        self._recent.append(item)
+        if len(self._recent) > _REPORTED:
+            self._left_out += bool(self._recent.pop(0).command_line)
+
+    def _append(self, text: str, number: int | None) -> None:
+        if self._log is None:
+            flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
+            self._log = os.open(f"{self._place.companion}/{LOG}", flags, 0o644)
+        if text:
+            os.write(self._log, f"{text}\n".encode("utf-8", "backslashreplace"))
+            self._last_logged = number

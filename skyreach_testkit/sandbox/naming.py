@@ -1,0 +1,42 @@
+"""Folder names that are legal everywhere and keep every path short."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+# Windows stops at 260, and programs add paths of their own.
+PATH_LIMIT = 180
+COMPANION_SUFFIX = ".kit"
+REPO_NAME = re.compile(r"[a-z0-9][a-z0-9._-]*-([0-9]{13})")
+
+_STAMP = len("-1758158762762")
+_LONGEST_SUITE, _LONGEST_SLUG = 40, 60
+# Room for the "-2" that a suite gets when a stranger has its name.
+_SPARE = 2
+_DEVICE_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
+
+
+def fit(base: str, suite: str, title: str, deepest: int) -> tuple[str, str] | None:
+    """Return the suite folder's name and the slug, or None if not even one letter of each fits.
+
+    ``deepest`` is the most that any path adds to the repo's.
+    """
+    suite = _slug(suite, "[^a-z0-9.]+")[:_LONGEST_SUITE] or "suite"
+    slug = _slug(title, "[^a-z0-9]+")[:_LONGEST_SLUG] or "test"
+    room = longest_base(deepest) - len(base) + 2
+    if room < 2:
+        return None
+    suite = suite[: max(room // 3, room - len(slug), 1)].rstrip("-.")
+    if _DEVICE_ON_WINDOWS.match(suite):
+        suite = suite[:2] + "_" + suite[3:]
+    return suite, slug[: room - len(suite)].rstrip("-")
+
+
+def longest_base(deepest: int) -> int:
+    return PATH_LIMIT - 1 - len("/s/t") - _SPARE - _STAMP - deepest
+
+
+def _slug(text: str, unwanted: str) -> str:
+    unaccented = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return re.sub(unwanted, "-", unaccented.casefold().removeprefix("test_")).strip("-.")

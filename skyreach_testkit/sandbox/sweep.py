@@ -1,0 +1,73 @@
+"""Removing the sandboxes that nobody holds, while tests may be running in the same base."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import Literal
+
+from ..process.tree import end_processes
+from . import base
+from .kept import read_record
+from .locks import Lock
+from .place import Place
+from .record import RECORD
+
+
+def removable_places(base_folder: str) -> list[Place]:
+    return [
+        place
+        for suite in base.suite_names(base_folder)
+        if base.is_suite_folder(f"{base_folder}/{suite}")
+        for place in base.places(base_folder, suite)
+    ]
+
+
+@contextlib.contextmanager
+def claimed(place: Place) -> Iterator[Literal["free", "gone", "in use", "unknown"]]:
+    """While a free sandbox is claimed, no shell can open in it."""
+    with contextlib.ExitStack() as stack:
+        held: bool | None
+        with base.lock_base(place.base) as base_lock:
+            try:
+                held = stack.enter_context(Lock(place.companion, wait=False)).held
+            except FileNotFoundError:
+                held = base_lock.held  # A companion is made first and removed last.
+            except OSError:
+                held = None
+        if not os.path.lexists(place.companion) and not os.path.lexists(place.repo):
+            yield "gone"
+        elif held is False:
+            yield "in use"
+        else:
+            yield "free" if held and not os.path.exists(f"{place.companion}/{base.UNLOCKED}") else "unknown"
+
+
+def end_orphans(place: Place) -> list[str]:
+    """A run that was killed couldn't end its commands, and they may still be writing here."""
+    if not os.path.lexists(f"{place.companion}/{RECORD}") or read_record(place).is_final:
+        return []
+    return end_processes(f"{place.marker}=")
+
+
+def remove_empty_suites(base_folder: str) -> None:
+    with base.lock_base(base_folder):
+        for suite in base.suite_names(base_folder):
+            folder = f"{base_folder}/{suite}"
+            with contextlib.suppress(OSError):
+                if base.is_suite_folder(folder) and _holds_only_markers(folder):
+                    os.rename(folder, base.staging_folder(base_folder))
+        for name in os.listdir(base_folder):
+            folder = f"{base_folder}/{name}"
+            with contextlib.suppress(OSError):
+                if name.startswith(base.STAGING_PREFIX) and _holds_only_markers(folder):
+                    base.discard_staging(folder)
+
+
+def _holds_only_markers(folder: str) -> bool:
+    with os.scandir(folder) as items:
+        return not os.path.islink(folder) and all(
+            item.name in (base.SENTINEL, base.BARRIER) and item.is_file(follow_symlinks=False)
+            for item in items
+        )

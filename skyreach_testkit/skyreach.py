@@ -1,0 +1,98 @@
+"""Everything that knows the Skyreach app, and the spec's three functions."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from .process.result import CommandResult
+from .sandbox.layout import Layout
+from .sandbox.sandbox import Sandbox, live_sandbox
+from .settings import KEEP_VARIABLE
+from .text.arguments import StrPath, as_words
+
+__unittest = True
+
+SCRIBE_ENTRY = ("tsx", "cli/skyreach.ts", "scribe")
+WEAVE_ENTRY = ("tsx", "cli/skyreach.ts", "weave")
+
+SKYREACH_LAYOUT = Layout(
+    {
+        "sessions/": None,
+        "sessions/rollovers/": None,
+        "data/session-logs/footprints/": None,
+        "data/meta.yaml": {"appliedSessions": [], "rolledSeasons": [], "havens": []},
+        "data/trails.yaml": {"trails": {}},
+    }
+)
+
+
+def set_repo_root(repo: Path) -> Callable[[], None]:
+    """Point this process's resolver at the repo. Return the undo."""
+    previous = os.environ.get("REPO_ROOT")
+    os.environ["REPO_ROOT"] = str(repo)
+
+    def undo() -> None:
+        if previous is None:
+            os.environ.pop("REPO_ROOT", None)
+        else:
+            os.environ["REPO_ROOT"] = previous
+
+    return undo
+
+
+@contextlib.contextmanager
+def with_temp_repo(
+    title: str | None = None,
+    *,
+    init_git: bool = False,
+    keep_on_fail_env: str = KEEP_VARIABLE,
+    layout: Layout = SKYREACH_LAYOUT,
+    **settings: Any,
+) -> Iterator[Path]:
+    """Yield the path of a new sandbox, with ``REPO_ROOT`` set to it. ``settings`` are ``Sandbox``'s."""
+    with Sandbox(
+        title, init_git=init_git, keep_on_fail_env=keep_on_fail_env, layout=layout, **settings
+    ) as sandbox:
+        undo = set_repo_root(sandbox.path)
+        try:
+            yield sandbox.path
+        finally:
+            undo()
+
+
+def run_scribe(
+    commands: Iterable[str],
+    *,
+    repo: StrPath,
+    ensure_finalize: bool = True,
+    ensure_exit: bool = True,
+    prompt: str | re.Pattern[str] | None = None,
+    **options: Any,
+) -> CommandResult:
+    """Type commands into the REPL. With ``prompt``, each waits for it; otherwise all are piped at once."""
+    sandbox, lines = live_sandbox(repo), as_words(commands, "commands")
+    if "input" in options:
+        raise TypeError("run_scribe makes its input from the commands: drop input=, or use run_command")
+    verbs = [line.split()[0] if line.strip() else "" for line in lines]
+    if ensure_finalize and "finalize" not in verbs:
+        last = max((index for index, verb in enumerate(verbs) if verb), default=None)
+        lines.insert(last if last is not None and verbs[last] == "exit" else len(lines), "finalize")
+    # A REPL that leaves by itself has done what an added `exit` is for.
+    needed = len(lines)
+    if ensure_exit and "exit" not in verbs:
+        lines.append("exit")
+    options.setdefault("entry", SCRIBE_ENTRY)
+    if prompt is None:
+        return sandbox.run(input="".join(f"{line}\n" for line in lines), **options)
+    return sandbox._answer_prompts(prompt, lines, needed, **options)
+
+
+def run_weave(args: Iterable[StrPath], *, repo: StrPath, **options: Any) -> CommandResult:
+    """Run one ``weave`` subcommand."""
+    options.setdefault("entry", WEAVE_ENTRY)
+    return live_sandbox(repo).run(args, **options)
