@@ -1,0 +1,84 @@
+r"""The .snap file.
+
+The body is the snapshot's text, with ``\u{hex}`` for each character that git, an editor or a terminal
+would change or hide. Backslashes are otherwise left alone, so JSON and Windows paths stay readable.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+FORMAT = 1
+
+_MAGIC = "# skyreach_testkit snapshot, format "
+_END, _END_WITHOUT_NEWLINE = "--- end", "--- end, no final newline"
+_UNUSUAL = re.compile(r"[^\t\n -~]+")
+_ESCAPED = re.compile(r"\\u\{([0-9a-f]{1,5}|10[0-9a-f]{4})\}")
+_CONFLICT_MARKERS = ("<<<<<<<", ">>>>>>>")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    kind: str
+    text: str
+    test: str = field(compare=False)  # Class.method
+
+
+class Unreadable(Exception):
+    """``replaceable`` is true only for a file that this version of the kit could have written."""
+
+    def __init__(self, reason: str, *, replaceable: bool, is_foreign: bool = False) -> None:
+        super().__init__(reason)
+        self.replaceable, self.is_foreign = replaceable, is_foreign
+
+
+def encode(snapshot: Snapshot) -> bytes:
+    end = _END if snapshot.text.endswith("\n") else _END_WITHOUT_NEWLINE
+    test = _escape(snapshot.test).replace("\n", _code("\n"))
+    body = _escape(snapshot.text.removesuffix("\n"))
+    return f"{_MAGIC}{FORMAT}\n# test: {test}\n# kind: {snapshot.kind}\n---\n{body}\n{end}\n".encode()
+
+
+def _code(character: str) -> str:
+    return f"\\u{{{ord(character):x}}}"
+
+
+def _escape(text: str) -> str:
+    text = text.replace("\\u{", _code("\\") + "u{")
+    text = _UNUSUAL.sub(lambda run: "".join(c if c.isprintable() else _code(c) for c in run[0]), text)
+    text = f"\n{text}\n"
+    for blank in " \t":
+        text = text.replace(f"{blank}\n", f"{_code(blank)}\n")
+    for marker in _CONFLICT_MARKERS:
+        text = text.replace(f"\n{marker}", f"\n{_code(marker[0])}{marker[1:]}")
+    return text[1:-1]
+
+
+def _unescape(text: str) -> str:
+    return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), text)
+
+
+def decode(data: bytes) -> Snapshot:
+    text = data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n").strip()
+    version = re.match(rf"(?:<<<<<<<.*\n)?{_MAGIC}(\d{{1,9}})[ \t]*$", text, re.MULTILINE)
+    if version is None:
+        raise Unreadable(
+            "has no skyreach_testkit header, so the kit leaves it alone; move it away",
+            replaceable=False,
+            is_foreign=True,
+        )
+    if int(version[1]) > FORMAT:
+        raise Unreadable(f"has the newer format {version[1]}; upgrade skyreach_testkit", replaceable=False)
+    if any(f"\n{marker}" in f"\n{text}" for marker in _CONFLICT_MARKERS):
+        raise Unreadable(
+            "has merge conflict markers; resolve them, or accept a new snapshot", replaceable=True
+        )
+    header, _, rest = text.partition("\n---\n")
+    body, _, end = rest.rpartition("\n")
+    fields = dict(re.findall(r"^# (test|kind): (.*?)[ \t]*$", header, re.MULTILINE))
+    if len(fields) != 2 or end not in (_END, _END_WITHOUT_NEWLINE):
+        raise Unreadable(
+            f"is damaged: a header line or the last line, {_END!r}, is missing", replaceable=True
+        )
+    return Snapshot(fields["kind"], _unescape(body) + "\n" * (end == _END), _unescape(fields["test"]))

@@ -1,0 +1,46 @@
+"""File names for snapshots, such that two never share one, even where letter case is ignored."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+FOLDER, SUFFIX, PENDING_SUFFIX = "snapshots", ".snap", ".snap.new"
+
+
+class Names:
+    """The files of one test, in the order in which it asks for them."""
+
+    def __init__(self, test_file: str, class_part: str, method_part: str) -> None:
+        module = Path(test_file)
+        self._folder = module.parent / FOLDER / module.stem
+        self._start = f"{class_part}.{method_part}"
+        self._taken: set[str] = set()
+
+    def next(self, labels: Iterable[str]) -> Path:
+        label = ".".join(_safe(label, r"[^A-Za-z0-9_.=,+-]+") for label in labels)
+        wanted = f"{self._start}.{_safe(label, '/')}" if label else self._start
+        stem, number = wanted, 1
+        while stem.casefold() in self._taken:
+            number += 1
+            stem = f"{wanted}.{number}"
+        self._taken.add(stem.casefold())
+        return self._folder / (stem + SUFFIX)
+
+
+def distinct(name: str, siblings: Iterable[str]) -> str:
+    """A class's or method's part of the name. It has no dot, so it can't run into the next part."""
+    folded = name.casefold()
+    has_twin = name != folded and any(other != name and other.casefold() == folded for other in siblings)
+    return _safe(name, r"\W+", mark=has_twin)
+
+
+def _safe(text: str, unwanted: str, *, mark: bool = False) -> str:
+    """What had to be changed gets a hash of the original, so the name doesn't depend on the order."""
+    safe = re.sub(unwanted, "-", text).encode()[:70].decode(errors="ignore")
+    if safe == text and not mark:
+        return text
+    digest = hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:8]
+    return f"{safe[:60].strip('-.')}-{digest}".lstrip("-")

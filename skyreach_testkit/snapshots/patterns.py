@@ -1,0 +1,47 @@
+"""The default redactions.
+
+Each pattern takes its first character before it looks behind. That lets the regex engine skip ahead,
+and is several times faster on large output.
+"""
+
+from __future__ import annotations
+
+import re
+
+_END = r"(?![0-9A-Za-z])"
+
+
+def _starting(first: str) -> str:
+    r"""An underscore is a boundary, as in ``session_<id>``, and so is the ``\n`` of a JSON string."""
+    return rf"{first}(?:(?<![0-9A-Za-z].)|(?<=\\[nrt].))"
+
+
+def _uuid_rest(digit: str) -> str:
+    return rf"{digit}{{7}}(?:-{digit}{{4}}){{3}}-{digit}{{12}}"
+
+
+_ULID = _starting("[0-7]") + r"(?![0-9]{25})[0-9A-HJKMNP-TV-Z]{25}" + _END
+_UUID = (
+    _starting("[0-9A-Fa-f]")
+    + rf"(?:(?<![A-F]){_uuid_rest('[0-9a-f]')}|(?<![a-f]){_uuid_rest('[0-9A-F]')})"
+    + _END
+)
+_COMMIT = _starting("[0-9a-f]") + "[0-9a-f]{39}" + _END
+_TS = (
+    _starting("[0-9]")
+    + r"[0-9]{3}-[01][0-9]-[0-3][0-9][T ][0-2][0-9]:[0-5][0-9]:[0-6][0-9](?:\.[0-9]+)?"
+    + r"(?:Z|[+-][0-2][0-9]:[0-5][0-9]| UTC)"
+    + _END
+)
+_PID = (
+    r"[0-9](?:(?<=\bpid .)|(?<=\\npid .)|(?<=\"pid\": .)|(?<=\"pid\":.)|(?<=\(node:.)(?=[0-9]*\)))[0-9]*"
+    + _END
+)
+
+DEFAULT_REDACTIONS: tuple[tuple[re.Pattern[str], str], ...] = (
+    (re.compile(_ULID), "[ULID]"),
+    (re.compile(_UUID), "[UUID]"),
+    (re.compile(_COMMIT), "[COMMIT]"),
+    (re.compile(_TS), "[TS]"),
+    (re.compile(_PID), "[PID]"),
+)

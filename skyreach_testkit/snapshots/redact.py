@@ -1,0 +1,175 @@
+"""Replaces what differs from run to run, without hiding what shouldn't."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import re
+import urllib.parse
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple, TypeAlias
+
+from ..process.clock import parse_instant
+from ..text.arguments import as_list
+from ..text.display import brief
+
+Target: TypeAlias = str | int | os.PathLike[str] | re.Pattern[str]
+
+# Two times or process ids are equal in some runs and not in others, so numbers would be flaky.
+_NEVER_NUMBERED = ("[TS]", "[PID]")
+_NUMBERED = re.compile(r"\[\w+\]")
+
+
+class Rule(NamedTuple):
+    pattern: re.Pattern[str]
+    placeholder: str | None  # None protects the match.
+    numbered: bool = False
+    literal: str = ""
+
+
+def own_rule(target: Target, placeholder: str) -> Rule:
+    """A test's ``redact(...)``: anything but a compiled pattern is literal."""
+    if isinstance(target, re.Pattern):
+        return _pattern_rule(target, placeholder)
+    literal = _literal(target)
+    return _pattern_rule(re.escape(literal), placeholder)._replace(literal=literal)
+
+
+def _pattern_rule(pattern: str | re.Pattern[str], placeholder: str) -> Rule:
+    if not isinstance(placeholder, str):
+        raise TypeError(f"a placeholder is a string such as '[ID]', not {brief(placeholder)}")
+    return Rule(re.compile(pattern), placeholder, _is_numbered(placeholder))
+
+
+def _is_numbered(placeholder: str) -> bool:
+    return placeholder not in _NEVER_NUMBERED and bool(_NUMBERED.fullmatch(placeholder))
+
+
+def _literal(target: object) -> str:
+    if not isinstance(target, (str, int, os.PathLike)):
+        raise TypeError(f"expected text, a number, a path or a compiled pattern, not {brief(target)}")
+    if target == "":
+        raise ValueError("an empty string would match everywhere: pass the value to redact or keep")
+    return os.fspath(target) if isinstance(target, os.PathLike) else str(target)
+
+
+def _keep_rule(target: Target) -> Rule:
+    if isinstance(target, re.Pattern):
+        return Rule(target, None)
+    # Whole values only: protecting the first half of an id would expose the second.
+    literal = _literal(target)
+    before = rf"(?:(?<![0-9A-Za-z].{{{len(literal)}}})|(?<=\\[nrt].{{{len(literal)}}}))"
+    return Rule(re.compile(rf"{re.escape(literal)}{before}(?![0-9A-Za-z])", re.DOTALL), None, literal=literal)
+
+
+def _spellings(path: str) -> set[str]:
+    as_json = {json.dumps(path)[1:-1], json.dumps(path, ensure_ascii=False)[1:-1]}
+    raw = os.fsencode(path)
+    return {
+        path,
+        repr(path)[1:-1],
+        *as_json,
+        *(spelling.replace("/", "\\/") for spelling in as_json),
+        *(urllib.parse.quote(raw, safe=safe) for safe in ("", "/", "/!$&'()*+,;=:@")),
+        re.sub(r"([^\w/.,:@%+=-])", r"\\\1", path),  # A shell's backslashes
+        path.replace("'", "'\"'\"'"),
+        path.replace("'", "'\\''"),
+        "".join(chr(byte) if byte < 128 else f"\\{byte:03o}" for byte in raw),  # Git's quoting
+    }
+
+
+@functools.lru_cache(maxsize=128)
+def _path_pattern(spelling: str) -> re.Pattern[str]:
+    """``/app`` is neither in ``/usr/src/app`` nor in ``/app2``, but it is in ``-I/app``."""
+    size = len(spelling)
+    before = (
+        rf"(?:(?<![\w.-].{{{size}}})|(?<=\\[nrt].{{{size}}})|(?<=-[A-Za-z].{{{size}}})|(?<=%2F.{{{size}}}))"
+    )
+    return re.compile(rf"{re.escape(spelling)}{before}(?![\w-]|\.\w)", re.DOTALL)
+
+
+class Redactor:
+    """For one snapshot. Each rule sees only what the rules before it left, so nothing is redacted twice."""
+
+    def __init__(
+        self,
+        *,
+        own: Sequence[Rule] = (),
+        paths: Mapping[str, str] | None = None,
+        patterns: Iterable[tuple[str | re.Pattern[str], str]] = (),
+        keep: Iterable[Target] = (),
+        instants: Collection[datetime] = (),
+    ) -> None:
+        self._instants = instants
+        self._numbers: dict[str, dict[str, int]] = {}
+        self._masked: dict[str, str] = {}
+        spelled = {spelling: name for path, name in (paths or {}).items() for spelling in _spellings(path)}
+        self._paths = sorted(spelled.items(), key=lambda pair: (-len(pair[0]), pair[0]))
+        self._first = [
+            *map(_keep_rule, as_list(keep, "keep")),
+            *sorted(own, key=lambda rule: -len(rule.literal)),
+        ]
+        try:
+            self._last = [_pattern_rule(pattern, placeholder) for pattern, placeholder in patterns]
+        except (TypeError, ValueError, re.error) as error:
+            raise ValueError(f"redactions must be pairs of a pattern and a placeholder: {error}") from None
+
+    def redact(self, text: str, *, numbered: bool = True) -> str:
+        paths = [Rule(_path_pattern(spelling), name) for spelling, name in self._paths if spelling in text]
+        free = [(0, len(text))]
+        claims: list[tuple[int, int, Rule]] = []
+        for rule in (*self._first, *paths, *self._last):
+            if rule.literal in text:
+                free = _claim(rule, text, free, claims)
+        pieces, position = [], 0
+        for start, end, rule in sorted(claims, key=lambda claim: claim[0]):
+            if rule.placeholder is None or (
+                rule.placeholder == "[TS]" and self._is_set_clock(text[start:end])
+            ):
+                continue
+            name = (
+                self.name(rule.placeholder, text[start:end])
+                if numbered and rule.numbered
+                else rule.placeholder
+            )
+            pieces += [text[position:start], name]
+            position = end
+        return "".join([*pieces, text[position:]])
+
+    def masked_key(self, key: str) -> str:
+        """Redacted without numbers, for sorting. Keys repeat, so the answers are remembered."""
+        if key not in self._masked:
+            self._masked[key] = self.redact(key, numbered=False)
+        return self._masked[key]
+
+    def name(self, placeholder: str, value: str) -> str:
+        """The same value always gets the same name, and another value another."""
+        if not _is_numbered(placeholder):
+            return placeholder
+        numbers = self._numbers.setdefault(placeholder, {})
+        number = numbers.setdefault(value, len(numbers) + 1)
+        return placeholder if number == 1 else f"{placeholder[:-1]}_{number}]"
+
+    def _is_set_clock(self, timestamp: str) -> bool:
+        try:
+            return bool(self._instants) and parse_instant(timestamp) in self._instants
+        except ValueError:
+            return False
+
+
+def _claim(
+    rule: Rule, text: str, free: list[tuple[int, int]], claims: list[tuple[int, int, Rule]]
+) -> list[tuple[int, int]]:
+    """Add the rule's matches in the free spans to ``claims``, and return the spans that stay free."""
+    rest = []
+    for start, end in free:
+        for match in rule.pattern.finditer(text, start, end):
+            begin, finish = match.span()
+            if begin < finish:
+                claims.append((begin, finish, rule))
+                rest.append((start, begin))
+                start = finish
+        rest.append((start, end))
+    return rest

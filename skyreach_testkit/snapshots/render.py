@@ -1,0 +1,99 @@
+"""Each kind of value as redacted text. Different values never render the same."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+
+from ..process.result import CommandResult
+from ..sandbox.entries import Entry, read_entries
+from ..text.display import brief
+from ..text.parsing import as_text
+from .plain_data import render_data
+from .redact import Redactor
+
+
+def render(value: object, redactor: Redactor, fields: Mapping[str, str] | None) -> tuple[str, str]:
+    """Return the kind and the text."""
+    if not isinstance(value, (str, bytes, CommandResult, os.PathLike)):
+        return "data", render_data(value, redactor, fields or {})
+    if fields:
+        raise TypeError(
+            f"fields= selects in plain data, not in a {type(value).__name__}: "
+            "parse it first, as with result.json()"
+        )
+    if isinstance(value, CommandResult):
+        streams = [
+            f"[{name}]\n{_block(redactor.redact(_decoded(data)))}"
+            for name, data in (("stdout", value.stdout_bytes), ("stderr", value.stderr_bytes))
+        ]
+        return "command", f"exit code: {value.returncode}\n" + "".join(streams)
+    if isinstance(value, os.PathLike):
+        return _render_path(os.fspath(value), redactor)
+    return "text", redactor.redact(_decoded(value) if isinstance(value, bytes) else value)
+
+
+def _decoded(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def _block(text: str) -> str:
+    """Indented, so that no content can pass for a heading."""
+    if not text:
+        return ""
+    lines = [line and f"  {line}" for line in text.removesuffix("\n").split("\n")]
+    return "\n".join(lines) + ("\n" if text.endswith("\n") else "\n\\ no final newline\n")
+
+
+def _summary(data: bytes) -> str:
+    return f"binary, {len(data)} bytes, sha256 {hashlib.sha256(data).hexdigest()}"
+
+
+def _render_path(path: str, redactor: Redactor) -> tuple[str, str]:
+    if os.path.isfile(path):
+        with open(path, "rb") as file:
+            data = file.read()
+        text = as_text(data)
+        return ("binary file", _summary(data) + "\n") if text is None else ("file", redactor.redact(text))
+    if not os.path.isdir(path):
+        raise AssertionError(f"there is no file or folder to snapshot at {brief(path, 400)}")
+    entries = read_entries(path)
+    children: dict[str, list[str]] = {}
+    for name in entries:
+        children.setdefault(name.rpartition("/")[0], []).append(name)
+
+    def tree(names: list[str], *, numbered: bool) -> str:
+        return "".join(
+            _describe(name, entries[name], redactor, numbered)
+            + tree(children.get(name, []), numbered=numbered)
+            for name in (sorted(names, key=order) if len(names) > 1 else names)
+        )
+
+    def order(name: str) -> tuple[str, str, str]:
+        # Random names must not decide the order, and with it the numbers in their placeholders.
+        last = name.rpartition("/")[2]
+        masked = redactor.masked_key(last)
+        return masked, "" if masked == last else tree([name], numbered=False), name
+
+    return "folder", tree(children.get("", []), numbered=True)
+
+
+def _describe(name: str, entry: Entry, redactor: Redactor, numbered: bool) -> str:
+    def shown(text: str) -> str:
+        text = redactor.redact(text, numbered=numbered)
+        is_plain = text.isprintable() and not any(sign in text for sign in ' "\\')
+        return text if is_plain else json.dumps(text, ensure_ascii=False)
+
+    if entry.kind == "folder":
+        return f"{shown(name)}/\n"
+    if entry.kind == "link":
+        return f"{shown(name)} -> {shown(os.fsdecode(entry.data))}\n"
+    if entry.kind == "special":
+        return f"{shown(name)} (special file)\n"
+    heading = shown(name) + " (executable)" * bool(entry.mode & 0o100)
+    text = as_text(entry.data)
+    if text is None:
+        return f"{heading} ({_summary(entry.data)})\n"
+    return f"{heading}\n{_block(redactor.redact(text, numbered=numbered))}"

@@ -1,0 +1,85 @@
+"""Compares a snapshot with its file, and writes what the mode allows."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from pathlib import Path
+from typing import Literal
+
+from ..text.diff import diff
+from ..text.display import KIT_COMMAND, one_line, quote
+from .fileformat import Snapshot, Unreadable, decode, encode
+
+
+def pending_path(path: Path) -> Path:
+    return path.with_name(path.name + ".new")
+
+
+def load(path: Path) -> Snapshot | Unreadable | None:
+    try:
+        return decode(path.read_bytes())
+    except FileNotFoundError:
+        return None
+    except Unreadable as problem:
+        return problem
+
+
+def is_replaceable(stored: Snapshot | Unreadable | None) -> bool:
+    return not isinstance(stored, Unreadable) or stored.replaceable
+
+
+def _action(
+    mode: str, stored: Snapshot | Unreadable | None, fresh: Snapshot
+) -> Literal["pass", "rewrite", "propose", "fail", "refuse"]:
+    if stored == fresh:
+        return "pass"
+    if not is_replaceable(stored):
+        return "refuse"
+    return "rewrite" if mode == "always" else "propose" if mode == "new" else "fail"
+
+
+def check(path: Path, fresh: Snapshot, mode: str, rerun: str) -> str:
+    """Return the failure, or nothing if the snapshot holds. ``rerun`` is the command that runs the test."""
+    stored, pending = load(path), pending_path(path)
+    action = _action(mode, stored, fresh)
+    if action == "rewrite":
+        _write(path, fresh)
+    if action in ("pass", "rewrite"):
+        if mode != "no" and is_replaceable(load(pending)):
+            pending.unlink(missing_ok=True)
+        return ""
+    failure = describe(path, stored, fresh)
+    if action == "refuse":
+        return failure
+    if action == "fail":
+        return f"{failure}\n\nNothing was written. To review the change, run: SKYREACH_SNAPSHOTS=new {rerun}"
+    if not is_replaceable(proposed := load(pending)):
+        return f"{failure}\n\n{one_line(pending)} {proposed}"
+    try:
+        _write(pending, fresh)
+    except OSError as error:
+        return f"{failure}\n\nThe new snapshot could not be saved for review: {error}"
+    return f"{failure}\n\nTo accept or reject it, run: {KIT_COMMAND} snapshots review {quote(pending)}"
+
+
+def describe(path: Path, stored: Snapshot | Unreadable | None, fresh: Snapshot, most: int = 60) -> str:
+    name = one_line(path)
+    if isinstance(stored, Unreadable):
+        return f"the snapshot {name} {stored}"
+    if stored is None:
+        return f"there is no snapshot at {name} yet\n{diff('', fresh.text, 'nothing', 'actual', most)}"
+    kinds = f" (it was of {stored.kind}, and is now of {fresh.kind})" if stored.kind != fresh.kind else ""
+    return f"the snapshot {name} differs{kinds}\n{diff(stored.text, fresh.text, 'snapshot', 'actual', most)}"
+
+
+def _write(path: Path, snapshot: Snapshot) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        draft.write_bytes(encode(snapshot))
+        os.replace(draft, path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+        raise
