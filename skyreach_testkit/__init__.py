@@ -1,0 +1,71 @@
+"""End-to-end tests of command-line programs and REPLs, each in a sandbox of its own."""
+
+__version__ = "0.1.0"
+
+# App code imports the resolver, and must not pay for unittest, subprocess or even typing.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .case import SandboxMixin, SandboxTestCase
+    from .process.conversation import Process
+    from .process.isolation import DEFAULT_DENY_READ, Isolation
+    from .process.result import CommandFailed, CommandResult, CommandTimeout, OutputLimitExceeded
+    from .repo_root import get_repo_path, get_repo_root
+    from .sandbox.layout import Layout
+    from .sandbox.sandbox import Sandbox
+    from .skyreach import SKYREACH_LAYOUT, run_scribe, run_weave, with_temp_repo
+    from .snapshots.patterns import DEFAULT_REDACTIONS
+    from .stubs.rules import Call, Reply
+    from .stubs.stub import Stub
+else:
+    _MODULES = {
+        "case": ("SandboxMixin", "SandboxTestCase"),
+        "process.conversation": ("Process",),
+        "process.isolation": ("DEFAULT_DENY_READ", "Isolation"),
+        "process.result": ("CommandFailed", "CommandResult", "CommandTimeout", "OutputLimitExceeded"),
+        "repo_root": ("get_repo_path", "get_repo_root"),
+        "sandbox.layout": ("Layout",),
+        "sandbox.sandbox": ("Sandbox",),
+        "skyreach": ("SKYREACH_LAYOUT", "run_scribe", "run_weave", "with_temp_repo"),
+        "snapshots.patterns": ("DEFAULT_REDACTIONS",),
+        "stubs.rules": ("Call", "Reply"),
+        "stubs.stub": ("Stub",),
+    }
+
+    def __getattr__(name: str) -> object:
+        import importlib
+
+        for module, names in _MODULES.items():
+            if name in names:
+                value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+                return value
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]
+
+
+del TYPE_CHECKING
+
+__all__ = [
+    "DEFAULT_DENY_READ",
+    "DEFAULT_REDACTIONS",
+    "SKYREACH_LAYOUT",
+    "Call",
+    "CommandFailed",
+    "CommandResult",
+    "CommandTimeout",
+    "Isolation",
+    "Layout",
+    "OutputLimitExceeded",
+    "Process",
+    "Reply",
+    "Sandbox",
+    "SandboxMixin",
+    "SandboxTestCase",
+    "Stub",
+    "get_repo_path",
+    "get_repo_root",
+    "run_scribe",
+    "run_weave",
+    "with_temp_repo",
+]

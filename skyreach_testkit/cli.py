@@ -1,0 +1,116 @@
+"""The command line: its options, and how it ends. The work is in ``commands/``."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import io
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
+
+from . import __version__
+from .commands import clean, doctor, listing, shell, show, snapshots
+from .text.display import say, visible
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_NAME_HELP = "a sandbox's name, a unique start of it, or its path (default: the newest)"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit status: 0 done, 1 refused or failed, 2 bad usage."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    command: list[str] | None = None
+    if words[:1] == ["shell"] and "--" in words:
+        words, command = words[: words.index("--")], words[words.index("--") + 1 :]
+    parser = _parser()
+    options = parser.parse_args(words, argparse.Namespace(command=command))
+    if command == []:
+        parser.error("give a command after --, or leave the -- out for a shell")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status: int = options.run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes again on its way out, and would complain then.
+        with contextlib.suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except KeyboardInterrupt:
+        say("\nInterrupted.")
+        return 1
+    except (OSError, ValueError) as error:
+        say(f"skyreach-testkit: {visible(str(error))}")
+        return 1
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="skyreach-testkit", description="Inspect and remove kept sandboxes, and review snapshots."
+    )
+    parser.add_argument("--version", action="version", version=f"skyreach-testkit {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(name: str, run: Callable[[argparse.Namespace], int], summary: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command.add_argument(
+            "--base", type=_folder, help="default: TEST_REPO_BASE, else the project's .test-repos"
+        )
+        command.set_defaults(run=run)
+        return command
+
+    command = add("list", listing.run, "list kept sandboxes, newest first")
+    command.add_argument("--json", action="store_true", help="print a JSON array")
+
+    command = add("show", show.run, "print a sandbox's failure, commands and changed files")
+    command.add_argument("name", nargs="?", metavar="NAME", help=_NAME_HELP)
+
+    command = add("shell", shell.run, "open a shell in a sandbox, or run one command there")
+    command.add_argument("name", nargs="?", metavar="NAME", help=_NAME_HELP)
+    command.usage = "%(prog)s [-h] [--base BASE] [NAME] [-- COMMAND...]"
+
+    command = add("clean", clean.run, "remove kept sandboxes that no running test holds")
+    command.add_argument("--dry-run", action="store_true", help="only say what would be removed")
+    command.add_argument(
+        "--older-than", type=_age, default=0, metavar="AGE", help="such as 90s, 30m, 12h, 2d, 1w"
+    )
+    command.add_argument("--force", action="store_true", help="also remove those that may be in use")
+
+    add("doctor", doctor.run, "print what the kit finds on this machine")
+
+    summary = "review, accept or reject pending snapshots, or list unused ones"
+    actions = commands.add_parser("snapshots", help=summary, description=summary).add_subparsers(
+        required=True, metavar="ACTION"
+    )
+    for name, run, summary in (
+        ("review", snapshots.review, "show each pending snapshot and ask what to do"),
+        ("accept", snapshots.accept, "make pending snapshots the stored ones"),
+        ("reject", snapshots.reject, "delete pending snapshots"),
+        ("unused", snapshots.unused, "list snapshots whose test no longer exists"),
+    ):
+        command = actions.add_parser(name, help=summary, description=summary)
+        command.set_defaults(run=run)
+        if name != "unused":
+            command.add_argument(
+                "paths", nargs="*", metavar="PATH", help="files or folders (default: the project)"
+            )
+    return parser
+
+
+def _age(text: str) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text.strip().lower())
+    if match is None:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not an age: write a number and s, m, h, d or w, as in 2d"
+        )
+    return float(match[1]) * _SECONDS[match[2]]
+
+
+def _folder(text: str) -> str:
+    # An unset variable in `--base "$DIR"` must not come to mean some other folder.
+    if not text.strip():
+        raise argparse.ArgumentTypeError("it is empty: give a folder, or leave --base out")
+    return os.path.abspath(os.path.expanduser(text))

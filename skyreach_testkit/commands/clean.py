@@ -1,0 +1,77 @@
+"""``clean``"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections import Counter
+
+from ..sandbox import sweep
+from ..sandbox.base import SENTINEL, has_sentinel
+from ..sandbox.kept import age_in_seconds, size_in_bytes
+from ..sandbox.place import Place
+from ..sandbox.removal import remove
+from ..text.display import counted, first_few, indented, one_line, say
+from .common import base_of, full_name, readable_size
+
+_MANY = 50
+
+
+def run(options: argparse.Namespace) -> int:
+    base = base_of(options)
+    print(f"Base: {one_line(base)}", flush=True)
+    if not os.path.lexists(base):
+        print("It doesn't exist, so there is nothing to clean.")
+        return 0
+    if not has_sentinel(base):
+        raise ValueError(
+            f"refusing to clean {base}: it has no sentinel file {SENTINEL}, so it may not be the kit's. "
+            "Check --base and TEST_REPO_BASE"
+        )
+    places = [place for place in sweep.removable_places(base) if age_in_seconds(place) >= options.older_than]
+    # On a terminal, thousands of names would only scroll past.
+    as_progress = len(places) > _MANY and sys.stderr.isatty() and not options.dry_run
+    quiet = as_progress and sys.stdout.isatty()
+    tally: Counter[str] = Counter()
+    for number, place in enumerate(places, 1):
+        lines = _clean_one(place, options, tally, quiet=quiet)
+        if lines:
+            print("\r\x1b[K" * quiet + "\n".join(lines), flush=quiet)
+        if as_progress and (number % 10 == 0 or number == len(places)):
+            print(
+                f"\rCleaning: {number:,} of {len(places):,}",
+                end="\n" * (number == len(places)),
+                file=sys.stderr,
+            )
+    if not options.dry_run:
+        sweep.remove_empty_suites(base)
+
+    sandboxes = counted(tally["removed"], "sandbox", "sandboxes")
+    verbs = ("Would remove", "freeing") if options.dry_run else ("Removed", "freed")
+    print(f"{verbs[0]} {sandboxes}, {verbs[1]} {readable_size(tally['bytes'])}.")
+    if tally["unknown"]:
+        say("File locks don't work here. When no test is running, add --force to remove the rest.")
+    return 1 if tally["unknown"] or tally["stuck"] else 0
+
+
+def _clean_one(place: Place, options: argparse.Namespace, tally: Counter[str], *, quiet: bool) -> list[str]:
+    name = one_line(full_name(place))
+    with sweep.claimed(place) as state:
+        if state == "gone":
+            return []
+        if state == "in use":
+            return [f"skipped {name}: in use"]
+        if state == "unknown" and not options.force:
+            tally["unknown"] += 1
+            return [f"skipped {name}: can't tell whether it is in use"]
+        size = size_in_bytes(place)
+        # Where the test may still be alive, its processes are left to it.
+        ended = sweep.end_orphans(place) if state == "free" and not options.dry_run else []
+        problems = [] if options.dry_run else remove(place)
+    if problems:
+        tally["stuck"] += 1
+        return [*ended, f"could not remove all of {name}:", indented(map(one_line, first_few(problems)))]
+    tally.update(removed=1, bytes=size)
+    done = f"{'would remove' if options.dry_run else 'removed'} {name} ({readable_size(size)})"
+    return ended if quiet else [*ended, done]

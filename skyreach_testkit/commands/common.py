@@ -1,0 +1,66 @@
+"""What the commands share: finding the base and a sandbox, and printing sizes and ages."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from pathlib import Path
+
+from .. import settings
+from ..repo_root import _find_project_root
+from ..sandbox.kept import kept_places, place_of
+from ..sandbox.place import Place
+from ..text.display import KIT_COMMAND, first_few, indented
+
+
+def project_root() -> Path:
+    """Inside a kept sandbox, this is still the project that the sandbox is in."""
+    here = place_of(os.getcwd())
+    root = _find_project_root(os.getcwd())
+    return _find_project_root(here.base) if here and str(root) == here.suite_folder else root
+
+
+def base_of(options: argparse.Namespace) -> str:
+    return os.path.abspath(options.base or settings.base_folder(project_root()))
+
+
+def full_name(place: Place) -> str:
+    return f"{place.suite}/{place.name}"
+
+
+def chosen_place(options: argparse.Namespace) -> Place:
+    name: str = options.name or ""
+    if ("/" in name or name in (".", "..")) and (place := place_of(name)):
+        return place
+    base = base_of(options)
+    places = kept_places(base)
+    start = name.rstrip("/")
+    exact = [place for place in places if start in (place.name, full_name(place))]
+    matches = exact or [p for p in places if p.name.startswith(start) or full_name(p).startswith(name)]
+    if len(matches) == 1 or (matches and not name):
+        return matches[0]
+    if matches:
+        raise ValueError(
+            f"{name!r} fits several sandboxes; give more of the name:\n"
+            + indented(first_few([full_name(place) for place in matches]))
+        )
+    if name and (place := place_of(name)):
+        return place
+    if not places:
+        raise ValueError(f"there are no kept sandboxes in {base}; for another base, pass --base")
+    raise ValueError(f"no sandbox in {base} is named {name!r}; `{KIT_COMMAND} list` shows them")
+
+
+def readable_size(size: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if size < 999.5 or unit == "GB":
+            break
+        size /= 1000
+    return f"{size:.{1 if size < 10 and unit != 'B' else 0}f} {unit}"
+
+
+def readable_age(seconds: float) -> str:
+    for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= length:
+            return f"{seconds // length:.0f}{unit}"
+    return f"{seconds:.0f}s"

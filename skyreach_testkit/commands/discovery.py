@@ -1,0 +1,62 @@
+"""Which tests a module has. It is imported in a process of its own, since it may print, exit or hang."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+_TIMEOUT = 120
+_LISTER = """
+import importlib, json, os, sys, unittest
+answer = os.fdopen(os.dup(1), "w")
+os.dup2(2, 1)
+sys.path[:0] = sys.argv[2:]
+members = vars(importlib.import_module(sys.argv[1]))
+json.dump([
+    f"{name}.{method}"
+    for name, member in members.items() if isinstance(member, type) and issubclass(member, unittest.TestCase)
+    for method in dir(member) if callable(getattr(member, method, None))
+], answer)
+answer.close()
+os._exit(0)
+"""
+
+
+class ImportFailed(Exception):
+    pass
+
+
+def tests_in(module: Path, project: Path) -> set[str]:
+    """Return each ``Class.method``, inherited and generated ones included."""
+    top = module.parent
+    while (top / "__init__.py").exists():
+        top = top.parent
+    try:
+        return _list(module, top, project)
+    except ImportFailed:
+        # Folders without __init__.py may still be a package, with relative imports.
+        if top == project or not top.is_relative_to(project):
+            raise
+        return _list(module, project, project)
+
+
+def _list(module: Path, top: Path, project: Path) -> set[str]:
+    name = ".".join(module.relative_to(top).with_suffix("").parts)
+    search = [top, project, project / "src", Path(__file__).parents[2]]
+    try:
+        done = subprocess.run(
+            [sys.executable, "-B", "-c", _LISTER, name, *map(os.fspath, search)],
+            cwd=project,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_TIMEOUT,
+        )
+    except subprocess.TimeoutExpired:
+        raise ImportFailed(f"it took more than {_TIMEOUT} s") from None
+    if done.returncode or not done.stdout:
+        last_lines = done.stderr.decode(errors="replace").strip().split("\n")[-3:]
+        raise ImportFailed("\n".join(last_lines) or f"it exited with status {done.returncode}")
+    return set(json.loads(done.stdout))

@@ -1,0 +1,90 @@
+"""``doctor``"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+
+from .. import __version__, settings
+from ..process import isolation, tree
+from ..sandbox.base import has_sentinel
+from ..sandbox.locks import Lock
+from ..text.display import one_line
+from .common import base_of, project_root
+
+
+def run(options: argparse.Namespace) -> int:
+    base = base_of(options)
+    nearest = base
+    while not os.path.exists(nearest):
+        nearest = os.path.dirname(nearest)
+    writable = os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)
+    facts = {
+        "Kit": f"{__version__}, on Python {platform.python_version()} ({sys.executable})",
+        "Project root": str(project_root()),
+        "Base": f"{base} ({_base_state(base) if writable else 'not writable: set TEST_REPO_BASE'})",
+        "Git": _git(),
+        "PyYAML": _yaml(),
+        "Isolation": _isolation(),
+        "Processes": (
+            "all that a test starts are found and ended"
+            if tree.can_list_processes()
+            else "no /proc, so only a running command's process group can be ended"
+        ),
+        "File locks": _locks(nearest),
+    }
+    for name, fact in facts.items():
+        print(f"{name + ':':14}{one_line(fact)}")
+    # Each of these raises on a value that would fail every test.
+    mode, snapshots = settings.isolation_mode(), settings.snapshot_mode()
+    keep = "yes" if settings.keep_passing(settings.KEEP_VARIABLE) else "no"
+    print(f"{'Settings:':14}SKYREACH_ISOLATION={mode} SKYREACH_SNAPSHOTS={snapshots} KEEP_TEST_REPOS={keep}")
+    return 0 if writable and not (mode == "required" and isolation.shortfalls(refuse_tcp=False)) else 1
+
+
+def _base_state(base: str) -> str:
+    if has_sentinel(base):
+        return "has the sentinel"
+    return "has no sentinel yet" if os.path.exists(base) else "the first test creates it"
+
+
+def _git() -> str:
+    program = shutil.which("git")
+    if program is None:
+        return "not found; init_git and sandbox.git() need it"
+    said = subprocess.run(
+        [program, "--version"], capture_output=True, text=True, errors="replace"
+    ).stdout.strip()
+    is_recent = [int(number) for number in re.findall(r"\d+", said)[:2]] >= [2, 32]
+    return f"{said} ({program})" + (
+        "" if is_recent else "; 2.32 or later is needed to keep system settings out"
+    )
+
+
+def _yaml() -> str:
+    try:
+        import yaml
+    except ImportError:
+        return "not installed; read_yaml reads only JSON-style files"
+    return str(yaml.__version__)
+
+
+def _isolation() -> str:
+    abi, missing = isolation.usable_abi(), "; ".join(isolation.shortfalls(refuse_tcp=True))
+    if not abi:
+        return f"unavailable: {missing}"
+    return f"Landlock ABI {abi}: {missing or 'files and TCP can be enforced'}"
+
+
+def _locks(folder: str) -> str:
+    try:
+        with Lock(os.path.realpath(folder), shared=True, wait=False) as lock:
+            works = lock.held is not None
+    except OSError:
+        works = False
+    return "clean can tell which sandboxes are in use" if works else "unavailable, so clean needs --force"

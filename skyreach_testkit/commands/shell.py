@@ -1,0 +1,70 @@
+"""``shell``"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import os
+import signal
+import subprocess
+
+from ..process.clock import Clock
+from ..process.context import Launch
+from ..process.entry import explain_start_failure
+from ..sandbox.kept import Record, read_record
+from ..sandbox.locks import Lock
+from ..sandbox.workshop import furnish
+from ..text.display import one_line, say
+from .common import chosen_place
+from .relocation import Relocation
+
+
+def run(options: argparse.Namespace) -> int:
+    """Return the exit status of the shell or the command."""
+    place = chosen_place(options)
+    record = read_record(place)
+    last = record.commands[-1] if record.commands else None
+    with contextlib.ExitStack() as stack:
+        # An archive drops empty folders. The ceiling in the environment keeps git in without the barrier.
+        for folder in (place.companion, place.repo):
+            os.makedirs(folder, exist_ok=True)
+        lease = stack.enter_context(Lock(place.companion, shared=True))
+        context = furnish(place, Relocation(place, record).project, os.getcwd())
+        # The test, or another shell, may still need the link.
+        stack.callback(lambda: place.unlink_tmp() if lease.is_only_holder() else None)
+        launch = context.prepare(
+            options.command or [os.environ.get("SHELL") or "sh"],
+            env=last.env if last else record.env,
+            cwd=place.repo,
+            clock=Clock.described(last.clock) if last and last.clock else None,
+            imports_project=any(command.imports_project for command in record.commands),
+        )
+        if not options.command:
+            say(f"In {one_line(place.repo)}, with the test's environment. Leave with `exit`.")
+        say(one_line(_not_restored(record)))
+        return _run_in_foreground(launch)
+
+
+def _not_restored(record: Record) -> str:
+    if record.problem:
+        return f"Not restored: the test's own variables, stubs and isolation ({record.problem})."
+    last = record.commands[-1] if record.commands else None
+    variables, stubs = (last.withheld_env, last.stubs) if last else (record.withheld_env, [])
+    missing = [
+        *([f"the variables {', '.join(variables)}"] if variables else []),
+        f"the stubs of {', '.join(stubs)} (the real programs run)" if stubs else "stubs",
+        "isolation (commands can change your real files)",
+    ]
+    return f"Not restored: {'; '.join(missing)}."
+
+
+def _run_in_foreground(launch: Launch) -> int:
+    # Ctrl-C is for the program. A handler, unlike SIG_IGN, isn't inherited.
+    previous = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        status = subprocess.run(launch.argv, env=launch.env, cwd=launch.cwd).returncode
+    except OSError as error:
+        raise explain_start_failure(error, launch.argv[0]) from None
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    return status if status >= 0 else 128 - status

@@ -1,0 +1,94 @@
+"""``show``"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import sys
+
+from ..sandbox.kept import Command, Record, age_in_seconds, read_log, read_record
+from ..sandbox.origin import rerun_command
+from ..sandbox.place import Place
+from ..sandbox.scan import differences, scan
+from ..text.display import first_few, indented, one_line, quote, visible
+from .common import chosen_place, readable_age
+from .relocation import Relocation
+
+
+def run(options: argparse.Namespace) -> int:
+    place = chosen_place(options)
+    record = read_record(place)
+    moved = Relocation(place, record)
+    summary = [
+        f"Sandbox: {place.repo}",
+        *([f"Test:    {record.test}"] if record.test else []),
+        f"Outcome: {record.outcome}, {readable_age(age_in_seconds(place))} ago",
+        *([f"Record:  {record.problem}"] if record.problem else []),
+    ]
+    unfinished = [quote(*command.args) for command in record.commands if not command.has_ended]
+    sections = {
+        "Failure": record.failure.rstrip(),
+        "Commands": read_log(place) or ("" if record.problem else "none"),
+        "Running when the record ends": "\n".join(unfinished),
+        "Isolation": record.advice,
+        "Files that differ from the layout": _changed_files(place, record),
+    }
+    print("\n".join(map(one_line, summary)))
+    for title, text in sections.items():
+        if text:
+            print(f"\n{title}:\n{indented([visible(text)])}".replace("\n  \n", "\n\n"))
+    # Not indented past their first line: an argument may hold a newline.
+    if record.rerun_args:
+        print(f"\nRerun the test:\n  {_rerun_test(record, moved)}")
+    if record.commands:
+        print(
+            f"\nRerun its last command in this sandbox:\n  {_rerun_last(place, record.commands[-1], moved)}"
+        )
+    return 0
+
+
+def _changed_files(place: Place, record: Record) -> str:
+    if record.layout is None:
+        return ""
+    changed = differences(record.layout, scan(place.repo).fingerprints)
+    lines = [f"{kind:8} {one_line(name)}" for kind, names in changed.items() for name in names]
+    return "\n".join(first_few(lines, 200)) or "none"
+
+
+def _python() -> str:
+    """The shortest word that starts this very interpreter."""
+    return next(
+        (name for name in ("python", "python3") if shutil.which(name) == sys.executable), sys.executable
+    )
+
+
+def _rerun_test(record: Record, moved: Relocation) -> str:
+    folder = moved.path(record.rerun_cwd)
+    args = [moved.path(arg) for arg in record.rerun_args]
+    command = quote(
+        *rerun_command(_python(), args, record.import_root and moved.path(record.import_root), folder)
+    )
+    return (
+        command
+        if folder == os.getcwd() or not os.path.isdir(folder)
+        else f"(cd {quote(folder)} && {command})"
+    )
+
+
+def _rerun_last(place: Place, command: Command, moved: Relocation) -> str:
+    args = [moved.path(arg) for arg in command.args]
+    if not os.path.exists(args[0]) or os.path.basename(args[0]) in command.stubs:
+        args[0] = os.path.basename(args[0])  # It is installed elsewhere on this machine.
+    if command.cwd:
+        args = ["sh", "-c", 'cd "./$0" && exec "$@"', command.cwd, *args]
+    line = quote(_python(), "-m", "skyreach_testkit", "shell", place.repo, "--", *args)
+    if command.input is not None and "\0" not in command.input:
+        lines = command.input.removesuffix("\n").split("\n")
+        feed = ["%s\\n", *lines] if command.input.endswith("\n") else ["%s", command.input]
+        return f"{quote('printf', *feed)} | {line}"
+    return (
+        f"{line}  # Its {command.input_size:,} bytes of input were not stored."
+        if command.input_size
+        else line
+    )

@@ -1,0 +1,139 @@
+"""Learns how a test ended, by standing between it and the runner's result.
+
+``TestCase._outcome`` can't tell: ``success`` is true again in ``tearDown``, and ``errors`` went in 3.11.
+"""
+
+from __future__ import annotations
+
+import sys
+import unittest
+from collections.abc import Callable
+from typing import Any
+
+from .sandbox.record import outcome_of
+from .text.display import say
+
+_PASSING = {"addSkip": "skipped", "addExpectedFailure": "expected failure"}
+_FAILING = ("addError", "addFailure", "addSubTest", "addUnexpectedSuccess")
+
+
+class Outcome:
+    def __init__(self, result: Any, report_early: Callable[[], None]) -> None:
+        self.name = "passed"
+        self.result = result
+        self.proxy: Any = _Proxy(result, self)
+        self._report_early = report_early
+        self._phase = "call"
+        self._failures: list[str] = []
+        self._last_entry: tuple[list[Any], int] | None = None
+
+    @property
+    def failure(self) -> str:
+        """The tracebacks so far. Empty exactly when nothing has failed."""
+        return "\n".join(self._failures)
+
+    @property
+    def is_pytest(self) -> bool:
+        return hasattr(self.result, "add_report_section")
+
+    def note(self, name: str, failure: str) -> None:
+        if not self._failures or name == "interrupted":
+            self.name = name
+        if failure:
+            self._failures.append(failure)
+
+    def forward(self, method: str, *args: Any, **kwargs: Any) -> Any:
+        error = args[-1] if method != "addUnexpectedSuccess" else None
+        if method in _PASSING:
+            self.note(_PASSING[method], "")
+        elif method == "addUnexpectedSuccess":
+            self.note("unexpected success", "The test passed, but it is marked as an expected failure.\n")
+        elif error is not None:
+            # pytest passes an ExceptionInfo of its own for a skipped subtest.
+            raised = error[1] if isinstance(error, tuple) else error.value
+            self.note_error(raised, f"{args[1]}\n" if method == "addSubTest" else "")
+            # pytest reports a subtest at once, with whatever sections it has by then.
+            if method == "addSubTest" and self.is_pytest and self._failures:
+                self._report_early()
+        lists = [
+            found
+            for name in ("failures", "errors")
+            if isinstance(found := getattr(self.result, name, 0), list)
+        ]
+        sizes = [len(entries) for entries in lists]
+        returned = getattr(self.result, method)(*args, **kwargs)
+        for entries, size in zip(lists, sizes, strict=True):
+            if len(entries) > size:
+                self._last_entry = (entries, size)
+        return returned
+
+    def note_error(self, error: BaseException, heading: str = "") -> None:
+        # pytest.skip() and pytest.xfail() arrive as errors.
+        pytest = sys.modules.get("_pytest.outcomes")
+        if isinstance(error, (unittest.SkipTest, getattr(pytest, "Skipped", ()))):
+            self.note("skipped", "")
+        elif isinstance(error, getattr(pytest, "XFailed", ())):
+            self.note("expected failure", "")
+        else:
+            self.note(outcome_of(error), heading + describe(error))
+
+    def after_postponed_teardown(self, finish: Callable[[], None]) -> bool:
+        """``pytest --pdb`` runs tearDown after run(). If it will, arrange to finish then."""
+        postponed = getattr(self.result, "_explicit_tearDown", None)
+        if not self.is_pytest or postponed is None:
+            return False
+        if self._failures:
+            self._report_early()
+
+        def tear_down_and_finish() -> None:
+            self._phase = "teardown"
+            try:
+                postponed()
+            except BaseException as error:
+                self.note_error(error)
+                raise
+            finally:
+                finish()
+
+        self.result._explicit_tearDown = tear_down_and_finish
+        return True
+
+    def attach(self, report: str) -> None:
+        """Put the report beside this test's failure. Printed text would be lost under ``-b``."""
+        if self.is_pytest:
+            self.result.add_report_section(self._phase, "stderr", f"{report}\n")
+            if self.name != "interrupted":
+                return
+        elif self._last_entry is not None and self.name != "interrupted":
+            entries, index = self._last_entry
+            match entries[index]:
+                case (test, str(text)):
+                    entries[index] = (test, f"{text.rstrip()}\n\n{report}\n")
+                    return
+        say(f"\n{report}", sys.__stderr__ if self.name == "interrupted" else None)
+
+
+def describe(error: BaseException) -> str:
+    """The traceback as unittest prints it, without the frames of unittest and the kit."""
+    scratch = unittest.TestResult()
+    try:
+        scratch.addError(unittest.TestCase(), (type(error), error, error.__traceback__))  # type: ignore[arg-type]
+    except Exception:
+        return f"{type(error).__name__}\n"
+    return scratch.errors[0][1]
+
+
+class _Proxy:
+    """Has exactly the result's attributes: unittest asks it whether it has ``addSubTest``."""
+
+    def __init__(self, result: Any, outcome: Outcome) -> None:
+        vars(self).update(_result=result, _listener=outcome)
+
+    def __getattr__(self, name: str) -> Any:
+        attribute = getattr(self._result, name)
+        if name in _PASSING or name in _FAILING:
+            return lambda *args, **kwargs: self._listener.forward(name, *args, **kwargs)
+        return attribute
+
+    def __setattr__(self, name: str, value: object) -> None:
+        setattr(self._result, name, value)

@@ -1,0 +1,141 @@
+"""Scratch projects and fake homes, so that no test of the kit can harm anything real."""
+
+import contextlib
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import textwrap
+import unittest
+from pathlib import Path
+from unittest import mock
+
+from skyreach_testkit import Sandbox
+from skyreach_testkit.process import isolation, toolchains
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+PYTHON = sys.executable
+NOBODY = 65534
+KIT_SETTINGS = (
+    *("REPO_ROOT", "TEST_REPO_BASE", "KEEP_TEST_REPOS"),
+    *("SKYREACH_ISOLATION", "SKYREACH_SNAPSHOTS", "CI"),
+)
+
+# Under coverage.py, an isolated child has to be able to save what it measured.
+COVERAGE_FOLDERS = [CHECKOUT / ".coverage-data"] if "COVERAGE_PROCESS_CONFIG" in os.environ else []
+
+
+def skip_unless(available, what):
+    """CI sets REQUIRE_TEST_TOOLS, so that a missing tool fails there instead of skipping."""
+    if available or os.environ.get("REQUIRE_TEST_TOOLS"):
+        return lambda test: test
+    return unittest.skip(f"needs {what}")
+
+
+def needs_program(*names):
+    return skip_unless(all(map(shutil.which, names)), " and ".join(names))
+
+
+def needs_module(*names):
+    return skip_unless(all(map(importlib.util.find_spec, names)), " and ".join(names))
+
+
+needs_landlock = unittest.skipUnless(isolation.usable_abi() >= 4, "needs Landlock ABI 4 (Linux 6.7)")
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"
+    except OSError:
+        return False
+
+
+class ScratchCase(unittest.TestCase):
+    """Each test gets ``self.project``, ``self.home`` (the fake real home) and ``self.tmp`` (the system's).
+
+    They are below ``self.scratch``, and the kit's variables are unset. ``self.base`` is the default base.
+    """
+
+    def setUp(self):
+        self.scratch = Path(tempfile.mkdtemp(prefix="srt")).resolve()
+        self.addCleanup(self._remove_scratch)
+        self.project, self.home, self.tmp = (self.scratch / name for name in ("app", "home", "tmp"))
+        for folder in (self.project, self.home, self.tmp):
+            folder.mkdir()
+        (self.project / "pyproject.toml").touch()
+        self.base = self.project / ".test-repos"
+        self.enter(mock.patch.dict(os.environ, toolchains.toolchain_variables()))
+        os.environ.update(HOME=str(self.home), TMPDIR=str(self.tmp))
+        for name in list(os.environ):
+            if name in KIT_SETTINGS or name.startswith(("XDG_", "GIT_", "PYTEST_")):
+                del os.environ[name]
+        self.enter(mock.patch.object(tempfile, "tempdir", str(self.tmp)))
+        self.addCleanup(os.chdir, os.getcwd())
+
+    def _remove_scratch(self):
+        try:
+            shutil.rmtree(self.scratch)
+        except (OSError, RecursionError):
+            subprocess.run(["chmod", "-R", "u+rwX", self.scratch], check=False)
+            subprocess.run(["rm", "-rf", self.scratch], check=True)
+
+    def enter(self, manager):
+        value = manager.__enter__()
+        self.addCleanup(manager.__exit__, None, None, None)
+        return value
+
+    def new_sandbox(self, title=None, **settings):
+        """A sandbox in the scratch project, not yet entered."""
+        return Sandbox(title, **{"suite": "suite", "project_root": self.project, **settings})
+
+    def sandbox(self, title=None, **settings):
+        """A sandbox that is open until the test ends."""
+        return self.enter(self.new_sandbox(title, **settings))
+
+    def write(self, path, text):
+        """Write dedented text below the project, or at an absolute path. A ``#!`` makes it executable."""
+        path, text = self.project / path, textwrap.dedent(text).lstrip("\n")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        if text.startswith("#!"):
+            path.chmod(0o755)
+        return path
+
+    def environment(self, **variables):
+        """For a child that imports the kit from this checkout."""
+        return {**os.environ, "PYTHONPATH": str(CHECKOUT), "NO_COLOR": "1", **variables}
+
+    def python(self, *args, env=None, cwd=None, input="", timeout=120):
+        """Run Python in the project, outside any sandbox, and return the ``CompletedProcess``."""
+        return subprocess.run(
+            [PYTHON, *args],
+            cwd=cwd or self.project,
+            env=self.environment(**(env or {})),
+            input=input,
+            capture_output=True,
+            encoding="utf-8",
+            errors="backslashreplace",
+            timeout=timeout,
+        )
+
+    def kept(self, base=None):
+        """The repos in the base."""
+        return sorted(path for path in (base or self.base).glob("*/*-*") if path.name[-13:].isdigit())
+
+    @contextlib.contextmanager
+    def as_ordinary_user(self):
+        """Root ignores permissions, so for this block it lends the scratch folder to nobody and acts as them.
+
+        Import what the block needs beforehand: the interpreter's files may be closed to that user.
+        """
+        if os.geteuid():
+            yield
+            return
+        subprocess.run(["chown", "-hR", str(NOBODY), self.scratch], check=True)
+        os.seteuid(NOBODY)
+        try:
+            yield
+        finally:
+            os.seteuid(0)
