@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import threading
 import time
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 
 _SHIMS = os.path.join(os.path.dirname(__file__), "shims")
 _TICKING = " ticking"
+_INSTALLING = threading.Lock()  # Or one thread's command could load a file that another is copying.
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
@@ -19,6 +21,11 @@ def parse_instant(text: str) -> datetime:
     text = re.sub(r"(?:[Zz]| UTC)$", "+00:00", text.strip())
     text = re.sub(r"(:\d\d(?:\.\d+)?[+-]\d\d)(\d\d)$", r"\1:\2", text)
     return datetime.fromisoformat(re.sub(r"\.(\d+)", lambda match: "." + match[1][:6].ljust(6, "0"), text))
+
+
+def _real_time_ns() -> int:
+    """This suite may itself run under a set clock, and its programs add their offset to the real one."""
+    return int(getattr(time.time_ns, "skyreach_real", time.time_ns)())
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,7 @@ class Clock:
             raise ValueError(f"set_clock can't read {when!r} as a time: {cure}") from None
         if instant.utcoffset() is None:
             raise ValueError(f"{when!r} has no time zone, so it would differ between machines: {cure}")
-        return cls(instant, time.time_ns() if tick else None)
+        return cls(instant, _real_time_ns() if tick else None)
 
     def describe(self) -> str:
         return self.instant.isoformat() + ("" if self.ticking_since is None else _TICKING)
@@ -51,7 +58,7 @@ class Clock:
         setting = f"fixed {now}"
         if self.ticking_since is not None:
             offset = now - self.ticking_since
-            now, setting = time.time_ns() + offset, f"offset {offset}"
+            now, setting = _real_time_ns() + offset, f"offset {offset}"
         seconds = now // 10**9
         return {
             "SKYREACH_CLOCK": setting,
@@ -64,10 +71,11 @@ class Clock:
     def install(private: str) -> str:
         """Copy the shims to a folder that holds nothing else, since it goes on PYTHONPATH."""
         folder = f"{private}/clock"
-        if not os.path.exists(f"{folder}/clock.cjs"):
-            os.makedirs(folder, exist_ok=True)
-            for name in ("sitecustomize.py", "clock.cjs"):
-                shutil.copyfile(f"{_SHIMS}/{name}", f"{folder}/{name}")
+        with _INSTALLING:
+            if not os.path.exists(f"{folder}/clock.cjs"):
+                os.makedirs(folder, exist_ok=True)
+                for name in ("sitecustomize.py", "clock.cjs"):
+                    shutil.copyfile(f"{_SHIMS}/{name}", f"{folder}/{name}")
         return folder
 
     @staticmethod

@@ -116,7 +116,7 @@ class Context:
         # Decoding os.environ takes a tenth as long as running `true`; comparing its raw form is free.
         current = dict(getattr(os.environ, "_data", os.environ))
         if current != self._inherited[0]:
-            self._inherited = (current, environment.inherited(self._start_folder))
+            self._inherited = (current, environment.inherited(self._start_folder, self._listable))
         return self._inherited[1]
 
     def _listable(self, folder: str) -> str:

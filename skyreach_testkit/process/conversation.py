@@ -12,7 +12,7 @@ from ..text.display import brief
 from .job import TIMED_OUT, Job
 from .result import CommandResult, CommandTimeout, OutputLimitExceeded
 from .runner import Runner, checked_timeout
-from .terminal import plain_text, split_unfinished
+from .terminal import plain_so_far, plain_text
 
 __unittest = True
 
@@ -32,8 +32,7 @@ class _Unread:
         self._taken += len(data)
         text = self._held_back + self._decoder.decode(data, final)
         if self._tty:
-            text, self._held_back = (text, "") if final else split_unfinished(text)
-            text = plain_text(text)
+            text, self._held_back = (plain_text(text), "") if final else plain_so_far(text)
         self.text += text
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import fnmatch
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
 from ..text.arguments import StrPath, as_word
@@ -69,13 +69,13 @@ GIT_CONFIG = """\
 """
 
 
-def inherited(start_folder: str) -> dict[str, str]:
+def inherited(start_folder: str, listable: Callable[[str], str] = str) -> dict[str, str]:
     """The part of this process's environment that a program may have."""
     env = {name: value for name, value in os.environ.items() if name in _KEPT or not _IS_UNSET(name)}
     for name in _PATH_LISTS:
         if env.get(name):
             entries = env[name].split(os.pathsep)
-            env[name] = os.pathsep.join([_absolute(entry, start_folder) for entry in entries])
+            env[name] = os.pathsep.join([listable(_absolute(entry, start_folder)) for entry in entries])
     for name in _PATHS:
         if env.get(name):
             env[name] = _absolute(env[name], start_folder)

@@ -11,7 +11,7 @@ _ESCAPE = re.compile(
     r"|[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)"  # Titles, links and other strings
     r"|(?![\[\]PX^_])[ -/]*[0-~])"  # Everything shorter
 )
-_UNFINISHED = re.compile(r"\r*(?:\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b]*\x1b?|[ -/]*))?\Z")
+_UNFINISHED = re.compile(r"(?:\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b]*\x1b?|[ -/]*))?\Z")
 
 
 def open_terminal() -> tuple[int, int]:
@@ -36,8 +36,10 @@ def plain_text(text: str) -> str:
     return re.sub(r"\r+\n", "\n", _ESCAPE.sub("", text))
 
 
-def split_unfinished(text: str) -> tuple[str, str]:
-    """Split off an escape code or a line end whose second half is still to come."""
+def plain_so_far(text: str) -> tuple[str, str]:
+    """Return the plain text, and the escape code or line end whose second half is still to come."""
     match = _UNFINISHED.search(text, max(len(text) - 2048, 0))
     assert match is not None  # It can match nothing at the end.
-    return text[: match.start()], match[0]
+    plain = plain_text(text[: match.start()])
+    settled = plain.rstrip("\r")
+    return settled, plain[len(settled) :] + match[0]

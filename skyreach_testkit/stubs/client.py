@@ -17,6 +17,8 @@ def _write(fd: int, data: bytes) -> None:
             rest = rest[posix.write(fd, rest) :]
         except BlockingIOError:  # Node leaves the pipes that it shares non-blocking.
             __import__("select").select([], [fd], [])
+        except OSError:  # As after `2>&-`. The exit code still counts.
+            return
 
 
 def _read_stdin() -> bytes:
@@ -51,6 +53,9 @@ def _replay_on_stdin(data: bytes) -> None:
 
 
 def main(address: str, name: str) -> None:
+    # Ctrl-C must end a stub as it ends any program, without Python's traceback.
+    if _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler:
+        _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
     args = [arg.encode(sys.getfilesystemencoding(), "surrogateescape") for arg in sys.argv[1:]]
     env = _environment()
     stdin = None
@@ -58,24 +63,26 @@ def main(address: str, name: str) -> None:
         cwd = posix.getcwdb()
     except OSError:
         cwd = env.get(b"PWD", b"")
+    # Where the caller has closed a standard stream, the socket takes that stream's number.
+    connection = _socket.socket(_socket.AF_UNIX)
     try:
-        connection = _socket.socket(_socket.AF_UNIX)
         connection.connect(address)
         with open(connection.fileno(), "rb", closefd=False) as answers:
             connection.sendall(marshal.dumps((name, args, cwd, env)))
             answer = marshal.load(answers)
             if answer[0] == "read":
-                stdin = _read_stdin()
+                stdin = _read_stdin() if connection.fileno() else b""
                 connection.sendall(marshal.dumps(stdin))
                 answer = marshal.load(answers)
     except (OSError, EOFError):
         answer = ("reply", b"", f"stub {name!a}: its test has ended\n".encode(), 127)
+    connection.close()
 
     # Python ignores these, and the real program would inherit that.
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ):
         _signal.signal(number, _signal.SIG_DFL)
     if answer[0] == "exec":
-        if stdin is not None:
+        if stdin:
             _replay_on_stdin(stdin)
         posix.execve(answer[1], [answer[1], *args], env)
     _write(1, answer[1])

@@ -10,6 +10,7 @@ import re
 import socket
 import sys
 import threading
+import time
 import traceback
 from pathlib import Path
 
@@ -36,6 +37,7 @@ class StubServer:
         self._address = f"{context.tmp}/../socket"
         os.mkdir(self.folder)
         self._listener = socket.socket(socket.AF_UNIX)
+        self._listener.settimeout(None)  # Under a default timeout, accept() would give up for good.
         self._listener.bind(self._address)
         self._listener.listen(socket.SOMAXCONN)
         self._acceptor = threading.Thread(target=self._accept, name="skyreach-stubs", daemon=True)
@@ -53,7 +55,7 @@ class StubServer:
     def _script(self, name: str) -> bytes:
         client = Path(__file__).with_name("client.py").read_bytes()
         source = client + f"\nmain({self._address!a}, {name!a})\n".encode()
-        if re.fullmatch(r"\S{1,120}", sys.executable):
+        if re.fullmatch(r"[!-~]{1,120}", sys.executable):
             return os.fsencode(f"#!{sys.executable} -IS\n") + source
         # A #! line has a length limit and no way to quote a space.
         body = f"{self._context.private}/stub-{len(self.stubs)}.py"
@@ -62,6 +64,7 @@ class StubServer:
 
     def take_problems(self) -> str:
         """Unmatched calls and failed handlers that nobody has been told of yet."""
+        self._wait_for_answers()  # After a detached launch, a handler may be about to fail.
         problems, self._problems = self._problems, []
         return "\n\n".join(first_few(list(dict.fromkeys(problems)), 5))
 
@@ -71,22 +74,25 @@ class StubServer:
             self._listener.shutdown(socket.SHUT_RDWR)  # On Linux this alone ends accept().
         with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as last_caller:
             last_caller.connect(self._address)
-        for thread in (self._acceptor, *self._answering):
-            thread.join(1)  # A handler that never returns must not hang the suite.
+        self._acceptor.join(1)
         self._listener.close()
         # Archivers and copytree fail on a socket, and a kept sandbox gets uploaded.
         with contextlib.suppress(OSError):
             os.unlink(f"{self._context.private}/socket")
 
+    def _wait_for_answers(self) -> None:
+        deadline = time.monotonic() + 1  # Handlers that never return must not hang the suite.
+        for thread in list(self._answering):
+            thread.join(max(deadline - time.monotonic(), 0))
+
     def _accept(self) -> None:
         with contextlib.suppress(OSError):
             while not self._closing:
                 connection, _ = self._listener.accept()
-                thread = threading.Thread(target=self._serve, args=[connection], daemon=True)
-                self._answering.add(thread)
-                thread.start()
+                threading.Thread(target=self._serve, args=[connection], daemon=True).start()
 
     def _serve(self, connection: socket.socket) -> None:
+        self._answering.add(threading.current_thread())
         connection.settimeout(None)  # The test may have set a default.
         # The caller may be killed at any point.
         with contextlib.suppress(OSError, EOFError), connection, connection.makefile("rb") as messages:
@@ -97,15 +103,17 @@ class StubServer:
         name, raw_args, cwd, raw_env = marshal.load(messages)
         stub, args = self.stubs[name], list(map(os.fsdecode, raw_args))
         rule = stub._take_rule(args)
-        stdin = None
-        if rule is None:
-            self._problems.append(stub._describe_unmatched(args))
-        elif rule.read_stdin:
-            connection.sendall(marshal.dumps(("read",)))
-            stdin = marshal.load(messages).decode("utf-8", "surrogateescape")
         env = {os.fsdecode(key): os.fsdecode(value) for key, value in raw_env.items()}
-        call = Call(args, Path(os.fsdecode(cwd)), env, stdin)
-        stub._record(call)
+        stdin = None
+        try:
+            if rule is None:
+                self._problems.append(stub._describe_unmatched(args))
+            elif rule.read_stdin:
+                connection.sendall(marshal.dumps(("read",)))
+                stdin = marshal.load(messages).decode("utf-8", "surrogateescape")
+        finally:  # A caller that is killed before its input ends has still called.
+            call = Call(args, Path(os.fsdecode(cwd)), env, stdin)
+            stub._record(call)
         if rule is None:
             return _encoded(Reply(stderr=f"stub: no rule matches {quote(name, *args)}\n", exit_code=127))
         return self._pass_through(name, call) if rule.passthrough else _encoded(self._reply(name, rule, call))

@@ -26,6 +26,7 @@ class _Builtin:
         self.__name__ = self.__qualname__ = name
         self.__module__ = "time"
         self._function = function
+        self.skyreach_real = getattr(time, name)
 
     def __call__(self, *args: Any) -> Any:
         return self._function(*args)

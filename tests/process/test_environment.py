@@ -1,0 +1,165 @@
+import os
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+from skyreach_testkit import Layout
+from tests.support import PYTHON, ScratchCase, needs_program
+
+
+class EnvironmentCase(ScratchCase):
+    def seen(self, box=None, **options):
+        printed = (box or self.sandbox()).run([shutil.which("env"), "-0"], check=True, **options).stdout
+        return dict(entry.split("=", 1) for entry in printed.split("\0")[:-1])
+
+
+class Pinned(EnvironmentCase):
+    def test_the_parents_variables_are_inherited_as_they_are_at_each_command(self):
+        box = self.sandbox()
+        for value in ("one", "two\nlines {repo}"):
+            os.environ["MINE"] = value
+            before = dict(os.environ)
+            self.assertEqual(self.seen(box)["MINE"], value)
+            self.assertEqual(os.environ, before)
+
+    def test_colour_size_time_zone_locale_pager_and_editor_are_the_same_everywhere(self):
+        pinned = {"FORCE_COLOR": "0", "NO_COLOR": "1", "TERM": "dumb", "COLUMNS": "80", "TZ": "UTC"}
+        pinned.update(LANG="C.UTF-8", LC_ALL="C.UTF-8", PAGER="cat", EDITOR="true", GIT_TERMINAL_PROMPT="0")
+        os.environ.update(dict.fromkeys(pinned, "personal"))
+        seen = self.seen()
+        self.assertEqual({name: seen[name] for name in pinned}, pinned)
+
+    def test_personal_and_forcing_variables_are_unset(self):
+        names = {"CLICOLOR_FORCE", "COLORTERM", "PY_COLORS", "PYTHON_COLORS", "CARGO_TERM_COLOR", "LC_TIME"}
+        names |= {"LANGUAGE", "PYTHONIOENCODING", "MANPAGER", "VISUAL", "SSH_ASKPASS", "SSH_AUTH_SOCK"}
+        names |= {"GIT_DIR", "GIT_INDEX_FILE", "GIT_EDITOR", "GIT_CONFIG_GLOBAL", "GIT_AUTHOR_NAME"}
+        names |= {"XDG_CONFIG_DIRS", "GNUPGHOME", "BASH_ENV", "SOURCE_DATE_EPOCH", "SKYREACH_CLOCK"}
+        os.environ.update(dict.fromkeys([*names, "GIT_SSL_CAINFO"], "1"))
+        self.assertEqual(set(self.seen()) & {*names, "GIT_SSL_CAINFO"}, {"GIT_SSL_CAINFO"})
+
+    def test_a_python_traceback_has_no_colour(self):
+        os.environ.update(FORCE_COLOR="1", PYTHON_COLORS="1")
+        self.assertIn("\nZeroDivisionError: division", self.sandbox().run([PYTHON, "-c", "1/0"]).stderr)
+
+    def test_the_repo_the_home_and_the_xdg_folders_are_private(self):
+        names = ["HOME", *(f"XDG_{kind}_HOME" for kind in ("CONFIG", "CACHE", "DATA", "STATE"))]
+        os.environ.update(dict.fromkeys([*names, "REPO_ROOT", "PWD"], str(self.home)))
+        box = self.sandbox(layout=Layout({"~/.config/app": "mine", "sub/": None}))
+        seen = self.seen(box, cwd="sub")
+        self.assertEqual((seen["REPO_ROOT"], seen["PWD"]), (str(box.path), f"{box.path}/sub"))
+        self.assertEqual([name for name in names if not Path(seen[name]).is_relative_to(box.home)], [])
+        self.assertEqual(Path(seen["XDG_CONFIG_HOME"], "app").read_text(), "mine")
+
+    def test_tmpdir_is_private_and_short_enough_for_a_socket(self):
+        box = self.sandbox("a long title " * 10, env={"COVERAGE_*": None})
+        seen = self.seen(box)
+        self.assertEqual(Path(seen["TMPDIR"]).resolve(), box.home.parent / "tmp")
+        self.assertEqual({seen["TMP"], seen["TEMP"], seen["XDG_RUNTIME_DIR"]}, {seen["TMPDIR"]})
+        box.run([PYTHON, "-c", "import multiprocessing as m; m.Manager().shutdown()"], check=True)
+
+    def test_stdin_is_empty_unless_given_and_nothing_is_a_terminal(self):
+        script = "cat; test -t 0 -o -t 1 || (: </dev/tty) 2>/dev/null || echo none"
+        self.assertEqual(self.sandbox().run(["sh", "-c", script]).stdout, "none\n")
+
+    def test_relative_paths_keep_the_meaning_that_they_had_at_the_start(self):
+        os.chdir(self.project)
+        os.environ.update(PYTHONPATH="src:.:/abs", LD_LIBRARY_PATH="$ORIGIN/x", COVERAGE_FILE="out/cov")
+        box = self.sandbox()
+        os.chdir(self.tmp)
+        seen = self.seen(box)
+        self.assertEqual(seen["PYTHONPATH"], f"{self.project}/src:{self.project}:/abs")
+        self.assertEqual(seen["LD_LIBRARY_PATH"], "$ORIGIN/x")
+        self.assertEqual(seen["COVERAGE_FILE"], f"{self.project}/out/cov")
+
+
+class Overrides(EnvironmentCase):
+    def test_a_tests_env_overrides_or_unsets_anything(self):
+        mine = {"TZ": "EST5", "HOME": "/x", "REPO_ROOT": "/y", "GIT_DIR": "z", "TERM": ""}
+        seen = self.seen(env={**mine, "NO_COLOR": None})
+        self.assertEqual({name: seen[name] for name in mine}, mine)
+        self.assertNotIn("NO_COLOR", seen)
+
+    def test_a_commands_env_wins_over_the_sandboxs_for_that_command(self):
+        box = self.sandbox(env={"A": "1", "B": "1"})
+        box.env["C"] = Path("path")
+        self.assertEqual([*map(self.seen(box, env={"A": "2", "B": None}).get, "ABC")], ["2", None, "path"])
+        self.assertEqual([*map(self.seen(box).get, "ABC")], ["1", "1", "path"])
+
+    def test_a_glob_unsets_only_inherited_names(self):
+        os.environ.update(NOTES_A="1", NOTES_B="1", NOTESX="1")
+        box = self.sandbox()
+        seen = self.seen(box, env={"NOTES_B": "2", "NOTES_*": None})
+        self.assertEqual([*map(seen.get, ["NOTES_A", "NOTES_B", "NOTESX"])], [None, "2", "1"])
+        bare = self.seen(box, env={"*": None})
+        self.assertEqual((bare.get("NOTESX"), bare["HOME"]), (None, str(box.home)))
+
+    def test_only_the_exact_placeholders_are_filled_in(self):
+        box = self.sandbox()
+        seen = self.seen(box, env={"A": '{repo}:{home}:{project}:{REPO}:{"json": 1}'})
+        self.assertEqual(seen["A"], f'{box.path}:{box.home}:{self.project}:{{REPO}}:{{"json": 1}}')
+
+    def test_a_bad_env_is_refused(self):
+        box = self.sandbox()
+        for env, error, message in [
+            (["A=1"], TypeError, "must be a mapping"),
+            ({"A": 1}, TypeError, r"env\['A'\].*str\(\)"),
+            ({"A=B": "1"}, ValueError, "without '='"),
+            ({"A*": "1"}, ValueError, "can only unset"),
+        ]:
+            with self.subTest(env), self.assertRaisesRegex(error, message):
+                box.run(["true"], env=env)
+
+
+class Toolchains(EnvironmentCase):
+    def test_version_managers_in_the_real_home_keep_working(self):
+        for variable, folder in {
+            "RUSTUP_HOME": ".rustup",
+            "CARGO_HOME": ".cargo",
+            "PYENV_ROOT": ".pyenv",
+            "ASDF_DATA_DIR": ".asdf",
+            "VOLTA_HOME": ".volta",
+            "MISE_DATA_DIR": ".local/share/mise",
+            "MISE_CONFIG_DIR": ".config/mise",
+        }.items():
+            os.environ.pop(variable, None)
+            self.write(self.home / folder / "version", variable)
+            shim = f'#!/bin/sh\ncat "${{{variable}:-$HOME/{folder}}}/version"\n'
+            shims = self.write(self.home / folder / "shims/tool", shim).parent
+            with self.subTest(variable):
+                result = self.sandbox().run(["tool"], env={"PATH": f"{shims}:{os.defpath}"})
+                self.assertEqual((result.stdout, result.stderr), (variable, ""))
+
+    def test_a_managers_own_variable_and_xdg_are_honoured_and_a_missing_one_is_not_invented(self):
+        for name in ("MISE_DATA_DIR", "VOLTA_HOME"):
+            os.environ.pop(name, None)
+        for folder in (".pyenv", "elsewhere", "data/mise"):
+            (self.home / folder).mkdir(parents=True)
+        os.environ.update(PYENV_ROOT=f"{self.home}/elsewhere", XDG_DATA_HOME=f"{self.home}/data")
+        found = [*map(self.seen().get, ["PYENV_ROOT", "MISE_DATA_DIR", "VOLTA_HOME"])]
+        self.assertEqual(found, [f"{self.home}/elsewhere", f"{self.home}/data/mise", None])
+
+    def test_asdf_finds_its_default_versions_unless_the_layout_has_its_own(self):
+        self.write(self.home / ".tool-versions", "real")
+        for files, expected in [({}, "real"), ({"~/.tool-versions": "own"}, "own")]:
+            result = self.sandbox(layout=Layout(files)).run(["sh", "-c", "cat ~/.tool-versions"])
+            self.assertEqual(result.stdout, expected)
+
+    def test_pythons_user_site_keeps_working(self):
+        for name in ("PYTHONUSERBASE", "PYTHONNOUSERSITE"):
+            os.environ.pop(name, None)
+        site = sysconfig.get_path("purelib", "posix_user", {"userbase": f"{self.home}/.local"})
+        self.write(f"{site}/mine.py", "print('found')")
+        # A virtual environment has no user site.
+        result = self.sandbox().run([os.path.realpath(sys._base_executable), "-c", "import mine"])
+        self.assertEqual(result.stdout, "found\n", result)
+
+
+@needs_program("git")
+class Git(EnvironmentCase):
+    def test_a_new_repo_can_commit_and_its_own_author_is_honoured(self):
+        self.write(self.home / ".gitconfig", "[commit]\ngpgsign = true\n[user]\nname = Personal\n")
+        commit = "git commit -q --allow-empty -m x"
+        script = f"git init -q; {commit}; git config user.name Own; {commit}; git log --format=%an main"
+        result = self.sandbox().run(["sh", "-ec", script])
+        self.assertEqual((result.stdout, result.stderr), ("Own\nTest Author\n", ""))
