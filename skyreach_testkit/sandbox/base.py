@@ -102,15 +102,12 @@ def allocate(given_base: str, suite: str, title: str, deepest: int) -> tuple[Pla
 
 
 def _create_base(base: str) -> None:
-    try:
+    with contextlib.suppress(FileExistsError):
         os.makedirs(base)
-        is_new = True
-    except FileExistsError:
-        is_new = False
+        # Only reached in a new base. In a folder of the user's, this would hide their own files from git.
+        write_file(f"{base}/.gitignore", b"*\n", 0o644)
     with contextlib.suppress(FileExistsError):
         write_file(f"{base}/{SENTINEL}", _SENTINEL_TEXT, 0o644)
-    if is_new:
-        write_file(f"{base}/.gitignore", b"*\n", 0o644)
 
 
 def _suite_folder(base: str, wanted: str) -> str:
@@ -161,7 +158,8 @@ def _next_stamp(sentinel: int) -> int:
     """
     global _last_stamp
     with _stamp_lock:
-        now = time.time_ns() // 10**6
+        # A test may have frozen the clock before 1970 or after 2286, and a name has exactly 13 digits.
+        now = time.time_ns() // 10**6 % (10**13 - _MOST_DRIFT_MS)
         earlier = (os.fstat(sentinel).st_mtime_ns // 10**6, _last_stamp)
         _last_stamp = max(now, *(stamp + 1 if stamp < now + _MOST_DRIFT_MS else 0 for stamp in earlier))
         with contextlib.suppress(OSError):

@@ -16,8 +16,8 @@ _LONGEST_YAML_KEY = 1024
 
 
 def serialize(data: object, path: str) -> bytes:
-    suffix = path.rpartition(".")[2].lower()
-    if suffix not in ("json", "jsonl", "yaml", "yml"):
+    _, dot, suffix = path.lower().rpartition(".")
+    if not dot or suffix not in ("json", "jsonl", "yaml", "yml"):
         raise TypeError(
             f"the content of {path!r} must be str or bytes, not {type(data).__name__}: "
             "plain data is for names that end in .json, .jsonl, .yaml or .yml"

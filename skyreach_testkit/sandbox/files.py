@@ -39,6 +39,10 @@ def write(place: Place, path: str, content: object) -> Path:
         raise ValueError(
             f"{path!r} resolves to {real}, outside the sandbox: write to a path in the repo, or under '~/'"
         )
+    if is_inside(real, place.home):
+        os.makedirs(place.home, 0o700, exist_ok=True)
+    if entry.kind == "file" and os.path.isdir(real):
+        raise IsADirectoryError(f"{path!r} is a folder: give the path of a file in it")
     os.makedirs(real if entry.kind == "folder" else os.path.dirname(real), exist_ok=True)
     if entry.kind == "file":
         mode = entry.mode

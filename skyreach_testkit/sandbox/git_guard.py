@@ -24,16 +24,24 @@ def check_stays_inside(place: Place, args: list[str]) -> None:
             _check(place, os.path.join(folder, value), f"git {option} {value}")
             folder = os.path.join(folder, value) if option == "-C" else folder
 
-    # A copied worktree's .git is a file that leads to the real repository.
-    dot_git = target = os.path.join(folder, ".git")
-    if os.path.isfile(dot_git):
-        with open(dot_git, "rb") as file:
-            target = os.path.join(folder, os.fsdecode(file.readline().removeprefix(b"gitdir:").strip()))
-    _check(place, target, dot_git)
+    # Git climbs to the nearest .git, and the ceiling stops it only at the sandbox's edge.
+    folder = os.path.realpath(folder)
+    while not os.path.lexists(f"{folder}/.git") and _is_in(place, os.path.dirname(folder)):
+        folder = os.path.dirname(folder)
+    _check(place, f"{folder}/.git", f"{folder}/.git")
+
+
+def _is_in(place: Place, path: str) -> bool:
+    return is_inside(path, place.repo, place.home, place.tmp)
 
 
 def _check(place: Place, path: str, culprit: str) -> None:
-    if not is_inside(path, place.repo, place.home, place.tmp):
+    # A copied worktree's .git is a file that leads to the real repository.
+    if os.path.isfile(path):
+        with open(path, "rb") as file:
+            target = os.fsdecode(file.readline().removeprefix(b"gitdir:").strip())
+        path = os.path.join(os.path.dirname(path), target)
+    if not _is_in(place, path):
         raise ValueError(
             f"{culprit} leads to {os.path.realpath(path)}, and sandbox.git() acts on the sandbox only: "
             "use a repository inside it"

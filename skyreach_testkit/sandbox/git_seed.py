@@ -68,7 +68,11 @@ def seed_repository(repo: str, plan: Plan) -> None:
 
 
 def _commit_with_git(repo: str) -> None:
-    env = {**environment.inherited(os.getcwd()), **environment.PINNED, **_ENVIRONMENT}
+    try:
+        start_folder = os.getcwd()
+    except OSError:
+        start_folder = repo  # An earlier test deleted the working directory.
+    env = {**environment.inherited(start_folder), **environment.PINNED, **_ENVIRONMENT}
     program = shutil.which("git", path=env.get("PATH"))
     if program is None:
         raise FileNotFoundError(MISSING_GIT)

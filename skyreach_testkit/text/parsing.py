@@ -17,7 +17,7 @@ def decode_file(data: bytes, source: str) -> str:
     try:
         return re.sub(r"\r\n?", "\n", data.decode(encoding))
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(f"{source}, line {line}: not UTF-8 text; save it as UTF-8") from None
 
 
@@ -30,7 +30,7 @@ def as_text(data: bytes | None) -> str | None:
 
 
 def parse_json(data: bytes, source: str) -> Any:
-    return _load_json(decode_file(data, source), source, 0)
+    return _load_json(decode_file(data, source), source, None)
 
 
 def parse_jsonl(data: bytes, source: str) -> list[Any]:
@@ -39,17 +39,21 @@ def parse_jsonl(data: bytes, source: str) -> list[Any]:
     return [_load_json(line, source, index) for index, line in enumerate(lines) if line.strip()]
 
 
-def _load_json(text: str, source: str, lines_before: int) -> Any:
+def _load_json(text: str, source: str, lines_before: int | None) -> Any:
+    """``lines_before`` is None for a whole file."""
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
         if not text.strip():
             raise ValueError(f"{source} is empty, so it holds no JSON") from None
         line = text.split("\n")[error.lineno - 1]
-        cure = "; it holds several values, so read it as JSON Lines" if error.msg == "Extra data" else ""
+        if lines_before is not None:
+            cure = "; JSON Lines needs one whole value on each line"
+        else:
+            cure = "; if it holds several values, read it as JSON Lines" * (error.msg == "Extra data")
         raise ValueError(
-            f"{source}, line {lines_before + error.lineno}, column {error.colno}: not valid JSON "
-            f"({error.msg}): {brief(line)}{'' if lines_before else cure}"
+            f"{source}, line {(lines_before or 0) + error.lineno}, column {error.colno}: not valid JSON "
+            f"({error.msg}): {brief(line)}{cure}"
         ) from None
 
 
