@@ -52,6 +52,6 @@ def _unmet(value: Any, leaf: Any) -> str:
         try:
             return "" if leaf(value) else wanted
         except Exception as error:
-            return f"{wanted} (it raised {error!r})"
+            return f"{wanted} (it raised {brief(error)})"
     is_other_kind = isinstance(leaf, (int, float)) and isinstance(leaf, bool) != isinstance(value, bool)
     return brief(leaf) if is_other_kind or leaf != value else ""

@@ -14,6 +14,12 @@ import importlib, json, os, sys, unittest
 answer = os.fdopen(os.dup(1), "w")
 os.dup2(2, 1)
 sys.path[:0] = sys.argv[2:]
+package, dot, _ = sys.argv[1].partition(".")
+folder = os.path.join(sys.argv[2], package)
+if dot and not os.path.exists(os.path.join(folder, "__init__.py")):
+    # Otherwise any other package named `tests` on the path would win.
+    sys.modules[package] = type(sys)(package)
+    sys.modules[package].__path__ = [folder]
 members = vars(importlib.import_module(sys.argv[1]))
 json.dump([
     f"{name}.{method}"

@@ -11,7 +11,7 @@ from pathlib import Path
 from .. import settings
 from ..snapshots import review as files
 from ..snapshots.fileformat import Snapshot
-from ..snapshots.names import FOLDER, SUFFIX
+from ..snapshots.names import FOLDER, SUFFIX, owner_of
 from ..snapshots.store import load
 from ..text.display import counted, indented, one_line, say, visible
 from .common import project_root
@@ -70,7 +70,7 @@ def unused(_: argparse.Namespace) -> int:
             if not isinstance(snapshot, Snapshot):
                 say(f"{_shown(path)} {snapshot}")
                 status = 1
-            elif snapshot.test not in tests:
+            elif owner_of(path, snapshot.test) not in tests:
                 print(_shown(path))
                 count += 1
     say(f"{counted(count, 'unused snapshot')}." + " Nothing was deleted." * bool(count))

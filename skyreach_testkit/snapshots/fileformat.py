@@ -9,6 +9,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
+from ..text.parsing import decode_file
+
 FORMAT = 1
 
 _MAGIC = "# skyreach_testkit snapshot, format "
@@ -60,7 +62,10 @@ def _unescape(text: str) -> str:
 
 
 def decode(data: bytes) -> Snapshot:
-    text = data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n").strip()
+    try:
+        text, is_unicode = decode_file(data, "").strip(), True
+    except ValueError:
+        text, is_unicode = data.decode("utf-8-sig", "replace").replace("\r", "\n"), False
     version = re.match(rf"(?:<<<<<<<.*\n)?{_MAGIC}(\d{{1,9}})[ \t]*$", text, re.MULTILINE)
     if version is None:
         raise Unreadable(
@@ -70,12 +75,14 @@ def decode(data: bytes) -> Snapshot:
         )
     if int(version[1]) > FORMAT:
         raise Unreadable(f"has the newer format {version[1]}; upgrade skyreach_testkit", replaceable=False)
+    if not is_unicode:
+        raise Unreadable("is not UTF-8 text; save it as UTF-8, or accept a new snapshot", replaceable=True)
     if any(f"\n{marker}" in f"\n{text}" for marker in _CONFLICT_MARKERS):
         raise Unreadable(
             "has merge conflict markers; resolve them, or accept a new snapshot", replaceable=True
         )
-    header, _, rest = text.partition("\n---\n")
-    body, _, end = rest.rpartition("\n")
+    header, *rest = re.split(r"\n---[ \t]*\n", text, maxsplit=1)
+    body, _, end = "".join(rest).rpartition("\n")
     fields = dict(re.findall(r"^# (test|kind): (.*?)[ \t]*$", header, re.MULTILINE))
     if len(fields) != 2 or end not in (_END, _END_WITHOUT_NEWLINE):
         raise Unreadable(

@@ -30,6 +30,12 @@ class Names:
         return self._folder / (stem + SUFFIX)
 
 
+def owner_of(path: Path, recorded: str) -> str:
+    """The ``Class.method`` that reads this file. A renamed file's header still has the old one."""
+    start = ".".join(path.name.split(".")[:2])
+    return recorded if "-" in start else start  # Only a name that was changed to be safe has a hyphen.
+
+
 def distinct(name: str, siblings: Iterable[str]) -> str:
     """A class's or method's part of the name. It has no dot, so it can't run into the next part."""
     folded = name.casefold()

@@ -11,9 +11,16 @@ import re
 _END = r"(?![0-9A-Za-z])"
 
 
+def after_escape(size: int) -> str:
+    r"""Before the last ``size`` characters is a JSON string's ``\n``, or the end of a colour code."""
+    taken = f".{{{size}}}"
+    colour = "|".join(rf"(?<=[\[;][0-9]{{{digits}}}m{taken})" for digits in range(4))
+    return rf"(?<=[mnrt]{taken})(?:(?<=\\[nrt]{taken})|{colour})"
+
+
 def _starting(first: str) -> str:
-    r"""An underscore is a boundary, as in ``session_<id>``, and so is the ``\n`` of a JSON string."""
-    return rf"{first}(?:(?<![0-9A-Za-z].)|(?<=\\[nrt].))"
+    """An underscore is a boundary, as in ``session_<id>``, and so is an escape that ends in a letter."""
+    return rf"{first}(?:(?<![0-9A-Za-z].)|{after_escape(1)})"
 
 
 def _uuid_rest(digit: str) -> str:

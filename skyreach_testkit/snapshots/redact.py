@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeAlias
 from ..process.clock import parse_instant
 from ..text.arguments import as_list
 from ..text.display import brief
+from .patterns import after_escape
 
 Target: TypeAlias = str | int | os.PathLike[str] | re.Pattern[str]
 
@@ -34,7 +35,9 @@ def own_rule(target: Target, placeholder: str) -> Rule:
     if isinstance(target, re.Pattern):
         return _pattern_rule(target, placeholder)
     literal = _literal(target)
-    return _pattern_rule(re.escape(literal), placeholder)._replace(literal=literal)
+    # A port or a process id can turn up by chance in a longer number, such as the one in the repo's name.
+    whole = rf"(?<![0-9].{{{len(literal)}}})(?![0-9])" if isinstance(target, int) else ""
+    return _pattern_rule(re.escape(literal) + whole, placeholder)._replace(literal=literal)
 
 
 def _pattern_rule(pattern: str | re.Pattern[str], placeholder: str) -> Rule:
@@ -60,7 +63,7 @@ def _keep_rule(target: Target) -> Rule:
         return Rule(target, None)
     # Whole values only: protecting the first half of an id would expose the second.
     literal = _literal(target)
-    before = rf"(?:(?<![0-9A-Za-z].{{{len(literal)}}})|(?<=\\[nrt].{{{len(literal)}}}))"
+    before = rf"(?:(?<![0-9A-Za-z].{{{len(literal)}}})|{after_escape(len(literal))})"
     return Rule(re.compile(rf"{re.escape(literal)}{before}(?![0-9A-Za-z])", re.DOTALL), None, literal=literal)
 
 
@@ -84,9 +87,7 @@ def _spellings(path: str) -> set[str]:
 def _path_pattern(spelling: str) -> re.Pattern[str]:
     """``/app`` is neither in ``/usr/src/app`` nor in ``/app2``, but it is in ``-I/app``."""
     size = len(spelling)
-    before = (
-        rf"(?:(?<![\w.-].{{{size}}})|(?<=\\[nrt].{{{size}}})|(?<=-[A-Za-z].{{{size}}})|(?<=%2F.{{{size}}}))"
-    )
+    before = rf"(?:(?<![\w.-].{{{size}}})|{after_escape(size)}|(?<=-[A-Za-z].{{{size}}})|(?<=%2F.{{{size}}}))"
     return re.compile(rf"{re.escape(spelling)}{before}(?![\w-]|\.\w)", re.DOTALL)
 
 

@@ -17,6 +17,10 @@ from .redact import Redactor
 
 def render(value: object, redactor: Redactor, fields: Mapping[str, str] | None) -> tuple[str, str]:
     """Return the kind and the text."""
+    if fields is not None and not (
+        isinstance(fields, Mapping) and all(isinstance(text, str) for text in (*fields, *fields.values()))
+    ):
+        raise TypeError(f"fields= maps selectors to placeholders, like {{'id': '[ID]'}}, not {brief(fields)}")
     if not isinstance(value, (str, bytes, CommandResult, os.PathLike)):
         return "data", render_data(value, redactor, fields or {})
     if fields:

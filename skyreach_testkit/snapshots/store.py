@@ -46,8 +46,9 @@ def check(path: Path, fresh: Snapshot, mode: str, rerun: str) -> str:
     if action == "rewrite":
         _write(path, fresh)
     if action in ("pass", "rewrite"):
-        if mode != "no" and is_replaceable(load(pending)):
-            pending.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # There is none, or the checkout is read-only.
+            if mode != "no" and is_replaceable(load(pending)):
+                pending.unlink()
         return ""
     failure = describe(path, stored, fresh)
     if action == "refuse":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import io
 from collections.abc import Iterator, Sequence
 
 from .display import visible
@@ -25,21 +26,25 @@ def diff(old: str, new: str, old_label: str, new_label: str, most: int = 60) -> 
 
 def _lines(text: str) -> list[str]:
     # splitlines() would also split at, and so hide, carriage returns and form feeds.
-    *whole, rest = text.split("\n")
-    return [line + "\n" for line in whole] + ([rest] if rest else [])
+    return io.StringIO(text, newline="\n").readlines()
 
 
 def _shared_start(old: Sequence[str], new: Sequence[str]) -> int:
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((index for index, (left, right) in pairs if left != right), min(len(old), len(new)))
+    size, most = 0, min(len(old), len(new))
+    for step in (4096, 64, 1):  # Slices are compared in C.
+        while size + step <= most and old[size : size + step] == new[size : size + step]:
+            size += step
+    return size
 
 
 def _hunks(old: list[str], new: list[str], side: int) -> Iterator[str]:
     same = _shared_start(old, new)
     start = max(same - _CONTEXT, 0)
-    spare = max(_shared_start(old[same:][::-1], new[same:][::-1]) - _CONTEXT, 0)
+    same_end = _shared_start(old[same:][::-1], new[same:][::-1])
+    cut = max(len(old), len(new)) - start - max(same_end - _CONTEXT, 0) > _WINDOW
+    # Closing context that only one side's window reaches would show as changed.
+    spare = same_end if cut else max(same_end - _CONTEXT, 0)
     old, new = old[start : len(old) - spare], new[start : len(new) - spare]
-    cut = max(len(old), len(new)) > _WINDOW
     groups = list(difflib.SequenceMatcher(None, old[:_WINDOW], new[:_WINDOW]).get_grouped_opcodes(_CONTEXT))
     if cut and len(groups) > 1 and groups[-1][-1][0] != "equal":
         groups.pop()  # The window's edge makes a difference that isn't one.
@@ -50,10 +55,10 @@ def _hunks(old: list[str], new: list[str], side: int) -> Iterator[str]:
             if tag == "equal":
                 yield from (_show(" ", line) for line in removed)
                 continue
-            column = _shared_start(removed[0], added[0]) if removed and added else 0
+            columns = dict(enumerate(map(_shared_start, removed[:side], added)))
             for sign, lines in (("-", removed), ("+", added)):
                 # Without a limit for each side, a long removal would crowd out what replaced it.
-                yield from (_show(sign, line, 0 if at else column) for at, line in enumerate(lines[:side]))
+                yield from (_show(sign, line, columns.get(at, 0)) for at, line in enumerate(lines[:side]))
                 if len(lines) > side:
                     yield f"{sign}[... and {len(lines) - side:,} more ...]"
     if cut:
