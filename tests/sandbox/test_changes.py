@@ -1,0 +1,162 @@
+import os
+import unittest
+from unittest import mock
+
+from skyreach_testkit import Layout
+from skyreach_testkit.sandbox.globs import matching
+from tests.snapshots.cases import LiveCase
+from tests.support import needs_program
+
+
+class AssertChanges(LiveCase):
+    layout = Layout({"a.txt": "one\n", "data/b.txt": "two\n", "~/.config/app": "width\n"})
+
+    def unexpected(self, script, **patterns):
+        message = self.failure(self.changes, script, **patterns)
+        self.assertIn("Happened, but not expected:", message)
+        return message
+
+    def test_yields_sorted_absolute_paths(self):
+        changes = self.changes(
+            "touch z data/c data-1; echo x > a.txt; rm data/b.txt",
+            created=["**"],
+            modified=["a.txt"],
+            deleted=["data/*"],
+        )
+        self.assertEqual(changes.created, sorted(self.repo / name for name in ("z", "data/c", "data-1")))
+        self.assertEqual(changes.modified, [self.repo / "a.txt"])
+        self.assertEqual(changes.deleted, [self.repo / "data/b.txt"])
+
+    def test_without_patterns_nothing_may_change(self):
+        for script, line in (
+            ("touch .hidden", "created .hidden"),
+            ("echo more >> a.txt", "modified a.txt"),
+            ("chmod +x a.txt", "modified a.txt (file -> executable)"),
+            ("ln -s nowhere link", "created link"),
+            ("ln -sf elsewhere link", "modified link"),
+            ("rm link; printf elsewhere > link", "modified link (link -> file)"),
+            ("mkfifo pipe", "created pipe"),
+            ("rm -r data", "deleted data/b.txt"),
+        ):
+            with self.subTest(script):
+                self.assertIn(line, self.unexpected(script))
+
+    def test_what_is_no_change(self):
+        changes = self.changes(
+            "echo one > a.txt; touch -t 200001010000 data/b.txt; mkdir -p empty/too .git; touch .git/index"
+        )
+        self.assertEqual((changes.created, changes.modified, changes.deleted), ([], [], []))
+
+    def test_sees_an_edit_that_keeps_the_size_and_the_time(self):
+        for size in (3, 3 << 20):
+            path = self.sandbox.write("file", b"x" * size)
+            before = path.stat()
+            with self.subTest(size=size), self.assertChanges(modified=["file"]):
+                path.write_bytes(b"x" * (size - 1) + b"y")
+                os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    def test_a_link_to_a_folder_is_not_followed(self):
+        self.assertEqual(self.changes("ln -s . loop", created=["**"]).created, [self.repo / "loop"])
+
+    def test_every_pattern_must_match_a_change(self):
+        message = self.failure(self.changes, "touch new", created=["new", "*.log"])
+        self.assertIn("Expected, but didn't happen:\n  created *.log", message)
+
+    def test_a_change_must_match_a_pattern_of_its_own_kind(self):
+        self.assertIn("deleted a.txt", self.unexpected("rm a.txt", modified=["a.txt"]))
+
+    def test_a_star_does_not_excuse_a_file_in_a_subfolder(self):
+        self.assertIn("created data/new", self.unexpected("touch new data/new", created=["*"]))
+
+    def test_ignored_changes_are_left_out_and_need_not_happen(self):
+        changes = self.changes(
+            "touch new x.log; rm data/b.txt", created=["*"], ignore=["*.log", "data/**", "no"]
+        )
+        self.assertEqual((changes.created, changes.deleted), ([self.repo / "new"], []))
+
+    def test_the_home_is_watched_only_on_request(self):
+        self.changes("touch ~/first")
+        self.assertIn("created ~/second", self.unexpected("touch ~/second", home=True))
+        self.assertIn("created ~/third", self.unexpected("touch ~/third; rm ~/first", deleted=["~/first"]))
+        changes = self.changes("echo x > ~/.config/app", modified=["~/.config/*"])
+        self.assertEqual(changes.modified, [self.sandbox.home / ".config/app"])
+
+    def test_a_repo_pattern_does_not_reach_into_the_home(self):
+        self.assertIn("created ~/new", self.unexpected("touch new ~/new", created=["**"], home=True))
+
+    def test_a_folder_named_tilde_is_not_the_home(self):
+        self.assertIn("created ./~/new", self.unexpected("mkdir ./~; touch ./~/new", created=["~/new"]))
+        self.assertEqual(self.changes("rm ./~/new", deleted=["./~/new"]).deleted, [self.repo / "~/new"])
+
+    def test_patterns_may_be_paths_in_the_sandbox(self):
+        paths = [self.repo / "new", self.sandbox.home / "new"]
+        changes = self.changes("touch new ~/new; rm a.txt", created=paths, deleted=["./a.txt"])
+        self.assertEqual(changes.created, sorted(paths))
+
+    def test_misuse_is_refused(self):
+        with self.assertRaisesRegex(TypeError, "created must be a list"):
+            self.assertChanges(created="a.txt")
+        for pattern in ("../other", self.scratch.project / "a.txt"):
+            with self.assertRaisesRegex(ValueError, "outside the sandbox"):
+                self.assertChanges(modified=[pattern])
+
+    def test_an_error_in_the_block_is_not_masked(self):
+        with self.assertRaises(KeyError), self.assertChanges(created=["never"]):
+            raise KeyError
+
+    def test_the_message_is_bounded(self):
+        message = self.unexpected("seq 5000 > big; for n in $(seq 100); do echo x > file$n; done")
+        self.assertIn("... and 81 more", message)
+        self.assertLess(len(message), 2000)
+
+    def test_a_closed_file_or_folder_is_a_change_and_not_an_error(self):
+        closed = [self.repo / "a.txt", self.repo / "data"]
+        self.addCleanup(closed[1].chmod, 0o755)
+        watch = self.assertChanges(created=["data/"], modified=["a.txt"], deleted=["data/b.txt"])
+        with self.scratch.as_ordinary_user(), watch as changes:
+            for path in closed:
+                path.chmod(0)
+        self.assertEqual(changes.modified + changes.created, closed)
+
+    def test_a_test_that_does_not_use_it_scans_nothing(self):
+        with mock.patch("skyreach_testkit.sandbox.scan._examine", side_effect=KeyError) as examine:
+            failure = self.scratch.attempt(
+                lambda test: test.run_command(["touch", "new"]), layout=self.layout
+            )
+        self.assertEqual((failure, examine.call_count), ("", 0))
+
+
+class WithGit(LiveCase):
+    @needs_program("git")
+    def test_the_kits_own_setup_and_a_commit_change_nothing(self):
+        def body(test):
+            with test.assertChanges(home=True):
+                test.set_clock("2026-07-11T00:00:00Z")
+                test.stub("editor")
+                test.sandbox.commit()
+
+        self.assertEqual(self.scratch.attempt(body, init_git=True, layout=AssertChanges.layout), "")
+
+
+class Globs(unittest.TestCase):
+    def test_what_each_glob_matches(self):
+        names = {"a.py", ".b.py", "axpy", "d/a.py", "d/e/a.py", "[id].ts", "[my-app]", "new\nline"}
+        for glob, wanted in {
+            "*.py": {"a.py", ".b.py"},
+            "d/*": {"d/a.py"},
+            "d/**": {"d/a.py", "d/e/a.py"},
+            "**/a.py": {"a.py", "d/a.py", "d/e/a.py"},
+            "d/**/a.py": {"d/a.py", "d/e/a.py"},
+            "**": names,
+            "a?py": {"a.py", "axpy"},
+            "d?a.py": set(),
+            "[a-c].py": {"a.py"},
+            "a[!.]py": {"axpy"},
+            "d[!x]a.py": set(),
+            "[id].ts": {"[id].ts"},
+            "[my-app]": {"[my-app]"},
+            "A.PY": set(),
+            "d": set(),
+        }.items():
+            with self.subTest(glob):
+                self.assertEqual(matching(glob, names), wanted)

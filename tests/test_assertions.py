@@ -1,0 +1,45 @@
+import re
+import subprocess
+
+from tests.snapshots.cases import LiveCase
+
+
+class AssertExit(LiveCase):
+    def test_expects_zero_unless_told_otherwise(self):
+        self.assertExit(self.sh("true"))
+        self.assertExit(self.sh("exit 4"), 4)
+        self.assertIn("expected exit code 0, got 4", self.failure(self.assertExit, self.sh("exit 4")))
+        self.assertIn("expected exit code 4, got 0", self.failure(self.assertExit, self.sh("true"), 4))
+
+    def test_a_crash_is_not_the_expected_failure(self):
+        message = self.failure(self.assertExit, self.sh("kill -KILL $$"), 1)
+        self.assertIn("killed by SIGKILL", message)
+
+    def test_text_must_be_exact(self):
+        result = self.sh("echo out; echo err >&2")
+        self.assertExit(result, stdout="out\n", stderr="err\n")
+        for stream, text in (("stdout", "out"), ("stderr", "err")):
+            for wanted in ("", text, f"{text}\r\n", f"{text} \n", "...\n"):
+                with self.subTest(stream=stream, wanted=wanted):
+                    message = self.failure(self.assertExit, result, **{stream: wanted})
+                    self.assertIn(f"{stream} differs", message)
+
+    def test_a_pattern_is_searched_for_in_its_own_stream(self):
+        result = self.sh("echo wrote 3 files; echo careful >&2")
+        self.assertExit(result, stdout=re.compile(r"\d files"), stderr=re.compile("ful"))
+        message = self.failure(self.assertExit, result, stdout=re.compile("careful"))
+        self.assertIn("stdout has no match for 'careful'", message)
+
+    def test_a_refusal_on_stderr_is_shown_although_the_exit_code_is_zero(self):
+        message = self.failure(self.assertExit, self.sh("echo refused >&2"), stdout="done\n")
+        self.assertIn("[stderr]\nrefused\n[exit 0", message)
+
+    def test_the_message_is_bounded(self):
+        message = self.failure(self.assertExit, self.sh("seq 200000"), stdout="")
+        self.assertLess(len(message), 3000)
+
+    def test_misuse_is_an_error_and_not_a_failure(self):
+        with self.assertRaisesRegex(TypeError, "takes a CommandResult"):
+            self.assertExit(subprocess.CompletedProcess([], 0))
+        with self.assertRaisesRegex(TypeError, "stdout= takes text or a compiled pattern"):
+            self.assertExit(self.sh("true"), stdout=b"")
