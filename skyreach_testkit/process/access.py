@@ -19,26 +19,33 @@ class Access:
             return [os.path.realpath(os.path.join(context.project, os.path.expanduser(p))) for p in paths]
 
         self._policy = policy
-        self.writable = located((context.repo, context.home, context.tmp, *policy.allow_write))
+        self._also_writable = located(policy.allow_write)
+        self.writable = [*located((context.repo, context.home, context.tmp)), *self._also_writable]
+        self._granted = [*self.writable, *located(policy.allow_read)]
         self._denied = set(located(policy.deny_read))
         always = (context.project, context.private, *toolchains.SYSTEM_FOLDERS)
-        self._allowed = {*self.writable, *located((*always, *policy.allow_read))}
+        self._allowed = {*self._granted, *located(always)}
         self._allow_tools(toolchains.interpreter_and_managers())
         self._commands_seen: set[tuple[str, ...]] = set()
         self._listed: dict[str, int] = {}
+        self._inodes: list[int] | None = None  # None until there is a ruleset for all that is allowed.
 
     def needs_new_ruleset(self, launch: Launch) -> bool:
-        """True when the command needs a tool that isn't readable yet, or a listed folder has changed."""
+        """True when the command needs a tool that isn't readable yet, or the rules' paths have changed."""
         command = (launch.argv[0], *launch.search_path)
         if command not in self._commands_seen:
             self._commands_seen.add(command)
             folders = [folder for folder in launch.search_path if os.path.isabs(folder)]
             if self._allow_tools(toolchains.installations(folders, launch.argv[0])):
-                return True
-        return any(_last_change(folder) != changed for folder, changed in self._listed.items())
+                self._inodes = None
+        # A rule is tied to an inode, so it misses a folder that the test has made, or made again, since.
+        return self._inodes != list(map(_inode, self._granted)) or any(
+            _last_change(folder) != changed for folder, changed in self._listed.items()
+        )
 
     def ruleset(self) -> landlock.Ruleset:
-        for path in self.writable:
+        self._inodes, inodes = None, list(map(_inode, self._granted))
+        for path in self._also_writable:
             if not os.path.exists(path):
                 raise FileNotFoundError(
                     f"{path} doesn't exist, and the kernel can allow writing only to what does: "
@@ -57,6 +64,7 @@ class Access:
         except BaseException:
             ruleset.close()
             raise
+        self._inodes = inodes
         return ruleset
 
     def _allow_tools(self, paths: set[str]) -> bool:
@@ -95,6 +103,13 @@ class Access:
         for name in (names | towards_denied) - {""}:
             if self._is_readable(prefix + name):
                 yield from self._readable_parts(prefix + name)
+
+
+def _inode(path: str) -> int:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return 0
 
 
 def _last_change(folder: str) -> int:

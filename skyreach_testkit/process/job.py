@@ -22,6 +22,7 @@ from .terminal import controlled_by
 
 TIMED_OUT = "timed out"
 _FLOODED = "ended for too much output"
+_START_PATIENCE = 10.0
 
 
 class _StdinThatReports:
@@ -45,6 +46,7 @@ class Job:
         self.sent: list[bytes] = []
         self.changed = threading.Condition()  # More output, or the result.
         self.result: CommandResult | None = None
+        self.start_tried = threading.Event()  # By start_only.
         self.start_failure: BaseException | None = None
         self.ending = ""
         self.left_behind: set[tree.Identity] = set()
@@ -55,6 +57,10 @@ class Job:
         self._ending_lock = threading.Lock()
         self._notes: list[str] = []
         self._began, self._began_ticks = time.monotonic(), tree.ticks_now()
+
+    @property
+    def _pid(self) -> int | None:
+        return getattr(self.popen, "pid", None)
 
     def run_to_exit(self) -> None:
         """On a worker: start the program and wait for it."""
@@ -67,10 +73,16 @@ class Job:
         argv = controlled_by(stdin, self.launch.argv) if self.streams.tty else self.launch.argv
         self.popen = subprocess.Popen(argv, stdin=stdin, **self._options())
 
+    def note_start(self, failure: BaseException | None) -> None:
+        if failure is not None:
+            self.note_exit(failure)
+        self.start_tried.set()
+
     def wait_for_exit(self) -> None:
-        assert self.popen is not None
-        self._exit_code = self.popen.wait()
-        self.note_exit(None)
+        self.start_tried.wait()
+        if self.popen is not None:
+            self._exit_code = self.popen.wait()
+            self.note_exit(None)
 
     def _options(self) -> dict[str, Any]:
         _, stdout, stderr = self.streams.child_ends
@@ -115,18 +127,18 @@ class Job:
     def end(self, reason: str) -> list[str]:
         """End the program and its descendants. Return the lines that are too late for its result."""
         with self._ending_lock:
-            while not self._exited and not getattr(self.popen, "pid", None):
-                time.sleep(0.001)  # The worker is about to start it.
-            known = set(self.left_behind)
+            # The worker is about to start it, unless Ctrl-C came before it was asked to.
+            while not self._exited and not self._pid and time.monotonic() < self._began + _START_PATIENCE:
+                time.sleep(0.001)
+            known, pid = set(self.left_behind), self._pid
             if not self._exited:
-                assert self.popen is not None
                 self.ending = self.ending or reason
-                known |= tree.session_members(self.popen.pid)
+                known |= tree.session_members(pid) if pid else set()
             notes = tree.end_processes("=".join(self._marker) + "\0", known, self._began_ticks)
-            if self.popen is not None and self.popen.returncode is None and not tree.can_list_processes():
+            if pid and self.popen and self.popen.returncode is None and not tree.can_list_processes():
                 # Its id is its own until it has been waited for, and so is the group of that id.
                 with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(self.popen.pid, signal.SIGKILL)
+                    os.killpg(pid, signal.SIGKILL)
             if self.result is not None:
                 return first_few(notes)
             self._notes += notes
@@ -150,12 +162,12 @@ class Job:
 
     def _note_what_is_left(self) -> None:
         """Later, a process that emptied its environment can't be told from a stranger."""
-        if self.popen is not None and self.popen.pid and self.start_failure is None:
+        if self._pid and self.start_failure is None:
             try:
-                os.killpg(self.popen.pid, 0)  # Signal 0 only asks whether the group has members.
+                os.killpg(self._pid, 0)  # Signal 0 only asks whether the group has members.
             except OSError:
                 return
-            self.left_behind = tree.session_members(self.popen.pid)
+            self.left_behind = tree.session_members(self._pid)
 
     def _is_flooding(self) -> bool:
         return len(self.streams.stdout) + len(self.streams.stderr) > self._max_output

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import queue
 import threading
 from collections.abc import Callable
 from typing import Protocol
@@ -50,7 +49,7 @@ class Runner:
         self, launch: Launch, stdin: bytes | None, timeout: float | None, max_output: int, *, log: bool = True
     ) -> CommandResult:
         with collector_paused:
-            job = self._begin(launch, max_output, self._to_exit, stdin=stdin, log=log)
+            job = self._begin(launch, max_output, stdin=stdin, log=log)
             job.supervise(timeout, self._finished)
         job.raise_if_broken()
         assert job.result is not None
@@ -60,48 +59,31 @@ class Runner:
 
     def run_in_background(self, launch: Launch, max_output: int) -> Job:
         """Start it as ``run`` does, with stdin open. The caller keeps the collector paused."""
-        job = self._begin(launch, max_output, self._to_exit, talks=True)
+        job = self._begin(launch, max_output, talks=True)
         _in_thread(lambda: job.supervise(None, self._finished))
         return job
 
     def spawn(self, launch: Launch, max_output: int, *, tty: bool) -> Job:
-        outcome: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
-
-        def wait_for_exit() -> None:
-            failure = started.get()
-            if failure is None:
-                job.wait_for_exit()
-            else:
-                job.note_exit(failure)
-
-        def report(failure: BaseException | None) -> None:
-            started.put(failure)
-            outcome.put(failure)
-
-        started: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+        """Only the start is a worker's job, so the collector needn't be paused while the program runs."""
         with collector_paused:
-            job = self._begin(launch, max_output, lambda job: (job.start_only, report), talks=True, tty=tty)
-            _in_thread(wait_for_exit)
+            job = self._begin(launch, max_output, talks=True, tty=tty, start_only=True)
+            _in_thread(job.wait_for_exit)
             _in_thread(lambda: job.supervise(None, self._finished))
-            failure = outcome.get()
-        if failure is not None:
+            job.start_tried.wait()
+        if job.start_failure is not None:
             self.end(job, "")
             job.raise_if_broken()
         return job
-
-    @staticmethod
-    def _to_exit(job: Job) -> tuple[Callable[[], None], Callable[[BaseException | None], None]]:
-        return job.run_to_exit, job.note_exit
 
     def _begin(
         self,
         launch: Launch,
         max_output: int,
-        task: Callable[[Job], tuple[Callable[[], None], Callable[[BaseException | None], None]]],
         *,
         stdin: bytes | None = None,
         talks: bool = False,
         tty: bool = False,
+        start_only: bool = False,
         log: bool = True,
     ) -> Job:
         if not isinstance(max_output, int) or max_output < 0:
@@ -110,12 +92,16 @@ class Runner:
             if self._closed:
                 raise RuntimeError("this sandbox has ended, so it can't run commands")
             workers = self._confinement.workers_for(launch, others_running=bool(self._running))
+            workers.have_one_idle()
             streams = Streams(has_input=talks or stdin is not None, tty=tty)
             job = Job(launch, streams, (self._marker, str(next(self._numbers))), max_output)
             if stdin is not None:
                 job.send(stdin, then_close=True)
             self._running[job] = self._journal.started(launch, stdin) if log else None
-            workers.submit(*task(job))
+            if start_only:
+                workers.submit(job.start_only, job.note_start)
+            else:
+                workers.submit(job.run_to_exit, job.note_exit)
         return job
 
     def _finished(self, job: Job, result: CommandResult) -> None:

@@ -51,15 +51,18 @@ class Workers:
         self._all: list[tuple[threading.Thread, queue.SimpleQueue[_Task | None]]] = []
         self._idle: list[queue.SimpleQueue[_Task | None]] = []
 
+    def have_one_idle(self) -> None:
+        """Starting a thread waits and can fail, so it comes before there is a job to lose track of."""
+        if not self._idle:
+            inbox: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
+            thread = threading.Thread(target=self._serve, args=[inbox], name="skyreach-worker", daemon=True)
+            thread.start()
+            self._all.append((thread, inbox))
+            self._idle.append(inbox)
+
     def submit(self, work: Callable[[], None], done: Callable[[BaseException | None], None]) -> None:
-        if self._idle:
-            self._idle.pop().put((work, done))
-            return
-        inbox: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
-        inbox.put((work, done))
-        thread = threading.Thread(target=self._serve, args=[inbox], name="skyreach-worker", daemon=True)
-        thread.start()
-        self._all.append((thread, inbox))
+        self.have_one_idle()
+        self._idle.pop().put((work, done))
 
     def _serve(self, inbox: queue.SimpleQueue[_Task | None]) -> None:
         restricted = False
