@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
 import io
 import os
 import re
@@ -20,31 +19,42 @@ _NAME_HELP = "a sandbox's name, a unique start of it, or its path (default: the 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit status: 0 done, 1 refused or failed, 2 bad usage."""
-    words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Python has None for a stream that was closed before it started.
+    sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
+    try:
+        try:
+            options = _parse(list(sys.argv[1:] if argv is None else argv))
+            return int(options.run(options))
+        finally:
+            _flush()
+    except BrokenPipeError:
+        pass
+    except KeyboardInterrupt:
+        say("\nInterrupted.")
+    except (OSError, ValueError) as error:
+        say(f"skyreach-testkit: {visible(str(error))}")
+    return 1
+
+
+def _flush() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python flushes again on its way out, and would complain then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
     command: list[str] | None = None
     if words[:1] == ["shell"] and "--" in words:
         words, command = words[: words.index("--")], words[words.index("--") + 1 :]
     parser = _parser()
-    options = parser.parse_args(words, argparse.Namespace(command=command))
     if command == []:
         parser.error("give a command after --, or leave the -- out for a shell")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        status: int = options.run(options)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # Python flushes again on its way out, and would complain then.
-        with contextlib.suppress(OSError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
-    except KeyboardInterrupt:
-        say("\nInterrupted.")
-        return 1
-    except (OSError, ValueError) as error:
-        say(f"skyreach-testkit: {visible(str(error))}")
-        return 1
-    return status
+    return parser.parse_args(words, argparse.Namespace(command=command))
 
 
 def _parser() -> argparse.ArgumentParser:

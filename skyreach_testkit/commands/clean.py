@@ -45,7 +45,7 @@ def run(options: argparse.Namespace) -> int:
                 file=sys.stderr,
             )
     if not options.dry_run:
-        sweep.remove_empty_suites(base)
+        sweep.remove_empty_suites(base, force=options.force)
 
     sandboxes = counted(tally["removed"], "sandbox", "sandboxes")
     verbs = ("Would remove", "freeing") if options.dry_run else ("Removed", "freed")

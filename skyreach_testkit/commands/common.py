@@ -14,7 +14,7 @@ from ..text.display import KIT_COMMAND, first_few, indented
 
 
 def project_root() -> Path:
-    """Inside a kept sandbox, this is still the project that the sandbox is in."""
+    """A suite folder's ``.git`` is only a barrier, so the search goes on above it."""
     here = place_of(os.getcwd())
     root = _find_project_root(os.getcwd())
     return _find_project_root(here.base) if here and str(root) == here.suite_folder else root
@@ -34,7 +34,7 @@ def chosen_place(options: argparse.Namespace) -> Place:
         return place
     base = base_of(options)
     places = kept_places(base)
-    start = name.rstrip("/")
+    start = name.rstrip("/") or name
     exact = [place for place in places if start in (place.name, full_name(place))]
     matches = exact or [p for p in places if p.name.startswith(start) or full_name(p).startswith(name)]
     if len(matches) == 1 or (matches and not name):

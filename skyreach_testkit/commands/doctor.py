@@ -57,9 +57,10 @@ def _git() -> str:
     program = shutil.which("git")
     if program is None:
         return "not found; init_git and sandbox.git() need it"
-    said = subprocess.run(
-        [program, "--version"], capture_output=True, text=True, errors="replace"
-    ).stdout.strip()
+    try:
+        said = subprocess.check_output([program, "--version"], text=True, errors="replace").strip()
+    except (OSError, subprocess.CalledProcessError) as error:
+        return f"{program} doesn't work: {error}"
     is_recent = [int(number) for number in re.findall(r"\d+", said)[:2]] >= [2, 32]
     return f"{said} ({program})" + (
         "" if is_recent else "; 2.32 or later is needed to keep system settings out"
@@ -68,10 +69,11 @@ def _git() -> str:
 
 def _yaml() -> str:
     try:
-        import yaml
+        # Any folder named yaml in the working directory can be imported, but has no version.
+        from yaml import __version__ as version
     except ImportError:
         return "not installed; read_yaml reads only JSON-style files"
-    return str(yaml.__version__)
+    return str(version)
 
 
 def _isolation() -> str:

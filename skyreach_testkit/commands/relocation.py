@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import os
+import re
 
-from ..sandbox.kept import Record
 from ..sandbox.place import Place
+from ..sandbox.record_reader import Record
 from .common import project_root
 
 
 class Relocation:
     def __init__(self, place: Place, record: Record) -> None:
         self.project = record.project if os.path.isdir(record.project) else str(project_root())
-        self._moves = [(record.repo, place.repo), (record.project, self.project)]
+        # The repo comes first, since it is usually inside the project.
+        self._moves = {record.repo: place.repo, record.project: self.project}
 
     def path(self, text: str) -> str:
-        for old, new in self._moves:
-            if old and (
-                text == old or any(f"{old}{sign}" in text for sign in "/.") or text.endswith(f"={old}")
-            ):
-                return text.replace(old, new)
-        return text
+        # Whole folders only: a project at /app has nothing to do with /srv/app or /apple.
+        old = "|".join(map(re.escape, self._moves))
+        return re.sub(rf"(?<![\w.-])(?=/)({old})(?=(\.kit)?(?![\w.-]))", lambda m: self._moves[m[1]], text)

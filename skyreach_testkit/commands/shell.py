@@ -11,8 +11,8 @@ import subprocess
 from ..process.clock import Clock
 from ..process.context import Launch
 from ..process.entry import explain_start_failure
-from ..sandbox.kept import Record, read_record
 from ..sandbox.locks import Lock
+from ..sandbox.record_reader import Record, read_record
 from ..sandbox.workshop import furnish
 from ..text.display import one_line, say
 from .common import chosen_place

@@ -7,11 +7,13 @@ import os
 import shutil
 import sys
 
-from ..sandbox.kept import Command, Record, age_in_seconds, read_log, read_record
+from ..sandbox.kept import age_in_seconds
 from ..sandbox.origin import rerun_command
 from ..sandbox.place import Place
+from ..sandbox.record_reader import Command, Record, read_log, read_record
 from ..sandbox.scan import differences, scan
-from ..text.display import first_few, indented, one_line, quote, visible
+from ..sandbox.secrets import stand_ins
+from ..text.display import counted, first_few, indented, one_line, quote, visible
 from .common import chosen_place, readable_age
 from .relocation import Relocation
 
@@ -42,9 +44,8 @@ def run(options: argparse.Namespace) -> int:
     if record.rerun_args:
         print(f"\nRerun the test:\n  {_rerun_test(record, moved)}")
     if record.commands:
-        print(
-            f"\nRerun its last command in this sandbox:\n  {_rerun_last(place, record.commands[-1], moved)}"
-        )
+        last = record.commands[-1]
+        print(f"\nRerun its last command in this sandbox{_gaps(last)}:\n  {_rerun_last(place, last, moved)}")
     return 0
 
 
@@ -66,9 +67,12 @@ def _python() -> str:
 def _rerun_test(record: Record, moved: Relocation) -> str:
     folder = moved.path(record.rerun_cwd)
     args = [moved.path(arg) for arg in record.rerun_args]
-    command = quote(
-        *rerun_command(_python(), args, record.import_root and moved.path(record.import_root), folder)
-    )
+    command = quote(*rerun_command(_python(), args, None, folder))
+    if record.import_root not in ("", record.rerun_cwd):
+        # The user's own entries may be how the app, or the kit, is found.
+        command = (
+            f'PYTHONPATH={quote(moved.path(record.import_root))}"${{PYTHONPATH:+:$PYTHONPATH}}" {command}'
+        )
     return (
         command
         if folder == os.getcwd() or not os.path.isdir(folder)
@@ -83,12 +87,24 @@ def _rerun_last(place: Place, command: Command, moved: Relocation) -> str:
     if command.cwd:
         args = ["sh", "-c", 'cd "./$0" && exec "$@"', command.cwd, *args]
     line = quote(_python(), "-m", "skyreach_testkit", "shell", place.repo, "--", *args)
-    if command.input is not None and "\0" not in command.input:
-        lines = command.input.removesuffix("\n").split("\n")
-        feed = ["%s\\n", *lines] if command.input.endswith("\n") else ["%s", command.input]
+    if text := _pasteable_input(command):
+        feed = ["%s\\n", *text[:-1].split("\n")] if text.endswith("\n") else ["%s", text]
         return f"{quote('printf', *feed)} | {line}"
-    return (
-        f"{line}  # Its {command.input_size:,} bytes of input were not stored."
-        if command.input_size
-        else line
-    )
+    # The test gave it an empty stdin. On the user's terminal it would wait.
+    return line if command.input_size else f"{line} < /dev/null"
+
+
+def _pasteable_input(command: Command) -> str:
+    return command.input if command.input and "\0" not in command.input else ""
+
+
+def _gaps(command: Command) -> str:
+    """What the line lacks. It goes in the heading, since zsh takes a pasted comment for arguments."""
+    text = _pasteable_input(command)
+    gaps = [
+        f"replace {name} with its value"
+        for name in stand_ins(" ".join([command.cwd, *command.args[1:], text]))
+    ]
+    if command.input_size and not text:
+        gaps.append(f"its {counted(command.input_size, 'byte')} of input can't be repeated")
+    return f" ({'; '.join(gaps)})" if gaps else ""

@@ -37,6 +37,7 @@ class Journal:
         self.trouble = ""
         self._place = place
         self._secrets = Secrets(place.repo, place.home, project)
+        self._secrets.notice(os.environ)
         self._record = RecordFile(place.companion, header)
         self._log: int | None = None
         self._lock = threading.Lock()
@@ -49,12 +50,14 @@ class Journal:
     def started(self, launch: Launch, stdin: bytes | None) -> int:
         with self._writing():
             number, self._count = self._count, self._count + 1
+            self._secrets.notice(launch.env)
             env, withheld = self._secrets.sort(launch.overrides)
             scrub = self._secrets.scrub
+            folder = scrub(launch.subfolder)
             stored_input = stdin is not None and len(stdin) <= _LONGEST_STORED_INPUT
             command = {
                 "args": [scrub(word) for word in launch.argv],
-                "cwd": launch.subfolder,
+                "cwd": folder,
                 "input": scrub(stdin.decode("utf-8", "surrogateescape")) if stdin and stored_input else None,
                 "input_size": len(stdin or b""),
                 "env": env,
@@ -67,7 +70,8 @@ class Journal:
             }
             item = _Item(launch.command_line, "[still running]")
             words = [scrub(word) for word in launch.words]
-            logged = launch.command_line if words == launch.words else command_line(words, launch.subfolder)
+            is_same = (words, folder) == (launch.words, launch.subfolder)
+            logged = launch.command_line if is_same else command_line(words, folder)
             self._open[number] = (item, command, logged)
             self._remember(item)
             self._record.put_command(number, command)
@@ -101,6 +105,7 @@ class Journal:
         self, outcome: str, failure: str, overrides: Mapping[str, str | None], **header: Any
     ) -> None:
         with self._writing():
+            self._secrets.notice(os.environ)
             env, withheld = self._secrets.sort(overrides)
             stored_failure = self._secrets.scrub(failure) or None
             self._record.rewrite(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 FORMAT = 1
 RECORD, LOG = "record.json", "commands.log"
 RUNNING = "running"
+_END = b"\n]}\n"
 
 
 def outcome_of(error: BaseException) -> str:
@@ -37,20 +39,24 @@ class RecordFile:
             return
         offset = self._size - sum(map(len, replaced))
         tail = b"".join(self._commands[number:])
-        os.pwrite(self._fd, tail + b"\n]}\n", offset)
+        os.pwrite(self._fd, tail + _END, offset)
         self._size = offset + len(tail)
 
     def rewrite(self, **changes: Any) -> None:
         self._header.update(changes)
         text = json.dumps(self._header)[:-1].encode() + b', "commands": [' + b"".join(self._commands)
-        is_first = self._fd is None
         self.close()
-        path = self._path if is_first else f"{self._path}.new"
-        self._fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o644)
-        os.write(self._fd, text + b"\n]}\n")
-        self._size = len(text)
-        if not is_first:
-            os.replace(path, self._path)
+        # Even the first goes by another name, or a kill could leave an empty record.
+        draft = f"{self._path}.new"
+        fd = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o644)
+        try:
+            if os.write(fd, text + _END) < len(text + _END):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            os.replace(draft, self._path)
+        except BaseException:
+            os.close(fd)
+            raise
+        self._fd, self._size = fd, len(text)
 
     def close(self) -> None:
         if self._fd is not None:

@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
-import os
+import functools
+import json
 import re
 from collections.abc import Mapping
 
-from ..text.display import visible
+from ..text.display import quote, visible
 
 # Shorter values are mostly flags, and would blot out ordinary words.
 _SHORTEST = 6
 _SECRET_NAME = re.compile("TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL|_KEY$|APIKEY", re.IGNORECASE)
+
+
+@functools.lru_cache(maxsize=4096)
+def _sounds_secret(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
+
+
+def stand_ins(text: str) -> list[str]:
+    """What ``scrub`` wrote into this text."""
+    return sorted(set(re.findall(r"\[\$\w+\]", text)))
 
 
 class Secrets:
@@ -18,8 +29,13 @@ class Secrets:
         self._folders = {"{repo}": repo, "{home}": home}
         self._project = project
         self._names: dict[str, str] = {}
-        for name in filter(_SECRET_NAME.search, list(os.environ)):
-            self._add(name, os.environ.get(name, ""))
+        self._seen: set[str] = set()
+
+    def notice(self, inherited: Mapping[str, str]) -> None:
+        """A test may set a variable in its own process at any time, so this is called for each command."""
+        for name in filter(_sounds_secret, list(inherited)):
+            if not self._as_sandbox_path(value := inherited.get(name, "")):
+                self._add(name, value)
 
     def sort(self, overrides: Mapping[str, str | None]) -> tuple[dict[str, str | None], list[str]]:
         """Return the overrides that may be stored, and the names of the others."""
@@ -35,9 +51,11 @@ class Secrets:
 
     def scrub(self, text: str) -> str:
         """Hide the values wherever else they turn up: in arguments, output or a traceback."""
-        for value in sorted(self._names, key=len, reverse=True):
-            text = text.replace(value, f"[${self._names[value]}]")
-        return text
+        found = sorted((value for value in self._names if value in text), key=len, reverse=True)
+        if not found:
+            return text
+        # In one pass, or a value could be found again in the name that replaced another.
+        return re.sub("|".join(map(re.escape, found)), lambda match: f"[${self._names[match[0]]}]", text)
 
     def _as_sandbox_path(self, value: str) -> str | None:
         for placeholder, folder in self._folders.items():
@@ -49,6 +67,17 @@ class Secrets:
         return None
 
     def _add(self, name: str, value: str) -> None:
-        # The record has to name these folders, so a value that is a part of their paths can't be hidden.
-        if len(value) >= _SHORTEST and value not in self._project and value not in self._folders["{home}"]:
-            self._names.update(dict.fromkeys((value, visible(value), repr(value)[1:-1]), name))
+        if value in self._seen:
+            return
+        self._seen.add(value)
+        # A diff, or a program that indents, shows the lines of a key apart.
+        for part in (value, *map(str.strip, value.splitlines())):
+            # The record has to name these folders, so a part of their paths can't be hidden.
+            if len(part) >= _SHORTEST and part not in self._project and part not in self._folders["{home}"]:
+                self._names.update(dict.fromkeys(_spellings(part), name))
+
+
+def _spellings(value: str) -> set[str]:
+    """As it looks in output, a traceback or JSON, and each of those inside a quoted command."""
+    plain = {value, visible(value), repr(value)[1:-1], json.dumps(value)[1:-1]}
+    return plain | {quote(text).strip("'") for text in plain}

@@ -9,10 +9,9 @@ from typing import Literal
 
 from ..process.tree import end_processes
 from . import base
-from .kept import read_record
 from .locks import Lock
 from .place import Place
-from .record import RECORD
+from .record_reader import read_record
 
 
 def removable_places(base_folder: str) -> list[Place]:
@@ -46,13 +45,16 @@ def claimed(place: Place) -> Iterator[Literal["free", "gone", "in use", "unknown
 
 def end_orphans(place: Place) -> list[str]:
     """A run that was killed couldn't end its commands, and they may still be writing here."""
-    if not os.path.lexists(f"{place.companion}/{RECORD}") or read_record(place).is_final:
+    # The temp folder is made before the first process, even one that the record leaves out.
+    if not os.path.lexists(place.tmp) or read_record(place).is_final:
         return []
     return end_processes(f"{place.marker}=")
 
 
-def remove_empty_suites(base_folder: str) -> None:
-    with base.lock_base(base_folder):
+def remove_empty_suites(base_folder: str, *, force: bool) -> None:
+    with base.lock_base(base_folder) as lock:
+        if not lock.held and not force:
+            return  # A test may be about to make its sandbox in one.
         for suite in base.suite_names(base_folder):
             folder = f"{base_folder}/{suite}"
             with contextlib.suppress(OSError):
