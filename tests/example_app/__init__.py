@@ -1,0 +1,1 @@
+"""A small campaign tool to test: ``scribe`` logs a session and ``weave`` applies it."""
