@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .sandbox.record import outcome_of
-from .text.display import say
+from .text.display import announce, say
 
 _PASSING = {"addSkip": "skipped", "addExpectedFailure": "expected failure"}
 _FAILING = ("addError", "addFailure", "addSubTest", "addUnexpectedSuccess")
@@ -100,17 +100,22 @@ class Outcome:
 
     def attach(self, report: str) -> None:
         """Put the report beside this test's failure. Printed text would be lost under ``-b``."""
-        if self.is_pytest:
+        if self.name == "interrupted":
+            announce(f"\n{report}")  # The runner won't get to print its failures.
+        elif self.is_pytest:
             self.result.add_report_section(self._phase, "stderr", f"{report}\n")
-            if self.name != "interrupted":
-                return
-        elif self._last_entry is not None and self.name != "interrupted":
-            entries, index = self._last_entry
-            match entries[index]:
-                case (test, str(text)):
-                    entries[index] = (test, f"{text.rstrip()}\n\n{report}\n")
-                    return
-        say(f"\n{report}", sys.__stderr__ if self.name == "interrupted" else None)
+        elif not self._append_to_last_entry(report):
+            say(f"\n{report}")
+
+    def _append_to_last_entry(self, report: str) -> bool:
+        if self._last_entry is None:
+            return False
+        entries, index = self._last_entry
+        match entries[index]:
+            case (test, str(text)):
+                entries[index] = (test, f"{text.rstrip()}\n\n{report}\n")
+                return True
+        return False
 
 
 def describe(error: BaseException) -> str:

@@ -1,0 +1,142 @@
+"""The test case's own behaviour: misuse, trouble at the end, and what the report looks like."""
+
+import contextlib
+import io
+import os
+import re
+import tempfile
+import unittest
+from unittest import mock
+
+from skyreach_testkit import Layout, SandboxMixin, SandboxTestCase
+
+from .support import ScratchCase
+
+
+class InnerCase(ScratchCase):
+    def inner(self, body, **attributes):
+        members = {"project_root": self.project, "test_it": body, "__module__": __name__, **attributes}
+        return type("Inner", (SandboxTestCase,), members)("test_it")
+
+    def run_inner(self, body, result=None, **attributes):
+        with contextlib.redirect_stderr(io.StringIO()) as printed:
+            result = self.inner(body, **attributes).run(result)
+        self.printed = printed.getvalue()
+        return result
+
+
+class Misuse(InnerCase):
+    def test_a_mixin_in_the_wrong_order_is_refused(self):
+        with self.assertRaisesRegex(TypeError, r"wrong order.*class Wrong\(SandboxMixin, TestCase\)"):
+            type("Wrong", (unittest.TestCase, SandboxMixin), {})
+
+    def test_a_setup_without_super_stops_the_test_before_its_body(self):
+        ran = []
+        [(_, text)] = self.run_inner(ran.append, setUp=lambda case: None).errors
+        self.assertIn("Inner.setUp() must call super().setUp()", text)
+        self.assertEqual(ran, [])
+
+    def test_bad_attributes_are_errors_that_leave_nothing(self):
+        cases = {
+            "write Layout": {"layout": {"a": "b"}},
+            "must be a mapping": {"command_env": ["A=1"]},
+            "None to turn it off": {"isolation": False},
+            "number of seconds": {"command_timeout": "60"},
+        }
+        for message, attributes in cases.items():
+            with self.subTest(message):
+                [(_, text)] = self.run_inner(lambda case: None, **attributes).errors
+                self.assertIn(message, text)
+                self.assertEqual(self.kept(), [])
+
+    def test_a_missing_default_entry_names_the_attribute(self):
+        [(_, text)] = self.run_inner(lambda case: case.run_weave([]), command_env={"PATH": "/nowhere"}).errors
+        self.assertRegex(text, r"(?s)can't find the program 'tsx'.*weave_entry.*node_modules/\.bin")
+
+    def test_setup_called_by_hand_keeps_the_sandbox_since_the_outcome_is_unknown(self):
+        case = self.inner(lambda case: None)
+        case.setUp()
+        with contextlib.redirect_stderr(io.StringIO()):
+            case.doCleanups()
+        self.assertEqual(self.kept(), [case.repo])
+        self.assertNotIn("REPO_ROOT", os.environ)
+
+
+class Attributes(InnerCase):
+    def test_reach_the_sandbox_and_its_commands(self):
+        def body(case):
+            case.assertExit(case.run_command(["cat a; echo $WHERE"]), stdout=f"A{case.repo}/x\n")
+            with case.spawn(["echo spawned"]) as process:
+                process.expect("spawned")
+
+        attributes = {"command_entry": ("sh", "-c"), "command_env": {"WHERE": "{repo}/x"}}
+        result = self.run_inner(body, layout=Layout({"a": "A"}), **attributes)
+        self.assertEqual(result.failures + result.errors, [])
+
+    def test_the_default_env_is_read_only(self):
+        with self.assertRaises(TypeError):
+            SandboxTestCase.command_env["LEAK"] = "1"
+
+    def test_one_instance_can_run_twice(self):
+        repos = []
+        case = self.inner(lambda case: repos.append(case.repo))
+        self.assertTrue(case.run().wasSuccessful() and case.run().wasSuccessful())
+        self.assertEqual((len(set(repos)), self.kept()), (2, []))
+
+    def test_teardown_puts_a_failure_on_record_before_the_cleanups_run(self):
+        seen = []
+
+        def body(case):
+            record = case.repo.with_name(case.repo.name + ".kit") / "record.json"
+            case.addCleanup(lambda: seen.append(record.read_text()))
+            case.fail("early news")
+
+        self.run_inner(body)
+        self.assertIn("early news", seen[0])
+
+
+class TroubleAtTheEnd(InnerCase):
+    def test_a_missing_sentinel_leaves_the_pass_and_the_files(self):
+        result = self.run_inner(lambda case: (self.base / ".skyreach-test-root").unlink())
+        self.assertTrue(result.wasSuccessful())
+        self.assertEqual(len(self.kept()), 1)
+        self.assertIn("has no sentinel file", self.printed)
+
+    def test_a_record_that_cannot_be_written_leaves_the_failure(self):
+        def body(case):
+            case.repo.with_name(case.repo.name + ".kit").rmdir()
+            case.fail("the real cause")
+
+        result = self.run_inner(body)
+        self.assertEqual(result.errors, [])
+        self.assertRegex(result.failures[0][1], r"(?s)the real cause.*could not be written.*preserved at")
+
+    def test_a_result_without_lists_gets_the_report_on_stderr(self):
+        class Bare(unittest.TestResult):
+            def addFailure(self, test, error):
+                self.heard = True
+
+        self.assertTrue(self.run_inner(lambda case: case.fail(), Bare()).heard)
+        self.assertIn("Sandbox preserved at", self.printed)
+
+
+class Report(SandboxTestCase):
+    def report_of(self, body):
+        members = {"project_root": self.repo, "test_it": body, "command_entry": ("sh", "-c")}
+        with tempfile.TemporaryDirectory() as base, mock.patch.dict(os.environ, TEST_REPO_BASE=base):
+            [(_, text)] = type("Inner", (SandboxTestCase,), members)("test_it").run().failures
+        self.redact(re.compile(r"(?<=after )[\d.]+"), "<time>")
+        self.redact(re.compile(r"(?<=preserved at ).*/|(?<= shell ).*"), "<sandbox>")
+        return text[text.index("AssertionError") :]
+
+    def test_one_command_is_shown_once(self):
+        self.assertSnapshot(
+            self.report_of(lambda case: case.assertExit(case.run_command(["echo no >&2; exit 4"])))
+        )
+
+    def test_earlier_commands_follow_with_long_output_cut(self):
+        def body(case):
+            case.run_command(["seq 100000"])
+            case.assertExit(case.run_command([r"printf '\033[31mred\377'"]), 1)
+
+        self.assertSnapshot(self.report_of(body))

@@ -1,0 +1,232 @@
+"""Keep or delete: one inner suite, run under each runner, and judged by the disk and the report."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+
+from .support import CHECKOUT, PYTHON, ScratchCase, is_running, needs_module, skip_unless
+
+INNER = """
+import os, unittest
+from skyreach_testkit import SandboxMixin, SandboxTestCase
+
+class Body:
+    def test_passes(self):
+        self.addCleanup(lambda: self.assertTrue((self.repo / "data/meta.yaml").exists()))
+        self.assertEqual(os.environ["REPO_ROOT"], str(self.repo))
+    def test_fails(self):
+        self.run_command(["sh", "-c", "echo quiet refusal >&2"])
+        self.fail("in the body")
+    def test_errs(self):
+        raise KeyError("in the body")
+    def test_skips(self):
+        self.skipTest("no reason")
+    @unittest.expectedFailure
+    def test_fails_as_expected(self):
+        self.fail()
+    @unittest.expectedFailure
+    def test_passes_unexpectedly(self):
+        pass
+    def test_subtest_fails(self):
+        for n in (1, 2):
+            with self.subTest(n=n):
+                self.assertEqual(n, 2)
+    def test_subtest_skips(self):
+        with self.subTest():
+            self.skipTest("no reason")
+    def test_cleanup_fails(self):
+        self.addCleanup(self.fail, "in a cleanup")
+    def test_stub_is_missed(self):
+        self.stub("tool")
+        self.run_command(["sh", "-c", "tool; true"])
+
+class Plain(Body, SandboxTestCase):
+    pass
+
+class Hooks(SandboxTestCase):
+    def setUp(self):
+        self.addCleanup(self.earliest_cleanup)
+        super().setUp()
+        self.assertNotIn("setup_fails", self.id())
+        if "setup_skips" in self.id():
+            self.skipTest("no reason")
+    def tearDown(self):
+        super().tearDown()
+        self.assertTrue(self.repo.exists())
+        self.assertNotIn("teardown_fails", self.id())
+    def earliest_cleanup(self):
+        self.assertTrue(self.repo.exists())
+        self.assertNotIn("last_cleanup_fails", self.id())
+    def test_setup_fails(self): pass
+    def test_setup_skips(self): pass
+    def test_teardown_fails(self): pass
+    def test_teardown_passes(self): pass
+    def test_last_cleanup_fails(self): pass
+
+class Async(SandboxMixin, unittest.IsolatedAsyncioTestCase):
+    async def test_async_passes(self):
+        self.assertExit(self.run_command(["true"]))
+    async def test_async_fails(self):
+        self.assertExit(self.run_command(["false"]))
+    async def test_async_cleanup_fails(self):
+        async def cleanup():
+            self.fail("in a cleanup")
+        self.addAsyncCleanup(cleanup)
+"""
+KEPT = [
+    *("async-cleanup-fails", "async-fails", "cleanup-fails", "errs", "fails", "last-cleanup-fails"),
+    *("passes-unexpectedly", "setup-fails", "stub-is-missed", "subtest-fails", "teardown-fails"),
+]
+PYTEST_ONLY = """
+import pytest
+
+class Pytest(SandboxTestCase):
+    def test_pytest_skips(self):
+        pytest.skip("no reason")
+    def test_pytest_xfails(self):
+        pytest.xfail("no reason")
+"""
+PYTEST8 = os.environ.get("PYTEST8_PATH")
+
+
+class OutcomeCase(ScratchCase):
+    expected = KEPT
+
+    def slugs(self):
+        return sorted(path.name[:-14] for path in self.kept())
+
+    def check(self, *args, extra="", **options):
+        self.write("test_inner.py", INNER + extra)
+        done = self.python("-m", *args, **options)
+        report = done.stdout + done.stderr
+        self.assertNotEqual(done.returncode, 0, report)
+        self.assertEqual(self.slugs(), self.expected, report)
+        self.assertEqual(
+            set(re.findall(r"Sandbox preserved at (.*)/\n", report)), set(map(str, self.kept())), report
+        )
+        self.assertIn("$ sh -c 'echo quiet refusal >&2'\n[stderr]\nquiet refusal\n[exit 0 after", report)
+        self.assertEqual(len(list(self.base.glob("*/*.kit"))), len(self.expected))
+        self.assertEqual([name for name in os.listdir(self.tmp) if name.startswith("srk-")], [])
+        return report
+
+    def check_beside_each_failure(self, report):
+        blocks = re.findall(r"(?s)={70}\n(?:FAIL: |ERROR: )?test_(\w+)(.*?)(?=\n={70}|\Z)", report)
+        # An unexpected success has no entry to stand beside.
+        blocks = [(name, text) for name, text in blocks if name != "passes_unexpectedly"]
+        self.assertEqual(len(blocks), len(self.expected) - 1)
+        for name, text in blocks:
+            self.assertIn(f"Sandbox preserved at {self.base}/inner/{name.replace('_', '-')}-", text)
+
+
+class Unittest(OutcomeCase):
+    def test_plain(self):
+        report = self.check("unittest")
+        self.check_beside_each_failure(report)
+        self.assertNotIn("skyreach_testkit/", report)
+        outcomes = {
+            path.name[:-14]: json.loads(
+                path.with_name(path.name + ".kit").joinpath("record.json").read_text()
+            )
+            for path in self.kept()
+        }
+        self.assertEqual(
+            [outcomes[name]["outcome"] for name in ("fails", "errs", "passes-unexpectedly")],
+            ["failed", "error", "unexpected success"],
+        )
+
+    def test_buffered(self):
+        self.check_beside_each_failure(self.check("unittest", "-b"))
+
+    def test_fail_fast(self):
+        self.write("test_inner.py", INNER)
+        done = self.python("-m", "unittest", "-f", "test_inner.Plain")
+        self.assertIn("Ran 1 test ", done.stderr)
+        self.assertEqual(self.slugs(), ["cleanup-fails"])
+
+    @needs_module("unittest_parallel")
+    def test_parallel(self):
+        # It pickles test cases, and Python's own IsolatedAsyncioTestCase can't be pickled.
+        self.expected = [slug for slug in KEPT if "async" not in slug]
+        report = self.check("unittest_parallel", "-j", "2", "--level", "test", extra="del Async")
+        self.check_beside_each_failure(report)
+
+    def test_debug(self):
+        self.write("test_inner.py", INNER)
+        script = (
+            "import os, test_inner\n"
+            "for name in ('passes', 'fails', 'skips', 'cleanup_fails'):\n"
+            "    try: test_inner.Plain('test_' + name).debug()\n"
+            "    except Exception as error: print(name, type(error).__name__, 'REPO_ROOT' in os.environ)"
+        )
+        done = self.python("-c", script)
+        self.assertEqual(
+            done.stdout,
+            "fails AssertionError False\nskips SkipTest False\ncleanup_fails AssertionError False\n",
+        )
+        self.assertEqual(self.slugs(), ["cleanup-fails", "fails"])
+        self.assertEqual(done.stderr.count("Sandbox preserved at"), 2)
+
+    def test_the_variable_keeps_passing_sandboxes_and_never_drops_failed_ones(self):
+        self.write("test_inner.py", INNER)
+        self.python("-m", "unittest", "test_inner.Plain.test_fails", env={"KEEP_TEST_REPOS": "0"})
+        done = self.python(
+            "-m", "unittest", "-b", "test_inner.Plain.test_passes", env={"KEEP_TEST_REPOS": " Yes"}
+        )
+        self.assertEqual((done.returncode, self.slugs()), (0, ["fails", "passes"]))
+        self.assertIn(f"Sandbox preserved at {self.kept()[1]}/", done.stderr)
+
+
+@needs_module("pytest")
+class Pytest(OutcomeCase):
+    def check_pytest(self, *args, **options):
+        return self.check("pytest", "-p", "no:cacheprovider", *args, extra=PYTEST_ONLY, **options)
+
+    def test_nine(self):
+        self.assertIn("pytest-9", self.check_pytest())
+
+    @skip_unless(PYTEST8, "pytest 8 in the folder that PYTEST8_PATH names")
+    def test_eight(self):
+        self.assertIn("pytest-8", self.check_pytest(env={"PYTHONPATH": f"{PYTEST8}:{CHECKOUT}"}))
+
+    @needs_module("xdist")
+    def test_xdist(self):
+        self.check_pytest("-n", "2")
+
+    def test_pdb_which_postpones_teardown(self):
+        self.check_pytest("--pdb", input="continue\n" * 40)
+
+
+class CtrlC(OutcomeCase):
+    def interrupt(self, runner):
+        os.mkfifo(self.project / "started")
+        self.write(
+            "test_slow.py",
+            """
+            from skyreach_testkit import Isolation, SandboxTestCase
+            class Slow(SandboxTestCase):
+                isolation = Isolation(allow_write=["started"])
+                def test_slow(self):
+                    script = 'echo $$ > "$0"; exec sleep 600'
+                    self.run_command(entry=["sh", "-c", script, "{project}/started"])
+            """,
+        )
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        with subprocess.Popen(
+            [PYTHON, "-m", runner], cwd=self.project, env=self.environment(), **streams
+        ) as suite:
+            pid = int((self.project / "started").read_text())
+            suite.send_signal(signal.SIGINT)
+            report = suite.communicate(timeout=60)[0]
+        self.assertFalse(is_running(pid))
+        self.assertEqual(self.slugs(), ["slow"])
+        self.assertIn(f"Sandbox preserved at {self.kept()[0]}/", report)
+        self.assertIn("[interrupted after", report)
+
+    def test_under_unittest(self):
+        self.interrupt("unittest")
+
+    @needs_module("pytest")
+    def test_under_pytest(self):
+        self.interrupt("pytest")
