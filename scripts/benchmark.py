@@ -1,0 +1,49 @@
+#!/usr/bin/env python3
+"""Measure the kit against doing the same by hand. Each comparison is interleaved within one run."""
+
+import argparse
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+SECTIONS = ("speed", "peers", "limits", "scale")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)} (default: all)"
+    )
+    parser.add_argument("--rounds", type=int, default=300, help="samples for each median (default: 300)")
+    options = parser.parse_args()
+    if unknown := set(options.sections) - set(SECTIONS):
+        parser.error(f"no section is named {unknown.pop()!r}: choose from {', '.join(SECTIONS)}")
+    if options.rounds < 1:
+        parser.error("--rounds must be 1 or more")
+
+    checkout = str(Path(__file__).resolve().parents[1])
+    sys.path.insert(0, checkout)
+    from benchmarks import limits, peers, scale, speed
+
+    from skyreach_testkit.process.isolation import usable_abi
+
+    print(f"Python {platform.python_version()}, Linux {platform.release()}, {os.cpu_count()} cores, ", end="")
+    print(f"Landlock ABI {usable_abi()}" if usable_abi() else "NO ISOLATION")
+    # The kit and the baselines all work in this folder, and so on the same file system.
+    with tempfile.TemporaryDirectory(prefix="bench") as scratch:
+        os.mkdir(f"{scratch}/tmp")
+        tempfile.tempdir = f"{scratch}/tmp"
+        os.environ.update(TEST_REPO_BASE=f"{scratch}/base", TMPDIR=tempfile.tempdir, PYTHONPATH=checkout)
+        os.environ.update(KEEP_TEST_REPOS="", SKYREACH_ISOLATION="", SKYREACH_SNAPSHOTS="no")
+        for name in [name for name in os.environ if name.startswith("GIT_")]:
+            del os.environ[name]  # From a hook, these would aim the hand-written git at the real repository.
+        modules = {"speed": speed, "peers": peers, "limits": limits, "scale": scale}
+        for name in options.sections or SECTIONS:
+            print(f"\n{name}: {modules[name].__doc__}", flush=True)
+            modules[name].run(options.rounds)
+
+
+if __name__ == "__main__":
+    main()
