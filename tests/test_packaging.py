@@ -1,0 +1,103 @@
+"""The package as users get it, and the shape that the design gives it."""
+
+import ast
+import importlib.metadata
+import shutil
+import subprocess
+import unittest
+import zipfile
+
+import skyreach_testkit
+
+from .support import CHECKOUT, ScratchCase, needs_module, needs_program, skip_unless
+
+PACKAGE = CHECKOUT / "skyreach_testkit"
+USERS_SUITE = """
+import sys
+from skyreach_testkit import SandboxTestCase
+
+class Theirs(SandboxTestCase):
+    init_git = True
+
+    def test_it(self):
+        self.stub("tool").on(stdout="stubbed\\n")
+        self.set_clock("2026-07-11T00:00:00Z")
+        self.assertExit(self.run_command(["tool"]), stdout="stubbed\\n")
+        self.assertExit(self.run_command([sys.executable, "-c", "import time; print(time.time())"]),
+                        stdout="1783728000.0\\n")
+"""
+# From the top down: a room may import only from those after it.
+ROOMS = [
+    {"__init__", "__main__", "cli", "commands"},
+    {"case", "outcome", "assertions", "identity", "shapes"},
+    *(
+        {room}
+        for room in ("skyreach", "snapshots", "sandbox", "stubs", "process", "settings", "text", "repo_root")
+    ),
+]
+
+
+def can_build_wheels():
+    versions = [found.version for found in importlib.metadata.distributions(name="setuptools")]
+    return bool(versions) and [int(part) for part in versions[0].split(".")[:2]] >= [70, 1]
+
+
+@needs_program("git")
+@needs_module("pip")
+@skip_unless(can_build_wheels(), "setuptools 70.1 or later")
+class Installed(ScratchCase):
+    def setUp(self):
+        super().setUp()
+        self.source, self.site = self.scratch / "source", self.scratch / "site"
+        shutil.copytree(PACKAGE, self.source / PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__"))
+        for name in ("setup.cfg", "pyproject.toml", "README.rst", ".gitignore"):
+            shutil.copy(CHECKOUT / name, self.source)
+
+    def pip(self, *args):
+        done = self.python("-m", "pip", *args, "--no-index", "--no-build-isolation", env={"PYTHONPATH": ""})
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+
+    def check_install(self, requirement):
+        self.pip("install", "--target", self.site, requirement)
+        self.write("test_theirs.py", USERS_SUITE)
+        env = {"PYTHONPATH": str(self.site), "COVERAGE_PROCESS_CONFIG": ""}
+        done = self.python("-S", "-m", "unittest", env=env)
+        self.assertRegex(done.stderr, r"Ran 1 test.*\n\nOK")
+        version = self.python("-S", self.site / "bin/skyreach-testkit", "--version", env=env)
+        self.assertEqual(version.stdout, f"skyreach-testkit {skyreach_testkit.__version__}\n")
+
+    def test_from_a_wheel(self):
+        self.pip("wheel", "--wheel-dir", self.scratch, self.source)
+        [wheel] = self.scratch.glob("*.whl")
+        with zipfile.ZipFile(wheel) as archive:
+            self.assertIn("skyreach_testkit/py.typed", archive.namelist())
+            [metadata] = [
+                archive.read(name).decode() for name in archive.namelist() if name.endswith("/METADATA")
+            ]
+        needs = [line for line in metadata.splitlines() if line.startswith("Requires-Dist")]
+        self.assertEqual(needs, ['Requires-Dist: PyYAML; extra == "yaml"'])
+        self.check_install(wheel)
+
+    def test_from_git(self):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+        for args in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Copy"]):
+            subprocess.run(["git", *args], cwd=self.source, check=True)
+        self.check_install(f"git+{self.source.as_uri()}")
+
+
+class Shape(unittest.TestCase):
+    def test_every_public_name_loads_and_nothing_else_is_offered(self):
+        for name in skyreach_testkit.__all__:
+            self.assertIsNotNone(getattr(skyreach_testkit, name))
+        self.assertEqual(set(dir(skyreach_testkit)), {*skyreach_testkit.__all__, "__version__"})
+        self.assertFalse(hasattr(skyreach_testkit, "Lifetime"))
+
+    def test_imports_point_down(self):
+        level = {name: index for index, names in enumerate(ROOMS) for name in names}
+        for path in PACKAGE.rglob("*.py"):
+            parts = path.relative_to(PACKAGE).with_suffix("").parts
+            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+                if isinstance(node, ast.ImportFrom) and node.level == len(parts):
+                    for target in [node.module] if node.module else [alias.name for alias in node.names]:
+                        room = target.partition(".")[0].replace("__version__", "__init__")
+                        self.assertGreaterEqual(level[room], level[parts[0]], f"{path} imports {target}")
