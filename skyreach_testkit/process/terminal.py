@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import struct
+from collections.abc import Mapping
 
 _ESCAPE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]"  # Colour and cursor movement
@@ -12,6 +13,7 @@ _ESCAPE = re.compile(
     r"|(?![\[\]PX^_])[ -/]*[0-~])"  # Everything shorter
 )
 _UNFINISHED = re.compile(r"(?:\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b]*\x1b?|[ -/]*))?\Z")
+_SHELL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
 def open_terminal() -> tuple[int, int]:
@@ -27,8 +29,12 @@ def open_terminal() -> tuple[int, int]:
     return ours, theirs
 
 
-def controlled_by(terminal: int, argv: list[str]) -> list[str]:
+def controlled_by(terminal: int, argv: list[str], env: Mapping[str, str] | None = None) -> list[str]:
     """A new session gets a controlling terminal only by opening one, which a shell does for it."""
+    # dash drops variables with names like a.b, so env puts them back.
+    odd = [f"{name}={value}" for name, value in (env or {}).items() if not _SHELL_NAME.fullmatch(name)]
+    if odd and "=" not in argv[0]:
+        argv = ["/usr/bin/env", "--", *odd, *argv]
     return ["/bin/sh", "-c", 'exec <>"$0" && exec "$@"', os.ttyname(terminal), *argv]
 
 

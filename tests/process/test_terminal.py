@@ -20,6 +20,12 @@ class Terminal(ScratchCase):
         script = "test -t 0 -a -t 1 -a -t 2 && echo $TERM $(stty size </dev/tty)"
         self.assertEqual(self.on_terminal("sh", "-c", script).wait().stdout, "xterm 24 80\r\n")
 
+    def test_variables_that_a_shell_cannot_name_reach_the_program(self):
+        process = self.on_terminal(
+            "printenv", "app.mode", "INPUT_A-B", env={"app.mode": "1", "INPUT_A-B": "2"}
+        )
+        self.assertEqual(process.wait().stdout.split(), ["1", "2"])
+
     def test_getpass_reads_a_password_that_is_not_shown(self):
         process = self.on_terminal(PYTHON, "-c", "import getpass; print(getpass.getpass()[::-1])")
         process.expect("Password: ")

@@ -62,6 +62,15 @@ class Executable(StubCase):
                 self.box.stub(f"t{number}").on("a b", stdout="hi")
                 self.assertEqual(self.sh(f"t{number} 'a b'").stdout, "hi")
 
+    def test_it_can_run_at_once_although_a_starting_process_had_a_copy_of_its_descriptor(self):
+        def write_and_share(fd, data, write=os.write):
+            threading.Timer(0.2, os.close, [os.dup(fd)]).start()
+            return write(fd, data)
+
+        with mock.patch("os.write", write_and_share):
+            self.box.stub("fresh").on(stdout="hi")
+        self.assertEqual(self.box.run(["fresh"]).stdout, "hi")
+
     def test_sandboxes_do_not_share_stubs(self):
         self.assertEqual(self.sandbox().run(["sh", "-c", "tool"]).exit_code, 127)
         self.assertEqual(self.tool.calls, [])
