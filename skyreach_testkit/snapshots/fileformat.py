@@ -15,7 +15,6 @@ FORMAT = 1
 
 _MAGIC = "# skyreach_testkit snapshot, format "
 _END, _END_WITHOUT_NEWLINE = "--- end", "--- end, no final newline"
-_UNUSUAL = re.compile(r"[^\t\n -~]+")
 _ESCAPED = re.compile(r"\\u\{([0-9a-f]{1,5}|10[0-9a-f]{4})\}")
 _CONFLICT_MARKERS = ("<<<<<<<", ">>>>>>>")
 
@@ -48,7 +47,10 @@ def _code(character: str) -> str:
 
 def _escape(text: str) -> str:
     text = text.replace("\\u{", _code("\\") + "u{")
-    text = _UNUSUAL.sub(lambda run: "".join(c if c.isprintable() else _code(c) for c in run[0]), text)
+    present = set(text)
+    if hidden := {c for c in present if not c.isprintable() and c not in "\t\n"}:
+        # translate() is several times slower for characters that its table lacks.
+        text = text.translate({ord(c): _code(c) if c in hidden else c for c in present})
     text = f"\n{text}\n"
     for blank in " \t":
         text = text.replace(f"{blank}\n", f"{_code(blank)}\n")

@@ -1,7 +1,7 @@
 """The default redactions.
 
-Each pattern takes its first character before it looks behind. That lets the regex engine skip ahead,
-and is several times faster on large output.
+Each pattern begins with a lone character class, and looks behind only once its start has matched. That lets
+the regex engine skip ahead, and is several times faster on large output.
 """
 
 from __future__ import annotations
@@ -18,25 +18,24 @@ def after_escape(size: int) -> str:
     return rf"(?<=[mnrt]{taken})(?:(?<=\\[nrt]{taken})|{colour})"
 
 
-def _starting(first: str) -> str:
-    """An underscore is a boundary, as in ``session_<id>``, and so is an escape that ends in a letter."""
-    return rf"{first}(?:(?<![0-9A-Za-z].)|{after_escape(1)})"
+def _boundary(size: int) -> str:
+    """An underscore is one, as in ``session_<id>``, and so is an escape that ends in a letter."""
+    return rf"(?:(?<![0-9A-Za-z].{{{size}}})|{after_escape(size)})"
 
 
 def _uuid_rest(digit: str) -> str:
-    return rf"{digit}{{7}}(?:-{digit}{{4}}){{3}}-{digit}{{12}}"
+    return rf"(?<={digit}{{8}}-)(?:{digit}{{4}}-){{3}}{digit}{{12}}"
 
 
-_ULID = _starting("[0-7]") + r"(?![0-9]{25})[0-9A-HJKMNP-TV-Z]{25}" + _END
+_ULID = rf"[0-7][0-9A-HJKMNP-TV-Z]{{25}}{_boundary(26)}(?<![0-9]{{26}}){_END}"
 _UUID = (
-    _starting("[0-9A-Fa-f]")
-    + rf"(?:(?<![A-F]){_uuid_rest('[0-9a-f]')}|(?<![a-f]){_uuid_rest('[0-9A-F]')})"
-    + _END
+    rf"[0-9A-Fa-f][0-9A-Fa-f]{{7}}-{_boundary(9)}"
+    + rf"(?:{_uuid_rest('[0-9a-f]')}|{_uuid_rest('[0-9A-F]')}){_END}"
 )
-_COMMIT = _starting("[0-9a-f]") + "[0-9a-f]{39}" + _END
+_COMMIT = rf"[0-9a-f][0-9a-f]{{7}}{_boundary(8)}[0-9a-f]{{32}}{_END}"
 _TS = (
-    _starting("[0-9]")
-    + r"[0-9]{3}-[01][0-9]-[0-3][0-9][T ][0-2][0-9]:[0-5][0-9]:[0-6][0-9](?:\.[0-9]+)?"
+    rf"[0-9][0-9]{{3}}-{_boundary(5)}"
+    + r"[01][0-9]-[0-3][0-9][T ][0-2][0-9]:[0-5][0-9]:[0-6][0-9](?:\.[0-9]+)?"
     + r"(?:Z|[+-][0-2][0-9]:[0-5][0-9]| UTC)"
     + _END
 )

@@ -104,6 +104,7 @@ class Redactor:
         instants: Collection[datetime] = (),
     ) -> None:
         self._instants = instants
+        self._seconds = {f":{instant.second:02}" for instant in instants}
         self._numbers: dict[str, dict[str, int]] = {}
         self._masked: dict[str, str] = {}
         spelled = {spelling: name for path, name in (paths or {}).items() for spelling in _spellings(path)}
@@ -154,8 +155,11 @@ class Redactor:
         return placeholder if number == 1 else f"{placeholder[:-1]}_{number}]"
 
     def _is_set_clock(self, timestamp: str) -> bool:
+        # Parsing is slow, and the seconds are the same in every time zone.
+        if timestamp[16:19] not in self._seconds:
+            return False
         try:
-            return bool(self._instants) and parse_instant(timestamp) in self._instants
+            return parse_instant(timestamp) in self._instants
         except ValueError:
             return False
 

@@ -104,7 +104,7 @@ class Rules(SnapshotCase):
         self.assertEqual(self.with_own(":8080 18080 80801", (8080, "[PORT]")), ":[PORT] 18080 80801")
 
     def test_a_placeholder_is_never_redacted_again(self):
-        text = self.with_own(f"x {self.project} WORD", ("x", "[X]"), redactions=[("[A-Z]+", "[CAPS]")])
+        text = self.with_own(f"# {self.project} WORD", ("#", "[X]"), redactions=[("[A-Z]+", "[CAPS]")])
         self.assertEqual(text, "[X] [PROJECT] [CAPS]")
 
     def test_a_class_can_add_patterns_or_turn_them_off(self):
