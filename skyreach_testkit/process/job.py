@@ -46,7 +46,7 @@ class Job:
         self.sent: list[bytes] = []
         self.changed = threading.Condition()  # More output, or the result.
         self.result: CommandResult | None = None
-        self.start_tried = threading.Event()  # By start_only.
+        self.on_worker = threading.Lock()
         self.start_failure: BaseException | None = None
         self.ending = ""
         self.left_behind: set[tree.Identity] = set()
@@ -76,10 +76,13 @@ class Job:
     def note_start(self, failure: BaseException | None) -> None:
         if failure is not None:
             self.note_exit(failure)
-        self.start_tried.set()
+
+    def wait_for_worker(self) -> None:
+        with self.on_worker:
+            pass
 
     def wait_for_exit(self) -> None:
-        self.start_tried.wait()
+        self.wait_for_worker()
         if self.popen is not None:
             self._exit_code = self.popen.wait()
             self.note_exit(None)
@@ -148,6 +151,8 @@ class Job:
         patience = time.monotonic() + 2
         while not self._exited and time.monotonic() < patience:
             self.streams.transfer(0.1)
+        if self._exited:
+            self.wait_for_worker()
         self._note_what_is_left()
         self.streams.after_exit()
         if self._is_flooding() and not self.ending:

@@ -69,7 +69,7 @@ class Runner:
             job = self._begin(launch, max_output, talks=True, tty=tty, start_only=True)
             _in_thread(job.wait_for_exit)
             _in_thread(lambda: job.supervise(None, self._finished))
-            job.start_tried.wait()
+            job.wait_for_worker()
         if job.start_failure is not None:
             self.end(job, "")
             job.raise_if_broken()
@@ -99,9 +99,9 @@ class Runner:
                 job.send(stdin, then_close=True)
             self._running[job] = self._journal.started(launch, stdin) if log else None
             if start_only:
-                workers.submit(job.start_only, job.note_start)
+                workers.submit(job.start_only, job.note_start, job.on_worker)
             else:
-                workers.submit(job.run_to_exit, job.note_exit)
+                workers.submit(job.run_to_exit, job.note_exit, job.on_worker)
         return job
 
     def _finished(self, job: Job, result: CommandResult) -> None:

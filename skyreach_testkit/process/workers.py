@@ -8,8 +8,8 @@ import threading
 from collections.abc import Callable
 from typing import TypeAlias
 
-# The work, and what to call afterwards with the error that it raised, if any.
-_Task: TypeAlias = tuple[Callable[[], None], Callable[[BaseException | None], None]]
+# The work, what to call afterwards with the error that it raised, if any, and a lock to release last.
+_Task: TypeAlias = tuple[Callable[[], None], Callable[[BaseException | None], None], "threading.Lock"]
 
 
 class _CollectorPause:
@@ -60,9 +60,12 @@ class Workers:
             self._all.append((thread, inbox))
             self._idle.append(inbox)
 
-    def submit(self, work: Callable[[], None], done: Callable[[BaseException | None], None]) -> None:
-        self.have_one_idle()
-        self._idle.pop().put((work, done))
+    def submit(
+        self, work: Callable[[], None], done: Callable[[BaseException | None], None], busy: threading.Lock
+    ) -> None:
+        """Follows ``have_one_idle``. The collector must stay paused for as long as ``busy`` is held."""
+        busy.acquire()
+        self._idle.pop().put((work, done, busy))
 
     def _serve(self, inbox: queue.SimpleQueue[_Task | None]) -> None:
         restricted = False
@@ -77,7 +80,9 @@ class Workers:
                 error = raised
             self._idle.append(inbox)
             task[1](error)
+            busy = task[2]
             del task, error  # An idle thread must not keep the last command's output alive.
+            busy.release()  # Unlike setting an Event, this allocates nothing that could start a collection.
 
     def close(self) -> None:
         with collector_paused:

@@ -107,12 +107,25 @@ class EndOfTheTest(ProcessCase):
         thread.join()
         self.assertEqual(results[0].exit_code, -signal.SIGTERM)
 
-    def test_a_command_that_got_no_thread_does_not_hang_the_end(self):
-        with self.new_sandbox() as sandbox:
+    def test_a_command_that_got_no_thread_is_not_waited_for(self):
+        def fail_to_start(sandbox):
             no_thread = mock.patch.object(threading.Thread, "start", side_effect=RuntimeError("no thread"))
             with no_thread, self.assertRaisesRegex(RuntimeError, "no thread"):
                 sandbox.run(["true"])
-        self.assertEqual(self.kept(), [])
+
+        self.assertNotIn("still running", self.report_of_failure(fail_to_start))
+
+    def test_an_orphan_with_no_environment_is_known_by_its_session_alone(self):
+        orphan = in_background("orphan_with_no_environment")
+        for name, script in [
+            ("the command's", orphan),
+            ("a daemon's", 'setsid sh -c "$1" & until [ -e up ]; do sleep 0.01; done'),
+        ]:
+            with self.subTest(name):
+                with self.new_sandbox() as sandbox:
+                    sh(sandbox, script, orphan + "touch up; exec sleep 100")
+                    pids = self.pids(sandbox.path)
+                self.assertEnded(pids)
 
     def test_a_process_that_cannot_be_ended_is_reported_as_such(self):
         def leave_one(sandbox):

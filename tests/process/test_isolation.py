@@ -3,10 +3,13 @@ import os
 import shutil
 import socket
 import threading
+import time
 import uuid
 from pathlib import Path
+from unittest import mock
 
 from skyreach_testkit import DEFAULT_DENY_READ, Isolation, run_scribe
+from skyreach_testkit.process.streams import Streams
 from tests.process.running import BARE_PYTHON, IsolationCase, sh
 from tests.support import needs_landlock
 
@@ -237,6 +240,19 @@ class TheTestsOwnProcess(IsolationCase):
                 run_scribe([], repo=sandbox.path, entry=ASKS_TWICE, prompt="> ", check=True)
         self.assertIn(threading.current_thread().name, threads)
         self.assertEqual(threads.count("skyreach-worker"), 0)
+
+    def test_the_collector_stays_paused_while_a_slow_worker_reports_the_exit(self):
+        enabled = []
+
+        def slow_wake(streams, wake=Streams.wake):
+            wake(streams)
+            time.sleep(0.05)
+            enabled.append(gc.isenabled())
+
+        with mock.patch.object(Streams, "wake", slow_wake):
+            self.sandbox().run(["true"])
+        self.wait_until(lambda: enabled)
+        self.assertFalse(enabled[0])
 
     def test_the_collector_is_left_as_it_was_found(self):
         sandbox = self.sandbox()
