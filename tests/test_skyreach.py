@@ -30,7 +30,15 @@ class WithTempRepo(SpecCase):
             self.assertTrue((self.base / ".skyreach-test-root").is_file())
             self.assertEqual(
                 sorted(str(path.relative_to(repo)) for path in repo.rglob("*")),
-                ["data", "data/meta.yaml", "data/session-logs", "data/session-logs/footprints", "data/trails.yaml", "sessions", "sessions/rollovers"],
+                [
+                    "data",
+                    "data/meta.yaml",
+                    "data/session-logs",
+                    "data/session-logs/footprints",
+                    "data/trails.yaml",
+                    "sessions",
+                    "sessions/rollovers",
+                ],
             )
             self.assertEqual(
                 "".join((repo / "data/meta.yaml").read_text().split()),

@@ -70,7 +70,9 @@ class Job:
     def start_only(self) -> None:
         """On a worker: start the program, for ``wait_for_exit`` to wait for on a free thread."""
         stdin = self.streams.child_ends[0]
-        argv = controlled_by(stdin, self.launch.argv) if self.streams.tty else self.launch.argv
+        argv = (
+            controlled_by(stdin, self.launch.argv, self.launch.env) if self.streams.tty else self.launch.argv
+        )
         self.popen = subprocess.Popen(argv, stdin=stdin, **self._options())
 
     def note_start(self, failure: BaseException | None) -> None:

@@ -29,10 +29,10 @@ def open_terminal() -> tuple[int, int]:
     return ours, theirs
 
 
-def controlled_by(terminal: int, argv: list[str], env: Mapping[str, str] | None = None) -> list[str]:
+def controlled_by(terminal: int, argv: list[str], env: Mapping[str, str]) -> list[str]:
     """A new session gets a controlling terminal only by opening one, which a shell does for it."""
     # dash drops variables with names like a.b, so env puts them back.
-    odd = [f"{name}={value}" for name, value in (env or {}).items() if not _SHELL_NAME.fullmatch(name)]
+    odd = [f"{name}={value}" for name, value in env.items() if not _SHELL_NAME.fullmatch(name)]
     if odd and "=" not in argv[0]:
         argv = ["/usr/bin/env", "--", *odd, *argv]
     return ["/bin/sh", "-c", 'exec <>"$0" && exec "$@"', os.ttyname(terminal), *argv]

@@ -61,7 +61,11 @@ class Place:
 
     def _links(self) -> list[str]:
         links = [f"{folder}/srk-{self._token[:12]}" for folder in (tempfile.gettempdir(), "/tmp")]
-        return [link for link in dict.fromkeys(links) if len(os.fsencode(link)) <= _LONGEST_TMPDIR]
+        return [
+            link
+            for link in dict.fromkeys(links)
+            if len(os.fsencode(link)) <= _LONGEST_TMPDIR and os.pathsep not in link
+        ]
 
     def link_tmp(self) -> str:
         """Return a short path that leads to the private temp folder."""
