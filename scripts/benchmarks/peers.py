@@ -43,7 +43,8 @@ class Timer:
         self.totals[report.nodeid.split("::")[1]] += report.duration
 
 if __name__ == "__main__":
-    assert pytest.main([__file__, "-q", "-p", "no:cacheprovider"], plugins=[Timer()]) == 0
+    options = ["-q", "--basetemp=tmp", "-p", "no:cacheprovider"]
+    assert pytest.main([__file__, *options], plugins=[Timer()]) == 0
     print(json.dumps({
         name: statistics.median(time for test, time in Timer.totals.items() if test.endswith("__" + name))
         for name in sys.argv[2:]

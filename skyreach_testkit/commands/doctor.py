@@ -11,7 +11,7 @@ import subprocess
 import sys
 
 from .. import __version__, settings
-from ..process import isolation, tree
+from ..process import isolation, procfs
 from ..sandbox.base import has_sentinel
 from ..sandbox.locks import Lock
 from ..text.display import one_line
@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> int:
         "Isolation": _isolation(),
         "Processes": (
             "all that a test starts are found and ended"
-            if tree.can_list_processes()
+            if procfs.can_list_processes()
             else "no /proc, so only a running command's process group can be ended"
         ),
         "File locks": _locks(nearest),

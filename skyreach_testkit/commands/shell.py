@@ -32,13 +32,20 @@ def run(options: argparse.Namespace) -> int:
         context = furnish(place, Relocation(place, record).project, os.getcwd())
         # The test, or another shell, may still need the link.
         stack.callback(lambda: place.unlink_tmp() if lease.is_only_holder() else None)
-        launch = context.prepare(
-            options.command or [os.environ.get("SHELL") or "sh"],
-            env=last.env if last else record.env,
-            cwd=place.repo,
-            clock=Clock.described(last.clock) if last and last.clock else None,
-            imports_project=any(command.imports_project for command in record.commands),
-        )
+        words = options.command or [os.environ.get("SHELL") or "sh"]
+        try:
+            launch = context.prepare(
+                words,
+                env=last.env if last else record.env,
+                cwd=place.repo,
+                clock=Clock.described(last.clock) if last and last.clock else None,
+                imports_project=any(command.imports_project for command in record.commands),
+            )
+        except FileNotFoundError:
+            # The cure that a test is told, to correct its entry, doesn't apply here.
+            raise ValueError(
+                f"can't find the program {words[0]!r} on PATH or in {place.repo}: give its absolute path"
+            ) from None
         if not options.command:
             say(f"In {one_line(place.repo)}, with the test's environment. Leave with `exit`.")
         say(one_line(_not_restored(record)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterator
 
@@ -10,7 +11,9 @@ from . import landlock, toolchains
 from .context import Context, Launch
 from .isolation import Isolation, usable_abi
 
-_DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm")
+_DEVICES = tuple(
+    f"/dev/{name}" for name in ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm")
+)
 
 
 class Access:
@@ -23,8 +26,8 @@ class Access:
         self.writable = [*located((context.repo, context.home, context.tmp)), *self._also_writable]
         self._granted = [*self.writable, *located(policy.allow_read)]
         self._denied = set(located(policy.deny_read))
-        always = (context.project, context.private, *toolchains.SYSTEM_FOLDERS)
-        self._allowed = {*self._granted, *located(always)}
+        self._allowed = {*self._granted, *located((context.project, context.private))}
+        self._allowed.update(_resolved_once(toolchains.SYSTEM_FOLDERS))
         self._allow_tools(toolchains.interpreter_and_managers())
         self._commands_seen: set[tuple[str, ...]] = set()
         self._listed: dict[str, int] = {}
@@ -53,7 +56,7 @@ class Access:
                 )
         ruleset = landlock.Ruleset(usable_abi(), refuse_tcp=not self._policy.allow_tcp)
         try:
-            for path in (*self.writable, *(os.path.realpath(f"/dev/{name}") for name in _DEVICES)):
+            for path in (*self.writable, *_resolved_once(_DEVICES)):
                 ruleset.allow(path, landlock.WRITE)
             self._listed = {}
             for root in {"/", *self._allowed}:
@@ -103,6 +106,11 @@ class Access:
         for name in (names | towards_denied) - {""}:
             if self._is_readable(prefix + name):
                 yield from self._readable_parts(prefix + name)
+
+
+@functools.cache
+def _resolved_once(paths: tuple[str, ...]) -> list[str]:
+    return [os.path.realpath(path) for path in paths]
 
 
 def _inode(path: str) -> int:

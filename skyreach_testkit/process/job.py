@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..text.display import first_few
-from . import tree
+from . import procfs, tree
 from .context import Launch
 from .entry import explain_start_failure
 from .result import Circumstances, CommandResult, OutputLimitExceeded
@@ -49,14 +49,14 @@ class Job:
         self.on_worker = threading.Lock()
         self.start_failure: BaseException | None = None
         self.ending = ""
-        self.left_behind: set[tree.Identity] = set()
+        self.left_behind: set[procfs.Identity] = set()
         self._marker = marker
         self._max_output = max_output
         self._exit_code: int | None = None
         self._exited = False
         self._ending_lock = threading.Lock()
         self._notes: list[str] = []
-        self._began, self._began_ticks = time.monotonic(), tree.ticks_now()
+        self._began, self._began_ticks = time.monotonic(), procfs.ticks_now()
 
     @property
     def _pid(self) -> int | None:
@@ -140,7 +140,7 @@ class Job:
                 self.ending = self.ending or reason
                 known |= tree.session_members(pid) if pid else set()
             notes = tree.end_processes("=".join(self._marker) + "\0", known, self._began_ticks)
-            if pid and self.popen and self.popen.returncode is None and not tree.can_list_processes():
+            if pid and self.popen and self.popen.returncode is None and not procfs.can_list_processes():
                 # Its id is its own until it has been waited for, and so is the group of that id.
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(pid, signal.SIGKILL)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from ..text.display import first_few
-from . import tree
+from . import procfs, tree
 from .confinement import Confinement
 from .context import Launch
 from .job import TIMED_OUT, Job
@@ -40,9 +40,9 @@ class Runner:
         self._lock = threading.Lock()
         self._numbers = itertools.count(1)
         self._running: dict[Job, int | None] = {}  # With its number in the journal.
-        self._left_behind: set[tree.Identity] = set()
+        self._left_behind: set[procfs.Identity] = set()
         self._leftovers: list[LeftoverOutput] = []
-        self._since = tree.ticks_now()
+        self._since = procfs.ticks_now()
         self._closed = False
 
     def run(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
 import shutil
@@ -93,6 +94,10 @@ def _commit_with_git(repo: str) -> None:
     # One pack is far fewer files to write and delete than loose objects.
     git("repack", "-adqn")
     os.unlink(f"{repo}/.git/COMMIT_EDITMSG")
+    # Each folder costs a fortieth of the whole test, and git makes these two when it needs them.
+    for folder in ("objects/info", "refs/tags"):
+        with contextlib.suppress(OSError):
+            os.rmdir(f"{repo}/.git/{folder}")
     write_entries(f"{repo}/.git", dict.fromkeys(_EMPTY_FOLDERS, FOLDER))
 
 

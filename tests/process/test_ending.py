@@ -5,7 +5,7 @@ import threading
 from unittest import mock
 
 from skyreach_testkit import CommandTimeout
-from skyreach_testkit.process import tree
+from skyreach_testkit.process import procfs, tree
 from skyreach_testkit.sandbox import lifetime
 from tests.process.running import (
     BARE_PYTHON,
@@ -197,8 +197,8 @@ class Bystanders(ProcessCase):
 
     def test_a_reused_process_id_is_not_signalled(self):
         other = self.bystander()
-        earlier_holder = tree.Identity(other.pid, started=1)
-        self.assertEqual(tree.end_processes("NO_PROCESS_HAS_THIS=", [earlier_holder], tree.ticks_now()), [])
+        earlier_holder = procfs.Identity(other.pid, started=1)
+        self.assertEqual(tree.end_processes("NO_PROCESS_HAS_THIS=", [earlier_holder], procfs.ticks_now()), [])
         with mock.patch("os.kill") as kill:
             tree._signal(earlier_holder, signal.SIGTERM)
         kill.assert_not_called()

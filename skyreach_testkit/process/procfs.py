@@ -1,0 +1,111 @@
+"""What /proc says of the machine's processes."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import NamedTuple
+
+from ..text.display import one_line
+
+
+class Identity(NamedTuple):
+    """Ids are reused; an id and a start time together are not."""
+
+    pid: int
+    started: int
+
+
+class Status(NamedTuple):
+    identity: Identity
+    parent: int
+    session: int
+    alive: bool
+    loading: bool
+
+
+# Processes older than this one can't be its sandboxes', and a desktop has hundreds, so they are read once.
+# The key is the id and the inode in /proc, which a process that reuses the id doesn't share.
+_elders: dict[tuple[str, int], Status] = {}
+
+
+def can_list_processes() -> bool:
+    try:
+        # A /proc mounted for another namespace would give other processes' ids.
+        return os.readlink("/proc/self") == str(os.getpid())
+    except OSError:
+        return False
+
+
+def ticks_now() -> int:
+    """The present, in the unit of ``Identity.started``."""
+    if not hasattr(time, "CLOCK_BOOTTIME"):
+        return 0
+    return int(time.clock_gettime(time.CLOCK_BOOTTIME) * os.sysconf("SC_CLK_TCK"))
+
+
+def living(*, fresh: bool = False) -> dict[int, Status]:
+    """Every live process. Unless ``fresh``, those that are older than this one may be out of date."""
+    global _elders
+    found: dict[tuple[str, int], Status | None] = {}
+    # A daemon that forks and exits between the listing and the reading would be missed.
+    for _ in range(5):
+        with os.scandir("/proc") as entries:
+            new = {(entry.name, entry.inode()) for entry in entries if entry.name.isdigit()} - found.keys()
+        if not new:
+            break
+        found.update({key: (not fresh and _elders.get(key)) or status(int(key[0])) for key in new})
+    alive = {seen.identity.pid: seen for seen in found.values() if seen and seen.alive}
+    birth = alive[os.getpid()].identity.started
+    # The kernel lists inode 1 for an entry that it could not look up.
+    _elders = {
+        key: seen for key, seen in found.items() if seen and seen.identity.started < birth and key[1] > 1
+    }
+    return alive
+
+
+def status(pid: int) -> Status | None:
+    # The second field is the program's name, which may hold spaces and brackets.
+    fields = _read(pid, "stat").rpartition(b") ")[2].split(None, 24)
+    if not fields:
+        return None
+    is_kernel_thread = fields[3] == b"0" == fields[20]
+    has_exited = fields[0] in b"ZX" and fields[17] in b"01"
+    return Status(
+        Identity(pid, int(fields[19])),
+        parent=int(fields[1]),
+        session=int(fields[3]),
+        alive=not is_kernel_thread and not has_exited,
+        loading=fields[20] != b"0" and fields[23] == b"0",
+    )
+
+
+def environment(pid: int) -> bytes:
+    if found := _read(pid, "environ"):
+        return found
+    # In the middle of exec it reads as empty.
+    for _ in range(100):
+        seen = status(pid)
+        if seen is None or not seen.loading:
+            break
+        time.sleep(0.001)
+    return _read(pid, "environ")
+
+
+def name(pid: int) -> str:
+    words = _read(pid, "cmdline").replace(b"\0", b" ").strip() or _read(pid, "comm").strip()
+    return one_line(os.fsdecode(words[:200]))
+
+
+def _read(pid: int, part: str) -> bytes:
+    try:
+        file = os.open(f"/proc/{pid}/{part}", os.O_RDONLY)
+        try:
+            data = os.read(file, 1 << 16)
+            while part == "environ" and (more := os.read(file, 1 << 16)):
+                data += more
+            return data
+        finally:
+            os.close(file)
+    except OSError:
+        return b""
