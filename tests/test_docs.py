@@ -1,0 +1,107 @@
+"""The manual renders, names everything public, and its examples run."""
+
+import inspect
+import re
+import shutil
+import subprocess
+import textwrap
+import unittest
+
+import skyreach_testkit
+
+from .support import CHECKOUT, PYTHON, ScratchCase, needs_landlock, needs_module, needs_program
+
+PAGES = {
+    path: path.read_text(encoding="utf-8") for path in [CHECKOUT / "README.rst", *CHECKOUT.glob("docs/*.rst")]
+}
+NOTES_APP = """
+import json, os, pathlib, sys, uuid
+if sys.argv[1] == "list":
+    print("no notes")
+else:
+    note = {"id": uuid.uuid4().hex, "text": sys.argv[2]}
+    os.makedirs("notes", exist_ok=True)
+    pathlib.Path("notes", note["id"] + ".txt").write_text(note["text"] + "\\n")
+    print(json.dumps({"ok": True, "note": note}))
+"""
+
+
+def blocks(language):
+    for path, text in sorted(PAGES.items()):
+        for match in re.finditer(rf"\.\. code:: {language}\n\n((?:   .*\n|\n)+)", text):
+            yield path.stem, textwrap.dedent(match[1]).strip() + "\n"
+
+
+class Text(unittest.TestCase):
+    @needs_module("docutils", "pygments")
+    def test_renders_without_warnings(self):
+        from docutils.core import publish_doctree
+
+        for path, text in PAGES.items():
+            with self.subTest(path.name):
+                self.assertTrue(
+                    publish_doctree(text, str(path), settings_overrides={"halt_level": 2}).children
+                )
+
+    def test_links_lead_somewhere_and_the_readme_lists_every_page(self):
+        linked = {
+            path: {path.parent / link for link in re.findall(r"<(\S+\.rst)>`_", text)}
+            for path, text in PAGES.items()
+        }
+        self.assertLessEqual(set().union(*linked.values()), set(PAGES))
+        self.assertEqual(linked[CHECKOUT / "README.rst"], set(CHECKOUT.glob("docs/*.rst")))
+
+    def test_every_public_name_and_member_is_documented(self):
+        documented = set(re.findall(r"\w+", " ".join(re.findall(r"``([^`]+)``", "".join(PAGES.values())))))
+        names = set(skyreach_testkit.__all__)
+        for public in map(skyreach_testkit.__getattr__, skyreach_testkit.__all__):
+            ours = [kind for kind in getattr(public, "__mro__", ()) if kind.__module__.startswith("skyreach")]
+            names.update(name for kind in ours for name in vars(kind) if not hasattr(unittest.TestCase, name))
+            if inspect.isfunction(public):
+                names.update(inspect.signature(public).parameters)
+        self.assertEqual({name for name in names - documented if not name.startswith("_")}, set())
+
+
+@needs_program("git", "tsx", "node", "gcc")
+class Examples(ScratchCase):
+    def test_python_blocks(self):
+        self.write("src/notes/__main__.py", NOTES_APP)
+        self.write("cli/notes.ts", 'const reply: string = "no notes"; console.log(reply);')
+        self.write("packages/notes/main.js", 'console.log("no notes");')
+        source = self.write(
+            "target/debug/notes.c", 'int puts(const char *); int main() { puts("no notes"); }'
+        )
+        subprocess.run(["gcc", source, "-o", source.with_suffix("")], check=True)
+        (self.project / ".coverage-data").mkdir()
+        self.write("node_modules/.bin/.keep", "").with_name("tsx").symlink_to(shutil.which("tsx"))
+        examples = list(blocks("python"))
+        for number, (page, code) in enumerate(examples):
+            self.write(f"test_{page.replace('-', '_')}_{number}.py", code)
+        # The second run compares with what the first one stored.
+        for mode, selection in (("always", ["-k", "Add"]), ("no", [])):
+            env = {"SKYREACH_SNAPSHOTS": mode, "COVERAGE_PROCESS_CONFIG": ""}
+            done = self.python("-m", "unittest", *selection, env=env)
+            self.assertEqual(done.returncode, 0, done.stderr)
+        written = sum(code.count("    def test_") for _, code in examples)
+        self.assertGreaterEqual(int(re.search(r"Ran (\d+) tests", done.stderr)[1]), written)
+        [stored] = self.project.glob("snapshots/*/*.file.snap")
+        self.assertIn(("snapshots", stored.read_text()), list(blocks("text")))
+
+    @needs_landlock
+    def test_shell_blocks_in_a_project_with_a_failing_test(self):
+        [first_test] = [code for page, code in blocks("python") if page == "README"]
+        self.write("test_sort.py", first_test.replace('"al\\nbo\\n"', '"bo\\nal\\n"'))
+        for page, script in blocks("sh"):
+            with self.subTest(page):
+                self.assertIn("Sandbox preserved", self.python("-m", "unittest").stderr)
+                done = subprocess.run(
+                    ["sh", "-ec", f'python() {{ "$0" "$@"; }}\n{script}', PYTHON],
+                    cwd=self.project,
+                    env=self.environment(),
+                    input="",
+                    capture_output=True,
+                    text=True,
+                )
+                self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+                if "testkit show" in script:
+                    self.assertIn("created  sorted.txt", done.stdout)
