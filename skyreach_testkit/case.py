@@ -96,7 +96,7 @@ class SandboxMixin(Assertions):
 
     def tearDown(self) -> None:
         """Decide. "Keep" is final and goes on record now; "delete" stands unless something later fails."""
-        outcome = self.__outcome
+        outcome = self.__outcome and self.__outcome.so_far(self)
         if outcome is not None and outcome.failure and self.__restore_repo_root is not None:
             with contextlib.suppress(Exception):
                 self.sandbox._keep(outcome.name, outcome.failure)

@@ -77,6 +77,14 @@ class Outcome:
         else:
             self.note(outcome_of(error), heading + describe(error))
 
+    def so_far(self, case: unittest.TestCase) -> Outcome:
+        """On 3.10 the result hears nothing until the cleanups end, and the test holds its errors."""
+        held = [error[1] for _, error in getattr(vars(case).get("_outcome"), "errors", ()) if error]
+        early = Outcome(None, self._report_early) if held else self
+        for error in held:
+            early.note_error(error)
+        return early
+
     def after_postponed_teardown(self, finish: Callable[[], None]) -> bool:
         """``pytest --pdb`` runs tearDown after run(). If it will, arrange to finish then."""
         postponed = getattr(self.result, "_explicit_tearDown", None)
