@@ -11,6 +11,8 @@ from .terminal import open_terminal
 
 _CHUNK = 1 << 16
 _LARGEST_PIPE = 1 << 20
+# A Ctrl-C that lands just before poll(), or on another thread, is raised only once poll() returns.
+_LONGEST_WAIT = 0.2
 
 
 class Streams:
@@ -63,13 +65,14 @@ class Streams:
                 os.write(self._waker, b".")
 
     def transfer(self, timeout: float | None) -> None:
-        """Wait until something can be moved, and move it."""
+        """Wait a while for something to move, and move it."""
         poll = select.poll()
         for fd in (*self._outputs, self._wakeups):
             poll.register(fd, select.POLLIN)
         if self._unsent and (pending := self._input) is not None:
             poll.register(pending, select.POLLOUT)
-        for fd, _ in poll.poll(None if timeout is None else min(max(timeout, 0), 3600) * 1000):
+        wait = _LONGEST_WAIT if timeout is None else min(max(timeout, 0), _LONGEST_WAIT)
+        for fd, _ in poll.poll(wait * 1000):
             if fd == self._wakeups:
                 os.read(fd, 256)
             elif fd in self._outputs:
