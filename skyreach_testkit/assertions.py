@@ -26,7 +26,7 @@ from .snapshots.redact import Redactor, Rule, Target, own_rule
 from .snapshots.render import render
 from .text.arguments import StrPath
 from .text.diff import diff
-from .text.display import brief, first_few, indented, quote
+from .text.display import brief, first_few, indented
 
 __unittest = True
 __tracebackhide__ = True  # The same, for pytest.
@@ -47,7 +47,7 @@ class Assertions(_Base):
 
     _own_redactions: tuple[Rule, ...] = ()
     _snapshot_names: Names | None = None
-    _subtest_labels: tuple[str, ...] = ()
+    _subtests: tuple[tuple[tuple[object, ...], dict[str, object]], ...] = ()
 
     def assertExit(
         self,
@@ -118,10 +118,12 @@ class Assertions(_Base):
         if isinstance(value, os.PathLike):
             value = Path(locate(sandbox._life.place, os.fspath(value)))
         kind, text = render(value, self._redactor(keep), fields)
-        labels = [self._redactor(()).redact(label) for label in self._subtest_labels if label]
+        labels = [
+            self._redactor(()).redact(label) for each in self._subtests if (label := subtest_label(*each))
+        ]
         path = self._snapshot_names.next([*labels, *([str(name)] if name not in (None, "") else [])])
         snapshot = Snapshot(kind, text, f"{owner}.{self._testMethodName}")
-        if failure := store.check(path, snapshot, mode, quote(*sandbox._origin.rerun_command())):
+        if failure := store.check(path, snapshot, mode, sandbox._origin.rerun_command()):
             raise self.failureException(failure)
 
     def redact(self, value_or_pattern: Target, placeholder: str) -> None:
@@ -131,13 +133,13 @@ class Assertions(_Base):
     @contextlib.contextmanager
     def subTest(self, *message: Any, **params: Any) -> Iterator[None]:
         """As unittest's. The parameters also become part of the names of the snapshots inside."""
-        outer = self._subtest_labels
-        self._subtest_labels += (subtest_label(message, params),)
+        outer = self._subtests
+        self._subtests += ((message, params),)
         try:
             with super().subTest(*message, **params):
                 yield
         finally:
-            self._subtest_labels = outer
+            self._subtests = outer
 
     def _redactor(self, keep: Iterable[Target]) -> Redactor:
         sandbox = self.sandbox

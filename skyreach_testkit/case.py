@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 import unittest
 from collections.abc import Callable, Iterable, Sequence
@@ -75,7 +76,7 @@ class SandboxMixin(Assertions):
 
     def setUp(self) -> None:
         outcome = self.__outcome
-        if self.__restore_repo_root is None:
+        if not self.__has_open_sandbox():
             sandbox = Sandbox(
                 layout=self.layout,
                 init_git=self.init_git,
@@ -87,17 +88,18 @@ class SandboxMixin(Assertions):
             )
             sandbox._origin = origin_of(self, outcome and outcome.result)
             self.__sandbox = sandbox.__enter__()
-            self.__restore_repo_root = skyreach.set_repo_root(sandbox.path)
+            self.__restore_repo_root = self.__restore_repo_root or skyreach.remember_repo_root()
+            os.environ["REPO_ROOT"] = str(sandbox.path)
             self._own_redactions, self._snapshot_names = (), None
             if outcome is None:
                 self.addCleanup(self.__finish_unobserved)
-            self.addCleanup(self.__check_stubs)
+                self.addCleanup(self.__check_stubs)
         super().setUp()
 
     def tearDown(self) -> None:
         """Decide. "Keep" is final and goes on record now; "delete" stands unless something later fails."""
         outcome = self.__outcome and self.__outcome.so_far(self)
-        if outcome is not None and outcome.failure and self.__restore_repo_root is not None:
+        if outcome is not None and outcome.failure and self.__has_open_sandbox():
             with contextlib.suppress(Exception):
                 self.sandbox._keep(outcome.name, outcome.failure)
         super().tearDown()
@@ -110,7 +112,7 @@ class SandboxMixin(Assertions):
                 return self.run(result)
             finally:
                 result.stopTestRun()
-        outcome = self.__outcome = Outcome(result, self.__report_early)
+        outcome = self.__observe(result)
         try:
             super().run(outcome.proxy)
         except BaseException as error:
@@ -123,9 +125,10 @@ class SandboxMixin(Assertions):
         return result
 
     def debug(self) -> None:
-        outcome = self.__outcome = Outcome(None, self.__report_early)
+        outcome = self.__observe(None)
         try:
             super().debug()
+            self.__check_stubs()
         except BaseException as error:
             outcome.note_error(error)
             raise
@@ -137,13 +140,28 @@ class SandboxMixin(Assertions):
         # Without a sandbox, app code that the test calls would work on the real repo. This raises.
         _ = self.sandbox
 
+    def doCleanups(self) -> None:
+        super().doCleanups()
+        # Any cleanup may have met a stub, even one that was added before the sandbox existed.
+        self.addCleanup(self.__check_stubs)
+        return super().doCleanups()
+
+    def __has_open_sandbox(self) -> bool:
+        return self.__sandbox is not None and self.__sandbox._is_live
+
+    def __observe(self, result: unittest.TestResult | None) -> Outcome:
+        # Remembered this early because a test may patch os.environ before it calls super().setUp().
+        self.__restore_repo_root = skyreach.remember_repo_root()
+        self.__outcome = Outcome(result, self.__report_early)
+        return self.__outcome
+
     def __check_stubs(self) -> None:
-        if problems := self.sandbox._life.take_stub_problems():
+        if self.__has_open_sandbox() and (problems := self.sandbox._life.take_stub_problems()):
             raise self.failureException(problems)
 
     def __report_early(self) -> None:
         outcome = self.__outcome
-        if outcome is not None and self.__restore_repo_root is not None:
+        if outcome is not None and self.__has_open_sandbox():
             with contextlib.suppress(Exception):
                 outcome.attach(self.sandbox._keep(outcome.name, outcome.failure))
 
@@ -155,9 +173,10 @@ class SandboxMixin(Assertions):
     def __finish(self) -> None:
         outcome, restore = self.__outcome, self.__restore_repo_root
         self.__outcome = self.__restore_repo_root = None
-        if outcome is None or restore is None:
+        if restore is not None:
+            restore()
+        if outcome is None or not self.__has_open_sandbox():
             return
-        restore()
         report = self.sandbox._close(outcome.name, outcome.failure)
         if outcome.failure:
             # An exception from here would abort the whole suite.

@@ -14,7 +14,7 @@ from .commands import clean, doctor, listing, shell, show, snapshots
 from .text.display import say, visible
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-_NAME_HELP = "a sandbox's name, a unique start of it, or its path (default: the newest)"
+_NAME_HELP = "a sandbox's name, a unique start of it, its path, or its test (default: the newest)"
 
 
 def main(argv: Sequence[str] | None = None) -> int:

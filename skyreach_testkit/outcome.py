@@ -5,12 +5,11 @@
 
 from __future__ import annotations
 
-import sys
 import unittest
 from collections.abc import Callable
 from typing import Any
 
-from .sandbox.record import outcome_of
+from .sandbox.endings import NOT_FAILURES, outcome_of
 from .text.display import announce, say
 
 _PASSING = {"addSkip": "skipped", "addExpectedFailure": "expected failure"}
@@ -69,13 +68,8 @@ class Outcome:
 
     def note_error(self, error: BaseException, heading: str = "") -> None:
         # pytest.skip() and pytest.xfail() arrive as errors.
-        pytest = sys.modules.get("_pytest.outcomes")
-        if isinstance(error, (unittest.SkipTest, getattr(pytest, "Skipped", ()))):
-            self.note("skipped", "")
-        elif isinstance(error, getattr(pytest, "XFailed", ())):
-            self.note("expected failure", "")
-        else:
-            self.note(outcome_of(error), heading + describe(error))
+        name = outcome_of(error)
+        self.note(name, "" if name in NOT_FAILURES else heading + describe(error))
 
     def so_far(self, case: unittest.TestCase) -> Outcome:
         """On 3.10 the result hears nothing until the cleanups end, and the test holds its errors."""
@@ -108,6 +102,8 @@ class Outcome:
 
     def attach(self, report: str) -> None:
         """Put the report beside this test's failure. Printed text would be lost under ``-b``."""
+        if not report:
+            return
         if self.name == "interrupted":
             announce(f"\n{report}")  # The runner won't get to print its failures.
         elif self.is_pytest:

@@ -31,10 +31,9 @@ SKYREACH_LAYOUT = Layout(
 )
 
 
-def set_repo_root(repo: Path) -> Callable[[], None]:
-    """Point this process's resolver at the repo. Return the undo."""
+def remember_repo_root() -> Callable[[], None]:
+    """Return what puts ``REPO_ROOT`` back as it is now."""
     previous = os.environ.get("REPO_ROOT")
-    os.environ["REPO_ROOT"] = str(repo)
 
     def undo() -> None:
         if previous is None:
@@ -58,7 +57,8 @@ def with_temp_repo(
     with Sandbox(
         title, init_git=init_git, keep_on_fail_env=keep_on_fail_env, layout=layout, **settings
     ) as sandbox:
-        undo = set_repo_root(sandbox.path)
+        undo = remember_repo_root()
+        os.environ["REPO_ROOT"] = str(sandbox.path)
         try:
             yield sandbox.path
         finally:

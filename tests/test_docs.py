@@ -102,6 +102,7 @@ class Examples(ScratchCase):
                     capture_output=True,
                     text=True,
                 )
-                self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+                # The CI script passes on the status of the failing suite.
+                self.assertEqual(done.returncode, int("exit $status" in script), done.stdout + done.stderr)
                 if "testkit show" in script:
                     self.assertIn("created  sorted.txt", done.stdout)

@@ -10,6 +10,7 @@ from .. import settings
 from ..repo_root import _find_project_root
 from ..sandbox.kept import kept_places, place_of
 from ..sandbox.place import Place
+from ..sandbox.record_reader import read_record
 from ..text.display import KIT_COMMAND, first_few, indented
 
 
@@ -46,6 +47,9 @@ def chosen_place(options: argparse.Namespace) -> Place:
         )
     if name and (place := place_of(name)):
         return place
+    for place in places:
+        if f".{read_record(place).test.replace('::', '.')}".endswith(f".{name.replace('::', '.')}"):
+            return place
     if not places:
         raise ValueError(f"there are no kept sandboxes in {base}; for another base, pass --base")
     raise ValueError(f"no sandbox in {base} is named {name!r}; `{KIT_COMMAND} list` shows them")

@@ -67,12 +67,7 @@ def _python() -> str:
 def _rerun_test(record: Record, moved: Relocation) -> str:
     folder = moved.path(record.rerun_cwd)
     args = [moved.path(arg) for arg in record.rerun_args]
-    command = quote(*rerun_command(_python(), args, None, folder))
-    if record.import_root not in ("", record.rerun_cwd):
-        # The user's own entries may be how the app, or the kit, is found.
-        command = (
-            f'PYTHONPATH={quote(moved.path(record.import_root))}"${{PYTHONPATH:+:$PYTHONPATH}}" {command}'
-        )
+    command = rerun_command(_python(), args, moved.path(record.import_root), folder)
     return (
         command
         if folder == os.getcwd() or not os.path.isdir(folder)
@@ -107,4 +102,4 @@ def _gaps(command: Command) -> str:
     ]
     if command.input_size and not text:
         gaps.append(f"its {counted(command.input_size, 'byte')} of input can't be repeated")
-    return f" ({'; '.join(gaps)})" if gaps else ""
+    return f" ({'; '.join([*gaps, 'without isolation'])})"

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import codecs
+import os
 import re
-import time
 from types import EllipsisType
 
 from ..text.arguments import as_bytes
 from ..text.display import brief
+from . import steady
 from .job import TIMED_OUT, Job
 from .result import CommandResult, CommandTimeout, OutputLimitExceeded
 from .runner import Runner, checked_timeout
@@ -43,6 +44,7 @@ class Process:
         self._runner, self._job, self._timeout = runner, job, timeout
         self._tty = job.streams.tty
         self._unread = (_Unread(self._tty), _Unread(self._tty))
+        self._owner = os.getpid()
         self._stdin_closed = False
         self._told_of_flood = False
 
@@ -55,6 +57,8 @@ class Process:
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if os.getpid() != self._owner:
+            return  # A forked child is leaving the block.
         self._runner.end(self._job, "ended by the test")
         if error_type is None and not self._told_of_flood:
             self._raise_if_broken()
@@ -65,7 +69,7 @@ class Process:
         """Wait for text on either stream, and consume that stream up to the end of the match."""
         pattern, overlap = self._pattern(text_or_pattern)
         timeout = self._limit(timeout)
-        deadline = None if timeout is None else time.monotonic() + timeout
+        deadline = None if timeout is None else steady.now() + timeout
         searched = [0, 0]
         job = self._job
         with job.changed:
@@ -89,9 +93,9 @@ class Process:
                         f"the program exited while the test waited for {self._missed(text_or_pattern)}"
                         f"\n\n{result}"
                     )
-                if timeout is not None and deadline is not None and time.monotonic() >= deadline:
+                if timeout is not None and deadline is not None and steady.now() >= deadline:
                     raise CommandTimeout(job.result_so_far(), timeout, self._missed(text_or_pattern))
-                job.changed.wait(None if deadline is None else deadline - time.monotonic())
+                job.changed.wait(None if deadline is None else deadline - steady.now())
 
     def send(self, data: str | bytes) -> None:
         """Write to the program's stdin. This never blocks."""

@@ -42,6 +42,7 @@ _UNSET = (
     *("*PAGER", "VISUAL", "*_ASKPASS", "SSH_ASKPASS_REQUIRE"),
     # Ways back into the real home
     *("XDG_*", "GNUPGHOME", "BASH_ENV", "ZDOTDIR", "CDPATH", "OLDPWD", "HISTFILE", "PYTHONSTARTUP"),
+    *("UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache"),
     # Agents' sockets, which isolation can't close
     *("*_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "GPG_TTY", "GNOME_KEYRING_*"),
     *("DBUS_SESSION_BUS_ADDRESS", "TMUX", "TMUX_PANE", "STY"),

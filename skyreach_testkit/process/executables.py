@@ -6,6 +6,8 @@ import contextlib
 import os
 import time
 
+from . import steady
+
 
 def write_file(path: str, data: bytes, mode: int) -> None:
     """Create a file that doesn't exist yet. The umask applies to ``mode``."""
@@ -27,8 +29,8 @@ def _wait_until_no_writer(path: str) -> None:
     Until then, running the file fails with "text file busy". The lock lasts as long as any copy does.
     """
     with contextlib.suppress(OSError), open(path, "rb") as file:
-        deadline = time.monotonic() + 1
-        while not _lock(file.fileno()) and time.monotonic() < deadline:
+        deadline = steady.now() + 1
+        while not _lock(file.fileno()) and steady.now() < deadline:
             time.sleep(0.001)
 
 

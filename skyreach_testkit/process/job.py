@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..text.display import first_few
-from . import procfs, tree
+from . import procfs, steady, tree
 from .context import Launch
 from .entry import explain_start_failure
 from .result import Circumstances, CommandResult, OutputLimitExceeded
@@ -56,7 +56,7 @@ class Job:
         self._exited = False
         self._ending_lock = threading.Lock()
         self._notes: list[str] = []
-        self._began, self._began_ticks = time.monotonic(), procfs.ticks_now()
+        self._began = steady.now()
 
     @property
     def _pid(self) -> int | None:
@@ -66,6 +66,11 @@ class Job:
         """On a worker: start the program and wait for it."""
         stdin: Any = _StdinThatReports(self.streams.child_ends[0], self)
         self._exit_code = subprocess.run(self.launch.argv, stdin=stdin, **self._options()).returncode
+        if self.popen is None:
+            raise RuntimeError(
+                "subprocess.run is mocked, so the command didn't start: end that patch before running one, "
+                "or use a stub"
+            )
 
     def start_only(self) -> None:
         """On a worker: start the program, for ``wait_for_exit`` to wait for on a free thread."""
@@ -115,7 +120,7 @@ class Job:
         deadline = None if timeout is None else self._began + timeout
         try:
             while not self._exited:
-                remaining = None if deadline is None else deadline - time.monotonic()
+                remaining = None if deadline is None else deadline - steady.now()
                 if self._is_flooding() or (remaining is not None and remaining <= 0):
                     self.end(_FLOODED if self._is_flooding() else TIMED_OUT)
                     break
@@ -133,13 +138,13 @@ class Job:
         """End the program and its descendants. Return the lines that are too late for its result."""
         with self._ending_lock:
             # The worker is about to start it, unless Ctrl-C came before it was asked to.
-            while not self._exited and not self._pid and time.monotonic() < self._began + _START_PATIENCE:
+            while not self._exited and not self._pid and steady.now() < self._began + _START_PATIENCE:
                 time.sleep(0.001)
             known, pid = set(self.left_behind), self._pid
             if not self._exited:
                 self.ending = self.ending or reason
                 known |= tree.session_members(pid) if pid else set()
-            notes = tree.end_processes("=".join(self._marker) + "\0", known, self._began_ticks)
+            notes = tree.end_processes("=".join(self._marker) + "\0", known)
             if pid and self.popen and self.popen.returncode is None and not procfs.can_list_processes():
                 # Its id is its own until it has been waited for, and so is the group of that id.
                 with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -150,8 +155,8 @@ class Job:
             return []
 
     def _finish(self, finished: Callable[[Job, CommandResult], None]) -> None:
-        patience = time.monotonic() + 2
-        while not self._exited and time.monotonic() < patience:
+        patience = steady.now() + 2
+        while not self._exited and steady.now() < patience:
             self.streams.transfer(0.1)
         if self._exited:
             self.wait_for_worker()
@@ -192,7 +197,7 @@ class Job:
         if len(stdout) + len(stderr) > self._max_output:
             stderr = stderr[: max(self._max_output - len(stdout), self._max_output // 2)]
             stdout = stdout[: self._max_output - len(stderr)]
-        duration = time.monotonic() - self._began
+        duration = steady.now() - self._began
         return CommandResult(self.launch.argv, self._exit_code, stdout, stderr, duration, about)
 
     def raise_if_broken(self) -> None:

@@ -37,13 +37,6 @@ def can_list_processes() -> bool:
         return False
 
 
-def ticks_now() -> int:
-    """The present, in the unit of ``Identity.started``."""
-    if not hasattr(time, "CLOCK_BOOTTIME"):
-        return 0
-    return int(time.clock_gettime(time.CLOCK_BOOTTIME) * os.sysconf("SC_CLK_TCK"))
-
-
 def living(*, fresh: bool = False) -> dict[int, Status]:
     """Every live process. Unless ``fresh``, those that are older than this one may be out of date."""
     global _elders

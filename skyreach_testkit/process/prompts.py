@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-import time
 
 from ..text.display import indented, one_line
+from . import steady
 from .context import Launch
 from .conversation import Process
 from .job import TIMED_OUT
@@ -26,10 +26,10 @@ def answer_prompts(
     max_output: int,
 ) -> CommandResult:
     """The timeout covers the whole exchange. The program may exit once it has had ``needed`` lines."""
-    began, sent = time.monotonic(), 0
+    began, sent = steady.now(), 0
 
     def remaining() -> float | None:
-        return None if timeout is None else max(began + timeout - time.monotonic(), 0)
+        return None if timeout is None else max(began + timeout - steady.now(), 0)
 
     def unsent() -> str:
         return (

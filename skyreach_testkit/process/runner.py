@@ -42,7 +42,6 @@ class Runner:
         self._running: dict[Job, int | None] = {}  # With its number in the journal.
         self._left_behind: set[procfs.Identity] = set()
         self._leftovers: list[LeftoverOutput] = []
-        self._since = procfs.ticks_now()
         self._closed = False
 
     def run(
@@ -131,9 +130,7 @@ class Runner:
         try:
             for job in list(self._running):
                 self.end(job, "ended with the test")
-            self._journal.note(
-                first_few(tree.end_processes(f"{self._marker}=", self._left_behind, self._since))
-            )
+            self._journal.note(first_few(tree.end_processes(f"{self._marker}=", self._left_behind)))
             for leftover in self._leftovers:
                 self._journal.note(leftover.close())
         finally:

@@ -1,7 +1,8 @@
 """Finding and ending the processes that a sandbox started, and no others.
 
 A process is signalled only by its own id, and only when it is identified: it carries the marker in
-its environment, was seen in a command's session, or descends from or shares a session with one of those.
+its environment, was seen in a command's session, descends from one of those, or is in a session that one
+of those leads.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ import signal
 import time
 from collections.abc import Collection
 
-from . import procfs
+from . import procfs, steady
 from .procfs import Identity, can_list_processes
 
 _GRACE = 0.25
@@ -26,19 +27,19 @@ def session_members(session: int) -> set[Identity]:
     return {status.identity for status in procfs.living().values() if status.session == session}
 
 
-def end_processes(marker: str, known: Collection[Identity] = (), since: int | None = None) -> list[str]:
+def end_processes(marker: str, known: Collection[Identity] = (), *, started_here: bool = True) -> list[str]:
     """End what is identified, first politely. Return a transcript line for each.
 
-    ``marker`` is the start of an environment entry. ``since`` is when the first of them was started,
-    if this process started them.
+    ``marker`` is the start of an environment entry. If they were ``started_here``, nothing older than
+    this process is considered.
     """
     if not can_list_processes():
         return []
     names: dict[Identity, str] = {}
-    began = time.monotonic()
+    began = steady.now()
     pause = 0.001
-    while alive := _identify(b"\0" + marker.encode(), {*known, *names}, since):
-        waited = time.monotonic() - began
+    while alive := _identify(b"\0" + marker.encode(), {*known, *names}, started_here):
+        waited = steady.now() - began
         if waited > _PATIENCE:
             break
         newcomers = sorted(alive.difference(names))
@@ -54,21 +55,26 @@ def end_processes(marker: str, known: Collection[Identity] = (), since: int | No
     ]
 
 
-def _identify(marker: bytes, known: set[Identity], since: int | None) -> set[Identity]:
-    everyone = procfs.living(fresh=since is None)
+def _identify(marker: bytes, known: set[Identity], started_here: bool) -> set[Identity]:
+    everyone = procfs.living(fresh=not started_here)
     me = everyone.pop(os.getpid())
-    oldest = 0 if since is None else me.identity.started
+    oldest = me.identity.started if started_here else 0
     candidates = [status for status in everyone.values() if status.identity.started >= oldest]
     ours = {
         status.identity.pid
         for status in candidates
         if status.identity in known or marker in b"\0" + procfs.environment(status.identity.pid)
     }
-    # A marker can be passed to an outside server along with a request. Its session is not ours.
-    foreign = {me.session, *(s.session for s in everyone.values() if s.identity.started < (since or 0))}
-    while ours:
-        sessions = {everyone[pid].session for pid in ours} - foreign
-        sessions = {leader for leader in sessions if leader in ours or (since and leader not in everyone)}
+    if not ours:
+        return set()
+    # A marker can reach an outside server's worker with a request, so a session is ours only if its
+    # leader is, or, once that has gone, its oldest member.
+    youngest_first = sorted(
+        everyone.values(), key=lambda s: (s.identity.started, s.identity.pid), reverse=True
+    )
+    eldest = {status.session: status.identity.pid for status in youngest_first}
+    while True:
+        sessions = {s for s, pid in eldest.items() if (s if s in everyone else pid) in ours} - {me.session}
         kin = {s.identity.pid for s in candidates if s.parent in ours or s.session in sessions}
         if kin <= ours:
             break

@@ -25,7 +25,8 @@ STAGING_PREFIX = ".skyreach-staging-"
 # Written into the companion of a sandbox whose owner could not lock it.
 UNLOCKED = "unlocked"
 
-_SENTINEL_TEXT = b"skyreach_testkit may delete the sandboxes that it made below this folder.\n"
+_BASE_TEXT = b"This is a base: skyreach_testkit makes and deletes sandboxes in its own subfolders here.\n"
+_SUITE_TEXT = b"skyreach_testkit made this folder, and may delete the sandboxes in it.\n"
 _BARRIER_TEXT = b"gitdir: this-sandbox-has-no-git-repository/pass-init_git=True\n"
 # Stamps run ahead of the clock only while sandboxes come faster than one a millisecond.
 _MOST_DRIFT_MS = 600_000
@@ -42,7 +43,14 @@ def has_sentinel(folder: str) -> bool:
 
 
 def is_suite_folder(folder: str) -> bool:
-    return has_sentinel(folder) and not os.path.islink(folder)
+    """Another base has the sentinel too, but what stands directly in it may be the user's."""
+    if not has_sentinel(folder) or os.path.islink(folder):
+        return False
+    try:
+        with open(f"{folder}/{SENTINEL}", "rb", buffering=0) as sentinel:
+            return not sentinel.read(len(_BASE_TEXT)).startswith(b"This is a base")
+    except OSError:
+        return False
 
 
 def lock_base(base: str) -> Lock:
@@ -107,7 +115,7 @@ def _create_base(base: str) -> None:
         # Only reached in a new base. In a folder of the user's, this would hide their own files from git.
         write_file(f"{base}/.gitignore", b"*\n", 0o644)
     with contextlib.suppress(FileExistsError):
-        write_file(f"{base}/{SENTINEL}", _SENTINEL_TEXT, 0o644)
+        write_file(f"{base}/{SENTINEL}", _BASE_TEXT, 0o644)
 
 
 def _suite_folder(base: str, wanted: str) -> str:
@@ -132,7 +140,7 @@ def _restore_barrier(suite_folder: str) -> None:
 def _create_suite_folder(base: str, folder: str) -> None:
     staging = staging_folder(base)
     os.mkdir(staging)
-    write_file(f"{staging}/{SENTINEL}", _SENTINEL_TEXT, 0o644)
+    write_file(f"{staging}/{SENTINEL}", _SUITE_TEXT, 0o644)
     write_file(f"{staging}/{BARRIER}", _BARRIER_TEXT, 0o644)
     try:
         os.rename(staging, folder)

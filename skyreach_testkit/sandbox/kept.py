@@ -15,7 +15,7 @@ def kept_places(base_folder: str) -> list[Place]:
     """Newest first. An archive may have dropped the sentinels; a record is then proof enough to read."""
     found: list[Place] = []
     for suite in base.suite_names(base_folder) if os.path.isdir(base_folder) else []:
-        is_ours = base.has_sentinel(f"{base_folder}/{suite}")
+        is_ours = base.is_suite_folder(f"{base_folder}/{suite}")
         with contextlib.suppress(PermissionError):
             found += [
                 place
@@ -31,7 +31,9 @@ def place_of(path: str) -> Place | None:
     while os.path.exists(path) and folder != (parent := os.path.dirname(folder)):
         name = os.path.basename(folder).removesuffix(naming.COMPANION_SUFFIX)
         place = Place(*os.path.split(parent), name)
-        if naming.REPO_NAME.fullmatch(name) and (base.has_sentinel(parent) or os.path.isdir(place.companion)):
+        if naming.REPO_NAME.fullmatch(name) and (
+            base.is_suite_folder(parent) or os.path.isdir(place.companion)
+        ):
             return place
         folder = parent
     return None

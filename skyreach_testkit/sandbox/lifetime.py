@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import threading
 from collections.abc import Mapping
@@ -37,6 +38,7 @@ class Lifetime:
         enforcement: Enforcement | None,
     ) -> None:
         self.is_open = True
+        self._owner = os.getpid()
         self._origin, self._plan, self._project, self._enforcement = origin, plan, project, enforcement
         self._start_folder = _working_directory() or project
         self._given_base = base_folder
@@ -67,11 +69,18 @@ class Lifetime:
                 os.mkdir(self.place.home, 0o700)
         return self.place.home
 
+    @property
+    def is_inherited(self) -> bool:
+        """A forked child has a copy of this object, but not its threads, and must not end what it names."""
+        return os.getpid() != self._owner
+
     def check_open(self) -> None:
         if not self.is_open:
             raise RuntimeError("this sandbox has ended: use it inside its test or its `with` block")
 
     def workshop(self) -> Workshop:
+        if self.is_inherited:
+            raise RuntimeError("this sandbox belongs to the process that made it: make another after a fork")
         with self._lock:
             self.check_open()
             if self._workshop is None:
@@ -89,7 +98,8 @@ class Lifetime:
             return workshop.stubs.stub(name)
 
     def take_stub_problems(self) -> str:
-        return self._workshop.stubs.take_problems() if self._workshop and self._workshop.stubs else ""
+        stubs = self._workshop and self._workshop.stubs
+        return stubs.take_problems() if stubs and not self.is_inherited else ""
 
     def placeholders(self) -> dict[str, str]:
         """Each path by which a program may know this sandbox, and what a snapshot shows for it."""
@@ -130,7 +140,9 @@ class Lifetime:
                 self._journal = Journal(self.place, self._project, header)
             return self._journal
 
-    def end_processes(self) -> None:
+    def wind_down(self) -> None:
+        """Stop all use of the folders."""
+        _leave(self.place.repo, self._start_folder)
         with self._lock:
             was_open, self.is_open = self.is_open, False
         if was_open and self._workshop is not None:
@@ -155,7 +167,6 @@ class Lifetime:
 
     def remove(self) -> str:
         """Return a report if anything stayed."""
-        _leave(self.place.repo, self._start_folder)
         problems = remove(self.place)
         if not problems:
             return ""
@@ -177,6 +188,7 @@ def _working_directory() -> str | None:
 
 
 def _leave(repo: str, start_folder: str) -> None:
-    """A test that changed into its sandbox would leave the next test without a working directory."""
+    """A test that changed into its sandbox would leave the next test there, or nowhere."""
     if f"/{os.path.basename(repo)}" in (_working_directory() or ""):
-        os.chdir(start_folder)
+        with contextlib.suppress(OSError):
+            os.chdir(start_folder)

@@ -11,6 +11,7 @@ from types import FrameType
 
 from ..repo_root import _find_project_root
 from ..text.arguments import StrPath
+from ..text.display import quote
 
 _KIT = __name__.partition(".")[0]
 _NOT_THE_CALLER = (_KIT, "contextlib", "unittest")
@@ -45,7 +46,7 @@ class Origin:
     def suite(self) -> str:
         return os.path.splitext(os.path.basename(self.file))[0] if self.file else "sandbox"
 
-    def rerun_command(self) -> list[str]:
+    def rerun_command(self) -> str:
         return rerun_command("python", self.rerun, self.import_root, os.getcwd())
 
     def project_root(self, chosen: StrPath | None) -> Path:
@@ -60,7 +61,10 @@ class Origin:
         return root
 
 
-def rerun_command(python: str, args: Sequence[str], import_root: str | None, folder: str) -> list[str]:
-    """The words that run a test again from ``folder``."""
-    search = ["env", f"PYTHONPATH={import_root}"] if import_root and import_root != folder else []
-    return [*search, python, *(arg.removeprefix(f"{folder}/") for arg in args)]
+def rerun_command(python: str, args: Sequence[str], import_root: str | None, folder: str) -> str:
+    """The shell command that runs a test again from ``folder``."""
+    command = quote(python, *(arg.removeprefix(f"{folder}/") for arg in args))
+    if not import_root or import_root == folder:
+        return command
+    # The user's own entries may be how the app, or the kit, is found.
+    return f'PYTHONPATH={quote(import_root)}"${{PYTHONPATH:+:$PYTHONPATH}}" {command}'

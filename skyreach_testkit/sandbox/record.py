@@ -13,12 +13,6 @@ RUNNING = "running"
 _END = b"\n]}\n"
 
 
-def outcome_of(error: BaseException) -> str:
-    if isinstance(error, KeyboardInterrupt):
-        return "interrupted"
-    return "failed" if isinstance(error, AssertionError) else "error"
-
-
 class RecordFile:
     """Commands come last in the file, so adding one is a single small write, however many came before."""
 

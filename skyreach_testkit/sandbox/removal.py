@@ -12,7 +12,7 @@ import os
 import stat
 
 from . import naming
-from .base import SENTINEL, has_sentinel
+from .base import SENTINEL, has_sentinel, is_suite_folder
 from .place import Place
 
 _OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -32,7 +32,7 @@ def remove(place: Place) -> list[str]:
     except OSError as error:
         return [f"{place.suite_folder} is not a real folder that can be opened ({error.strerror})"]
     try:
-        if not stat.S_ISREG(_mode(suite, SENTINEL)):
+        if not is_suite_folder(place.suite_folder):
             return [_no_sentinel(place.suite_folder)]
         if os.path.lexists(place.tmp):
             place.unlink_tmp()

@@ -24,12 +24,12 @@ from ..text.arguments import StrPath, as_bytes, as_word, as_words
 from ..text.display import announce, say
 from ..text.parsing import parse_json, parse_jsonl, parse_yaml
 from . import files
+from .endings import NOT_FAILURES, outcome_of
 from .git_guard import check_stays_inside
 from .git_seed import MISSING_GIT
 from .layout import EMPTY_LAYOUT, Layout
 from .lifetime import Lifetime
 from .origin import Origin
-from .record import outcome_of
 
 if TYPE_CHECKING:
     from ..stubs.stub import Stub
@@ -86,18 +86,16 @@ class Sandbox:
     def __exit__(
         self, error_type: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
-        problems = self._life.take_stub_problems()
-        if error is None and not problems:
-            if report := self._close("passed", ""):
-                announce(report)
-            return
-        raised = error or AssertionError(problems)
-        if error is not None and problems:
-            say(problems)
-        failure = "".join(traceback.format_exception(raised)) + (problems if error else "")
-        say(self._close(outcome_of(raised), failure))
-        if error is None:
-            raise raised
+        problems, outcome = self._life.take_stub_problems(), outcome_of(error)
+        if error is not None and outcome not in NOT_FAILURES:
+            report = self._close(outcome, "".join(traceback.format_exception(error)) + problems)
+            if report:
+                say(f"{problems}\n\n{report}".lstrip())
+        elif problems:
+            say(self._close("failed", f"AssertionError: {problems}\n"))
+            raise AssertionError(problems)
+        elif report := self._close(outcome, ""):
+            announce(report)
 
     @property
     def path(self) -> Path:
@@ -195,6 +193,10 @@ class Sandbox:
         return self._started
 
     @property
+    def _is_live(self) -> bool:
+        return self._life.place.repo in _live
+
+    @property
     def _clock(self) -> Clock | None:
         return self._clocks[-1] if self._clocks else None
 
@@ -242,14 +244,16 @@ class Sandbox:
 
     def _keep(self, outcome: str, failure: str) -> str:
         overrides = {name: None if value is None else str(value) for name, value in self.env.items()}
-        return self._life.keep(outcome, failure, overrides)
+        return "" if self._life.is_inherited else self._life.keep(outcome, failure, overrides)
 
     def _close(self, outcome: str, failure: str) -> str:
         """End it, keeping it if there is a ``failure``. Return what to tell the user; never raise."""
         life = self._life
         del _live[life.place.repo]
+        if life.is_inherited:
+            return ""
         try:
-            life.end_processes()
+            life.wind_down()
             return self._keep(outcome, failure) if failure or self._keep_passing else life.remove()
         except Exception as error:
             return f"Sandbox preserved at {life.place.repo}/\nThe kit could not finish with it: {error!r}"

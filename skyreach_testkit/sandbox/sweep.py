@@ -48,7 +48,7 @@ def end_orphans(place: Place) -> list[str]:
     # The temp folder is made before the first process, even one that the record leaves out.
     if not os.path.lexists(place.tmp) or read_record(place).is_final:
         return []
-    return end_processes(f"{place.marker}=")
+    return end_processes(f"{place.marker}=", started_here=False)
 
 
 def remove_empty_suites(base_folder: str, *, force: bool) -> None:

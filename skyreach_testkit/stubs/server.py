@@ -10,10 +10,10 @@ import re
 import socket
 import sys
 import threading
-import time
 import traceback
 from pathlib import Path
 
+from ..process import steady
 from ..process.context import Context
 from ..process.entry import which
 from ..process.executables import write_file
@@ -81,9 +81,9 @@ class StubServer:
             os.unlink(f"{self._context.private}/socket")
 
     def _wait_for_answers(self) -> None:
-        deadline = time.monotonic() + 1  # Handlers that never return must not hang the suite.
+        deadline = steady.now() + 1  # Handlers that never return must not hang the suite.
         for thread in list(self._answering):
-            thread.join(max(deadline - time.monotonic(), 0))
+            thread.join(max(deadline - steady.now(), 0))
 
     def _accept(self) -> None:
         with contextlib.suppress(OSError):

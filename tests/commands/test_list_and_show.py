@@ -150,7 +150,10 @@ class Pasting(CommandCase):
         with self.failing(env={"API": "hunter22"}) as sandbox:
             sandbox.run(["echo", "--key=hunter22"], input="x" * 10_000)
         shown = self.kit("show").stdout
-        self.assertIn("(replace [$API] with its value; its 10,000 bytes of input can't be repeated):", shown)
+        self.assertIn(
+            "(replace [$API] with its value; its 10,000 bytes of input can't be repeated; without isolation):",
+            shown,
+        )
         self.assertEqual(self.paste(rerun_lines(shown)[-1]).stdout, "--key=[$API]\n")
 
     def test_a_base_copied_without_hidden_files_or_empty_folders_lists_shows_and_reruns(self):

@@ -198,7 +198,7 @@ class Bystanders(ProcessCase):
     def test_a_reused_process_id_is_not_signalled(self):
         other = self.bystander()
         earlier_holder = procfs.Identity(other.pid, started=1)
-        self.assertEqual(tree.end_processes("NO_PROCESS_HAS_THIS=", [earlier_holder], procfs.ticks_now()), [])
+        self.assertEqual(tree.end_processes("NO_PROCESS_HAS_THIS=", [earlier_holder]), [])
         with mock.patch("os.kill") as kill:
             tree._signal(earlier_holder, signal.SIGTERM)
         kill.assert_not_called()
