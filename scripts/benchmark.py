@@ -16,7 +16,7 @@ def main() -> None:
     parser.add_argument(
         "sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)} (default: all)"
     )
-    parser.add_argument("--rounds", type=int, default=300, help="samples for each median (default: 300)")
+    parser.add_argument("--rounds", type=int, default=500, help="samples for each median (default: 500)")
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"no section is named {unknown.pop()!r}: choose from {', '.join(SECTIONS)}")

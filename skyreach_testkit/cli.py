@@ -10,7 +10,6 @@ import sys
 from collections.abc import Callable, Sequence
 
 from . import __version__
-from .commands import clean, doctor, listing, shell, show, snapshots
 from .text.display import say, visible
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -58,6 +57,9 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 
 def _parser() -> argparse.ArgumentParser:
+    # Most of the start-up is this import, and here a Ctrl-C during it gives no traceback.
+    from .commands import clean, doctor, listing, shell, show, snapshots
+
     parser = argparse.ArgumentParser(
         prog="skyreach-testkit", description="Inspect and remove kept sandboxes, and review snapshots."
     )

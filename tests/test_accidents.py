@@ -117,7 +117,7 @@ class OwnProcess(InnerCase):
             case.addCleanup(lambda: case.run_command(["tool"]))
             SandboxTestCase.setUp(case)
 
-        [(_, text)] = self.run_inner(lambda case: case.stub("tool"), setUp=set_up).failures
+        [(_, text)] = self.run_inner(lambda case: case.assertTrue(case.stub("tool")), setUp=set_up).failures
         self.assertIn("no rule of the stub 'tool'", text)
 
     def test_any_value_can_be_a_subtests_parameter(self):
