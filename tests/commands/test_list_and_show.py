@@ -151,7 +151,8 @@ class Pasting(CommandCase):
             sandbox.run(["echo", "--key=hunter22"], input="x" * 10_000)
         shown = self.kit("show").stdout
         self.assertIn(
-            "(replace [$API] with its value; its 10,000 bytes of input can't be repeated; without isolation):",
+            "(replace [$API] with its value; its 10,000 bytes of input can't be repeated; "
+            "without isolation):",
             shown,
         )
         self.assertEqual(self.paste(rerun_lines(shown)[-1]).stdout, "--key=[$API]\n")
