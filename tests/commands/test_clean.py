@@ -137,6 +137,9 @@ class Refusing(CommandCase):
         self.assertEqual(self.kept(), [repo])
 
     def test_what_cannot_be_removed_is_reported_and_the_rest_goes(self):
+        # A first run loads the commands, which the other user may be unable to read.
+        with contextlib.redirect_stdout(io.StringIO()):
+            self.assertEqual(main(["clean", "--base", str(self.base)]), 0)
         stuck, other = self.keep(suite="a"), self.keep(suite="b")
         (other / "closed/inner").mkdir(parents=True)
         (other / "closed").chmod(0)
