@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-import sys
 import unittest
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -108,11 +107,8 @@ class Assertions(_Base):
         mode, sandbox = settings.snapshot_mode(), self.sandbox
         if sandbox._origin.file is None:
             raise RuntimeError("snapshots are stored beside the test's file, and this class isn't in a file")
-        owner, module_names = class_name(type(self))
+        owner, classes = class_name(type(self))
         if self._snapshot_names is None:
-            # `import notes` beside `class Notes` must not rename its snapshots.
-            module = sys.modules.get(type(self).__module__)
-            classes = [other for other in module_names if isinstance(getattr(module, other), type)]
             parts = distinct(owner, classes), distinct(self._testMethodName, dir(type(self)))
             self._snapshot_names = Names(sandbox._origin.file, *parts)
         if isinstance(value, os.PathLike):

@@ -29,12 +29,14 @@ def origin_of(case: unittest.TestCase, pytest_item: object = None) -> Origin:
 
 
 def class_name(kind: type) -> tuple[str, list[str]]:
-    """The name under which its module has the class, and the module's other names."""
+    """The name under which its module has the class, and the names of all its classes."""
     members = getattr(sys.modules.get(kind.__module__), "__dict__", {})
+    # `import notes` beside `class Notes` must not rename its snapshots.
+    classes = [name for name, member in members.items() if isinstance(member, type)]
     if members.get(kind.__name__) is kind:
-        return kind.__name__, list(members)
+        return kind.__name__, classes
     # Classes from one factory all have the same __name__.
-    return next((name for name, member in members.items() if member is kind), kind.__name__), list(members)
+    return next((name for name, member in members.items() if member is kind), kind.__name__), classes
 
 
 def subtest_label(message: tuple[object, ...], parameters: Mapping[str, object]) -> str:

@@ -68,7 +68,7 @@ class Process:
     ) -> re.Match[str]:
         """Wait for text on either stream, and consume that stream up to the end of the match."""
         pattern, overlap = self._pattern(text_or_pattern)
-        timeout = self._limit(timeout)
+        timeout = checked_timeout(timeout, self._timeout)
         deadline = None if timeout is None else steady.now() + timeout
         searched = [0, 0]
         job = self._job
@@ -128,7 +128,7 @@ class Process:
 
     def wait(self, timeout: float | EllipsisType | None = ...) -> CommandResult:
         """Wait for the exit and return all the output. On a timeout the program is ended."""
-        job, timeout = self._job, self._limit(timeout)
+        job, timeout = self._job, checked_timeout(timeout, self._timeout)
         with job.changed:
             exited = job.changed.wait_for(lambda: job.result is not None, timeout)
         if not exited and timeout is not None:
@@ -137,9 +137,6 @@ class Process:
         self._raise_if_broken()
         assert job.result is not None
         return job.result
-
-    def _limit(self, timeout: float | EllipsisType | None) -> float | None:
-        return self._timeout if isinstance(timeout, EllipsisType) else checked_timeout(timeout)
 
     def _pattern(self, wanted: str | re.Pattern[str]) -> tuple[re.Pattern[str], int | None]:
         """Also return how much searched text a new match can reach back into, if that is known."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Callable
+from types import EllipsisType
 from typing import Protocol
 
 from ..text.display import first_few
@@ -26,7 +27,9 @@ class Journal(Protocol):
     def note(self, lines: list[str]) -> None: ...
 
 
-def checked_timeout(timeout: float | None) -> float | None:
+def checked_timeout(timeout: float | EllipsisType | None, default: float | None = None) -> float | None:
+    if isinstance(timeout, EllipsisType):
+        return default
     if timeout is not None and (not isinstance(timeout, (int, float)) or not timeout >= 0):
         raise ValueError(f"timeout must be a number of seconds, or None for no limit, not {timeout!r}")
     return None if timeout is None or timeout > threading.TIMEOUT_MAX else timeout

@@ -26,6 +26,10 @@ def is_inside(path: str, *folders: str) -> bool:
     )
 
 
+def is_in_sandbox(place: Place, path: str) -> bool:
+    return is_inside(path, place.repo, place.home, place.tmp)
+
+
 def read(place: Place, path: str) -> tuple[bytes, str]:
     """Return the content, and the name to use in messages."""
     located = locate(place, path)
@@ -57,7 +61,7 @@ def write(place: Place, path: str, content: object) -> Path:
 def working_folder(place: Place, cwd: str) -> str:
     folder = os.path.normpath(locate(place, cwd))
     # Outside, nothing would keep git from the developer's checkout.
-    if not is_inside(folder, place.repo, place.home, place.tmp):
+    if not is_in_sandbox(place, folder):
         raise ValueError(f"cwd={cwd!r} is outside the sandbox: give a folder in the repo, or under '~/'")
     if not os.path.isdir(folder):
         raise NotADirectoryError(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .files import is_inside
+from .files import is_in_sandbox
 from .place import Place
 
 _OPTIONS_WITH_PATH = ("-C", "--git-dir", "--work-tree")
@@ -26,13 +26,9 @@ def check_stays_inside(place: Place, args: list[str]) -> None:
 
     # Git climbs to the nearest .git, and the ceiling stops it only at the sandbox's edge.
     folder = os.path.realpath(folder)
-    while not os.path.lexists(f"{folder}/.git") and _is_in(place, os.path.dirname(folder)):
+    while not os.path.lexists(f"{folder}/.git") and is_in_sandbox(place, os.path.dirname(folder)):
         folder = os.path.dirname(folder)
     _check(place, f"{folder}/.git", f"{folder}/.git")
-
-
-def _is_in(place: Place, path: str) -> bool:
-    return is_inside(path, place.repo, place.home, place.tmp)
 
 
 def _check(place: Place, path: str, culprit: str) -> None:
@@ -41,7 +37,7 @@ def _check(place: Place, path: str, culprit: str) -> None:
         with open(path, "rb") as file:
             target = os.fsdecode(file.readline().removeprefix(b"gitdir:").strip())
         path = os.path.join(os.path.dirname(path), target)
-    if not _is_in(place, path):
+    if not is_in_sandbox(place, path):
         raise ValueError(
             f"{culprit} leads to {os.path.realpath(path)}, and sandbox.git() acts on the sandbox only: "
             "use a repository inside it"

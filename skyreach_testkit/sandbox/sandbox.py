@@ -40,7 +40,7 @@ _live: dict[str, Sandbox] = {}
 
 
 class Sandbox:
-    """A repo of its own on disk for the length of a ``with`` block. An exception keeps it."""
+    """A repo of its own on disk for the length of a ``with`` block. An exception, but a skip, keeps it."""
 
     def __init__(
         self,
@@ -157,7 +157,9 @@ class Sandbox:
         """Run the entry followed by the arguments, and wait for it to exit."""
         stdin = None if input is None else as_bytes(input, "input")
         launch = self._prepare(args, entry, env, cwd)
-        result = self._life.workshop().runner.run(launch, stdin, self._limit(timeout), max_output)
+        result = self._life.workshop().runner.run(
+            launch, stdin, checked_timeout(timeout, self._timeout), max_output
+        )
         if check:
             result.check_returncode()
         return result
@@ -174,7 +176,7 @@ class Sandbox:
         max_output: int = MAX_OUTPUT,
     ) -> Process:
         """Start a program to talk to. ``timeout`` is the default for each wait."""
-        launch, limit = self._prepare(args, entry, env, cwd, tty=tty), self._limit(timeout)
+        launch, limit = self._prepare(args, entry, env, cwd, tty=tty), checked_timeout(timeout, self._timeout)
         runner = self._life.workshop().runner
         return Process(runner, runner.spawn(launch, max_output, tty=tty), limit)
 
@@ -199,9 +201,6 @@ class Sandbox:
     @property
     def _clock(self) -> Clock | None:
         return self._clocks[-1] if self._clocks else None
-
-    def _limit(self, timeout: float | EllipsisType | None) -> float | None:
-        return self._timeout if isinstance(timeout, EllipsisType) else checked_timeout(timeout)
 
     def _prepare(
         self,
@@ -237,7 +236,9 @@ class Sandbox:
         max_output: int = MAX_OUTPUT,
     ) -> CommandResult:
         launch, runner = self._prepare((), entry, env, cwd), self._life.workshop().runner
-        result = answer_prompts(runner, launch, prompt, lines, needed, self._limit(timeout), max_output)
+        result = answer_prompts(
+            runner, launch, prompt, lines, needed, checked_timeout(timeout, self._timeout), max_output
+        )
         if check:
             result.check_returncode()
         return result

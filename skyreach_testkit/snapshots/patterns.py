@@ -18,7 +18,7 @@ def after_escape(size: int) -> str:
     return rf"(?<=[mnrt]{taken})(?:(?<=\\[nrt]{taken})|{colour})"
 
 
-def _boundary(size: int) -> str:
+def boundary(size: int) -> str:
     """An underscore is one, as in ``session_<id>``, and so is an escape that ends in a letter."""
     return rf"(?:(?<![0-9A-Za-z].{{{size}}})|{after_escape(size)})"
 
@@ -27,14 +27,14 @@ def _uuid_rest(digit: str) -> str:
     return rf"(?<={digit}{{8}}-)(?:{digit}{{4}}-){{3}}{digit}{{12}}"
 
 
-_ULID = rf"[0-7][0-9A-HJKMNP-TV-Z]{{25}}{_boundary(26)}(?<![0-9]{{26}}){_END}"
+_ULID = rf"[0-7][0-9A-HJKMNP-TV-Z]{{25}}{boundary(26)}(?<![0-9]{{26}}){_END}"
 _UUID = (
-    rf"[0-9A-Fa-f][0-9A-Fa-f]{{7}}-{_boundary(9)}"
+    rf"[0-9A-Fa-f][0-9A-Fa-f]{{7}}-{boundary(9)}"
     + rf"(?:{_uuid_rest('[0-9a-f]')}|{_uuid_rest('[0-9A-F]')}){_END}"
 )
-_COMMIT = rf"[0-9a-f][0-9a-f]{{7}}{_boundary(8)}[0-9a-f]{{32}}{_END}"
+_COMMIT = rf"[0-9a-f][0-9a-f]{{7}}{boundary(8)}[0-9a-f]{{32}}{_END}"
 _TS = (
-    rf"[0-9][0-9]{{3}}-{_boundary(5)}"
+    rf"[0-9][0-9]{{3}}-{boundary(5)}"
     + r"[01][0-9]-[0-3][0-9][T ][0-2][0-9]:[0-5][0-9]:[0-6][0-9](?:\.[0-9]+)?"
     + r"(?:Z|[+-][0-2][0-9]:[0-5][0-9]| UTC)"
     + _END

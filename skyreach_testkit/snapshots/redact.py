@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 from ..process.clock import parse_instant
 from ..text.arguments import as_list
 from ..text.display import brief
-from .patterns import after_escape
+from .patterns import after_escape, boundary
 
 Target: TypeAlias = str | int | os.PathLike[str] | re.Pattern[str]
 
@@ -63,7 +63,7 @@ def _keep_rule(target: Target) -> Rule:
         return Rule(target, None)
     # Whole values only: protecting the first half of an id would expose the second.
     literal = _literal(target)
-    before = rf"(?:(?<![0-9A-Za-z].{{{len(literal)}}})|{after_escape(len(literal))})"
+    before = boundary(len(literal))
     return Rule(re.compile(rf"{re.escape(literal)}{before}(?![0-9A-Za-z])", re.DOTALL), None, literal=literal)
 
 

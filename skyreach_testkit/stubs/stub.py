@@ -43,7 +43,7 @@ class Stub:
 
     def wait_for_calls(self, count: int, timeout: float | EllipsisType | None = ...) -> list[Call]:
         """Wait until there have been at least ``count`` calls, and return all so far."""
-        timeout = self._timeout if isinstance(timeout, EllipsisType) else checked_timeout(timeout)
+        timeout = checked_timeout(timeout, self._timeout)
         with self._changed:
             if self._changed.wait_for(lambda: len(self.calls) >= count, timeout):
                 return list(self.calls)
