@@ -5,12 +5,12 @@ __version__ = "0.1.0"
 # App code imports the resolver, and must not pay for unittest, subprocess or even typing.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .case import SandboxMixin, SandboxTestCase
+    from .files.layout import Layout
+    from .frameworks.case import SandboxMixin, SandboxTestCase
+    from .isolation.policy import DEFAULT_DENY_READ, Isolation
     from .process.conversation import Process
-    from .process.isolation import DEFAULT_DENY_READ, Isolation
     from .process.result import CommandFailed, CommandResult, CommandTimeout, OutputLimitExceeded
     from .repo_root import get_repo_path, get_repo_root
-    from .sandbox.layout import Layout
     from .sandbox.sandbox import Sandbox
     from .skyreach import SKYREACH_LAYOUT, run_scribe, run_weave, with_temp_repo
     from .snapshots.patterns import DEFAULT_REDACTIONS
@@ -18,12 +18,12 @@ if TYPE_CHECKING:
     from .stubs.stub import Stub
 else:
     _MODULES = {
-        "case": ("SandboxMixin", "SandboxTestCase"),
+        "frameworks.case": ("SandboxMixin", "SandboxTestCase"),
         "process.conversation": ("Process",),
-        "process.isolation": ("DEFAULT_DENY_READ", "Isolation"),
+        "isolation.policy": ("DEFAULT_DENY_READ", "Isolation"),
         "process.result": ("CommandFailed", "CommandResult", "CommandTimeout", "OutputLimitExceeded"),
         "repo_root": ("get_repo_path", "get_repo_root"),
-        "sandbox.layout": ("Layout",),
+        "files.layout": ("Layout",),
         "sandbox.sandbox": ("Sandbox",),
         "skyreach": ("SKYREACH_LAYOUT", "run_scribe", "run_weave", "with_temp_repo"),
         "snapshots.patterns": ("DEFAULT_REDACTIONS",),

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from .files.layout import Layout
 from .process.result import CommandResult
-from .sandbox.layout import Layout
 from .sandbox.sandbox import Sandbox, live_sandbox
 from .settings import KEEP_VARIABLE
 from .text.arguments import StrPath, as_words

@@ -13,7 +13,8 @@ from pathlib import Path
 from unittest import mock
 
 from skyreach_testkit import Sandbox
-from skyreach_testkit.process import isolation, toolchains
+from skyreach_testkit.isolation import policy as isolation
+from skyreach_testkit.launch import toolchains
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 PYTHON = sys.executable

@@ -28,12 +28,9 @@ class Theirs(SandboxTestCase):
 """
 # From the top down: a room may import only from those after it.
 ROOMS = [
-    {"__init__", "__main__", "cli", "commands"},
-    {"case", "outcome", "assertions", "identity", "shapes"},
-    *(
-        {room}
-        for room in ("skyreach", "snapshots", "sandbox", "stubs", "process", "settings", "text", "repo_root")
-    ),
+    *("__init__ __main__ cli commands", "pytest_plugin frameworks", "skyreach", "sandbox", "checks"),
+    *("snapshots", "record", "stubs", "process", "terminal", "isolation", "launch", "storage", "files"),
+    *("system text settings", "repo_root"),
 ]
 
 
@@ -93,7 +90,7 @@ class Shape(unittest.TestCase):
         self.assertFalse(hasattr(skyreach_testkit, "Lifetime"))
 
     def test_imports_point_down(self):
-        level = {name: index for index, names in enumerate(ROOMS) for name in names}
+        level = {name: index for index, names in enumerate(ROOMS) for name in names.split()}
         for path in PACKAGE.rglob("*.py"):
             parts = path.relative_to(PACKAGE).with_suffix("").parts
             for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):

@@ -7,13 +7,13 @@ import os
 import sys
 from collections import Counter
 
-from ..sandbox import sweep
-from ..sandbox.base import SENTINEL, has_sentinel
-from ..sandbox.kept import age_in_seconds, size_in_bytes
-from ..sandbox.place import Place
-from ..sandbox.removal import remove
+from ..storage.base import SENTINEL, has_sentinel
+from ..storage.place import Place
+from ..storage.removal import remove
 from ..text.display import counted, first_few, indented, one_line, say
+from . import sweep
 from .common import base_of, full_name, readable_size
+from .kept import age_in_seconds, size_in_bytes
 
 _MANY = 50
 

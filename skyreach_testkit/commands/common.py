@@ -7,11 +7,11 @@ import os
 from pathlib import Path
 
 from .. import settings
+from ..record.reader import read_record
 from ..repo_root import _find_project_root
-from ..sandbox.kept import kept_places, place_of
-from ..sandbox.place import Place
-from ..sandbox.record_reader import read_record
+from ..storage.place import Place
 from ..text.display import KIT_COMMAND, first_few, indented
+from .kept import kept_places, place_of
 
 
 def project_root() -> Path:

@@ -11,9 +11,10 @@ import subprocess
 import sys
 
 from .. import __version__, settings
-from ..process import isolation, procfs
-from ..sandbox.base import has_sentinel
-from ..sandbox.locks import Lock
+from ..isolation import policy as isolation
+from ..storage.base import has_sentinel
+from ..system import procfs
+from ..system.locks import Lock
 from ..text.display import one_line
 from .common import base_of, project_root
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 import json
 
-from ..sandbox.kept import age_in_seconds, kept_places, size_in_bytes
-from ..sandbox.record_reader import read_record
+from ..record.reader import read_record
 from ..text.display import one_line
 from .common import base_of, full_name, readable_age, readable_size
+from .kept import age_in_seconds, kept_places, size_in_bytes
 
 
 def run(options: argparse.Namespace) -> int:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 
-from ..sandbox.place import Place
-from ..sandbox.record_reader import Record
+from ..record.reader import Record
+from ..storage.place import Place
 from .common import project_root
 
 

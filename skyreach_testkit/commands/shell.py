@@ -8,12 +8,12 @@ import os
 import signal
 import subprocess
 
-from ..process.clock import Clock
-from ..process.context import Launch
-from ..process.entry import explain_start_failure
-from ..sandbox.locks import Lock
-from ..sandbox.record_reader import Record, read_record
+from ..launch.clock import Clock
+from ..launch.context import Launch
+from ..launch.lookup import explain_start_failure
+from ..record.reader import Record, read_record
 from ..sandbox.workshop import furnish
+from ..system.locks import Lock
 from ..text.display import one_line, say
 from .common import chosen_place
 from .relocation import Relocation

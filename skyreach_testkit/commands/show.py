@@ -7,14 +7,14 @@ import os
 import shutil
 import sys
 
-from ..sandbox.kept import age_in_seconds
+from ..files.scan import differences, scan
+from ..record.reader import Command, Record, read_log, read_record
+from ..record.secrets import stand_ins
 from ..sandbox.origin import rerun_command
-from ..sandbox.place import Place
-from ..sandbox.record_reader import Command, Record, read_log, read_record
-from ..sandbox.scan import differences, scan
-from ..sandbox.secrets import stand_ins
+from ..storage.place import Place
 from ..text.display import counted, first_few, indented, one_line, quote, visible
 from .common import chosen_place, readable_age
+from .kept import age_in_seconds
 from .relocation import Relocation
 
 

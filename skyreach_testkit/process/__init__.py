@@ -1,1 +1,1 @@
-"""Starting, watching and ending programs. It is given directories, and knows no sandbox."""
+"""One running program: its streams, its result and its ending. Start with ``job.py``."""

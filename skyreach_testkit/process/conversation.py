@@ -7,13 +7,13 @@ import os
 import re
 from types import EllipsisType
 
+from ..system import clocks as steady
+from ..terminal.pty import plain_so_far, plain_text
 from ..text.arguments import as_bytes
 from ..text.display import brief
-from . import steady
 from .job import TIMED_OUT, Job
 from .result import CommandResult, CommandTimeout, OutputLimitExceeded
 from .runner import Runner, checked_timeout
-from .terminal import plain_so_far, plain_text
 
 __unittest = True
 

@@ -12,13 +12,15 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from ..launch.context import Launch
+from ..launch.lookup import explain_start_failure
+from ..system import clocks as steady
+from ..system import procfs
+from ..terminal.pty import controlled_by
 from ..text.display import first_few
-from . import procfs, steady, tree
-from .context import Launch
-from .entry import explain_start_failure
+from . import tree
 from .result import Circumstances, CommandResult, OutputLimitExceeded
 from .streams import Streams
-from .terminal import controlled_by
 
 TIMED_OUT = "timed out"
 _FLOODED = "ended for too much output"

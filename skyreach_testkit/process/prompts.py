@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 
+from ..isolation.workers import collector_paused
+from ..launch.context import Launch
+from ..system import clocks as steady
 from ..text.display import indented, one_line
-from . import steady
-from .context import Launch
 from .conversation import Process
 from .job import TIMED_OUT
 from .result import CommandResult, CommandTimeout
 from .runner import Runner
-from .workers import collector_paused
 
 __unittest = True
 

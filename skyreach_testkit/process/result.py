@@ -9,16 +9,11 @@ import subprocess
 from dataclasses import dataclass
 from typing import Any
 
-from ..text.display import clip, decode, quote
+from ..terminal.pty import plain_text
+from ..text.display import clip, decode
 from ..text.parsing import parse_json, parse_jsonl
-from .terminal import plain_text
 
 SHOWN_LINES = 20
-
-
-def command_line(words: list[str], subfolder: str) -> str:
-    line = (f"cd {quote(subfolder)} && " if subfolder else "") + quote(*words)
-    return f"$ {line}" if len(line) <= 2000 else f"$ {line[:1000]} [...] {line[-1000:]}"
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,16 @@ from collections.abc import Callable
 from types import EllipsisType
 from typing import Protocol
 
+from ..isolation.confinement import Confinement
+from ..isolation.workers import collector_paused
+from ..launch.context import Launch
+from ..system import procfs
 from ..text.display import first_few
-from . import procfs, tree
-from .confinement import Confinement
-from .context import Launch
+from . import tree
 from .job import TIMED_OUT, Job
 from .leftovers import LeftoverOutput
 from .result import CommandResult, CommandTimeout
 from .streams import Streams
-from .workers import collector_paused
 
 MAX_OUTPUT = 64 * 1024 * 1024
 

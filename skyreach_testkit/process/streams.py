@@ -7,7 +7,7 @@ import os
 import select
 import threading
 
-from .terminal import open_terminal
+from ..terminal.pty import open_terminal
 
 _CHUNK = 1 << 16
 _LARGEST_PIPE = 1 << 20

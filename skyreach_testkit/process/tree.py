@@ -13,8 +13,9 @@ import signal
 import time
 from collections.abc import Collection
 
-from . import procfs, steady
-from .procfs import Identity, can_list_processes
+from ..system import clocks as steady
+from ..system import procfs
+from ..system.procfs import Identity, can_list_processes
 
 _GRACE = 0.25
 _PATIENCE = 5.0

@@ -1,1 +1,1 @@
-"""A repo of its own on disk, from allocation to removal. Knows no test framework."""
+"""A repo of its own on disk, from allocation to its end. Start with ``session.py``."""

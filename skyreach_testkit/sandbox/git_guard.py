@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from .files import is_in_sandbox
-from .place import Place
+from ..storage.place import Place
+from .paths import is_in_sandbox
 
 _OPTIONS_WITH_PATH = ("-C", "--git-dir", "--work-tree")
 _OPTIONS_WITH_VALUE = (*_OPTIONS_WITH_PATH, "-c", "--namespace", "--config-env")

@@ -11,11 +11,11 @@ import subprocess
 import threading
 from dataclasses import dataclass
 
-from ..process import environment
-from ..process.executables import write_file
+from ..files.layout import Plan
+from ..files.nodes import FOLDER, Entry, read_entries, write_entries
+from ..launch import environment
+from ..system.writing import write_file
 from ..text.display import decode
-from .entries import FOLDER, Entry, read_entries, write_entries
-from .layout import Plan
 
 DEEPEST_PATH = len("/.git/objects/pack/pack-.pack") + 40
 MISSING_GIT = "git is needed here, but it isn't on PATH: install git 2.32 or later, or do without init_git"

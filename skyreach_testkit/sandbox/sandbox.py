@@ -12,24 +12,24 @@ from types import EllipsisType, TracebackType
 from typing import TYPE_CHECKING, Any
 
 from .. import settings
-from ..process.clock import Clock
-from ..process.context import Launch
+from ..files.layout import EMPTY_LAYOUT, Layout
+from ..isolation.policy import DEFAULT_ISOLATION, Isolation, enforcement
+from ..launch.clock import Clock
+from ..launch.context import Launch
+from ..launch.environment import Overrides, checked_overrides
 from ..process.conversation import Process
-from ..process.environment import Overrides, checked_overrides
-from ..process.isolation import DEFAULT_ISOLATION, Isolation, enforcement
 from ..process.prompts import answer_prompts
 from ..process.result import CommandResult
 from ..process.runner import MAX_OUTPUT, checked_timeout
+from ..system.runners import NOT_FAILURES, outcome_of
 from ..text.arguments import StrPath, as_bytes, as_word, as_words
 from ..text.display import announce, say
 from ..text.parsing import parse_json, parse_jsonl, parse_yaml
-from . import files
-from .endings import NOT_FAILURES, outcome_of
+from . import paths as files
 from .git_guard import check_stays_inside
 from .git_seed import MISSING_GIT
-from .layout import EMPTY_LAYOUT, Layout
-from .lifetime import Lifetime
 from .origin import Origin
+from .session import Lifetime
 
 if TYPE_CHECKING:
     from ..stubs.stub import Stub

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from ..process.confinement import Confinement
-from ..process.context import Context
-from ..process.isolation import Enforcement
+from ..isolation.confinement import Confinement
+from ..isolation.policy import Enforcement
+from ..launch.context import Context
+from ..launch.toolchains import lend_tool_versions
 from ..process.runner import Runner
-from ..process.toolchains import lend_tool_versions
-from .journal import Journal
-from .place import Place
+from ..record.journal import Journal
+from ..storage.place import Place
 
 if TYPE_CHECKING:
     from ..stubs.server import StubServer

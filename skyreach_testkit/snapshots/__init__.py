@@ -1,1 +1,1 @@
-"""Rendering, redacting, storing and reviewing snapshots. It is handed the names of tests."""
+"""Rendering, redacting, storing and reviewing snapshots. Start with ``store.py``."""

@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Mapping
 
-from ..sandbox.data import bracketed
+from ..files.data import bracketed
 from ..text.display import brief
 from .redact import Redactor
 

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple, TypeAlias
 
-from ..process.clock import parse_instant
+from ..launch.clock import parse_instant
 from ..text.arguments import as_list
 from ..text.display import brief
 from .patterns import after_escape, boundary

@@ -7,8 +7,8 @@ import json
 import os
 from collections.abc import Mapping
 
+from ..files.nodes import Entry, read_entries
 from ..process.result import CommandResult
-from ..sandbox.entries import Entry, read_entries
 from ..text.display import brief
 from ..text.parsing import as_text
 from .plain_data import render_data

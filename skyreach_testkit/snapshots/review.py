@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..sandbox.base import has_sentinel
+from ..storage.base import has_sentinel
 from .fileformat import Snapshot, Unreadable
 from .names import PENDING_SUFFIX, SUFFIX
 from .store import describe, is_replaceable, load, pending_path

@@ -1,1 +1,1 @@
-"""Real executables whose replies the test scripts."""
+"""Real executables whose replies the test scripts. Start with ``server.py``."""

@@ -13,10 +13,10 @@ import threading
 import traceback
 from pathlib import Path
 
-from ..process import steady
-from ..process.context import Context
-from ..process.entry import which
-from ..process.executables import write_file
+from ..launch.context import Context
+from ..launch.lookup import which
+from ..system import clocks as steady
+from ..system.writing import write_file
 from ..text.arguments import as_bytes
 from ..text.display import brief, first_few, quote
 from .rules import Call, Reply, Rule

@@ -1,1 +1,1 @@
-"""Reading and showing text. Knows nothing else of the kit."""
+"""Reading and showing text, with no knowledge of the rest of the kit. Start with ``display.py``."""

@@ -50,6 +50,11 @@ def _quote_word(word: str) -> str:
     )
 
 
+def command_line(words: list[str], subfolder: str) -> str:
+    line = (f"cd {quote(subfolder)} && " if subfolder else "") + quote(*words)
+    return f"$ {line}" if len(line) <= 2000 else f"$ {line[:1000]} [...] {line[-1000:]}"
+
+
 def clip(data: bytes, lines: int) -> str:
     """Decode output for display, keeping about that many lines at each end."""
     size = lines * 100

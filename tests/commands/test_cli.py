@@ -3,7 +3,7 @@ import signal
 import subprocess
 
 from skyreach_testkit import __version__
-from skyreach_testkit.sandbox.base import lock_base
+from skyreach_testkit.storage.base import lock_base
 from tests.commands.harness import KIT, CommandCase, kit_without
 from tests.support import PYTHON, needs_landlock, needs_module, needs_program, skip_unless
 

@@ -8,7 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from skyreach_testkit.process import procfs
+from skyreach_testkit.system import procfs
 from tests.support import PYTHON, ScratchCase, is_running, skip_unless
 
 # Quick to start, and unknown to coverage.py.

@@ -5,8 +5,9 @@ import threading
 from unittest import mock
 
 from skyreach_testkit import CommandTimeout
-from skyreach_testkit.process import procfs, tree
-from skyreach_testkit.sandbox import lifetime
+from skyreach_testkit.process import tree
+from skyreach_testkit.sandbox import session as lifetime
+from skyreach_testkit.system import procfs
 from tests.process.running import (
     BARE_PYTHON,
     TRACEABLE_ORPHANS,

@@ -7,7 +7,8 @@ from pathlib import Path
 from unittest import mock
 
 from skyreach_testkit import Isolation
-from skyreach_testkit.process import isolation, landlock
+from skyreach_testkit.isolation import landlock
+from skyreach_testkit.isolation import policy as isolation
 from tests.process.running import IsolationCase, sh
 from tests.support import needs_landlock
 

@@ -4,7 +4,7 @@ import sys
 import unittest
 from unittest import mock
 
-from skyreach_testkit.process.terminal import plain_so_far, plain_text
+from skyreach_testkit.terminal.pty import plain_so_far, plain_text
 from tests.support import PYTHON, ScratchCase
 
 

@@ -4,7 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
-from skyreach_testkit.sandbox import locks
+from skyreach_testkit.system import locks
 from tests.support import CHECKOUT, PYTHON, ScratchCase, needs_program
 
 SENTINEL = ".skyreach-test-root"

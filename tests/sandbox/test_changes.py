@@ -3,7 +3,7 @@ import unittest
 from unittest import mock
 
 from skyreach_testkit import Layout
-from skyreach_testkit.sandbox.globs import matching
+from skyreach_testkit.files.globs import matching
 from tests.snapshots.cases import LiveCase
 from tests.support import needs_program
 
@@ -119,7 +119,7 @@ class AssertChanges(LiveCase):
         self.assertEqual(changes.modified + changes.created, closed)
 
     def test_a_test_that_does_not_use_it_scans_nothing(self):
-        with mock.patch("skyreach_testkit.sandbox.scan._examine", side_effect=KeyError) as examine:
+        with mock.patch("skyreach_testkit.files.scan._examine", side_effect=KeyError) as examine:
             failure = self.scratch.attempt(
                 lambda test: test.run_command(["touch", "new"]), layout=self.layout
             )

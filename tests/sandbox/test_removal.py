@@ -5,8 +5,8 @@ import shutil
 from unittest import mock
 
 from skyreach_testkit import Layout
-from skyreach_testkit.sandbox import removal
-from skyreach_testkit.sandbox.place import Place
+from skyreach_testkit.storage import removal
+from skyreach_testkit.storage.place import Place
 from tests.support import ScratchCase
 
 SENTINEL = ".skyreach-test-root"

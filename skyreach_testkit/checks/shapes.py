@@ -8,7 +8,7 @@ import typing
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .text.display import brief
+from ..text.display import brief
 
 
 def mismatches(value: Any, shape: Any, path: str = "") -> Iterator[str]:

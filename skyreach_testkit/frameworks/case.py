@@ -12,22 +12,22 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from . import skyreach
+from .. import skyreach
+from ..files.layout import Layout
+from ..isolation.policy import DEFAULT_ISOLATION, Isolation
+from ..launch.environment import Overrides
+from ..process.conversation import Process
+from ..process.result import CommandResult
+from ..sandbox.sandbox import Sandbox
+from ..settings import KEEP_VARIABLE
+from ..text.arguments import StrPath
+from ..text.display import announce
 from .assertions import Assertions
-from .identity import origin_of
+from .naming import origin_of
 from .outcome import Outcome, describe
-from .process.conversation import Process
-from .process.environment import Overrides
-from .process.isolation import DEFAULT_ISOLATION, Isolation
-from .process.result import CommandResult
-from .sandbox.layout import Layout
-from .sandbox.sandbox import Sandbox
-from .settings import KEEP_VARIABLE
-from .text.arguments import StrPath
-from .text.display import announce
 
 if TYPE_CHECKING:
-    from .stubs.stub import Stub
+    from ..stubs.stub import Stub
 
 __unittest = True
 __tracebackhide__ = True  # The same, for pytest.

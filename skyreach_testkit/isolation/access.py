@@ -7,9 +7,10 @@ import functools
 import os
 from collections.abc import Iterator
 
-from . import landlock, toolchains
-from .context import Context, Launch
-from .isolation import Isolation, usable_abi
+from ..launch import toolchains
+from ..launch.context import Context, Launch
+from . import landlock
+from .policy import Isolation, usable_abi
 
 _DEVICES = tuple(
     f"/dev/{name}" for name in ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm")

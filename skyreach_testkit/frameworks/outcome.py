@@ -9,8 +9,8 @@ import unittest
 from collections.abc import Callable
 from typing import Any
 
-from .sandbox.endings import NOT_FAILURES, outcome_of
-from .text.display import announce, say
+from ..system.runners import NOT_FAILURES, outcome_of
+from ..text.display import announce, say
 
 _PASSING = {"addSkip": "skipped", "addExpectedFailure": "expected failure"}
 _FAILING = ("addError", "addFailure", "addSubTest", "addUnexpectedSuccess")

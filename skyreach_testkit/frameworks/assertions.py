@@ -10,22 +10,22 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import settings
-from .identity import class_name, subtest_label
-from .process.result import CommandResult
-from .sandbox.changes import Changes, Watch
-from .sandbox.files import locate
-from .sandbox.sandbox import Sandbox
-from .shapes import mismatches
-from .snapshots import store
-from .snapshots.fileformat import Snapshot
-from .snapshots.names import Names, distinct
-from .snapshots.patterns import DEFAULT_REDACTIONS
-from .snapshots.redact import Redactor, Rule, Target, own_rule
-from .snapshots.render import render
-from .text.arguments import StrPath
-from .text.diff import diff
-from .text.display import brief, first_few, indented
+from .. import settings
+from ..checks.changes import Changes, Watch
+from ..checks.shapes import mismatches
+from ..process.result import CommandResult
+from ..sandbox.paths import locate
+from ..sandbox.sandbox import Sandbox
+from ..snapshots import store
+from ..snapshots.fileformat import Snapshot
+from ..snapshots.names import Names, distinct
+from ..snapshots.patterns import DEFAULT_REDACTIONS
+from ..snapshots.redact import Redactor, Rule, Target, own_rule
+from ..snapshots.render import render
+from ..text.arguments import StrPath
+from ..text.diff import diff
+from ..text.display import brief, first_few, indented
+from .naming import class_name, subtest_label
 
 __unittest = True
 __tracebackhide__ = True  # The same, for pytest.

@@ -8,14 +8,15 @@ import threading
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from ..process.isolation import Enforcement
+from ..files.layout import Plan
+from ..files.nodes import write_entries
+from ..isolation.policy import Enforcement
+from ..record.journal import Journal
+from ..storage import base
+from ..storage.removal import remove
 from ..text.display import KIT_COMMAND, first_few, indented, one_line, quote
-from . import base, git_seed
-from .entries import write_entries
-from .journal import Journal
-from .layout import Plan
+from . import git_seed
 from .origin import Origin
-from .removal import remove
 from .workshop import Workshop
 
 if TYPE_CHECKING:

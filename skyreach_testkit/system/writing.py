@@ -6,7 +6,7 @@ import contextlib
 import os
 import time
 
-from . import steady
+from . import clocks as steady
 
 
 def write_file(path: str, data: bytes, mode: int) -> None:

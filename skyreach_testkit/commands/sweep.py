@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from typing import Literal
 
 from ..process.tree import end_processes
-from . import base
-from .locks import Lock
-from .place import Place
-from .record_reader import read_record
+from ..record.reader import read_record
+from ..storage import base
+from ..storage.place import Place
+from ..system.locks import Lock
 
 
 def removable_places(base_folder: str) -> list[Place]:

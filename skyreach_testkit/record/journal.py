@@ -10,12 +10,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..process.context import Launch
-from ..process.result import SHOWN_LINES, CommandResult, command_line, transcript_body
-from ..text.display import counted
-from .place import Place
-from .record import LOG, RecordFile
+from ..launch.context import Launch
+from ..process.result import SHOWN_LINES, CommandResult, transcript_body
+from ..storage.place import Place
+from ..text.display import command_line, counted
 from .secrets import Secrets
+from .writer import LOG, RecordFile
 
 _LOGGED_LINES = 500
 _REPORTED = 20

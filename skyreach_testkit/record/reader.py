@@ -8,11 +8,11 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..storage import base
+from ..storage.place import Place
+from ..system.locks import Lock
 from ..text.parsing import decode_file
-from . import base
-from .locks import Lock
-from .place import Place
-from .record import FORMAT, LOG, RECORD, RUNNING
+from .writer import FORMAT, LOG, RECORD, RUNNING
 
 
 @dataclass

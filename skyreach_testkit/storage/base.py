@@ -14,9 +14,9 @@ import threading
 import time
 from collections.abc import Iterator
 
-from ..process.executables import write_file
+from ..system.locks import Lock
+from ..system.writing import write_file
 from . import naming
-from .locks import Lock
 from .place import Place
 
 SENTINEL = ".skyreach-test-root"

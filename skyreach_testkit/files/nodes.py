@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from ..process.executables import write_file
+from ..system.writing import write_file
 from .data import serialize
 
 

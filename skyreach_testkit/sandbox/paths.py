@@ -6,9 +6,9 @@ import contextlib
 import os
 from pathlib import Path
 
-from ..process.executables import write_file
-from .entries import entry_for
-from .place import Place
+from ..files.nodes import entry_for
+from ..storage.place import Place
+from ..system.writing import write_file
 
 
 def locate(place: Place, path: str) -> str:

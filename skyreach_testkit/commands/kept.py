@@ -6,9 +6,9 @@ import contextlib
 import os
 import time
 
-from . import base, naming
-from .place import Place
-from .record import RECORD
+from ..record.writer import RECORD
+from ..storage import base, naming
+from ..storage.place import Place
 
 
 def kept_places(base_folder: str) -> list[Place]:

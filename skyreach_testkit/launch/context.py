@@ -11,10 +11,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..text.arguments import StrPath, as_words
-from . import entry as entries
+from ..text.display import command_line
 from . import environment
+from . import lookup as entries
 from .clock import Clock
-from .result import command_line
 
 _PLACEHOLDER = re.compile(r"\{(repo|home|project)\}")
 

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..files.globs import matching
+from ..files.scan import Scan, differences, scan
 from ..text.arguments import StrPath, as_words
 from ..text.diff import diff
 from ..text.display import first_few, indented, one_line
 from ..text.parsing import as_text
-from .globs import matching
-from .scan import Scan, differences, scan
 
 _HOME = "~/"
 _MOST_DIFFS = 5

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from ..text.arguments import StrPath, as_word
-from .entries import FOLDER, Entry, entry_for, read_entries
+from .nodes import FOLDER, Entry, entry_for, read_entries
 from .scan import fingerprint
 
 Files: TypeAlias = Mapping[str, object] | Mapping[os.PathLike[str], object] | Mapping[StrPath, object]

@@ -7,7 +7,7 @@ import sys
 import unittest
 from collections.abc import Mapping
 
-from .sandbox.origin import Origin
+from ..sandbox.origin import Origin
 
 
 def origin_of(case: unittest.TestCase, pytest_item: object = None) -> Origin:

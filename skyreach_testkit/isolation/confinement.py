@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 
+from ..launch.context import Context, Launch
 from ..text.display import indented, one_line
 from .access import Access
-from .context import Context, Launch
-from .isolation import Enforcement
 from .landlock import Ruleset
+from .policy import Enforcement
 from .workers import Workers
 
 

@@ -1,0 +1,1 @@
+"""The logic of the assertions, which knows no test runner. Start with ``exit.py``."""

@@ -1,0 +1,1 @@
+"""Trees of files: describing, writing and comparing them. Start with ``layout.py``."""

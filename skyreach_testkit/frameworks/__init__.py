@@ -1,0 +1,1 @@
+"""All that ties a sandbox to unittest. Start with ``case.py``."""

@@ -1,0 +1,1 @@
+"""Keeps commands away from files that aren't the sandbox's. Start with ``confinement.py``."""

@@ -1,0 +1,1 @@
+"""Thin layers over the operating system and the interpreter. Start with ``writing.py``."""

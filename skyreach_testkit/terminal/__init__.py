@@ -1,0 +1,1 @@
+"""The terminal that a program gets with ``tty=True``. Start with ``pty.py``."""
