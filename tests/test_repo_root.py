@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 from skyreach_testkit import get_repo_path, get_repo_root
-from tests.sandbox.properties import for_all
+from tests.properties import for_all
 from tests.support import ScratchCase
 
 MARKERS = (".git", "pyproject.toml", "setup.cfg", "setup.py", "package.json")

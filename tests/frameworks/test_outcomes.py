@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 
-from .support import CHECKOUT, PYTHON, ScratchCase, is_running, needs_module, skip_unless
+from tests.support import CHECKOUT, PYTHON, ScratchCase, is_running, needs_module, skip_unless
 
 INNER = """
 import os, unittest

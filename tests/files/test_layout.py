@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from skyreach_testkit import SKYREACH_LAYOUT, Layout
-from tests.sandbox.properties import for_all
+from tests.properties import for_all
 from tests.support import ScratchCase, needs_module
 
 

@@ -3,7 +3,7 @@ import time
 
 from skyreach_testkit import SKYREACH_LAYOUT, Layout, Sandbox
 from skyreach_testkit.storage import naming
-from tests.sandbox.properties import for_all
+from tests.properties import for_all
 from tests.support import ScratchCase, needs_program
 
 

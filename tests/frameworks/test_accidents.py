@@ -9,10 +9,9 @@ import unittest
 from unittest import mock
 
 from skyreach_testkit import CommandTimeout, SandboxTestCase
-
-from .process.running import needs_proc
-from .support import PYTHON, ScratchCase, is_running, needs_module
-from .test_case import InnerCase
+from tests.frameworks.test_case import InnerCase
+from tests.process.running import needs_proc
+from tests.support import PYTHON, ScratchCase, is_running, needs_module
 
 SERVER = """
 import os, subprocess, sys

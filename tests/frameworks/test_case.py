@@ -9,8 +9,7 @@ import unittest
 from unittest import mock
 
 from skyreach_testkit import Layout, SandboxMixin, SandboxTestCase
-
-from .support import ScratchCase
+from tests.support import ScratchCase
 
 
 class InnerCase(ScratchCase):
