@@ -27,7 +27,7 @@ def main() -> None:
     sys.path.insert(0, checkout)
     from benchmarks import limits, peers, scale, speed
 
-    from skyreach_testkit.isolation.policy import usable_abi
+    from skyreach_testkit.isolation.landlock import usable_abi
 
     print(f"Python {platform.python_version()}, Linux {platform.release()}, {os.cpu_count()} cores, ", end="")
     print(f"Landlock ABI {usable_abi()}" if usable_abi() else "NO ISOLATION")

@@ -1,7 +1,5 @@
 """The command line: its options, and how it ends. The work is in ``commands/``."""
 
-from __future__ import annotations
-
 import argparse
 import io
 import os

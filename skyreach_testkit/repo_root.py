@@ -1,7 +1,5 @@
 """Where an application finds its files. App code imports this, so it stays light."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from pathlib import Path

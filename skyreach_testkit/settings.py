@@ -1,8 +1,7 @@
 """The environment variables that configure the kit. Blank means unset."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 KEEP_VARIABLE = "KEEP_TEST_REPOS"
@@ -37,3 +36,16 @@ def _choice(variable: str, valid: tuple[str, ...]) -> str:
     if value and value not in valid:
         raise ValueError(f"{variable}={given!r} is not valid: unset it, or use one of {', '.join(valid)}")
     return value
+
+
+def remember_repo_root() -> Callable[[], None]:
+    """Return what puts ``REPO_ROOT`` back as it is now."""
+    previous = os.environ.get("REPO_ROOT")
+
+    def undo() -> None:
+        if previous is None:
+            os.environ.pop("REPO_ROOT", None)
+        else:
+            os.environ["REPO_ROOT"] = previous
+
+    return undo

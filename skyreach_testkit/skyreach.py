@@ -1,17 +1,20 @@
 """Everything that knows the Skyreach app, and the spec's three functions."""
 
-from __future__ import annotations
-
 import contextlib
-import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from types import EllipsisType
 from typing import Any
 
 from .files.layout import Layout
+from .launch.environment import Overrides
+from .process.prompts import answer_prompts
 from .process.result import CommandResult
-from .sandbox.sandbox import Sandbox, live_sandbox
+from .process.runner import checked_timeout
+from .process.streams import Wiring
+from .sandbox.sandbox import Sandbox, session_of
+from .sandbox.session import live_sandbox
 from .settings import KEEP_VARIABLE
 from .text.arguments import StrPath, as_words
 
@@ -31,19 +34,6 @@ SKYREACH_LAYOUT = Layout(
 )
 
 
-def remember_repo_root() -> Callable[[], None]:
-    """Return what puts ``REPO_ROOT`` back as it is now."""
-    previous = os.environ.get("REPO_ROOT")
-
-    def undo() -> None:
-        if previous is None:
-            os.environ.pop("REPO_ROOT", None)
-        else:
-            os.environ["REPO_ROOT"] = previous
-
-    return undo
-
-
 @contextlib.contextmanager
 def with_temp_repo(
     title: str | None = None,
@@ -54,15 +44,10 @@ def with_temp_repo(
     **settings: Any,
 ) -> Iterator[Path]:
     """Yield the path of a new sandbox, with ``REPO_ROOT`` set to it. ``settings`` are ``Sandbox``'s."""
-    with Sandbox(
-        title, init_git=init_git, keep_on_fail_env=keep_on_fail_env, layout=layout, **settings
-    ) as sandbox:
-        undo = remember_repo_root()
-        os.environ["REPO_ROOT"] = str(sandbox.path)
-        try:
-            yield sandbox.path
-        finally:
-            undo()
+    sandbox = Sandbox(title, init_git=init_git, keep_on_fail_env=keep_on_fail_env, layout=layout, **settings)
+    session_of(sandbox).export_root = True
+    with sandbox:
+        yield sandbox.path
 
 
 def run_scribe(
@@ -89,7 +74,29 @@ def run_scribe(
     options.setdefault("entry", SCRIBE_ENTRY)
     if prompt is None:
         return sandbox.run(input="".join(f"{line}\n" for line in lines), **options)
-    return sandbox._answer_prompts(prompt, lines, needed, **options)
+    return _type_at_prompts(sandbox, prompt, lines, needed, **options)
+
+
+def _type_at_prompts(
+    sandbox: Sandbox,
+    prompt: str | re.Pattern[str],
+    lines: list[str],
+    needed: int,
+    *,
+    entry: Iterable[StrPath],
+    env: Overrides | None = None,
+    cwd: StrPath | None = None,
+    timeout: float | EllipsisType | None = ...,
+    check: bool = False,
+    **wiring: Any,
+) -> CommandResult:
+    session, streams = session_of(sandbox), Wiring(interactive=True, **wiring)
+    launch, runner = session.prepare((), entry, env, cwd)
+    limit = checked_timeout(timeout, session.options.timeout)
+    result = answer_prompts(runner, launch, streams, prompt, lines, needed, limit)
+    if check:
+        result.check_returncode()
+    return result
 
 
 def run_weave(args: Iterable[StrPath], *, repo: StrPath, **options: Any) -> CommandResult:

@@ -1,6 +1,7 @@
 """Scratch projects and fake homes, so that no test of the kit can harm anything real."""
 
 import contextlib
+import ctypes
 import importlib.util
 import os
 import shutil
@@ -13,8 +14,6 @@ from pathlib import Path
 from unittest import mock
 
 from skyreach_testkit import Sandbox
-from skyreach_testkit.isolation import policy as isolation
-from skyreach_testkit.launch import toolchains
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 PYTHON = sys.executable
@@ -23,6 +22,22 @@ KIT_SETTINGS = (
     *("REPO_ROOT", "TEST_REPO_BASE", "KEEP_TEST_REPOS"),
     *("SKYREACH_ISOLATION", "SKYREACH_SNAPSHOTS", "CI"),
 )
+
+# Where the tools that the tests use are, since the tests replace the home.
+TOOL_HOMES = {
+    name: os.environ.get(name) or str(Path.home() / folder)
+    for name, folder in {
+        "RUSTUP_HOME": ".rustup",
+        "CARGO_HOME": ".cargo",
+        "PYENV_ROOT": ".pyenv",
+        "NVM_DIR": ".nvm",
+        "VOLTA_HOME": ".volta",
+        "ASDF_DATA_DIR": ".asdf",
+        "MISE_DATA_DIR": ".local/share/mise",
+        "MISE_CONFIG_DIR": ".config/mise",
+    }.items()
+    if os.path.isdir(Path.home() / folder)
+}
 
 # Under coverage.py, an isolated child has to be able to save what it measured.
 COVERAGE_FOLDERS = [CHECKOUT / ".coverage-data"] if "COVERAGE_PROCESS_CONFIG" in os.environ else []
@@ -43,7 +58,12 @@ def needs_module(*names):
     return skip_unless(all(map(importlib.util.find_spec, names)), " and ".join(names))
 
 
-needs_landlock = unittest.skipUnless(isolation.usable_abi() >= 4, "needs Landlock ABI 4 (Linux 6.7)")
+def landlock_abi():
+    """Asked of the kernel, so that a kit that wrongly finds no Landlock fails its tests."""
+    return ctypes.CDLL(None).syscall(444, None, ctypes.c_size_t(0), 1) if sys.platform == "linux" else 0
+
+
+needs_landlock = unittest.skipUnless(landlock_abi() >= 4, "needs Landlock ABI 4 (Linux 6.7)")
 
 
 def is_running(pid):
@@ -67,7 +87,7 @@ class ScratchCase(unittest.TestCase):
             folder.mkdir()
         (self.project / "pyproject.toml").touch()
         self.base = self.project / ".test-repos"
-        self.enter(mock.patch.dict(os.environ, toolchains.toolchain_variables()))
+        self.enter(mock.patch.dict(os.environ, TOOL_HOMES))
         os.environ.update(HOME=str(self.home), TMPDIR=str(self.tmp))
         for name in list(os.environ):
             if name in KIT_SETTINGS or name.startswith(("XDG_", "GIT_", "PYTEST_")):

@@ -2,6 +2,8 @@
 
 import ast
 import importlib.metadata
+import importlib.util
+import re
 import shutil
 import subprocess
 import unittest
@@ -32,6 +34,19 @@ ROOMS = [
     *("snapshots", "record", "stubs", "process", "terminal", "isolation", "launch", "storage", "files"),
     *("system text settings", "repo_root"),
 ]
+
+
+def rooms_imported(source, package):
+    """The rooms that this code, in a module of that package, imports from, in any spelling."""
+    for node in ast.walk(ast.parse(source)):
+        names = [alias.name for alias in node.names] if isinstance(node, (ast.Import, ast.ImportFrom)) else []
+        if isinstance(node, ast.ImportFrom):
+            module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            names = [f"{module}.{name}" for name in names]
+        for top, room, *_ in (f"{name}.".split(".") for name in names):
+            if top == PACKAGE.name:
+                is_room = room and ((PACKAGE / room).is_dir() or (PACKAGE / f"{room}.py").exists())
+                yield room if is_room else "__init__"
 
 
 def can_build_wheels():
@@ -87,14 +102,30 @@ class Shape(unittest.TestCase):
         for name in skyreach_testkit.__all__:
             self.assertIsNotNone(getattr(skyreach_testkit, name))
         self.assertEqual(set(dir(skyreach_testkit)), {*skyreach_testkit.__all__, "__version__"})
-        self.assertFalse(hasattr(skyreach_testkit, "Lifetime"))
+        self.assertFalse(hasattr(skyreach_testkit, "Session"))
 
     def test_imports_point_down(self):
         level = {name: index for index, names in enumerate(ROOMS) for name in names.split()}
         for path in PACKAGE.rglob("*.py"):
-            parts = path.relative_to(PACKAGE).with_suffix("").parts
-            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-                if isinstance(node, ast.ImportFrom) and node.level == len(parts):
-                    for target in [node.module] if node.module else [alias.name for alias in node.names]:
-                        room = target.partition(".")[0].replace("__version__", "__init__")
-                        self.assertGreaterEqual(level[room], level[parts[0]], f"{path} imports {target}")
+            top, room, *_ = parts = path.relative_to(CHECKOUT).with_suffix("").parts
+            for target in rooms_imported(path.read_bytes(), ".".join([top, *parts[1:-1]])):
+                self.assertGreaterEqual(level[target], level[room], f"{path} imports {target}")
+
+    def test_every_spelling_of_an_import_is_noticed(self):
+        for line, room in {
+            "from ..sandbox.session import Session": "sandbox",
+            "from .. import cli": "cli",
+            "from skyreach_testkit.sandbox import session": "sandbox",
+            "from skyreach_testkit import Sandbox": "__init__",
+            "import skyreach_testkit.sandbox.session as session": "sandbox",
+            "import os, skyreach_testkit": "__init__",
+        }.items():
+            self.assertEqual(list(rooms_imported(line, "skyreach_testkit.text")), [room], line)
+
+    def test_each_room_names_a_file_to_read_first_and_each_class_says_what_it_is(self):
+        for path in PACKAGE.glob("*/__init__.py"):
+            [first] = re.findall(r"Start with ``(.*?)``", path.read_text())
+            self.assertTrue(path.with_name(first).exists(), path)
+        for path in PACKAGE.rglob("*.py"):
+            classes = [node for node in ast.parse(path.read_bytes()).body if isinstance(node, ast.ClassDef)]
+            self.assertEqual([node.name for node in classes if not ast.get_docstring(node)], [], path)

@@ -1,7 +1,5 @@
 """Compares what a block changed on disk with what the test said it would."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -9,10 +7,13 @@ from pathlib import Path
 
 from ..files.globs import matching
 from ..files.scan import Scan, differences, scan
+from ..storage.place import Place
 from ..text.arguments import StrPath, as_words
 from ..text.diff import diff
 from ..text.display import first_few, indented, one_line
 from ..text.parsing import as_text
+
+__unittest = __tracebackhide__ = True
 
 _HOME = "~/"
 _MOST_DIFFS = 5
@@ -28,12 +29,18 @@ class Changes:
 
 
 class Watch:
+    """The ``with`` block of the check. A generator would put contextlib's frames in the traceback."""
+
     def __init__(
-        self, repo: str, home: str, patterns: Mapping[str, Iterable[StrPath]], watch_home: bool
+        self,
+        place: Place,
+        patterns: Mapping[str, Iterable[StrPath]],
+        watch_home: bool,
+        failure: type[BaseException],
     ) -> None:
         """``patterns`` has the keys created, modified, deleted and ignore."""
         self.changes = Changes()
-        self._repo, self._home = repo, home
+        self._repo, self._home, self._failure = place.repo, place.home, failure
         self._patterns = {
             kind: [self._relative(glob) for glob in as_words(globs, kind)] for kind, globs in patterns.items()
         }
@@ -41,11 +48,15 @@ class Watch:
             glob.startswith(_HOME) for globs in self._patterns.values() for glob in globs
         )
 
-    def start(self) -> Changes:
+    def __enter__(self) -> Changes:
         self._before = self._scan()
         return self.changes
 
-    def finish(self) -> str:
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if error_type is None and (problem := self._compare()):
+            raise self._failure(problem)
+
+    def _compare(self) -> str:
         """Return what went against the patterns, or nothing."""
         after = self._scan()
         changed = differences(self._before.fingerprints, after.fingerprints)

@@ -1,14 +1,19 @@
 """Checks parsed data against a shape."""
 
-from __future__ import annotations
-
 import re
 import types
 import typing
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..text.display import brief
+from ..text.display import brief, first_few, indented
+
+__unittest = __tracebackhide__ = True
+
+
+def check_shape(value: object, shape: object, failure: type[BaseException]) -> None:
+    if problems := first_few(list(mismatches(value, shape))):
+        raise failure(f"the data doesn't have the expected shape\n{indented(problems)}")
 
 
 def mismatches(value: Any, shape: Any, path: str = "") -> Iterator[str]:

@@ -1,7 +1,5 @@
 """``clean``"""
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys

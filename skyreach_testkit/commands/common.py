@@ -1,12 +1,12 @@
 """What the commands share: finding the base and a sandbox, and printing sizes and ages."""
 
-from __future__ import annotations
-
 import argparse
 import os
+import re
 from pathlib import Path
 
 from .. import settings
+from ..record.format import Record
 from ..record.reader import read_record
 from ..repo_root import _find_project_root
 from ..storage.place import Place
@@ -53,6 +53,20 @@ def chosen_place(options: argparse.Namespace) -> Place:
     if not places:
         raise ValueError(f"there are no kept sandboxes in {base}; for another base, pass --base")
     raise ValueError(f"no sandbox in {base} is named {name!r}; `{KIT_COMMAND} list` shows them")
+
+
+class Relocation:
+    """Translates a record's paths for a sandbox that was copied, perhaps from another machine."""
+
+    def __init__(self, place: Place, record: Record) -> None:
+        self.project = record.project if os.path.isdir(record.project) else str(project_root())
+        # The repo comes first, since it is usually inside the project.
+        self._moves = {record.repo: place.repo, record.project: self.project}
+
+    def path(self, text: str) -> str:
+        # Whole folders only: a project at /app has nothing to do with /srv/app or /apple.
+        old = "|".join(map(re.escape, self._moves))
+        return re.sub(rf"(?<![\w.-])(?=/)({old})(?=(\.kit)?(?![\w.-]))", lambda m: self._moves[m[1]], text)
 
 
 def readable_size(size: float) -> str:

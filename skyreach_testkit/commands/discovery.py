@@ -1,7 +1,5 @@
 """Which tests a module has. It is imported in a process of its own, since it may print, exit or hang."""
 
-from __future__ import annotations
-
 import json
 import os
 import subprocess
@@ -32,7 +30,7 @@ os._exit(0)
 
 
 class ImportFailed(Exception):
-    pass
+    """A test module could not be imported."""
 
 
 def tests_in(module: Path, project: Path) -> set[str]:

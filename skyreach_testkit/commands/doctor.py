@@ -1,19 +1,17 @@
 """``doctor``"""
 
-from __future__ import annotations
-
 import argparse
 import os
 import platform
 import re
-import shutil
 import subprocess
 import sys
 
 from .. import __version__, settings
-from ..isolation import policy as isolation
+from ..isolation import landlock
+from ..launch.lookup import find_git
+from ..process.tree import can_list_processes
 from ..storage.base import has_sentinel
-from ..system import procfs
 from ..system.locks import Lock
 from ..text.display import one_line
 from .common import base_of, project_root
@@ -34,7 +32,7 @@ def run(options: argparse.Namespace) -> int:
         "Isolation": _isolation(),
         "Processes": (
             "all that a test starts are found and ended"
-            if procfs.can_list_processes()
+            if can_list_processes()
             else "no /proc, so only a running command's process group can be ended"
         ),
         "File locks": _locks(nearest),
@@ -45,7 +43,7 @@ def run(options: argparse.Namespace) -> int:
     mode, snapshots = settings.isolation_mode(), settings.snapshot_mode()
     keep = "yes" if settings.keep_passing(settings.KEEP_VARIABLE) else "no"
     print(f"{'Settings:':14}SKYREACH_ISOLATION={mode} SKYREACH_SNAPSHOTS={snapshots} KEEP_TEST_REPOS={keep}")
-    return 0 if writable and not (mode == "required" and isolation.shortfalls(refuse_tcp=False)) else 1
+    return 0 if writable and not (mode == "required" and landlock.shortfalls(refuse_tcp=False)) else 1
 
 
 def _base_state(base: str) -> str:
@@ -55,8 +53,9 @@ def _base_state(base: str) -> str:
 
 
 def _git() -> str:
-    program = shutil.which("git")
-    if program is None:
+    try:
+        program = find_git(str(project_root()), os.environ.get("PATH", os.defpath))
+    except FileNotFoundError:
         return "not found; init_git and sandbox.git() need it"
     try:
         said = subprocess.check_output([program, "--version"], text=True, errors="replace").strip()
@@ -78,7 +77,7 @@ def _yaml() -> str:
 
 
 def _isolation() -> str:
-    abi, missing = isolation.usable_abi(), "; ".join(isolation.shortfalls(refuse_tcp=True))
+    abi, missing = landlock.usable_abi(), "; ".join(landlock.shortfalls(refuse_tcp=True))
     if not abi:
         return f"unavailable: {missing}"
     return f"Landlock ABI {abi}: {missing or 'files and TCP can be enforced'}"

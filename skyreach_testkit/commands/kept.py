@@ -1,12 +1,10 @@
 """Finds and measures the sandboxes that a base holds. Nothing here changes them."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import time
 
-from ..record.writer import RECORD
+from ..record.format import RECORD
 from ..storage import base, naming
 from ..storage.place import Place
 

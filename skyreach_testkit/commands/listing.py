@@ -1,7 +1,5 @@
 """``list``"""
 
-from __future__ import annotations
-
 import argparse
 import json
 

@@ -1,7 +1,5 @@
 """``shell``"""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import os
@@ -11,12 +9,11 @@ import subprocess
 from ..launch.clock import Clock
 from ..launch.context import Launch
 from ..launch.lookup import explain_start_failure
-from ..record.reader import Record, read_record
-from ..sandbox.workshop import furnish
+from ..record.reader import FoundRecord, read_record
+from ..sandbox.paths import prepare_folders
 from ..system.locks import Lock
 from ..text.display import one_line, say
-from .common import chosen_place
-from .relocation import Relocation
+from .common import Relocation, chosen_place
 
 
 def run(options: argparse.Namespace) -> int:
@@ -29,7 +26,7 @@ def run(options: argparse.Namespace) -> int:
         for folder in (place.companion, place.repo):
             os.makedirs(folder, exist_ok=True)
         lease = stack.enter_context(Lock(place.companion, shared=True))
-        context = furnish(place, Relocation(place, record).project, os.getcwd())
+        context = prepare_folders(place, Relocation(place, record).project, os.getcwd())
         # The test, or another shell, may still need the link.
         stack.callback(lambda: place.unlink_tmp() if lease.is_only_holder() else None)
         words = options.command or [os.environ.get("SHELL") or "sh"]
@@ -52,7 +49,7 @@ def run(options: argparse.Namespace) -> int:
         return _run_in_foreground(launch)
 
 
-def _not_restored(record: Record) -> str:
+def _not_restored(record: FoundRecord) -> str:
     if record.problem:
         return f"Not restored: the test's own variables, stubs and isolation ({record.problem})."
     last = record.commands[-1] if record.commands else None

@@ -1,21 +1,19 @@
 """``show``"""
 
-from __future__ import annotations
-
 import argparse
 import os
 import shutil
 import sys
 
 from ..files.scan import differences, scan
-from ..record.reader import Command, Record, read_log, read_record
+from ..record.format import Command, Record
+from ..record.reader import read_log, read_record
 from ..record.secrets import stand_ins
 from ..sandbox.origin import rerun_command
 from ..storage.place import Place
 from ..text.display import counted, first_few, indented, one_line, quote, visible
-from .common import chosen_place, readable_age
+from .common import Relocation, chosen_place, readable_age
 from .kept import age_in_seconds
-from .relocation import Relocation
 
 
 def run(options: argparse.Namespace) -> int:
@@ -28,20 +26,20 @@ def run(options: argparse.Namespace) -> int:
         f"Outcome: {record.outcome}, {readable_age(age_in_seconds(place))} ago",
         *([f"Record:  {record.problem}"] if record.problem else []),
     ]
-    unfinished = [quote(*command.args) for command in record.commands if not command.has_ended]
+    unfinished = [quote(*command.args) for command in record.commands if command.duration is None]
     sections = {
-        "Failure": record.failure.rstrip(),
+        "Failure": (record.failure or "").rstrip(),
         "Commands": read_log(place) or ("" if record.problem else "none"),
         "Running when the record ends": "\n".join(unfinished),
         "Isolation": record.advice,
-        "Files that differ from the layout": _changed_files(place, record),
+        "Files that differ from the layout": "" if record.problem else _changed_files(place, record),
     }
     print("\n".join(map(one_line, summary)))
     for title, text in sections.items():
         if text:
             print(f"\n{title}:\n{indented([visible(text)])}".replace("\n  \n", "\n\n"))
     # Not indented past their first line: an argument may hold a newline.
-    if record.rerun_args:
+    if record.rerun.args:
         print(f"\nRerun the test:\n  {_rerun_test(record, moved)}")
     if record.commands:
         last = record.commands[-1]
@@ -50,8 +48,6 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _changed_files(place: Place, record: Record) -> str:
-    if record.layout is None:
-        return ""
     changed = differences(record.layout, scan(place.repo).fingerprints)
     lines = [f"{kind:8} {one_line(name)}" for kind, names in changed.items() for name in names]
     return "\n".join(first_few(lines, 200)) or "none"
@@ -65,9 +61,9 @@ def _python() -> str:
 
 
 def _rerun_test(record: Record, moved: Relocation) -> str:
-    folder = moved.path(record.rerun_cwd)
-    args = [moved.path(arg) for arg in record.rerun_args]
-    command = rerun_command(_python(), args, moved.path(record.import_root), folder)
+    folder = moved.path(record.rerun.cwd)
+    args = [moved.path(arg) for arg in record.rerun.args]
+    command = rerun_command(_python(), args, moved.path(record.rerun.import_root or ""), folder)
     return (
         command
         if folder == os.getcwd() or not os.path.isdir(folder)

@@ -1,7 +1,5 @@
 """``snapshots review``, ``accept``, ``reject`` and ``unused``"""
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys

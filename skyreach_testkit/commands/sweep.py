@@ -1,7 +1,5 @@
 """Removing the sandboxes that nobody holds, while tests may be running in the same base."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Iterator
@@ -46,7 +44,7 @@ def claimed(place: Place) -> Iterator[Literal["free", "gone", "in use", "unknown
 def end_orphans(place: Place) -> list[str]:
     """A run that was killed couldn't end its commands, and they may still be writing here."""
     # The temp folder is made before the first process, even one that the record leaves out.
-    if not os.path.lexists(place.tmp) or read_record(place).is_final:
+    if not os.path.lexists(place.tmp) or read_record(place).ended:
         return []
     return end_processes(f"{place.marker}=", started_here=False)
 

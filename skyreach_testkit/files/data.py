@@ -1,7 +1,5 @@
 """Plain data as the bytes of a .json, .jsonl or .yaml file: JSON that a YAML reader reads the same."""
 
-from __future__ import annotations
-
 import json
 import math
 import re
@@ -34,6 +32,8 @@ def serialize(data: object, path: str) -> bytes:
 
 
 class _Writer:
+    """Writes the data of one file."""
+
     def __init__(self, path: str, *, is_yaml: bool) -> None:
         self._path, self._is_yaml = path, is_yaml
 

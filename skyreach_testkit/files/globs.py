@@ -1,7 +1,5 @@
 """Globs in which ``*`` stays within a folder and ``**`` crosses folders."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 

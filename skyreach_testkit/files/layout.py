@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from ..text.arguments import StrPath, as_word
-from .nodes import FOLDER, Entry, entry_for, read_entries
+from .nodes import FOLDER, Node, node_for, read_nodes
 from .scan import fingerprint
 
 Files: TypeAlias = Mapping[str, object] | Mapping[os.PathLike[str], object] | Mapping[StrPath, object]
@@ -23,7 +23,7 @@ class Layout:
     """An immutable set of files, keyed by their paths in the repo; ``~/`` is the private home."""
 
     def __init__(self, files: Files | None = None) -> None:
-        self._entries = _merged({}, {} if files is None else _parsed(files))
+        self._nodes = _merged({}, {} if files is None else _parsed(files))
 
     @classmethod
     def from_directory(cls, path: StrPath) -> Layout:
@@ -33,56 +33,54 @@ class Layout:
                 f"{os.path.abspath(path)} is not a folder. A relative path starts at the working directory; "
                 "for one beside the test, use Path(__file__).parent"
             )
-        entries = read_entries(os.fspath(path), _REPO)
-        for key, entry in entries.items():
-            if entry.kind == "special":
+        nodes = read_nodes(os.fspath(path), _REPO)
+        for key, node in nodes.items():
+            if node.kind == "special":
                 raise ValueError(
                     f"{key} in {os.fspath(path)} is not a file, a folder or a symlink: remove it"
                 )
-        return cls._of(entries)
+        return cls._of(nodes)
 
     def merge(self, files: Files | Layout) -> Layout:
         """Return a copy with these files added. Mappings are joined key by key; other content replaces."""
-        return self._of(
-            _merged(self._entries, files._entries if isinstance(files, Layout) else _parsed(files))
-        )
+        return self._of(_merged(self._nodes, files._nodes if isinstance(files, Layout) else _parsed(files)))
 
     def without(self, *paths: StrPath) -> Layout:
         """Return a copy without these files, or these folders and all that is in them."""
         unwanted = tuple(_normalised(as_word(path, "without()")) + "/" for path in paths)
         for path, prefix in zip(paths, unwanted, strict=True):
-            if not any(f"{key}/".startswith(prefix) for key in self._entries):
+            if not any(f"{key}/".startswith(prefix) for key in self._nodes):
                 raise ValueError(f"{os.fspath(path)!r} is not in {self!r}")
         return self._of(
-            {key: entry for key, entry in self._entries.items() if not f"{key}/".startswith(unwanted)}
+            {key: node for key, node in self._nodes.items() if not f"{key}/".startswith(unwanted)}
         )
 
     def __repr__(self) -> str:
-        names = [key.removeprefix(_REPO) + "/" * (e.kind == "folder") for key, e in self._entries.items()]
+        names = [key.removeprefix(_REPO) + "/" * (e.kind == "folder") for key, e in self._nodes.items()]
         return f"<Layout of {', '.join(names[:20]) or 'nothing'}{', ...' * (len(names) > 20)}>"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Layout) and self._entries == other._entries
+        return isinstance(other, Layout) and self._nodes == other._nodes
 
     def __hash__(self) -> int:
-        return hash(frozenset(self._entries))
+        return hash(frozenset(self._nodes))
 
     @classmethod
-    def _of(cls, entries: dict[str, Entry]) -> Layout:
+    def _of(cls, nodes: dict[str, Node]) -> Layout:
         layout = cls()
-        layout._entries = entries
+        layout._nodes = nodes
         return layout
 
     @functools.cached_property
     def _plan(self) -> Plan:
-        return Plan(self._entries)
+        return Plan(self._nodes)
 
 
 class Plan:
     """What is worked out once for a layout, however many sandboxes use it."""
 
-    def __init__(self, entries: dict[str, Entry]) -> None:
-        complete = {**{parent: FOLDER for key in entries for parent in _parents(key)}, **entries}
+    def __init__(self, nodes: dict[str, Node]) -> None:
+        complete = {**{parent: FOLDER for key in nodes for parent in _parents(key)}, **nodes}
         self.repo, self.home = (
             {key[2:]: complete[key] for key in sorted(complete) if key.startswith(area)}
             for area in (_REPO, _HOME)
@@ -93,9 +91,9 @@ class Plan:
     @functools.cached_property
     def fingerprints(self) -> dict[str, str]:
         return {
-            name: fingerprint(entry.data, is_link=entry.kind == "link", mode=entry.mode)
-            for name, entry in self.repo.items()
-            if entry.kind != "folder"
+            name: fingerprint(node.data, is_link=node.kind == "link", mode=node.mode)
+            for name, node in self.repo.items()
+            if node.kind != "folder"
         }
 
     @functools.cached_property
@@ -104,17 +102,17 @@ class Plan:
         return hashlib.sha256(json.dumps(self.fingerprints).encode()).digest()
 
 
-def _parsed(files: Files) -> dict[str, Entry]:
+def _parsed(files: Files) -> dict[str, Node]:
     if not isinstance(files, Mapping):
         raise TypeError(f"a layout is made from a mapping of paths to contents, not a {type(files).__name__}")
-    entries: dict[str, Entry] = {}
+    nodes: dict[str, Node] = {}
     for path, content in files.items():
         name = as_word(path, "a layout's path")
         key = _normalised(name)
-        if key in entries:
+        if key in nodes:
             raise ValueError(f"the layout names {name!r} twice, in two spellings: keep one")
-        entries[key] = entry_for(name, content)
-    return entries
+        nodes[key] = node_for(name, content)
+    return nodes
 
 
 def _normalised(name: str) -> str:
@@ -138,20 +136,20 @@ def _parents(key: str) -> list[str]:
     return [key[:index] for index in range(2, len(key)) if key[index] == "/"]
 
 
-def _merged(old: dict[str, Entry], new: dict[str, Entry]) -> dict[str, Entry]:
-    entries = {**old, **new}
-    for key, entry in new.items():
-        if entry.is_mapping and key in old and old[key].is_mapping:
-            entries[key] = entry_for(key, _joined(json.loads(old[key].data), json.loads(entry.data)))
-    for key in entries:
+def _merged(old: dict[str, Node], new: dict[str, Node]) -> dict[str, Node]:
+    nodes = {**old, **new}
+    for key, node in new.items():
+        if node.is_mapping and key in old and old[key].is_mapping:
+            nodes[key] = node_for(key, _joined(json.loads(old[key].data), json.loads(node.data)))
+    for key in nodes:
         for parent in _parents(key):
-            if entries.get(parent, FOLDER).kind != "folder":
+            if nodes.get(parent, FOLDER).kind != "folder":
                 inner, outer = key.removeprefix(_REPO), parent.removeprefix(_REPO)
                 raise ValueError(
-                    f"the layout has {inner!r}, but {outer!r} is a {entries[parent].kind}, not a folder: "
+                    f"the layout has {inner!r}, but {outer!r} is a {nodes[parent].kind}, not a folder: "
                     "drop one of them, with without() if it is inherited"
                 )
-    return entries
+    return nodes
 
 
 def _joined(old: Any, new: Any) -> Any:

@@ -1,7 +1,5 @@
 """One file, folder or link of a layout, and how it is put on disk."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +10,9 @@ from .data import serialize
 
 
 @dataclass(frozen=True)
-class Entry:
+class Node:
+    """A file, a folder or a link, without its name."""
+
     kind: Literal["file", "folder", "link", "special"]
     data: bytes = b""  # A file's content, or a link's target.
     exact_mode: int | None = None  # Only for what was copied from disk.
@@ -25,10 +25,10 @@ class Entry:
         return 0o755 if self.data.startswith(b"#!") else 0o644
 
 
-FOLDER = Entry("folder")
+FOLDER = Node("folder")
 
 
-def entry_for(key: str, content: object) -> Entry:
+def node_for(key: str, content: object) -> Node:
     if key.endswith("/"):
         if content is not None:
             raise ValueError(f"{key!r} ends in '/', so it is a folder and its content must be None")
@@ -38,35 +38,35 @@ def entry_for(key: str, content: object) -> Entry:
             f"the content of {key!r} is None: write {key + '/'!r} for a folder, or '' for an empty file"
         )
     if isinstance(content, (bytes, bytearray)):
-        return Entry("file", bytes(content))
+        return Node("file", bytes(content))
     if isinstance(content, str):
-        return Entry("file", content.encode("utf-8", "surrogateescape"))
-    return Entry("file", serialize(content, key), is_mapping=isinstance(content, Mapping))
+        return Node("file", content.encode("utf-8", "surrogateescape"))
+    return Node("file", serialize(content, key), is_mapping=isinstance(content, Mapping))
 
 
-def write_entries(root: str, entries: Mapping[str, Entry]) -> None:
+def write_nodes(root: str, nodes: Mapping[str, Node]) -> None:
     """Fill an empty folder. Every parent must be listed, before what it holds."""
     folder_modes = []
-    for name, entry in entries.items():
+    for name, node in nodes.items():
         path = f"{root}/{name}"
-        if entry.kind == "file":
-            write_file(path, entry.data, entry.mode)
-            if entry.exact_mode is not None:
-                os.chmod(path, entry.exact_mode)
-        elif entry.kind == "link":
-            os.symlink(entry.data, path)
+        if node.kind == "file":
+            write_file(path, node.data, node.mode)
+            if node.exact_mode is not None:
+                os.chmod(path, node.exact_mode)
+        elif node.kind == "link":
+            os.symlink(node.data, path)
         else:
             os.mkdir(path)
-            if entry.exact_mode is not None:
-                folder_modes.append((path, entry.exact_mode))
+            if node.exact_mode is not None:
+                folder_modes.append((path, node.exact_mode))
     # A read-only folder has to be filled first.
     for path, mode in reversed(folder_modes):
         os.chmod(path, mode)
 
 
-def read_entries(root: str, prefix: str = "") -> dict[str, Entry]:
+def read_nodes(root: str, prefix: str = "") -> dict[str, Node]:
     """Everything below a folder but ``.git``, each parent before what it holds."""
-    entries = {}
+    nodes = {}
     with os.scandir(root) as listing:
         found = sorted(listing, key=lambda item: item.name)
     for item in found:
@@ -75,13 +75,13 @@ def read_entries(root: str, prefix: str = "") -> dict[str, Entry]:
         if item.name.lower() == ".git":
             continue
         if item.is_symlink():
-            entries[name] = Entry("link", os.fsencode(os.readlink(item.path)))
+            nodes[name] = Node("link", os.fsencode(os.readlink(item.path)))
         elif item.is_dir():
-            entries[name] = Entry("folder", exact_mode=mode)
-            entries.update(read_entries(item.path, name + "/"))
+            nodes[name] = Node("folder", exact_mode=mode)
+            nodes.update(read_nodes(item.path, name + "/"))
         elif item.is_file():
             with open(item.path, "rb") as file:
-                entries[name] = Entry("file", file.read(), mode)
+                nodes[name] = Node("file", file.read(), mode)
         else:
-            entries[name] = Entry("special")
-    return entries
+            nodes[name] = Node("special")
+    return nodes

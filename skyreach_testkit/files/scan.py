@@ -1,7 +1,5 @@
 """What is in a folder, by content. Timestamps would miss an edit made within one clock tick."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Mapping
@@ -14,6 +12,8 @@ _CHUNK = 1 << 20
 
 
 class Scan(NamedTuple):
+    """Each file's fingerprint, and the content of the small ones."""
+
     fingerprints: dict[str, str]
     contents: dict[str, bytes]
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import re
 import unittest
 from collections.abc import Callable, Iterable, Sequence
@@ -18,19 +17,19 @@ from ..isolation.policy import DEFAULT_ISOLATION, Isolation
 from ..launch.environment import Overrides
 from ..process.conversation import Process
 from ..process.result import CommandResult
-from ..sandbox.sandbox import Sandbox
-from ..settings import KEEP_VARIABLE
+from ..sandbox.origin import Origin
+from ..sandbox.sandbox import Sandbox, session_of
+from ..sandbox.session import Session
+from ..settings import KEEP_VARIABLE, remember_repo_root
+from ..system.runners import announce
 from ..text.arguments import StrPath
-from ..text.display import announce
 from .assertions import Assertions
-from .naming import origin_of
 from .outcome import Outcome, describe
 
 if TYPE_CHECKING:
     from ..stubs.stub import Stub
 
-__unittest = True
-__tracebackhide__ = True  # The same, for pytest.
+__unittest = __tracebackhide__ = True
 
 
 class SandboxMixin(Assertions):
@@ -49,6 +48,7 @@ class SandboxMixin(Assertions):
 
     # Two underscores, since users' subclasses have attributes of their own.
     __sandbox: Sandbox | None = None
+    __session: Session | None = None  # Only while it is open.
     __outcome: Outcome | None = None
     __restore_repo_root: Callable[[], None] | None = None
 
@@ -76,7 +76,7 @@ class SandboxMixin(Assertions):
 
     def setUp(self) -> None:
         outcome = self.__outcome
-        if not self.__has_open_sandbox():
+        if self.__session is None:
             sandbox = Sandbox(
                 layout=self.layout,
                 init_git=self.init_git,
@@ -85,12 +85,11 @@ class SandboxMixin(Assertions):
                 env=self.command_env,
                 timeout=self.command_timeout,
                 isolation=self.isolation,
+                redactions=self.redactions,
             )
-            sandbox._origin = origin_of(self, outcome and outcome.result)
-            self.__sandbox = sandbox.__enter__()
-            self.__restore_repo_root = self.__restore_repo_root or skyreach.remember_repo_root()
-            os.environ["REPO_ROOT"] = str(sandbox.path)
-            self._own_redactions, self._snapshot_names = (), None
+            session = session_of(sandbox)
+            session.serve(Origin.of_case(self, outcome.node if outcome else ""), self._subtest_labels)
+            self.__sandbox, self.__session = sandbox, session
             if outcome is None:
                 self.addCleanup(self.__finish_unobserved)
                 self.addCleanup(self.__check_stubs)
@@ -99,9 +98,9 @@ class SandboxMixin(Assertions):
     def tearDown(self) -> None:
         """Decide. "Keep" is final and goes on record now; "delete" stands unless something later fails."""
         outcome = self.__outcome and self.__outcome.so_far(self)
-        if outcome is not None and outcome.failure and self.__has_open_sandbox():
+        if outcome is not None and outcome.failure and self.__session is not None:
             with contextlib.suppress(Exception):
-                self.sandbox._keep(outcome.name, outcome.failure)
+                self.__session.report(outcome.name, outcome.failure)
         super().tearDown()
 
     def run(self, result: unittest.TestResult | None = None) -> unittest.TestResult | None:
@@ -146,24 +145,21 @@ class SandboxMixin(Assertions):
         self.addCleanup(self.__check_stubs)
         return super().doCleanups()
 
-    def __has_open_sandbox(self) -> bool:
-        return self.__sandbox is not None and self.__sandbox._is_live
-
     def __observe(self, result: unittest.TestResult | None) -> Outcome:
         # Remembered this early because a test may patch os.environ before it calls super().setUp().
-        self.__restore_repo_root = skyreach.remember_repo_root()
+        self.__restore_repo_root = remember_repo_root()
         self.__outcome = Outcome(result, self.__report_early)
         return self.__outcome
 
     def __check_stubs(self) -> None:
-        if self.__has_open_sandbox() and (problems := self.sandbox._life.take_stub_problems()):
+        if self.__session is not None and (problems := self.__session.take_problems()):
             raise self.failureException(problems)
 
     def __report_early(self) -> None:
         outcome = self.__outcome
-        if outcome is not None and self.__has_open_sandbox():
+        if outcome is not None and self.__session is not None:
             with contextlib.suppress(Exception):
-                outcome.attach(self.sandbox._keep(outcome.name, outcome.failure))
+                outcome.attach(self.__session.report(outcome.name, outcome.failure))
 
     def __finish_unobserved(self) -> None:
         self.__outcome = Outcome(None, self.__report_early)
@@ -171,14 +167,12 @@ class SandboxMixin(Assertions):
         self.__finish()
 
     def __finish(self) -> None:
-        outcome, restore = self.__outcome, self.__restore_repo_root
-        self.__outcome = self.__restore_repo_root = None
+        outcome, session, restore = self.__outcome, self.__session, self.__restore_repo_root
+        self.__outcome = self.__session = self.__restore_repo_root = None
+        report = session.close(outcome.name, outcome.failure) if outcome and session else ""
         if restore is not None:
             restore()
-        if outcome is None or not self.__has_open_sandbox():
-            return
-        report = self.sandbox._close(outcome.name, outcome.failure)
-        if outcome.failure:
+        if outcome is not None and outcome.failure:
             # An exception from here would abort the whole suite.
             with contextlib.suppress(Exception):
                 outcome.attach(report)

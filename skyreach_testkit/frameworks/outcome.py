@@ -9,20 +9,22 @@ import unittest
 from collections.abc import Callable
 from typing import Any
 
-from ..system.runners import NOT_FAILURES, outcome_of
-from ..text.display import announce, say
+from ..system.runners import NOT_FAILURES, PytestItem, announce, outcome_of
+from ..text.display import say
 
 _PASSING = {"addSkip": "skipped", "addExpectedFailure": "expected failure"}
 _FAILING = ("addError", "addFailure", "addSubTest", "addUnexpectedSuccess")
 
 
 class Outcome:
+    """How one test has fared so far. ``proxy`` is the result that the test reports to."""
+
     def __init__(self, result: Any, report_early: Callable[[], None]) -> None:
         self.name = "passed"
         self.result = result
         self.proxy: Any = _Proxy(result, self)
         self._report_early = report_early
-        self._phase = "call"
+        self._item = PytestItem.behind(result)
         self._failures: list[str] = []
         self._last_entry: tuple[list[Any], int] | None = None
 
@@ -32,8 +34,8 @@ class Outcome:
         return "\n".join(self._failures)
 
     @property
-    def is_pytest(self) -> bool:
-        return hasattr(self.result, "add_report_section")
+    def node(self) -> str:
+        return self._item.node if self._item else ""
 
     def note(self, name: str, failure: str) -> None:
         if not self._failures or name == "interrupted":
@@ -52,7 +54,7 @@ class Outcome:
             raised = error[1] if isinstance(error, tuple) else error.value
             self.note_error(raised, f"{args[1]}\n" if method == "addSubTest" else "")
             # pytest reports a subtest at once, with whatever sections it has by then.
-            if method == "addSubTest" and self.is_pytest and self._failures:
+            if method == "addSubTest" and self._item and self._failures:
                 self._report_early()
         lists = [
             found
@@ -80,24 +82,21 @@ class Outcome:
         return early
 
     def after_postponed_teardown(self, finish: Callable[[], None]) -> bool:
-        """``pytest --pdb`` runs tearDown after run(). If it will, arrange to finish then."""
-        postponed = getattr(self.result, "_explicit_tearDown", None)
-        if not self.is_pytest or postponed is None:
-            return False
-        if self._failures:
-            self._report_early()
+        """If the runner will call tearDown after run(), arrange to finish then."""
 
-        def tear_down_and_finish() -> None:
-            self._phase = "teardown"
+        def tear_down_and_finish(tear_down: Callable[[], None]) -> None:
             try:
-                postponed()
+                tear_down()
             except BaseException as error:
                 self.note_error(error)
                 raise
             finally:
                 finish()
 
-        self.result._explicit_tearDown = tear_down_and_finish
+        if self._item is None or not self._item.wrap_postponed_teardown(tear_down_and_finish):
+            return False
+        if self._failures:
+            self._report_early()
         return True
 
     def attach(self, report: str) -> None:
@@ -106,8 +105,8 @@ class Outcome:
             return
         if self.name == "interrupted":
             announce(f"\n{report}")  # The runner won't get to print its failures.
-        elif self.is_pytest:
-            self.result.add_report_section(self._phase, "stderr", f"{report}\n")
+        elif self._item is not None:
+            self._item.add_report(report)
         elif not self._append_to_last_entry(report):
             say(f"\n{report}")
 

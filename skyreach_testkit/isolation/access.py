@@ -1,7 +1,5 @@
 """Turns a policy into the paths that Landlock is told to allow."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os
@@ -10,7 +8,7 @@ from collections.abc import Iterator
 from ..launch import toolchains
 from ..launch.context import Context, Launch
 from . import landlock
-from .policy import Isolation, usable_abi
+from .policy import Isolation
 
 _DEVICES = tuple(
     f"/dev/{name}" for name in ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm")
@@ -18,6 +16,8 @@ _DEVICES = tuple(
 
 
 class Access:
+    """The paths that one sandbox's commands may read and write."""
+
     def __init__(self, policy: Isolation, context: Context) -> None:
         def located(paths: tuple[str, ...]) -> list[str]:
             return [os.path.realpath(os.path.join(context.project, os.path.expanduser(p))) for p in paths]
@@ -55,7 +55,7 @@ class Access:
                     f"{path} doesn't exist, and the kernel can allow writing only to what does: "
                     "create it before the first command, or correct allow_write"
                 )
-        ruleset = landlock.Ruleset(usable_abi(), refuse_tcp=not self._policy.allow_tcp)
+        ruleset = landlock.Ruleset(landlock.usable_abi(), refuse_tcp=not self._policy.allow_tcp)
         try:
             for path in (*self.writable, *_resolved_once(_DEVICES)):
                 ruleset.allow(path, landlock.WRITE)

@@ -1,7 +1,5 @@
 """The kernel's Landlock interface, through ctypes."""
 
-from __future__ import annotations
-
 import functools
 import os
 import stat
@@ -49,6 +47,26 @@ def probe() -> tuple[int, str]:
         return 0, "this Python has no ctypes, which Landlock is called through"
     except (OSError, AttributeError) as error:
         return 0, f"Landlock is missing from this kernel, disabled, or blocked by a container: {error}"
+
+
+def usable_abi() -> int:
+    abi, _ = probe()
+    return abi if abi >= 2 else 0
+
+
+def shortfalls(*, refuse_tcp: bool) -> list[str]:
+    """The parts of a policy that this machine can't enforce."""
+    abi, why = probe()
+    if abi == 1:
+        why = "Landlock ABI 1 would break renames across folders; Linux 5.19 is needed"
+    if why:
+        return [f"commands run without isolation ({why})"]
+    missing = []
+    if abi < 3:
+        missing.append("truncating a file is not stopped (that needs Landlock ABI 3, Linux 6.2)")
+    if abi < 4 and refuse_tcp:
+        missing.append("allow_tcp=False is not enforced (that needs Landlock ABI 4, Linux 6.7)")
+    return missing
 
 
 class Ruleset:

@@ -1,15 +1,31 @@
-"""Threads that start programs. Landlock binds the thread that asks for it, and the test's stays free."""
+"""Threads that start programs. Landlock binds the thread that asks for it, and the test's stays free.
 
-from __future__ import annotations
+They are kept in a pool: with a new thread each time, ``true`` costs over 1.7 times a bare ``subprocess.run``.
 
+    the test's thread                       a worker
+    pauses the garbage collector
+    posts a task                            takes it, and restricts itself if it is the first
+    carries the program's streams           starts a spare worker, if it was the last idle one
+                                            does the task's ``work``
+    is woken by the task's ``done``         calls ``done``
+    waits for the task's ``busy`` lock      releases ``busy``, and waits for the next task
+    resumes the collector
+"""
+
+import contextlib
 import gc
 import queue
 import threading
-from collections.abc import Callable
-from typing import TypeAlias
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-# The work, what to call afterwards with the error that it raised, if any, and a lock to release last.
-_Task: TypeAlias = tuple[Callable[[], None], Callable[[BaseException | None], None], "threading.Lock"]
+
+class _Task(NamedTuple):
+    """One piece of work for a worker."""
+
+    work: Callable[[], None]
+    done: Callable[[BaseException | None], None]  # Is given what ``work`` raised.
+    busy: threading.Lock  # Unlike setting an Event, releasing it allocates nothing that starts a collection.
 
 
 class _CollectorPause:
@@ -41,51 +57,64 @@ collector_paused = _CollectorPause()
 
 
 class Workers:
-    """As many threads as there are commands at once, each restricted in the same way.
+    """One thread more than there are commands at once. Each inherits its restriction from the first.
 
     They last until ``close``, because a child that set a parent-death signal dies with its thread.
     """
 
-    def __init__(self, restrict: Callable[[], None]) -> None:
+    def __init__(self, restrict: Callable[[], None] | None) -> None:
         self._restrict = restrict
-        self._all: list[tuple[threading.Thread, queue.SimpleQueue[_Task | None]]] = []
-        self._idle: list[queue.SimpleQueue[_Task | None]] = []
+        self._inbox: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
+        self._threads: list[threading.Thread] = []
+        self._idle: list[None] = []  # A counter that needs no lock.
+        self._add_thread()
 
-    def have_one_idle(self) -> None:
-        """Starting a thread waits and can fail, so it comes before there is a job to lose track of."""
-        if not self._idle:
-            inbox: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
-            thread = threading.Thread(target=self._serve, args=[inbox], name="skyreach-worker", daemon=True)
-            thread.start()
-            self._all.append((thread, inbox))
-            self._idle.append(inbox)
+    @contextlib.contextmanager
+    def doing(
+        self, work: Callable[[], None], done: Callable[[BaseException | None], None], patience: float = -1
+    ) -> Iterator[None]:
+        """Have a worker do this during the block. Its end waits for that, ``patience`` seconds at most."""
+        task = _Task(work, done, threading.Lock())
+        task.busy.acquire()
+        with collector_paused:
+            try:
+                self._inbox.put(task)
+                yield
+            finally:
+                task.busy.acquire(timeout=patience)
 
-    def submit(
-        self, work: Callable[[], None], done: Callable[[BaseException | None], None], busy: threading.Lock
-    ) -> None:
-        """Follows ``have_one_idle``. The collector must stay paused for as long as ``busy`` is held."""
-        busy.acquire()
-        self._idle.pop().put((work, done, busy))
+    def _add_thread(self) -> None:
+        ready = threading.Lock()
+        ready.acquire()
+        thread = threading.Thread(target=self._serve, args=[ready], name="skyreach-worker", daemon=True)
+        thread.start()
+        self._threads.append(thread)
+        ready.acquire()
 
-    def _serve(self, inbox: queue.SimpleQueue[_Task | None]) -> None:
-        restricted = False
-        while task := inbox.get():
+    def _serve(self, ready: threading.Lock) -> None:
+        self._idle.append(None)
+        ready.release()
+        while task := self._inbox.get():
+            self._idle.pop()
             error = None
             try:
-                if not restricted:
+                if self._restrict is not None:
                     self._restrict()
-                    restricted = True
-                task[0]()
+                    self._restrict = None
+                if not self._idle:
+                    self._add_thread()
+                task.work()
             except BaseException as raised:
                 error = raised
-            self._idle.append(inbox)
-            task[1](error)
-            busy = task[2]
+            self._idle.append(None)
+            task.done(error)
+            busy = task.busy
             del task, error  # An idle thread must not keep the last command's output alive.
-            busy.release()  # Unlike setting an Event, this allocates nothing that could start a collection.
+            busy.release()
 
     def close(self) -> None:
         with collector_paused:
-            for thread, inbox in self._all:
-                inbox.put(None)
+            for _ in self._threads:
+                self._inbox.put(None)
+            for thread in self._threads:
                 thread.join(1)  # It is stuck only behind a process that even SIGKILL can't end.

@@ -30,6 +30,8 @@ def _real_time_ns() -> int:
 
 @dataclass(frozen=True)
 class Clock:
+    """The time that ``set_clock`` chose."""
+
     instant: datetime
     ticking_since: int | None  # The real time in nanoseconds, or None for a clock that stands still.
 

@@ -1,7 +1,5 @@
 """Turns a test's request into the exact program, environment and folder of one command."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import hashlib
@@ -12,8 +10,7 @@ from dataclasses import dataclass
 
 from ..text.arguments import StrPath, as_words
 from ..text.display import command_line
-from . import environment
-from . import lookup as entries
+from . import environment, lookup
 from .clock import Clock
 
 _PLACEHOLDER = re.compile(r"\{(repo|home|project)\}")
@@ -21,6 +18,8 @@ _PLACEHOLDER = re.compile(r"\{(repo|home|project)\}")
 
 @dataclass
 class Launch:
+    """Exactly what one command starts with."""
+
     words: list[str]  # As the test wrote them.
     argv: list[str]
     env: dict[str, str]
@@ -45,7 +44,7 @@ class Context:
     ) -> None:
         self.repo, self.home, self.tmp, self.private, self.project = repo, home, tmp, private, project
         self._start_folder = start_folder
-        self._tool_folders = entries.tool_folders(project)
+        self._tool_folders = lookup.tool_folders(project)
         self._inherited: tuple[object, dict[str, str]] = (None, {})
         self._pinned = {
             **environment.PINNED,
@@ -81,12 +80,12 @@ class Context:
 
         path = variables.get("PATH", os.defpath)
         search_path = [*([stubs] if stubs else []), *self.search_path(path)]
-        argv = [*entries.anchored(start, self.project, self.repo, cwd), *rest]
-        argv[0] = entries.find_program(argv[0], search_path, cwd, self.project)
+        argv = [*lookup.anchored(start, self.project, self.repo, cwd), *rest]
+        argv[0] = lookup.find_program(argv[0], search_path, cwd, self.project)
 
         if stubs:
             variables["PATH"] = _joined(self._listable(stubs), path)
-        imports_project = imports_project or entries.runs_module_with_this_python(argv)
+        imports_project = imports_project or lookup.runs_module_with_this_python(argv)
         if imports_project:
             packages = filter(os.path.isdir, (self.project, f"{self.project}/src"))
             variables["PYTHONPATH"] = _joined(variables.get("PYTHONPATH"), *map(self._listable, packages))

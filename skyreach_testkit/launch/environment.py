@@ -1,7 +1,5 @@
 """What a program inherits, and what is pinned so that it meets the same world on every machine."""
 
-from __future__ import annotations
-
 import fnmatch
 import os
 import re

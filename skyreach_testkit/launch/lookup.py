@@ -1,7 +1,5 @@
 """From the words that a test wrote to the program that runs."""
 
-from __future__ import annotations
-
 import errno
 import functools
 import os
@@ -97,3 +95,13 @@ def runs_module_with_this_python(argv: Sequence[str]) -> bool:
         elif not word.startswith("-") or word == "-c":
             break
     return False
+
+
+def find_git(project: str, path: str) -> str:
+    """The real git, for the kit's own use. ``path`` is the commands' PATH, which has no stubs."""
+    found = which("git", [*tool_folders(project), *path.split(os.pathsep)], os.curdir)
+    if found is None:
+        raise FileNotFoundError(
+            "git is needed here, but it isn't on PATH: install git 2.32 or later, or do without init_git"
+        )
+    return found

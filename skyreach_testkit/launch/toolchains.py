@@ -1,7 +1,5 @@
 """Installed tools that must go on working although the real home is replaced and partly unreadable."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import glob

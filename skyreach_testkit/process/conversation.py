@@ -7,7 +7,7 @@ import os
 import re
 from types import EllipsisType
 
-from ..system import clocks as steady
+from ..system import clocks
 from ..terminal.pty import plain_so_far, plain_text
 from ..text.arguments import as_bytes
 from ..text.display import brief
@@ -42,7 +42,7 @@ class Process:
 
     def __init__(self, runner: Runner, job: Job, timeout: float | None) -> None:
         self._runner, self._job, self._timeout = runner, job, timeout
-        self._tty = job.streams.tty
+        self._tty = job.streams.wiring.tty
         self._unread = (_Unread(self._tty), _Unread(self._tty))
         self._owner = os.getpid()
         self._stdin_closed = False
@@ -69,7 +69,7 @@ class Process:
         """Wait for text on either stream, and consume that stream up to the end of the match."""
         pattern, overlap = self._pattern(text_or_pattern)
         timeout = checked_timeout(timeout, self._timeout)
-        deadline = None if timeout is None else steady.now() + timeout
+        deadline = None if timeout is None else clocks.monotonic() + timeout
         searched = [0, 0]
         job = self._job
         with job.changed:
@@ -93,9 +93,9 @@ class Process:
                         f"the program exited while the test waited for {self._missed(text_or_pattern)}"
                         f"\n\n{result}"
                     )
-                if timeout is not None and deadline is not None and steady.now() >= deadline:
+                if timeout is not None and deadline is not None and clocks.monotonic() >= deadline:
                     raise CommandTimeout(job.result_so_far(), timeout, self._missed(text_or_pattern))
-                job.changed.wait(None if deadline is None else deadline - steady.now())
+                job.changed.wait(None if deadline is None else deadline - clocks.monotonic())
 
     def send(self, data: str | bytes) -> None:
         """Write to the program's stdin. This never blocks."""
@@ -105,7 +105,7 @@ class Process:
         if self._job.result is not None:
             self._raise_if_broken()
             raise AssertionError(f"the program exited before {brief(data)} was sent\n\n{self._job.result}")
-        self._job.send(encoded)
+        self._job.streams.send(encoded)
 
     def send_line(self, text: str) -> None:
         """Send text and Enter, which on a terminal is a carriage return."""
@@ -120,11 +120,11 @@ class Process:
         """End the input, which on a terminal means pressing Ctrl-D."""
         if self._tty:
             # After half a line, the first Ctrl-D only hands that half over.
-            at_line_start = b"".join(self._job.sent)[-1:] in (b"", b"\r", b"\n", b"\x03", b"\x04")
-            self._job.send(b"\x04" if at_line_start else b"\x04\x04")
+            at_line_start = b"".join(self._job.streams.sent)[-1:] in (b"", b"\r", b"\n", b"\x03", b"\x04")
+            self._job.streams.send(b"\x04" if at_line_start else b"\x04\x04")
         else:
             self._stdin_closed = True
-            self._job.send(b"", then_close=True)
+            self._job.streams.send(b"", then_close=True)
 
     def wait(self, timeout: float | EllipsisType | None = ...) -> CommandResult:
         """Wait for the exit and return all the output. On a timeout the program is ended."""

@@ -1,17 +1,15 @@
 """Typing lines into a REPL one prompt at a time, for those that drop input typed ahead."""
 
-from __future__ import annotations
-
 import re
 
-from ..isolation.workers import collector_paused
 from ..launch.context import Launch
-from ..system import clocks as steady
+from ..system import clocks
 from ..text.display import indented, one_line
 from .conversation import Process
 from .job import TIMED_OUT
 from .result import CommandResult, CommandTimeout
 from .runner import Runner
+from .streams import Wiring
 
 __unittest = True
 
@@ -19,42 +17,39 @@ __unittest = True
 def answer_prompts(
     runner: Runner,
     launch: Launch,
+    wiring: Wiring,
     prompt: str | re.Pattern[str],
     lines: list[str],
     needed: int,
     timeout: float | None,
-    max_output: int,
 ) -> CommandResult:
     """The timeout covers the whole exchange. The program may exit once it has had ``needed`` lines."""
-    began, sent = steady.now(), 0
+    began, sent = clocks.monotonic(), 0
 
     def remaining() -> float | None:
-        return None if timeout is None else max(began + timeout - steady.now(), 0)
+        return None if timeout is None else max(began + timeout - clocks.monotonic(), 0)
 
     def unsent() -> str:
         return (
             f"\nThese lines were not sent:\n{indented(map(one_line, lines[sent:]))}" if lines[sent:] else ""
         )
 
-    with collector_paused:
-        job = runner.run_in_background(launch, max_output)
-        process = Process(runner, job, timeout)
-        try:
-            for line in lines:
-                process.expect(prompt, remaining())
-                process.send_line(line)
-                sent += 1
-            process.close_stdin()
-            return process.wait(remaining())
-        except AssertionError:
-            if sent >= needed:
-                return process.wait()
-            raise AssertionError(f"the program exited early.{unsent()}\n\n{job.result}") from None
-        except CommandTimeout as error:
-            runner.end(job, TIMED_OUT)
-            raise CommandTimeout(
-                job.result or error.result, timeout or 0, error._awaited + unsent()
-            ) from None
-        except BaseException:
-            runner.end(job, "interrupted")
-            raise
+    job = runner.run_in_background(launch, wiring)
+    process = Process(runner, job, timeout)
+    try:
+        for line in lines:
+            process.expect(prompt, remaining())
+            process.send_line(line)
+            sent += 1
+        process.close_stdin()
+        return process.wait(remaining())
+    except AssertionError:
+        if sent >= needed:
+            return process.wait()
+        raise AssertionError(f"the program exited early.{unsent()}\n\n{job.result}") from None
+    except CommandTimeout as error:
+        runner.end(job, TIMED_OUT)
+        raise CommandTimeout(job.result or error.result, timeout or 0, error._awaited + unsent()) from None
+    except BaseException:
+        runner.end(job, "interrupted")
+        raise

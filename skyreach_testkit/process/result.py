@@ -1,7 +1,5 @@
 """What a command did, and the errors that carry it."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import signal
@@ -17,7 +15,7 @@ SHOWN_LINES = 20
 
 
 @dataclass(frozen=True)
-class Circumstances:
+class CommandDetails:
     """What a transcript says beyond a command's output."""
 
     command_line: str
@@ -37,14 +35,14 @@ class CommandResult(subprocess.CompletedProcess[str]):
         stdout_bytes: bytes,
         stderr_bytes: bytes,
         duration: float,
-        circumstances: Circumstances,
+        details: CommandDetails,
     ) -> None:
         self.args = args
         self.returncode = returncode  # type: ignore[assignment]  # None only after expect() timed out.
         self.stdout_bytes = stdout_bytes
         self.stderr_bytes = stderr_bytes
         self.duration = duration
-        self._circumstances = circumstances
+        self._details = details
 
     # Decoded on demand: escaped, a binary stream takes four times its size.
     @functools.cached_property
@@ -80,15 +78,15 @@ class CommandResult(subprocess.CompletedProcess[str]):
             raise ValueError(f"{error}\n\n{self}") from None
 
     def __str__(self) -> str:
-        return f"{self._circumstances.command_line}\n{transcript_body(self, SHOWN_LINES)}"
+        return f"{self._details.command_line}\n{transcript_body(self, SHOWN_LINES)}"
 
     def __repr__(self) -> str:
-        return f"<CommandResult of {self._circumstances.command_line[2:]}: {_status(self)}>"
+        return f"<CommandResult of {self._details.command_line[2:]}: {_status(self)}>"
 
 
 def transcript_body(result: CommandResult, lines: int) -> str:
     """Everything below the command line, with each stream cut to that many lines at each end."""
-    about = result._circumstances
+    about = result._details
     if about.tty:
         streams = [("terminal", plain_text(decode(result.stdout_bytes)).encode())]
     else:
@@ -99,8 +97,8 @@ def transcript_body(result: CommandResult, lines: int) -> str:
 
 def _status(result: CommandResult) -> str:
     code: int | None = result.returncode
-    if result._circumstances.ending or code is None:
-        return result._circumstances.ending or "still running"
+    if result._details.ending or code is None:
+        return result._details.ending or "still running"
     with contextlib.suppress(ValueError):
         if code < 0:
             return f"killed by {signal.Signals(-code).name}"

@@ -1,28 +1,24 @@
 """Runs one sandbox's commands, and ends whatever is left of them."""
 
-from __future__ import annotations
-
 import itertools
 import threading
-from collections.abc import Callable
 from types import EllipsisType
 from typing import Protocol
 
 from ..isolation.confinement import Confinement
-from ..isolation.workers import collector_paused
+from ..isolation.workers import Workers
 from ..launch.context import Launch
-from ..system import procfs
+from ..system.processes import ProcessKey
 from ..text.display import first_few
 from . import tree
-from .job import TIMED_OUT, Job
-from .leftovers import LeftoverOutput
+from .job import TIMED_OUT, Job, in_thread
 from .result import CommandResult, CommandTimeout
-from .streams import Streams
-
-MAX_OUTPUT = 64 * 1024 * 1024
+from .streams import LeftoverOutput, Streams, Wiring
 
 
 class Journal(Protocol):
+    """Is told of each command."""
+
     def started(self, launch: Launch, stdin: bytes | None) -> int: ...
     def finished(self, number: int, result: CommandResult) -> None: ...
     def note(self, lines: list[str]) -> None: ...
@@ -37,75 +33,51 @@ def checked_timeout(timeout: float | EllipsisType | None, default: float | None 
 
 
 class Runner:
-    """``marker`` names the environment variable by which this runner's processes are known."""
+    """The commands of one sandbox. ``marker`` names the variable by which their processes are known."""
 
     def __init__(self, marker: str, confinement: Confinement, journal: Journal) -> None:
         self._marker, self._confinement, self._journal = marker, confinement, journal
         self._lock = threading.Lock()
         self._numbers = itertools.count(1)
         self._running: dict[Job, int | None] = {}  # With its number in the journal.
-        self._left_behind: set[procfs.Identity] = set()
+        self._left_behind: set[ProcessKey] = set()
         self._leftovers: list[LeftoverOutput] = []
         self._closed = False
 
     def run(
-        self, launch: Launch, stdin: bytes | None, timeout: float | None, max_output: int, *, log: bool = True
+        self, launch: Launch, wiring: Wiring, timeout: float | None, *, log: bool = True
     ) -> CommandResult:
-        with collector_paused:
-            job = self._begin(launch, max_output, stdin=stdin, log=log)
-            job.supervise(timeout, self._finished)
+        job, workers = self._admit(launch, wiring, log=log)
+        job.run(workers, timeout)
         job.raise_if_broken()
         assert job.result is not None
         if job.ending == TIMED_OUT and timeout is not None:
             raise CommandTimeout(job.result, timeout)
         return job.result
 
-    def run_in_background(self, launch: Launch, max_output: int) -> Job:
-        """Start it as ``run`` does, with stdin open. The caller keeps the collector paused."""
-        job = self._begin(launch, max_output, talks=True)
-        _in_thread(lambda: job.supervise(None, self._finished))
+    def run_in_background(self, launch: Launch, wiring: Wiring) -> Job:
+        job, workers = self._admit(launch, wiring)
+        in_thread(job.run, workers, None)
         return job
 
-    def spawn(self, launch: Launch, max_output: int, *, tty: bool) -> Job:
-        """Only the start is a worker's job, so the collector needn't be paused while the program runs."""
-        with collector_paused:
-            job = self._begin(launch, max_output, talks=True, tty=tty, start_only=True)
-            _in_thread(job.wait_for_exit)
-            _in_thread(lambda: job.supervise(None, self._finished))
-            job.wait_for_worker()
+    def spawn(self, launch: Launch, wiring: Wiring) -> Job:
+        (job, workers), started = self._admit(launch, wiring), threading.Event()
+        in_thread(job.spawn, workers, started)
+        started.wait()
         if job.start_failure is not None:
             self.end(job, "")
             job.raise_if_broken()
         return job
 
-    def _begin(
-        self,
-        launch: Launch,
-        max_output: int,
-        *,
-        stdin: bytes | None = None,
-        talks: bool = False,
-        tty: bool = False,
-        start_only: bool = False,
-        log: bool = True,
-    ) -> Job:
-        if not isinstance(max_output, int) or max_output < 0:
-            raise ValueError(f"max_output must be a number of bytes, not {max_output!r}")
+    def _admit(self, launch: Launch, wiring: Wiring, *, log: bool = True) -> tuple[Job, Workers]:
         with self._lock:
             if self._closed:
                 raise RuntimeError("this sandbox has ended, so it can't run commands")
+            # Starting a thread can fail, so it comes before there is a job to lose track of.
             workers = self._confinement.workers_for(launch, others_running=bool(self._running))
-            workers.have_one_idle()
-            streams = Streams(has_input=talks or stdin is not None, tty=tty)
-            job = Job(launch, streams, (self._marker, str(next(self._numbers))), max_output)
-            if stdin is not None:
-                job.send(stdin, then_close=True)
-            self._running[job] = self._journal.started(launch, stdin) if log else None
-            if start_only:
-                workers.submit(job.start_only, job.note_start, job.on_worker)
-            else:
-                workers.submit(job.run_to_exit, job.note_exit, job.on_worker)
-        return job
+            job = Job(launch, Streams(wiring), f"{self._marker}={next(self._numbers)}", self._finished)
+            self._running[job] = self._journal.started(launch, wiring.input) if log else None
+        return job, workers
 
     def _finished(self, job: Job, result: CommandResult) -> None:
         self._left_behind |= job.left_behind
@@ -128,6 +100,9 @@ class Runner:
         with job.changed:
             job.changed.wait_for(lambda: job.result is not None, 3)
 
+    def advice(self) -> str:
+        return self._confinement.advice()
+
     def close(self) -> None:
         with self._lock:
             self._closed = True
@@ -139,7 +114,3 @@ class Runner:
                 self._journal.note(leftover.close())
         finally:
             self._confinement.close()
-
-
-def _in_thread(function: Callable[[], None]) -> None:
-    threading.Thread(target=function, name="skyreach-process", daemon=True).start()

@@ -1,18 +1,35 @@
 """The kit's ends of a program's stdin, stdout and stderr."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import select
 import threading
+from dataclasses import dataclass
 
 from ..terminal.pty import open_terminal
+from ..text.display import clip
+
+MAX_OUTPUT = 64 * 1024 * 1024
 
 _CHUNK = 1 << 16
 _LARGEST_PIPE = 1 << 20
+_KEPT_BYTES = 2000
 # A Ctrl-C that lands just before poll(), or on another thread, is raised only once poll() returns.
 _LONGEST_WAIT = 0.2
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """How a test wants a program's streams connected."""
+
+    input: bytes | None = None
+    interactive: bool = False  # The test sends input while the program runs.
+    tty: bool = False
+    max_output: int = MAX_OUTPUT
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.max_output, int) or self.max_output < 0:
+            raise ValueError(f"max_output must be a number of bytes, not {self.max_output!r}")
 
 
 class Streams:
@@ -21,19 +38,20 @@ class Streams:
     Pipes, not files: a program that writes to /dev/stdout would truncate a file.
     """
 
-    def __init__(self, *, has_input: bool, tty: bool) -> None:
-        self.tty = tty
+    def __init__(self, wiring: Wiring) -> None:
+        self.wiring = wiring
+        self.sent: list[bytes] = []
         self.stdout, self.stderr = bytearray(), bytearray()
         self._lock = threading.Lock()
         self._unsent = memoryview(b"")
         self._close_when_sent = False
         self._input: int | None = None
-        if tty:
+        if wiring.tty:
             ours, theirs = open_terminal()
             self._input, self._outputs = os.dup(ours), {ours: self.stdout}
             self.child_ends = (theirs, theirs, theirs)
         else:
-            if has_input:
+            if wiring.interactive or wiring.input is not None:
                 child_input, self._input = os.pipe()
             else:
                 child_input = os.open(os.devnull, os.O_RDWR)
@@ -44,14 +62,29 @@ class Streams:
         self._closed = False
         for fd in (*self._outputs, self._waker, *([] if self._input is None else [self._input])):
             os.set_blocking(fd, False)
+        if wiring.input is not None:
+            self.send(wiring.input, then_close=True)
 
     @property
     def held_open(self) -> bool:
         return bool(self._outputs)
 
+    @property
+    def is_flooded(self) -> bool:
+        return len(self.stdout) + len(self.stderr) > self.wiring.max_output
+
+    def output(self) -> tuple[bytes, bytes]:
+        """Both streams so far, cut to the limit."""
+        stdout, stderr, most = bytes(self.stdout), bytes(self.stderr), self.wiring.max_output
+        if len(stdout) + len(stderr) > most:
+            stderr = stderr[: max(most - len(stdout), most // 2)]
+            stdout = stdout[: most - len(stderr)]
+        return stdout, stderr
+
     def send(self, data: bytes, *, then_close: bool = False) -> None:
         """Write what fits now; ``transfer`` writes the rest."""
         with self._lock:
+            self.sent.append(data)
             self._unsent = memoryview(bytes(self._unsent) + data if self._unsent else data)
             self._close_when_sent = then_close
             self._write()
@@ -125,3 +158,33 @@ class Streams:
         if self._input is not None:
             os.close(self._input)
         self._input, self._unsent = None, memoryview(b"")
+
+
+class LeftoverOutput:
+    """Reads on after a command, so that its daemon neither blocks on a full pipe nor dies of a closed one."""
+
+    def __init__(self, streams: Streams, command_line: str) -> None:
+        self._streams = streams
+        self._command_line = command_line
+        self._wanted = True
+        self._thread = threading.Thread(target=self._drain, name="skyreach-leftovers", daemon=True)
+        self._thread.start()
+
+    def _drain(self) -> None:
+        while self._wanted and self._streams.held_open:
+            self._streams.transfer(None)
+            del self._streams.stdout[:-_KEPT_BYTES], self._streams.stderr[:-_KEPT_BYTES]
+        if self._streams.held_open:
+            self._streams.transfer(0)
+        self._streams.close()
+
+    def close(self) -> list[str]:
+        """Stop reading, and return transcript lines with the last of what was read."""
+        self._wanted = False
+        self._streams.wake()
+        self._thread.join()
+        return [
+            f"[later {name} of {self._command_line[2:]}]\n" + clip(bytes(data), 10).removesuffix("\n")
+            for name, data in (("stdout", self._streams.stdout), ("stderr", self._streams.stderr))
+            if data
+        ]

@@ -1,21 +1,19 @@
 """Notes each command as it starts and ends: in the record, in the log, and for the failure report."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re
 import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from ..launch.context import Launch
 from ..process.result import SHOWN_LINES, CommandResult, transcript_body
 from ..storage.place import Place
 from ..text.display import command_line, counted
+from .format import LOG, Command, Record
 from .secrets import Secrets
-from .writer import LOG, RecordFile
+from .writer import RecordFile
 
 _LOGGED_LINES = 500
 _REPORTED = 20
@@ -27,22 +25,26 @@ _PERMISSION_ERROR = re.compile(
 
 @dataclass
 class _Item:
+    """One part of the report's transcript."""
+
     command_line: str  # Empty for a note.
     body: str
 
 
 class Journal:
-    def __init__(self, place: Place, project: str, header: dict[str, Any]) -> None:
+    """The running account of one sandbox. What goes to disk has its secrets hidden."""
+
+    def __init__(self, place: Place, record: Record) -> None:
         self.saw_permission_error = False
         self.trouble = ""
         self._place = place
-        self._secrets = Secrets(place.repo, place.home, project)
+        self._secrets = Secrets(place.repo, place.home, record.project)
         self._secrets.notice(os.environ)
-        self._record = RecordFile(place.companion, header)
+        self._record, self._file = record, RecordFile(place.companion, record)
         self._log: int | None = None
         self._lock = threading.Lock()
         self._count = 0
-        self._open: dict[int, tuple[_Item, dict[str, Any], str]] = {}
+        self._open: dict[int, tuple[_Item, Command, str]] = {}
         self._last_logged: int | None = None
         self._recent: list[_Item] = []
         self._left_out = 0
@@ -51,30 +53,28 @@ class Journal:
         with self._writing():
             number, self._count = self._count, self._count + 1
             self._secrets.notice(launch.env)
-            env, withheld = self._secrets.sort(launch.overrides)
+            env, withheld = self._secrets.split_overrides(launch.overrides)
             scrub = self._secrets.scrub
             folder = scrub(launch.subfolder)
             stored_input = stdin is not None and len(stdin) <= _LONGEST_STORED_INPUT
-            command = {
-                "args": [scrub(word) for word in launch.argv],
-                "cwd": folder,
-                "input": scrub(stdin.decode("utf-8", "surrogateescape")) if stdin and stored_input else None,
-                "input_size": len(stdin or b""),
-                "env": env,
-                "withheld_env": withheld,
-                "imports_project": launch.imports_project,
-                "clock": launch.clock and launch.clock.describe(),
-                "stubs": launch.stubs,
-                "exit_code": None,
-                "duration": None,
-            }
+            command = Command(
+                args=[scrub(word) for word in launch.argv],
+                cwd=folder,
+                input=scrub(stdin.decode("utf-8", "surrogateescape")) if stdin and stored_input else None,
+                input_size=len(stdin or b""),
+                env=env,
+                withheld_env=withheld,
+                imports_project=launch.imports_project,
+                clock=launch.clock.describe() if launch.clock else None,
+                stubs=launch.stubs,
+            )
             item = _Item(launch.command_line, "[still running]")
             words = [scrub(word) for word in launch.words]
             is_same = (words, folder) == (launch.words, launch.subfolder)
             logged = launch.command_line if is_same else command_line(words, folder)
             self._open[number] = (item, command, logged)
             self._remember(item)
-            self._record.put_command(number, command)
+            self._file.put_command(number, command)
             self._append(f"\n{logged}" if number else logged, number)
         return number
 
@@ -85,13 +85,12 @@ class Journal:
             item, command, logged = self._open.pop(number)
             item.body = logged_body if is_short else transcript_body(result, SHOWN_LINES)
             self.saw_permission_error |= bool(_PERMISSION_ERROR.search(logged_body))
-            sent = result._circumstances.stdin
-            command.update(
-                exit_code=result.returncode, duration=round(result.duration, 4), input_size=len(sent)
-            )
-            if sent and len(sent) <= _LONGEST_STORED_INPUT and not result._circumstances.tty:
-                command["input"] = self._secrets.scrub(sent.decode("utf-8", "surrogateescape"))
-            self._record.put_command(number, command)
+            sent = result._details.stdin
+            command.exit_code, command.duration = result.returncode, round(result.duration, 4)
+            command.input_size = len(sent)
+            if sent and len(sent) <= _LONGEST_STORED_INPUT and not result._details.tty:
+                command.input = self._secrets.scrub(sent.decode("utf-8", "surrogateescape"))
+            self._file.put_command(number, command)
             heading = "" if self._last_logged == number else f"\n{logged}  # continued\n"
             self._append(heading + self._secrets.scrub(logged_body), None)
 
@@ -102,15 +101,15 @@ class Journal:
                 self._append("\n" + self._secrets.scrub("\n".join(lines)), None)
 
     def conclude(
-        self, outcome: str, failure: str, overrides: Mapping[str, str | None], **header: Any
+        self, outcome: str, failure: str, overrides: Mapping[str, str | None], advice: str, *, ended: bool
     ) -> None:
         with self._writing():
+            record = self._record
             self._secrets.notice(os.environ)
-            env, withheld = self._secrets.sort(overrides)
-            stored_failure = self._secrets.scrub(failure) or None
-            self._record.rewrite(
-                outcome=outcome, failure=stored_failure, env=env, withheld_env=withheld, **header
-            )
+            record.env, record.withheld_env = self._secrets.split_overrides(overrides)
+            record.outcome, record.failure = outcome, self._secrets.scrub(failure) or None
+            record.advice, record.ended = advice or None, ended
+            self._file.rewrite()
             self._append("", None)
 
     def transcript(self, shown_already: str) -> str:
@@ -126,7 +125,7 @@ class Journal:
 
     def close(self) -> None:
         with self._writing():
-            self._record.close()
+            self._file.close()
             if self._log is not None:
                 os.close(self._log)
                 self._log = None

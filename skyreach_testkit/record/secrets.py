@@ -1,7 +1,5 @@
 """Keeps the values of environment variables out of the files that CI uploads."""
 
-from __future__ import annotations
-
 import functools
 import json
 import re
@@ -25,6 +23,8 @@ def stand_ins(text: str) -> list[str]:
 
 
 class Secrets:
+    """The values that one sandbox's record must not hold, each with the name of its variable."""
+
     def __init__(self, repo: str, home: str, project: str) -> None:
         self._folders = {"{repo}": repo, "{home}": home}
         self._project = project
@@ -37,7 +37,7 @@ class Secrets:
             if not self._as_sandbox_path(value := inherited.get(name, "")):
                 self._add(name, value)
 
-    def sort(self, overrides: Mapping[str, str | None]) -> tuple[dict[str, str | None], list[str]]:
+    def split_overrides(self, overrides: Mapping[str, str | None]) -> tuple[dict[str, str | None], list[str]]:
         """Return the overrides that may be stored, and the names of the others."""
         storable: dict[str, str | None] = {}
         for name, value in overrides.items():

@@ -1,24 +1,21 @@
 """The first commit. Git makes it once for each layout; after that it is written from memory."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import os
-import shutil
 import struct
 import subprocess
 import threading
 from dataclasses import dataclass
 
 from ..files.layout import Plan
-from ..files.nodes import FOLDER, Entry, read_entries, write_entries
+from ..files.nodes import FOLDER, Node, read_nodes, write_nodes
 from ..launch import environment
+from ..launch.lookup import find_git
 from ..system.writing import write_file
 from ..text.display import decode
 
 DEEPEST_PATH = len("/.git/objects/pack/pack-.pack") + 40
-MISSING_GIT = "git is needed here, but it isn't on PATH: install git 2.32 or later, or do without init_git"
 
 _DATE = "@946684800 +0000"
 _MOST_IMAGES, _MOST_BYTES = 64, 32 << 20
@@ -42,7 +39,9 @@ _EMPTY_FOLDERS = ("hooks", "info")
 
 @dataclass(frozen=True)
 class _Image:
-    files: dict[str, Entry]
+    """A .git folder in memory."""
+
+    files: dict[str, Node]
     index: bytes  # Without its checksum.
     tracked: list[tuple[int, bytes]]  # Each index entry's offset and path.
     size: int
@@ -52,31 +51,25 @@ _images: dict[tuple[object, ...], _Image] = {}
 _images_lock = threading.Lock()
 
 
-def seed_repository(repo: str, plan: Plan) -> None:
+def seed_repository(repo: str, plan: Plan, project: str, start_folder: str) -> None:
     # What git writes depends on which git it is, and on what the file system can do.
-    key = (plan.digest, os.environ.get("PATH"), os.stat(repo).st_dev)
+    key = (plan.digest, project, os.environ.get("PATH"), os.stat(repo).st_dev)
     with _images_lock:
         image = _images.pop(key, None)
         if image is not None:
             _images[key] = image
     if image is None:
-        _commit_with_git(repo)
+        _commit_with_git(repo, project, start_folder)
         _remember(key, _capture(f"{repo}/.git"))
         return
     os.mkdir(f"{repo}/.git")
-    write_entries(f"{repo}/.git", image.files)
+    write_nodes(f"{repo}/.git", image.files)
     write_file(f"{repo}/.git/index", _index_for(repo, image), 0o644)
 
 
-def _commit_with_git(repo: str) -> None:
-    try:
-        start_folder = os.getcwd()
-    except OSError:
-        start_folder = repo  # An earlier test deleted the working directory.
+def _commit_with_git(repo: str, project: str, start_folder: str) -> None:
     env = {**environment.inherited(start_folder), **environment.PINNED, **_ENVIRONMENT}
-    program = shutil.which("git", path=env.get("PATH"))
-    if program is None:
-        raise FileNotFoundError(MISSING_GIT)
+    program = find_git(project, env.get("PATH", os.defpath))
 
     def git(*args: str) -> None:
         settings = ("-c", "core.logAllRefUpdates=false", "-c", "pack.writeReverseIndex=false")
@@ -98,18 +91,18 @@ def _commit_with_git(repo: str) -> None:
     for folder in ("objects/info", "refs/tags"):
         with contextlib.suppress(OSError):
             os.rmdir(f"{repo}/.git/{folder}")
-    write_entries(f"{repo}/.git", dict.fromkeys(_EMPTY_FOLDERS, FOLDER))
+    write_nodes(f"{repo}/.git", dict.fromkeys(_EMPTY_FOLDERS, FOLDER))
 
 
 def _capture(git_folder: str) -> _Image:
-    files = {name: Entry(entry.kind, entry.data) for name, entry in read_entries(git_folder).items()}
+    files = {name: Node(node.kind, node.data) for name, node in read_nodes(git_folder).items()}
     index = files.pop("index").data[:-20]
     tracked, offset = [], 12
     for _ in range(int.from_bytes(index[8:12], "big")):
         end = index.index(b"\0", offset + 62)
         tracked.append((offset, index[offset + 62 : end]))
         offset += (end - offset) // 8 * 8 + 8
-    return _Image(files, index, tracked, len(index) + sum(len(entry.data) for entry in files.values()))
+    return _Image(files, index, tracked, len(index) + sum(len(node.data) for node in files.values()))
 
 
 def _remember(key: tuple[object, ...], image: _Image) -> None:

@@ -4,43 +4,77 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from types import FrameType
+from typing import Any
 
 from ..repo_root import _find_project_root
+from ..system import runners
 from ..text.arguments import StrPath
 from ..text.display import quote
 
-_KIT = __name__.partition(".")[0]
-_NOT_THE_CALLER = (_KIT, "contextlib", "unittest")
+_NOT_THE_CALLER = (__name__.partition(".")[0], "contextlib", "unittest")
 
 
 @dataclass(frozen=True)
 class Origin:
+    """A test, or the function that made a sandbox outside of one."""
+
     file: str | None
     function: str
     test_id: str
     # Arguments for Python, and the PYTHONPATH that they need.
-    rerun: tuple[str, ...] = ()
-    import_root: str | None = None
+    rerun: tuple[str, ...]
+    import_root: str | None
+    namespace: Mapping[str, Any] = field(repr=False)  # Its module's.
+    kind: type | None  # Its class.
+
+    @classmethod
+    def of(
+        cls, namespace: Mapping[str, Any], kind: type | None, function: str, test_id: str = "", node: str = ""
+    ) -> Origin:
+        """``node`` is pytest's name for the test, if pytest runs it."""
+        module, file = str(namespace.get("__name__")), namespace.get("__file__")
+        file = os.path.abspath(file) if isinstance(file, str) and not file.startswith("<") else None
+        name = f"{kind.__qualname__}.{function}" if kind else function
+        rerun: tuple[str, ...] = ()
+        import_root = None
+        if file and node:
+            rerun = runners.node_arguments(file, node)
+        elif file and module == "__main__":
+            rerun = (file, name) if kind else (file,)
+        elif file and kind:
+            rerun = ("-m", "unittest", f"{module}.{name}")
+            # `discover -s tests` imports from a folder that a plain `python -m unittest` doesn't search.
+            import_root = file.rsplit("/", module.count(".") + 1 + file.endswith("/__init__.py"))[0]
+        return cls(file, function, test_id or node or f"{module}.{name}", rerun, import_root, namespace, kind)
+
+    @classmethod
+    def of_case(cls, case: Any, node: str = "") -> Origin:
+        namespace = getattr(sys.modules.get(type(case).__module__), "__dict__", {})
+        return cls.of(namespace, type(case), case._testMethodName, case.id(), node)
+
+    @classmethod
+    def of_running_test(cls) -> Origin | None:
+        node = runners.running_node()
+        if case := runners.running_case():
+            return cls.of_case(case, node)
+        file, names, _ = runners.node_parts(node)
+        for module in [*sys.modules.values()] if names else []:
+            namespace = getattr(module, "__dict__", {})
+            if f"/{namespace.get('__file__')}".endswith(f"/{file}") and names[0] in namespace:
+                return cls.of(namespace, namespace[names[0]] if names[1:] else None, names[-1], node=node)
+        return None
 
     @classmethod
     def of_caller(cls) -> Origin:
-        frame: FrameType = sys._getframe(1)
+        frame = sys._getframe(1)
         while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] in _NOT_THE_CALLER:
             frame = frame.f_back
-        file, function = frame.f_globals.get("__file__"), frame.f_code.co_name
-        module = frame.f_globals.get("__name__")
-        if file is None or file.startswith("<"):
-            return cls(None, function, f"{module}.{function}")
-        file = os.path.abspath(file)
-        if node := os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]:
-            name = node.partition("::")[2]
-            if file.endswith(node.partition("::")[0]):
-                return cls(file, function, node, ("-m", "pytest", f"{file}::{name}"))
-        return cls(file, function, f"{module}.{function}", (file,) if module == "__main__" else ())
+        node = runners.running_node()
+        is_its_file = str(frame.f_globals.get("__file__")).endswith(node.partition("::")[0])
+        return cls.of(frame.f_globals, None, frame.f_code.co_name, node=node if is_its_file else "")
 
     @property
     def suite(self) -> str:

@@ -1,12 +1,12 @@
-"""The paths that a test gives (relative to the repo, absolute, or from ``~/``), and access through them."""
-
-from __future__ import annotations
+"""A sandbox's folders: making them, and reaching them by the paths that a test gives."""
 
 import contextlib
 import os
 from pathlib import Path
 
-from ..files.nodes import entry_for
+from ..files.nodes import node_for
+from ..launch.context import Context
+from ..launch.toolchains import lend_tool_versions
 from ..storage.place import Place
 from ..system.writing import write_file
 
@@ -37,7 +37,7 @@ def read(place: Place, path: str) -> tuple[bytes, str]:
 
 
 def write(place: Place, path: str, content: object) -> Path:
-    entry, located = entry_for(path, content), locate(place, path)
+    node, located = node_for(path, content), locate(place, path)
     real = os.path.realpath(located)
     if not is_inside(real, place.repo, place.home):
         raise ValueError(
@@ -45,16 +45,16 @@ def write(place: Place, path: str, content: object) -> Path:
         )
     if is_inside(real, place.home):
         os.makedirs(place.home, 0o700, exist_ok=True)
-    if entry.kind == "file" and os.path.isdir(real):
+    if node.kind == "file" and os.path.isdir(real):
         raise IsADirectoryError(f"{path!r} is a folder: give the path of a file in it")
-    os.makedirs(real if entry.kind == "folder" else os.path.dirname(real), exist_ok=True)
-    if entry.kind == "file":
-        mode = entry.mode
+    os.makedirs(real if node.kind == "folder" else os.path.dirname(real), exist_ok=True)
+    if node.kind == "file":
+        mode = node.mode
         with contextlib.suppress(FileNotFoundError):
             mode = os.stat(real).st_mode & 0o777 | mode & 0o111
             # Written in place, a hard link would change its twin outside the sandbox.
             os.unlink(real)
-        write_file(real, entry.data, mode)
+        write_file(real, node.data, mode)
     return Path(os.path.normpath(located))
 
 
@@ -68,3 +68,37 @@ def working_folder(place: Place, cwd: str) -> str:
             f"cwd={cwd!r} is not a folder ({folder}): add it to the layout, or create it"
         )
     return folder
+
+
+def prepare_folders(place: Place, project: str, start_folder: str) -> Context:
+    """Make the private folders and the short link. ``place.unlink_tmp()`` undoes the link."""
+    for folder in (place.home, place.tmp):
+        if not os.path.isdir(folder):
+            os.mkdir(folder, 0o700)
+    lend_tool_versions(place.home)
+    return Context(
+        repo=place.repo,
+        home=place.home,
+        tmp=place.link_tmp(),
+        private=place.companion,
+        project=project,
+        start_folder=start_folder,
+    )
+
+
+def placeholders(place: Place, given_base: str, project: str) -> dict[str, str]:
+    """Each path by which a program may know this sandbox, and what a snapshot shows for it."""
+    folders = {
+        project: "[PROJECT]",
+        place.repo: "[REPO]",
+        place.companion: "[REPO].kit",
+        place.home: "[HOME]",
+        place.tmp: "[TMP]",
+    }
+    names = {place.name: "[REPO_NAME]", os.path.basename(place.companion): "[REPO_NAME].kit"}
+    for folder, placeholder in folders.items():
+        given = given_base + folder.removeprefix(place.base) if folder != project else folder
+        names.update(dict.fromkeys((folder, given, os.path.realpath(folder)), placeholder))
+    names[os.path.relpath(place.repo, project)] = "[REPO]"
+    names.pop("/", None)
+    return names

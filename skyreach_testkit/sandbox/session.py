@@ -1,184 +1,281 @@
-"""One sandbox from allocation to its end, when it is kept or removed."""
+"""One sandbox from allocation to its end. Every way of getting a sandbox goes through here."""
 
 from __future__ import annotations
 
 import contextlib
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..files.layout import Plan
-from ..files.nodes import write_entries
-from ..isolation.policy import Enforcement
+from .. import settings
+from ..files.layout import Layout
+from ..files.nodes import write_nodes
+from ..isolation.confinement import confine, enforcement
+from ..isolation.policy import Isolation
+from ..launch.clock import Clock
+from ..launch.context import Context, Launch
+from ..launch.environment import Overrides, checked_overrides
+from ..process.runner import Runner
+from ..record.format import FORMAT, RUNNING, Record, Rerun
 from ..record.journal import Journal
 from ..storage import base
+from ..storage.place import Place
 from ..storage.removal import remove
+from ..text.arguments import StrPath, as_word, as_words
 from ..text.display import KIT_COMMAND, first_few, indented, one_line, quote
-from . import git_seed
+from . import git_seed, paths
 from .origin import Origin
-from .workshop import Workshop
+from .snapshotting import Redactions, Snapshots
 
 if TYPE_CHECKING:
+    from ..stubs.server import StubServer
     from ..stubs.stub import Stub
+    from .sandbox import Sandbox
+
+__unittest = True
 
 _DEEPEST_KIT_PATH = len(".kit/clock/sitecustomize.py")
 
 
-class Lifetime:
-    def __init__(
-        self,
-        origin: Origin,
-        *,
-        base_folder: str,
-        suite: str,
-        title: str,
-        plan: Plan,
-        init_git: bool,
-        project: str,
-        enforcement: Enforcement | None,
-    ) -> None:
-        self.is_open = True
-        self._owner = os.getpid()
-        self._origin, self._plan, self._project, self._enforcement = origin, plan, project, enforcement
-        self._start_folder = _working_directory() or project
-        self._given_base = base_folder
+_live: dict[str, Sandbox] = {}
+
+
+@dataclass
+class Options:
+    """The keywords of ``Sandbox``."""
+
+    title: str | None
+    suite: str | None
+    layout: Layout
+    init_git: bool
+    keep_on_fail_env: str
+    project_root: StrPath | None
+    env: dict[str, StrPath | None]
+    timeout: float | None
+    isolation: Isolation | None
+    entry: Iterable[StrPath]
+    redactions: Redactions
+
+
+class Session:
+    """All the state of one sandbox: ``open`` it, run commands in it, and ``close`` it."""
+
+    def __init__(self, options: Options, origin: Origin, face: Sandbox) -> None:
+        self.options, self.origin, self._face = options, origin, face
+        self.failure_type: type[BaseException] = AssertionError  # What its checks raise.
+        self.clocks: list[Clock] = []
+        self.snapshots = Snapshots(self)
+        self.is_open = False
+        self.export_root = False  # Whether this process has REPO_ROOT set to the repo while it is open.
         self._lock = threading.RLock()
+        self._place: Place | None = None
+        # These are made on first use.
         self._journal: Journal | None = None
-        self._workshop: Workshop | None = None
+        self._equipment: tuple[Context, Runner] | None = None
+        self._stubs: StubServer | None = None
+
+    def serve(self, test: Origin, labels: Callable[[], Iterable[str]]) -> None:
+        """Open it as the one sandbox of a runner's test. ``labels`` are for the names of its snapshots."""
+        self.origin, self.snapshots.labels, self.export_root = test, labels, True
+        self.open()
+
+    def open(self) -> None:
+        if self._place is not None:
+            raise RuntimeError("a Sandbox can be entered only once: make a new one")
+        options, plan = self.options, self.options.layout._plan
+        self._keep_passing = settings.keep_passing(options.keep_on_fail_env)
+        self.project = str(self.origin.project_root(options.project_root))
+        self._enforcement = enforcement(options.isolation)
+        self._given_base = str(settings.base_folder(Path(self.project)))
+        self._start_folder, self._owner = _working_directory() or self.project, os.getpid()
         deepest = max(
             _DEEPEST_KIT_PATH,
             len("/") + plan.deepest_in_repo,
             len(".kit/home/") + plan.deepest_in_home,
-            git_seed.DEEPEST_PATH if init_git else 0,
+            git_seed.DEEPEST_PATH if options.init_git else 0,
         )
-        self.place, self._lease = base.allocate(base_folder, suite, title, deepest)
+        title = self.origin.function if options.title is None else options.title
+        suite = options.suite or self.origin.suite
+        place, self._lease = base.allocate(self._given_base, str(suite), str(title), deepest)
         try:
-            write_entries(self.place.repo, plan.repo)
+            write_nodes(place.repo, plan.repo)
             if plan.home:
-                write_entries(self.home(), plan.home)
-            if init_git:
-                git_seed.seed_repository(self.place.repo, plan)
+                os.mkdir(place.home, 0o700)
+                write_nodes(place.home, plan.home)
+            if options.init_git:
+                git_seed.seed_repository(place.repo, plan, self.project, self._start_folder)
         except BaseException:
-            remove(self.place)
+            remove(place)
             self._lease.release()
             raise
-
-    def home(self) -> str:
-        with self._lock:
-            if self.is_open and not os.path.lexists(self.place.home):
-                os.mkdir(self.place.home, 0o700)
-        return self.place.home
+        self._place, self.is_open, _live[place.repo] = place, True, self._face
+        self._restore_root = settings.remember_repo_root() if self.export_root else None
+        if self.export_root:
+            os.environ["REPO_ROOT"] = place.repo
 
     @property
-    def is_inherited(self) -> bool:
+    def place(self) -> Place:
+        if self._place is None:
+            raise RuntimeError("this Sandbox has no repo yet: use it as `with Sandbox(...) as sandbox:`")
+        return self._place
+
+    @property
+    def clock(self) -> Clock | None:
+        return self.clocks[-1] if self.clocks else None
+
+    @property
+    def _is_inherited(self) -> bool:
         """A forked child has a copy of this object, but not its threads, and must not end what it names."""
-        return os.getpid() != self._owner
+        return self._place is not None and os.getpid() != self._owner
 
-    def check_open(self) -> None:
-        if not self.is_open:
+    def open_place(self) -> Place:
+        if self.place and not self.is_open:
             raise RuntimeError("this sandbox has ended: use it inside its test or its `with` block")
+        return self.place
 
-    def workshop(self) -> Workshop:
-        if self.is_inherited:
+    def private_folder(self, folder: str) -> Path:
+        with self._lock:
+            if self.is_open and not os.path.lexists(folder):
+                os.mkdir(folder, 0o700)
+        return Path(folder)
+
+    def equip(self) -> tuple[Context, Runner]:
+        """What only a sandbox that runs commands needs."""
+        if self._is_inherited:
             raise RuntimeError("this sandbox belongs to the process that made it: make another after a fork")
         with self._lock:
-            self.check_open()
-            if self._workshop is None:
-                self._workshop = Workshop(
-                    self.place, self._project, self._start_folder, self._enforcement, self.journal()
-                )
-            return self._workshop
+            place = self.open_place()
+            if self._equipment is None:
+                context = paths.prepare_folders(place, self.project, self._start_folder)
+                runner = Runner(place.marker, confine(self._enforcement, context), self.journal())
+                self._equipment = context, runner
+            return self._equipment
 
-    def stub(self, name: str, timeout: float | None) -> Stub:
+    def prepare(
+        self,
+        args: Iterable[StrPath],
+        entry: Iterable[StrPath],
+        env: Overrides | None,
+        cwd: StrPath | None,
+        *,
+        tty: bool = False,
+    ) -> tuple[Launch, Runner]:
+        """Work out one command, and say who runs it."""
+        context, runner = self.equip()
+        launch = context.prepare(
+            args,
+            entry=as_words(entry, "entry") or self.options.entry,
+            env={**checked_overrides(self.options.env), **checked_overrides({} if env is None else env)},
+            cwd=context.repo if cwd is None else paths.working_folder(self.place, as_word(cwd, "cwd")),
+            clock=self.clock,
+            stubs=self._stubs.folder if self._stubs else None,
+            tty=tty,
+        )
+        return launch, runner
+
+    def stub(self, name: str) -> Stub:
         from ..stubs.server import StubServer
 
         with self._lock:
-            workshop = self.workshop()
-            workshop.stubs = workshop.stubs or StubServer(workshop.context, timeout)
-            return workshop.stubs.stub(name)
+            context, _ = self.equip()
+            self._stubs = self._stubs or StubServer(context, self.options.timeout)
+            return self._stubs.stub(name)
 
-    def take_stub_problems(self) -> str:
-        stubs = self._workshop and self._workshop.stubs
-        return stubs.take_problems() if stubs and not self.is_inherited else ""
+    def take_problems(self) -> str:
+        """What must fail the test although nothing has raised yet, such as a call that no stub expected."""
+        return self._stubs.take_problems() if self._stubs and not self._is_inherited else ""
 
     def placeholders(self) -> dict[str, str]:
-        """Each path by which a program may know this sandbox, and what a snapshot shows for it."""
-        place = self.place
-        folders = {
-            self._project: "[PROJECT]",
-            place.repo: "[REPO]",
-            place.companion: "[REPO].kit",
-            place.home: "[HOME]",
-            place.tmp: "[TMP]",
-        }
-        names = {place.name: "[REPO_NAME]", os.path.basename(place.companion): "[REPO_NAME].kit"}
-        for folder, placeholder in folders.items():
-            given = self._given_base + folder.removeprefix(place.base) if folder != self._project else folder
-            names.update(dict.fromkeys((folder, given, os.path.realpath(folder)), placeholder))
-        names[os.path.relpath(place.repo, self._project)] = "[REPO]"
-        if self._workshop is not None:
-            names[self._workshop.context.tmp] = "[TMP]"
-        names.pop("/", None)
-        return names
+        names = paths.placeholders(self.place, self._given_base, self.project)
+        return {**names, self._equipment[0].tmp: "[TMP]"} if self._equipment else names
 
     def journal(self) -> Journal:
         with self._lock:
             if self._journal is None:
-                origin = self._origin
-                header = {
-                    "test": origin.test_id,
-                    "rerun": {
-                        "args": origin.rerun,
-                        "cwd": self._start_folder,
-                        "import_root": origin.import_root,
-                    },
-                    "project": self._project,
-                    "repo": self.place.repo,
-                    "isolated": self._enforcement is not None,
-                    "layout": self._plan.fingerprints,
-                }
-                self._journal = Journal(self.place, self._project, header)
+                origin = self.origin
+                record = Record(
+                    format=FORMAT,
+                    test=origin.test_id,
+                    rerun=Rerun(args=[*origin.rerun], cwd=self._start_folder, import_root=origin.import_root),
+                    project=self.project,
+                    repo=self.place.repo,
+                    isolated=self._enforcement is not None,
+                    layout=self.options.layout._plan.fingerprints,
+                    outcome=RUNNING,
+                    commands=[],
+                )
+                self._journal = Journal(self.place, record)
             return self._journal
 
-    def wind_down(self) -> None:
-        """Stop all use of the folders."""
-        _leave(self.place.repo, self._start_folder)
-        with self._lock:
-            was_open, self.is_open = self.is_open, False
-        if was_open and self._workshop is not None:
-            self._workshop.close()
-
-    def keep(self, outcome: str, failure: str, overrides: Mapping[str, str | None]) -> str:
-        """Write the outcome into the record, and return the report. This may be called again."""
+    def report(self, outcome: str, failure: str) -> str:
+        """Put the outcome on record, and return what to tell the user. This may be called again."""
+        if self._is_inherited:
+            return ""
         journal = self.journal()
-        advice = (
-            self._workshop.confinement.advice() if self._workshop and journal.saw_permission_error else ""
-        )
-        journal.conclude(outcome, failure, overrides, advice=advice or None, ended=not self.is_open)
+        advice = self._equipment[1].advice() if self._equipment and journal.saw_permission_error else ""
+        overrides = {name: None if value is None else str(value) for name, value in self.options.env.items()}
+        journal.conclude(outcome, failure, overrides, advice, ended=not self.is_open)
         if not failure:
             return self._whereabouts()
         transcript = journal.transcript(failure)
         parts = (transcript and f"Commands:\n\n{transcript}", advice, journal.trouble, self._whereabouts())
         return "\n\n".join(filter(None, parts))
 
+    def close(self, outcome: str, failure: str) -> str:
+        """End it, keeping it if there is a ``failure``. Return what to tell the user; never raise."""
+        place = self.place
+        del _live[place.repo]
+        with self._lock:
+            self.is_open = False
+        if self._restore_root is not None:
+            self._restore_root()
+        if self._is_inherited:
+            return ""
+        try:
+            self._end_activity()
+            if failure or self._keep_passing:
+                return self.report(outcome, failure)
+            problems = indented(map(one_line, first_few(remove(place))))
+            return problems and f"Sandbox not removed:\n{problems}\n{self._whereabouts()}"
+        except Exception as error:
+            return f"Sandbox preserved at {place.repo}/\nThe kit could not finish with it: {error!r}"
+        finally:
+            if self._journal is not None:
+                self._journal.close()
+            self._lease.release()
+            # A test runner may hold on to the test, and so to this, until the whole suite ends.
+            self._journal = self._equipment = self._stubs = None
+
+    def _end_activity(self) -> None:
+        # A test that changed into its sandbox would leave the next test there, or nowhere.
+        if f"/{self.place.name}" in (_working_directory() or ""):
+            with contextlib.suppress(OSError):
+                os.chdir(self._start_folder)
+        if self._equipment is not None:
+            try:
+                self._equipment[1].close()
+            finally:
+                if self._stubs is not None:
+                    self._stubs.close()
+                self.place.unlink_tmp()
+
     def _whereabouts(self) -> str:
         repo = self.place.repo
         return f"Sandbox preserved at {one_line(repo)}/\nLook inside: {KIT_COMMAND} shell {quote(repo)}"
 
-    def remove(self) -> str:
-        """Return a report if anything stayed."""
-        problems = remove(self.place)
-        if not problems:
-            return ""
-        return f"Sandbox not removed:\n{indented(map(one_line, first_few(problems)))}\n{self._whereabouts()}"
 
-    def release(self) -> None:
-        if self._journal is not None:
-            self._journal.close()
-        self._lease.release()
-        # A test runner may hold on to the test, and so to this, until the whole suite ends.
-        self._journal = self._workshop = None
+def live_sandbox(repo: StrPath) -> Sandbox:
+    wanted = os.path.realpath(repo)
+    for path, sandbox in list(_live.items()):
+        if os.path.realpath(path) == wanted:
+            return sandbox
+    raise ValueError(
+        f"{os.fspath(repo)!r} is not the path of a live sandbox: "
+        "pass the path that with_temp_repo() gave, inside its block"
+    )
 
 
 def _working_directory() -> str | None:
@@ -186,10 +283,3 @@ def _working_directory() -> str | None:
         return os.getcwd()
     except OSError:
         return None
-
-
-def _leave(repo: str, start_folder: str) -> None:
-    """A test that changed into its sandbox would leave the next test there, or nowhere."""
-    if f"/{os.path.basename(repo)}" in (_working_directory() or ""):
-        with contextlib.suppress(OSError):
-            os.chdir(start_folder)

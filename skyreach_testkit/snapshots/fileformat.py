@@ -4,8 +4,6 @@ The body is the snapshot's text, with ``\u{hex}`` for each character that git, a
 would change or hide. Backslashes are otherwise left alone, so JSON and Windows paths stay readable.
 """
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 
@@ -21,6 +19,8 @@ _CONFLICT_MARKERS = ("<<<<<<<", ">>>>>>>")
 
 @dataclass(frozen=True)
 class Snapshot:
+    """What one .snap file holds."""
+
     kind: str
     text: str
     test: str = field(compare=False)  # Class.method

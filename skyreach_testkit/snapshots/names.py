@@ -1,10 +1,8 @@
 """File names for snapshots, such that two never share one, even where letter case is ignored."""
 
-from __future__ import annotations
-
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 FOLDER, SUFFIX, PENDING_SUFFIX = "snapshots", ".snap", ".snap.new"
@@ -13,10 +11,12 @@ FOLDER, SUFFIX, PENDING_SUFFIX = "snapshots", ".snap", ".snap.new"
 class Names:
     """The files of one test, in the order in which it asks for them."""
 
-    def __init__(self, test_file: str, class_part: str, method_part: str) -> None:
+    def __init__(self, test_file: str, parts: Sequence[tuple[str, Iterable[str]]]) -> None:
+        """``parts`` are the names of its class and function, each with the names that stand beside it."""
+        self.test = ".".join(name for name, _ in parts)
         module = Path(test_file)
         self._folder = module.parent / FOLDER / module.stem
-        self._start = f"{class_part}.{method_part}"
+        self._start = ".".join(_distinct(*part) for part in parts)
         self._taken: set[str] = set()
 
     def next(self, labels: Iterable[str]) -> Path:
@@ -31,12 +31,12 @@ class Names:
 
 
 def owner_of(path: Path, recorded: str) -> str:
-    """The ``Class.method`` that reads this file. A renamed file's header still has the old one."""
-    start = ".".join(path.name.split(".")[:2])
+    """The ``Class.method`` or function that reads this file. A renamed file's header has the old one."""
+    start = ".".join(path.name.split(".")[: 2 if "." in recorded else 1])
     return recorded if "-" in start else start  # Only a name that was changed to be safe has a hyphen.
 
 
-def distinct(name: str, siblings: Iterable[str]) -> str:
+def _distinct(name: str, siblings: Iterable[str]) -> str:
     """A class's or method's part of the name. It has no dot, so it can't run into the next part."""
     folded = name.casefold()
     has_twin = name != folded and any(other != name and other.casefold() == folded for other in siblings)

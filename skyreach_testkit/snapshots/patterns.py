@@ -4,8 +4,6 @@ Each pattern begins with a lone character class, and looks behind only once its 
 the regex engine skip ahead, and is several times faster on large output.
 """
 
-from __future__ import annotations
-
 import re
 
 _END = r"(?![0-9A-Za-z])"

@@ -1,7 +1,5 @@
 """Plain data as redacted JSON, one value a line and with sorted keys."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Mapping
@@ -31,6 +29,8 @@ def _quoted(value: object) -> str:
 
 
 class _Renderer:
+    """Renders one value, and notes which selectors it met."""
+
     def __init__(self, redactor: Redactor, fields: Mapping[str, str], *, numbered: bool) -> None:
         self.selected: set[str] = set()
         self._redactor, self._fields, self._numbered = redactor, fields, numbered

@@ -1,7 +1,5 @@
 """Replaces what differs from run to run, without hiding what shouldn't."""
 
-from __future__ import annotations
-
 import functools
 import json
 import os
@@ -24,6 +22,8 @@ _NUMBERED = re.compile(r"\[\w+\]")
 
 
 class Rule(NamedTuple):
+    """One thing to replace, or to protect."""
+
     pattern: re.Pattern[str]
     placeholder: str | None  # None protects the match.
     numbered: bool = False

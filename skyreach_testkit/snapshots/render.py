@@ -1,13 +1,11 @@
 """Each kind of value as redacted text. Different values never render the same."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
 from collections.abc import Mapping
 
-from ..files.nodes import Entry, read_entries
+from ..files.nodes import Node, read_nodes
 from ..process.result import CommandResult
 from ..text.display import brief
 from ..text.parsing import as_text
@@ -61,17 +59,14 @@ def _render_path(path: str, redactor: Redactor) -> tuple[str, str]:
             data = file.read()
         text = as_text(data)
         return ("binary file", _summary(data) + "\n") if text is None else ("file", redactor.redact(text))
-    if not os.path.isdir(path):
-        raise AssertionError(f"there is no file or folder to snapshot at {brief(path, 400)}")
-    entries = read_entries(path)
+    nodes = read_nodes(path)
     children: dict[str, list[str]] = {}
-    for name in entries:
+    for name in nodes:
         children.setdefault(name.rpartition("/")[0], []).append(name)
 
     def tree(names: list[str], *, numbered: bool) -> str:
         return "".join(
-            _describe(name, entries[name], redactor, numbered)
-            + tree(children.get(name, []), numbered=numbered)
+            _describe(name, nodes[name], redactor, numbered) + tree(children.get(name, []), numbered=numbered)
             for name in (sorted(names, key=order) if len(names) > 1 else names)
         )
 
@@ -84,20 +79,20 @@ def _render_path(path: str, redactor: Redactor) -> tuple[str, str]:
     return "folder", tree(children.get("", []), numbered=True)
 
 
-def _describe(name: str, entry: Entry, redactor: Redactor, numbered: bool) -> str:
+def _describe(name: str, node: Node, redactor: Redactor, numbered: bool) -> str:
     def shown(text: str) -> str:
         text = redactor.redact(text, numbered=numbered)
         is_plain = text.isprintable() and not any(sign in text for sign in ' "\\')
         return text if is_plain else json.dumps(text, ensure_ascii=False)
 
-    if entry.kind == "folder":
+    if node.kind == "folder":
         return f"{shown(name)}/\n"
-    if entry.kind == "link":
-        return f"{shown(name)} -> {shown(os.fsdecode(entry.data))}\n"
-    if entry.kind == "special":
+    if node.kind == "link":
+        return f"{shown(name)} -> {shown(os.fsdecode(node.data))}\n"
+    if node.kind == "special":
         return f"{shown(name)} (special file)\n"
-    heading = shown(name) + " (executable)" * bool(entry.mode & 0o100)
-    text = as_text(entry.data)
+    heading = shown(name) + " (executable)" * bool(node.mode & 0o100)
+    text = as_text(node.data)
     if text is None:
-        return f"{heading} ({_summary(entry.data)})\n"
+        return f"{heading} ({_summary(node.data)})\n"
     return f"{heading}\n{_block(redactor.redact(text, numbered=numbered))}"

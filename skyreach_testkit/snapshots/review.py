@@ -1,7 +1,5 @@
 """Finding the kit's snapshot files in a project, and settling the pending ones."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from pathlib import Path

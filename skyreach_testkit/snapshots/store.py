@@ -1,12 +1,10 @@
 """Compares a snapshot with its file, and writes what the mode allows."""
 
-from __future__ import annotations
-
 import contextlib
-import os
 from pathlib import Path
 from typing import Literal
 
+from ..system.writing import replace_file
 from ..text.diff import diff
 from ..text.display import KIT_COMMAND, one_line, quote
 from .fileformat import Snapshot, Unreadable, decode, encode
@@ -76,11 +74,4 @@ def describe(path: Path, stored: Snapshot | Unreadable | None, fresh: Snapshot, 
 
 def _write(path: Path, snapshot: Snapshot) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
-    try:
-        draft.write_bytes(encode(snapshot))
-        os.replace(draft, path)
-    except BaseException:
-        with contextlib.suppress(OSError):
-            draft.unlink()
-        raise
+    replace_file(str(path), encode(snapshot))

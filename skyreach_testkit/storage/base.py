@@ -4,8 +4,6 @@ The base's sentinel doubles as a lock. It is held while a sandbox is allocated a
 one or removes a suite folder, so neither meets the other's half-done work.
 """
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import os

@@ -1,7 +1,5 @@
 """Folder names that are legal everywhere and keep every path short."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 

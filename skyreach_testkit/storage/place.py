@@ -1,7 +1,5 @@
 """Where the parts of one sandbox are."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import hashlib
@@ -17,6 +15,8 @@ _LONGEST_TMPDIR = 64
 
 @dataclass(frozen=True)
 class Place:
+    """The paths of one sandbox: ``<base>/<suite>/<name>`` and the companion beside it."""
+
     base: str
     suite: str
     name: str

@@ -4,8 +4,6 @@ It works on open folders and never on paths, so it survives a folder that is swa
 It also survives entries that vanish, folders of mode 000, and any depth. It never enters a mount point.
 """
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import os
@@ -57,6 +55,8 @@ def _mode(parent: int, name: str) -> int:
 
 
 class _Removal:
+    """Removes one tree as it is made, and holds the ``problems`` that it met."""
+
     def __init__(self, parent: int, name: str, path: str) -> None:
         self.problems: list[str] = []
         self._top = -1

@@ -1,7 +1,5 @@
 """Calls, replies, and the rules that lead from one to the other."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys
@@ -40,6 +38,8 @@ class Reply:
 
 @dataclass
 class Rule:
+    """One ``on(...)`` of a stub."""
+
     expected: tuple[object, ...]
     reply: Reply
     times: int | None

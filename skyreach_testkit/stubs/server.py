@@ -1,7 +1,5 @@
 """Installs a sandbox's stubs and answers their calls, over a Unix socket."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import marshal
@@ -15,7 +13,7 @@ from pathlib import Path
 
 from ..launch.context import Context
 from ..launch.lookup import which
-from ..system import clocks as steady
+from ..system import clocks
 from ..system.writing import write_file
 from ..text.arguments import as_bytes
 from ..text.display import brief, first_few, quote
@@ -26,6 +24,8 @@ _Answer = tuple[str | bytes | int, ...]
 
 
 class StubServer:
+    """The stubs of one sandbox, and the threads that answer them."""
+
     def __init__(self, context: Context, timeout: float | None) -> None:
         self.folder = f"{context.private}/stubs"
         self.stubs: dict[str, Stub] = {}
@@ -81,9 +81,9 @@ class StubServer:
             os.unlink(f"{self._context.private}/socket")
 
     def _wait_for_answers(self) -> None:
-        deadline = steady.now() + 1  # Handlers that never return must not hang the suite.
+        deadline = clocks.monotonic() + 1  # Handlers that never return must not hang the suite.
         for thread in list(self._answering):
-            thread.join(max(deadline - steady.now(), 0))
+            thread.join(max(deadline - clocks.monotonic(), 0))
 
     def _accept(self) -> None:
         with contextlib.suppress(OSError):

@@ -1,8 +1,8 @@
-"""The clock that deadlines are measured on."""
+"""The machine's real clocks. Tools like freezegun replace the usual functions of ``time``."""
 
 import time
 
 
-def now() -> float:
-    """Not ``time.monotonic``: tools like freezegun stop that one, and no timeout would fire."""
+def monotonic() -> float:
+    """For deadlines. With a stopped ``time.monotonic``, no timeout would fire."""
     return time.clock_gettime(time.CLOCK_MONOTONIC)

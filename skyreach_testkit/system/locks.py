@@ -11,35 +11,31 @@ except ImportError:
     fcntl = None  # type: ignore[assignment]
 
 
+def take_lock(fd: int, *, shared: bool = False, wait: bool = False) -> bool | None:
+    """False if someone else has the lock, and None where locks don't work."""
+    if fcntl is None:
+        return None
+    try:
+        fcntl.flock(fd, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
+    except OSError as error:
+        return False if isinstance(error, BlockingIOError) else None
+    return True
+
+
 class Lock:
-    """An open file or folder. ``held`` is None where locks don't work, and False if someone else has it."""
+    """A file or folder that is held open and locked. ``held`` is what ``take_lock`` said."""
 
     def __init__(self, path: str, *, shared: bool = False, wait: bool = True) -> None:
         self.fd = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-        self.held: bool | None = None
-        if fcntl is None:
-            return
         try:
-            fcntl.flock(
-                self.fd, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB)
-            )
-            self.held = True
-        except BlockingIOError:
-            self.held = False
-        except OSError:
-            pass
+            self.held = take_lock(self.fd, shared=shared, wait=wait)
         except BaseException:
             os.close(self.fd)
             raise
 
     def is_only_holder(self) -> bool:
         """Try to turn a shared lock into an exclusive one. If that fails, the lock is lost."""
-        try:
-            if self.held:
-                fcntl.flock(self.fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            return False
-        return True
+        return not self.held or bool(take_lock(self.fd))
 
     def release(self) -> None:
         if self.held:

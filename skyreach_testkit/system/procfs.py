@@ -1,35 +1,20 @@
 """What /proc says of the machine's processes."""
 
-from __future__ import annotations
-
 import os
 import time
-from typing import NamedTuple
 
 from ..text.display import one_line
+from .processes import ProcessKey, Status
 
-
-class Identity(NamedTuple):
-    """Ids are reused; an id and a start time together are not."""
-
-    pid: int
-    started: int
-
-
-class Status(NamedTuple):
-    identity: Identity
-    parent: int
-    session: int
-    alive: bool
-    loading: bool
-
+# Positions in /proc/PID/stat, counted from the field after the program's name.
+_STATE, _PARENT, _SESSION, _THREADS, _STARTED, _MEMORY_SIZE, _CODE_START = 0, 1, 3, 17, 19, 20, 23
 
 # Processes older than this one can't be its sandboxes', and a desktop has hundreds, so they are read once.
 # The key is the id and the inode in /proc, which a process that reuses the id doesn't share.
 _elders: dict[tuple[str, int], Status] = {}
 
 
-def can_list_processes() -> bool:
+def is_available() -> bool:
     try:
         # A /proc mounted for another namespace would give other processes' ids.
         return os.readlink("/proc/self") == str(os.getpid())
@@ -48,28 +33,26 @@ def living(*, fresh: bool = False) -> dict[int, Status]:
         if not new:
             break
         found.update({key: (not fresh and _elders.get(key)) or status(int(key[0])) for key in new})
-    alive = {seen.identity.pid: seen for seen in found.values() if seen and seen.alive}
-    birth = alive[os.getpid()].identity.started
+    alive = {seen.key.pid: seen for seen in found.values() if seen and seen.alive}
+    birth = alive[os.getpid()].key.started
     # The kernel lists inode 1 for an entry that it could not look up.
-    _elders = {
-        key: seen for key, seen in found.items() if seen and seen.identity.started < birth and key[1] > 1
-    }
+    _elders = {key: seen for key, seen in found.items() if seen and seen.key.started < birth and key[1] > 1}
     return alive
 
 
 def status(pid: int) -> Status | None:
     # The second field is the program's name, which may hold spaces and brackets.
-    fields = _read(pid, "stat").rpartition(b") ")[2].split(None, 24)
+    fields = _read(pid, "stat").rpartition(b") ")[2].split(None, _CODE_START + 1)
     if not fields:
         return None
-    is_kernel_thread = fields[3] == b"0" == fields[20]
-    has_exited = fields[0] in b"ZX" and fields[17] in b"01"
+    is_kernel_thread = fields[_SESSION] == b"0" == fields[_MEMORY_SIZE]
+    has_exited = fields[_STATE] in b"ZX" and fields[_THREADS] in b"01"
     return Status(
-        Identity(pid, int(fields[19])),
-        parent=int(fields[1]),
-        session=int(fields[3]),
+        ProcessKey(pid, int(fields[_STARTED])),
+        parent=int(fields[_PARENT]),
+        session=int(fields[_SESSION]),
         alive=not is_kernel_thread and not has_exited,
-        loading=fields[20] != b"0" and fields[23] == b"0",
+        loading=fields[_MEMORY_SIZE] != b"0" and fields[_CODE_START] == b"0",
     )
 
 

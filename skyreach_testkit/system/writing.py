@@ -1,26 +1,37 @@
-"""Writing a file so that it can be run at once."""
-
-from __future__ import annotations
+"""The two ways in which the kit writes a file: as a new one, or in place of an old one."""
 
 import contextlib
 import os
 import time
 
-from . import clocks as steady
+from . import clocks
+from .locks import take_lock
 
 
 def write_file(path: str, data: bytes, mode: int) -> None:
-    """Create a file that doesn't exist yet. The umask applies to ``mode``."""
+    """Create a file that doesn't exist yet, so that it can be run at once. The umask applies to ``mode``."""
     fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     try:
         written = os.write(fd, data)
         while written < len(data):
             written += os.write(fd, memoryview(data)[written:])
-        locked = bool(mode & 0o100) and _lock(fd)
+        locked = bool(mode & 0o100) and take_lock(fd)
     finally:
         os.close(fd)
     if locked:
         _wait_until_no_writer(path)
+
+
+def replace_file(path: str, data: bytes, mode: int = 0o666) -> None:
+    """Write atomically: a reader, or a kill, meets the whole old file or the whole new one."""
+    draft = os.path.join(os.path.dirname(path), f".{os.urandom(6).hex()}.tmp")
+    try:
+        write_file(draft, data, mode)
+        os.replace(draft, path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.unlink(draft)
+        raise
 
 
 def _wait_until_no_writer(path: str) -> None:
@@ -29,16 +40,6 @@ def _wait_until_no_writer(path: str) -> None:
     Until then, running the file fails with "text file busy". The lock lasts as long as any copy does.
     """
     with contextlib.suppress(OSError), open(path, "rb") as file:
-        deadline = steady.now() + 1
-        while not _lock(file.fileno()) and steady.now() < deadline:
+        deadline = clocks.monotonic() + 1
+        while not take_lock(file.fileno()) and clocks.monotonic() < deadline:
             time.sleep(0.001)
-
-
-def _lock(fd: int) -> bool:
-    try:
-        import fcntl
-
-        fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (ImportError, OSError):
-        return False
-    return True

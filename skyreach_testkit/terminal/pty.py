@@ -1,7 +1,5 @@
 """Pseudo-terminals, and the text that a person would read on one."""
 
-from __future__ import annotations
-
 import os
 import re
 import struct

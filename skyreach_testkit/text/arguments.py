@@ -1,7 +1,5 @@
 """Checks on what callers pass where a list of words or paths is expected."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from typing import TypeAlias, TypeVar

@@ -1,7 +1,5 @@
 """A unified diff of bounded size and linear cost, with nothing invisible in it."""
 
-from __future__ import annotations
-
 import difflib
 import io
 from collections.abc import Iterator, Sequence

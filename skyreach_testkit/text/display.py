@@ -1,8 +1,5 @@
 """Other people's text, made safe to print and to paste."""
 
-from __future__ import annotations
-
-import atexit
 import contextlib
 import os
 import re
@@ -88,12 +85,3 @@ def say(message: str, stream: TextIO | None = None) -> None:
         stream = stream or sys.stderr
         encoding = getattr(stream, "encoding", None) or "utf-8"
         print(message.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
-
-
-def announce(message: str, stream: TextIO | None = None) -> None:
-    """Say something that must be seen although the test may pass."""
-    if "PYTEST_CURRENT_TEST" in os.environ and "_pytest" in sys.modules:
-        # pytest discards what a passing test prints, at the level of file descriptors.
-        atexit.register(say, message)
-    else:
-        say(message, stream)

@@ -1,11 +1,8 @@
 """JSON, JSON Lines and YAML, read as people really save them."""
 
-from __future__ import annotations
-
-import codecs
 import functools
+import io
 import json
-import re
 from typing import Any, NoReturn
 
 from .display import brief
@@ -13,9 +10,8 @@ from .display import brief
 
 def decode_file(data: bytes, source: str) -> str:
     """Drop a byte order mark and read every kind of line end as a newline."""
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     try:
-        return re.sub(r"\r\n?", "\n", data.decode(encoding))
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(f"{source}, line {line}: not UTF-8 text; save it as UTF-8") from None
@@ -86,7 +82,7 @@ def _loader_without_dates() -> Any:
     import yaml
 
     class Loader(yaml.SafeLoader):
-        pass
+        """A subclass, so that the test's own PyYAML stays as it is."""
 
     Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
     return Loader

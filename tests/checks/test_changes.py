@@ -1,11 +1,10 @@
+import contextlib
 import os
-import unittest
 from unittest import mock
 
 from skyreach_testkit import Layout
-from skyreach_testkit.files.globs import matching
 from tests.snapshots.cases import LiveCase
-from tests.support import needs_program
+from tests.support import ScratchCase, needs_program
 
 
 class AssertChanges(LiveCase):
@@ -138,7 +137,14 @@ class WithGit(LiveCase):
         self.assertEqual(self.scratch.attempt(body, init_git=True, layout=AssertChanges.layout), "")
 
 
-class Globs(unittest.TestCase):
+class Globs(ScratchCase):
+    def matching(self, glob, names):
+        sandbox = self.sandbox()
+        with contextlib.suppress(AssertionError), sandbox.assert_changes(ignore=[glob]) as changes:
+            for name in names:
+                sandbox.write(name, "")
+        return names - {str(path.relative_to(sandbox.path)) for path in changes.created}
+
     def test_what_each_glob_matches(self):
         names = {"a.py", ".b.py", "axpy", "d/a.py", "d/e/a.py", "[id].ts", "[my-app]", "new\nline"}
         for glob, wanted in {
@@ -159,4 +165,4 @@ class Globs(unittest.TestCase):
             "d": set(),
         }.items():
             with self.subTest(glob):
-                self.assertEqual(matching(glob, names), wanted)
+                self.assertEqual(self.matching(glob, names), wanted)

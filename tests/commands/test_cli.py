@@ -1,10 +1,10 @@
+import fcntl
 import os
 import signal
 import subprocess
 
 from skyreach_testkit import __version__
-from skyreach_testkit.storage.base import lock_base
-from tests.commands.harness import KIT, CommandCase, kit_without
+from tests.commands.harness import KIT, SENTINEL, CommandCase, kit_without
 from tests.support import PYTHON, needs_landlock, needs_module, needs_program, skip_unless
 
 
@@ -53,7 +53,8 @@ class Endings(CommandCase):
 
     def test_ctrl_c_gives_no_traceback(self):
         self.keep()
-        with lock_base(str(self.base)):
+        with open(self.base / SENTINEL) as sentinel:
+            fcntl.flock(sentinel, fcntl.LOCK_EX)
             waiting = self.spawn("clean")
             waiting.expect("Base: ")
             waiting.send_signal(signal.SIGINT)

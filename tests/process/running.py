@@ -8,13 +8,12 @@ import subprocess
 import time
 from pathlib import Path
 
-from skyreach_testkit.system import procfs
 from tests.support import PYTHON, ScratchCase, is_running, skip_unless
 
 # Quick to start, and unknown to coverage.py.
 BARE_PYTHON = (PYTHON, "-I", "-S")
 
-needs_proc = skip_unless(procfs.can_list_processes(), "/proc")
+needs_proc = skip_unless(os.path.exists("/proc/self/stat"), "/proc")
 
 # Ways to start a process in the background. Each leaves the file <name>.pid once it is in position.
 SLEEPER = """sh -c 'echo $$ > {0}.new; mv {0}.new {0}.pid; exec sleep 100'"""

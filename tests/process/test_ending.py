@@ -6,8 +6,7 @@ from unittest import mock
 
 from skyreach_testkit import CommandTimeout
 from skyreach_testkit.process import tree
-from skyreach_testkit.sandbox import session as lifetime
-from skyreach_testkit.system import procfs
+from skyreach_testkit.system.processes import ProcessKey
 from tests.process.running import (
     BARE_PYTHON,
     TRACEABLE_ORPHANS,
@@ -63,13 +62,13 @@ class EndOfTheTest(ProcessCase):
     def test_everything_is_ended_before_anything_is_deleted(self):
         running_at_removal = []
 
-        def remove(place, real=lifetime.remove):
-            running_at_removal.append([name for name, pid in self.started.items() if is_running(pid)])
-            return real(place)
+        def rmdir(*args, real=os.rmdir, **options):
+            running_at_removal.extend(name for name, pid in self.started.items() if is_running(pid))
+            return real(*args, **options)
 
-        with mock.patch.object(lifetime, "remove", remove), self.new_sandbox() as sandbox:
+        with mock.patch("os.rmdir", side_effect=rmdir) as removing, self.new_sandbox() as sandbox:
             self.start_all(sandbox)
-        self.assertEqual(running_at_removal, [[]])
+        self.assertEqual((removing.called, running_at_removal), (True, []))
         self.assertEqual(self.kept(), [])
 
     def test_a_failed_test_ends_everything_and_names_it_in_the_report_and_the_log(self):
@@ -198,7 +197,7 @@ class Bystanders(ProcessCase):
 
     def test_a_reused_process_id_is_not_signalled(self):
         other = self.bystander()
-        earlier_holder = procfs.Identity(other.pid, started=1)
+        earlier_holder = ProcessKey(other.pid, started=1)
         self.assertEqual(tree.end_processes("NO_PROCESS_HAS_THIS=", [earlier_holder]), [])
         with mock.patch("os.kill") as kill:
             tree._signal(earlier_holder, signal.SIGTERM)

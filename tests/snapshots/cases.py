@@ -3,13 +3,13 @@
 import contextlib
 import io
 import os
+import re
 import sys
 import types
 import unittest
 from unittest import mock
 
 from skyreach_testkit import Isolation, Layout, SandboxTestCase
-from skyreach_testkit.snapshots.fileformat import decode
 from tests.support import COVERAGE_FOLDERS, ScratchCase
 
 ULID, OTHER_ULID = "01ARZ3NDEKTSV4RRFFQ69G5FAV", "01BX5ZZKBKACTAV9WEVGEMMVRZ"
@@ -79,7 +79,8 @@ class SnapshotCase(ScratchCase):
     def recorded(self, body, **members):
         """The text that the body's one snapshot stores."""
         self.assertEqual(self.attempt(body, "always", **members), "")
-        return decode(self.file.read_bytes()).text
+        body, _, end = self.file.read_text("utf-8").partition("\n---\n")[2].rpartition("\n--- end")
+        return re.sub(r"\\u\{(\w+)\}", lambda match: chr(int(match[1], 16)), body) + "\n" * (end == "\n")
 
     def rendered(self, value, **options):
         return self.recorded(lambda test: test.assertSnapshot(value, **options))

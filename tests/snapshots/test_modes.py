@@ -2,8 +2,6 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
-from skyreach_testkit.snapshots import store
-from skyreach_testkit.snapshots.fileformat import Snapshot
 from tests.snapshots.cases import SnapshotCase, snap
 
 
@@ -68,24 +66,28 @@ class Modes(SnapshotCase):
         self.compare("a\n", "no")
         self.folder.chmod(0o555)
         with self.as_ordinary_user():
-            same, other = (store.check(self.file, Snapshot("text", t, ""), "new", "") for t in ("a\n", "b\n"))
+            same, other = (self.compare(text, "new") for text in ("a\n", "b\n"))
         self.assertEqual(same, "")
         self.assertRegex(other, r"-a\n\+b\n\nThe new snapshot could not be saved")
 
     def test_a_failed_write_leaves_the_old_snapshot_and_no_litter(self):
         self.write(self.file, snap("old"))
         with mock.patch("os.replace", side_effect=OSError("disk full")), self.assertRaises(OSError):
-            store.check(self.file, Snapshot("text", "new", ""), "always", "")
+            self.compare("new", "always")
         self.assertEqual((self.files(), self.file.read_text()), ([self.file.name], snap("old")))
 
     def test_parallel_writers_never_show_half_a_file(self):
-        snapshots = [Snapshot("text", letter * 200_000, "A.b") for letter in "abcd"]
+        os.environ["SKYREACH_SNAPSHOTS"] = "always"
+        bodies = [letter * 200_000 for letter in "abcd"]
+        kind = self.define(test_it=lambda test: test.assertSnapshot(f"{test.body}\n"))
 
-        def write_and_read(snapshot):
-            return store.check(self.file, snapshot, "always", "") == "" and store.load(self.file) in snapshots
+        def write_and_read(body):
+            test = kind("test_it")
+            test.body = body
+            return test.run().wasSuccessful() and self.file.read_text() in map(snap, bodies)
 
         with ThreadPoolExecutor(4) as pool:
-            self.assertTrue(all(pool.map(write_and_read, snapshots * 25)))
+            self.assertTrue(all(pool.map(write_and_read, bodies * 25)))
         self.assertEqual(self.files(), [self.file.name])
 
     def test_a_large_mismatch_has_a_short_message(self):

@@ -3,19 +3,13 @@ import os
 import random
 import re
 import shlex
-import unittest
 import urllib.parse
 import uuid
 
 from skyreach_testkit import DEFAULT_REDACTIONS
-from skyreach_testkit.snapshots.redact import Redactor
 from tests.snapshots.cases import COMMIT, OTHER_ULID, ULID, UUID, SnapshotCase
 
 TS = "2026-07-11T00:00:00Z"
-
-
-def redacted(text):
-    return Redactor(patterns=DEFAULT_REDACTIONS).redact(text)
 
 
 def random_id(chance, kind):
@@ -26,7 +20,7 @@ def random_id(chance, kind):
     )
 
 
-class Defaults(unittest.TestCase):
+class Defaults(SnapshotCase):
     def test_what_is_redacted(self):
         for text, wanted in {
             f"session_{ULID}.jsonl": "session_[ULID].jsonl",
@@ -38,7 +32,7 @@ class Defaults(unittest.TestCase):
             'pid 123, "pid": 45 "pid":6 (node:78)': 'pid [PID], "pid": [PID] "pid":[PID] (node:[PID])',
         }.items():
             with self.subTest(wanted):
-                self.assertEqual(redacted(text), wanted)
+                self.assertEqual(self.rendered(text), wanted)
 
     def test_near_misses_are_left_alone(self):
         for text in (
@@ -63,7 +57,7 @@ class Defaults(unittest.TestCase):
             ),
         ):
             with self.subTest(text):
-                self.assertEqual(redacted(text), text)
+                self.assertEqual(self.rendered(text), text)
 
     def test_for_any_ids_only_which_of_them_are_equal_shows(self):
         chance = random.Random(1)
@@ -76,8 +70,8 @@ class Defaults(unittest.TestCase):
                 gap = chance.choice([" ", "\n", "_", "/", '", "', "\\n", "é", " word "])
                 text += value + gap
                 wanted += (f"[{kind}_{number}]" if number > 1 else f"[{kind}]") + gap
-            self.assertEqual(redacted(text), wanted)
-            self.assertEqual(redacted(wanted), wanted)
+            self.assertEqual(self.rendered(text), wanted)
+            self.assertEqual(self.rendered(wanted), wanted)
 
 
 class Rules(SnapshotCase):

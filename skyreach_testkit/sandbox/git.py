@@ -1,17 +1,31 @@
-"""Keeps ``Sandbox.git`` on the sandbox's own repository."""
-
-from __future__ import annotations
+"""The test's own use of git, which is kept to the sandbox's repositories."""
 
 import os
 
+from ..launch.lookup import find_git
+from ..process.streams import Wiring
 from ..storage.place import Place
 from .paths import is_in_sandbox
+from .session import Session
+
+__unittest = True
 
 _OPTIONS_WITH_PATH = ("-C", "--git-dir", "--work-tree")
 _OPTIONS_WITH_VALUE = (*_OPTIONS_WITH_PATH, "-c", "--namespace", "--config-env")
 
 
-def check_stays_inside(place: Place, args: list[str]) -> None:
+def run_git(session: Session, args: list[str]) -> str:
+    _check_stays_inside(session.place, args)
+    context, runner = session.equip()
+    find_git(context.project, context.parent_environment().get("PATH", os.defpath))
+    launch = context.prepare(["git", *args], env={}, cwd=context.repo, clock=session.clock)
+    timeout = session.options.timeout
+    result = runner.run(launch, Wiring(), timeout and max(timeout, 60), log=False)
+    result.check_returncode()
+    return result.stdout
+
+
+def _check_stays_inside(place: Place, args: list[str]) -> None:
     folder = place.repo
     words = iter(args)
     for word in words:

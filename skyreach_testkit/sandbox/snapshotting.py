@@ -1,0 +1,89 @@
+"""The snapshots of one sandbox: what they are called, and what is redacted in them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from .. import settings
+from ..snapshots import store
+from ..snapshots.fileformat import Snapshot
+from ..snapshots.names import Names
+from ..snapshots.redact import Redactor, Rule, Target
+from ..snapshots.render import render
+from ..system import runners
+from .origin import Origin
+from .paths import locate
+
+if TYPE_CHECKING:
+    from .session import Session
+
+__unittest = __tracebackhide__ = True
+
+Redactions: TypeAlias = Sequence[tuple[str | re.Pattern[str], str]]
+
+
+class Snapshots:
+    """Gives each snapshot of one sandbox its file, and compares it."""
+
+    def __init__(self, session: Session) -> None:
+        self.own_rules: list[Rule] = []
+        # A runner that opened the sandbox for one test sets this. It gives what else is part of a name
+        # at the moment, such as a subtest's parameters.
+        self.labels: Callable[[], Iterable[str]] | None = None
+        self._session = session
+        self._series: tuple[Origin, Names] | None = None
+
+    def redactor(self, keep: Iterable[Target] = ()) -> Redactor:
+        session = self._session
+        return Redactor(
+            own=self.own_rules,
+            paths=session.placeholders(),
+            patterns=session.options.redactions,
+            keep=keep,
+            instants={clock.instant for clock in session.clocks if clock.ticking_since is None},
+        )
+
+    def check(
+        self, value: object, name: str | None, fields: Mapping[str, str] | None, keep: Iterable[Target]
+    ) -> None:
+        mode, session = settings.snapshot_mode(), self._session
+        test, names = self._series = self._series or self._begin_series()
+        if isinstance(value, os.PathLike):
+            value = Path(locate(session.place, os.fspath(value)))
+            if not os.path.isfile(value) and not os.path.isdir(value):
+                raise session.failure_type(f"there is no file or folder to snapshot at {str(value)!r}")
+        snapshot = Snapshot(*render(value, self.redactor(keep), fields), names.test)
+        labels = [self.redactor().redact(label) for label in (self.labels or list)() if label]
+        path = names.next([*labels, *([] if name in (None, "") else [str(name)])])
+        if failure := store.check(path, snapshot, mode, test.rerun_command()):
+            raise session.failure_type(failure)
+
+    def _begin_series(self) -> tuple[Origin, Names]:
+        test = self._session.origin
+        if self.labels is None:
+            # A helper may make such a sandbox for many tests, and one test may make several.
+            test = Origin.of_running_test() or test
+            labels = [
+                *runners.node_parts(runners.running_node())[2],
+                self._session.options.title or "sandbox",
+            ]
+            self.labels = lambda: map(str, labels)
+        if test.file is None:
+            raise RuntimeError("snapshots are stored beside the test's file, and this class isn't in a file")
+        return test, Names(test.file, _name_parts(test))
+
+
+def _name_parts(test: Origin) -> list[tuple[str, Iterable[str]]]:
+    """The names of the class, if any, and of the function, each with the names that stand beside it."""
+    members, kind = test.namespace, test.kind
+    if kind is None:
+        return [(test.function, [name for name, member in members.items() if callable(member)])]
+    # `import notes` beside `class Notes` must not rename its snapshots.
+    classes = [name for name, member in members.items() if isinstance(member, type)]
+    # Classes from one factory all have the same __name__.
+    names = [name for name in (kind.__name__, *classes) if members.get(name) is kind]
+    return [([*names, kind.__name__][0], classes), (test.function, dir(kind))]

@@ -1,0 +1,30 @@
+"""What the kit needs to know of a system's processes. ``procfs.py`` answers for Linux."""
+
+from typing import NamedTuple, Protocol
+
+
+class ProcessKey(NamedTuple):
+    """Names one process for good: ids are reused, but an id and a start time together are not."""
+
+    pid: int
+    started: int
+
+
+class Status(NamedTuple):
+    """One process, as it was at one moment."""
+
+    key: ProcessKey
+    parent: int
+    session: int
+    alive: bool
+    loading: bool  # In the middle of exec.
+
+
+class ProcessTable(Protocol):
+    """A module that lists processes. Another system needs one of these, named in ``process/tree.py``."""
+
+    def is_available(self) -> bool: ...
+    def living(self, *, fresh: bool = False) -> dict[int, Status]: ...
+    def status(self, pid: int) -> Status | None: ...
+    def environment(self, pid: int) -> bytes: ...
+    def name(self, pid: int) -> str: ...
