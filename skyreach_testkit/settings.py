@@ -10,10 +10,10 @@ _YES = ("1", "true", "yes", "on")
 _NO = ("0", "false", "no", "off")
 
 
-def base_folder(project_root: Path) -> Path:
-    chosen = os.environ.get("TEST_REPO_BASE", "")
+def base_folder(project_root: Path, default: str | None = None) -> Path:
+    choices = (os.environ.get("TEST_REPO_BASE", ""), default or "", ".test-repos")
     # CI files and .env files pass "~" on unexpanded.
-    return project_root / (os.path.expanduser(chosen) if chosen.strip() else ".test-repos")
+    return project_root / os.path.expanduser(next(choice for choice in choices if choice.strip()))
 
 
 def keep_passing(variable: str) -> bool:
@@ -27,7 +27,7 @@ def isolation_mode() -> str:
 def snapshot_mode() -> str:
     # CI isn't the kit's variable, and some services put their own name in it.
     on_ci = os.environ.get("CI", "").strip().lower() not in ("", *_NO)
-    return _choice("SKYREACH_SNAPSHOTS", ("new", "always", "no")) or ("no" if on_ci else "new")
+    return _choice("SKYREACH_SNAPSHOTS", ("all", "new", "always", "no")) or ("no" if on_ci else "new")
 
 
 def _choice(variable: str, valid: tuple[str, ...]) -> str:

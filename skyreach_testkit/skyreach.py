@@ -91,7 +91,7 @@ def _type_at_prompts(
     **wiring: Any,
 ) -> CommandResult:
     session, streams = session_of(sandbox), Wiring(interactive=True, **wiring)
-    launch, runner = session.prepare((), entry, env, cwd)
+    launch, runner = session.prepare((), entry, env, cwd, streams)
     limit = checked_timeout(timeout, session.options.timeout)
     result = answer_prompts(runner, launch, streams, prompt, lines, needed, limit)
     if check:

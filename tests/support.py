@@ -58,6 +58,15 @@ def needs_module(*names):
     return skip_unless(all(map(importlib.util.find_spec, names)), " and ".join(names))
 
 
+def node_modules():
+    """The folder that holds tsx, and beside it the other npm packages that CI installs."""
+    return Path(shutil.which("tsx") or "/nowhere/.bin/tsx").parents[1]
+
+
+def needs_npm_package(*names):
+    return skip_unless(all((node_modules() / name).is_dir() for name in names), " and ".join(names))
+
+
 def landlock_abi():
     """Asked of the kernel, so that a kit that wrongly finds no Landlock fails its tests."""
     return ctypes.CDLL(None).syscall(444, None, ctypes.c_size_t(0), 1) if sys.platform == "linux" else 0

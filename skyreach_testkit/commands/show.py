@@ -24,6 +24,7 @@ def run(options: argparse.Namespace) -> int:
         f"Sandbox: {place.repo}",
         *([f"Test:    {record.test}"] if record.test else []),
         f"Outcome: {record.outcome}, {readable_age(age_in_seconds(place))} ago",
+        *([f"Kept:    {record.keep_reason}"] if record.keep_reason else []),
         *([f"Record:  {record.problem}"] if record.problem else []),
     ]
     unfinished = [quote(*command.args) for command in record.commands if command.duration is None]

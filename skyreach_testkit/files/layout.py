@@ -102,6 +102,12 @@ class Plan:
         return hashlib.sha256(json.dumps(self.fingerprints).encode()).digest()
 
 
+def checked_layout(layout: Layout) -> Layout:
+    if not isinstance(layout, Layout):
+        raise TypeError(f"layout must be a Layout, not a {type(layout).__name__}: write Layout({{...}})")
+    return layout
+
+
 def _parsed(files: Files) -> dict[str, Node]:
     if not isinstance(files, Mapping):
         raise TypeError(f"a layout is made from a mapping of paths to contents, not a {type(files).__name__}")

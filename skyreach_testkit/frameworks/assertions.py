@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import unittest
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
@@ -14,9 +13,11 @@ from ..checks.shapes import check_shape
 from ..process.result import CommandResult
 from ..sandbox.sandbox import Sandbox, session_of
 from ..sandbox.snapshotting import Redactions
+from ..snapshots.names import Label
 from ..snapshots.patterns import DEFAULT_REDACTIONS
 from ..snapshots.redact import Target
 from ..text.arguments import StrPath
+from .subtests import subtest_label
 
 __unittest = __tracebackhide__ = True
 
@@ -24,22 +25,6 @@ if TYPE_CHECKING:
     _Base = unittest.TestCase
 else:
     _Base = object
-
-
-def _subtest_label(message: tuple[object, ...], parameters: Mapping[str, object]) -> str:
-    named = [f"{name}={_stable(value)}" for name, value in parameters.items()]
-    return ",".join([*map(_stable, message), *named])
-
-
-def _stable(value: object) -> str:
-    """The default repr() holds an address, and a set's order differs between runs."""
-    if value is None or isinstance(value, (str, int, float, os.PathLike)):
-        return str(value)
-    if isinstance(value, (list, tuple)):
-        return "+".join(map(_stable, value))
-    if isinstance(value, Mapping):
-        return "+".join(f"{_stable(key)}={_stable(item)}" for key, item in value.items())
-    return str(getattr(value, "__name__", type(value).__name__))
 
 
 class Assertions(_Base):
@@ -106,8 +91,8 @@ class Assertions(_Base):
         finally:
             self.__subtests = outer
 
-    def _subtest_labels(self) -> list[str]:
-        return [_subtest_label(*subtest) for subtest in self.__subtests]
+    def _subtest_labels(self) -> list[Label]:
+        return [subtest_label(*subtest) for subtest in self.__subtests]
 
     def __checker(self) -> Sandbox:
         """A test may change these two attributes at any time."""

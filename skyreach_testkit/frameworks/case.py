@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from .. import skyreach
 from ..files.layout import Layout
 from ..isolation.policy import DEFAULT_ISOLATION, Isolation
+from ..launch.aliases import Aliases
 from ..launch.environment import Overrides
 from ..process.conversation import Process
 from ..process.result import CommandResult
@@ -43,6 +44,8 @@ class SandboxMixin(Assertions):
     weave_entry: Sequence[StrPath] = skyreach.WEAVE_ENTRY
     command_entry: Sequence[StrPath] = ()
     command_env: Overrides = MappingProxyType({})
+    command_aliases: Aliases = MappingProxyType({})
+    repo_base: StrPath | None = None
     command_timeout: float | None = 60
     isolation: Isolation | None = DEFAULT_ISOLATION
 
@@ -86,6 +89,8 @@ class SandboxMixin(Assertions):
                 timeout=self.command_timeout,
                 isolation=self.isolation,
                 redactions=self.redactions,
+                aliases=self.command_aliases,
+                base=self.repo_base,
             )
             session = session_of(sandbox)
             session.serve(Origin.of_case(self, outcome.node if outcome else ""), self._subtest_labels)

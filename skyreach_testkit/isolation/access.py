@@ -31,21 +31,28 @@ class Access:
         self._allowed.update(_resolved_once(toolchains.SYSTEM_FOLDERS))
         self._allow_tools(toolchains.interpreter_and_managers())
         self._commands_seen: set[tuple[str, ...]] = set()
-        self._listed: dict[str, int] = {}
+        self._listed: dict[str, tuple[int, set[tuple[str, int]]]] = {}
         self._inodes: list[int] | None = None  # None until there is a ruleset for all that is allowed.
 
-    def needs_new_ruleset(self, launch: Launch) -> bool:
-        """True when the command needs a tool that isn't readable yet, or the rules' paths have changed."""
-        command = (launch.argv[0], *launch.search_path)
+    def lacks_something_for(self, launch: Launch) -> bool:
+        """True when the command needs a tool that isn't readable yet, or a path of the policy is new."""
+        command = (*launch.programs, *launch.search_path)
         if command not in self._commands_seen:
             self._commands_seen.add(command)
             folders = [folder for folder in launch.search_path if os.path.isabs(folder)]
-            if self._allow_tools(toolchains.installations(folders, launch.argv[0])):
+            if self._allow_tools(toolchains.installations(folders, launch.programs)):
                 self._inodes = None
         # A rule is tied to an inode, so it misses a folder that the test has made, or made again, since.
-        return self._inodes != list(map(_inode, self._granted)) or any(
-            _last_change(folder) != changed for folder, changed in self._listed.items()
-        )
+        return self._inodes != list(map(_inode, self._granted))
+
+    def newcomers(self) -> list[str]:
+        """What has appeared beside a denied path, or one of its parents, since the rules were made."""
+        return [
+            os.path.join(folder, name)
+            for folder, (changed, known) in self._listed.items()
+            if _last_change(folder) != changed
+            for name, _ in _listing(folder) - known
+        ]
 
     def ruleset(self) -> landlock.Ruleset:
         self._inodes, inodes = None, list(map(_inode, self._granted))
@@ -97,13 +104,12 @@ class Access:
         if not towards_denied or not os.path.isdir(path):
             yield path
             return
-        self._listed[path] = _last_change(path)
+        self._listed[path] = (_last_change(path), _listing(path))
         # In a folder that can be entered but not listed, only the names in the policy are known.
         names = {
             other[len(prefix) :].partition("/")[0] for other in self._allowed if other.startswith(prefix)
         }
-        with contextlib.suppress(OSError):
-            names.update(os.listdir(path))
+        names.update(name for name, _ in self._listed[path][1])
         for name in (names | towards_denied) - {""}:
             if self._is_readable(prefix + name):
                 yield from self._readable_parts(prefix + name)
@@ -112,6 +118,12 @@ class Access:
 @functools.cache
 def _resolved_once(paths: tuple[str, ...]) -> list[str]:
     return [os.path.realpath(path) for path in paths]
+
+
+def _listing(folder: str) -> set[tuple[str, int]]:
+    with contextlib.suppress(OSError), os.scandir(folder) as items:
+        return {(item.name, item.inode()) for item in items}
+    return set()
 
 
 def _inode(path: str) -> int:

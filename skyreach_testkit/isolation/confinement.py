@@ -3,6 +3,7 @@
 Another system needs one file with a class like ``Landlocked``, named below as the back end.
 """
 
+from collections.abc import Callable
 from typing import Protocol
 
 from .. import settings
@@ -17,7 +18,7 @@ _BACK_END = Landlocked
 class Confinement(Protocol):
     """The isolation of one sandbox."""
 
-    def workers_for(self, launch: Launch, *, others_running: bool) -> Workers:
+    def workers_for(self, launch: Launch, has_processes: Callable[[], bool]) -> Workers:
         """The threads that must start this command. A back end may also put a wrapper into its argv."""
 
     def advice(self) -> str:
@@ -31,7 +32,7 @@ class _Unconfined:
 
     _workers: Workers | None = None
 
-    def workers_for(self, launch: Launch, *, others_running: bool) -> Workers:
+    def workers_for(self, launch: Launch, has_processes: Callable[[], bool]) -> Workers:
         self._workers = self._workers or Workers(None)
         return self._workers
 

@@ -1,6 +1,8 @@
 """Isolation on Linux: keeps a sandbox's workers restricted by Landlock rules that fit the next command."""
 
 import functools
+import re
+from collections.abc import Callable
 
 from ..launch.context import Context, Launch
 from ..text.display import indented, one_line
@@ -22,9 +24,13 @@ class Landlocked:
         # A restriction can't be lifted, so new rules need new threads. The last are the current ones.
         self._generations: list[tuple[Workers, landlock.Ruleset]] = []
 
-    def workers_for(self, launch: Launch, *, others_running: bool) -> Workers:
-        if self._access.needs_new_ruleset(launch) or not self._generations:
-            if not others_running:
+    def workers_for(self, launch: Launch, has_processes: Callable[[], bool]) -> Workers:
+        # New rules are a new Landlock domain, whose commands can't look into the processes of an older one.
+        # So while any of those live, a file that is new on the machine counts only if the command names it.
+        is_needed = self._access.lacks_something_for(launch) or not self._generations
+        newcomers = self._access.newcomers()
+        if is_needed or (newcomers and (_names_any(launch, newcomers) or not has_processes())):
+            if self._generations and not has_processes():
                 self.close()
             ruleset = self._access.ruleset()
             self._generations.append((Workers(functools.partial(self._restrict, ruleset)), ruleset))
@@ -54,3 +60,8 @@ class Landlocked:
             workers, ruleset = self._generations.pop()
             workers.close()
             ruleset.close()
+
+
+def _names_any(launch: Launch, paths: list[str]) -> bool:
+    words = "\0".join([*launch.argv, *launch.env.values()])
+    return any(re.search(rf"{re.escape(path)}(?![\w.-])", words) for path in paths)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from ..text.arguments import StrPath, as_words
 from ..text.display import command_line
 from . import environment, lookup
+from .aliases import write_alias
 from .clock import Clock
 
 _PLACEHOLDER = re.compile(r"\{(repo|home|project)\}")
@@ -27,6 +28,7 @@ class Launch:
     cwd: str
     subfolder: str  # The cwd as seen from the repo; empty for the repo itself.
     search_path: list[str]
+    programs: list[str]  # Its own, and those of the aliases.
     imports_project: bool
     clock: Clock | None
     stubs: list[str]
@@ -45,6 +47,9 @@ class Context:
         self.repo, self.home, self.tmp, self.private, self.project = repo, home, tmp, private, project
         self._start_folder = start_folder
         self._tool_folders = lookup.tool_folders(project)
+        self._alias_folder = f"{private}/aliases"
+        self._aliases_written: dict[str, list[str]] = {}
+        self._has_aliases = os.path.isdir(self._alias_folder)
         self._inherited: tuple[object, dict[str, str]] = (None, {})
         self._pinned = {
             **environment.PINNED,
@@ -65,7 +70,9 @@ class Context:
         cwd: str,
         clock: Clock | None = None,
         stubs: str | None = None,
+        aliases: Mapping[str, list[str]] | None = None,
         tty: bool = False,
+        size: tuple[int, int] = (80, 24),
         imports_project: bool = False,
     ) -> Launch:
         start = [self.expand(word) for word in as_words(entry, "entry")]
@@ -74,21 +81,22 @@ class Context:
             raise ValueError("there is nothing to run: pass args or entry=, or set the class's command_entry")
         overrides = {name: value and self.expand(value) for name, value in env.items()}
         pinned = {**self._pinned, "PWD": cwd, **(clock.variables() if clock else {})}
+        pinned["COLUMNS"], pinned["LINES"] = map(str, size)
         if tty:
             pinned["TERM"] = "xterm"  # Menus ignore the arrow keys on a dumb terminal.
         variables = environment.layered(self.parent_environment(), pinned, overrides)
 
         path = variables.get("PATH", os.defpath)
+        aliased = [self._install_alias(*alias, path, stubs) for alias in (aliases or {}).items()]
         search_path = [*([stubs] if stubs else []), *self.search_path(path)]
         argv = [*lookup.anchored(start, self.project, self.repo, cwd), *rest]
         argv[0] = lookup.find_program(argv[0], search_path, cwd, self.project)
 
-        if stubs:
-            variables["PATH"] = _joined(self._listable(stubs), path)
+        if first := [*([stubs] if stubs else []), *[self._alias_folder] * self._has_aliases]:
+            variables["PATH"] = _joined(*map(self._listable, first), path)
         imports_project = imports_project or lookup.runs_module_with_this_python(argv)
         if imports_project:
-            packages = filter(os.path.isdir, (self.project, f"{self.project}/src"))
-            variables["PYTHONPATH"] = _joined(variables.get("PYTHONPATH"), *map(self._listable, packages))
+            variables["PYTHONPATH"] = _joined(variables.get("PYTHONPATH"), self._packages())
         if clock:
             clock.preload(variables, self._listable(clock.install(self.private)))
         subfolder = "" if cwd == self.repo else os.path.relpath(cwd, self.repo)
@@ -100,13 +108,31 @@ class Context:
             cwd=cwd,
             subfolder=subfolder,
             search_path=search_path,
+            programs=[argv[0], *aliased],
             imports_project=imports_project,
             clock=clock,
             stubs=sorted(os.listdir(stubs)) if stubs else [],
         )
 
     def search_path(self, path: str) -> Sequence[str]:
-        return [*self._tool_folders, *path.split(os.pathsep)]
+        """Where the kit looks for a program, after the stubs."""
+        return [*[self._alias_folder] * self._has_aliases, *self._tool_folders, *path.split(os.pathsep)]
+
+    def _install_alias(self, name: str, entry: list[str], path: str, stubs: str | None) -> str:
+        """Return its program. That is looked up now, so that an alias can have its own program's name."""
+        words = lookup.anchored(list(map(self.expand, entry)), self.project, self.repo)
+        argv = lookup.anchored(words, self.repo)
+        if "/" not in argv[0]:
+            folders = [*([stubs] if stubs and argv[0] != name else []), *self._tool_folders, *path.split(":")]
+            argv[0] = lookup.find_program(argv[0], folders, self.repo, self.project)
+        if self._aliases_written.get(name) != argv:
+            python_path = self._packages() if lookup.runs_module_with_this_python(argv) else ""
+            write_alias(f"{self._alias_folder}/{name}", argv, python_path)
+            self._aliases_written[name], self._has_aliases = argv, True
+        return argv[0]
+
+    def _packages(self) -> str:
+        return _joined(*map(self._listable, filter(os.path.isdir, (self.project, f"{self.project}/src"))))
 
     def expand(self, text: str) -> str:
         return _PLACEHOLDER.sub(lambda match: getattr(self, match[1]), text)

@@ -16,8 +16,6 @@ PINNED = {
     "FORCE_COLOR": "0",
     "NO_COLOR": "1",
     "TERM": "dumb",
-    "COLUMNS": "80",
-    "LINES": "24",
     "TZ": "UTC",
     "LANG": "C.UTF-8",
     "LC_ALL": "C.UTF-8",

@@ -74,9 +74,9 @@ def interpreter_and_managers() -> set[str]:
     return paths
 
 
-def installations(search_path: Iterable[str], program: str) -> set[str]:
-    """Where the program, and the tools in these folders, are installed."""
-    paths = _installation_of(program)
+def installations(search_path: Iterable[str], programs: Iterable[str]) -> set[str]:
+    """Where the programs, and the tools in these folders, are installed."""
+    paths = {path for program in programs for path in _installation_of(program)}
     for folder in search_path:
         with contextlib.suppress(OSError):
             paths |= _installed_from(folder, os.stat(folder).st_mtime_ns, os.path.expanduser("~"))

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
-import signal
 import subprocess
 import sys
 import threading
@@ -17,6 +14,7 @@ from ..launch.context import Launch
 from ..launch.lookup import explain_start_failure
 from ..system import clocks
 from ..system.processes import ProcessKey
+from ..system.signals import signal_reset
 from ..terminal.pty import controlled_by
 from ..text.display import first_few
 from . import tree
@@ -56,6 +54,7 @@ class Job:
         self.start_failure: BaseException | None = None
         self.ending = ""  # Why the kit ended it, if it did.
         self.left_behind: set[ProcessKey] = set()
+        self.left_group: tree.WatchedGroup | None = None
         self._marker, self._finished = marker, finished
         self._exited = False
         self._ending_lock = threading.Lock()  # Holds the result back until the notes of an ending are in.
@@ -105,6 +104,7 @@ class Job:
             "env": {**self.launch.env, name: value},
             "cwd": self.launch.cwd,
             "start_new_session": True,
+            "preexec_fn": signal_reset(),
         }
 
     def _note_start(self, failure: BaseException | None) -> None:
@@ -155,8 +155,7 @@ class Job:
             notes = tree.end_processes(f"{self._marker}\0", known)
             if pid and self.popen and self.popen.returncode is None and not tree.can_list_processes():
                 # Its id is its own until it has been waited for, and so is the group of that id.
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(pid, signal.SIGKILL)
+                tree.end_group(pid)
             if self.result is not None:
                 return first_few(notes)
             self._notes += notes
@@ -166,6 +165,7 @@ class Job:
         # Later, a process that emptied its environment can't be told from a stranger.
         if self._pid and self.start_failure is None and tree.group_has_members(self._pid):
             self.left_behind = tree.session_members(self._pid)
+            self.left_group = None if tree.can_list_processes() else tree.WatchedGroup(self._pid)
         self.streams.after_exit()
         if self.streams.is_flooded and not self.ending:
             self.ending = _FLOODED

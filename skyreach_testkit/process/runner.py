@@ -9,6 +9,7 @@ from ..isolation.confinement import Confinement
 from ..isolation.workers import Workers
 from ..launch.context import Launch
 from ..system.processes import ProcessKey
+from ..system.signals import keep_exit_codes
 from ..text.display import first_few
 from . import tree
 from .job import TIMED_OUT, Job, in_thread
@@ -41,6 +42,7 @@ class Runner:
         self._numbers = itertools.count(1)
         self._running: dict[Job, int | None] = {}  # With its number in the journal.
         self._left_behind: set[ProcessKey] = set()
+        self._left_groups: list[tree.WatchedGroup] = []
         self._leftovers: list[LeftoverOutput] = []
         self._closed = False
 
@@ -70,17 +72,22 @@ class Runner:
         return job
 
     def _admit(self, launch: Launch, wiring: Wiring, *, log: bool = True) -> tuple[Job, Workers]:
+        keep_exit_codes()
         with self._lock:
             if self._closed:
                 raise RuntimeError("this sandbox has ended, so it can't run commands")
             # Starting a thread can fail, so it comes before there is a job to lose track of.
-            workers = self._confinement.workers_for(launch, others_running=bool(self._running))
+            workers = self._confinement.workers_for(launch, self._has_processes)
             job = Job(launch, Streams(wiring), f"{self._marker}={next(self._numbers)}", self._finished)
             self._running[job] = self._journal.started(launch, wiring.input) if log else None
         return job, workers
 
+    def _has_processes(self) -> bool:
+        return bool(self._running or tree.find_processes(f"{self._marker}=", self._left_behind))
+
     def _finished(self, job: Job, result: CommandResult) -> None:
         self._left_behind |= job.left_behind
+        self._left_groups += [job.left_group] if job.left_group else []
         job.streams.stdout.clear()
         job.streams.stderr.clear()
         if job.streams.held_open:
@@ -110,6 +117,8 @@ class Runner:
             for job in list(self._running):
                 self.end(job, "ended with the test")
             self._journal.note(first_few(tree.end_processes(f"{self._marker}=", self._left_behind)))
+            for group in self._left_groups:
+                group.end()
             for leftover in self._leftovers:
                 self._journal.note(leftover.close())
         finally:

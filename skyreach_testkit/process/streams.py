@@ -25,6 +25,8 @@ class Wiring:
     input: bytes | None = None
     interactive: bool = False  # The test sends input while the program runs.
     tty: bool = False
+    size: tuple[int, int] = (80, 24)  # Columns, then rows.
+    merge_stderr: bool = False
     max_output: int = MAX_OUTPUT
 
     def __post_init__(self) -> None:
@@ -55,8 +57,11 @@ class Streams:
                 child_input, self._input = os.pipe()
             else:
                 child_input = os.open(os.devnull, os.O_RDWR)
-            (output, child_output), (errors, child_errors) = os.pipe(), os.pipe()
-            self._outputs = {output: self.stdout, errors: self.stderr}
+            output, child_output = os.pipe()
+            self._outputs, child_errors = {output: self.stdout}, child_output
+            if not wiring.merge_stderr:
+                errors, child_errors = os.pipe()
+                self._outputs[errors] = self.stderr
             self.child_ends = (child_input, child_output, child_errors)
         self._wakeups, self._waker = os.pipe()
         self._closed = False

@@ -8,6 +8,7 @@ of those leads.
 import contextlib
 import os
 import signal
+import threading
 import time
 from collections.abc import Collection
 
@@ -16,6 +17,7 @@ from ..system.processes import ProcessKey, ProcessTable
 
 _GRACE = 0.25
 _PATIENCE = 5.0
+_LONGEST_BREAK = 1.0  # Far too short for a system to go through all its process ids.
 
 _table: ProcessTable = procfs
 can_list_processes = _table.is_available
@@ -36,6 +38,10 @@ def session_members(session: int) -> set[ProcessKey]:
     return {status.key for status in _table.living().values() if status.session == session}
 
 
+def find_processes(marker: str, known: Collection[ProcessKey]) -> set[ProcessKey]:
+    return _identify(marker, set(known), True) if can_list_processes() else set()
+
+
 def end_processes(marker: str, known: Collection[ProcessKey] = (), *, started_here: bool = True) -> list[str]:
     """End what is identified, first politely. Return a transcript line for each.
 
@@ -47,7 +53,7 @@ def end_processes(marker: str, known: Collection[ProcessKey] = (), *, started_he
     names: dict[ProcessKey, str] = {}
     began = clocks.monotonic()
     pause = 0.001
-    while alive := _identify(b"\0" + marker.encode(), {*known, *names}, started_here):
+    while alive := _identify(marker, {*known, *names}, started_here):
         waited = clocks.monotonic() - began
         if waited > _PATIENCE:
             break
@@ -64,7 +70,7 @@ def end_processes(marker: str, known: Collection[ProcessKey] = (), *, started_he
     ]
 
 
-def _identify(marker: bytes, known: set[ProcessKey], started_here: bool) -> set[ProcessKey]:
+def _identify(marker: str, known: set[ProcessKey], started_here: bool) -> set[ProcessKey]:
     everyone = _table.living(fresh=not started_here)
     me = everyone.pop(os.getpid())
     oldest = me.key.started if started_here else 0
@@ -72,7 +78,7 @@ def _identify(marker: bytes, known: set[ProcessKey], started_here: bool) -> set[
     ours = {
         status.key.pid
         for status in candidates
-        if status.key in known or marker in b"\0" + _table.environment(status.key.pid)
+        if status.key in known or b"\0" + marker.encode() in b"\0" + _table.environment(status.key.pid)
     }
     if not ours:
         return set()
@@ -94,3 +100,41 @@ def _signal(key: ProcessKey, number: int) -> None:
     if status is not None and status.key == key:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.kill(key.pid, number)
+
+
+def end_group(group: int) -> None:
+    """For systems whose processes can't be listed. The caller knows that the group is still its own."""
+    deadline = clocks.monotonic() + _GRACE
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGTERM)
+        while clocks.monotonic() < deadline:
+            time.sleep(0.005)
+            os.killpg(group, 0)
+        os.killpg(group, signal.SIGKILL)
+
+
+class WatchedGroup:
+    """What a command left in its process group, on a system whose processes can't be listed.
+
+    An id isn't reused while its group has members. So the group is ours for as long as it is seen
+    without a break, and it is given up for good once it is empty or the watch was held up.
+    """
+
+    def __init__(self, group: int) -> None:
+        self._ending = threading.Event()
+        self._thread = threading.Thread(target=self._watch, args=[group], name="skyreach-group", daemon=True)
+        self._thread.start()
+
+    def _watch(self, group: int) -> None:
+        seen = clocks.monotonic()
+        while True:
+            is_ending = self._ending.wait(0.02)
+            if not group_has_members(group) or clocks.monotonic() - seen > _LONGEST_BREAK:
+                return None
+            if is_ending:
+                return end_group(group)
+            seen = clocks.monotonic()
+
+    def end(self) -> None:
+        self._ending.set()
+        self._thread.join()

@@ -56,6 +56,7 @@ class Record:
     failure: str | None = None
     env: dict[str, str | None] = field(default_factory=dict)
     withheld_env: list[str] = field(default_factory=list)
+    keep_reason: str | None = None
     advice: str | None = None
     ended: bool = False  # The test reached its end, and so ended its processes.
     commands: list[Command]

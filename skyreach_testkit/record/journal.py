@@ -36,11 +36,12 @@ class Journal:
 
     def __init__(self, place: Place, record: Record) -> None:
         self.saw_permission_error = False
+        self.saw_failed_command = False
         self.trouble = ""
         self._place = place
         self._secrets = Secrets(place.repo, place.home, record.project)
         self._secrets.notice(os.environ)
-        self._record, self._file = record, RecordFile(place.companion, record)
+        self.record, self._file = record, RecordFile(place.companion, record)
         self._log: int | None = None
         self._lock = threading.Lock()
         self._count = 0
@@ -85,6 +86,7 @@ class Journal:
             item, command, logged = self._open.pop(number)
             item.body = logged_body if is_short else transcript_body(result, SHOWN_LINES)
             self.saw_permission_error |= bool(_PERMISSION_ERROR.search(logged_body))
+            self.saw_failed_command |= result.returncode != 0
             sent = result._details.stdin
             command.exit_code, command.duration = result.returncode, round(result.duration, 4)
             command.input_size = len(sent)
@@ -100,15 +102,12 @@ class Journal:
                 self._remember(_Item("", "\n".join(lines)))
                 self._append("\n" + self._secrets.scrub("\n".join(lines)), None)
 
-    def conclude(
-        self, outcome: str, failure: str, overrides: Mapping[str, str | None], advice: str, *, ended: bool
-    ) -> None:
+    def conclude(self, failure: str, keep_reason: str, overrides: Mapping[str, str | None]) -> None:
         with self._writing():
-            record = self._record
+            record, scrub = self.record, self._secrets.scrub
             self._secrets.notice(os.environ)
             record.env, record.withheld_env = self._secrets.split_overrides(overrides)
-            record.outcome, record.failure = outcome, self._secrets.scrub(failure) or None
-            record.advice, record.ended = advice or None, ended
+            record.failure, record.keep_reason = scrub(failure) or None, scrub(keep_reason) or None
             self._file.rewrite()
             self._append("", None)
 

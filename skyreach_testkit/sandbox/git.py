@@ -1,11 +1,15 @@
 """The test's own use of git, which is kept to the sandbox's repositories."""
 
 import os
+from pathlib import Path
 
+from ..files.layout import Layout
+from ..files.nodes import write_nodes
 from ..launch.lookup import find_git
 from ..process.streams import Wiring
 from ..storage.place import Place
-from .paths import is_in_sandbox
+from .git_seed import seed_repository
+from .paths import is_in_sandbox, locate, writable_path
 from .session import Session
 
 __unittest = True
@@ -23,6 +27,27 @@ def run_git(session: Session, args: list[str]) -> str:
     result = runner.run(launch, Wiring(), timeout and max(timeout, 60), log=False)
     result.check_returncode()
     return result.stdout
+
+
+def add_repo(session: Session, path: str, layout: Layout, *, bare: bool) -> Path:
+    place, plan = session.open_place(), layout._plan
+    folder = writable_path(place, path)
+    if plan.home:
+        raise ValueError("a repository's layout can't have '~/' paths: add those with sandbox.write()")
+    if os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder)):
+        raise FileExistsError(f"{path!r} exists already: give add_repo a new or an empty folder")
+    # The work tree that a bare repository is made from stays in the companion, and goes with it.
+    work_tree = f"{place.companion}/seed-{os.urandom(3).hex()}" if bare else folder
+    for new in (folder, work_tree):
+        os.makedirs(new, exist_ok=True)
+    write_nodes(work_tree, plan.repo)
+    seed_repository(work_tree, plan, session.project, session.start_folder)
+    if bare:
+        config = Path(work_tree, ".git/config")
+        config.write_bytes(config.read_bytes().replace(b"bare = false", b"bare = true"))
+        os.unlink(f"{work_tree}/.git/index")
+        os.rename(f"{work_tree}/.git", folder)
+    return Path(os.path.normpath(locate(place, path)))
 
 
 def _check_stays_inside(place: Place, args: list[str]) -> None:

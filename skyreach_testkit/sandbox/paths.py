@@ -36,15 +36,20 @@ def read(place: Place, path: str) -> tuple[bytes, str]:
     return Path(located).read_bytes(), located
 
 
-def write(place: Place, path: str, content: object) -> Path:
-    node, located = node_for(path, content), locate(place, path)
-    real = os.path.realpath(located)
-    if not is_inside(real, place.repo, place.home):
+def writable_path(place: Place, path: str) -> str:
+    """Where the path leads, which must be in the sandbox."""
+    real = os.path.realpath(locate(place, path))
+    if not is_in_sandbox(place, real):
         raise ValueError(
             f"{path!r} resolves to {real}, outside the sandbox: write to a path in the repo, or under '~/'"
         )
     if is_inside(real, place.home):
         os.makedirs(place.home, 0o700, exist_ok=True)
+    return real
+
+
+def write(place: Place, path: str, content: object) -> Path:
+    node, real = node_for(path, content), writable_path(place, path)
     if node.kind == "file" and os.path.isdir(real):
         raise IsADirectoryError(f"{path!r} is a folder: give the path of a file in it")
     os.makedirs(real if node.kind == "folder" else os.path.dirname(real), exist_ok=True)
@@ -55,7 +60,7 @@ def write(place: Place, path: str, content: object) -> Path:
             # Written in place, a hard link would change its twin outside the sandbox.
             os.unlink(real)
         write_file(real, node.data, mode)
-    return Path(os.path.normpath(located))
+    return Path(os.path.normpath(locate(place, path)))
 
 
 def working_folder(place: Place, cwd: str) -> str:

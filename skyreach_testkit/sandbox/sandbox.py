@@ -14,8 +14,9 @@ from .. import settings
 from ..checks.changes import Changes, Watch
 from ..checks.exit import Expected, check_exit
 from ..checks.shapes import check_shape
-from ..files.layout import EMPTY_LAYOUT, Layout
+from ..files.layout import EMPTY_LAYOUT, Layout, checked_layout
 from ..isolation.policy import DEFAULT_ISOLATION, Isolation
+from ..launch.aliases import Aliases, checked_aliases
 from ..launch.clock import Clock
 from ..launch.environment import Overrides, checked_overrides
 from ..process.conversation import Process
@@ -56,13 +57,13 @@ class Sandbox:
         isolation: Isolation | None = DEFAULT_ISOLATION,
         entry: Iterable[StrPath] = (),
         redactions: Redactions = DEFAULT_REDACTIONS,
+        aliases: Aliases | None = None,
+        base: StrPath | None = None,
     ) -> None:
-        if not isinstance(layout, Layout):
-            raise TypeError(f"layout must be a Layout, not a {type(layout).__name__}: write Layout({{...}})")
         self._options = Options(
             title=title,
             suite=suite,
-            layout=layout,
+            layout=checked_layout(layout),
             init_git=init_git,
             keep_on_fail_env=keep_on_fail_env,
             project_root=project_root,
@@ -71,6 +72,8 @@ class Sandbox:
             isolation=isolation,
             entry=as_words(entry, "entry"),
             redactions=redactions,
+            aliases=checked_aliases({} if aliases is None else aliases),
+            base=None if base is None else as_word(base, "base"),
         )
         self._session = Session(self._options, Origin.of_caller(), self)
 
@@ -100,6 +103,10 @@ class Sandbox:
         return self._session.private_folder(self._session.place.home)
 
     @property
+    def tmp(self) -> Path:
+        return self._session.private_folder(self._session.place.tmp)
+
+    @property
     def project_root(self) -> Path:
         return Path(self._session.project)
 
@@ -110,6 +117,11 @@ class Sandbox:
     @env.setter
     def env(self, variables: dict[str, StrPath | None]) -> None:
         self._options.env = variables
+
+    def keep(self, reason: str) -> None:
+        """Keep this sandbox whatever happens next, and record why."""
+        self._session.open_place()
+        self._session.keep_reason = str(reason) or "no reason was given"
 
     def write(self, path: StrPath, content: object) -> Path:
         """Create or replace a file, with any kind of content that a layout takes."""
@@ -135,6 +147,10 @@ class Sandbox:
         self.git("commit", "--quiet", "--allow-empty", "--allow-empty-message", f"--message={message}")
         return self.git("rev-parse", "HEAD").strip()
 
+    def add_repo(self, path: StrPath, layout: Layout = EMPTY_LAYOUT, *, bare: bool = False) -> Path:
+        """Make another git repository in the sandbox, with the layout as one commit on ``main``."""
+        return git.add_repo(self._session, as_word(path, "path"), checked_layout(layout), bare=bare)
+
     def run(
         self,
         args: Iterable[StrPath] = (),
@@ -146,10 +162,14 @@ class Sandbox:
         timeout: float | EllipsisType | None = ...,
         check: bool = False,
         max_output: int = MAX_OUTPUT,
+        merge_stderr: bool = False,
+        tty: bool = False,
+        size: tuple[int, int] = (80, 24),
     ) -> CommandResult:
         """Run the entry followed by the arguments, and wait for it to exit."""
-        wiring = Wiring(None if input is None else as_bytes(input, "input"), max_output=max_output)
-        launch, runner = self._session.prepare(args, entry, env, cwd)
+        stdin = None if input is None else as_bytes(input, "input")
+        wiring = Wiring(stdin, tty=tty, size=size, merge_stderr=merge_stderr, max_output=max_output)
+        launch, runner = self._session.prepare(args, entry, env, cwd, wiring)
         result = runner.run(launch, wiring, checked_timeout(timeout, self._options.timeout))
         if check:
             result.check_returncode()
@@ -165,10 +185,16 @@ class Sandbox:
         cwd: StrPath | None = None,
         timeout: float | EllipsisType | None = ...,
         max_output: int = MAX_OUTPUT,
+        merge_stderr: bool = False,
+        input: str | bytes | None = None,
+        size: tuple[int, int] = (80, 24),
     ) -> Process:
         """Start a program to talk to. ``timeout`` is the default for each wait."""
-        wiring = Wiring(interactive=True, tty=tty, max_output=max_output)
-        launch, runner = self._session.prepare(args, entry, env, cwd, tty=tty)
+        stdin = None if input is None else as_bytes(input, "input")
+        wiring = Wiring(
+            stdin, interactive=True, tty=tty, size=size, merge_stderr=merge_stderr, max_output=max_output
+        )
+        launch, runner = self._session.prepare(args, entry, env, cwd, wiring)
         limit = checked_timeout(timeout, self._options.timeout)
         return Process(runner, runner.spawn(launch, wiring), limit)
 

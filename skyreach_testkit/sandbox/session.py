@@ -19,8 +19,10 @@ from ..launch.clock import Clock
 from ..launch.context import Context, Launch
 from ..launch.environment import Overrides, checked_overrides
 from ..process.runner import Runner
+from ..process.streams import Wiring
 from ..record.format import FORMAT, RUNNING, Record, Rerun
 from ..record.journal import Journal
+from ..snapshots.names import Label
 from ..storage import base
 from ..storage.place import Place
 from ..storage.removal import remove
@@ -58,6 +60,8 @@ class Options:
     isolation: Isolation | None
     entry: Iterable[StrPath]
     redactions: Redactions
+    aliases: dict[str, list[str]]
+    base: str | None
 
 
 class Session:
@@ -66,9 +70,11 @@ class Session:
     def __init__(self, options: Options, origin: Origin, face: Sandbox) -> None:
         self.options, self.origin, self._face = options, origin, face
         self.failure_type: type[BaseException] = AssertionError  # What its checks raise.
+        self.deferred_failures: list[str] = []
         self.clocks: list[Clock] = []
         self.snapshots = Snapshots(self)
         self.is_open = False
+        self.keep_reason = ""
         self.export_root = False  # Whether this process has REPO_ROOT set to the repo while it is open.
         self._lock = threading.RLock()
         self._place: Place | None = None
@@ -77,7 +83,7 @@ class Session:
         self._equipment: tuple[Context, Runner] | None = None
         self._stubs: StubServer | None = None
 
-    def serve(self, test: Origin, labels: Callable[[], Iterable[str]]) -> None:
+    def serve(self, test: Origin, labels: Callable[[], list[Label]]) -> None:
         """Open it as the one sandbox of a runner's test. ``labels`` are for the names of its snapshots."""
         self.origin, self.snapshots.labels, self.export_root = test, labels, True
         self.open()
@@ -89,8 +95,8 @@ class Session:
         self._keep_passing = settings.keep_passing(options.keep_on_fail_env)
         self.project = str(self.origin.project_root(options.project_root))
         self._enforcement = enforcement(options.isolation)
-        self._given_base = str(settings.base_folder(Path(self.project)))
-        self._start_folder, self._owner = _working_directory() or self.project, os.getpid()
+        self._given_base = str(settings.base_folder(Path(self.project), options.base))
+        self.start_folder, self._owner = _working_directory() or self.project, os.getpid()
         deepest = max(
             _DEEPEST_KIT_PATH,
             len("/") + plan.deepest_in_repo,
@@ -106,7 +112,7 @@ class Session:
                 os.mkdir(place.home, 0o700)
                 write_nodes(place.home, plan.home)
             if options.init_git:
-                git_seed.seed_repository(place.repo, plan, self.project, self._start_folder)
+                git_seed.seed_repository(place.repo, plan, self.project, self.start_folder)
         except BaseException:
             remove(place)
             self._lease.release()
@@ -149,7 +155,7 @@ class Session:
         with self._lock:
             place = self.open_place()
             if self._equipment is None:
-                context = paths.prepare_folders(place, self.project, self._start_folder)
+                context = paths.prepare_folders(place, self.project, self.start_folder)
                 runner = Runner(place.marker, confine(self._enforcement, context), self.journal())
                 self._equipment = context, runner
             return self._equipment
@@ -160,8 +166,7 @@ class Session:
         entry: Iterable[StrPath],
         env: Overrides | None,
         cwd: StrPath | None,
-        *,
-        tty: bool = False,
+        wiring: Wiring,
     ) -> tuple[Launch, Runner]:
         """Work out one command, and say who runs it."""
         context, runner = self.equip()
@@ -172,7 +177,9 @@ class Session:
             cwd=context.repo if cwd is None else paths.working_folder(self.place, as_word(cwd, "cwd")),
             clock=self.clock,
             stubs=self._stubs.folder if self._stubs else None,
-            tty=tty,
+            aliases=self.options.aliases,
+            tty=wiring.tty,
+            size=wiring.size,
         )
         return launch, runner
 
@@ -186,7 +193,10 @@ class Session:
 
     def take_problems(self) -> str:
         """What must fail the test although nothing has raised yet, such as a call that no stub expected."""
-        return self._stubs.take_problems() if self._stubs and not self._is_inherited else ""
+        if self._is_inherited:
+            return ""
+        problems, self.deferred_failures = self.deferred_failures, []
+        return "\n\n".join(filter(None, [*problems, self._stubs.take_problems() if self._stubs else ""]))
 
     def placeholders(self) -> dict[str, str]:
         names = paths.placeholders(self.place, self._given_base, self.project)
@@ -199,7 +209,7 @@ class Session:
                 record = Record(
                     format=FORMAT,
                     test=origin.test_id,
-                    rerun=Rerun(args=[*origin.rerun], cwd=self._start_folder, import_root=origin.import_root),
+                    rerun=Rerun(args=[*origin.rerun], cwd=self.start_folder, import_root=origin.import_root),
                     project=self.project,
                     repo=self.place.repo,
                     isolated=self._enforcement is not None,
@@ -216,8 +226,12 @@ class Session:
             return ""
         journal = self.journal()
         advice = self._equipment[1].advice() if self._equipment and journal.saw_permission_error else ""
+        if failure and not advice and self._enforcement is not None and journal.saw_failed_command:
+            advice = "A command failed under isolation. To rule that out, rerun with SKYREACH_ISOLATION=off."
         overrides = {name: None if value is None else str(value) for name, value in self.options.env.items()}
-        journal.conclude(outcome, failure, overrides, advice, ended=not self.is_open)
+        record = journal.record
+        record.outcome, record.advice, record.ended = outcome, advice or None, not self.is_open
+        journal.conclude(failure, self.keep_reason, overrides)
         if not failure:
             return self._whereabouts()
         transcript = journal.transcript(failure)
@@ -236,7 +250,7 @@ class Session:
             return ""
         try:
             self._end_activity()
-            if failure or self._keep_passing:
+            if failure or self._keep_passing or self.keep_reason:
                 return self.report(outcome, failure)
             problems = indented(map(one_line, first_few(remove(place))))
             return problems and f"Sandbox not removed:\n{problems}\n{self._whereabouts()}"
@@ -253,7 +267,7 @@ class Session:
         # A test that changed into its sandbox would leave the next test there, or nowhere.
         if f"/{self.place.name}" in (_working_directory() or ""):
             with contextlib.suppress(OSError):
-                os.chdir(self._start_folder)
+                os.chdir(self.start_folder)
         if self._equipment is not None:
             try:
                 self._equipment[1].close()
@@ -263,8 +277,13 @@ class Session:
                 self.place.unlink_tmp()
 
     def _whereabouts(self) -> str:
-        repo = self.place.repo
-        return f"Sandbox preserved at {one_line(repo)}/\nLook inside: {KIT_COMMAND} shell {quote(repo)}"
+        repo, reason = (
+            self.place.repo,
+            self.keep_reason and f"Kept on request: {one_line(self.keep_reason)}\n",
+        )
+        return (
+            f"{reason}Sandbox preserved at {one_line(repo)}/\nLook inside: {KIT_COMMAND} shell {quote(repo)}"
+        )
 
 
 def live_sandbox(repo: StrPath) -> Sandbox:

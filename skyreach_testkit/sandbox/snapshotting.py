@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from .. import settings
 from ..snapshots import store
 from ..snapshots.fileformat import Snapshot
-from ..snapshots.names import Names
+from ..snapshots.names import Label, Names
 from ..snapshots.redact import Redactor, Rule, Target
 from ..snapshots.render import render
 from ..system import runners
@@ -33,9 +33,9 @@ class Snapshots:
         self.own_rules: list[Rule] = []
         # A runner that opened the sandbox for one test sets this. It gives what else is part of a name
         # at the moment, such as a subtest's parameters.
-        self.labels: Callable[[], Iterable[str]] | None = None
+        self.labels: Callable[[], list[Label]] | None = None
         self._session = session
-        self._series: tuple[Origin, Names] | None = None
+        self._series: tuple[Origin, list[Names]] | None = None
 
     def redactor(self, keep: Iterable[Target] = ()) -> Redactor:
         session = self._session
@@ -56,13 +56,21 @@ class Snapshots:
             value = Path(locate(session.place, os.fspath(value)))
             if not os.path.isfile(value) and not os.path.isdir(value):
                 raise session.failure_type(f"there is no file or folder to snapshot at {str(value)!r}")
-        snapshot = Snapshot(*render(value, self.redactor(keep), fields), names.test)
-        labels = [self.redactor().redact(label) for label in (self.labels or list)() if label]
-        path = names.next([*labels, *([] if name in (None, "") else [str(name)])])
-        if failure := store.check(path, snapshot, mode, test.rerun_command()):
+        snapshot = Snapshot(*render(value, self.redactor(keep), fields), names[0].test)
+        labels, given = (self.labels or list)(), [] if name in (None, "") else [str(name)]
+        path, old_path = (
+            each.next([*(self.redactor().redact(label[at]) for label in labels if label[at]), *given])
+            for at, each in enumerate(names)
+        )
+        if old_path != path and not path.exists() and isinstance(store.load(old_path), Snapshot):
+            path = old_path.rename(path) if mode == "always" else old_path
+        failure = store.check(path, snapshot, mode, test.rerun_command())
+        if failure and mode == "all":
+            session.deferred_failures.append(failure)
+        elif failure:
             raise session.failure_type(failure)
 
-    def _begin_series(self) -> tuple[Origin, Names]:
+    def _begin_series(self) -> tuple[Origin, list[Names]]:
         test = self._session.origin
         if self.labels is None:
             # A helper may make such a sandbox for many tests, and one test may make several.
@@ -71,10 +79,10 @@ class Snapshots:
                 *runners.node_parts(runners.running_node())[2],
                 self._session.options.title or "sandbox",
             ]
-            self.labels = lambda: map(str, labels)
+            self.labels = lambda: [Label(str(text), str(text)) for text in labels]
         if test.file is None:
             raise RuntimeError("snapshots are stored beside the test's file, and this class isn't in a file")
-        return test, Names(test.file, _name_parts(test))
+        return test, [Names(test.file, _name_parts(test)) for _ in Label._fields]
 
 
 def _name_parts(test: Origin) -> list[tuple[str, Iterable[str]]]:

@@ -4,8 +4,16 @@ import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 FOLDER, SUFFIX, PENDING_SUFFIX = "snapshots", ".snap", ".snap.new"
+
+
+class Label(NamedTuple):
+    """A part of a name. A file that version 0.1 stored under the ``former`` one is still found."""
+
+    text: str
+    former: str
 
 
 class Names:

@@ -34,7 +34,7 @@ def _action(
         return "pass"
     if not is_replaceable(stored):
         return "refuse"
-    return "rewrite" if mode == "always" else "propose" if mode == "new" else "fail"
+    return "rewrite" if mode == "always" else "fail" if mode == "no" else "propose"
 
 
 def check(path: Path, fresh: Snapshot, mode: str, rerun: str) -> str:
@@ -51,6 +51,8 @@ def check(path: Path, fresh: Snapshot, mode: str, rerun: str) -> str:
     failure = describe(path, stored, fresh)
     if action == "refuse":
         return failure
+    if stored is None and mode != "all":
+        failure += "\n\nWith SKYREACH_SNAPSHOTS=all, one run proposes all of a test's snapshots."
     if action == "fail":
         return f"{failure}\n\nNothing was written. To review the change, run: SKYREACH_SNAPSHOTS=new {rerun}"
     if not is_replaceable(proposed := load(pending)):

@@ -15,7 +15,7 @@ from ..launch.context import Context
 from ..launch.lookup import which
 from ..system import clocks
 from ..system.writing import write_file
-from ..text.arguments import as_bytes
+from ..text.arguments import as_bytes, as_program_name
 from ..text.display import brief, first_few, quote
 from .rules import Call, Reply, Rule
 from .stub import Stub
@@ -44,9 +44,7 @@ class StubServer:
         self._acceptor.start()
 
     def stub(self, name: str) -> Stub:
-        if not isinstance(name, str) or name in ("", ".", "..") or "/" in name or "\0" in name:
-            raise ValueError(f"a stub is named like a program on PATH, such as 'git', not {name!r}")
-        if name not in self.stubs:
+        if as_program_name(name, "a stub") not in self.stubs:
             path = Path(self.folder, name)
             write_file(str(path), self._script(name), 0o755)
             self.stubs[name] = Stub(path, self._timeout)

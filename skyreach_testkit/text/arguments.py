@@ -36,3 +36,9 @@ def as_bytes(content: str | bytes, what: str) -> bytes:
     if isinstance(content, (bytes, bytearray)):
         return bytes(content)
     raise TypeError(f"{what} must be str or bytes, not {type(content).__name__}")
+
+
+def as_program_name(name: str, what: str) -> str:
+    if not isinstance(name, str) or name in ("", ".", "..") or "/" in name or "\0" in name:
+        raise ValueError(f"{what} is named like a program on PATH, such as 'git', not {name!r}")
+    return name
