@@ -64,6 +64,7 @@ def run_scribe(
     if "input" in options:
         raise TypeError("run_scribe makes its input from the commands: drop input=, or use run_command")
     verbs = [line.split()[0] if line.strip() else "" for line in lines]
+    verbs = ["exit" if verb == "quit" else verb for verb in verbs]
     if ensure_finalize and "finalize" not in verbs:
         last = max((index for index, verb in enumerate(verbs) if verb), default=None)
         lines.insert(last if last is not None and verbs[last] == "exit" else len(lines), "finalize")

@@ -75,6 +75,12 @@ def landlock_abi():
 needs_landlock = unittest.skipUnless(landlock_abi() >= 4, "needs Landlock ABI 4 (Linux 6.7)")
 
 
+# The mount exists only in a namespace of the child's own, and goes with it.
+PRIVATE = ["unshare", "--map-root-user", "--mount"]
+CAN_MOUNT = shutil.which("unshare") and not subprocess.run([*PRIVATE, "true"], capture_output=True).returncode
+can_mount = unittest.skipUnless(CAN_MOUNT, "needs user namespaces")
+
+
 def is_running(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"

@@ -100,13 +100,15 @@ class Watch:
         ]
 
     def _scan(self) -> Scan:
-        found = scan(self._repo)
+        expected = [glob for kind, globs in self._patterns.items() if kind != "ignore" for glob in globs]
+        git_globs = [glob for glob in expected if "/.git/" in f"/{glob}/"]
+        found = scan(self._repo, "", git_globs)
         # A program that doesn't expand "~" makes a folder of that name in the repo.
         for name in [name for name in found.fingerprints if name.startswith(_HOME)]:
             found.fingerprints[f"./{name}"] = found.fingerprints.pop(name)
             found.contents.pop(name, None)
         if self._watch_home:
-            home = scan(self._home, _HOME)
+            home = scan(self._home, _HOME, git_globs)
             found.fingerprints.update(home.fingerprints)
             found.contents.update(home.contents)
         return found

@@ -9,9 +9,10 @@ from .. import settings
 from ..record.format import Record
 from ..record.reader import read_record
 from ..repo_root import _find_project_root
+from ..storage.naming import BUILDS
 from ..storage.place import Place
 from ..text.display import KIT_COMMAND, first_few, indented
-from .kept import kept_places, place_of
+from .kept import is_build, kept_places, place_of
 
 
 def project_root() -> Path:
@@ -38,7 +39,9 @@ def chosen_place(options: argparse.Namespace) -> Place:
     start = name.rstrip("/") or name
     exact = [place for place in places if start in (place.name, full_name(place))]
     matches = exact or [p for p in places if p.name.startswith(start) or full_name(p).startswith(name)]
-    if len(matches) == 1 or (matches and not name):
+    if matches and not name:
+        return next((place for place in matches if not is_build(place)), matches[0])
+    if len(matches) == 1:
         return matches[0]
     if matches:
         raise ValueError(
@@ -62,6 +65,9 @@ class Relocation:
         self.project = record.project if os.path.isdir(record.project) else str(project_root())
         # The repo comes first, since it is usually inside the project.
         self._moves = {record.repo: place.repo, record.project: self.project}
+        if record.builds:
+            old_base = record.repo.rsplit("/", 2)[0]
+            self._moves = {f"{old_base}/{BUILDS}": f"{place.base}/{BUILDS}", **self._moves}
 
     def path(self, text: str) -> str:
         # Whole folders only: a project at /app has nothing to do with /srv/app or /apple.

@@ -1,16 +1,20 @@
 """``doctor``"""
 
 import argparse
+import contextlib
+import io
 import os
 import platform
 import re
 import subprocess
 import sys
+import tempfile
 
 from .. import __version__, settings
 from ..isolation import landlock
 from ..launch.lookup import find_git
 from ..process.tree import can_list_processes
+from ..sandbox.sandbox import Sandbox
 from ..storage.base import has_sentinel
 from ..system.locks import Lock
 from ..text.display import one_line
@@ -37,13 +41,39 @@ def run(options: argparse.Namespace) -> int:
         ),
         "File locks": _locks(nearest),
     }
+    trial = _trial(nearest) if writable else ""
+    facts["Trial run"] = trial or (
+        "a command wrote to its repo, and met a stub" if writable else "not possible"
+    )
     for name, fact in facts.items():
         print(f"{name + ':':14}{one_line(fact)}")
     # Each of these raises on a value that would fail every test.
     mode, snapshots = settings.isolation_mode(), settings.snapshot_mode()
     keep = "yes" if settings.keep_passing(settings.KEEP_VARIABLE) else "no"
     print(f"{'Settings:':14}SKYREACH_ISOLATION={mode} SKYREACH_SNAPSHOTS={snapshots} KEEP_TEST_REPOS={keep}")
-    return 0 if writable and not (mode == "required" and landlock.shortfalls(refuse_tcp=False)) else 1
+    return (
+        0
+        if writable and not trial and not (mode == "required" and landlock.shortfalls(refuse_tcp=False))
+        else 1
+    )
+
+
+def _trial(folder: str) -> str:
+    """Run a real command on the base's file system, with a scratch base of its own. Return what failed."""
+    try:
+        with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
+            os.environ["TEST_REPO_BASE"] = scratch
+            with contextlib.redirect_stderr(io.StringIO()), Sandbox("t", project_root=project_root()) as box:
+                if (wrote := box.run(["/bin/sh", "-c", "echo text > file"])).exit_code:
+                    return (
+                        f"a command can't write to its repo ({wrote.stderr.strip()}): move TEST_REPO_BASE "
+                        "to a local file system, or set SKYREACH_ISOLATION=off"
+                    )
+                box.stub("tool").on(stdout="stubbed")
+                called = box.run(["/bin/sh", "-c", "tool"])
+                return "" if called.stdout == "stubbed" else f"a stub doesn't work: {called.stderr.strip()}"
+    except Exception as error:
+        return f"failed: {error}"
 
 
 def _base_state(base: str) -> str:

@@ -2,11 +2,12 @@
 
 import contextlib
 import os
-import time
 
-from ..record.format import RECORD
+from ..record.format import BUILD_REASON, RECORD
+from ..record.reader import read_record
 from ..storage import base, naming
 from ..storage.place import Place
+from ..system import clocks
 
 
 def kept_places(base_folder: str) -> list[Place]:
@@ -37,12 +38,20 @@ def place_of(path: str) -> Place | None:
     return None
 
 
+def is_build(place: Place) -> bool:
+    """Whether it is what a successful ``build_once`` left."""
+    return (
+        naming.BUILDS.startswith(place.suite.partition("-")[0])
+        and read_record(place).keep_reason == BUILD_REASON
+    )
+
+
 def age_in_seconds(place: Place) -> float:
-    return max(time.time() - place.created_ms / 1000, 0)
+    return max(clocks.wall_ns() / 10**9 - place.created_ms / 1000, 0)
 
 
-def size_in_bytes(place: Place) -> int:
-    total, folders = 0, [top for top in (place.repo, place.companion) if not os.path.islink(top)]
+def size_in_bytes(*tops: str) -> int:
+    total, folders = 0, [top for top in tops if not os.path.islink(top)]
     while folders:
         with contextlib.suppress(OSError), os.scandir(folders.pop()) as items:
             for item in items:

@@ -11,7 +11,9 @@ from .kept import age_in_seconds, kept_places, size_in_bytes
 
 def run(options: argparse.Namespace) -> int:
     base = base_of(options)
-    found = [(place, read_record(place), size_in_bytes(place)) for place in kept_places(base)]
+    found = [
+        (place, read_record(place), size_in_bytes(place.repo, place.companion)) for place in kept_places(base)
+    ]
     if options.json:
         items = [
             {

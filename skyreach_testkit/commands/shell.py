@@ -7,10 +7,10 @@ import signal
 import subprocess
 
 from ..launch.clock import Clock
-from ..launch.context import Launch
+from ..launch.context import Context, Launch
 from ..launch.lookup import explain_start_failure
 from ..record.reader import FoundRecord, read_record
-from ..sandbox.paths import prepare_folders
+from ..storage.removal import remove_short_paths
 from ..system.locks import Lock
 from ..text.display import one_line, say
 from .common import Relocation, chosen_place
@@ -26,9 +26,9 @@ def run(options: argparse.Namespace) -> int:
         for folder in (place.companion, place.repo):
             os.makedirs(folder, exist_ok=True)
         lease = stack.enter_context(Lock(place.companion, shared=True))
-        context = prepare_folders(place, Relocation(place, record).project, os.getcwd())
+        context = Context(place, Relocation(place, record).project, os.getcwd())
         # The test, or another shell, may still need the link.
-        stack.callback(lambda: place.unlink_tmp() if lease.is_only_holder() else None)
+        stack.callback(lambda: remove_short_paths(place) if lease.is_only_holder() else None)
         words = options.command or [os.environ.get("SHELL") or "sh"]
         try:
             launch = context.prepare(

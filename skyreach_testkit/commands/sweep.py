@@ -53,7 +53,7 @@ def remove_empty_suites(base_folder: str, *, force: bool) -> None:
     with base.lock_base(base_folder) as lock:
         if not lock.held and not force:
             return  # A test may be about to make its sandbox in one.
-        for suite in base.suite_names(base_folder):
+        for suite in (*base.suite_names(base_folder), base.CACHES):
             folder = f"{base_folder}/{suite}"
             with contextlib.suppress(OSError):
                 if base.is_suite_folder(folder) and _holds_only_markers(folder):

@@ -2,8 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+
+from .globs import matching
 
 # Content is remembered so that a failure can show a diff, up to these sizes.
 _LARGEST_REMEMBERED = 1 << 18
@@ -27,8 +29,8 @@ def _kind(mode: int) -> str:
     return "executable" if mode & 0o100 else "file"
 
 
-def scan(root: str, prefix: str = "") -> Scan:
-    """Files and symlinks below ``root``, leaving out ``.git``. Links aren't followed."""
+def scan(root: str, prefix: str = "", git_globs: Sequence[str] = ()) -> Scan:
+    """Files and symlinks below ``root``. Of any ``.git``, only what the globs name. Links aren't followed."""
     found = Scan({}, {})
     remembered = 0
     folders = [(root, prefix)]
@@ -36,7 +38,7 @@ def scan(root: str, prefix: str = "") -> Scan:
         folder, prefix = folders.pop()
         try:
             with os.scandir(folder) as listing:
-                items = [item for item in listing if item.name != ".git"]
+                items = [item for item in listing if git_globs or item.name != ".git"]
         except OSError as error:
             if not isinstance(error, FileNotFoundError):
                 found.fingerprints[prefix] = "unreadable:"
@@ -45,6 +47,8 @@ def scan(root: str, prefix: str = "") -> Scan:
             name = prefix + item.name
             if item.is_dir(follow_symlinks=False):
                 folders.append((item.path, name + "/"))
+                continue
+            if git_globs and "/.git/" in f"/{name}/" and not any(matching(g, [name]) for g in git_globs):
                 continue
             try:
                 found.fingerprints[name], content = _examine(item)

@@ -30,24 +30,27 @@ class Access:
         self._allowed = {*self._granted, *located((context.project, context.private))}
         self._allowed.update(_resolved_once(toolchains.SYSTEM_FOLDERS))
         self._allow_tools(toolchains.interpreter_and_managers())
+        self._bytecode: str | None = None
+        self._bytecode_allowed: str | None = None
         self._commands_seen: set[tuple[str, ...]] = set()
         self._listed: dict[str, tuple[int, set[tuple[str, int]]]] = {}
         self._inodes: list[int] | None = None  # None until there is a ruleset for all that is allowed.
 
     def lacks_something_for(self, launch: Launch) -> bool:
         """True when the command needs a tool that isn't readable yet, or a path of the policy is new."""
-        command = (*launch.programs, *launch.search_path)
+        self._bytecode = launch.bytecode or self._bytecode
+        command = (*launch.programs, *launch.search_path, *launch.builds)
         if command not in self._commands_seen:
             self._commands_seen.add(command)
             folders = [folder for folder in launch.search_path if os.path.isabs(folder)]
-            if self._allow_tools(toolchains.installations(folders, launch.programs)):
+            if self._allow_tools(toolchains.installations(folders, launch.programs) | {*launch.builds}):
                 self._inodes = None
         # A rule is tied to an inode, so it misses a folder that the test has made, or made again, since.
         return self._inodes != list(map(_inode, self._granted))
 
     def newcomers(self) -> list[str]:
-        """What has appeared beside a denied path, or one of its parents, since the rules were made."""
-        return [
+        """What commands can do without: the cache, and what is new beside a denied path or its parents."""
+        return [*filter(None, {self._bytecode} - {self._bytecode_allowed})] + [
             os.path.join(folder, name)
             for folder, (changed, known) in self._listed.items()
             if _last_change(folder) != changed
@@ -66,8 +69,11 @@ class Access:
         try:
             for path in (*self.writable, *_resolved_once(_DEVICES)):
                 ruleset.allow(path, landlock.WRITE)
-            self._listed = {}
-            for root in {"/", *self._allowed}:
+            if self._bytecode:
+                ruleset.allow(self._bytecode, landlock.READ | landlock.WRITE)
+            self._listed, self._bytecode_allowed = {}, self._bytecode
+            # Those that the policy and the tools need come first, since only so many are held open.
+            for root in (*self._allowed - {"/"}, "/"):
                 # An exception to nothing is covered by the walk from the folder above it.
                 if self._is_readable(root) and (root == "/" or not self._is_readable(os.path.dirname(root))):
                     for path in self._readable_parts(root):

@@ -1,5 +1,6 @@
 """The kernel's Landlock interface, through ctypes."""
 
+import errno
 import functools
 import os
 import stat
@@ -9,6 +10,8 @@ from typing import Any
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _PR_SET_NO_NEW_PRIVS = 38
+_O_PATH = getattr(os, "O_PATH", 0)
+_MOST_HELD_OPEN = 64  # A process may be allowed only 1,024 open files, and have many sandboxes.
 
 # Executing, listing names and device ioctls are left unhandled, and so allowed.
 READ = 1 << 2
@@ -77,13 +80,16 @@ class Ruleset:
         attributes = struct.pack("=Q", self._handled)
         if refuse_tcp and abi >= 4:
             attributes += struct.pack("=Q", _BIND_AND_CONNECT_TCP)
+        self._folders: list[int] = []
         self._fd = _call(_libc().syscall, _CREATE_RULESET, attributes, len(attributes), 0)
 
     def allow(self, path: str, rights: int) -> None:
         """Grant rights at and below a path. A link, or a path that can't be reached, grants nothing."""
         try:
-            target = os.open(path, os.O_PATH | os.O_NOFOLLOW)
-        except OSError:
+            target = os.open(path, _O_PATH | os.O_NOFOLLOW)
+        except OSError as error:
+            if error.errno in (errno.EMFILE, errno.ENFILE):
+                raise
             return
         try:
             mode = os.fstat(target).st_mode
@@ -92,6 +98,9 @@ class Ruleset:
             if not stat.S_ISLNK(mode):
                 rule = struct.pack("=Qi", rights & self._handled, target)
                 _call(_libc().syscall, _ADD_RULE, self._fd, 1, rule, 0)
+            # On 9p and Docker Desktop's mounts, a rule can lapse once its folder is closed.
+            if stat.S_ISDIR(mode) and len(self._folders) < _MOST_HELD_OPEN:
+                self._folders.append(os.dup(target))
         finally:
             os.close(target)
 
@@ -100,4 +109,5 @@ class Ruleset:
         _call(_libc().syscall, _RESTRICT_SELF, self._fd, 0)
 
     def close(self) -> None:
-        os.close(self._fd)
+        for fd in (self._fd, *self._folders):
+            os.close(fd)

@@ -63,5 +63,7 @@ class Landlocked:
 
 
 def _names_any(launch: Launch, paths: list[str]) -> bool:
-    words = "\0".join([*launch.argv, *launch.env.values()])
+    words = "\0".join(
+        [*launch.argv, *(value for name, value in launch.env.items() if "SKYREACH" not in name)]
+    )
     return any(re.search(rf"{re.escape(path)}(?![\w.-])", words) for path in paths)

@@ -14,10 +14,18 @@ They are kept in a pool: with a new thread each time, ``true`` costs over 1.7 ti
 
 import contextlib
 import gc
+import os
 import queue
 import threading
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
+
+_NO_REAL_THREADS = (
+    "threads are not real here, as after gevent's monkey.patch_all(), so isolation would restrict the test's "
+    "own process for good: set isolation = None, or use "
+    "patch_all(thread=False, queue=False, subprocess=False)"
+)
+_worker_ids: set[int] = set()
 
 
 class _Task(NamedTuple):
@@ -35,6 +43,13 @@ class _CollectorPause:
         self._lock = threading.Lock()
         self._holders = 0
         self._was_enabled = False
+        os.register_at_fork(after_in_child=self._forget)
+
+    def _forget(self) -> None:
+        """A forked child lacks the threads that would end the pause. A worker's child is about to exec."""
+        if self._holders and self._was_enabled and threading.get_ident() not in _worker_ids:
+            gc.enable()
+        self._lock, self._holders = threading.Lock(), 0
 
     def __enter__(self) -> None:
         with self._lock:
@@ -45,7 +60,7 @@ class _CollectorPause:
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
-            self._holders -= 1
+            self._holders = max(self._holders - 1, 0)
             overlapping = self._holders > 0
             if self._was_enabled and not overlapping:
                 gc.enable()
@@ -64,6 +79,8 @@ class Workers:
 
     def __init__(self, restrict: Callable[[], None] | None) -> None:
         self._restrict = restrict
+        self._pause = collector_paused if restrict else contextlib.nullcontext()
+        self._creator = threading.get_native_id()
         self._inbox: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
         self._threads: list[threading.Thread] = []
         self._idle: list[None] = []  # A counter that needs no lock.
@@ -76,7 +93,7 @@ class Workers:
         """Have a worker do this during the block. Its end waits for that, ``patience`` seconds at most."""
         task = _Task(work, done, threading.Lock())
         task.busy.acquire()
-        with collector_paused:
+        with self._pause:
             try:
                 self._inbox.put(task)
                 yield
@@ -92,6 +109,7 @@ class Workers:
         ready.acquire()
 
     def _serve(self, ready: threading.Lock) -> None:
+        _worker_ids.add(threading.get_ident())
         self._idle.append(None)
         ready.release()
         while task := self._inbox.get():
@@ -99,6 +117,8 @@ class Workers:
             error = None
             try:
                 if self._restrict is not None:
+                    if threading.get_native_id() == self._creator:
+                        raise RuntimeError(_NO_REAL_THREADS)
                     self._restrict()
                     self._restrict = None
                 if not self._idle:
@@ -111,9 +131,10 @@ class Workers:
             busy = task.busy
             del task, error  # An idle thread must not keep the last command's output alive.
             busy.release()
+        _worker_ids.discard(threading.get_ident())
 
     def close(self) -> None:
-        with collector_paused:
+        with self._pause:
             for _ in self._threads:
                 self._inbox.put(None)
             for thread in self._threads:

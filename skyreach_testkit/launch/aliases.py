@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
-from ..system.writing import replace_file
+from ..system.writing import replace_file, require_executable
 from ..text.arguments import StrPath, as_program_name, as_words
 from ..text.display import quote
 
@@ -28,3 +28,4 @@ def write_alias(path: str, argv: list[str], python_path: str) -> None:
     )
     os.makedirs(os.path.dirname(path), exist_ok=True)
     replace_file(path, os.fsencode(f'#!/bin/sh\n{setting}exec {quote(*argv)} "$@"\n'), 0o755)
+    require_executable(path)

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
-import threading
-import time
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 
-_SHIMS = os.path.join(os.path.dirname(__file__), "shims")
+from ..system.clocks import wall_ns
+
+SHIMS = os.path.join(os.path.dirname(os.path.abspath(__file__)), "shims")
 _TICKING = " ticking"
-_INSTALLING = threading.Lock()  # Or one thread's command could load a file that another is copying.
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
@@ -21,11 +19,6 @@ def parse_instant(text: str) -> datetime:
     text = re.sub(r"(?:[Zz]| UTC)$", "+00:00", text.strip())
     text = re.sub(r"(:\d\d(?:\.\d+)?[+-]\d\d)(\d\d)$", r"\1:\2", text)
     return datetime.fromisoformat(re.sub(r"\.(\d+)", lambda match: "." + match[1][:6].ljust(6, "0"), text))
-
-
-def _real_time_ns() -> int:
-    """This suite may itself run under a set clock, and its programs add their offset to the real one."""
-    return int(getattr(time.time_ns, "skyreach_real", time.time_ns)())
 
 
 @dataclass(frozen=True)
@@ -46,7 +39,7 @@ class Clock:
             raise ValueError(f"set_clock can't read {when!r} as a time: {cure}") from None
         if instant.utcoffset() is None:
             raise ValueError(f"{when!r} has no time zone, so it would differ between machines: {cure}")
-        return cls(instant, _real_time_ns() if tick else None)
+        return cls(instant, wall_ns() if tick else None)
 
     def describe(self) -> str:
         return self.instant.isoformat() + ("" if self.ticking_since is None else _TICKING)
@@ -60,7 +53,7 @@ class Clock:
         setting = f"fixed {now}"
         if self.ticking_since is not None:
             offset = now - self.ticking_since
-            now, setting = _real_time_ns() + offset, f"offset {offset}"
+            now, setting = wall_ns() + offset, f"offset {offset}"
         seconds = now // 10**9
         return {
             "SKYREACH_CLOCK": setting,
@@ -70,19 +63,6 @@ class Clock:
         }
 
     @staticmethod
-    def install(private: str) -> str:
-        """Copy the shims to a folder that holds nothing else, since it goes on PYTHONPATH."""
-        folder = f"{private}/clock"
-        with _INSTALLING:
-            if not os.path.exists(f"{folder}/clock.cjs"):
-                os.makedirs(folder, exist_ok=True)
-                for name in ("sitecustomize.py", "clock.cjs"):
-                    shutil.copyfile(f"{_SHIMS}/{name}", f"{folder}/{name}")
-        return folder
-
-    @staticmethod
-    def preload(env: dict[str, str], shims: str) -> None:
-        """Load the shims ahead of whatever the user's own variables load."""
-        env["PYTHONPATH"] = os.pathsep.join(filter(None, (shims, env.get("PYTHONPATH"))))
-        escaped = shims.replace("\\", "\\\\").replace('"', '\\"')
-        env["NODE_OPTIONS"] = f'--require "{escaped}/clock.cjs" {env.get("NODE_OPTIONS", "")}'.rstrip()
+    def node_options(users_own: str) -> str:
+        escaped = SHIMS.replace("\\", "\\\\").replace('"', '\\"')
+        return f'--require "{escaped}/clock.cjs" {users_own}'.rstrip()

@@ -1,24 +1,27 @@
 """What a program inherits, and what is pinned so that it meets the same world on every machine."""
 
 import fnmatch
+import functools
 import os
 import re
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
 from ..text.arguments import StrPath, as_word
-from .toolchains import toolchain_variables
+from .toolchains import SYSTEM_PREFIXES, XDG_FOLDERS, toolchain_variables
 
 Overrides: TypeAlias = Mapping[str, StrPath | None]
 
+_LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"  # macOS 13 has no C.UTF-8.
 PINNED = {
     # FORCE_COLOR=0 alone turns colour on in Python 3.13 and rich; all three together turn it off.
     "FORCE_COLOR": "0",
     "NO_COLOR": "1",
     "TERM": "dumb",
     "TZ": "UTC",
-    "LANG": "C.UTF-8",
-    "LC_ALL": "C.UTF-8",
+    "LANG": _LOCALE,
+    "LC_ALL": _LOCALE,
     "PAGER": "cat",
     "EDITOR": "true",
     "GIT_TERMINAL_PROMPT": "0",
@@ -37,38 +40,60 @@ _UNSET = (
     # Pagers, editors and prompts
     *("*PAGER", "VISUAL", "*_ASKPASS", "SSH_ASKPASS_REQUIRE"),
     # Ways back into the real home
-    *("XDG_*", "GNUPGHOME", "BASH_ENV", "ZDOTDIR", "CDPATH", "OLDPWD", "HISTFILE", "PYTHONSTARTUP"),
-    *("UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache"),
+    *("XDG_*", "GNUPGHOME", "PYTHONSTARTUP", "UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache"),
+    # The state of the shell, or the make, that started the suite. An exported function would beat a stub.
+    *(
+        "BASH_*",
+        "BASHOPTS",
+        "SHELLOPTS",
+        "ZDOTDIR",
+        "FPATH",
+        "CDPATH",
+        "OLDPWD",
+        "IFS",
+        "GLOBIGNORE",
+        "SHLVL",
+    ),
+    *("PS[0-4]", "PROMPT_COMMAND", "HISTFILE", "POSIXLY_CORRECT", "MAKEFLAGS", "MFLAGS", "MAKELEVEL"),
     # Agents' sockets, which isolation can't close
     *("*_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "GPG_TTY", "GNOME_KEYRING_*"),
     *("DBUS_SESSION_BUS_ADDRESS", "TMUX", "TMUX_PANE", "STY"),
-    # The clock of a sandbox that this suite itself runs in
-    *("SOURCE_DATE_EPOCH", "SKYREACH_CLOCK"),
+    # The clock and the cache of a sandbox that this suite itself runs in
+    *("SOURCE_DATE_EPOCH", "SKYREACH_CLOCK", "SKYREACH_BYTECODE"),
 )
 _IS_UNSET = re.compile("|".join(map(fnmatch.translate, _UNSET))).match
 # These describe git's installation, not a repository or a person.
 _KEPT = ("GIT_EXEC_PATH", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH")
+# `npm test` exports the developer's whole configuration. These parts locate software or certificates.
+_IS_FROM_NPM = re.compile(r"INIT_CWD|npm_(?!config_(ca|cafile|nodedir|node_gyp|prefix)$|.*execpath$)").match
+# These name a tool's configuration, credentials or history, wherever the developer keeps them.
+_NAMES_CONFIG = re.compile(
+    r"(?i:npm_config_(user|global)config)|YARN_RC_FILENAME|(PIP|UV|AWS|TF_CLI)_CONFIG_FILE|KUBECONFIG|ENV"
+    r"|(DOCKER|CLOUDSDK)_CONFIG|(GH|AZURE|JUPYTER|POETRY)_CONFIG_DIR|(RIPGREP|BAT)_CONFIG_PATH|HGRCPATH"
+    r"|(INPUT|NET|WGET|PSQL|CONDA|SCREEN|PYLINT)RC|AWS_SHARED_CREDENTIALS_FILE|PG(PASS|SERVICE)FILE"
+    r"|CURL_HOME|IPYTHONDIR|PASSWORD_STORE_DIR|GOOGLE_APPLICATION_CREDENTIALS"
+).fullmatch
+# These do if they lead into the real home.
+_MAY_NAME_CONFIG = re.compile(
+    r"(?!.*(PKG_CONFIG|CERT|SSL|COVERAGE|PYCACHE))"
+    r".*(CONF|RC(_?(FILE|PATH))?$(?<!SRC)|CREDENTIALS|HISTORY|HISTFILE|CACHE(_?(DIR|HOME|FOLDER))?$)",
+    re.IGNORECASE,
+).match
 # A relative entry would mean something else in the sandbox.
 _PATH_LISTS = ("PATH", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH")
 _PATHS = ("COVERAGE_FILE", "COVERAGE_PROCESS_START", "COVERAGE_RCFILE", "PYTHONPYCACHEPREFIX")
 
-# Given to git as its system level, the lowest, so that whatever the program configures wins.
-GIT_CONFIG = """\
-[user]
-\tname = Test Author
-\temail = test@example.invalid
-[init]
-\tdefaultBranch = main
-[gc]
-\tauto = 0
-[maintenance]
-\tauto = false
-"""
 
-
-def inherited(start_folder: str, listable: Callable[[str], str] = str) -> dict[str, str]:
-    """The part of this process's environment that a program may have."""
-    env = {name: value for name, value in os.environ.items() if name in _KEPT or not _IS_UNSET(name)}
+def inherited(
+    start_folder: str, own: Sequence[str] = (), listable: Callable[[str], str] = str
+) -> dict[str, str]:
+    """The part of this process's environment that a program may have. ``own`` are the test's folders."""
+    is_under_npm = "npm_lifecycle_event" in os.environ
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if not _is_unset(name, is_under_npm) and not (_may_be_config(name) and _is_personal(name, value, own))
+    }
     for name in _PATH_LISTS:
         if env.get(name):
             entries = env[name].split(os.pathsep)
@@ -79,6 +104,29 @@ def inherited(start_folder: str, listable: Callable[[str], str] = str) -> dict[s
     return {**env, **toolchain_variables()}
 
 
+@functools.lru_cache(maxsize=4096)
+def _is_unset(name: str, is_under_npm: bool) -> bool:
+    return name not in _KEPT and bool(_IS_UNSET(name) or (is_under_npm and _IS_FROM_NPM(name)))
+
+
+@functools.lru_cache(maxsize=4096)
+def _may_be_config(name: str) -> bool:
+    return bool(_NAMES_CONFIG(name) or _MAY_NAME_CONFIG(name))
+
+
+def _is_personal(name: str, value: str, own: Sequence[str]) -> bool:
+    """A path that the test chose stays, and so does a program, such as the one in PG_CONFIG."""
+    home = os.path.expanduser("~").rstrip("/") + "/"
+    chosen = tuple(f"{folder}/" for folder in own if not home.startswith(f"{folder.rstrip('/')}/"))
+    return any(
+        not f"{path}/".startswith(chosen)
+        and not (os.path.isfile(path) and os.access(path, os.X_OK))
+        and (f"{path}/".startswith(home) or (_NAMES_CONFIG(name) and not path.startswith(SYSTEM_PREFIXES)))
+        for path in map(os.path.expanduser, value.split(os.pathsep))
+        if path.startswith("/")
+    )
+
+
 def _absolute(path: str, start_folder: str) -> str:
     return path if path.startswith(("/", "$")) else os.path.normpath(os.path.join(start_folder, path))
 
@@ -87,10 +135,7 @@ def private_folders(repo: str, home: str, tmp: str) -> dict[str, str]:
     return {
         "REPO_ROOT": repo,
         "HOME": home,
-        "XDG_CONFIG_HOME": f"{home}/.config",
-        "XDG_CACHE_HOME": f"{home}/.cache",
-        "XDG_DATA_HOME": f"{home}/.local/share",
-        "XDG_STATE_HOME": f"{home}/.local/state",
+        **{name: f"{home}/{folder}" for name, folder in XDG_FOLDERS.items()},
         "XDG_RUNTIME_DIR": tmp,
         "TMPDIR": tmp,
         "TMP": tmp,

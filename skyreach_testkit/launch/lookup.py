@@ -10,6 +10,9 @@ from collections.abc import Sequence
 
 from ..text.display import indented
 
+_IS_INTERPRETER = re.compile(r"tsx|ts-node|node|bun|deno|(python|pypy)[\d.]*|(ba)?sh|ruby|perl").fullmatch
+_TAKES_CODE = re.compile(r"-[A-Za-z]*[cmep]|--eval|--print").fullmatch
+_IS_SCRIPT = re.compile(r"[^*?:]+\.([cm]?[jt]sx?|py|sh|rb|pl)").fullmatch
 _WHERE_SET = "the entry (entry=, or the class's command_entry, scribe_entry or weave_entry)"
 
 
@@ -27,6 +30,23 @@ def anchored(entry: Sequence[str], project: str, *local_folders: str) -> list[st
         return word
 
     return [*map(anchor, entry[:2]), *entry[2:]]
+
+
+def require_script(entry: Sequence[str], cwd: str, project: str) -> None:
+    """An interpreter reports a missing script as a stack trace, with an exit code that a test may expect."""
+    words = iter(entry[1:] if entry and _IS_INTERPRETER(os.path.basename(entry[0])) else ())
+    for word in words:
+        if word in ("-r", "--require", "--import", "--loader", "--tsconfig", "-W", "-X"):
+            next(words, None)
+        elif _TAKES_CODE(word) or not word.startswith("-"):
+            path = os.path.join(cwd, word)
+            # tsx takes main.js for main.ts.
+            if _IS_SCRIPT(word) and not any(map(os.path.exists, (path, re.sub(r"js$", "ts", path)))):
+                raise FileNotFoundError(
+                    f"can't find the script {word!r} in {cwd}. Correct {_WHERE_SET}. Only its second word is "
+                    f"looked for in the project, {project}; a later one can start with {{project}}/"
+                )
+            return
 
 
 def tool_folders(project: str) -> list[str]:
@@ -68,7 +88,7 @@ def find_program(word: str, folders: Sequence[str], cwd: str, project: str) -> s
     if os.path.isdir(path) or not os.access(path, os.X_OK):
         raise PermissionError(
             f"{path} is not an executable file. Run chmod +x on it, or put its interpreter first "
-            f"in {_WHERE_SET}"
+            f"in {_WHERE_SET}. On a noexec mount, no file is executable"
         )
     return path
 

@@ -13,11 +13,12 @@ SYSTEM_FOLDERS = (
     *("/proc", "/sys", "/dev", "/nix", "/gnu", "/snap", "/var/lib/snapd", "/var/cache/fontconfig"),
     "/etc/resolv.conf",  # Often a link into /run.
 )
-_SYSTEM_PREFIXES = tuple(f"{folder}/" for folder in SYSTEM_FOLDERS)
-_XDG_DEFAULTS = {
+SYSTEM_PREFIXES = tuple(f"{folder}/" for folder in SYSTEM_FOLDERS)
+XDG_FOLDERS = {
     "XDG_DATA_HOME": ".local/share",
     "XDG_CONFIG_HOME": ".config",
     "XDG_STATE_HOME": ".local/state",
+    "XDG_CACHE_HOME": ".cache",
 }
 # Each variable that tells a tool where it lives, and where the tool looks without it.
 _TOOL_HOMES = {
@@ -39,7 +40,7 @@ _TOOL_HOMES = {
 def toolchain_variables() -> dict[str, str]:
     """Point each installed version manager, and Python's user site, at the real home."""
     home = os.path.expanduser("~")
-    parents = {name: os.environ.get(name) or f"{home}/{default}" for name, default in _XDG_DEFAULTS.items()}
+    parents = {name: os.environ.get(name) or f"{home}/{default}" for name, default in XDG_FOLDERS.items()}
     found = {
         variable: os.environ.get(variable) or f"{parents.get(parent, home)}/{folder}"
         for variable, (parent, folder) in _TOOL_HOMES.items()
@@ -51,7 +52,9 @@ def toolchain_variables() -> dict[str, str]:
 
 
 def _user_base() -> str:
-    return os.environ.get("PYTHONUSERBASE") or os.path.expanduser("~/.local")
+    is_framework = sys.platform == "darwin" and getattr(sys, "_framework", "")
+    usual = "~/Library/Python/{}.{}".format(*sys.version_info) if is_framework else "~/.local"
+    return os.environ.get("PYTHONUSERBASE") or os.path.expanduser(usual)
 
 
 def _user_sites() -> list[str]:
@@ -92,7 +95,7 @@ def _installed_from(folder: str, _changed: int, _home: str) -> frozenset[str]:
         with os.scandir(real) as entries:
             for link in [entry.path for entry in entries if entry.is_symlink()]:
                 paths |= _installation_of(link)
-    return frozenset(path for path in paths if not path.startswith(_SYSTEM_PREFIXES))
+    return frozenset(path for path in paths if not path.startswith(SYSTEM_PREFIXES))
 
 
 def _installation_of(program: str) -> set[str]:

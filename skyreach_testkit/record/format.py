@@ -13,6 +13,7 @@ from typing import Any
 FORMAT = 1
 RECORD, LOG = "record.json", "commands.log"
 RUNNING = "running"
+BUILD_REASON = "build_once made it"
 
 
 @dataclass(kw_only=True)
@@ -56,6 +57,7 @@ class Record:
     failure: str | None = None
     env: dict[str, str | None] = field(default_factory=dict)
     withheld_env: list[str] = field(default_factory=list)
+    builds: list[str] = field(default_factory=list)  # The names of those that it used.
     keep_reason: str | None = None
     advice: str | None = None
     ended: bool = False  # The test reached its end, and so ended its processes.

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 from ..files.layout import Plan
 from ..files.nodes import FOLDER, Node, read_nodes, write_nodes
-from ..launch import environment
+from ..launch import environment, git_config
 from ..launch.lookup import find_git
+from ..system.fakes import refuse_fakes
 from ..system.writing import write_file
 from ..text.display import decode
 
@@ -33,7 +34,7 @@ _ENVIRONMENT = {
     "GIT_COMMITTER_DATE": _DATE,
 }
 # In the repo's own configuration, because git that the test runs by hand reads no other of ours.
-_LOCAL_CONFIG = environment.GIT_CONFIG + "[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n"
+_LOCAL_CONFIG = git_config.COMMON + "[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n"
 _EMPTY_FOLDERS = ("hooks", "info")
 
 
@@ -68,11 +69,13 @@ def seed_repository(repo: str, plan: Plan, project: str, start_folder: str) -> N
 
 
 def _commit_with_git(repo: str, project: str, start_folder: str) -> None:
+    refuse_fakes("run", "Popen")
     env = {**environment.inherited(start_folder), **environment.PINNED, **_ENVIRONMENT}
     program = find_git(project, env.get("PATH", os.defpath))
 
     def git(*args: str) -> None:
-        settings = ("-c", "core.logAllRefUpdates=false", "-c", "pack.writeReverseIndex=false")
+        settings = ["-c", "core.logAllRefUpdates=false", "-c", "pack.writeReverseIndex=false"]
+        settings += ["-c", "safe.directory=*"]  # On some mounts, new files belong to another user.
         done = subprocess.run(
             [program, *settings, *args], cwd=repo, env=env, stdin=subprocess.DEVNULL, capture_output=True
         )

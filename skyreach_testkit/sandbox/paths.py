@@ -1,12 +1,10 @@
-"""A sandbox's folders: making them, and reaching them by the paths that a test gives."""
+"""The paths that a test gives (relative to the repo, absolute, or from ``~/``), and access through them."""
 
 import contextlib
 import os
 from pathlib import Path
 
 from ..files.nodes import node_for
-from ..launch.context import Context
-from ..launch.toolchains import lend_tool_versions
 from ..storage.place import Place
 from ..system.writing import write_file
 
@@ -73,22 +71,6 @@ def working_folder(place: Place, cwd: str) -> str:
             f"cwd={cwd!r} is not a folder ({folder}): add it to the layout, or create it"
         )
     return folder
-
-
-def prepare_folders(place: Place, project: str, start_folder: str) -> Context:
-    """Make the private folders and the short link. ``place.unlink_tmp()`` undoes the link."""
-    for folder in (place.home, place.tmp):
-        if not os.path.isdir(folder):
-            os.mkdir(folder, 0o700)
-    lend_tool_versions(place.home)
-    return Context(
-        repo=place.repo,
-        home=place.home,
-        tmp=place.link_tmp(),
-        private=place.companion,
-        project=project,
-        start_folder=start_folder,
-    )
 
 
 def placeholders(place: Place, given_base: str, project: str) -> dict[str, str]:

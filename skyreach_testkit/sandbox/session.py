@@ -15,6 +15,7 @@ from ..files.layout import Layout
 from ..files.nodes import write_nodes
 from ..isolation.confinement import confine, enforcement
 from ..isolation.policy import Isolation
+from ..launch.caches import Caches
 from ..launch.clock import Clock
 from ..launch.context import Context, Launch
 from ..launch.environment import Overrides, checked_overrides
@@ -25,10 +26,13 @@ from ..record.journal import Journal
 from ..snapshots.names import Label
 from ..storage import base
 from ..storage.place import Place
-from ..storage.removal import remove
+from ..storage.removal import remove, remove_short_paths
+from ..system import umask
+from ..system.fakes import refuse_fakes
 from ..text.arguments import StrPath, as_word, as_words
 from ..text.display import KIT_COMMAND, first_few, indented, one_line, quote
 from . import git_seed, paths
+from .builds import UsedBuilds
 from .origin import Origin
 from .snapshotting import Redactions, Snapshots
 
@@ -39,7 +43,7 @@ if TYPE_CHECKING:
 
 __unittest = True
 
-_DEEPEST_KIT_PATH = len(".kit/clock/sitecustomize.py")
+_DEEPEST_KIT_PATH = 27  # The kit's own files in the companion, with room for a stub's name.
 
 
 _live: dict[str, Sandbox] = {}
@@ -71,8 +75,9 @@ class Session:
         self.options, self.origin, self._face = options, origin, face
         self.failure_type: type[BaseException] = AssertionError  # What its checks raise.
         self.deferred_failures: list[str] = []
+        self.made_in_home: list[str] = []  # The folders that the kit, and not the test, put there.
         self.clocks: list[Clock] = []
-        self.snapshots = Snapshots(self)
+        self.snapshots, self.builds = Snapshots(self), UsedBuilds(self)
         self.is_open = False
         self.keep_reason = ""
         self.export_root = False  # Whether this process has REPO_ROOT set to the repo while it is open.
@@ -95,7 +100,7 @@ class Session:
         self._keep_passing = settings.keep_passing(options.keep_on_fail_env)
         self.project = str(self.origin.project_root(options.project_root))
         self._enforcement = enforcement(options.isolation)
-        self._given_base = str(settings.base_folder(Path(self.project), options.base))
+        self.given_base = str(settings.base_folder(Path(self.project), options.base))
         self.start_folder, self._owner = _working_directory() or self.project, os.getpid()
         deepest = max(
             _DEEPEST_KIT_PATH,
@@ -105,8 +110,10 @@ class Session:
         )
         title = self.origin.function if options.title is None else options.title
         suite = options.suite or self.origin.suite
-        place, self._lease = base.allocate(self._given_base, str(suite), str(title), deepest)
+        place, self._lease = base.allocate(self.given_base, str(suite), str(title), deepest)
         try:
+            if umask.hold_usual(self):  # After the allocation, so that the base is as the developer likes.
+                os.chmod(place.repo, 0o755)
             write_nodes(place.repo, plan.repo)
             if plan.home:
                 os.mkdir(place.home, 0o700)
@@ -114,9 +121,11 @@ class Session:
             if options.init_git:
                 git_seed.seed_repository(place.repo, plan, self.project, self.start_folder)
         except BaseException:
+            umask.release(self)
             remove(place)
             self._lease.release()
             raise
+        self._caches = Caches(place)
         self._place, self.is_open, _live[place.repo] = place, True, self._face
         self._restore_root = settings.remember_repo_root() if self.export_root else None
         if self.export_root:
@@ -152,12 +161,13 @@ class Session:
         """What only a sandbox that runs commands needs."""
         if self._is_inherited:
             raise RuntimeError("this sandbox belongs to the process that made it: make another after a fork")
+        refuse_fakes("Popen")
         with self._lock:
             place = self.open_place()
             if self._equipment is None:
-                context = paths.prepare_folders(place, self.project, self.start_folder)
+                context = Context(place, self.project, self.start_folder)
                 runner = Runner(place.marker, confine(self._enforcement, context), self.journal())
-                self._equipment = context, runner
+                self._equipment, self.made_in_home = (context, runner), context.made_in_home
             return self._equipment
 
     def prepare(
@@ -180,7 +190,9 @@ class Session:
             aliases=self.options.aliases,
             tty=wiring.tty,
             size=wiring.size,
+            caches=self._caches,
         )
+        launch.builds = self.builds.folders_for(launch)
         return launch, runner
 
     def stub(self, name: str) -> Stub:
@@ -199,8 +211,11 @@ class Session:
         return "\n\n".join(filter(None, [*problems, self._stubs.take_problems() if self._stubs else ""]))
 
     def placeholders(self) -> dict[str, str]:
-        names = paths.placeholders(self.place, self._given_base, self.project)
-        return {**names, self._equipment[0].tmp: "[TMP]"} if self._equipment else names
+        names = paths.placeholders(self.place, self.given_base, self.project)
+        if self._equipment is not None:
+            context = self._equipment[0]
+            names.update({context.sockets: "[TMP]", context.tmp: "[TMP]", f"{context.short}/home": "[HOME]"})
+        return {**self.builds.placeholders(), **names}
 
     def journal(self) -> Journal:
         with self._lock:
@@ -231,6 +246,7 @@ class Session:
         overrides = {name: None if value is None else str(value) for name, value in self.options.env.items()}
         record = journal.record
         record.outcome, record.advice, record.ended = outcome, advice or None, not self.is_open
+        record.builds = [build.place.name for build in self.builds.all]
         journal.conclude(failure, self.keep_reason, overrides)
         if not failure:
             return self._whereabouts()
@@ -244,6 +260,7 @@ class Session:
         del _live[place.repo]
         with self._lock:
             self.is_open = False
+        umask.release(self)
         if self._restore_root is not None:
             self._restore_root()
         if self._is_inherited:
@@ -274,7 +291,8 @@ class Session:
             finally:
                 if self._stubs is not None:
                     self._stubs.close()
-                self.place.unlink_tmp()
+                self._caches.close()
+                remove_short_paths(self.place)
 
     def _whereabouts(self) -> str:
         repo, reason = (

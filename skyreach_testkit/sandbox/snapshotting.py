@@ -14,7 +14,9 @@ from ..snapshots.fileformat import Snapshot
 from ..snapshots.names import Label, Names
 from ..snapshots.redact import Redactor, Rule, Target
 from ..snapshots.render import render
+from ..snapshots.stability import broken_path, todays_date
 from ..system import runners
+from ..text.display import one_line
 from .origin import Origin
 from .paths import locate
 
@@ -56,7 +58,7 @@ class Snapshots:
             value = Path(locate(session.place, os.fspath(value)))
             if not os.path.isfile(value) and not os.path.isdir(value):
                 raise session.failure_type(f"there is no file or folder to snapshot at {str(value)!r}")
-        snapshot = Snapshot(*render(value, self.redactor(keep), fields), names[0].test)
+        snapshot = Snapshot(*render(value, self.redactor(keep), fields, session.made_in_home), names[0].test)
         labels, given = (self.labels or list)(), [] if name in (None, "") else [str(name)]
         path, old_path = (
             each.next([*(self.redactor().redact(label[at]) for label in labels if label[at]), *given])
@@ -64,11 +66,27 @@ class Snapshots:
         )
         if old_path != path and not path.exists() and isinstance(store.load(old_path), Snapshot):
             path = old_path.rename(path) if mode == "always" else old_path
-        failure = store.check(path, snapshot, mode, test.rerun_command())
+        stored = store.load(path)
+        if isinstance(stored, Snapshot) and isinstance(value, Path) and stored != snapshot:
+            # Version 0.1 didn't make these folders, so its snapshots list those that the program made.
+            listed = [os.path.join(value, line.rstrip("/")) for line in stored.text.split("\n")]
+            unlisted = [folder for folder in session.made_in_home if folder not in listed]
+            snapshot = Snapshot(*render(value, self.redactor(keep), fields, unlisted), snapshot.test)
+        is_new = stored != snapshot
+        failure = self.broken_path(snapshot.text) if is_new else ""
+        warning = todays_date(snapshot.text) if is_new and not session.clocks else ""
+        failure = failure or store.check(path, stored, snapshot, mode, test.rerun_command(), warning)
+        if warning and not failure:
+            runners.announce(f"{one_line(path)} was written. {warning}")
         if failure and mode == "all":
             session.deferred_failures.append(failure)
         elif failure:
             raise session.failure_type(failure)
+
+    def broken_path(self, text: str) -> str:
+        """Why this redacted text can't be stored, or nothing."""
+        place, builds = self._session.place, self._session.builds.all
+        return broken_path(text, [place.name, place.short_name, *(build.place.name for build in builds)])
 
     def _begin_series(self) -> tuple[Origin, list[Names]]:
         test = self._session.origin

@@ -87,7 +87,11 @@ def _spellings(path: str) -> set[str]:
 def _path_pattern(spelling: str) -> re.Pattern[str]:
     """``/app`` is neither in ``/usr/src/app`` nor in ``/app2``, but it is in ``-I/app``."""
     size = len(spelling)
-    before = rf"(?:(?<![\w.-].{{{size}}})|{after_escape(size)}|(?<=-[A-Za-z].{{{size}}})|(?<=%2F.{{{size}}}))"
+    # A path of one part is also the end of a glob or a template: **/build, ${OUT}/build.
+    joined = r"\w.*?\]})~-" if spelling.rfind("/") == 0 else r"\w.-"
+    before = (
+        rf"(?:(?<![{joined}].{{{size}}})|{after_escape(size)}|(?<=-[A-Za-z].{{{size}}})|(?<=%2F.{{{size}}}))"
+    )
     return re.compile(rf"{re.escape(spelling)}{before}(?![\w-]|\.\w)", re.DOTALL)
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ..files.nodes import Node, read_nodes
 from ..process.result import CommandResult
@@ -13,8 +13,10 @@ from .plain_data import render_data
 from .redact import Redactor
 
 
-def render(value: object, redactor: Redactor, fields: Mapping[str, str] | None) -> tuple[str, str]:
-    """Return the kind and the text."""
+def render(
+    value: object, redactor: Redactor, fields: Mapping[str, str] | None, unless_used: Sequence[str] = ()
+) -> tuple[str, str]:
+    """Return the kind and the text. The folders in ``unless_used``, parents first, are left out if empty."""
     if fields is not None and not (
         isinstance(fields, Mapping) and all(isinstance(text, str) for text in (*fields, *fields.values()))
     ):
@@ -33,7 +35,7 @@ def render(value: object, redactor: Redactor, fields: Mapping[str, str] | None) 
         ]
         return "command", f"exit code: {value.returncode}\n" + "".join(streams)
     if isinstance(value, os.PathLike):
-        return _render_path(os.fspath(value), redactor)
+        return _render_path(os.fspath(value), redactor, unless_used)
     return "text", redactor.redact(_decoded(value) if isinstance(value, bytes) else value)
 
 
@@ -53,13 +55,20 @@ def _summary(data: bytes) -> str:
     return f"binary, {len(data)} bytes, sha256 {hashlib.sha256(data).hexdigest()}"
 
 
-def _render_path(path: str, redactor: Redactor) -> tuple[str, str]:
+def _render_path(path: str, redactor: Redactor, unless_used: Sequence[str]) -> tuple[str, str]:
     if os.path.isfile(path):
         with open(path, "rb") as file:
             data = file.read()
         text = as_text(data)
         return ("binary file", _summary(data) + "\n") if text is None else ("file", redactor.redact(text))
     nodes = read_nodes(path)
+    for name in (os.path.relpath(folder, path) for folder in reversed(unless_used)):
+        if (
+            name in nodes
+            and nodes[name].kind == "folder"
+            and not any(n.startswith(f"{name}/") for n in nodes)
+        ):
+            del nodes[name]
     children: dict[str, list[str]] = {}
     for name in nodes:
         children.setdefault(name.rpartition("/")[0], []).append(name)

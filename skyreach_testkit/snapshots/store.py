@@ -37,9 +37,11 @@ def _action(
     return "rewrite" if mode == "always" else "fail" if mode == "no" else "propose"
 
 
-def check(path: Path, fresh: Snapshot, mode: str, rerun: str) -> str:
+def check(
+    path: Path, stored: Snapshot | Unreadable | None, fresh: Snapshot, mode: str, rerun: str, warning: str
+) -> str:
     """Return the failure, or nothing if the snapshot holds. ``rerun`` is the command that runs the test."""
-    stored, pending = load(path), pending_path(path)
+    pending = pending_path(path)
     action = _action(mode, stored, fresh)
     if action == "rewrite":
         _write(path, fresh)
@@ -48,7 +50,7 @@ def check(path: Path, fresh: Snapshot, mode: str, rerun: str) -> str:
             if mode != "no" and is_replaceable(load(pending)):
                 pending.unlink()
         return ""
-    failure = describe(path, stored, fresh)
+    failure = describe(path, stored, fresh) + (warning and f"\n\n{warning}")
     if action == "refuse":
         return failure
     if stored is None and mode != "all":

@@ -9,16 +9,19 @@ import itertools
 import os
 import stat
 import threading
-import time
 from collections.abc import Iterator
+from pathlib import Path
 
+from ..repo_root import _PROJECT_MARKERS
+from ..system import clocks
 from ..system.locks import Lock
-from ..system.writing import write_file
+from ..system.writing import replace_file, write_file
 from . import naming
 from .place import Place
 
 SENTINEL = ".skyreach-test-root"
 BARRIER = ".git"
+CACHES, PYTHON_CACHE = ".caches", "python"
 STAGING_PREFIX = ".skyreach-staging-"
 # Written into the companion of a sandbox whose owner could not lock it.
 UNLOCKED = "unlocked"
@@ -26,6 +29,8 @@ UNLOCKED = "unlocked"
 _BASE_TEXT = b"This is a base: skyreach_testkit makes and deletes sandboxes in its own subfolders here.\n"
 _SUITE_TEXT = b"skyreach_testkit made this folder, and may delete the sandboxes in it.\n"
 _BARRIER_TEXT = b"gitdir: this-sandbox-has-no-git-repository/pass-init_git=True\n"
+# With "*", tools like ripgrep would ignore the files in the sandboxes too.
+_IGNORE_TEXT = b"/*\n"
 # Stamps run ahead of the clock only while sandboxes come faster than one a millisecond.
 _MOST_DRIFT_MS = 600_000
 
@@ -95,6 +100,7 @@ def allocate(given_base: str, suite: str, title: str, deepest: int) -> tuple[Pla
         if not has_sentinel(base):
             _create_base(base)
         with lock_base(base) as sentinel:
+            _mend_ignore_file(base)
             suite = _suite_folder(base, names[0])
             while True:
                 place = Place(base, suite, f"{names[1]}-{_next_stamp(sentinel.fd):013}")
@@ -107,13 +113,43 @@ def allocate(given_base: str, suite: str, title: str, deepest: int) -> tuple[Pla
         ) from error
 
 
+def hold_caches(base: str) -> Lock:
+    """Make the folder of the caches, which has a sentinel like a suite's, and keep ``clean`` out of it."""
+    folder = f"{base}/{CACHES}"
+    with lock_base(base):
+        if not os.path.lexists(folder):
+            _create_suite_folder(base, folder)
+        if not is_suite_folder(folder) or os.path.islink(f"{folder}/{PYTHON_CACHE}"):
+            raise FileExistsError(f"{folder} isn't the kit's")
+        os.makedirs(f"{folder}/{PYTHON_CACHE}", exist_ok=True)
+        return Lock(folder, shared=True)
+
+
 def _create_base(base: str) -> None:
     with contextlib.suppress(FileExistsError):
         os.makedirs(base)
-        # Only reached in a new base. In a folder of the user's, this would hide their own files from git.
-        write_file(f"{base}/.gitignore", b"*\n", 0o644)
+        try:
+            # Only reached in a new base. In a folder of the user's, this would hide their files from git.
+            write_file(f"{base}/.gitignore", _IGNORE_TEXT, 0o644)
+        except OSError:
+            os.rmdir(base)  # Or the next run would take it for the user's.
+            raise
     with contextlib.suppress(FileExistsError):
         write_file(f"{base}/{SENTINEL}", _BASE_TEXT, 0o644)
+
+
+def _mend_ignore_file(base: str) -> None:
+    """Version 0.1 wrote "*", or nothing on a full disk. Beside the user's files, it may be theirs too."""
+    path = f"{base}/.gitignore"
+    with contextlib.suppress(OSError):
+        if os.lstat(path).st_size < len(_IGNORE_TEXT) and (_holds(path, b"*\n") or _holds(path, b"")):
+            others = set(os.listdir(base)) - {".gitignore", SENTINEL}
+            if all(name.startswith(STAGING_PREFIX) or is_suite_folder(f"{base}/{name}") for name in others):
+                replace_file(path, _IGNORE_TEXT, 0o644)
+
+
+def _holds(path: str, text: bytes) -> bool:
+    return os.path.isfile(path) and not os.path.islink(path) and Path(path).read_bytes() == text
 
 
 def _suite_folder(base: str, wanted: str) -> str:
@@ -124,22 +160,29 @@ def _suite_folder(base: str, wanted: str) -> str:
         if not os.path.lexists(folder):
             _create_suite_folder(base, folder)
         if is_suite_folder(folder):
-            _restore_barrier(folder)
+            _settle_barrier(base, folder)
             break
     return name
 
 
-def _restore_barrier(suite_folder: str) -> None:
-    """An archive may have dropped the hidden file, and without it git would climb."""
-    if not os.path.lexists(f"{suite_folder}/{BARRIER}"):
-        write_file(f"{suite_folder}/{BARRIER}", _BARRIER_TEXT, 0o644)
+def _settle_barrier(base: str, suite_folder: str) -> None:
+    """It keeps git and the resolver from climbing, but makes other tools believe in a repository."""
+    barrier, real = f"{suite_folder}/{BARRIER}", os.path.realpath(base)
+    ends = [at for at, character in enumerate(f"{real}/") if character == "/"]
+    markers = (*_PROJECT_MARKERS, "HEAD")  # The last is a bare repository's.
+    if any(os.access(f"{real[:end]}/{marker}", os.F_OK) for end in reversed(ends) for marker in markers):
+        if not os.path.lexists(barrier):
+            with contextlib.suppress(FileExistsError):
+                write_file(barrier, _BARRIER_TEXT, 0o644)
+    elif _holds(barrier, _BARRIER_TEXT):
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(barrier)
 
 
 def _create_suite_folder(base: str, folder: str) -> None:
     staging = staging_folder(base)
     os.mkdir(staging)
     write_file(f"{staging}/{SENTINEL}", _SUITE_TEXT, 0o644)
-    write_file(f"{staging}/{BARRIER}", _BARRIER_TEXT, 0o644)
     try:
         os.rename(staging, folder)
     except OSError:
@@ -164,8 +207,8 @@ def _next_stamp(sentinel: int) -> int:
     """
     global _last_stamp
     with _stamp_lock:
-        # A test may have frozen the clock before 1970 or after 2286, and a name has exactly 13 digits.
-        now = time.time_ns() // 10**6 % (10**13 - _MOST_DRIFT_MS)
+        # A name has exactly 13 digits, even on a machine whose clock is far off.
+        now = clocks.wall_ns() // 10**6 % (10**13 - _MOST_DRIFT_MS)
         earlier = (os.fstat(sentinel).st_mtime_ns // 10**6, _last_stamp)
         _last_stamp = max(now, *(stamp + 1 if stamp < now + _MOST_DRIFT_MS else 0 for stamp in earlier))
         with contextlib.suppress(OSError):

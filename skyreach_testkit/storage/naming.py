@@ -6,6 +6,7 @@ import unicodedata
 # Windows stops at 260, and programs add paths of their own.
 PATH_LIMIT = 180
 COMPANION_SUFFIX = ".kit"
+BUILDS = "builds"  # The suite of what build_once makes.
 REPO_NAME = re.compile(r"[a-z0-9][a-z0-9._-]*-([0-9]{13})")
 
 _STAMP = len("-1758158762762")

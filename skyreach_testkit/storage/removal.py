@@ -1,4 +1,4 @@
-"""The one routine that deletes a sandbox.
+"""The one routine that deletes a sandbox, or the caches.
 
 It works on open folders and never on paths, so it survives a folder that is swapped for a link halfway.
 It also survives entries that vanish, folders of mode 000, and any depth. It never enters a mount point.
@@ -10,8 +10,8 @@ import os
 import stat
 
 from . import naming
-from .base import SENTINEL, has_sentinel, is_suite_folder
-from .place import Place
+from .base import CACHES, SENTINEL, has_sentinel, is_suite_folder
+from .place import SHARED_MEMORY, Place
 
 _OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _DEEPEST = 50
@@ -33,7 +33,7 @@ def remove(place: Place) -> list[str]:
         if not is_suite_folder(place.suite_folder):
             return [_no_sentinel(place.suite_folder)]
         if os.path.lexists(place.tmp):
-            place.unlink_tmp()
+            remove_short_paths(place)
         # The companion goes last: its lock keeps others off, and its record explains what stayed.
         return (
             _Removal(suite, place.name, place.repo).problems
@@ -41,6 +41,31 @@ def remove(place: Place) -> list[str]:
         )
     finally:
         os.close(suite)
+
+
+def empty_caches(base: str) -> list[str]:
+    """The caller holds their lock. The sentinel stays, so that a kill leaves a folder that is still ours."""
+    folder = f"{base}/{CACHES}"
+    if not has_sentinel(base) or not is_suite_folder(folder):
+        return [_no_sentinel(folder)]
+    return [line for name in os.listdir(folder) if name != SENTINEL for line in _remove_from(folder, name)]
+
+
+def remove_short_paths(place: Place) -> None:
+    """What a sandbox has outside the base while it is in use."""
+    with contextlib.suppress(FileNotFoundError):
+        for link in place.own_links():
+            os.unlink(link)
+    if place.own_socket_folder():
+        _remove_from(SHARED_MEMORY, place.short_name)
+
+
+def _remove_from(folder: str, name: str) -> list[str]:
+    parent = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        return _Removal(parent, name, f"{folder}/{name}").problems
+    finally:
+        os.close(parent)
 
 
 def _no_sentinel(folder: str) -> str:

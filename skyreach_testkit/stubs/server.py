@@ -14,7 +14,7 @@ from pathlib import Path
 from ..launch.context import Context
 from ..launch.lookup import which
 from ..system import clocks
-from ..system.writing import write_file
+from ..system.writing import require_executable, write_file
 from ..text.arguments import as_bytes, as_program_name
 from ..text.display import brief, first_few, quote
 from .rules import Call, Reply, Rule
@@ -33,8 +33,8 @@ class StubServer:
         self._problems: list[str] = []
         self._answering: set[threading.Thread] = set()
         self._closing = False
-        # A socket's address is cut at 108 bytes, so it goes by way of the short path of tmp.
-        self._address = f"{context.tmp}/../socket"
+        # A socket's address is cut at 108 bytes, so it goes by way of the short link.
+        self._address = f"{context.short}/socket"
         os.mkdir(self.folder)
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.settimeout(None)  # Under a default timeout, accept() would give up for good.
@@ -47,15 +47,16 @@ class StubServer:
         if as_program_name(name, "a stub") not in self.stubs:
             path = Path(self.folder, name)
             write_file(str(path), self._script(name), 0o755)
+            require_executable(str(path))
             self.stubs[name] = Stub(path, self._timeout)
         return self.stubs[name]
 
     def _script(self, name: str) -> bytes:
         client = Path(__file__).with_name("client.py").read_bytes()
         source = client + f"\nmain({self._address!a}, {name!a})\n".encode()
-        if re.fullmatch(r"[!-~]{1,120}", sys.executable):
+        if re.fullmatch(r'[!"$-~]{1,120}', sys.executable):
             return os.fsencode(f"#!{sys.executable} -IS\n") + source
-        # A #! line has a length limit and no way to quote a space.
+        # A #! line has a length limit and no way to quote a space, and on macOS a # ends it.
         body = f"{self._context.private}/stub-{len(self.stubs)}.py"
         write_file(body, source, 0o644)
         return os.fsencode(f'#!/bin/sh\nexec {quote(sys.executable, "-IS", body)} "$@"\n')

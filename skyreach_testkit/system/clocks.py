@@ -1,8 +1,19 @@
 """The machine's real clocks. Tools like freezegun replace the usual functions of ``time``."""
 
+import sys
 import time
+
+_LINUX_COARSE_CLOCK = 5
 
 
 def monotonic() -> float:
     """For deadlines. With a stopped ``time.monotonic``, no timeout would fire."""
     return time.clock_gettime(time.CLOCK_MONOTONIC)
+
+
+def wall_ns() -> int:
+    """For the names and ages of sandboxes."""
+    now = time.clock_gettime_ns(time.CLOCK_REALTIME)
+    # time-machine and the kit's own set clock replace even that one, but not its coarser twin.
+    coarse = time.clock_gettime_ns(_LINUX_COARSE_CLOCK) if sys.platform == "linux" else now
+    return now if abs(now - coarse) < 10**9 else coarse

@@ -16,6 +16,9 @@ def write_file(path: str, data: bytes, mode: int) -> None:
         while written < len(data):
             written += os.write(fd, memoryview(data)[written:])
         locked = bool(mode & 0o100) and take_lock(fd)
+    except BaseException:
+        os.unlink(path)  # On a full disk, an empty file would later pass for a finished one.
+        raise
     finally:
         os.close(fd)
     if locked:
@@ -43,3 +46,13 @@ def _wait_until_no_writer(path: str) -> None:
         deadline = clocks.monotonic() + 1
         while not take_lock(file.fileno()) and clocks.monotonic() < deadline:
             time.sleep(0.001)
+
+
+def require_executable(path: str) -> None:
+    """A search of PATH would pass over this file without a word, and find the real program."""
+    if not os.access(path, os.X_OK):
+        os.unlink(path)
+        raise PermissionError(
+            f"{path} can't be run, most likely because its file system is mounted noexec: "
+            "set TEST_REPO_BASE to a folder on another one"
+        )

@@ -2,10 +2,11 @@ import os
 import time
 from datetime import datetime, timedelta, timezone
 
-from tests.support import CHECKOUT, PYTHON, ScratchCase, needs_program
+from tests.support import CHECKOUT, PYTHON, ScratchCase, needs_program, skip_unless
 
 WHEN = "2026-07-11T00:00:00Z"
 SECONDS = 1783728000
+OLD_PYTHONS = os.environ.get("OLD_PYTHONS")
 
 
 class ClockCase(ScratchCase):
@@ -84,6 +85,18 @@ class Setting(ClockCase):
 
 
 class InPython(ClockCase):
+    @needs_program("pypy3")
+    def test_pypy_sees_it(self):
+        code = "import datetime as d, time; print(time.time(), d.datetime.now(), d.date.today())"
+        self.assertEqual(self.output("pypy3", "-c", code), f"{SECONDS}.0 2026-07-11 00:00:00 2026-07-11")
+
+    @skip_unless(OLD_PYTHONS, "Pythons before 3.7, named in OLD_PYTHONS")
+    def test_an_older_python_stays_silent_and_runs_the_users_sitecustomize(self):
+        own = self.write("site/sitecustomize.py", "print('own')").parent
+        for python in OLD_PYTHONS.split(":"):
+            self.assertEqual(self.output(python, "-c", "print(1)"), "1")
+            self.assertEqual(self.output(python, "-c", "print(1)", env={"PYTHONPATH": own}), "own\n1")
+
     def test_time_and_datetime_stand_still(self):
         self.box.set_clock("2026-07-11T01:02:03.25Z")
         table = {
@@ -150,6 +163,17 @@ with Sandbox("inner", suite="inner", isolation=None) as box:
 
 @needs_program("node")
 class InNode(ClockCase):
+    def test_temporal_sees_it(self):
+        flags = [] if self.node("typeof Temporal") == "object" else ["--harmony-temporal"]
+        calls = ("instant()", "plainDateISO()", "plainTimeISO('+09:00')", "plainDateTimeISO()")
+        code = f"[{', '.join(f'Temporal.Now.{call}' for call in calls)}].join(' ')"
+        self.assertEqual(self.output("node", *flags, "-p", code), f"{WHEN} 2026-07-11 09:00:00 {WHEN[:-1]}")
+        self.box.set_clock(WHEN, tick=True)
+        elapsed = self.output(
+            "node", *flags, "-p", f"Temporal.Now.instant().epochMilliseconds - {SECONDS}000"
+        )
+        self.assertIn(int(elapsed), range(1, 60_000))
+
     def test_date_stands_still_and_is_otherwise_itself(self):
         table = {
             "Date.now()": f"{SECONDS}000",

@@ -77,7 +77,7 @@ class Base(ScratchCase):
 RACER = """
 import sys, time
 from skyreach_testkit import Sandbox
-time.time_ns = lambda: 1758158762762000000
+time.clock_gettime_ns = lambda _: 1758158762762000000
 print(flush=True)
 sys.stdin.read()
 for _ in range(25):
@@ -88,7 +88,7 @@ for _ in range(25):
 
 class Uniqueness(ScratchCase):
     def freeze(self, seconds):
-        return mock.patch.object(time, "time_ns", lambda: seconds * 10**9)
+        return mock.patch.object(time, "clock_gettime_ns", lambda _: seconds * 10**9)
 
     def use_one(self, number):
         with self.new_sandbox("same") as box:

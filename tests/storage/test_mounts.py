@@ -1,15 +1,9 @@
-import shutil
 import subprocess
-import unittest
 
-from tests.support import PYTHON, ScratchCase
-
-# The mount exists only in a namespace of the child's own, and goes with it.
-PRIVATE = ["unshare", "--map-root-user", "--mount"]
-CAN_MOUNT = shutil.which("unshare") and not subprocess.run([*PRIVATE, "true"], capture_output=True).returncode
+from tests.support import PRIVATE, PYTHON, ScratchCase, can_mount
 
 
-@unittest.skipUnless(CAN_MOUNT, "needs user namespaces")
+@can_mount
 class Mounts(ScratchCase):
     def test_removal_stays_out_of_a_folder_that_is_mounted_in_the_repo(self):
         mine = self.write("work/uncommitted.txt", "mine")

@@ -135,7 +135,7 @@ class Removal(ScratchCase):
 
     def test_the_short_link_is_left_if_it_leads_elsewhere(self):
         with self.new_sandbox() as box:
-            link = box.run(["printenv", "TMPDIR"]).stdout.strip()
+            link = os.path.dirname(box.run(["printenv", "TMPDIR"]).stdout)
             os.unlink(link)
             os.symlink(self.outside, link)
         self.addCleanup(os.unlink, link)

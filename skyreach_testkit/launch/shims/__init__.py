@@ -1,1 +1,1 @@
-"""Files that run inside the program under test. The kit copies them and never imports them."""
+"""Files that run inside the program under test, in whichever Python or Node that uses."""

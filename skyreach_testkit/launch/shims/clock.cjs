@@ -18,4 +18,16 @@ if (mode && !globalThis[installed]) {
     construct: (target, args, subclass) => Reflect.construct(target, args.length ? args : [now()], subclass),
     apply: () => new RealDate(now()).toString(),
   });
+
+  if (globalThis.Temporal) {
+    const { Now, Instant } = Temporal;
+    const real = Now.instant;
+    const zone = Now.timeZoneId || Now.timeZone;
+    const base = () => (mode === "fixed" ? 0n : real().epochNanoseconds);
+    Now.instant = () => new Instant(base() + BigInt(nanoseconds));
+    Now.zonedDateTimeISO = (where = zone()) => Now.instant().toZonedDateTimeISO(where);
+    for (const kind of ["DateTime", "Date", "Time"]) {
+      Now[`plain${kind}ISO`] = (where) => Now.zonedDateTimeISO(where)[`toPlain${kind}`]();
+    }
+  }
 }

@@ -1,0 +1,33 @@
+"""Gives files the same modes on every machine, without overruling a test that chooses a umask."""
+
+import os
+import threading
+
+_USUAL = 0o022
+_INHERITED = os.umask(_USUAL)
+os.umask(_INHERITED)
+
+_lock = threading.Lock()
+_holders: set[object] = set()
+
+
+def hold_usual(holder: object) -> bool:
+    """The umask is set for the whole process, so that a test which then sets any value is honoured."""
+    with _lock:
+        if _holders or (_INHERITED != _USUAL and _swap(_INHERITED, _USUAL)):
+            _holders.add(holder)
+        return holder in _holders
+
+
+def release(holder: object) -> None:
+    with _lock:
+        if _holders == {holder}:
+            _swap(_USUAL, _INHERITED)
+        _holders.discard(holder)
+
+
+def _swap(expected: int, new: int) -> bool:
+    found = os.umask(new)
+    if found != expected:
+        os.umask(found)
+    return found == expected
