@@ -2,13 +2,14 @@
 """Measure the kit against doing the same by hand. Each comparison is interleaved within one run."""
 
 import argparse
+import importlib
 import os
 import platform
 import sys
 import tempfile
 from pathlib import Path
 
-SECTIONS = ("speed", "peers", "limits", "scale")
+SECTIONS = ("programs", "speed", "fixture", "terminal", "transcripts", "peers", "limits", "scale")
 
 
 def main() -> None:
@@ -25,8 +26,6 @@ def main() -> None:
 
     checkout = str(Path(__file__).resolve().parents[1])
     sys.path.insert(0, checkout)
-    from benchmarks import limits, peers, scale, speed
-
     from skyreach_testkit.isolation.landlock import usable_abi
 
     print(f"Python {platform.python_version()}, Linux {platform.release()}, {os.cpu_count()} cores, ", end="")
@@ -39,10 +38,10 @@ def main() -> None:
         os.environ.update(KEEP_TEST_REPOS="", SKYREACH_ISOLATION="", SKYREACH_SNAPSHOTS="no")
         for name in [name for name in os.environ if name.startswith("GIT_")]:
             del os.environ[name]  # From a hook, these would aim the hand-written git at the real repository.
-        modules = {"speed": speed, "peers": peers, "limits": limits, "scale": scale}
         for name in options.sections or SECTIONS:
-            print(f"\n{name}: {modules[name].__doc__}", flush=True)
-            modules[name].run(options.rounds)
+            section = importlib.import_module(f"benchmarks.{name}")
+            print(f"\n{name}: {section.__doc__}", flush=True)
+            section.run(options.rounds)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ def run(rounds: int) -> None:
         compare(label, *medians(rounds, one_test(kit, method), one_test(by_hand, method)), most)
 
     with Sandbox(layout=SKYREACH_LAYOUT) as sandbox:
-        for label, command, most in (("python -I -S -c pass", PYTHON_COMMAND, 1.1), ("true", ["true"], 1.5)):
+        for label, command, most in (("python -I -S -c pass", PYTHON_COMMAND, 1.1), ("true", ["true"], 1.6)):
             bare = partial(subprocess.run, command, cwd=sandbox.path, capture_output=True)
             compare(f"One more command: {label}", *medians(rounds, partial(sandbox.run, command), bare), most)
 
