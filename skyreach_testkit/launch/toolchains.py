@@ -52,7 +52,7 @@ def toolchain_variables() -> dict[str, str]:
 
 
 def _user_base() -> str:
-    is_framework = sys.platform == "darwin" and getattr(sys, "_framework", "")
+    is_framework = sys.platform == "darwin" and vars(sys).get("_framework")
     usual = "~/Library/Python/{}.{}".format(*sys.version_info) if is_framework else "~/.local"
     return os.environ.get("PYTHONUSERBASE") or os.path.expanduser(usual)
 

@@ -56,7 +56,10 @@ class Climbing(CheckoutCase):
     def test_git_run_by_hand_stops_and_names_the_cure(self):
         box = self.sandbox()
         for folder in (box.path, box.path / "sub", box.home):
-            self.assertRegex(self.by_hand("reset", "--hard", cwd=folder).stderr, b"not a git repo.*init_git")
+            # Newer gits name the barrier, where older ones quote it.
+            said = self.by_hand("reset", "--hard", cwd=folder).stderr
+            self.assertRegex(said, b"not a git repo.*init_git|not point to a valid repository: .*/suite/.git")
+        self.assertIn("init_git", (box.path.parent / ".git").read_text())
 
     def test_a_hooks_variables_are_not_inherited(self):
         git = f"{self.project}/.git"
