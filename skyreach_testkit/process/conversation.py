@@ -2,39 +2,27 @@
 
 from __future__ import annotations
 
-import codecs
+import math
 import os
 import re
+from collections.abc import Callable
 from types import EllipsisType
+from typing import TYPE_CHECKING, TypeVar
 
 from ..system import clocks
-from ..terminal.pty import plain_so_far, plain_text
 from ..text.arguments import as_bytes
 from ..text.display import brief
 from .job import TIMED_OUT, Job
 from .result import CommandResult, CommandTimeout, OutputLimitExceeded
 from .runner import Runner, checked_timeout
+from .unread import Unread
+
+if TYPE_CHECKING:
+    from ..terminal.emulator import Emulator
 
 __unittest = True
 
-
-class _Unread:
-    """The text of one stream that no ``expect`` has consumed."""
-
-    def __init__(self, tty: bool) -> None:
-        self.text = ""
-        self._tty = tty
-        self._decoder = codecs.getincrementaldecoder("utf-8")("backslashreplace")
-        self._taken = 0
-        self._held_back = ""
-
-    def catch_up(self, stream: bytes | bytearray, *, final: bool) -> None:
-        data = stream[self._taken :]
-        self._taken += len(data)
-        text = self._held_back + self._decoder.decode(data, final)
-        if self._tty:
-            text, self._held_back = (plain_text(text), "") if final else plain_so_far(text)
-        self.text += text
+_Found = TypeVar("_Found")
 
 
 class Process:
@@ -43,7 +31,7 @@ class Process:
     def __init__(self, runner: Runner, job: Job, timeout: float | None) -> None:
         self._runner, self._job, self._timeout = runner, job, timeout
         self._tty = job.streams.wiring.tty
-        self._unread = (_Unread(self._tty), _Unread(self._tty))
+        self._unread = (Unread(self._tty), Unread(self._tty))
         self._owner = os.getpid()
         self._stdin_closed = False
         self._told_of_flood = False
@@ -52,6 +40,11 @@ class Process:
     def pid(self) -> int:
         assert self._job.popen is not None
         return self._job.popen.pid
+
+    @property
+    def screen(self) -> str:
+        """The terminal's visible rows, without trailing blanks."""
+        return self._terminal("screen").visible()
 
     def __enter__(self) -> Process:
         return self
@@ -67,41 +60,76 @@ class Process:
         self, text_or_pattern: str | re.Pattern[str], timeout: float | EllipsisType | None = ...
     ) -> re.Match[str]:
         """Wait for text on either stream, and consume that stream up to the end of the match."""
-        pattern, overlap = self._pattern(text_or_pattern)
-        timeout = checked_timeout(timeout, self._timeout)
-        deadline = None if timeout is None else clocks.monotonic() + timeout
-        searched = [0, 0]
-        job = self._job
+        pattern, job = self._pattern(text_or_pattern), self._job
+
+        def look() -> re.Match[str] | None:
+            result, (out, err) = job.result, self._unread
+            stdout = result.stdout_bytes if result else job.streams.stdout
+            stderr = result.stderr_bytes if result else job.streams.stderr
+            return out.take(pattern, stdout, bool(result)) or err.take(pattern, stderr, bool(result))
+
+        return self._wait_for(look, lambda: self._missed(text_or_pattern), timeout)
+
+    def expect_screen(
+        self,
+        text_or_pattern_or_predicate: str | re.Pattern[str] | Callable[[str], object],
+        timeout: float | EllipsisType | None = ...,
+    ) -> str:
+        """Wait until the screen holds the text, matches the pattern or satisfies the predicate. Return it."""
+        terminal, wanted = self._terminal("expect_screen"), text_or_pattern_or_predicate
+        is_met = _screen_test(wanted)
+        name = getattr(wanted, "__name__", None) or brief(wanted)
+
+        def look() -> str | None:
+            return screen if is_met(screen := terminal.visible()) else None
+
+        def missed() -> str:
+            wraps = isinstance(wanted, str) and wanted in terminal.view().screen and look() is None
+            return f"{name} on the screen" + "\nIt wraps to another row: give size= more columns." * wraps
+
+        return self._wait_for(look, missed, timeout)
+
+    def _wait_for(
+        self,
+        look: Callable[[], _Found | None],
+        missed: Callable[[], str],
+        timeout: float | EllipsisType | None,
+    ) -> _Found:
+        job, limit = self._job, checked_timeout(timeout, self._timeout)
+        deadline = clocks.monotonic() + (math.inf if limit is None else limit)
         with job.changed:
             while True:
-                result = job.result
-                streams = (
-                    (result.stdout_bytes, result.stderr_bytes)
-                    if result
-                    else (job.streams.stdout, job.streams.stderr)
-                )
-                for index, unread in enumerate(self._unread):
-                    unread.catch_up(streams[index], final=result is not None)
-                    if match := pattern.search(unread.text, searched[index]):
-                        unread.text = unread.text[match.end() :]
-                        return match
-                    if overlap is not None:
-                        searched[index] = max(len(unread.text) - overlap, 0)
+                began, result = clocks.monotonic(), job.result
+                if (found := look()) is not None:
+                    return found
                 if result is not None:
                     self._raise_if_broken()
                     raise AssertionError(
-                        f"the program exited while the test waited for {self._missed(text_or_pattern)}"
-                        f"\n\n{result}"
+                        f"the program exited while the test waited for {missed()}\n\n{result}"
                     )
-                if timeout is not None and deadline is not None and clocks.monotonic() >= deadline:
-                    raise CommandTimeout(job.result_so_far(), timeout, self._missed(text_or_pattern))
-                job.changed.wait(None if deadline is None else deadline - clocks.monotonic())
+                now = clocks.monotonic()
+                if limit is not None and now >= deadline:
+                    raise CommandTimeout(job.result_so_far(), limit, missed())
+                job.changed.wait(None if limit is None else deadline - now)
+                # A pattern has to be searched for from the start each time. Leaving three times as long
+                # between looks as they take keeps their total in proportion to the output.
+                next_look = min(now + 3 * (now - began), deadline)
+                job.changed.wait_for(lambda: job.result is not None, next_look - clocks.monotonic())
+
+    def press(self, *keys: str) -> None:
+        """Press keys by name, such as ``Enter``, ``Up``, ``F5`` or ``Ctrl-C``."""
+        from ..terminal.keys import key_code
+
+        application_keys = self._terminal("press").application_keys
+        self.send("".join([key_code(key, application_keys) for key in keys]))
 
     def send(self, data: str | bytes) -> None:
         """Write to the program's stdin. This never blocks."""
         encoded = as_bytes(data, "what is sent")
         if self._stdin_closed:
             raise ValueError("can't send after close_stdin()")
+        if self._job.streams.wiring.input is not None and not self._tty:
+            raise ValueError("can't send, since stdin ends after input=: leave that out, and send it instead")
         if self._job.result is not None:
             self._raise_if_broken()
             raise AssertionError(f"the program exited before {brief(data)} was sent\n\n{self._job.result}")
@@ -138,12 +166,16 @@ class Process:
         assert job.result is not None
         return job.result
 
-    def _pattern(self, wanted: str | re.Pattern[str]) -> tuple[re.Pattern[str], int | None]:
-        """Also return how much searched text a new match can reach back into, if that is known."""
+    def _terminal(self, needed_by: str) -> Emulator:
+        if self._job.streams.terminal is None:
+            raise ValueError(f"{needed_by} needs a terminal: spawn the program with tty=True")
+        return self._job.streams.terminal
+
+    def _pattern(self, wanted: str | re.Pattern[str]) -> re.Pattern[str]:
         if isinstance(wanted, str):
-            return re.compile(re.escape(wanted.replace("\r\n", "\n") if self._tty else wanted)), len(wanted)
+            return re.compile(re.escape(wanted.replace("\r\n", "\n") if self._tty else wanted))
         if isinstance(wanted, re.Pattern) and isinstance(wanted.pattern, str):
-            return wanted, None
+            return wanted
         raise TypeError(f"expect takes text or a compiled text pattern, not {brief(wanted)}")
 
     def _missed(self, wanted: str | re.Pattern[str]) -> str:
@@ -161,3 +193,15 @@ class Process:
         except OutputLimitExceeded:
             self._told_of_flood = True
             raise
+
+
+def _screen_test(wanted: str | re.Pattern[str] | Callable[[str], object]) -> Callable[[str], object]:
+    if isinstance(wanted, str):
+        # The screen has lost its trailing blanks, so at the end of a row the text's spaces need no match.
+        text = re.sub(r" *\r?\n", "\n", wanted)
+        return lambda screen: any(form in screen + "\n" for form in (text, text.rstrip(" ") + "\n"))
+    if isinstance(wanted, re.Pattern) and isinstance(wanted.pattern, str):
+        return wanted.search
+    if callable(wanted):
+        return wanted
+    raise TypeError(f"expect_screen takes text, a compiled text pattern or a function, not {brief(wanted)}")

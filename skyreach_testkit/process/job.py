@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
 import threading
@@ -15,7 +16,7 @@ from ..launch.lookup import explain_start_failure
 from ..system import clocks
 from ..system.processes import ProcessKey
 from ..system.signals import signal_reset
-from ..terminal.pty import controlled_by
+from ..terminal.pty import taking_terminal
 from ..text.display import first_few
 from . import tree
 from .result import CommandDetails, CommandResult, OutputLimitExceeded
@@ -91,20 +92,18 @@ class Job:
             )
 
     def _start(self) -> None:
-        stdin, argv = self.streams.child_ends[0], self.launch.argv
-        if self.streams.wiring.tty:
-            argv = controlled_by(stdin, argv, self.launch.env)
-        self.popen = subprocess.Popen(argv, stdin=stdin, **self._options())
+        self.popen = subprocess.Popen(self.launch.argv, stdin=self.streams.child_ends[0], **self._options())
 
     def _options(self) -> dict[str, Any]:
         name, _, value = self._marker.partition("=")
+        tty, reset = self.streams.wiring.tty, signal_reset()
         return {
             "stdout": self.streams.child_ends[1],
             "stderr": self.streams.child_ends[2],
             "env": {**self.launch.env, name: value},
             "cwd": self.launch.cwd,
-            "start_new_session": True,
-            "preexec_fn": signal_reset(),
+            "start_new_session": not tty,
+            "preexec_fn": taking_terminal(then=reset) if tty else reset,
         }
 
     def _note_start(self, failure: BaseException | None) -> None:
@@ -146,11 +145,13 @@ class Job:
         """End the program and its descendants. Return the lines that are too late for its result."""
         with self._ending_lock:
             # The worker is about to start it, unless Ctrl-C came before it was asked to.
-            while not self._exited and not self._pid and clocks.monotonic() < self._began + _START_PATIENCE:
+            while self._is_starting() and clocks.monotonic() < self._began + _START_PATIENCE:
                 time.sleep(0.001)
             known, pid = set(self.left_behind), self._pid
             if not self._exited:
                 self.ending = self.ending or reason
+                if self.streams.terminal:
+                    self.streams.terminal.remember_screen()
                 known |= tree.session_members(pid) if pid else set()
             notes = tree.end_processes(f"{self._marker}\0", known)
             if pid and self.popen and self.popen.returncode is None and not tree.can_list_processes():
@@ -160,6 +161,13 @@ class Job:
                 return first_few(notes)
             self._notes += notes
             return []
+
+    def _is_starting(self) -> bool:
+        """A forked child has an id a moment before it has the session by which it is found."""
+        try:
+            return not self._exited and (not self._pid or os.getsid(self._pid) != self._pid)
+        except OSError:
+            return False
 
     def _publish(self) -> None:
         # Later, a process that emptied its environment can't be told from a stranger.
@@ -182,12 +190,15 @@ class Job:
         return getattr(self.popen, "pid", None)
 
     def result_so_far(self) -> CommandResult:
+        wiring, terminal = self.streams.wiring, self.streams.terminal
         details = CommandDetails(
             self.launch.command_line,
-            b"".join(self.streams.sent),
-            self.streams.wiring.tty,
+            b"".join(self.streams.sent) if wiring.input is None else wiring.input,
+            wiring.tty,
             "could not start" if self.start_failure else self.ending,
             tuple(first_few(self._notes)),
+            terminal.view() if terminal else None,
+            is_typed=wiring.tty and wiring.input is None,
         )
         code = self.popen.returncode if self.popen and not self.start_failure else None
         duration = clocks.monotonic() - self._began

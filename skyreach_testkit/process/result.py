@@ -2,12 +2,13 @@
 
 import contextlib
 import functools
+import re
 import signal
 import subprocess
 from dataclasses import dataclass
 from typing import Any
 
-from ..terminal.pty import plain_text
+from ..terminal.pty import View
 from ..text.display import clip, decode
 from ..text.parsing import parse_json, parse_jsonl
 
@@ -23,6 +24,8 @@ class CommandDetails:
     tty: bool = False
     ending: str = ""  # Why the kit ended it, if it did.
     notes: tuple[str, ...] = ()
+    view: View | None = None
+    is_typed: bool = False  # Then ``stdin`` may be a password, and the terminal has echoed what isn't.
 
 
 class CommandResult(subprocess.CompletedProcess[str]):
@@ -52,6 +55,11 @@ class CommandResult(subprocess.CompletedProcess[str]):
     @functools.cached_property
     def stderr(self) -> str:  # type: ignore[override]
         return decode(self.stderr_bytes)
+
+    @functools.cached_property
+    def text(self) -> str:
+        """What a person could read on the terminal afterwards. Without a terminal it is ``stdout``."""
+        return _trimmed(self._details.view.text) if self._details.view else self.stdout
 
     @property
     def exit_code(self) -> int:
@@ -87,12 +95,33 @@ class CommandResult(subprocess.CompletedProcess[str]):
 def transcript_body(result: CommandResult, lines: int) -> str:
     """Everything below the command line, with each stream cut to that many lines at each end."""
     about = result._details
-    if about.tty:
-        streams = [("terminal", plain_text(decode(result.stdout_bytes)).encode())]
+    streams = [] if about.is_typed else [("stdin", about.stdin)]
+    if about.view:
+        streams += [("terminal", about.view.text.encode())]
     else:
-        streams = [("stdin", about.stdin), ("stdout", result.stdout_bytes), ("stderr", result.stderr_bytes)]
+        streams += [("stdout", result.stdout_bytes), ("stderr", result.stderr_bytes)]
     parts = [f"[{name}]\n" + clip(data, lines).removesuffix("\n") for name, data in streams if data]
+    parts += _screens(about.view, lines) if about.view else []
     return "\n".join([*parts, *about.notes, f"[{_status(result)} after {result.duration:.2f} s]"])
+
+
+def _screens(view: View, lines: int) -> list[str]:
+    """Each is shown whole, and only if the terminal's text doesn't already say the same."""
+    is_repeat = view.screen == view.text and view.text.count("\n") <= lines and len(view.text) <= 100 * lines
+    screens = {
+        "screen": "" if is_repeat else _trimmed(view.screen).rstrip("\n") or "(blank)",
+        "earlier screen": "" if view.earlier_screen in view.text else _trimmed(view.earlier_screen),
+    }
+    # Only a line that began far above the screen can need cutting.
+    return [
+        f"[{name}]\n{clip(text.encode(), max(lines, 2 * text.count(chr(10))))}"
+        for name, text in screens.items()
+        if text
+    ]
+
+
+def _trimmed(text: str) -> str:
+    return re.sub(r"(?m) (?<!  ) *$", "", text)
 
 
 def _status(result: CommandResult) -> str:

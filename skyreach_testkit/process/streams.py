@@ -1,13 +1,21 @@
 """The kit's ends of a program's stdin, stdout and stderr."""
 
+from __future__ import annotations
+
+import collections
 import contextlib
+import errno
 import os
 import select
 import threading
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from ..terminal.pty import open_terminal
-from ..text.display import clip
+from ..terminal.pty import line_length_after, open_terminal
+from ..text.display import brief, clip
+
+if TYPE_CHECKING:
+    from ..terminal.emulator import Emulator
 
 MAX_OUTPUT = 64 * 1024 * 1024
 
@@ -32,6 +40,42 @@ class Wiring:
     def __post_init__(self) -> None:
         if not isinstance(self.max_output, int) or self.max_output < 0:
             raise ValueError(f"max_output must be a number of bytes, not {self.max_output!r}")
+        is_pair = isinstance(self.size, (tuple, list)) and len(self.size) == 2
+        if not is_pair or not all(type(count) is int and 1 <= count <= 1000 for count in self.size):
+            raise ValueError(f"size must be (columns, rows), each from 1 to 1,000, not {brief(self.size)}")
+
+
+class _Input:
+    """A pipe or terminal that the program reads, and what it has had no room for yet."""
+
+    def __init__(self, fd: int | None = None) -> None:
+        self.fd = fd
+        self.unsent: collections.deque[memoryview] = collections.deque()
+        self.close_when_sent = False
+
+    def write(self, data: bytes = b"") -> None:
+        if data and self.fd is not None:
+            self.unsent.append(memoryview(data))
+        try:
+            while self.unsent and self.fd is not None:
+                # The kit holds the reading end too until the program exits, so this can't raise SIGPIPE.
+                self.unsent[0] = self.unsent[0][os.write(self.fd, self.unsent[0][:_CHUNK]) :]
+                if not self.unsent[0]:
+                    self.unsent.popleft()
+        except BlockingIOError:
+            return
+        except OSError as error:
+            if error.errno != errno.EIO:  # On macOS, a terminal whose program has exited.
+                raise
+            self.unsent.clear()
+        if self.close_when_sent:
+            self.close()
+
+    def close(self) -> None:
+        if self.fd is not None:
+            os.close(self.fd)
+        self.fd = None
+        self.unsent.clear()
 
 
 class Streams:
@@ -45,30 +89,46 @@ class Streams:
         self.sent: list[bytes] = []
         self.stdout, self.stderr = bytearray(), bytearray()
         self._lock = threading.Lock()
-        self._unsent = memoryview(b"")
-        self._close_when_sent = False
-        self._input: int | None = None
+        self._closed, self._is_drawing = False, True
+        self._line_length = 0
+        self._stdin = self._keyboard = _Input()  # ``send`` writes to the keyboard, which is usually stdin.
+        self.terminal: Emulator | None = None
         if wiring.tty:
-            ours, theirs = open_terminal()
-            self._input, self._outputs = os.dup(ours), {ours: self.stdout}
-            self.child_ends = (theirs, theirs, theirs)
-        else:
-            if wiring.interactive or wiring.input is not None:
-                child_input, self._input = os.pipe()
-            else:
-                child_input = os.open(os.devnull, os.O_RDWR)
-            output, child_output = os.pipe()
-            self._outputs, child_errors = {output: self.stdout}, child_output
-            if not wiring.merge_stderr:
-                errors, child_errors = os.pipe()
-                self._outputs[errors] = self.stderr
-            self.child_ends = (child_input, child_output, child_errors)
-        self._wakeups, self._waker = os.pipe()
-        self._closed = False
-        for fd in (*self._outputs, self._waker, *([] if self._input is None else [self._input])):
-            os.set_blocking(fd, False)
+            from ..terminal import emulator  # Only now, so that other commands don't pay for it.
+
+            self.terminal = emulator.Emulator(wiring.size)
+        with contextlib.ExitStack() as undo:
+            self._open(undo)
+            undo.pop_all()
         if wiring.input is not None:
-            self.send(wiring.input, then_close=True)
+            self._stdin.close_when_sent = True
+            self._stdin.write(wiring.input)
+
+    def _open(self, undo: contextlib.ExitStack) -> None:
+        """At the limit of open files any step may fail, and ``undo`` closes what the earlier ones opened."""
+
+        def opened(*fds: int) -> tuple[int, ...]:
+            for fd in fds:
+                undo.callback(os.close, fd)
+            return fds
+
+        wiring = self.wiring
+        output, child_output = opened(*(open_terminal(*wiring.size) if wiring.tty else os.pipe()))
+        self._outputs, child_errors = {output: self.stdout}, child_output
+        if not wiring.tty and not wiring.merge_stderr:
+            errors, child_errors = opened(*os.pipe())
+            self._outputs[errors] = self.stderr
+        if wiring.input is not None or (wiring.interactive and not wiring.tty):
+            child_input, self._stdin.fd = opened(*os.pipe())
+        else:
+            child_input = child_output if wiring.tty else opened(os.open(os.devnull, os.O_RDWR))[0]
+        if wiring.tty:
+            self._keyboard = _Input(*opened(os.dup(output)))
+        self.child_ends = (child_input, child_output, child_errors)
+        self._wakeups, self._waker = opened(*os.pipe())
+        for fd in (*self._outputs, self._waker, self._stdin.fd):
+            if fd is not None:
+                os.set_blocking(fd, False)
 
     @property
     def held_open(self) -> bool:
@@ -89,11 +149,12 @@ class Streams:
     def send(self, data: bytes, *, then_close: bool = False) -> None:
         """Write what fits now; ``transfer`` writes the rest."""
         with self._lock:
+            if self.wiring.tty and self._keyboard.fd is not None:
+                self._line_length = line_length_after(self._keyboard.fd, self._line_length, data)
             self.sent.append(data)
-            self._unsent = memoryview(bytes(self._unsent) + data if self._unsent else data)
-            self._close_when_sent = then_close
-            self._write()
-        if self._unsent:
+            self._keyboard.close_when_sent = then_close
+            self._keyboard.write(data)
+        if self._keyboard.unsent:
             self.wake()
 
     def wake(self) -> None:
@@ -107,8 +168,10 @@ class Streams:
         poll = select.poll()
         for fd in (*self._outputs, self._wakeups):
             poll.register(fd, select.POLLIN)
-        if self._unsent and (pending := self._input) is not None:
-            poll.register(pending, select.POLLOUT)
+        waiting = {to.fd: to for to in (self._stdin, self._keyboard) if to.unsent}
+        for pending in waiting:
+            if pending is not None:
+                poll.register(pending, select.POLLOUT)
         wait = _LONGEST_WAIT if timeout is None else min(max(timeout, 0), _LONGEST_WAIT)
         for fd, _ in poll.poll(wait * 1000):
             if fd == self._wakeups:
@@ -117,18 +180,20 @@ class Streams:
                 self._read(fd)
             else:
                 with self._lock:
-                    self._write()
+                    waiting[fd].write()
 
     def after_exit(self) -> None:
         """Take what the program left in the pipes, without waiting for others that hold them."""
         for fd in set(self.child_ends):
             os.close(fd)
         with self._lock:
-            self._close_input()
+            self._stdin.close()
+            self._keyboard.close()
         for fd, buffer in list(self._outputs.items()):
             enough = len(buffer) + _LARGEST_PIPE
             while self._read(fd) and len(buffer) < enough:
                 pass
+        self._is_drawing = False  # The screen stays as the program left it, whatever its daemons print.
 
     def close(self) -> None:
         with self._lock:
@@ -146,23 +211,13 @@ class Streams:
             data = b""
         if data:
             self._outputs[fd] += data
+            if self.terminal and self._is_drawing and (answers := self.terminal.feed(data)):
+                with self._lock:
+                    self._keyboard.write(answers)
         else:
             del self._outputs[fd]
             os.close(fd)
         return bool(data)
-
-    def _write(self) -> None:
-        # The kit holds the reading end too until the program exits, so this can't raise SIGPIPE.
-        if self._unsent and self._input is not None:
-            with contextlib.suppress(BlockingIOError):
-                self._unsent = self._unsent[os.write(self._input, self._unsent[:_CHUNK]) :]
-        if self._close_when_sent and not self._unsent:
-            self._close_input()
-
-    def _close_input(self) -> None:
-        if self._input is not None:
-            os.close(self._input)
-        self._input, self._unsent = None, memoryview(b"")
 
 
 class LeftoverOutput:

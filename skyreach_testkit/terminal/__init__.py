@@ -1,1 +1,1 @@
-"""The terminal that a program gets with ``tty=True``. Start with ``pty.py``."""
+"""The terminal of ``tty=True``: the device, its screen and its keys. Start with ``emulator.py``."""

@@ -1,0 +1,71 @@
+"""The text that ``expect`` searches."""
+
+import codecs
+import re
+
+from ..terminal.pty import plain_so_far, plain_text
+
+_SHORT = 16384  # So many characters cost next to nothing to copy.
+_SEES_START = re.compile(r"\\A|\(\?<|\(\?\w*-")  # The last of these can turn MULTILINE off.
+_SEES_LINE_START = re.compile(r"(?<![\[\\])\^|\\\\\^")
+_SEES_WORD_START = re.compile(r"\\[bB]")
+
+
+class Unread:
+    """The text of one stream that no ``expect`` has consumed. A long backlog is searched where it lies."""
+
+    def __init__(self, tty: bool) -> None:
+        self._text, self._start = "", 0
+        self._tty = tty
+        self._decoder = codecs.getincrementaldecoder("utf-8")("backslashreplace")
+        self._taken = 0
+        self._held_back = ""
+        self._last_miss: object = None
+
+    @property
+    def text(self) -> str:
+        return self._text[self._start :]
+
+    def take(self, pattern: re.Pattern[str], stream: bytes | bytearray, final: bool) -> re.Match[str] | None:
+        """Consume up to the end of the first match. ``final`` means that the stream won't grow."""
+        attempt = (pattern, len(stream), final)
+        if attempt == self._last_miss:
+            return None
+        # Adding new output copies the backlog, so that waits until the backlog has no match to give.
+        is_behind = final and self._taken < len(stream)
+        match = None if is_behind else self._search_backlog(pattern)
+        if match is None:
+            self._catch_up(stream, final)
+            match = pattern.search(self._text)
+        self._start += match.end() if match else 0
+        self._last_miss = None if match else attempt
+        return match
+
+    def _catch_up(self, stream: bytes | bytearray, final: bool) -> None:
+        data = stream[self._taken :]
+        self._taken += len(data)
+        text = self._held_back + self._decoder.decode(data, final)
+        if self._tty:
+            text, self._held_back = (plain_text(text), "") if final else plain_so_far(text)
+        self._text, self._start = self.text + text, 0
+
+    def _search_backlog(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """The match that ``text`` would give, if it is well before the end and needs no copy to be found."""
+        text, start = self._text, self._start
+        if len(text) - start < _SHORT or not start or self._sees_consumed_text(pattern):
+            return None
+        found = pattern.search(text, start)
+        if found is None or found.end() + _SHORT > len(text):
+            return None
+        # Its positions have to count from the start of the unread text, so it is found again in an excerpt.
+        match = pattern.search(text[start : found.end() + _SHORT])
+        spans = tuple((a - start, b - start) if a >= 0 else (a, b) for a, b in found.regs)
+        return match if match and match.regs == spans else None
+
+    def _sees_consumed_text(self, pattern: re.Pattern[str]) -> bool:
+        source, previous = pattern.pattern, self._text[self._start - 1]
+        return bool(
+            _SEES_START.search(source)
+            or (_SEES_LINE_START.search(source) and not (previous == "\n" and pattern.flags & re.MULTILINE))
+            or (_SEES_WORD_START.search(source) and re.match(r"\w", previous))
+        )
