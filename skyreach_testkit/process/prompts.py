@@ -24,8 +24,6 @@ def answer_prompts(
     timeout: float | None,
 ) -> CommandResult:
     """The timeout covers the whole exchange. The program may exit once it has had ``needed`` lines."""
-    if wiring.input is not None:
-        raise TypeError("input= can't be used here, since the lines are the input: add it to them")
     began, sent = clocks.monotonic(), 0
 
     def remaining() -> float | None:

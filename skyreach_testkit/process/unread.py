@@ -6,9 +6,8 @@ import re
 from ..terminal.pty import plain_so_far, plain_text
 
 _SHORT = 16384  # So many characters cost next to nothing to copy.
-_SEES_START = re.compile(r"\\A|\(\?<|\(\?\w*-")  # The last of these can turn MULTILINE off.
-_SEES_LINE_START = re.compile(r"(?<![\[\\])\^|\\\\\^")
-_SEES_WORD_START = re.compile(r"\\[bB]")
+# Anchors, looks behind and changes of flags. Those of the second kind take a line's start for the text's.
+_LOOKS_BACK = re.compile(r"(\\A|\(\?<|\(\?\w*-)|(\\[bB]|\^)|\\.|\[\^", re.DOTALL)
 
 
 class Unread:
@@ -18,7 +17,7 @@ class Unread:
         self._text, self._start = "", 0
         self._tty = tty
         self._decoder = codecs.getincrementaldecoder("utf-8")("backslashreplace")
-        self._taken = 0
+        self._taken, self._has_all = 0, False
         self._held_back = ""
         self._last_miss: object = None
 
@@ -32,8 +31,7 @@ class Unread:
         if attempt == self._last_miss:
             return None
         # Adding new output copies the backlog, so that waits until the backlog has no match to give.
-        is_behind = final and self._taken < len(stream)
-        match = None if is_behind else self._search_backlog(pattern)
+        match = self._search_backlog(pattern) if final == self._has_all else None
         if match is None:
             self._catch_up(stream, final)
             match = pattern.search(self._text)
@@ -43,7 +41,7 @@ class Unread:
 
     def _catch_up(self, stream: bytes | bytearray, final: bool) -> None:
         data = stream[self._taken :]
-        self._taken += len(data)
+        self._taken, self._has_all = self._taken + len(data), final
         text = self._held_back + self._decoder.decode(data, final)
         if self._tty:
             text, self._held_back = (plain_text(text), "") if final else plain_so_far(text)
@@ -52,7 +50,7 @@ class Unread:
     def _search_backlog(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         """The match that ``text`` would give, if it is well before the end and needs no copy to be found."""
         text, start = self._text, self._start
-        if len(text) - start < _SHORT or not start or self._sees_consumed_text(pattern):
+        if len(text) - start < _SHORT or not start or _looks_back(pattern, text[start - 1]):
             return None
         found = pattern.search(text, start)
         if found is None or found.end() + _SHORT > len(text):
@@ -62,10 +60,10 @@ class Unread:
         spans = tuple((a - start, b - start) if a >= 0 else (a, b) for a, b in found.regs)
         return match if match and match.regs == spans else None
 
-    def _sees_consumed_text(self, pattern: re.Pattern[str]) -> bool:
-        source, previous = pattern.pattern, self._text[self._start - 1]
-        return bool(
-            _SEES_START.search(source)
-            or (_SEES_LINE_START.search(source) and not (previous == "\n" and pattern.flags & re.MULTILINE))
-            or (_SEES_WORD_START.search(source) and re.match(r"\w", previous))
-        )
+
+def _looks_back(pattern: re.Pattern[str], previous: str) -> bool:
+    """Whether the pattern could tell the place after this character from the start of a text."""
+    return any(
+        always or (anchor and (previous != "\n" or (anchor == "^" and not pattern.flags & re.MULTILINE)))
+        for always, anchor in _LOOKS_BACK.findall(pattern.pattern)
+    )

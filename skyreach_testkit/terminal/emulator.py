@@ -5,7 +5,7 @@ import re
 import threading
 
 from .pty import View
-from .screen import Screen
+from .screen import Row, Screen
 
 _TOKEN = re.compile(
     r"(?P<text>[^\x00-\x1f\x7f-\x9f]+)"
@@ -18,7 +18,7 @@ _TOKEN = re.compile(
 _SEQUENCE = re.compile(r"\x1b\[([?>]?)([0-9;]*)(!?[@-~])")
 _LONGEST_SEQUENCE = 256
 _LINE_DRAWING = str.maketrans("_`abcdefghijklmnopqrstuvwxyz{|}~", " ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·")
-_APPLICATION_KEYS, _FROM_MARGIN, _WRAP, _INSERT = "?1", "?6", "?7", "4"
+_APPLICATION_KEYS, _WRAP, _INSERT = "?1", "?7", "4"
 
 
 class Emulator:
@@ -33,15 +33,15 @@ class Emulator:
         self._reset_modes()
 
     def _reset_modes(self) -> None:
-        self._modes = {_WRAP}
-        self._charsets, self._charset = {"(": "B", ")": "B"}, "("
-        self._saved = (0, 0, dict(self._charsets), self._charset, {_FROM_MARGIN} & self._modes)
+        self._modes = {_APPLICATION_KEYS: False, _WRAP: True, _INSERT: False}
+        self._charsets = {"(": "B", ")": "B", "in use": "("}
+        self._saved = (0, 0, dict(self._charsets))
         self._screen.top, self._screen.bottom = 0, self._screen.height - 1
 
     @property
     def application_keys(self) -> bool:
         with self._lock:
-            return _APPLICATION_KEYS in self._modes
+            return self._modes[_APPLICATION_KEYS]
 
     def visible(self) -> str:
         with self._lock:
@@ -77,9 +77,9 @@ class Emulator:
 
     def _write(self, text: str) -> None:
         self._last_character = text[-1:]
-        if self._charsets[self._charset] == "0":
+        if self._charsets[self._charsets["in use"]] == "0":
             text = text.translate(_LINE_DRAWING)
-        self._screen.write(text, _WRAP in self._modes, _INSERT in self._modes)
+        self._screen.write(text, self._modes[_WRAP], self._modes[_INSERT])
 
     def _control(self, code: str) -> None:
         screen = self._screen
@@ -104,15 +104,14 @@ class Emulator:
             case "\x1bH" if screen.x < screen.columns:
                 screen.tab_stops.add(screen.x)
             case "\x0e" | "\x0f":
-                self._charset = ")" if code == "\x0e" else "("
+                self._charsets["in use"] = ")" if code == "\x0e" else "("
             case "\x1b(0" | "\x1b(B" | "\x1b)0" | "\x1b)B":
                 self._charsets[code[1]] = code[2]
             case "\x1b7":
-                from_margin = {_FROM_MARGIN} & self._modes
-                self._saved = (screen.x, screen.y, dict(self._charsets), self._charset, from_margin)
+                self._saved = (screen.x, screen.y, dict(self._charsets))
             case "\x1b8":
-                x, y, charsets, self._charset, from_margin = self._saved
-                self._charsets, self._modes = dict(charsets), self._modes - {_FROM_MARGIN} | from_margin
+                x, y, charsets = self._saved
+                self._charsets.update(charsets)
                 screen.move(x, y)
             case "\x1bc":
                 screen.reset()
@@ -124,17 +123,17 @@ class Emulator:
         x, y, count = screen.x, screen.y, first or 1
         fitting = min(count, screen.columns - x)
         match name:
-            case "A" | "B" | "E" | "F" | "e":
+            case "A" | "B" | "E" | "F":
                 screen.x = 0 if name in "EF" else x
                 screen.move_down(-count if name in "AF" else count)
-            case "C" | "D" | "a":
+            case "C" | "D":
                 screen.move(x - count if name == "D" else x + count, y)
             case "G" | "`":
                 screen.move(count - 1, y)
             case "H" | "f":
-                screen.move(second - 1, self._row(count))
+                screen.move(second - 1, count - 1)
             case "d":
-                screen.y = self._row(count)
+                screen.y = min(count, screen.height) - 1
             case "I" | "Z":
                 screen.tab(count if name == "I" else -count)
             case "g" if first in (0, 3):
@@ -160,8 +159,7 @@ class Emulator:
             case "T":
                 screen.insert_rows(screen.top, count)
             case "r" if count < (bottom := min(second or screen.height, screen.height)):
-                screen.top, screen.bottom = count - 1, bottom - 1
-                screen.move(0, self._row(1))
+                screen.top, screen.bottom, screen.x, screen.y = count - 1, bottom - 1, 0, 0
             case "s" | "u":
                 self._control("\x1b7" if name == "s" else "\x1b8")
             case "h" | "l" | "?h" | "?l":
@@ -170,34 +168,23 @@ class Emulator:
             case "!p":
                 self._reset_modes()
             case "n" | "?n" if first == 6:
-                return f"\x1b[{name[:-1]}{y + 1 - self._row(1)};{min(x + 1, screen.columns)}R"
+                return f"\x1b[{name[:-1]}{y + 1};{min(x + 1, screen.columns)}R"
             case "n" if first == 5:
                 return "\x1b[0n"  # In working order.
-            case "c" | ">c" if first == 0:
+            case "c" | ">c" if numbers == [0]:
                 return "\x1b[?1;2c" if name == "c" else "\x1b[>0;0;0c"  # A VT100: expect no extras.
-            case "t" if first == 18:
-                return f"\x1b[8;{screen.height};{screen.columns}t"
         return ""
-
-    def _row(self, number: int) -> int:
-        """Where the row is that the program calls by this number."""
-        if _FROM_MARGIN in self._modes:
-            return min(self._screen.top + number - 1, self._screen.bottom)
-        return min(number, self._screen.height) - 1
 
     def _set_mode(self, mode: str, on: bool) -> None:
         screen = self._screen
-        if mode in (_APPLICATION_KEYS, _FROM_MARGIN, _WRAP, _INSERT):
-            self._modes = self._modes | {mode} if on else self._modes - {mode}
-        if mode == _FROM_MARGIN:
-            screen.move(0, self._row(1))
-        elif mode == "?1048":
-            self._control("\x1b7" if on else "\x1b8")
+        if mode in self._modes:
+            self._modes[mode] = on
         elif mode in ("?47", "?1047", "?1049"):
-            if on and mode == "?1049" and not screen.hidden_rows:
-                self._cursor_on_main = (screen.x, screen.y)
-            if not on and screen.hidden_rows:
+            if on and not screen.hidden_rows:
+                self._cursor_on_main = (screen.x, screen.y) if mode == "?1049" else self._cursor_on_main
+                screen.hidden_rows, screen.rows = screen.rows, [Row() for _ in screen.rows]
+            elif screen.hidden_rows and not on:
                 self.remember_screen()
-            screen.switch(on)
+                screen.hidden_rows, screen.rows = [], screen.hidden_rows
             if not on:
                 screen.move(*((mode == "?1049" and self._cursor_on_main) or (screen.x, screen.y)))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 _LONGEST_CELL = 32  # Endless combining marks would otherwise take quadratic time.
 
 
-class _Row(list[str]):
+class Row(list[str]):
     """The cells up to the last that was written. The right half of a wide character is an empty cell."""
 
     wraps = False
@@ -36,8 +36,8 @@ class Screen:
         self.reset()
 
     def reset(self) -> None:
-        self.rows = [_Row() for _ in range(self.height)]
-        self.hidden_rows: list[_Row] = []  # The main screen's, while the alternate one is shown.
+        self.rows = [Row() for _ in range(self.height)]
+        self.hidden_rows: list[Row] = []  # The main screen's, while the alternate one is shown.
         self.x = self.y = 0
         self.top, self.bottom = 0, self.height - 1  # The first and last rows that scroll.
         self.tab_stops = set(range(8, self.columns, 8))
@@ -106,7 +106,7 @@ class Screen:
             self.replace(start, end - start, " " * (end - start) if end < len(self.rows[self.y]) else "")
 
     def erase_rows(self, start: int, end: int) -> None:
-        self.rows[start:end] = [_Row() for _ in range(start, end)]
+        self.rows[start:end] = [Row() for _ in range(start, end)]
         if start < end:
             self._end_line_above(start)
 
@@ -114,7 +114,7 @@ class Screen:
         if y:
             self.rows[y - 1].wraps = False
         elif self._line_start and not self.hidden_rows:
-            self._keep(_Row())
+            self._keep(Row())
 
     def move(self, x: int, y: int) -> None:
         self.x, self.y = max(min(x, self.columns - 1), 0), max(min(y, self.height - 1), 0)
@@ -143,11 +143,11 @@ class Screen:
     def scroll_up(self, count: int) -> None:
         for _ in range(min(count, self.bottom + 1 - self.top)):
             row = self.rows.pop(self.top)
-            self.rows.insert(self.bottom, _Row())
+            self.rows.insert(self.bottom, Row())
             if self.top == 0 and not self.hidden_rows:
                 self._keep(row)
 
-    def _keep(self, row: _Row) -> None:
+    def _keep(self, row: Row) -> None:
         self._line_start.append("".join(row))
         if not row.wraps:
             self.scrollback.write("".join(self._line_start) + "\n")
@@ -157,12 +157,6 @@ class Screen:
         """Delete them, if the count is negative. Rows below the scroll region stay where they are."""
         end = self.bottom + 1 if self.top <= y <= self.bottom else self.height
         rows = self.rows[y:end]
-        blanks = [_Row() for _ in rows[: abs(count)]]
+        blanks = [Row() for _ in rows[: abs(count)]]
         self.rows[y:end] = (blanks + rows)[: len(rows)] if count > 0 else rows[-count:] + blanks
         self._end_line_above(y)
-
-    def switch(self, alternate: bool) -> None:
-        if alternate and not self.hidden_rows:
-            self.hidden_rows, self.rows = self.rows, [_Row() for _ in self.rows]
-        elif self.hidden_rows and not alternate:
-            self.hidden_rows, self.rows = [], self.hidden_rows

@@ -4,21 +4,63 @@ import sys
 import unittest
 from unittest import mock
 
+from skyreach_testkit import CommandTimeout
 from skyreach_testkit.terminal.pty import plain_so_far, plain_text
-from tests.support import PYTHON, ScratchCase
+from tests.support import PYTHON
+from tests.terminal.support import TerminalCase
 
 
-class Terminal(ScratchCase):
-    def setUp(self):
-        super().setUp()
-        self.box = self.sandbox(env={"COVERAGE_*": None}, timeout=30)
-
-    def on_terminal(self, *args, **options):
-        return self.enter(self.box.spawn(args, tty=True, **options))
-
+class Terminal(TerminalCase):
     def test_it_is_a_controlling_80_by_24_xterm(self):
         script = "test -t 0 -a -t 1 -a -t 2 && echo $TERM $(stty size </dev/tty)"
         self.assertEqual(self.on_terminal("sh", "-c", script).wait().stdout, "xterm 24 80\r\n")
+
+    def test_size_sets_the_terminal_and_the_variables_in_run_and_spawn(self):
+        command = ["sh", "-c", "echo $COLUMNS $LINES $(stty size </dev/tty)"]
+        self.assertEqual(self.box.run(command, tty=True, size=(1000, 1)).text, "1000 1 1 1000\n")
+        self.assertEqual(self.on_terminal(*command, size=(1, 1000)).wait().text, "1 1000 1000 1\n")
+
+    def test_a_bad_size_is_refused(self):
+        for size in [(0, 24), (80, 1001), (80,), (80, 24, 1), 80, "80", (80.0, 24), (True, 24), None]:
+            for start in (self.box.run, self.box.spawn):
+                self.assertRaisesRegex(ValueError, "columns, rows.*1 to 1,000", start, ["true"], size=size)
+
+    def test_a_program_that_cannot_start_raises_as_it_does_without(self):
+        for text, reason in {"#!/missing\n": "#! line doesn't exist", "true\n": "has no #! line"}.items():
+            self.box.write("program", text).chmod(0o755)
+            for start in (self.box.run, self.box.spawn):
+                self.assertRaisesRegex(OSError, reason, start, ["./program"], tty=True)
+
+    def test_ignored_signals_are_reset(self):
+        self.addCleanup(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        self.test_ctrl_c_interrupts()
+
+    def test_a_timeout_ends_a_program_that_has_only_just_been_forked(self):
+        for _ in range(10):
+            with self.assertRaises(CommandTimeout) as caught:
+                self.box.run(["sleep", "100"], tty=True, timeout=0)
+            self.assertIsNotNone(caught.exception.result.returncode)
+
+    def test_endless_redrawing_times_out(self):
+        code = "while True: print('\\r\\x1b[K' * 1000 + '\\x1b[999S\\x1b[2J', end='')"
+        with self.assertRaises(CommandTimeout):
+            self.box.run([PYTHON, "-c", code], tty=True, size=(1000, 1000), timeout=0.3)
+
+    def test_a_million_redraws_of_one_line_are_read(self):
+        # In quadratic time this would take many minutes.
+        self.box.write("output", "\r\x1b[K" * 1_000_000 + "done")
+        process = self.on_terminal("cat", "output", timeout=300)
+        process.expect("done")
+        self.assertIn("[terminal]\ndone\n", str(process.wait()))
+
+    def test_a_command_without_a_terminal_loads_no_screen_and_has_no_controlling_terminal(self):
+        code = """if True:
+            import sys, skyreach_testkit
+            with skyreach_testkit.Sandbox() as box:
+                print(box.run(["sh", "-c", ": </dev/tty"]).exit_code > 0, box.spawn(["true"]).wait().text)
+            print(*[name for name in sys.modules if ".terminal." in name])
+        """
+        self.assertEqual(self.python("-c", code).stdout.split(), ["True", "skyreach_testkit.terminal.pty"])
 
     def test_variables_that_a_shell_cannot_name_reach_the_program(self):
         process = self.on_terminal(

@@ -1,0 +1,136 @@
+"""``screen``, ``expect_screen``, ``text``, and what a failure shows of them."""
+
+import pickle
+import re
+
+from skyreach_testkit import CommandTimeout, OutputLimitExceeded
+from tests.terminal.support import TerminalCase
+
+FAILING_SUITE = r"""
+from skyreach_testkit import SandboxTestCase
+
+class Case(SandboxTestCase):
+    def test_it(self):
+        script = r'printf "old\rnew\n\033[?1049h\033[3;3Hmenu $KEY"; cat'
+        self.spawn(["sh", "-c", script], tty=True, size=(20, 5), env={"KEY": "abcdefghijklmnopqrstuvwxyz"}
+        ).expect_screen("xyz")
+        self.fail()
+"""
+
+
+def body(result):
+    return str(result).split("\n", 1)[1].rsplit("\n", 1)[0]
+
+
+class ExpectingAScreen(TerminalCase):
+    def test_it_takes_text_a_pattern_or_a_predicate_and_returns_the_screen(self):
+        process = self.showing("\nold text\rnew  \x1b[K\x1b[4;3Hend")
+        for wanted in ("end", "new\n\n  end", re.compile(r"^ +end$", re.M), lambda screen: "end" in screen):
+            self.assertEqual(process.expect_screen(wanted), "\nnew\n\n  end")
+        self.assertEqual(process.screen, "\nnew\n\n  end")
+        self.assertRaises(CommandTimeout, process.expect_screen, "old", 0)
+
+    def test_a_blank_screen_can_be_what_is_wanted(self):
+        self.assertEqual(self.showing("").expect_screen(lambda screen: not screen), "")
+
+    def test_spaces_at_the_end_match_blanks_and_nothing_else(self):
+        process = self.showing("a:b\nname:\x1b[C")
+        for wanted in ("name: ", "a:b  \nname: ", "name:\n"):
+            process.expect_screen(wanted)
+        for wanted in ("a: ", "a:\n", "nam "):
+            self.assertRaises(CommandTimeout, process.expect_screen, wanted, 0)
+
+    def test_a_timeout_shows_the_screen_and_leaves_the_program_running(self):
+        process = self.showing("gone\n1\n2\n\x1b[4Ghere", size=(10, 3))
+        process.expect("here")
+        with self.assertRaises(CommandTimeout) as caught:
+            process.expect_screen("absent", 0.01)
+        self.assertRegex(
+            str(caught.exception), r"(?s)for 'absent' on the screen.*\[screen\]\n1\n2\n   here\n\[still"
+        )
+        process.send("!")
+        process.expect_screen("here!")
+
+    def test_an_early_exit_shows_the_screen(self):
+        process = self.on_terminal("seq", "5", size=(10, 3))
+        with self.assertRaisesRegex(
+            AssertionError, r"(?s)exited .* '1' on the screen.*\[screen\]\n4\n5\n\[exit"
+        ):
+            process.wait()
+            process.expect_screen("1")
+        self.assertEqual(process.expect_screen("5"), "4\n5")
+
+    def test_text_that_is_missed_because_it_wraps_is_explained(self):
+        process = self.showing("a long line", size=(8, 3))
+        process.expect_screen("a long l\nine")
+        self.assertRaisesRegex(CommandTimeout, "wraps.*more columns", process.expect_screen, "long line", 0)
+
+    def test_an_error_in_the_predicate_and_a_flood_are_raised(self):
+        self.assertRaises(ZeroDivisionError, self.showing("").expect_screen, lambda screen: 1 / 0)
+        self.assertRaises(OutputLimitExceeded, self.on_terminal("yes", max_output=99).expect_screen, "n")
+
+    def test_misuse_is_explained(self):
+        for wanted in (b"x", re.compile(b"x"), ["x"]):
+            self.assertRaisesRegex(TypeError, "takes text", self.showing("").expect_screen, wanted)
+        piped = self.enter(self.box.spawn(["cat"]))
+        for use in (lambda: piped.screen, lambda: piped.expect_screen("x"), lambda: piped.press("Up")):
+            self.assertRaisesRegex(ValueError, "needs a terminal.*tty=True", use)
+
+
+class Afterwards(TerminalCase):
+    def printed(self, output, size=(6, 3)):
+        self.box.write("output", output)
+        return self.box.run(["cat", "output"], tty=True, size=size)
+
+    def test_text_is_the_scrollback_and_the_screen_with_wrapped_rows_joined(self):
+        for same in (
+            "",
+            "a",
+            "a\n",
+            "\na\n\n\n\n\nb\n\n",
+            "123456\nb\n",
+            "one   two three " * 9 + "漢字" * 9,
+        ):
+            self.assertEqual(self.printed(same).text, same)
+        for output, text in {
+            "10%\r100%  \n": "100%\n",
+            "a\n\x1b[?1049h1\n2\n3\n4\n5\x1b[?1049lb": "a\nb",
+            "1\n2\n3\n4\x1b[H\x1b[2J\x1b[3Jnew": "new",
+            "1234567\r\x1b[Knew": "123456\nnew",
+            "x" * 19 + "\x1b[H\x1b[Jnew": "xxxxxx\nnew",
+        }.items():
+            self.assertEqual(self.printed(output).text, text)
+
+    def test_without_a_terminal_text_is_stdout(self):
+        self.assertEqual(self.box.run(["printf", r"a\r\033[mb "]).text, "a\r\x1b[mb ")
+
+    def test_stdout_stays_raw_and_the_result_can_be_pickled(self):
+        result = pickle.loads(pickle.dumps(self.printed("a\r\x1b[1mb\n")))
+        self.assertEqual((result.stdout, result.stderr, result.text), ("a\r\x1b[1mb\r\n", "", "b\n"))
+
+    def test_the_transcript_has_each_screen_that_adds_something(self):
+        for output, shown in {
+            "a\rb\n": "[terminal]\nb",
+            "1\n2\n3\n4\n": "[terminal]\n1\n2\n3\n4\n[screen]\n3\n4",
+            "\x1b[?1049hmenu\x1b[?1049lbye": "[terminal]\nbye\n[earlier screen]\nmenu",
+        }.items():
+            self.assertEqual(body(self.printed(output)), shown)
+
+    def test_a_tall_screen_is_shown_whole(self):
+        rows = "\n".join(map(str, range(100)))
+        self.assertIn(f"[screen]\n{rows}", body(self.printed(rows, (80, 100))))
+
+    def test_a_program_that_tidies_up_when_it_is_ended_leaves_its_screen(self):
+        script = r"""trap 'printf "\r\033[K"; exit' TERM; printf menu; while :; do read x; done"""
+        with self.box.spawn(["sh", "-c", script], tty=True) as process:
+            process.expect_screen("menu")
+        self.assertRegex(body(process.wait()), r"\[(earlier screen|terminal)\]\nmenu")
+
+    def test_the_report_and_show_have_the_text_and_screen_and_show_hides_a_wrapped_secret(self):
+        self.write("test_it.py", FAILING_SUITE)
+        report = self.python("-m", "unittest", "test_it").stderr
+        self.assertIn("[terminal]\n\n\n  menu abcdefghijklmnopqrstuvwxyz\n", report)
+        shown = self.python("-m", "skyreach_testkit", "show").stdout
+        self.assertIn("  menu [$KEY]\n", shown)
+        self.assertNotIn("abc", shown.partition("Commands:")[2])
+        self.assertNotIn("\\x1b", report + shown)
