@@ -5,11 +5,12 @@ import functools
 import re
 import signal
 import subprocess
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ..terminal.pty import View
-from ..text.display import clip, decode
+from ..text.display import clip, decode, visible
 from ..text.parsing import parse_json, parse_jsonl
 
 SHOWN_LINES = 20
@@ -105,19 +106,14 @@ def transcript_body(result: CommandResult, lines: int) -> str:
     return "\n".join([*parts, *about.notes, f"[{_status(result)} after {result.duration:.2f} s]"])
 
 
-def _screens(view: View, lines: int) -> list[str]:
-    """Each is shown whole, and only if the terminal's text doesn't already say the same."""
-    is_repeat = view.screen == view.text and view.text.count("\n") <= lines and len(view.text) <= 100 * lines
-    screens = {
-        "screen": "" if is_repeat else _trimmed(view.screen).rstrip("\n") or "(blank)",
-        "earlier screen": "" if view.earlier_screen in view.text else _trimmed(view.earlier_screen),
-    }
-    # Only a line that began far above the screen can need cutting.
-    return [
-        f"[{name}]\n{clip(text.encode(), max(lines, 2 * text.count(chr(10))))}"
-        for name, text in screens.items()
-        if text
-    ]
+def _screens(view: View, lines: int) -> Iterator[str]:
+    """Those that the terminal's text doesn't already show. Only a line that began far above one is cut."""
+    is_repeat = view.screen == view.text and clip(view.text.encode(), lines) == visible(view.text)
+    earlier = "" if view.earlier_screen in view.text else view.earlier_screen
+    for name, text in (("screen", "" if is_repeat else view.screen or " "), ("earlier screen", earlier)):
+        if text:
+            shown = _trimmed(text).rstrip("\n") or "(blank)"
+            yield f"[{name}]\n" + clip(shown.encode(), max(lines, 5 * text.count("\n")))
 
 
 def _trimmed(text: str) -> str:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import collections
 import contextlib
 import errno
+import math
 import os
 import select
 import threading
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ..system import clocks
 from ..terminal.pty import line_length_after, open_terminal
 from ..text.display import brief, clip
 
@@ -89,7 +91,8 @@ class Streams:
         self.sent: list[bytes] = []
         self.stdout, self.stderr = bytearray(), bytearray()
         self._lock = threading.Lock()
-        self._closed, self._is_drawing = False, True
+        self._closed = False
+        self.draw_until = math.inf  # Output that is read later than this is kept, but not drawn.
         self._line_length = 0
         self._stdin = self._keyboard = _Input()  # ``send`` writes to the keyboard, which is usually stdin.
         self.terminal: Emulator | None = None
@@ -193,7 +196,7 @@ class Streams:
             enough = len(buffer) + _LARGEST_PIPE
             while self._read(fd) and len(buffer) < enough:
                 pass
-        self._is_drawing = False  # The screen stays as the program left it, whatever its daemons print.
+        self.draw_until = -math.inf  # The screen stays as the program left it, whatever its daemons print.
 
     def close(self) -> None:
         with self._lock:
@@ -211,7 +214,8 @@ class Streams:
             data = b""
         if data:
             self._outputs[fd] += data
-            if self.terminal and self._is_drawing and (answers := self.terminal.feed(data)):
+            if self.terminal and clocks.monotonic() < self.draw_until:
+                answers = self.terminal.feed(data)
                 with self._lock:
                     self._keyboard.write(answers)
         else:

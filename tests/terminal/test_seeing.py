@@ -117,8 +117,16 @@ class Afterwards(TerminalCase):
             self.assertEqual(body(self.printed(output)), shown)
 
     def test_a_tall_screen_is_shown_whole(self):
-        rows = "\n".join(map(str, range(100)))
-        self.assertIn(f"[screen]\n{rows}", body(self.printed(rows, (80, 100))))
+        for count, heading in ((30, "[terminal]"), (100, "[screen]")):
+            rows = "\n".join(map(str, range(count)))
+            self.assertTrue(body(self.printed(rows, (80, 100))).endswith(f"{heading}\n{rows}"))
+
+    def test_what_a_daemon_prints_later_is_not_drawn(self):
+        script = "trap '' HUP; (until [ -e go ]; do sleep 0.01; done; seq 100000; touch done) & echo first"
+        process = self.on_terminal("sh", "-c", script)
+        process.wait()
+        self.box.run(["sh", "-c", "touch go; until [ -e done ]; do sleep 0.01; done"])
+        self.assertEqual(process.screen, "first")
 
     def test_a_program_that_tidies_up_when_it_is_ended_leaves_its_screen(self):
         script = r"""trap 'printf "\r\033[K"; exit' TERM; printf menu; while :; do read x; done"""
