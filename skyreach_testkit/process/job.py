@@ -157,9 +157,8 @@ class Job:
             if pid and self.popen and self.popen.returncode is None and not tree.can_list_processes():
                 # Its id is its own until it has been waited for, and so is the group of that id.
                 tree.end_group(pid)
-            if (
-                reason == TIMED_OUT
-            ):  # What is still in the terminal can take seconds to draw on a huge screen.
+            if reason == TIMED_OUT:
+                # What is still in the terminal can take seconds to draw on a huge screen.
                 self.streams.draw_until = min(self.streams.draw_until, clocks.monotonic() + 0.5)
             if self.result is not None:
                 return first_few(notes)
