@@ -85,6 +85,15 @@ class WeaveApply(ExampleCase):
         self.assertEqual([call.args[0] for call in git.calls], ["status", "rev-parse"])
 
 
+class Transcripts(ExampleCase):
+    transcript_files = ["example_app/README.md"]
+    command_aliases = {"skyreach": (sys.executable, "-m", "tests.example_app")}
+
+    def setUp(self):
+        super().setUp()
+        self.set_clock("2026-07-11T00:00:00Z")
+
+
 class WeaveOutput(ExampleCase):
     layout = ExampleCase.layout.merge({LOG: EVENTS})
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import unittest
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..checks.changes import Changes
@@ -31,6 +31,7 @@ class Assertions(_Base):
     """The part of the mixin that checks. Each method is the ``Sandbox``'s of the like name."""
 
     redactions: Redactions = DEFAULT_REDACTIONS
+    transcript_files: Sequence[StrPath] = ()
 
     if TYPE_CHECKING:
 
@@ -38,6 +39,15 @@ class Assertions(_Base):
         def sandbox(self) -> Sandbox: ...
 
     __subtests: tuple[tuple[tuple[object, ...], dict[str, object]], ...] = ()
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        owner = next(kind for kind in cls.__mro__ if "transcript_files" in vars(kind))
+        # A base that came through here has its tests already, and they are inherited like any other.
+        if owner is cls or not issubclass(owner, Assertions):
+            from .transcript_tests import add_transcript_tests
+
+            add_transcript_tests(cls, owner)
 
     def assertExit(
         self, result: CommandResult, code: int = 0, *, stdout: Expected = None, stderr: Expected = None
@@ -73,6 +83,10 @@ class Assertions(_Base):
     ) -> None:
         """Compare text, plain data, a ``CommandResult`` or a path with the snapshot beside the test."""
         self.__checker().assert_snapshot(value, name, fields=fields, keep=keep)
+
+    def assertTranscript(self, path: StrPath) -> None:
+        """Run the commands of a cram, Markdown or reStructuredText file, and compare what they print."""
+        self.__checker().assert_transcript(path)
 
     def redact(self, value_or_pattern: Target, placeholder: str) -> None:
         """Replace a value, or a compiled pattern's matches, in this test's later snapshots."""

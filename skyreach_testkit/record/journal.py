@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from ..launch.context import Launch
 from ..process.result import SHOWN_LINES, CommandResult, transcript_body
 from ..storage.place import Place
-from ..text.display import command_line, counted
+from ..text.display import clip, command_line, counted
 from .format import LOG, Command, Record
 from .secrets import Secrets
 from .writer import RecordFile
@@ -95,6 +95,17 @@ class Journal:
             self._file.put_command(number, command)
             heading = "" if self._last_logged == number else f"\n{logged}  # continued\n"
             self._append(heading + self._secrets.scrub(logged_body), None)
+
+    def step(self, command: str, output: bytes, code: int | None) -> None:
+        """One of the commands that a shell ran for a transcript. ``code`` is None if it didn't finish."""
+        status = "[unfinished]" if code is None else f"[exit {code}]"
+        output += b"\n" if output[-1:] not in (b"", b"\n") else b""
+        logged_body = clip(output, _LOGGED_LINES) + status
+        with self._writing():
+            self.saw_permission_error |= bool(_PERMISSION_ERROR.search(logged_body))
+            self.saw_failed_command |= code != 0
+            self._remember(_Item(command, clip(output, SHOWN_LINES) + status))
+            self._append(self._secrets.scrub(f"\n{command}\n{logged_body}"), None)
 
     def note(self, lines: list[str]) -> None:
         if lines:

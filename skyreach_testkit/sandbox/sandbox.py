@@ -240,6 +240,12 @@ class Sandbox:
         """Compare text, plain data, a ``CommandResult`` or a path with the snapshot beside the test."""
         self._session.snapshots.check(value, name, fields, keep)
 
+    def assert_transcript(self, path: StrPath) -> None:
+        """Run the commands of a cram, Markdown or reStructuredText file, and compare what they print."""
+        from .transcripts import check_transcript
+
+        check_transcript(self._session, as_word(path, "path"))
+
     def redact(self, value_or_pattern: Target, placeholder: str) -> None:
         """Replace a value, or a compiled pattern's matches, in this sandbox's later snapshots."""
         self._session.snapshots.own_rules.append(own_rule(value_or_pattern, placeholder))

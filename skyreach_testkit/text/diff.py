@@ -27,7 +27,7 @@ def _lines(text: str) -> list[str]:
     return io.StringIO(text, newline="\n").readlines()
 
 
-def _shared_start(old: Sequence[str], new: Sequence[str]) -> int:
+def shared_start(old: Sequence[object], new: Sequence[object]) -> int:
     size, most = 0, min(len(old), len(new))
     for step in (4096, 64, 1):  # Slices are compared in C.
         while size + step <= most and old[size : size + step] == new[size : size + step]:
@@ -36,9 +36,9 @@ def _shared_start(old: Sequence[str], new: Sequence[str]) -> int:
 
 
 def _hunks(old: list[str], new: list[str], side: int) -> Iterator[str]:
-    same = _shared_start(old, new)
+    same = shared_start(old, new)
     start = max(same - _CONTEXT, 0)
-    same_end = _shared_start(old[same:][::-1], new[same:][::-1])
+    same_end = shared_start(old[same:][::-1], new[same:][::-1])
     cut = max(len(old), len(new)) - start - max(same_end - _CONTEXT, 0) > _WINDOW
     # Closing context that only one side's window reaches would show as changed.
     spare = same_end if cut else max(same_end - _CONTEXT, 0)
@@ -53,7 +53,7 @@ def _hunks(old: list[str], new: list[str], side: int) -> Iterator[str]:
             if tag == "equal":
                 yield from (_show(" ", line) for line in removed)
                 continue
-            columns = dict(enumerate(map(_shared_start, removed[:side], added)))
+            columns = dict(enumerate(map(shared_start, removed[:side], added)))
             for sign, lines in (("-", removed), ("+", added)):
                 # Without a limit for each side, a long removal would crowd out what replaced it.
                 yield from (_show(sign, line, columns.get(at, 0)) for at, line in enumerate(lines[:side]))

@@ -1,0 +1,40 @@
+"""Turns a class's ``transcript_files`` into test methods."""
+
+import glob
+import os
+import re
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from ..text.arguments import as_words
+
+__unittest = __tracebackhide__ = True
+
+
+def add_transcript_tests(cls: type, owner: Any) -> None:
+    """``owner`` is the class that lists the files, and they are found from its folder."""
+    for name in dir(cls):
+        if name.startswith("test_") and hasattr(getattr(cls, name), "_is_transcript"):
+            setattr(cls, name, None)  # It is from the list that this one replaces.
+    folder = os.path.dirname(os.path.abspath(getattr(sys.modules.get(owner.__module__), "__file__", "-")))
+    files: dict[str, str] = {}
+    for pattern in as_words(owner.transcript_files, "transcript_files"):
+        is_file = os.path.isfile(os.path.join(folder, pattern))
+        names = [] if is_file else sorted(glob.glob(pattern, root_dir=folder, recursive=True))
+        # A glob that matches nothing stays, and its test fails for want of that file.
+        for name in [name for name in names if not os.path.isdir(os.path.join(folder, name))] or [pattern]:
+            files.setdefault(os.path.join(folder, name), name)
+    for path, name in files.items():
+        method = "test_" + re.sub(r"\W+", "_", name).strip("_")
+        while getattr(cls, method, None) is not None:
+            method += "_"
+        setattr(cls, method, _test_of(path, method))
+
+
+def _test_of(path: str, name: str) -> Callable[[Any], None]:
+    def test(self: Any) -> None:
+        self.assertTranscript(path)
+
+    test.__name__, vars(test)["_is_transcript"] = name, True
+    return test

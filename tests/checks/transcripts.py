@@ -1,0 +1,54 @@
+"""What the tests of transcripts share."""
+
+import os
+from unittest import SkipTest, mock
+
+from tests.support import ScratchCase
+
+
+def cram(text):
+    return "".join(f"  {line}\n" for line in text.split("\n"))
+
+
+def markdown(text):
+    return f"```console\n{text}\n```\n"
+
+
+def rest(text):
+    return ".. code:: console\n\n" + "".join(f"   {line}\n" for line in text.split("\n"))
+
+
+class TranscriptCase(ScratchCase):
+    """Each transcript is written to ``self.file``, and runs in a new sandbox."""
+
+    def put(self, content, name="case.t"):
+        self.file = self.project / name
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        self.file.write_bytes(content.encode() if isinstance(content, str) else content)
+        return self.file
+
+    def failure(self, mode="no", **settings):
+        """Run the file, and return the failure's text, or nothing if it passes."""
+        with mock.patch.dict(os.environ, SKYREACH_SNAPSHOTS=mode), self.new_sandbox(**settings) as sandbox:
+            try:
+                sandbox.assert_transcript(self.file)
+            except AssertionError as error:
+                return str(error)
+            except (ValueError, SkipTest) as error:
+                return f"{type(error).__name__}: {error}"
+        return ""
+
+    def passes(self, content, name="case.t", **settings):
+        self.put(content, name)
+        self.assertEqual(self.failure(**settings), "", content)
+
+    def fails(self, content, message="the output differs", name="case.t", **settings):
+        self.put(content, name)
+        self.assertIn(message, self.failure(**settings), content)
+
+    def update(self, content, name="case.t", **settings):
+        """Update the file, check that it then passes, and return it."""
+        self.put(content, name)
+        self.assertEqual(self.failure("always", **settings), "", content)
+        self.assertEqual(self.failure(**settings), "", self.file.read_bytes())
+        return self.file.read_bytes().decode()
