@@ -5,7 +5,7 @@ import re
 import unittest
 
 from .. import settings
-from ..checks.transcript_format import Transcript, lines_of
+from ..checks.transcript_format import Step, Transcript, lines_of
 from ..checks.transcript_match import Comparison
 from ..checks.transcript_update import save, updated
 from ..process.result import SHOWN_LINES, CommandResult, CommandTimeout, OutputLimitExceeded
@@ -15,6 +15,7 @@ from ..text.arguments import as_bytes
 from ..text.diff import diff
 from ..text.display import clip, decode, one_line, quote
 from .origin import Origin
+from .paths import is_inside
 from .session import Session
 
 __unittest = __tracebackhide__ = True
@@ -43,10 +44,11 @@ def check_transcript(session: Session, path: str) -> None:
         raise FileNotFoundError(f"no file matches {one_line(path)}: give its path from the test's folder")
     transcript = Transcript(os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)))
     ran = _run(session, transcript)
-
+    if all(Comparison(transcript, step, [output], code).holds() for step, output, code in ran):
+        return
     # One redactor for the file, so that a value keeps its number from command to command.
     redactor, tmp, failures = session.snapshots.redactor(), os.fsencode(session.equip()[0].tmp), []
-    for step, (output, code) in zip(transcript.steps, ran, strict=True):
+    for step, output, code in ran:
         redacted = as_bytes(redactor.redact(output.decode("utf-8", "surrogateescape")), "output")
         spellings = (redacted, output, output.replace(tmp, b"$TMPDIR"))  # The last is prysk's.
         if not (comparison := Comparison(transcript, step, spellings, code)).holds():
@@ -78,12 +80,13 @@ def _script(transcript: Transcript, token: str) -> bytes:
     return b"".join(lines)
 
 
-def _run(session: Session, transcript: Transcript) -> list[tuple[bytes, int]]:
+def _run(session: Session, transcript: Transcript) -> list[tuple[Step, bytes, int]]:
     """Return each command's output and exit code, or raise if the shell didn't get through them all."""
     token, wiring, steps = os.urandom(12).hex(), Wiring(merge_stderr=True), transcript.steps
     script = f"{session.open_place().companion}/transcript-{os.urandom(4).hex()}.sh"
     launch, runner = session.prepare([script], [_SHELL], None, None, wiring)
-    launch.search_path.append(os.path.dirname(transcript.path))  # Isolation lets a command read these.
+    if not is_inside(folder := os.path.dirname(transcript.path), session.project):
+        launch.search_path.append(folder)  # Isolation lets a command read these, as it does the project.
     write_file(script, _script(transcript, token), 0o644)
     journal, problem = session.journal(), ""
     entry = journal.started(launch, None)
@@ -109,7 +112,7 @@ def _run(session: Session, transcript: Transcript) -> list[tuple[bytes, int]]:
         command = "$ " + clip(b"\n> ".join(step.command), SHOWN_LINES)
         journal.step(command, output, code)
     if not problem and len(codes) == len(steps) and status == codes[-1]:
-        return list(zip(outputs, codes, strict=True))
+        return list(zip(steps, outputs, codes, strict=True))
     where = transcript.where(steps[last].start)
     if not problem and status == _SKIPPED:
         raise unittest.SkipTest(f"{where} exited with {_SKIPPED}")

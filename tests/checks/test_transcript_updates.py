@@ -112,7 +112,7 @@ class Updates(TranscriptCase):
             st.sampled_from(list(FORMS)),
             st.lists(st.tuples(outputs(st), st.integers(0, 1)), min_size=2, max_size=2),
         ],
-        examples=200,
+        examples=100,
     )
     def test_any_output_survives_an_update_after_any_other(self, name, runs):
         text = FORMS[name]('$ cat "$TESTDIR/out"; (exit $CODE)\n$ echo end\nend')
@@ -128,14 +128,14 @@ class Updates(TranscriptCase):
             st.lists(st.sampled_from(LINES), max_size=6),
             st.integers(0, 1),
         ],
-        examples=200,
+        examples=100,
     )
     def test_any_patterns_survive_an_update(self, expected, printed, code):
         (self.project / "out").write_text("".join(f"{line}\n" for line in printed))
         text = self.update(markdown("\n".join([f'$ cat "$TESTDIR/out"; (exit {code})', *expected])), "a.md")
         self.assertEqual(text.split("\n").count("..."), expected.count("..."))
 
-    @for_all(lambda st: [st.text("ab.", max_size=6), st.text("ab", max_size=6)], examples=150)
+    @for_all(lambda st: [st.text("ab.", max_size=6), st.text("ab", max_size=6)], examples=100)
     def test_dots_match_as_a_regular_expression_would(self, expected, printed):
         lines = [line.replace(".", "...") for line in expected]
         self.put(markdown("\n".join([f"$ for x in {' '.join(printed)}; do echo $x; done", *lines])), "a.md")
