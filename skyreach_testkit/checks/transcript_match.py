@@ -45,7 +45,7 @@ class Comparison:
         self.lines, self._forms = forms[0], [form for form in forms if len(form) == len(forms[0])]
         # The exit code is set apart, so that no output passes for it, and no wildcard hides it.
         last, self.exit_line = b"".join(step.expected[-1:]), b"[%d]" % code if code else b""
-        is_bracketed = bool(code) and last.startswith((b"[", b"\\["))
+        is_bracketed = bool(code) and last.startswith(b"\\[" if last.endswith(b"(re)") else b"[")
         self.has_code = is_bracketed and self._fits(len(step.expected) - 1, self.exit_line)
         self._is_right_code = self.has_code if code else last not in EXIT_LINES
         self.expected = step.expected[:-1] if self.has_code or last in EXIT_LINES else step.expected

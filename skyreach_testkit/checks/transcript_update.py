@@ -104,9 +104,8 @@ def _is_misread(failure: Comparison, line: bytes, index: int) -> bool:
 def _written(failure: Comparison, index: int) -> bytes:
     """The line, escaped if it would read as a prompt, a fence, a pattern or an exit code."""
     line = failure.lines[index]
-    if line.startswith((b"$ ", b"> ")) or (
-        failure.file.is_document and line.lstrip()[:3] in (b"```", b"~~~")
-    ):
+    is_fence = failure.file.is_document and line.lstrip().startswith((b"```", b"~~~"))
+    if is_fence or line.startswith((b"$ ", b"> ")):
         return b"\\x%02x" % line[0] + escaped(line[1:], "ascii")
     is_pattern = line.rpartition(b" ")[2] in (b"(re)", b"(glob)", b"(esc)")
     if is_pattern or (failure.file.is_document and line == b"...") or _is_misread(failure, line, index):

@@ -22,6 +22,7 @@ __unittest = __tracebackhide__ = True
 
 _SHELL = "/bin/sh"
 _SKIPPED = 80
+_LAST_EXITS = ([[b"exit"]], [[b"exit 0"]])  # When only this remains, no command is left out.
 # After each command the shell prints a token, the command's number and its exit code. It prints them to its
 # stdin, made a copy of its stdout: a command has another stdin, so its `exec` can't redirect them.
 _START = (
@@ -106,8 +107,8 @@ def _run(session: Session, transcript: Transcript) -> list[tuple[Step, bytes, in
     codes = [int(code) for at, code in enumerate(pieces[2::3]) if int(pieces[3 * at + 1]) == at]
     last = min(len(codes), len(steps) - 1)
     outputs = [*pieces[: 3 * last : 3], b"".join(pieces[3 * last :: 3])]
-    if not problem and status == 0 and len(codes) == last == len(steps) - 1:
-        codes.append(0)  # The last command may end the shell, since that leaves nothing out.
+    if not problem and status == 0 and [step.command for step in steps[len(codes) :]] in _LAST_EXITS:
+        codes.append(0)
     for step, output, code in zip(steps, outputs, [*codes, None], strict=False):
         command = "$ " + clip(b"\n> ".join(step.command), SHOWN_LINES)
         journal.step(command, output, code)

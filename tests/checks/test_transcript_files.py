@@ -36,6 +36,7 @@ FAILING = [
 # prysk lets these through.
 STRICTER = [
     *("$ echo '[1]'\n[1]", "$ false\n* (glob)", "$ echo ab\na|b (re)", "$ exit 0\n$ false", "$ exit 3"),
+    *("$ false\n[^ ]+ (re)", "$ set -e; trap 'exit 0' EXIT\n$ false", "$ exec true"),
     *("$ exec >/dev/null\n$ false", "$ if true; then\n$ true\n$ fi", "$ false\n[1]\n$ echo $?\n0"),
 ]
 SKIPPED = ["$ echo a\nb\n$ exit 80\n$ false", "$ exit 80"]
