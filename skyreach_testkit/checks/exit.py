@@ -1,24 +1,32 @@
 """Checks a command's exit code and what it printed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
 from ..process.result import CommandResult
 from ..text.diff import diff
-from ..text.display import brief
+from ..text.display import brief, first_few
+from .shapes import mismatches
 
 __unittest = __tracebackhide__ = True
 
-Expected: TypeAlias = str | re.Pattern[str] | None
+ExpectedCode: TypeAlias = int | Callable[[int], object]
+Expected: TypeAlias = str | re.Pattern[str] | Callable[[str], object] | Sequence[object] | None
 
 
 def check_exit(
-    result: CommandResult, code: int, stdout: Expected, stderr: Expected, failure: type[BaseException]
+    result: CommandResult,
+    code: ExpectedCode,
+    stdout: Expected,
+    stderr: Expected,
+    failure: type[BaseException],
 ) -> None:
     if not isinstance(result, CommandResult):
         raise TypeError(f"assertExit takes a CommandResult, not {brief(result)}; for a Process, call wait()")
-    problems = [] if result.returncode == code else [f"expected exit code {code!r}, got {result.returncode}"]
+    problems = [*mismatches(result.returncode, code, "exit code")] if callable(code) else []
+    if not callable(code) and result.returncode != code:
+        problems.append(f"expected exit code {code!r}, got {result.returncode}")
     problems += [*_stream_problems(result, "stdout", stdout), *_stream_problems(result, "stderr", stderr)]
     if problems:
         raise failure("\n".join(problems) + f"\n\n{result}")
@@ -31,5 +39,11 @@ def _stream_problems(result: CommandResult, name: str, wanted: Expected) -> Iter
     elif isinstance(wanted, str):
         if wanted != (actual := getattr(result, name)):
             yield f"{name} differs\n{diff(wanted, actual, 'expected', 'actual')}"
+    elif isinstance(wanted, (list, tuple)):
+        # splitlines() would hide a stray carriage return or form feed.
+        lines = text.removesuffix("\n").split("\n") if (text := getattr(result, name)) else []
+        yield from first_few([*mismatches(lines, wanted, name)])
+    elif callable(wanted):
+        yield from mismatches(getattr(result, name), wanted, name)
     elif wanted is not None:
-        raise TypeError(f"{name}= takes text or a compiled pattern, not {brief(wanted)}")
+        raise TypeError(f"{name}= takes text, a compiled pattern, a predicate or a list, not {brief(wanted)}")

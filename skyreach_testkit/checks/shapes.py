@@ -1,9 +1,10 @@
 """Checks parsed data against a shape."""
 
+import itertools
 import re
 import types
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..text.display import brief, first_few, indented
@@ -30,14 +31,46 @@ def mismatches(value: Any, shape: Any, path: str = "") -> Iterator[str]:
             else:
                 yield f"{below}: missing; the keys there are {brief(list(value))}"
     elif isinstance(shape, (list, tuple)):
-        if not isinstance(value, (list, tuple)) or len(value) != len(shape):
-            size = f"{len(value)}: " if isinstance(value, (list, tuple)) else ""
-            yield f"{where}: expected a list of {len(shape)}, got {size}{brief(value)}"
-            return
-        for index, (item, inner) in enumerate(zip(value, shape, strict=True)):
-            yield from mismatches(item, inner, f"{path}[{index}]")
+        has_gaps = any(inner is ... for inner in shape)
+        if not isinstance(value, (list, tuple)):
+            yield f"{where}: expected a list{'' if has_gaps else f' of {len(shape)}'}, got {brief(value)}"
+        elif has_gaps or len(value) != len(shape):
+            if not has_gaps:
+                yield f"{where}: expected a list of {len(shape)}, got {len(value)}: {brief(value)}"
+            if problem := _item_without_place(value, shape):
+                yield f"{where}: {problem}"
+        else:
+            for index, (item, inner) in enumerate(zip(value, shape, strict=True)):
+                yield from mismatches(item, inner, f"{path}[{index}]")
     elif wanted := _unmet(value, shape):
         yield f"{where}: expected {wanted}, got {brief(value)}"
+
+
+def _item_without_place(items: Sequence[Any], shape: Sequence[Any]) -> str:
+    """Each run between two ``...`` takes its earliest place. No later one could help, so none is tried."""
+
+    def fitting(run: range, place: int) -> int:
+        for at, index in enumerate(run, place):
+            if at >= len(items) or any(mismatches(items[at], shape[index])):
+                return at - place
+        return len(run)
+
+    gaps, free = [index for index, inner in enumerate(shape) if inner is ...], 0
+    for before, after in itertools.pairwise([-1, *gaps, len(shape)]):
+        run, floats = range(before + 1, after), before >= 0 and after < len(shape)
+        first = free if floats or before < 0 else max(free, len(items) - len(run))
+        most, stuck = 0, first
+        for place in range(first, (len(items) if floats else first) + 1):
+            if (count := fitting(run, place)) == len(run):
+                free = place + count
+                break
+            if count > most:
+                most, stuck = count, place + count
+        else:
+            tried = f"from [{stuck}] on" if floats and not most else f"at [{stuck}]"
+            rest = f"what is left there is {brief(items[stuck:])}"
+            return f"item {run[most]} of the shape, {brief(shape[run[most]])}, found no place {tried}; {rest}"
+    return ""
 
 
 def _unmet(value: Any, leaf: Any) -> str:

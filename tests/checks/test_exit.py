@@ -30,6 +30,31 @@ class AssertExit(LiveCase):
         message = self.failure(self.assertExit, result, stdout=re.compile("careful"))
         self.assertIn("stdout has no match for 'careful'", message)
 
+    def test_the_code_and_the_streams_may_be_predicates(self):
+        def is_refusal(code):
+            return code > 1
+
+        result = self.sh("printf 12; exit 4")
+        self.assertExit(result, is_refusal, stdout=str.isdigit, stderr=lambda text: not text)
+        message = self.failure(self.assertExit, self.sh("echo x"), is_refusal, stdout=str.isdigit)
+        self.assertIn("exit code: expected a value that satisfies is_refusal, got 0", message)
+        self.assertIn("stdout: expected a value that satisfies isdigit, got 'x\\n'", message)
+        self.assertIn("it raised", self.failure(self.assertExit, result, stderr=lambda text: text[0]))
+
+    def test_a_list_is_matched_against_the_lines(self):
+        result = self.sh("printf 'one\\n\\n3 files\\nlast'; echo careful >&2")
+        self.assertExit(result, stdout=["one", "", re.compile(r"\d"), str.islower], stderr=["careful"])
+        self.assertExit(result, stdout=[..., "3 files", ...])
+        for wanted, problem in (
+            ([], "stdout: expected a list of 0, got 4"),
+            (["one", "", "3", "last"], "stdout[2]: expected '3', got '3 files'"),
+            ([..., "last", ..., "one", ...], "stdout: item 3 of the shape, 'one', found no place"),
+        ):
+            self.assertIn(problem, self.failure(self.assertExit, result, stdout=wanted))
+
+    def test_only_a_newline_ends_a_line(self):
+        self.assertExit(self.sh(r"printf 'a\rb\fc\r\n\n'"), stdout=["a\rb\fc\r", ""], stderr=[])
+
     def test_a_refusal_on_stderr_is_shown_although_the_exit_code_is_zero(self):
         message = self.failure(self.assertExit, self.sh("echo refused >&2"), stdout="done\n")
         self.assertIn("[stderr]\nrefused\n[exit 0", message)
@@ -41,5 +66,7 @@ class AssertExit(LiveCase):
     def test_misuse_is_an_error_and_not_a_failure(self):
         with self.assertRaisesRegex(TypeError, "takes a CommandResult"):
             self.assertExit(subprocess.CompletedProcess([], 0))
-        with self.assertRaisesRegex(TypeError, "stdout= takes text or a compiled pattern"):
+        with self.assertRaisesRegex(
+            TypeError, "stdout= takes text, a compiled pattern, a predicate or a list"
+        ):
             self.assertExit(self.sh("true"), stdout=b"")

@@ -1,3 +1,4 @@
+import itertools
 import re
 import typing
 import unittest
@@ -47,6 +48,43 @@ class AssertShape(unittest.TestCase):
         ):
             with self.subTest(problem), self.assertRaisesRegex(AssertionError, re.escape(problem)):
                 self.check(value, shape)
+
+    def test_an_ellipsis_stands_for_any_run_of_items(self):
+        def words(letters, longest):
+            return [word for size in range(longest + 1) for word in itertools.product(letters, repeat=size)]
+
+        for shape, value in itertools.product(words(["a", "b", ...], 5), words("ab", 4)):
+            pattern = "".join(".*" if item is ... else item for item in shape)
+            try:
+                fits = self.check(value, shape) is None
+            except AssertionError:
+                fits = False
+            self.assertEqual(fits, bool(re.fullmatch(pattern, "".join(value))), (value, shape))
+
+    def test_a_failed_list_names_the_item_that_found_no_place(self):
+        for shape, problem in (
+            ([2, ...], "item 0 of the shape, 2, found no place at [0]"),
+            ([..., 2], "item 1 of the shape, 2, found no place at [2]"),
+            ([..., 2, ..., 1, ...], "item 3 of the shape, 1, found no place from [2] on"),
+            ([..., 1, 3, ...], "item 2 of the shape, 3, found no place at [1]"),
+            ([1, 2, 3, ..., 3], "item 4 of the shape, 3, found no place at [3]"),
+            ([1, 3], "item 1 of the shape, 3, found no place at [1]"),
+        ):
+            with self.subTest(problem), self.assertRaisesRegex(AssertionError, re.escape(f"a: {problem}")):
+                self.check({"a": [1, 2, 3]}, {"a": shape})
+
+    def test_an_ellipsis_needs_a_list_and_works_at_any_depth(self):
+        self.check([{"a": [0]}, {"a": [1, 2], "b": 3}], [..., {"a": [..., 2]}, ...])
+        with self.assertRaisesRegex(AssertionError, "expected a list, got 'ab'"):
+            self.check("ab", [...])
+
+    def test_many_ellipses_look_at_each_item_once(self):
+        seen = []
+        with self.assertRaisesRegex(AssertionError, "item 101 of the shape"):
+            self.check(
+                list(range(1000)), [..., lambda item: not seen.append(item)] * 50 + [..., seen.append, ...]
+            )
+        self.assertEqual(seen, list(range(1000)))
 
     def test_true_is_not_one(self):
         for value, shape in ((True, 1), (1, True), (0, False), (False, 0.0), (True, int), (True, int | None)):
