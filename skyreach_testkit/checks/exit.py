@@ -41,7 +41,8 @@ def _stream_problems(result: CommandResult, name: str, wanted: Expected) -> Iter
             yield f"{name} differs\n{diff(wanted, actual, 'expected', 'actual')}"
     elif isinstance(wanted, (list, tuple)):
         # splitlines() would hide a stray carriage return or form feed.
-        lines = text.removesuffix("\n").split("\n") if (text := getattr(result, name)) else []
+        text, end = getattr(result, name), "\r\n" if result._details.tty else "\n"
+        lines = text.removesuffix(end).split(end) if text else []
         yield from first_few([*mismatches(lines, wanted, name)])
     elif callable(wanted):
         yield from mismatches(getattr(result, name), wanted, name)

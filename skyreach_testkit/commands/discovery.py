@@ -8,7 +8,7 @@ from pathlib import Path
 
 _TIMEOUT = 120
 _LISTER = """
-import importlib, json, os, sys, unittest
+import importlib, inspect, json, os, sys
 answer = os.fdopen(os.dup(1), "w")
 os.dup2(2, 1)
 sys.path[:0] = sys.argv[2:]
@@ -19,11 +19,17 @@ if dot and not os.path.exists(os.path.join(folder, "__init__.py")):
     sys.modules[package] = type(sys)(package)
     sys.modules[package].__path__ = [folder]
 members = vars(importlib.import_module(sys.argv[1]))
-json.dump([
-    f"{name}.{method}"
-    for name, member in members.items() if isinstance(member, type) and issubclass(member, unittest.TestCase)
-    for method in dir(member) if callable(getattr(member, method, None))
-], answer)
+tests, seen = [name for name, member in members.items() if callable(member)], set()
+classes = [(name, member) for name, member in members.items() if isinstance(member, type)]
+for name, kind in classes:
+    for method in dir(kind):
+        # Reading an attribute of any class in the ordinary way could run its code.
+        member = inspect.getattr_static(kind, method, None)
+        tests += [f"{name}.{method}"] * (member is not None)
+        if issubclass(type(member), type) and id(member) not in seen:
+            seen.add(id(member))
+            classes.append((member.__name__, member))
+json.dump(tests, answer)
 answer.close()
 os._exit(0)
 """
@@ -34,7 +40,7 @@ class ImportFailed(Exception):
 
 
 def tests_in(module: Path, project: Path) -> set[str]:
-    """Return each ``Class.method``, inherited and generated ones included."""
+    """Return whatever a runner could take for a test: each function, and each ``Class.method``."""
     top = module.parent
     while (top / "__init__.py").exists():
         top = top.parent

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import re
+import signal
 import unittest
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 from types import MappingProxyType
@@ -20,12 +22,11 @@ from ..process.conversation import Process
 from ..process.result import CommandResult
 from ..sandbox.origin import Origin
 from ..sandbox.sandbox import Sandbox, session_of
-from ..sandbox.session import Session
-from ..settings import KEEP_VARIABLE, remember_repo_root
-from ..system.runners import announce
+from ..settings import KEEP_VARIABLE
 from ..text.arguments import StrPath
 from .assertions import Assertions
-from .outcome import Outcome, describe
+from .lifetime import Lifetime, per_test
+from .outcome import ResultProxy, describe
 
 if TYPE_CHECKING:
     from ..stubs.stub import Stub
@@ -49,12 +50,6 @@ class SandboxMixin(Assertions):
     command_timeout: float | None = 60
     isolation: Isolation | None = DEFAULT_ISOLATION
 
-    # Two underscores, since users' subclasses have attributes of their own.
-    __sandbox: Sandbox | None = None
-    __session: Session | None = None  # Only while it is open.
-    __outcome: Outcome | None = None
-    __restore_repo_root: Callable[[], None] | None = None
-
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         order = cls.__mro__
@@ -64,22 +59,27 @@ class SandboxMixin(Assertions):
                 f"put SandboxMixin first, as in `class {cls.__name__}(SandboxMixin, TestCase)`"
             )
 
-    @property
-    def sandbox(self) -> Sandbox:
-        if self.__sandbox is None:
+    # Two underscores, since users' subclasses have attributes of their own.
+    @functools.cached_property
+    def __life(self) -> Lifetime:
+        if not isinstance(self, unittest.TestCase):
             raise RuntimeError(
-                f"this test has no sandbox: {type(self).__name__}.setUp() must call super().setUp(), "
-                "before it uses self.repo or runs a command"
+                f"{type(self).__name__} has SandboxMixin but is no TestCase: subclass SandboxTestCase, or "
+                "drop the mixin and use the `sandbox` fixture of skyreach_testkit.pytest_plugin"
             )
-        return self.__sandbox
+        return Lifetime()
 
-    @property
+    @per_test
+    def sandbox(self) -> Sandbox:
+        return self.__life.sandbox_of(self)
+
+    @per_test
     def repo(self) -> Path:
         return self.sandbox.path
 
     def setUp(self) -> None:
-        outcome = self.__outcome
-        if self.__session is None:
+        life, outcome = self.__life, self.__life.outcome
+        if life.session is None:
             sandbox = Sandbox(
                 layout=self.layout,
                 init_git=self.init_git,
@@ -94,19 +94,20 @@ class SandboxMixin(Assertions):
             )
             session = session_of(sandbox)
             session.serve(Origin.of_case(self, outcome.node if outcome else ""), self._subtest_labels)
-            self.__sandbox, self.__session = sandbox, session
+            life.sandbox, life.session = sandbox, session
             if outcome is None:
-                self.addCleanup(self.__finish_unobserved)
-                self.addCleanup(self.__check_stubs)
-        super().setUp()
+                self.addCleanup(life.finish_unobserved)
+                self.addCleanup(life.check, self)
+        return super().setUp()  # Twisted waits for what setUp and tearDown return.
 
     def tearDown(self) -> None:
         """Decide. "Keep" is final and goes on record now; "delete" stands unless something later fails."""
-        outcome = self.__outcome and self.__outcome.so_far(self)
-        if outcome is not None and outcome.failure and self.__session is not None:
+        life = self.__life
+        outcome = life.outcome and life.outcome.so_far(self)
+        if outcome is not None and outcome.failure and life.session is not None:
             with contextlib.suppress(Exception):
-                self.__session.report(outcome.name, outcome.failure)
-        super().tearDown()
+                life.session.report(outcome.name, outcome.failure)
+        return super().tearDown()
 
     def run(self, result: unittest.TestResult | None = None) -> unittest.TestResult | None:
         if result is None:
@@ -116,73 +117,39 @@ class SandboxMixin(Assertions):
                 return self.run(result)
             finally:
                 result.stopTestRun()
-        outcome = self.__observe(result)
+        life = self.__life
+        outcome = life.observe(result)
         try:
-            super().run(outcome.proxy)
+            super().run(ResultProxy(result, functools.partial(life.hear, self, outcome)))  # type: ignore[arg-type]
         except BaseException as error:
             outcome.note("interrupted", describe(error))
-            self.__finish()
+            life.finish()
             raise
         # Later tearDowns and cleanups may fail, or need the files, so nothing is deleted before this.
-        if not outcome.after_postponed_teardown(self.__finish):
-            self.__finish()
+        if not outcome.after_postponed_teardown(lambda: life.check(self), life.finish):
+            life.finish()
         return result
 
     def debug(self) -> None:
-        outcome = self.__observe(None)
+        outcome = self.__life.observe(None)
         try:
             super().debug()
-            self.__check_stubs()
+            self.__life.check(self)
         except BaseException as error:
             outcome.note_error(error)
             raise
         finally:
-            self.__finish()
+            self.__life.finish()
 
     def _callSetUp(self) -> None:
+        if hasattr(self, "addAsyncCleanup") and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            # asyncio replaces that handler, and only that, by one under which Ctrl-C waits for an `await`.
+            with contextlib.suppress(ValueError):  # This isn't the main thread.
+                usual = signal.signal(signal.SIGINT, functools.partial(signal.default_int_handler))
+                self.addCleanup(signal.signal, signal.SIGINT, usual)
         super()._callSetUp()  # type: ignore[misc]
         # Without a sandbox, app code that the test calls would work on the real repo. This raises.
         _ = self.sandbox
-
-    def doCleanups(self) -> None:
-        super().doCleanups()
-        # Any cleanup may have met a stub, even one that was added before the sandbox existed.
-        self.addCleanup(self.__check_stubs)
-        return super().doCleanups()
-
-    def __observe(self, result: unittest.TestResult | None) -> Outcome:
-        # Remembered this early because a test may patch os.environ before it calls super().setUp().
-        self.__restore_repo_root = remember_repo_root()
-        self.__outcome = Outcome(result, self.__report_early)
-        return self.__outcome
-
-    def __check_stubs(self) -> None:
-        if self.__session is not None and (problems := self.__session.take_problems()):
-            raise self.failureException(problems)
-
-    def __report_early(self) -> None:
-        outcome = self.__outcome
-        if outcome is not None and self.__session is not None:
-            with contextlib.suppress(Exception):
-                outcome.attach(self.__session.report(outcome.name, outcome.failure))
-
-    def __finish_unobserved(self) -> None:
-        self.__outcome = Outcome(None, self.__report_early)
-        self.__outcome.note("unknown", "setUp() was called outside run(), so the outcome is not known.\n")
-        self.__finish()
-
-    def __finish(self) -> None:
-        outcome, session, restore = self.__outcome, self.__session, self.__restore_repo_root
-        self.__outcome = self.__session = self.__restore_repo_root = None
-        report = session.close(outcome.name, outcome.failure) if outcome and session else ""
-        if restore is not None:
-            restore()
-        if outcome is not None and outcome.failure:
-            # An exception from here would abort the whole suite.
-            with contextlib.suppress(Exception):
-                outcome.attach(report)
-        elif report:
-            announce(report)
 
     def run_scribe(
         self,

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import functools
 import unittest
 from collections.abc import Callable
 from typing import Any
@@ -13,16 +14,16 @@ from ..system.runners import NOT_FAILURES, PytestItem, announce, outcome_of
 from ..text.display import say
 
 _PASSING = {"addSkip": "skipped", "addExpectedFailure": "expected failure"}
-_FAILING = ("addError", "addFailure", "addSubTest", "addUnexpectedSuccess")
+_FAILING = {"addError": "error", "addFailure": "failed"}
+_HEARD = (*_PASSING, *_FAILING, "addSubTest", "addUnexpectedSuccess", "addSuccess", "stopTest")
 
 
 class Outcome:
-    """How one test has fared so far. ``proxy`` is the result that the test reports to."""
+    """How one test has fared so far."""
 
-    def __init__(self, result: Any, report_early: Callable[[], None]) -> None:
+    def __init__(self, result: Any, report_early: Callable[[], None] = lambda: None) -> None:
         self.name = "passed"
         self.result = result
-        self.proxy: Any = _Proxy(result, self)
         self._report_early = report_early
         self._item = PytestItem.behind(result)
         self._failures: list[str] = []
@@ -44,17 +45,11 @@ class Outcome:
             self._failures.append(failure)
 
     def forward(self, method: str, *args: Any, **kwargs: Any) -> Any:
-        error = args[-1] if method != "addUnexpectedSuccess" else None
-        if method in _PASSING:
-            self.note(_PASSING[method], "")
-        elif method == "addUnexpectedSuccess":
-            self.note("unexpected success", "The test passed, but it is marked as an expected failure.\n")
-        elif error is not None:
-            # pytest passes an ExceptionInfo of its own for a skipped subtest.
-            raised = error[1] if isinstance(error, tuple) else error.value
-            self.note_error(raised, f"{args[1]}\n" if method == "addSubTest" else "")
+        """Pass a call on to the result, and note what it says."""
+        if method == "addSubTest" and args[-1] is not None:
+            self.note_error(_raised(args[-1]), f"{args[1]}\n")
             # pytest reports a subtest at once, with whatever sections it has by then.
-            if method == "addSubTest" and self._item and self._failures:
+            if self._item and self._failures:
                 self._report_early()
         lists = [
             found
@@ -66,12 +61,26 @@ class Outcome:
         for entries, size in zip(lists, sizes, strict=True):
             if len(entries) > size:
                 self._last_entry = (entries, size)
+        # Only now, because testtools offers `details=`, and calls again without if that was a TypeError.
+        if method in _PASSING:
+            self.note(_PASSING[method], "")
+        elif method == "addUnexpectedSuccess":
+            self.note("unexpected success", "The test passed, but it is marked as an expected failure.\n")
+        elif method in _FAILING and (details := kwargs.get("details")) is not None:
+            texts = [part.as_text() for part in details.values() if part.content_type.type == "text"]
+            self.note(_FAILING[method], "\n".join(texts) or "The test failed.\n")
+        elif method in _FAILING:
+            self.note_error(_raised([*args, *kwargs.values()][1]), otherwise=_FAILING[method])
+        elif method == "addSubTest" and self._item:
+            self._item.withdraw_report()
         return returned
 
-    def note_error(self, error: BaseException, heading: str = "") -> None:
+    def note_error(self, error: BaseException, heading: str = "", otherwise: str = "error") -> None:
         # pytest.skip() and pytest.xfail() arrive as errors.
         name = outcome_of(error)
-        self.note(name, "" if name in NOT_FAILURES else heading + describe(error))
+        self.note(
+            otherwise if name == "error" else name, "" if name in NOT_FAILURES else heading + describe(error)
+        )
 
     def so_far(self, case: unittest.TestCase) -> Outcome:
         """On 3.10 the result hears nothing until the cleanups end, and the test holds its errors."""
@@ -81,12 +90,13 @@ class Outcome:
             early.note_error(error)
         return early
 
-    def after_postponed_teardown(self, finish: Callable[[], None]) -> bool:
+    def after_postponed_teardown(self, check: Callable[[], None], finish: Callable[[], None]) -> bool:
         """If the runner will call tearDown after run(), arrange to finish then."""
 
         def tear_down_and_finish(tear_down: Callable[[], None]) -> None:
             try:
                 tear_down()
+                check()
             except BaseException as error:
                 self.note_error(error)
                 raise
@@ -122,26 +132,36 @@ class Outcome:
 
 
 def describe(error: BaseException) -> str:
-    """The traceback as unittest prints it, without the frames of unittest and the kit."""
-    scratch = unittest.TestResult()
+    """The traceback as unittest prints it, without the frames of the runner and the kit."""
+    scratch, frames = unittest.TestResult(), getattr(error, "__traceback__", None)
+    while frames and str(frames.tb_frame.f_globals.get("__name__")).startswith(("_pytest.", "pluggy.")):
+        frames = frames.tb_next
     try:
-        scratch.addError(unittest.TestCase(), (type(error), error, error.__traceback__))  # type: ignore[arg-type]
+        scratch.addError(unittest.TestCase(), (type(error), error, frames))  # type: ignore[arg-type]
     except Exception:
         return f"{type(error).__name__}\n"
     return scratch.errors[0][1]
 
 
-class _Proxy:
+def _raised(error: Any) -> BaseException:
+    """From ``sys.exc_info()``, pytest's ``ExceptionInfo`` or Twisted's ``Failure``."""
+    raised: BaseException = error[1] if isinstance(error, tuple) else getattr(error, "value", error)
+    return raised
+
+
+class ResultProxy:
     """Has exactly the result's attributes: unittest asks it whether it has ``addSubTest``."""
 
-    def __init__(self, result: Any, outcome: Outcome) -> None:
-        vars(self).update(_result=result, _listener=outcome)
+    def __init__(self, result: Any, hear: Callable[..., Any]) -> None:
+        vars(self).update(_result=result, _hear=hear)
 
     def __getattr__(self, name: str) -> Any:
         attribute = getattr(self._result, name)
-        if name in _PASSING or name in _FAILING:
-            return lambda *args, **kwargs: self._listener.forward(name, *args, **kwargs)
-        return attribute
+        return functools.partial(self._hear, name) if name in _HEARD else attribute
 
     def __setattr__(self, name: str, value: object) -> None:
         setattr(self._result, name, value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickled case, which holds this, only serves to name a failed subtest."""
+        return unittest.TestResult, ()

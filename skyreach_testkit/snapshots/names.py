@@ -38,6 +38,15 @@ class Names:
         return self._folder / (stem + SUFFIX)
 
 
+def parameter_label(text: str, *, is_redacted: bool) -> Label:
+    """For the id of pytest's parameters. Whatever could make two ids share a file brings a hash with it.
+
+    That is a capital letter, a dot, which also starts the next part of a name, and being redacted later.
+    """
+    safe = _safe(text, r"[^A-Za-z0-9_=,+-]+", mark=is_redacted or not text or text != text.lower())
+    return Label(safe, safe)
+
+
 def owner_of(path: Path, recorded: str) -> str:
     """The ``Class.method`` or function that reads this file. A renamed file's header has the old one."""
     start = ".".join(path.name.split(".")[: 2 if "." in recorded else 1])

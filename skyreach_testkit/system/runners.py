@@ -6,6 +6,7 @@ A plain ``with Sandbox()`` needs this too, so it stands below the rooms that it 
 from __future__ import annotations
 
 import atexit
+import contextlib
 import os
 import sys
 from collections.abc import Callable
@@ -75,13 +76,27 @@ class PytestItem:
         self.node: str = item.nodeid
         self._item = item
         self._phase = "call"
+        self._report = ""
 
     @classmethod
     def behind(cls, result: object) -> PytestItem | None:
         return cls(result) if hasattr(result, "add_report_section") else None
 
     def add_report(self, report: str) -> None:
-        self._item.add_report_section(self._phase, "stderr", f"{report}\n")
+        """Only the first counts, so that it stands once."""
+        if self._report:
+            return
+        self._report, item = f"{report}\n", self._item
+        if len(getattr(item, "_excinfo", None) or ()) > 1 and self._phase == "call":
+            # pytest shows a test's second ending, such as a failure after a skip, as an error in teardown.
+            item.addfinalizer(lambda: item.add_report_section("teardown", "stderr", self._report))
+        else:
+            item.add_report_section(self._phase, "stderr", self._report)
+
+    def withdraw_report(self) -> None:
+        """pytest repeats a section with each later failure of the test."""
+        with contextlib.suppress(AttributeError, ValueError):
+            self._item._report_sections.remove(("call", "stderr", self._report))
 
     def wrap_postponed_teardown(self, wrapper: Callable[[Callable[[], None]], None]) -> bool:
         """``--pdb`` runs tearDown after run(). If it will, it is now handed to the wrapper instead."""

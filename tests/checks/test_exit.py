@@ -55,6 +55,9 @@ class AssertExit(LiveCase):
     def test_only_a_newline_ends_a_line(self):
         self.assertExit(self.sh(r"printf 'a\rb\fc\r\n\n'"), stdout=["a\rb\fc\r", ""], stderr=[])
 
+    def test_a_terminals_line_endings_are_not_part_of_the_lines(self):
+        self.assertExit(self.spawn(["seq", "2"], tty=True).wait(), stdout=["1", "2"])
+
     def test_a_refusal_on_stderr_is_shown_although_the_exit_code_is_zero(self):
         message = self.failure(self.assertExit, self.sh("echo refused >&2"), stdout="done\n")
         self.assertIn("[stderr]\nrefused\n[exit 0", message)

@@ -1,9 +1,12 @@
 """The test case's own behaviour: misuse, trouble at the end, and what the report looks like."""
 
 import contextlib
+import inspect
 import io
 import os
+import pydoc
 import re
+import signal
 import tempfile
 import unittest
 from unittest import mock
@@ -34,6 +37,29 @@ class Misuse(InnerCase):
         [(_, text)] = self.run_inner(ran.append, setUp=lambda case: None).errors
         self.assertIn("Inner.setUp() must call super().setUp()", text)
         self.assertEqual(ran, [])
+
+    def test_the_class_has_no_sandbox_and_says_what_to_do(self):
+        for use in (
+            lambda cls: cls.sandbox.run(["true"]),
+            lambda cls: cls.repo / "file",
+            lambda cls: os.path.join(cls.repo, "file"),
+            lambda cls: f"{cls.repo}/file",
+        ):
+            suite = unittest.TestSuite([self.inner(lambda case: None, setUpClass=classmethod(use))])
+            [(_, text)] = suite.run(unittest.TestResult()).errors
+            self.assertRegex(text, r"belong to one test.*setUpClass.*build_once")
+
+    def test_tools_may_still_inspect_the_class(self):
+        self.assertIsInstance(dict(inspect.getmembers(SandboxTestCase))["repo"], property)
+        self.assertFalse(hasattr(SandboxTestCase.sandbox, "__wrapped__"))
+        self.assertIn("repo", pydoc.render_doc(SandboxTestCase))
+        self.assertTrue(mock.create_autospec(SandboxMixin).sandbox)
+
+    def test_the_mixin_without_a_test_case_points_to_the_fixture(self):
+        plain = type("TestPlain", (SandboxMixin,), {})()
+        for use in (lambda: plain.repo, plain.run_command, plain.setUp):
+            with self.assertRaisesRegex(RuntimeError, "TestPlain .* is no TestCase.*`sandbox` fixture"):
+                use()
 
     def test_bad_attributes_are_errors_that_leave_nothing(self):
         cases = {
@@ -92,6 +118,36 @@ class Attributes(InnerCase):
 
         self.run_inner(body)
         self.assertIn("early news", seen[0])
+
+
+class Endings(InnerCase):
+    def test_a_missed_stub_is_not_the_expected_failure(self):
+        @unittest.expectedFailure
+        def body(case):
+            case.stub("tool")
+            case.assertExit(case.run_command(["tool"]))
+
+        result = self.run_inner(body)
+        self.assertEqual((len(result.failures), result.expectedFailures), (1, []))
+
+    def test_a_sandbox_that_a_cleanup_ends_is_kept_only_on_request(self):
+        def body(case):
+            for title in ("dropped", "wanted"):
+                sandbox = ScratchCase.enter(case, self.new_sandbox(title))
+            sandbox.keep("to look at")
+            case.fail()
+
+        self.run_inner(body)
+        self.assertCountEqual([repo.name[:-14] for repo in self.kept()], ["it", "wanted"])
+
+    def test_an_async_case_puts_the_handler_of_ctrl_c_back(self):
+        self.addCleanup(
+            signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler)
+        )
+        members = {"project_root": self.project, "test_it": lambda case: None}
+        case = type("Inner", (SandboxMixin, unittest.IsolatedAsyncioTestCase), members)("test_it")
+        self.assertTrue(case.run().wasSuccessful())
+        self.assertIs(signal.getsignal(signal.SIGINT), signal.default_int_handler)
 
 
 class TroubleAtTheEnd(InnerCase):

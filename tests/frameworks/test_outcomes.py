@@ -30,7 +30,7 @@ class Body:
     def test_passes_unexpectedly(self):
         pass
     def test_subtest_fails(self):
-        for n in (1, 2):
+        for n in (0, 1, 2):
             with self.subTest(n=n):
                 self.assertEqual(n, 2)
     def test_subtest_skips(self):
@@ -87,6 +87,21 @@ class Pytest(SandboxTestCase):
         pytest.skip("no reason")
     def test_pytest_xfails(self):
         pytest.xfail("no reason")
+    def test_twice(self):
+        self.addCleanup(self.fail, "in a cleanup")
+        self.fail("in the body")
+    def test_with_subtest(self):
+        with self.subTest():
+            self.fail("in a subtest")
+        self.fail("in the body")
+    def test_xskips_with_a_missed_stub(self):
+        Body.test_stub_is_missed(self)
+        self.skipTest("no reason")
+    def test_yet_a_stub_is_missed_in_teardown(self):
+        self.misses = True
+    def tearDown(self):
+        if hasattr(self, "misses"):
+            Body.test_stub_is_missed(self)
 """
 PYTEST8 = os.environ.get("PYTEST8_PATH")
 
@@ -97,14 +112,16 @@ class OutcomeCase(ScratchCase):
     def slugs(self):
         return sorted(path.name[:-14] for path in self.kept())
 
-    def check(self, *args, extra="", **options):
-        self.write("test_inner.py", INNER + extra)
+    def check(self, *args, suite=INNER, extra="", **options):
+        self.write("test_inner.py", suite + extra)
         done = self.python("-m", *args, **options)
         report = done.stdout + done.stderr
         self.assertNotEqual(done.returncode, 0, report)
         self.assertEqual(self.slugs(), self.expected, report)
-        self.assertEqual(
-            set(re.findall(r"Sandbox preserved at (.*)/\n", report)), set(map(str, self.kept())), report
+        # The debugger shows each failure, and the summary shows it again.
+        shown = report.rpartition("(Pdb)")[2]
+        self.assertCountEqual(
+            re.findall(r"Sandbox preserved at (.*)/\n", shown), map(str, self.kept()), report
         )
         self.assertIn("$ sh -c 'echo quiet refusal >&2'\n[stderr]\nquiet refusal\n[exit 0 after", report)
         self.assertEqual(len(list(self.base.glob("*/*.kit"))), len(self.expected))
@@ -115,8 +132,8 @@ class OutcomeCase(ScratchCase):
         blocks = re.findall(r"(?s)={70}\n(?:FAIL: |ERROR: )?test_(\w+)(.*?)(?=\n={70}|\Z)", report)
         # An unexpected success has no entry to stand beside.
         blocks = [(name, text) for name, text in blocks if name != "passes_unexpectedly"]
-        self.assertEqual(len(blocks), len(self.expected) - 1)
-        for name, text in blocks:
+        self.assertEqual(len(dict(blocks)), len(self.expected) - 1)
+        for name, text in dict(blocks).items():  # Of one test's entries, the last.
             self.assertIn(f"Sandbox preserved at {self.base}/inner/{name.replace('_', '-')}-", text)
 
 
@@ -180,6 +197,14 @@ class Unittest(OutcomeCase):
 
 @needs_module("pytest")
 class Pytest(OutcomeCase):
+    expected = [
+        *KEPT,
+        "twice",
+        "with-subtest",
+        "xskips-with-a-missed-stub",
+        "yet-a-stub-is-missed-in-teardown",
+    ]
+
     def check_pytest(self, *args, **options):
         return self.check("pytest", "-p", "no:cacheprovider", *args, extra=PYTEST_ONLY, **options)
 
@@ -198,35 +223,66 @@ class Pytest(OutcomeCase):
         self.check_pytest("--pdb", input="continue\n" * 40)
 
 
+SETTINGS_FOR_SLOW = """
+import pytest
+pytest_plugins = ["skyreach_testkit.pytest_plugin"]
+
+@pytest.fixture
+def sandbox_settings(request):
+    return {"isolation": request.module.ISOLATION}
+"""
+
+
 class CtrlC(OutcomeCase):
-    def interrupt(self, runner):
+    def interrupt(self, *runner, test="def test_slow(self): self.wait()", extra=""):
         os.mkfifo(self.project / "started")
         self.write(
             "test_slow.py",
-            """
-            from skyreach_testkit import Isolation, SandboxTestCase
-            class Slow(SandboxTestCase):
-                isolation = Isolation(allow_write=["started"])
-                def test_slow(self):
-                    script = 'echo $$ > "$0"; exec sleep 600'
-                    self.run_command(entry=["sh", "-c", script, "{project}/started"])
+            f"""
+            import asyncio, unittest
+            from skyreach_testkit import Isolation, SandboxMixin
+            ISOLATION = Isolation(allow_write=["started"])
+            SLOW = ["sh", "-c", 'echo $$ > "$0"; exec sleep 600', "{{project}}/started"]
+            class Slow(SandboxMixin, unittest.{"IsolatedAsyncio" * test.startswith("async")}TestCase):
+                isolation, command_timeout = ISOLATION, None
+                def wait(self):
+                    self.run_command(entry=SLOW)
+                {test}
+            {extra}
             """,
         )
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         with subprocess.Popen(
-            [PYTHON, "-m", runner], cwd=self.project, env=self.environment(), **streams
+            [PYTHON, "-m", *runner], cwd=self.project, env=self.environment(), **streams
         ) as suite:
             pid = int((self.project / "started").read_text())
             suite.send_signal(signal.SIGINT)
-            report = suite.communicate(timeout=60)[0]
+            try:
+                report = suite.communicate(timeout=30)[0]
+            except subprocess.TimeoutExpired:
+                os.kill(pid, signal.SIGKILL)
+                raise
         self.assertFalse(is_running(pid))
         self.assertEqual(self.slugs(), ["slow"])
         self.assertIn(f"Sandbox preserved at {self.kept()[0]}/", report)
-        self.assertIn("[interrupted after", report)
+        self.assertRegex(report, r"\[(interrupted|ended) .*after")
+        return report
 
     def test_under_unittest(self):
-        self.interrupt("unittest")
+        self.assertIn("[interrupted after", self.interrupt("unittest"))
+
+    def test_in_a_coroutine(self):
+        self.interrupt("unittest", test="async def test_slow(self): self.wait()")
+
+    def test_in_a_thread_that_a_coroutine_awaits(self):
+        self.interrupt("unittest", test="async def test_slow(self): await asyncio.to_thread(self.wait)")
 
     @needs_module("pytest")
     def test_under_pytest(self):
-        self.interrupt("pytest")
+        self.assertIn("[interrupted after", self.interrupt("pytest"))
+
+    @needs_module("pytest")
+    def test_under_the_fixture(self):
+        self.write("conftest.py", SETTINGS_FOR_SLOW)
+        test = "def test_slow(sandbox): sandbox.run(entry=SLOW)"
+        self.interrupt("pytest", test="", extra=test)
