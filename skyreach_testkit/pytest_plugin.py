@@ -28,7 +28,7 @@ class _Test:
 
     session: Session
     outcome: Outcome
-    has_subtests: bool
+    reports_early: bool
     is_reported: bool = False
 
 
@@ -61,8 +61,12 @@ def sandbox(request: pytest.FixtureRequest, sandbox_settings: Mapping[str, Any])
     session, restore_repo_root = session_of(made), remember_repo_root()
     session.serve(origin, lambda: _labels(session, [*names[:-2], *ids]))
     request.addfinalizer(restore_repo_root)
-    has_subtests = "subtests" in request.fixturenames or hasattr(request.instance, "subTest")
-    request.config.stash[_OPEN][item] = _Test(session, Outcome(None), has_subtests)
+    # The complete report is a section of the teardown. But pytest would repeat that for each failed subtest,
+    # and leave it out after the debugger, as it does after a failed set-up.
+    early = "subtests" in request.fixturenames or hasattr(request.instance, "subTest")
+    request.config.stash[_OPEN][item] = _Test(
+        session, Outcome(None), early or request.config.getoption("usepdb", False)
+    )
     return made
 
 
@@ -122,8 +126,7 @@ def pytest_runtest_makereport(
             vars(report).pop("wasxfail", None)
     if call.when == "teardown":
         text = _close(item)
-    elif report.failed and not test.is_reported and (call.when == "setup" or test.has_subtests):
-        # pytest shows the teardown's sections beside a failed call only, and again for each failed subtest.
+    elif report.failed and not test.is_reported and (call.when == "setup" or test.reports_early):
         text = test.session.report(outcome.name, outcome.failure)
     if text and not outcome.failure:
         item.config.add_cleanup(functools.partial(say, text))

@@ -12,7 +12,7 @@ from ..settings import remember_repo_root
 from ..system.runners import announce
 from .outcome import Outcome
 
-__unittest = __tracebackhide__ = True
+__unittest = True
 
 
 class _PerTest(property):
@@ -63,6 +63,7 @@ class Lifetime:
 
     def hear(self, case: unittest.TestCase, outcome: Outcome, method: str, *args: Any, **kwargs: Any) -> Any:
         """One call to the result. Bases differ in their hooks, but each gives its verdict there."""
+        __tracebackhide__ = True
         if method == "stopTest" and isinstance(interrupt := sys.exc_info()[1], KeyboardInterrupt):
             # Before run() returns, asyncio waits for its threads, and one may be waiting for a command.
             outcome.forward(method, *args, **kwargs)

@@ -182,6 +182,23 @@ class Unused(CommandCase):
             (status, err, self.tree()), (0, "3 unused snapshots. Nothing was deleted.\n", before)
         )
 
+    def test_knows_functions_and_plain_classes_without_running_their_attributes(self):
+        self.write(
+            "tests/test_app.py",
+            """
+            class Touchy:
+                def __get__(self, *_): raise RuntimeError
+            def test_function(sandbox): pass
+            class TestPlain:
+                touchy, test_off = Touchy(), None
+                def test_it(self, sandbox): pass
+            TestPlain.itself = TestPlain
+            """,
+        )
+        self.store("test_app", "test_function", "TestPlain.test_it.rope", "TestPlain.test_off", "test_gone")
+        gone = [f"tests/snapshots/test_app/{name}.snap" for name in ("TestPlain.test_off", "test_gone")]
+        self.assertEqual(self.command("unused")[1].split(), gone)
+
     def test_a_file_renamed_along_with_its_test_is_in_use(self):
         self.write("test_app.py", TESTS)
         self.write(self.file, snap("a", "Notes.test_old_name"))

@@ -27,6 +27,12 @@ class Unittest(SandboxMixin, unittest.TestCase):
     def test_unittests_subtest_fails(self):
         with self.subTest(n=1):
             self.fail()
+    def test_with_check(self):
+        self.run_command(["false"], check=True)
+    def test_with_flood(self):
+        self.run_command(["yes"], max_output=10)
+    def test_with_timeout(self):
+        self.run_command(["sleep", "600"], timeout=0.01)
 """
 
 
@@ -70,11 +76,11 @@ class Twisted(BaseCase):
 
 @needs_module("django", "tblib")
 class Django(BaseCase):
-    expected = [*BaseCase.expected, "unittests-subtest-fails"]
+    expected = [*BaseCase.expected, "unittests-subtest-fails", "with-check", "with-flood", "with-timeout"]
 
     def test_in_parallel(self):
         self.write("settings.py", "SECRET_KEY = 'none'")
         args = ("django", "test", "--settings=settings", "--parallel=2")
         report = self.check_base("django.test", "SimpleTestCase", *args, extra=DJANGO_ONLY)
-        self.assertIn("Ran 16 tests", report)
+        self.assertIn("Ran 19 tests", report)
         self.assertRegex(report, r"FAIL: test_subtest_fails .*\(n=1\)")

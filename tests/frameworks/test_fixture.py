@@ -155,16 +155,15 @@ class Outcomes(FixtureCase):
     def check_fixture(self, *args, **options):
         self.write("conftest.py", f"pytest_plugins = [{PLUGIN!r}]")
         report = self.check(*PYTEST, "--strict-markers", *args, suite=OUTCOMES, **options)
-        for line in ("FAILED .*stub_is_missed ", "FAILED .*missed_in_xfail", "ERROR .*teardown_misses"):
+        for line in ("FAILED .*stub_is_missed( |\n)", "FAILED .*missed_in_xfail", "ERROR .*teardown_misses"):
             self.assertRegex(report, line)
-        self.assertIn("42 served", report)
         for name, text in re.findall(r"(?s)\n_+ [^\n]*?test_(\w+)(.*?)(?=\n___|\Z)", report):
             for slug in re.findall(r"Sandbox preserved at .*/(.*)-\d+/", text):
                 self.assertEqual(slug, name.replace("_", "-"))
         return report
 
     def test_nine(self):
-        self.check_fixture()
+        self.assertIn("42 served", self.check_fixture())
         records = {
             path.parent.name[:-18]: json.loads(path.read_text()) for path in self.base.glob("*/*/record.json")
         }

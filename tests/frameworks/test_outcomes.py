@@ -118,10 +118,8 @@ class OutcomeCase(ScratchCase):
         report = done.stdout + done.stderr
         self.assertNotEqual(done.returncode, 0, report)
         self.assertEqual(self.slugs(), self.expected, report)
-        # The debugger shows each failure, and the summary shows it again.
-        shown = report.rpartition("(Pdb)")[2]
         self.assertCountEqual(
-            re.findall(r"Sandbox preserved at (.*)/\n", shown), map(str, self.kept()), report
+            re.findall(r"Sandbox preserved at (.*)/\n", report), map(str, self.kept()), report
         )
         self.assertIn("$ sh -c 'echo quiet refusal >&2'\n[stderr]\nquiet refusal\n[exit 0 after", report)
         self.assertEqual(len(list(self.base.glob("*/*.kit"))), len(self.expected))
