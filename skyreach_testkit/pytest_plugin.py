@@ -64,9 +64,7 @@ def sandbox(request: pytest.FixtureRequest, sandbox_settings: Mapping[str, Any])
     # The complete report is a section of the teardown. But pytest would repeat that for each failed subtest,
     # and leave it out after the debugger, as it does after a failed set-up.
     early = "subtests" in request.fixturenames or hasattr(request.instance, "subTest")
-    request.config.stash[_OPEN][item] = _Test(
-        session, Outcome(None), early or request.config.getoption("usepdb", False)
-    )
+    item.config.stash[_OPEN][item] = _Test(session, Outcome(None), early or item.config.getoption("usepdb"))
     return made
 
 
@@ -77,9 +75,7 @@ def _keywords(item: pytest.Function, settings: object) -> dict[str, Any]:
     # In this order a subclass follows its base, and a parameter its function, unlike in iter_markers().
     for mark in (mark for node in item.listchain() for mark in node.own_markers if mark.name == "sandbox"):
         if mark.args:
-            raise TypeError(
-                f"the sandbox mark takes keywords only, such as entry=[...], not {brief(mark.args)}"
-            )
+            raise TypeError(f"the sandbox mark takes keywords only, like entry=, not {brief(mark.args)}")
         keywords.update(mark.kwargs)
     return keywords
 

@@ -77,10 +77,8 @@ class Outcome:
 
     def note_error(self, error: BaseException, heading: str = "", otherwise: str = "error") -> None:
         # pytest.skip() and pytest.xfail() arrive as errors.
-        name = outcome_of(error)
-        self.note(
-            otherwise if name == "error" else name, "" if name in NOT_FAILURES else heading + describe(error)
-        )
+        name = otherwise if (name := outcome_of(error)) == "error" else name
+        self.note(name, "" if name in NOT_FAILURES else heading + describe(error))
 
     def so_far(self, case: unittest.TestCase) -> Outcome:
         """On 3.10 the result hears nothing until the cleanups end, and the test holds its errors."""

@@ -87,11 +87,14 @@ class PytestItem:
         if self._report:
             return
         self._report, item = f"{report}\n", self._item
-        if len(getattr(item, "_excinfo", None) or ()) > 1 and self._phase == "call":
+        if self._phase == "teardown":
+            item.add_report_section("teardown", "stderr", self._report)
+        elif len(getattr(item, "_excinfo", None) or ()) > 1:
             # pytest shows a test's second ending, such as a failure after a skip, as an error in teardown.
             item.addfinalizer(lambda: item.add_report_section("teardown", "stderr", self._report))
         else:
-            item.add_report_section(self._phase, "stderr", self._report)
+            item.add_report_section("call", "stderr", self._report)
+            item.addfinalizer(self.withdraw_report)
 
     def withdraw_report(self) -> None:
         """pytest repeats a section with each later failure of the test."""

@@ -155,7 +155,7 @@ class Outcomes(FixtureCase):
     def check_fixture(self, *args, **options):
         self.write("conftest.py", f"pytest_plugins = [{PLUGIN!r}]")
         report = self.check(*PYTEST, "--strict-markers", *args, suite=OUTCOMES, **options)
-        for line in ("FAILED .*stub_is_missed( |\n)", "FAILED .*missed_in_xfail", "ERROR .*teardown_misses"):
+        for line in ("FAILED .*stub_is_missed( |\n)", "FAILED .*missed_in_xfail"):
             self.assertRegex(report, line)
         for name, text in re.findall(r"(?s)\n_+ [^\n]*?test_(\w+)(.*?)(?=\n___|\Z)", report):
             for slug in re.findall(r"Sandbox preserved at .*/(.*)-\d+/", text):
@@ -163,7 +163,9 @@ class Outcomes(FixtureCase):
         return report
 
     def test_nine(self):
-        self.assertIn("42 served", self.check_fixture())
+        report = self.check_fixture()
+        self.assertIn("42 served", report)
+        self.assertRegex(report, "ERROR .*teardown_misses")
         records = {
             path.parent.name[:-18]: json.loads(path.read_text()) for path in self.base.glob("*/*/record.json")
         }
@@ -184,7 +186,9 @@ class Outcomes(FixtureCase):
         self.check_fixture("-n", "2")
 
     def test_pdb(self):
-        self.check_fixture("--pdb", input="continue\n" * 40)
+        # One error that doesn't reach the debugger makes pytest show all the others a second time.
+        self.expected = [slug for slug in self.expected if slug != "teardown-misses"]
+        self.check_fixture("--pdb", "-k", "not teardown_misses", input="continue\n" * 40)
 
     def test_stopping_at_the_first_failure_or_in_the_debugger(self):
         self.write("test_inner.py", OUTCOMES)

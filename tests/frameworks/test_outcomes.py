@@ -90,6 +90,12 @@ class Pytest(SandboxTestCase):
     def test_twice(self):
         self.addCleanup(self.fail, "in a cleanup")
         self.fail("in the body")
+    @pytest.fixture(autouse=True)
+    def fails_again(self):
+        yield
+        assert "twice_with_a_fixture" not in self.id()
+    def test_twice_with_a_fixture(self):
+        self.fail("in the body")
     def test_with_subtest(self):
         with self.subTest():
             self.fail("in a subtest")
@@ -198,6 +204,7 @@ class Pytest(OutcomeCase):
     expected = [
         *KEPT,
         "twice",
+        "twice-with-a-fixture",
         "with-subtest",
         "xskips-with-a-missed-stub",
         "yet-a-stub-is-missed-in-teardown",
