@@ -136,7 +136,8 @@ def pytest_unconfigure(config: pytest.Config) -> None:
     """After Ctrl-C, ``pytest.exit()`` or leaving the debugger, no report of the teardown comes."""
     for item, test in list(config.stash.get(_OPEN, {}).items()):
         test.outcome.note("interrupted", "" if test.outcome.failure else "The run ended during this test.\n")
-        say(f"\n{_close(item)}")
+        if (text := _close(item)) and not test.is_reported:
+            say(f"\n{text}")
 
 
 def _close(item: pytest.Item) -> str:

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import textwrap
 import unittest
+import zipfile
 
 import skyreach_testkit
 
@@ -62,25 +63,41 @@ class Text(unittest.TestCase):
         self.assertEqual({name for name in names - documented if not name.startswith("_")}, set())
 
 
-@needs_program("git", "tsx", "node", "gcc")
+@needs_program("git", "tsx", "esbuild", "node", "gcc")
+@needs_module("pip", "pytest_httpserver")
 class Examples(ScratchCase):
+    def write_wheel(self):
+        (self.project / "dist").mkdir()
+        with zipfile.ZipFile(self.project / "dist/notes-1-py3-none-any.whl", "w") as wheel:
+            wheel.writestr("notes.py", "def main(): print('no notes')")
+            for name, text in {
+                "METADATA": "Metadata-Version: 2.1\nName: notes\nVersion: 1\n",
+                "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+                "entry_points.txt": "[console_scripts]\nnotes = notes:main\n",
+                "RECORD": "",
+            }.items():
+                wheel.writestr(f"notes-1.dist-info/{name}", text)
+
     def test_python_blocks(self):
         self.write("src/notes/__main__.py", NOTES_APP)
-        self.write("cli/notes.ts", 'const reply: string = "no notes"; console.log(reply);')
+        self.write("package.json", '{"type": "module"}')
+        self.write("tsconfig.json", '{"compilerOptions": {"baseUrl": ".", "paths": {"@cli/*": ["cli/*"]}}}')
+        self.write("cli/reply.ts", 'export const reply: string = "no notes";')
+        self.write("cli/notes.ts", 'import { reply } from "@cli/reply"; console.log(reply);')
         self.write("packages/notes/main.js", 'console.log("no notes");')
-        source = self.write(
-            "target/debug/notes.c", 'int puts(const char *); int main() { puts("no notes"); }'
-        )
-        subprocess.run(["gcc", source, "-o", source.with_suffix("")], check=True)
+        source = self.write("src/notes.c", 'int puts(const char *); int main() { puts("no notes"); }')
+        subprocess.run(["gcc", source, "-o", self.write("target/debug/notes", "#!")], check=True)
+        self.write_wheel()
         (self.project / ".coverage-data").mkdir()
         self.write("node_modules/.bin/.keep", "").with_name("tsx").symlink_to(shutil.which("tsx"))
-        examples = list(blocks("python"))
+        # Those two pages have tests of their own.
+        examples = [(page, code) for page, code in blocks("python") if page not in ("pytest", "tutorial")]
         for number, (page, code) in enumerate(examples):
             self.write(f"test_{page.replace('-', '_')}_{number}.py", code)
         # The second run compares with what the first one stored.
-        for mode, selection in (("always", ["-k", "Add"]), ("no", [])):
+        for mode in ("always", "no"):
             env = {"SKYREACH_SNAPSHOTS": mode, "COVERAGE_PROCESS_CONFIG": ""}
-            done = self.python("-m", "unittest", *selection, env=env)
+            done = self.python("-m", "unittest", env=env)
             self.assertEqual(done.returncode, 0, done.stderr)
         written = sum(code.count("    def test_") for _, code in examples)
         self.assertGreaterEqual(int(re.search(r"Ran (\d+) tests", done.stderr)[1]), written)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..checks.changes import Changes
-from ..checks.exit import Expected, check_exit
+from ..checks.exit import Expected, ExpectedCode, check_exit
 from ..checks.shapes import check_shape
 from ..process.result import CommandResult
 from ..sandbox.sandbox import Sandbox, session_of
@@ -50,9 +50,14 @@ class Assertions(_Base):
             add_transcript_tests(cls, owner)
 
     def assertExit(
-        self, result: CommandResult, code: int = 0, *, stdout: Expected = None, stderr: Expected = None
+        self,
+        result: CommandResult,
+        code: ExpectedCode = 0,
+        *,
+        stdout: Expected = None,
+        stderr: Expected = None,
     ) -> None:
-        """Check the exit code, and each given stream: text must be equal, and a pattern is searched for."""
+        """Check the exit code, and each given stream against text, a pattern, a predicate or its lines."""
         check_exit(result, code, stdout, stderr, self.failureException)
 
     def assertChanges(

@@ -7,7 +7,7 @@ import functools
 import re
 import signal
 import unittest
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 from types import MappingProxyType
@@ -185,6 +185,10 @@ class SandboxMixin(Assertions):
         """Start ``command_entry`` and talk to it. The options are those of ``Sandbox.spawn``."""
         options.setdefault("entry", self.command_entry)
         return self.sandbox.spawn(args, **options)
+
+    def build_once(self, function: Callable[[Sandbox], object]) -> Path:
+        """Have the function fill a new sandbox, once in this process, and return that sandbox's path."""
+        return self.sandbox.build_once(function)
 
     def stub(self, name: str) -> Stub:
         """Put a scripted executable of this name first on the ``PATH`` of later commands."""

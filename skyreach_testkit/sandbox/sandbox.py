@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
 from types import EllipsisType, TracebackType
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import settings
 from ..checks.changes import Changes, Watch
-from ..checks.exit import Expected, check_exit
+from ..checks.exit import Expected, ExpectedCode, check_exit
 from ..checks.shapes import check_shape
 from ..files.layout import EMPTY_LAYOUT, Layout, checked_layout
 from ..isolation.policy import DEFAULT_ISOLATION, Isolation
@@ -151,6 +151,10 @@ class Sandbox:
         """Make another git repository in the sandbox, with the layout as one commit on ``main``."""
         return git.add_repo(self._session, as_word(path, "path"), checked_layout(layout), bare=bare)
 
+    def build_once(self, function: Callable[[Sandbox], object]) -> Path:
+        """Have the function fill a new sandbox, once in this process, and return that sandbox's path."""
+        return Path(self._session.builds.build_once(function))
+
     def run(
         self,
         args: Iterable[StrPath] = (),
@@ -207,9 +211,14 @@ class Sandbox:
         self._session.clocks.append(Clock.at(when, tick))
 
     def assert_exit(
-        self, result: CommandResult, code: int = 0, *, stdout: Expected = None, stderr: Expected = None
+        self,
+        result: CommandResult,
+        code: ExpectedCode = 0,
+        *,
+        stdout: Expected = None,
+        stderr: Expected = None,
     ) -> None:
-        """Check the exit code, and each given stream: text must be equal, and a pattern is searched for."""
+        """Check the exit code, and each given stream against text, a pattern, a predicate or its lines."""
         check_exit(result, code, stdout, stderr, self._session.failure_type)
 
     def assert_changes(

@@ -57,14 +57,15 @@ def check_transcript(session: Session, path: str) -> None:
     if not failures:
         return
     new = updated(transcript, failures)
-    if mode == "always" and save(transcript, new):
-        return
     before, after = (decode(b"\n".join([*lines_of(data), b""])) for data in (transcript.data, new))
+    refusal = session.snapshots.broken_path(after)
+    if mode == "always" and not refusal and save(transcript, new):
+        return
+    cure = "The file changed while it ran, so nothing was written.\n" if mode == "always" else ""
+    cure += f"To update the file, run: SKYREACH_SNAPSHOTS=always {test.rerun_command()}"
     failure = (
         f"{transcript.where(failures[0].step.start)}: the output differs\n"
-        f"{diff(before, after, one_line(transcript.path), 'actual')}\n\n"
-        + ("The file changed while it ran, so nothing was written.\n" if mode == "always" else "")
-        + f"To update the file, run: SKYREACH_SNAPSHOTS=always {test.rerun_command()}"
+        f"{diff(before, after, one_line(transcript.path), 'actual')}\n\n{refusal or cure}"
     )
     if mode != "all":
         raise session.failure_type(failure)

@@ -140,3 +140,10 @@ class Updates(TranscriptCase):
         lines = [line.replace(".", "...") for line in expected]
         self.put(markdown("\n".join([f"$ for x in {' '.join(printed)}; do echo $x; done", *lines])), "a.md")
         self.assertEqual(self.failure() == "", bool(re.fullmatch(expected.replace(".", ".*"), printed)))
+
+
+class Unstable(TranscriptCase):
+    def test_a_wrapped_path_is_not_written(self):
+        self.put(before := "  $ pwd | fold -w 20\n")
+        self.assertIn("a piece of the sandbox's path", self.failure("always"))
+        self.assertEqual(self.file.read_text(), before)

@@ -63,6 +63,20 @@ class Degraded(ProcessCase):
                 self.assertEqual(caught.exception.stdout, "up\\n")
                 self.assertTrue(all_ended())
 
+            def test_sigterm_comes_first(self):
+                script = "trap 'echo tidied; exit 3' TERM; echo up; while :; do sleep 0.01; done"
+                process = self.spawn(["sh", "-c", script])
+                process.expect("up")
+                with self.assertRaises(CommandTimeout) as caught:
+                    process.wait(0)
+                self.assertEqual(caught.exception.stdout, "up\\ntidied\\n")
+
+            def test_what_a_command_left_in_its_group_ends_with_the_sandbox(self):
+                all_ended = self.watch()
+                with Sandbox() as inner:
+                    inner.run(["sh", "-c", 'exec 3> "$0"; sleep 100 &', self.repo / "alive"], check=True)
+                self.assertTrue(all_ended())
+
             def test_background_process_holds_up_nothing(self):
                 self.assertExit(self.run_command(["sh", "-c", "while echo . >&2; do sleep 0.1; done &"]))
 
@@ -72,7 +86,7 @@ class Degraded(ProcessCase):
             """,
             "--buffer",
         )
-        self.assertRegex(result.stderr, r"Ran 6 tests.*\n\nOK\n\Z")
+        self.assertRegex(result.stderr, r"Ran 8 tests.*\n\nOK\n\Z")
         self.assertEqual(result.stderr.count("commands run without isolation"), 1, result.stderr)
         self.assertEqual(self.kept(), [])
 
