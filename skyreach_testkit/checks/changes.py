@@ -10,7 +10,7 @@ from ..files.scan import Scan, differences, scan
 from ..storage.place import Place
 from ..text.arguments import StrPath, as_words
 from ..text.diff import diff
-from ..text.display import first_few, indented, one_line
+from ..text.display import first_few, indented, one_line, shortened
 from ..text.parsing import as_text
 
 __unittest = __tracebackhide__ = True
@@ -102,15 +102,21 @@ class Watch:
     def _scan(self) -> Scan:
         expected = [glob for kind, globs in self._patterns.items() if kind != "ignore" for glob in globs]
         git_globs = [glob for glob in expected if "/.git/" in f"/{glob}/"]
-        found = scan(self._repo, "", git_globs)
+        ignore = self._patterns["ignore"]
+        found = scan(self._repo, "", git_globs, [glob for glob in ignore if not glob.startswith(_HOME)])
         # A program that doesn't expand "~" makes a folder of that name in the repo.
         for name in [name for name in found.fingerprints if name.startswith(_HOME)]:
             found.fingerprints[f"./{name}"] = found.fingerprints.pop(name)
             found.contents.pop(name, None)
         if self._watch_home:
-            home = scan(self._home, _HOME, git_globs)
+            home = scan(self._home, _HOME, git_globs, [glob for glob in ignore if glob.startswith(_HOME)])
             found.fingerprints.update(home.fingerprints)
             found.contents.update(home.contents)
+            found.unchecked.update(home.unchecked)
+        if found.unchecked:
+            lines = [f"{shortened(one_line(name), 200)} ({why})" for name, why in found.unchecked.items()]
+            cure = "remove them, or name them in ignore="
+            raise ValueError(f"these can't be compared; {cure}\n{indented(first_few(lines))}")
         return found
 
     def _relative(self, glob: str) -> str:
@@ -146,4 +152,5 @@ def _by_parts(path: str) -> str:
 
 def _folder_hint(glob: str, names: set[str]) -> str:
     folder = glob.rstrip("/") + "/"
-    return f" (for the files in it, write {folder}**)" if any(n.startswith(folder) for n in names) else ""
+    is_folder = any(name.startswith(folder) for name in names)
+    return f" (for the files in it, write {one_line(folder)}**)" if is_folder else ""

@@ -7,12 +7,14 @@ import typing
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..text.display import brief, first_few, indented
+from ..text.display import brief, first_few, indented, one_line
+from ..text.limits import refuse_excess
 
 __unittest = __tracebackhide__ = True
 
 
 def check_shape(value: object, shape: object, failure: type[BaseException]) -> None:
+    refuse_excess(shape, "the shape")
     if problems := first_few(list(mismatches(value, shape))):
         raise failure(f"the data doesn't have the expected shape\n{indented(problems)}")
 
@@ -25,7 +27,7 @@ def mismatches(value: Any, shape: Any, path: str = "") -> Iterator[str]:
             yield f"{where}: expected a mapping, got {brief(value)}"
             return
         for key, inner in shape.items():
-            below = f"{path}.{key}" if path else str(key)
+            below = f"{path}.{one_line(key)}" if path else one_line(key)
             if key in value:
                 yield from mismatches(value[key], inner, below)
             else:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ..files.reading import read_file
 from ..text.display import one_line
 
 _FENCE = re.compile(rb"((?:[ \t>]|[-+*] |\d+[.)] )*)(`{3,}(?!.*`)|~{3,})\s*(\S*)")
@@ -38,8 +39,7 @@ class Transcript:
         finders = {".t": self._cram, ".md": self._markdown, ".markdown": self._markdown, ".rst": self._rest}
         if suffix not in finders:
             raise ValueError(f"{one_line(path)} is not a transcript: give a {', '.join(finders)} file")
-        with open(path, "rb") as file:
-            self.data = file.read()
+        self.data = read_file(path)
         self.is_document = suffix != ".t"
         self.lines = lines_of(self.data)
         self.steps = [step for block in finders[suffix]() for step in self._steps(block)]

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ..files.reading import read_file
 from ..system.writing import replace_file
 from ..text.diff import shared_start
 from .transcript_format import Transcript
@@ -33,10 +34,9 @@ def updated(transcript: Transcript, failures: Iterable[Comparison]) -> bytes:
 def save(transcript: Transcript, data: bytes) -> bool:
     """Return False, and write nothing, if the file has changed since it was read."""
     path = os.path.realpath(transcript.path)
-    with open(path, "rb") as file:
-        if file.read() != transcript.data:
-            return False
-        mode = os.stat(path).st_mode & 0o777
+    if read_file(path) != transcript.data:
+        return False
+    mode = os.stat(path).st_mode & 0o777
     replace_file(path, data, mode)
     os.chmod(path, mode)  # The umask may have taken bits away.
     return True

@@ -8,7 +8,7 @@ import subprocess
 
 from ..launch.clock import Clock
 from ..launch.context import Context, Launch
-from ..launch.lookup import explain_start_failure
+from ..launch.lookup import anchored, explain_start_failure
 from ..record.reader import FoundRecord, read_record
 from ..storage.removal import remove_short_paths
 from ..system.locks import Lock
@@ -26,13 +26,14 @@ def run(options: argparse.Namespace) -> int:
         for folder in (place.companion, place.repo):
             os.makedirs(folder, exist_ok=True)
         lease = stack.enter_context(Lock(place.companion, shared=True))
-        context = Context(place, Relocation(place, record).project, os.getcwd())
+        moved = Relocation(place, record)
+        context = Context(place, moved.project, os.getcwd())
         # The test, or another shell, may still need the link.
         stack.callback(lambda: remove_short_paths(place) if lease.is_only_holder() else None)
         words = options.command or [os.environ.get("SHELL") or "sh"]
         try:
             launch = context.prepare(
-                words,
+                _as_the_test_ran(words, record, moved, place.repo),
                 env=last.env if last else record.env,
                 cwd=place.repo,
                 clock=Clock.described(last.clock) if last and last.clock else None,
@@ -47,6 +48,21 @@ def run(options: argparse.Namespace) -> int:
             say(f"In {one_line(place.repo)}, with the test's environment. Leave with `exit`.")
         say(one_line(_not_restored(record)))
         return _run_in_foreground(launch)
+
+
+def _as_the_test_ran(words: list[str], record: FoundRecord, moved: Relocation, repo: str) -> list[str]:
+    """A transcript shows ``tsx cli/main.ts``, though that file is the project's.
+
+    Only such a program or script is looked for there. ``rm package.json`` must not reach the real file.
+    """
+    wanted = anchored(words, moved.project, repo)
+    for command in record.commands:
+        ran = [moved.path(arg) for arg in command.args[:2]]
+        if os.path.basename(ran[0]) == os.path.basename(words[0]):
+            if ran[1:] == wanted[1:2]:
+                return wanted
+            words = [ran[0], *words[1:]] if ran[0] == wanted[0] else words
+    return words
 
 
 def _not_restored(record: FoundRecord) -> str:

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import shutil
 import sys
 
@@ -11,9 +12,11 @@ from ..record.reader import read_log, read_record
 from ..record.secrets import stand_ins
 from ..sandbox.origin import rerun_command
 from ..storage.place import Place
-from ..text.display import counted, first_few, indented, one_line, quote, visible
+from ..text.display import counted, first_few, indented, one_line, quote, shortened, visible
 from .common import Relocation, chosen_place, readable_age
 from .kept import age_in_seconds
+
+_IS_LAST_OF_COMMAND = re.compile(r"\[.* after [0-9.]+ s\]").fullmatch
 
 
 def run(options: argparse.Namespace) -> int:
@@ -28,12 +31,13 @@ def run(options: argparse.Namespace) -> int:
         *([f"Record:  {record.problem}"] if record.problem else []),
     ]
     unfinished = [quote(*command.args) for command in record.commands if command.duration is None]
+    log = read_log(place)
     sections = {
-        "Failure": (record.failure or "").rstrip(),
-        "Commands": read_log(place) or ("" if record.problem else "none"),
+        "Failure": _without_repeats(record.failure or "", log).rstrip(),
+        "Commands": log or ("" if record.problem else "none"),
         "Running when the record ends": "\n".join(unfinished),
         "Isolation": record.advice,
-        "Files that differ from the layout": "" if record.problem else _changed_files(place, record),
+        **({} if record.problem else _file_sections(place, record)),
     }
     print("\n".join(map(one_line, summary)))
     for title, text in sections.items():
@@ -41,17 +45,46 @@ def run(options: argparse.Namespace) -> int:
             print(f"\n{title}:\n{indented([visible(text)])}".replace("\n  \n", "\n\n"))
     # Not indented past their first line: an argument may hold a newline.
     if record.rerun.args:
-        print(f"\nRerun the test:\n  {_rerun_test(record, moved)}")
+        gaps = "; ".join(_replacements(record.rerun.args))
+        print(f"\nRerun the test{gaps and f' ({gaps})'}:\n  {_rerun_test(record, moved)}")
     if record.commands:
         last = record.commands[-1]
         print(f"\nRerun its last command in this sandbox{_gaps(last)}:\n  {_rerun_last(place, last, moved)}")
     return 0
 
 
-def _changed_files(place: Place, record: Record) -> str:
-    changed = differences(record.layout, scan(place.repo).fingerprints)
-    lines = [f"{kind:8} {one_line(name)}" for kind, names in changed.items() for name in names]
-    return "\n".join(first_few(lines, 200)) or "none"
+def _without_repeats(failure: str, log: str) -> str:
+    """A failed check shows its command's transcript, and the log has that too, less shortened."""
+    logged, lines, start = set(log.split("\n")), list[str](), None
+    for line in failure.split("\n"):
+        if start is None and line.startswith("$ ") and line in logged:
+            start = len(lines)
+        elif start is not None and _IS_LAST_OF_COMMAND(line) and line in logged:
+            del lines[start + 1 :]
+            line, start = "[its output is under Commands]", None
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def _file_sections(place: Place, record: Record) -> dict[str, str]:
+    now = scan(place.repo)
+    before = {**record.layout, **{name: it for name, it in record.written.items() if name[:2] != "~/"}}
+    changed = differences({n: it for n, it in before.items() if n not in now.unchecked}, now.fingerprints)
+    lines = [
+        f"{'?':8} {shortened(one_line(n), 200)} (not compared: {why})" for n, why in now.unchecked.items()
+    ]
+    lines += [f"{kind:8} {one_line(name)}" for kind, names in changed.items() for name in names]
+    diffs = [
+        found.text
+        for name, found in record.diffs.items()
+        if found.digest == now.fingerprints.get(name, "").partition(":")[2] and name not in now.unchecked
+    ]
+    title = "Files that differ from the layout" + " and from what the test wrote" * bool(record.written)
+    return {
+        "Files that the test wrote": "\n".join(first_few(sorted(map(one_line, record.written)), 200)),
+        title: "\n".join(first_few(lines, 200)) or "none",
+        "Diffs": "\n\n".join(diffs),
+    }
 
 
 def _python() -> str:
@@ -90,13 +123,15 @@ def _pasteable_input(command: Command) -> str:
     return command.input if command.input and "\0" not in command.input else ""
 
 
+def _replacements(words: list[str]) -> list[str]:
+    return [f"replace {name} with its value" for name in stand_ins(" ".join(words))]
+
+
 def _gaps(command: Command) -> str:
     """What the line lacks. It goes in the heading, since zsh takes a pasted comment for arguments."""
     text = _pasteable_input(command)
-    gaps = [
-        f"replace {name} with its value"
-        for name in stand_ins(" ".join([command.cwd, *command.args[1:], text]))
-    ]
+    gaps = [f"export {one_line(', '.join(command.withheld_env))} first"] if command.withheld_env else []
+    gaps += _replacements([command.cwd, *command.args[1:], text])
     if command.input_size and not text:
         gaps.append(f"its {counted(command.input_size, 'byte')} of input can't be repeated")
     return f" ({'; '.join([*gaps, 'without isolation'])})"

@@ -11,7 +11,6 @@ from typing import Any, TypeAlias
 
 from ..text.arguments import StrPath, as_word
 from .nodes import FOLDER, Node, node_for, read_nodes
-from .scan import fingerprint
 
 Files: TypeAlias = Mapping[str, object] | Mapping[os.PathLike[str], object] | Mapping[StrPath, object]
 
@@ -90,11 +89,7 @@ class Plan:
 
     @functools.cached_property
     def fingerprints(self) -> dict[str, str]:
-        return {
-            name: fingerprint(node.data, is_link=node.kind == "link", mode=node.mode)
-            for name, node in self.repo.items()
-            if node.kind != "folder"
-        }
+        return {name: node.fingerprint() for name, node in self.repo.items() if node.kind != "folder"}
 
     @functools.cached_property
     def digest(self) -> bytes:

@@ -6,7 +6,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..system.writing import write_file
+from ..text.display import one_line
+from ..text.limits import DEEPEST, MOST_COMPARED, readable_limit, too_deep
 from .data import serialize
+from .reading import read_file
+from .scan import fingerprint
 
 
 @dataclass(frozen=True)
@@ -15,7 +19,7 @@ class Node:
 
     kind: Literal["file", "folder", "link", "special"]
     data: bytes = b""  # A file's content, or a link's target.
-    exact_mode: int | None = None  # Only for what was copied from disk.
+    exact_mode: int | None = None  # Only where the file on disk has decided it.
     is_mapping: bool = False  # Made from a mapping, so `merge` can join another to it.
 
     @property
@@ -23,6 +27,9 @@ class Node:
         if self.exact_mode is not None:
             return self.exact_mode
         return 0o755 if self.data.startswith(b"#!") else 0o644
+
+    def fingerprint(self) -> str:
+        return fingerprint(self.data, is_link=self.kind == "link", mode=self.mode)
 
 
 FOLDER = Node("folder")
@@ -64,24 +71,33 @@ def write_nodes(root: str, nodes: Mapping[str, Node]) -> None:
         os.chmod(path, mode)
 
 
-def read_nodes(root: str, prefix: str = "") -> dict[str, Node]:
-    """Everything below a folder but ``.git``, each parent before what it holds."""
-    nodes = {}
-    with os.scandir(root) as listing:
-        found = sorted(listing, key=lambda item: item.name)
-    for item in found:
-        name, mode = prefix + item.name, item.stat(follow_symlinks=False).st_mode & 0o777
+def read_nodes(root: str, prefix: str = "", most: int = MOST_COMPARED) -> dict[str, Node]:
+    """Everything below a folder but ``.git``, each parent before what it holds, in ``most`` bytes."""
+    nodes, size = {}, 0
+
+    def read_folder(folder: str, prefix: str, depth: int) -> None:
+        nonlocal size
+        if depth > DEEPEST:
+            raise too_deep(f"the folder {one_line(root)}")
+        with os.scandir(folder) as listing:
+            found = sorted(listing, key=lambda item: item.name)
         # A worktree's .git is a file, and commits made in a copy of it would land on the real branch.
-        if item.name.lower() == ".git":
-            continue
-        if item.is_symlink():
-            nodes[name] = Node("link", os.fsencode(os.readlink(item.path)))
-        elif item.is_dir():
-            nodes[name] = Node("folder", exact_mode=mode)
-            nodes.update(read_nodes(item.path, name + "/"))
-        elif item.is_file():
-            with open(item.path, "rb") as file:
-                nodes[name] = Node("file", file.read(), mode)
-        else:
-            nodes[name] = Node("special")
+        for item in (item for item in found if item.name.lower() != ".git"):
+            name, status = prefix + item.name, item.stat(follow_symlinks=False)
+            if item.is_symlink():
+                nodes[name] = Node("link", os.fsencode(os.readlink(item.path)))
+            elif item.is_dir():
+                nodes[name] = Node("folder", exact_mode=status.st_mode & 0o777)
+                read_folder(item.path, name + "/", depth + 1)
+            elif not item.is_file():
+                nodes[name] = Node("special")
+            elif (size := size + status.st_size) > most:
+                raise ValueError(
+                    f"with {one_line(item.path)} its folder has over {readable_limit(most)}, the most that "
+                    "the kit reads at once: remove that file first, or give a smaller folder"
+                )
+            else:
+                nodes[name] = Node("file", read_file(item.path, most), status.st_mode & 0o777)
+
+    read_folder(root, prefix, 0)
     return nodes

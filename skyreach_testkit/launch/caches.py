@@ -13,6 +13,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ..files.reading import read_file
 from ..storage import base
 from ..storage.place import Place
 from ..system.locks import Lock
@@ -87,7 +88,7 @@ class Caches:
     def _is_reusable(self, entry: Path) -> bool:
         """Not if it is half written, or is about a file whose path no later test will have."""
         try:
-            data = entry.read_bytes() if entry.is_file() else b""
+            data = read_file(entry) if entry.is_file() else b""
             is_whole = entry.name.endswith("-expiry") or json.loads(data)
         except ValueError:
             return False

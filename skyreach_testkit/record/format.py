@@ -13,6 +13,8 @@ from typing import Any
 FORMAT = 1
 RECORD, LOG = "record.json", "commands.log"
 RUNNING = "running"
+# Starts the name of an empty file that says what a full disk kept out of the record.
+OUTCOME_MARK = "outcome="
 BUILD_REASON = "build_once made it"
 
 
@@ -43,6 +45,14 @@ class Rerun:
 
 
 @dataclass(kw_only=True)
+class Diff:
+    """How the commands changed a text file. It holds only while the file's content has that SHA-256."""
+
+    digest: str
+    text: str
+
+
+@dataclass(kw_only=True)
 class Record:
     """All that is known of one sandbox's test."""
 
@@ -53,6 +63,8 @@ class Record:
     repo: str
     isolated: bool = False
     layout: dict[str, str]
+    written: dict[str, str] = field(default_factory=dict)  # Like ``layout``, for ``sandbox.write``.
+    diffs: dict[str, Diff] = field(default_factory=dict)
     outcome: str
     failure: str | None = None
     env: dict[str, str | None] = field(default_factory=dict)

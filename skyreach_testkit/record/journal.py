@@ -4,20 +4,22 @@ import contextlib
 import os
 import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..launch.context import Launch
 from ..process.result import SHOWN_LINES, CommandResult, transcript_body
 from ..storage.place import Place
-from ..text.display import clip, command_line, counted
-from .format import LOG, Command, Record
+from ..system.writing import replace_file, write_file
+from ..text.display import clip, command_line, counted, decode
+from .format import LOG, OUTCOME_MARK, Command, Record
 from .secrets import Secrets
 from .writer import RecordFile
 
 _LOGGED_LINES = 500
 _REPORTED = 20
 _LONGEST_STORED_INPUT = 8192
+_LONGEST_REREAD = 1 << 20
 _PERMISSION_ERROR = re.compile(
     r"[Pp]ermission denied|PermissionError|EACCES|AccessDenied|readonly database|unable to open database"
 )
@@ -34,17 +36,16 @@ class _Item:
 class Journal:
     """The running account of one sandbox. What goes to disk has its secrets hidden."""
 
-    def __init__(self, place: Place, record: Record) -> None:
+    def __init__(self, place: Place, record: Record, secrets: Secrets) -> None:
         self.saw_permission_error = False
         self.saw_failed_command = False
         self.trouble = ""
-        self._place = place
-        self._secrets = Secrets(place.repo, place.home, record.project)
-        self._secrets.notice(os.environ)
+        self._companion, self._secrets = place.companion, secrets
+        secrets.notice(os.environ)
+        secrets.take_news()
         self.record, self._file = record, RecordFile(place.companion, record)
         self._log: int | None = None
         self._lock = threading.Lock()
-        self._count = 0
         self._open: dict[int, tuple[_Item, Command, str]] = {}
         self._last_logged: int | None = None
         self._recent: list[_Item] = []
@@ -52,7 +53,7 @@ class Journal:
 
     def started(self, launch: Launch, stdin: bytes | None) -> int:
         with self._writing():
-            number, self._count = self._count, self._count + 1
+            number = len(self.record.commands)
             self._secrets.notice(launch.env)
             env, withheld = self._secrets.split_overrides(launch.overrides)
             scrub = self._secrets.scrub
@@ -75,7 +76,11 @@ class Journal:
             logged = launch.command_line if is_same else command_line(words, folder)
             self._open[number] = (item, command, logged)
             self._remember(item)
-            self._file.put_command(number, command)
+            self.record.commands.append(command)
+            if self._has_stored(self._secrets.take_news()) or not number:
+                self._write_anew()
+            else:
+                self._file.put_command(number)
             self._append(f"\n{logged}" if number else logged, number)
         return number
 
@@ -86,15 +91,16 @@ class Journal:
             item, command, logged = self._open.pop(number)
             item.body = logged_body if is_short else transcript_body(result, SHOWN_LINES)
             self.saw_permission_error |= bool(_PERMISSION_ERROR.search(logged_body))
-            self.saw_failed_command |= result.returncode != 0
+            was_dismissed = result._details.ending.endswith("the test")
+            self.saw_failed_command |= result.returncode != 0 and not was_dismissed
             sent = result._details.stdin
             command.exit_code, command.duration = result.returncode, round(result.duration, 4)
             command.input_size = len(sent)
             if sent and len(sent) <= _LONGEST_STORED_INPUT and not result._details.tty:
                 command.input = self._secrets.scrub(sent.decode("utf-8", "surrogateescape"))
-            self._file.put_command(number, command)
+            self._file.put_command(number)
             heading = "" if self._last_logged == number else f"\n{logged}  # continued\n"
-            self._append(heading + self._secrets.scrub(logged_body), None)
+            self._append(self._secrets.scrub(heading + logged_body), None)
 
     def step(self, command: str, output: bytes, code: int | None) -> None:
         """One of the commands that a shell ran for a transcript. ``code`` is None if it didn't finish."""
@@ -113,13 +119,15 @@ class Journal:
                 self._remember(_Item("", "\n".join(lines)))
                 self._append("\n" + self._secrets.scrub("\n".join(lines)), None)
 
-    def conclude(self, failure: str, keep_reason: str, overrides: Mapping[str, str | None]) -> None:
+    def conclude(self) -> None:
+        """Write down what the caller has put in the record."""
         with self._writing():
-            record, scrub = self.record, self._secrets.scrub
-            self._secrets.notice(os.environ)
-            record.env, record.withheld_env = self._secrets.split_overrides(overrides)
-            record.failure, record.keep_reason = scrub(failure) or None, scrub(keep_reason) or None
-            self._file.rewrite()
+            try:
+                self._write_anew()
+            except OSError:
+                with contextlib.suppress(OSError):  # An empty file needs no room.
+                    write_file(f"{self._companion}/{OUTCOME_MARK}{self.record.outcome}", b"", 0o644)
+                raise
             self._append("", None)
 
     def transcript(self, shown_already: str) -> str:
@@ -136,9 +144,7 @@ class Journal:
     def close(self) -> None:
         with self._writing():
             self._file.close()
-            if self._log is not None:
-                os.close(self._log)
-                self._log = None
+            self._close_log()
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:
@@ -149,6 +155,34 @@ class Journal:
             except OSError as error:
                 self.trouble = f"The record of this sandbox could not be written: {error}"
 
+    def _has_stored(self, values: list[str]) -> bool:
+        """A command may have printed what a later one shows to be a secret. A long log waits for the end."""
+        if not values or self._log is None or os.fstat(self._log).st_size > _LONGEST_REREAD:
+            return False
+        return any(map(self._read_log().__contains__, values))
+
+    def _write_anew(self) -> None:
+        """Both files, without any value that is known by now to be a secret."""
+        record, scrub = self.record, self._secrets.scrub
+        record.test, record.rerun.args = scrub(record.test), list(map(scrub, record.rerun.args))
+        for command in record.commands:
+            command.args, command.cwd = list(map(scrub, command.args)), scrub(command.cwd)
+            command.input = command.input and scrub(command.input)
+            command.env = {name: value and scrub(value) for name, value in command.env.items()}
+        self._file.rewrite()
+        if self._log is not None and (log := self._read_log()) != (scrubbed := scrub(log)):
+            replace_file(f"{self._companion}/{LOG}", scrubbed.encode(), 0o644)
+            self._close_log()
+
+    def _read_log(self) -> str:
+        assert self._log is not None
+        return decode(os.pread(self._log, os.fstat(self._log).st_size, 0))
+
+    def _close_log(self) -> None:
+        if self._log is not None:
+            os.close(self._log)
+            self._log = None
+
     def _remember(self, item: _Item) -> None:
         self._recent.append(item)
         if len(self._recent) > _REPORTED:
@@ -156,8 +190,8 @@ class Journal:
 
     def _append(self, text: str, number: int | None) -> None:
         if self._log is None:
-            flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
-            self._log = os.open(f"{self._place.companion}/{LOG}", flags, 0o644)
+            flags = os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
+            self._log = os.open(f"{self._companion}/{LOG}", flags, 0o644)
         if text:
             os.write(self._log, f"{text}\n".encode("utf-8", "backslashreplace"))
             self._last_logged = number

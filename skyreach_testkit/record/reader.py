@@ -1,16 +1,18 @@
 """Reads a sandbox's record and log, which may be damaged, newer, or from another machine."""
 
 import contextlib
+import glob
 import json
 import os
 from dataclasses import dataclass
 from typing import Any
 
+from ..files.reading import read_file
 from ..storage import base
 from ..storage.place import Place
 from ..system.locks import Lock
 from ..text.parsing import decode_file
-from .format import FORMAT, LOG, RECORD, RUNNING, Record, Rerun, checked
+from .format import FORMAT, LOG, OUTCOME_MARK, RECORD, RUNNING, Record, Rerun, checked
 
 
 @dataclass(kw_only=True)
@@ -22,21 +24,26 @@ class FoundRecord(Record):
 
 def read_log(place: Place) -> str:
     try:
-        with open(f"{place.companion}/{LOG}", "rb") as file:
-            return file.read().decode("utf-8-sig", "backslashreplace").replace("\r\n", "\n").strip("\n")
+        data = read_file(f"{place.companion}/{LOG}")
     except OSError:
         return ""
+    except ValueError as error:
+        return str(error)
+    return data.decode("utf-8-sig", "backslashreplace").replace("\r\n", "\n").strip("\n")
 
 
 def read_record(place: Place) -> FoundRecord:
     try:
-        with open(f"{place.companion}/{RECORD}", "rb") as file:
-            record = _parse(json.loads(decode_file(file.read(), RECORD)))
+        record = _parse(json.loads(decode_file(read_file(f"{place.companion}/{RECORD}"), RECORD)))
     except FileNotFoundError:
         record = _blank(f"no {RECORD}, as it has run no command", RUNNING)
     except (OSError, ValueError, TypeError, RecursionError) as error:
         return _blank(f"{RECORD} is damaged ({type(error).__name__}: {error})")
-    if record.outcome == RUNNING:
+    if record.outcome == RUNNING and (marks := glob.glob(f"{OUTCOME_MARK}*", root_dir=place.companion)):
+        record.outcome = marks[0].removeprefix(OUTCOME_MARK)
+        record.failure = "The rest could not be put on record, most likely because the disk was full."
+        record.problem = record.problem and f"no {RECORD}, as it could not be written"
+    elif record.outcome == RUNNING:
         record.outcome = _unfinished_outcome(place)
     return record
 

@@ -1,10 +1,11 @@
 """Writes record.json, so that it is whole and current whenever the process may be killed."""
 
+import errno
 import json
 import os
 
 from ..system.writing import replace_file
-from .format import RECORD, Command, Record
+from .format import RECORD, Record
 
 _END = b"\n]}\n"
 
@@ -18,25 +19,38 @@ class RecordFile:
         self._fd: int | None = None
         self._size = 0  # Up to the end of the last command.
 
-    def put_command(self, number: int, command: Command) -> None:
+    def put_command(self, number: int) -> None:
         """Add a command, or replace it. A replacement is never shorter, so nothing needs truncating."""
-        replaced = self._commands[number:]
-        text = b"%s\n  %s" % (b"," if number else b"", json.dumps(vars(command)).encode())
-        self._commands[number : number + 1] = [text.ljust(len(replaced[0]) if replaced else 0)]
         if self._fd is None:
             self.rewrite()
             return
+        replaced = self._commands[number:]
+        self._commands[number : number + 1] = [self._encoded(number).ljust(len(b"".join(replaced[:1])))]
         offset = self._size - sum(map(len, replaced))
         tail = b"".join(self._commands[number:])
-        os.pwrite(self._fd, tail + _END, offset)
+        try:
+            if os.pwrite(self._fd, tail + _END, offset) < len(tail + _END):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        except OSError:
+            # What stood there before needs no new room. The next change tries a whole new file.
+            fd, self._fd = self._fd, None
+            with open(fd, "wb", buffering=0):
+                os.ftruncate(fd, self._size + len(_END))
+                os.pwrite(fd, b"".join(replaced) + _END, offset)
+            raise
         self._size = offset + len(tail)
 
     def rewrite(self) -> None:
-        header = {key: value for key, value in vars(self._record).items() if key != "commands"}
-        text = json.dumps(header, default=vars)[:-1].encode() + b', "commands": [' + b"".join(self._commands)
         self.close()
+        header = {key: value for key, value in vars(self._record).items() if key != "commands"}
+        self._commands = list(map(self._encoded, range(len(self._record.commands))))
+        text = json.dumps(header, default=vars)[:-1].encode() + b', "commands": [' + b"".join(self._commands)
         replace_file(self._path, text + _END, 0o644)
         self._fd, self._size = os.open(self._path, os.O_WRONLY | os.O_NOFOLLOW), len(text)
+
+    def _encoded(self, number: int) -> bytes:
+        text = json.dumps(vars(self._record.commands[number]))
+        return f"{',' if number else ''}\n  {text}".encode()
 
     def close(self) -> None:
         if self._fd is not None:

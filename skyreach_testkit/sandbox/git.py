@@ -1,6 +1,7 @@
 """The test's own use of git, which is kept to the sandbox's repositories."""
 
 import os
+import re
 from pathlib import Path
 
 from ..files.layout import Layout
@@ -8,14 +9,16 @@ from ..files.nodes import write_nodes
 from ..launch.lookup import find_git
 from ..process.streams import Wiring
 from ..storage.place import Place
+from ..text.display import one_line
 from .git_seed import seed_repository
 from .paths import is_in_sandbox, locate, writable_path
 from .session import Session
 
 __unittest = True
 
-_OPTIONS_WITH_PATH = ("-C", "--git-dir", "--work-tree")
-_OPTIONS_WITH_VALUE = (*_OPTIONS_WITH_PATH, "-c", "--namespace", "--config-env")
+_OPTIONS_WITH_PATH = ("--git-dir", "--work-tree", "--shallow-file")
+# Any other option before the subcommand is taken to have a value, so that a new one can't hide a later -C.
+_HAS_NO_VALUE = re.compile(r"-[vhpP]|--(version|help|paginate|bare|no-.*|.*-pathspecs|.*-path)").fullmatch
 
 
 def run_git(session: Session, args: list[str]) -> str:
@@ -24,7 +27,7 @@ def run_git(session: Session, args: list[str]) -> str:
     find_git(context.project, context.parent_environment().get("PATH", os.defpath))
     launch = context.prepare(["git", *args], env={}, cwd=context.repo, clock=session.clock)
     timeout = session.options.timeout
-    result = runner.run(launch, Wiring(), timeout and max(timeout, 60), log=False)
+    result = runner.run(launch, Wiring(), None if timeout is None else max(timeout, 60), log=False)
     result.check_returncode()
     return result.stdout
 
@@ -51,17 +54,21 @@ def add_repo(session: Session, path: str, layout: Layout, *, bare: bool) -> Path
 
 
 def _check_stays_inside(place: Place, args: list[str]) -> None:
-    folder = place.repo
+    folder, paths = place.repo, []
     words = iter(args)
     for word in words:
         if not word.startswith("-"):
             break
         option, equals, value = word.partition("=")
-        if option in _OPTIONS_WITH_VALUE and not equals:
+        if not equals and not _HAS_NO_VALUE(option):
             value = next(words, "")
-        if option in _OPTIONS_WITH_PATH:
-            _check(place, os.path.join(folder, value), f"git {option} {value}")
-            folder = os.path.join(folder, value) if option == "-C" else folder
+        if option == "-C":
+            _check(place, folder := os.path.join(folder, value), f"git -C {value}")
+        elif option in _OPTIONS_WITH_PATH:
+            paths.append((option, value))
+    # Git reads these from where the last -C has led, wherever they stand.
+    for option, value in paths:
+        _check(place, os.path.join(folder, value), f"git {option} {value}")
 
     # Git climbs to the nearest .git, and the ceiling stops it only at the sandbox's edge.
     folder = os.path.realpath(folder)
@@ -74,10 +81,10 @@ def _check(place: Place, path: str, culprit: str) -> None:
     # A copied worktree's .git is a file that leads to the real repository.
     if os.path.isfile(path):
         with open(path, "rb") as file:
-            target = os.fsdecode(file.readline().removeprefix(b"gitdir:").strip())
+            target = os.fsdecode(file.readline(8192).removeprefix(b"gitdir:").strip())
         path = os.path.join(os.path.dirname(path), target)
     if not is_in_sandbox(place, path):
         raise ValueError(
-            f"{culprit} leads to {os.path.realpath(path)}, and sandbox.git() acts on the sandbox only: "
-            "use a repository inside it"
+            f"{one_line(culprit)} leads to {one_line(os.path.realpath(path))}, and sandbox.git() acts on "
+            "the sandbox only: use a repository inside it"
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -79,6 +79,16 @@ class Origin:
     @property
     def suite(self) -> str:
         return os.path.splitext(os.path.basename(self.file))[0] if self.file else "sandbox"
+
+    def source_files(self) -> Iterator[str]:
+        """The test's own and its base classes', and each conftest.py above them. Not all need exist."""
+        for origin in filter(None, (self, Origin.of_running_test())):
+            bases = [kind.__module__ for kind in origin.kind.__mro__] if origin.kind else []
+            modules = [
+                sys.modules.get(name) for name in bases if name.partition(".")[0] not in _NOT_THE_CALLER
+            ]
+            yield from filter(None, [origin.file, *(getattr(module, "__file__", None) for module in modules)])
+            yield from (f"{folder}/conftest.py" for folder in Path(origin.file or "/").parents)
 
     def rerun_command(self) -> str:
         return rerun_command("python", self.rerun, self.import_root, os.getcwd())

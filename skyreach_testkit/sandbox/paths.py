@@ -4,9 +4,11 @@ import contextlib
 import os
 from pathlib import Path
 
-from ..files.nodes import node_for
+from ..files.nodes import Node, node_for
+from ..files.reading import read_file
 from ..storage.place import Place
 from ..system.writing import write_file
+from ..text.display import one_line
 
 
 def locate(place: Place, path: str) -> str:
@@ -31,7 +33,7 @@ def is_in_sandbox(place: Place, path: str) -> bool:
 def read(place: Place, path: str) -> tuple[bytes, str]:
     """Return the content, and the name to use in messages."""
     located = locate(place, path)
-    return Path(located).read_bytes(), located
+    return read_file(located), one_line(located)
 
 
 def writable_path(place: Place, path: str) -> str:
@@ -39,14 +41,16 @@ def writable_path(place: Place, path: str) -> str:
     real = os.path.realpath(locate(place, path))
     if not is_in_sandbox(place, real):
         raise ValueError(
-            f"{path!r} resolves to {real}, outside the sandbox: write to a path in the repo, or under '~/'"
+            f"{path!r} resolves to {one_line(real)}, outside the sandbox: "
+            "write to a path in the repo, or under '~/'"
         )
     if is_inside(real, place.home):
         os.makedirs(place.home, 0o700, exist_ok=True)
     return real
 
 
-def write(place: Place, path: str, content: object) -> Path:
+def write(place: Place, path: str, content: object, written: dict[str, Node]) -> Path:
+    """A file in the repo or the home is noted in ``written``, by the name that ``show`` gives it."""
     node, real = node_for(path, content), writable_path(place, path)
     if node.kind == "file" and os.path.isdir(real):
         raise IsADirectoryError(f"{path!r} is a folder: give the path of a file in it")
@@ -58,6 +62,9 @@ def write(place: Place, path: str, content: object) -> Path:
             # Written in place, a hard link would change its twin outside the sandbox.
             os.unlink(real)
         write_file(real, node.data, mode)
+        for area, prefix in ((f"/{place.name}/", ""), (f"/{place.name}.kit/home/", "~/")):
+            if name := real.partition(area)[2]:
+                written[prefix + name] = Node("file", node.data, mode)
     return Path(os.path.normpath(locate(place, path)))
 
 
@@ -68,7 +75,7 @@ def working_folder(place: Place, cwd: str) -> str:
         raise ValueError(f"cwd={cwd!r} is outside the sandbox: give a folder in the repo, or under '~/'")
     if not os.path.isdir(folder):
         raise NotADirectoryError(
-            f"cwd={cwd!r} is not a folder ({folder}): add it to the layout, or create it"
+            f"cwd={cwd!r} is not a folder ({one_line(folder)}): add it to the layout, or create it"
         )
     return folder
 

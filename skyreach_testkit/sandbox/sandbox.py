@@ -125,7 +125,7 @@ class Sandbox:
 
     def write(self, path: StrPath, content: object) -> Path:
         """Create or replace a file, with any kind of content that a layout takes."""
-        return paths.write(self._session.open_place(), as_word(path, "path"), content)
+        return paths.write(self._session.open_place(), as_word(path, "path"), content, self._session.written)
 
     def read_json(self, path: StrPath) -> Any:
         return parse_json(*paths.read(self._session.place, as_word(path, "path")))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import os
 import threading
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from .. import settings
 from ..files.layout import Layout
-from ..files.nodes import write_nodes
+from ..files.nodes import Node, write_nodes
 from ..isolation.confinement import confine, enforcement
 from ..isolation.policy import Isolation
 from ..launch.caches import Caches
@@ -21,17 +22,19 @@ from ..launch.context import Context, Launch
 from ..launch.environment import Overrides, checked_overrides
 from ..process.runner import Runner
 from ..process.streams import Wiring
-from ..record.format import FORMAT, RUNNING, Record, Rerun
 from ..record.journal import Journal
+from ..record.secrets import Secrets
 from ..snapshots.names import Label
 from ..storage import base
 from ..storage.place import Place
 from ..storage.removal import remove, remove_short_paths
 from ..system import umask
 from ..system.fakes import refuse_fakes
+from ..system.runners import announce
+from ..system.signals import ctrl_c_put_off
 from ..text.arguments import StrPath, as_word, as_words
-from ..text.display import KIT_COMMAND, first_few, indented, one_line, quote
-from . import git_seed, paths
+from ..text.display import KIT_COMMAND, first_few, indented, one_line, say
+from . import git_seed, paths, reporting
 from .builds import UsedBuilds
 from .origin import Origin
 from .snapshotting import Redactions, Snapshots
@@ -76,6 +79,7 @@ class Session:
         self.failure_type: type[BaseException] = AssertionError  # What its checks raise.
         self.deferred_failures: list[str] = []
         self.made_in_home: list[str] = []  # The folders that the kit, and not the test, put there.
+        self.written: dict[str, Node] = {}  # By ``sandbox.write``.
         self.clocks: list[Clock] = []
         self.snapshots, self.builds = Snapshots(self), UsedBuilds(self)
         self.is_open = False
@@ -85,8 +89,9 @@ class Session:
         self._place: Place | None = None
         # These are made on first use.
         self._journal: Journal | None = None
-        self._equipment: tuple[Context, Runner] | None = None
+        self.equipment: tuple[Context, Runner] | None = None
         self._stubs: StubServer | None = None
+        self._has_short_paths = False
 
     def serve(self, test: Origin, labels: Callable[[], list[Label]]) -> None:
         """Open it as the one sandbox of a runner's test. ``labels`` are for the names of its snapshots."""
@@ -99,7 +104,7 @@ class Session:
         options, plan = self.options, self.options.layout._plan
         self._keep_passing = settings.keep_passing(options.keep_on_fail_env)
         self.project = str(self.origin.project_root(options.project_root))
-        self._enforcement = enforcement(options.isolation)
+        self.enforcement = enforcement(options.isolation)
         self.given_base = str(settings.base_folder(Path(self.project), options.base))
         self.start_folder, self._owner = _working_directory() or self.project, os.getpid()
         deepest = max(
@@ -108,9 +113,13 @@ class Session:
             len(".kit/home/") + plan.deepest_in_home,
             git_seed.DEEPEST_PATH if options.init_git else 0,
         )
-        title = self.origin.function if options.title is None else options.title
-        suite = options.suite or self.origin.suite
-        place, self._lease = base.allocate(self.given_base, str(suite), str(title), deepest)
+        self.secrets = secrets = Secrets(self.project, self.origin.source_files)
+        for variables in (os.environ, options.env):
+            secrets.notice(variables)
+        title = secrets.scrub(str(self.origin.function if options.title is None else options.title))
+        suite = secrets.scrub(str(options.suite)) if options.suite else self.origin.suite
+        place, self._lease = base.allocate(self.given_base, suite, title, deepest)
+        secrets.locate(place.repo, place.home)
         try:
             if umask.hold_usual(self):  # After the allocation, so that the base is as the developer likes.
                 os.chmod(place.repo, 0o755)
@@ -164,11 +173,12 @@ class Session:
         refuse_fakes("Popen")
         with self._lock:
             place = self.open_place()
-            if self._equipment is None:
+            if self.equipment is None:
+                self._has_short_paths = True  # Even if what follows fails halfway.
                 context = Context(place, self.project, self.start_folder)
-                runner = Runner(place.marker, confine(self._enforcement, context), self.journal())
-                self._equipment, self.made_in_home = (context, runner), context.made_in_home
-            return self._equipment
+                runner = Runner(place.marker, confine(self.enforcement, context), self.journal())
+                self.equipment, self.made_in_home = (context, runner), context.made_in_home
+            return self.equipment
 
     def prepare(
         self,
@@ -212,96 +222,81 @@ class Session:
 
     def placeholders(self) -> dict[str, str]:
         names = paths.placeholders(self.place, self.given_base, self.project)
-        if self._equipment is not None:
-            context = self._equipment[0]
+        if self.equipment is not None:
+            context = self.equipment[0]
             names.update({context.sockets: "[TMP]", context.tmp: "[TMP]", f"{context.short}/home": "[HOME]"})
         return {**self.builds.placeholders(), **names}
 
     def journal(self) -> Journal:
         with self._lock:
-            if self._journal is None:
-                origin = self.origin
-                record = Record(
-                    format=FORMAT,
-                    test=origin.test_id,
-                    rerun=Rerun(args=[*origin.rerun], cwd=self.start_folder, import_root=origin.import_root),
-                    project=self.project,
-                    repo=self.place.repo,
-                    isolated=self._enforcement is not None,
-                    layout=self.options.layout._plan.fingerprints,
-                    outcome=RUNNING,
-                    commands=[],
-                )
-                self._journal = Journal(self.place, record)
+            self._journal = self._journal or Journal(self.place, reporting.new_record(self), self.secrets)
             return self._journal
 
     def report(self, outcome: str, failure: str) -> str:
         """Put the outcome on record, and return what to tell the user. This may be called again."""
-        if self._is_inherited:
-            return ""
-        journal = self.journal()
-        advice = self._equipment[1].advice() if self._equipment and journal.saw_permission_error else ""
-        if failure and not advice and self._enforcement is not None and journal.saw_failed_command:
-            advice = "A command failed under isolation. To rule that out, rerun with SKYREACH_ISOLATION=off."
-        overrides = {name: None if value is None else str(value) for name, value in self.options.env.items()}
-        record = journal.record
-        record.outcome, record.advice, record.ended = outcome, advice or None, not self.is_open
-        record.builds = [build.place.name for build in self.builds.all]
-        journal.conclude(failure, self.keep_reason, overrides)
-        if not failure:
-            return self._whereabouts()
-        transcript = journal.transcript(failure)
-        parts = (transcript and f"Commands:\n\n{transcript}", advice, journal.trouble, self._whereabouts())
-        return "\n\n".join(filter(None, parts))
+        return "" if self._is_inherited else reporting.report(self, outcome, failure)
 
     def close(self, outcome: str, failure: str) -> str:
-        """End it, keeping it if there is a ``failure``. Return what to tell the user; never raise."""
-        place = self.place
-        del _live[place.repo]
-        with self._lock:
-            self.is_open = False
-        umask.release(self)
-        if self._restore_root is not None:
-            self._restore_root()
-        if self._is_inherited:
-            return ""
+        """End it, keeping it if there is a ``failure``. Return what to tell the user. Only Ctrl-C raises."""
+        with ctrl_c_put_off() as presses:
+            if _live.pop(self.place.repo, None) is None:
+                return ""
+            with self._lock:
+                self.is_open = False
+            umask.release(self)
+            if self._restore_root is not None:
+                self._restore_root()
+            report = "" if self._is_inherited else self._keep_or_remove(outcome, failure)
+            if presses and report:
+                announce(f"\n{report}")  # The caller won't get to.
+        return report
+
+    def _keep_or_remove(self, outcome: str, failure: str) -> str:
         try:
             self._end_activity()
             if failure or self._keep_passing or self.keep_reason:
                 return self.report(outcome, failure)
-            problems = indented(map(one_line, first_few(remove(place))))
-            return problems and f"Sandbox not removed:\n{problems}\n{self._whereabouts()}"
-        except Exception as error:
-            return f"Sandbox preserved at {place.repo}/\nThe kit could not finish with it: {error!r}"
+            problems = indented(map(one_line, first_few(remove(self.place))))
+            return problems and f"Sandbox not removed:\n{problems}\n{reporting.whereabouts(self)}"
+        except BaseException as error:
+            report = (
+                f"Sandbox preserved at {one_line(self.place.repo)}/\nThe kit could not finish with it: "
+                f"{error!r}. If any of its processes still run, `{KIT_COMMAND} clean` ends them."
+            )
+            if isinstance(error, Exception):
+                return report
+            announce(f"\n{report}")
+            raise
         finally:
             if self._journal is not None:
                 self._journal.close()
             self._lease.release()
             # A test runner may hold on to the test, and so to this, until the whole suite ends.
-            self._journal = self._equipment = self._stubs = None
+            self._journal = self.equipment = self._stubs = None
+            self.written.clear()
 
     def _end_activity(self) -> None:
         # A test that changed into its sandbox would leave the next test there, or nowhere.
         if f"/{self.place.name}" in (_working_directory() or ""):
             with contextlib.suppress(OSError):
                 os.chdir(self.start_folder)
-        if self._equipment is not None:
-            try:
-                self._equipment[1].close()
-            finally:
-                if self._stubs is not None:
-                    self._stubs.close()
-                self._caches.close()
+        try:
+            if self.equipment is not None:
+                self.equipment[1].close()
+        finally:
+            if self._stubs is not None:
+                self._stubs.close()
+            self._caches.close()
+            if self._has_short_paths:
                 remove_short_paths(self.place)
 
-    def _whereabouts(self) -> str:
-        repo, reason = (
-            self.place.repo,
-            self.keep_reason and f"Kept on request: {one_line(self.keep_reason)}\n",
-        )
-        return (
-            f"{reason}Sandbox preserved at {one_line(repo)}/\nLook inside: {KIT_COMMAND} shell {quote(repo)}"
-        )
+
+@atexit.register
+def _close_abandoned() -> None:
+    """Ctrl-C can land between a test's end and the start of ``close``."""
+    for sandbox in list(_live.values()):
+        if report := sandbox._session.close("interrupted", "The process ended while the sandbox was open.\n"):
+            say(report)
 
 
 def live_sandbox(repo: StrPath) -> Sandbox:

@@ -6,10 +6,12 @@ from collections.abc import Mapping
 
 from ..files.data import bracketed
 from ..text.display import brief
+from ..text.limits import refuse_excess
 from .redact import Redactor
 
 
 def render_data(value: object, redactor: Redactor, fields: Mapping[str, str]) -> str:
+    refuse_excess(value, "the data")
     renderer = _Renderer(redactor, fields, numbered=True)
     try:
         text = renderer.line("", value, (), "\n")

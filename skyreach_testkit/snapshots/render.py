@@ -6,8 +6,10 @@ import os
 from collections.abc import Mapping, Sequence
 
 from ..files.nodes import Node, read_nodes
+from ..files.reading import read_file
 from ..process.result import CommandResult
 from ..text.display import brief
+from ..text.limits import MOST_READ
 from ..text.parsing import as_text
 from .plain_data import render_data
 from .redact import Redactor
@@ -57,11 +59,9 @@ def _summary(data: bytes) -> str:
 
 def _render_path(path: str, redactor: Redactor, unless_used: Sequence[str]) -> tuple[str, str]:
     if os.path.isfile(path):
-        with open(path, "rb") as file:
-            data = file.read()
-        text = as_text(data)
+        text = as_text(data := read_file(path))
         return ("binary file", _summary(data) + "\n") if text is None else ("file", redactor.redact(text))
-    nodes = read_nodes(path)
+    nodes = read_nodes(path, most=MOST_READ)
     for name in (os.path.relpath(folder, path) for folder in reversed(unless_used)):
         if (
             name in nodes

@@ -8,6 +8,7 @@ import re
 import socket
 import sys
 import threading
+import time
 import traceback
 from pathlib import Path
 
@@ -35,7 +36,7 @@ class StubServer:
         self._closing = False
         # A socket's address is cut at 108 bytes, so it goes by way of the short link.
         self._address = f"{context.short}/socket"
-        os.mkdir(self.folder)
+        os.makedirs(self.folder, exist_ok=True)
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.settimeout(None)  # Under a default timeout, accept() would give up for good.
         self._listener.bind(self._address)
@@ -85,9 +86,12 @@ class StubServer:
             thread.join(max(deadline - clocks.monotonic(), 0))
 
     def _accept(self) -> None:
-        with contextlib.suppress(OSError):
-            while not self._closing:
+        while not self._closing:
+            try:
                 connection, _ = self._listener.accept()
+            except OSError:
+                time.sleep(0.01)  # At the limit of open files, the caller waits until there is room again.
+            else:
                 threading.Thread(target=self._serve, args=[connection], daemon=True).start()
 
     def _serve(self, connection: socket.socket) -> None:

@@ -1,5 +1,6 @@
 """What /proc says of the machine's processes."""
 
+import errno
 import os
 import time
 
@@ -83,5 +84,7 @@ def _read(pid: int, part: str) -> bytes:
             return data
         finally:
             os.close(file)
-    except OSError:
+    except OSError as error:
+        if error.errno in (errno.EMFILE, errno.ENFILE):
+            raise  # Or a live process would pass for one that has ended.
         return b""

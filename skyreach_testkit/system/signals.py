@@ -1,8 +1,10 @@
-"""Keeps the signal state that this process inherited from changing what a command does."""
+"""Keeps inherited signal state from changing a result, and Ctrl-C from leaving a mess."""
 
 import _signal  # type: ignore[import-not-found]  # Without the enums, asking for all takes a microsecond.
+import contextlib
 import signal
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 
 # Python itself ignores these two, and subprocess restores them.
 _SIGNALS = [int(number) for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}]
@@ -35,3 +37,25 @@ def keep_exit_codes() -> None:
                 "SIGCHLD is ignored, so exit codes would be lost, and only the main thread can change that: "
                 "call signal.signal(signal.SIGCHLD, signal.SIG_DFL) there first"
             ) from None
+
+
+@contextlib.contextmanager
+def ctrl_c_put_off() -> Iterator[list[int]]:
+    """The first Ctrl-C takes effect after the block, and a second at once. The list shows if one has come."""
+    usual, presses = _signal.getsignal(signal.SIGINT), list[int]()
+    if not callable(usual) or threading.current_thread() is not threading.main_thread():
+        yield presses
+        return
+
+    def put_off(number: int, frame: object) -> None:
+        presses.append(number)
+        if len(presses) > 1:
+            usual(number, frame)
+
+    _signal.signal(signal.SIGINT, put_off)
+    try:
+        yield presses
+    finally:
+        _signal.signal(signal.SIGINT, usual)
+        if len(presses) == 1:
+            usual(signal.SIGINT, None)

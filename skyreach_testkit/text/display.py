@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
 KIT_COMMAND = "python -m skyreach_testkit"
@@ -24,8 +24,31 @@ def one_line(text: object) -> str:
 
 
 def brief(value: object, width: int = 200) -> str:
-    shown = repr(value)
-    return shown if len(shown) <= width else shown[:width] + "..."
+    """The start of its repr(). All of that could be endless, for data that shares its parts."""
+    shown = ""
+    for piece in _repr_pieces(value):
+        if len(shown := shown + piece) > width:
+            return shown[:width] + "..."
+    return shown
+
+
+def _repr_pieces(value: object) -> Iterator[str]:
+    if not isinstance(value, (dict, list)) and type(value) is not tuple:
+        yield repr(value)
+        return
+    brackets = "{}" if isinstance(value, dict) else "[]" if isinstance(value, list) else "()"
+    yield brackets[0]
+    for index, item in enumerate(value):
+        yield ", " if index else ""
+        yield from _repr_pieces(item)
+        if isinstance(value, dict):
+            yield ": "
+            yield from _repr_pieces(value[item])
+    yield ",)" if brackets == "()" and len(value) == 1 else brackets[1]
+
+
+def shortened(line: str, width: int) -> str:
+    return line if len(line) <= width else f"{line[: width // 2]} [...] {line[-width // 2 :]}"
 
 
 def quote(*words: str | os.PathLike[str]) -> str:
@@ -49,7 +72,7 @@ def _quote_word(word: str) -> str:
 
 def command_line(words: list[str], subfolder: str) -> str:
     line = (f"cd {quote(subfolder)} && " if subfolder else "") + quote(*words)
-    return f"$ {line}" if len(line) <= 2000 else f"$ {line[:1000]} [...] {line[-1000:]}"
+    return f"$ {shortened(line, 2000)}"
 
 
 def clip(data: bytes, lines: int) -> str:

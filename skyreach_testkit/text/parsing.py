@@ -6,6 +6,7 @@ import json
 from typing import Any, NoReturn
 
 from .display import brief
+from .limits import plain_parts, refuse_excess, too_deep
 
 
 def decode_file(data: bytes, source: str) -> str:
@@ -51,6 +52,10 @@ def _load_json(text: str, source: str, lines_before: int | None) -> Any:
             f"{source}, line {(lines_before or 0) + error.lineno}, column {error.colno}: not valid JSON "
             f"({error.msg}): {brief(line)}{cure}"
         ) from None
+    except RecursionError:
+        raise too_deep(source) from None
+    except ValueError as error:  # Such as a number with too many digits.
+        raise ValueError(f"{source} can't be read as JSON: {error}") from None
 
 
 def parse_yaml(data: bytes, source: str) -> Any:
@@ -58,6 +63,8 @@ def parse_yaml(data: bytes, source: str) -> Any:
     try:
         # JSON goes first so that such a file reads the same with PyYAML and without.
         return json.loads(text, parse_constant=_refuse_constant) if text.strip() else None
+    except RecursionError:
+        raise too_deep(source) from None
     except ValueError:
         pass
     try:
@@ -68,9 +75,27 @@ def parse_yaml(data: bytes, source: str) -> Any:
             "run `pip install PyYAML`, or install skyreach_testkit[yaml]"
         ) from None
     try:
-        return yaml.load(text, _loader_without_dates())
+        loader = _loader_without_dates()(text)
+        document = loader.get_single_node()
+    except RecursionError:
+        raise too_deep(source) from None
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
+        raise ValueError(f"{source} is not valid YAML: {error}") from None
+    if document is None:
+        return None
+    refuse_excess(document, source, _parts_of_node)  # Before it is built, which copies each `<<`.
+    try:
+        return loader.construct_document(document)
     except yaml.YAMLError as error:
         raise ValueError(f"{source} is not valid YAML: {error}") from None
+    except (ValueError, LookupError, AttributeError) as error:  # As for `!!int x`.
+        raise ValueError(f"{source} is not valid YAML: a value doesn't fit its type ({error})") from None
+
+
+def _parts_of_node(node: Any) -> list[Any] | None:
+    if node is None or node.id == "scalar":
+        return node and plain_parts(node.value)
+    return node.value if node.id == "sequence" else [part for pair in node.value for part in pair]
 
 
 def _refuse_constant(name: str) -> NoReturn:

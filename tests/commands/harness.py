@@ -18,6 +18,11 @@ def kit_without(module):
     return (PYTHON, "-c", f"{hide}; from skyreach_testkit.cli import main; sys.exit(main())")
 
 
+def secret(end):
+    """Put together at run time, since a value that stands in the test's source is no secret."""
+    return f"hunter{end}"
+
+
 def companion(repo):
     return Path(f"{repo}.kit")
 

@@ -2,7 +2,7 @@ import os
 import shutil
 
 from skyreach_testkit import Layout
-from tests.commands.harness import CommandCase, companion, rerun_lines
+from tests.commands.harness import CommandCase, companion, rerun_lines, secret
 from tests.support import PYTHON, needs_landlock, needs_module
 
 SUITE = """
@@ -147,11 +147,11 @@ class Pasting(CommandCase):
                 self.assertEqual(again.stdout_bytes, first.stdout_bytes)
 
     def test_it_says_what_the_line_lacks(self):
-        with self.failing(env={"API": "hunter22"}) as sandbox:
+        with self.failing(env={"API": secret(22)}) as sandbox:
             sandbox.run(["echo", "--key=hunter22"], input="x" * 10_000)
         shown = self.kit("show").stdout
         self.assertIn(
-            "(replace [$API] with its value; its 10,000 bytes of input can't be repeated; "
+            "(export API first; replace [$API] with its value; its 10,000 bytes of input can't be repeated; "
             "without isolation):",
             shown,
         )

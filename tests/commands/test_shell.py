@@ -1,6 +1,6 @@
 import os
 
-from tests.commands.harness import CommandCase
+from tests.commands.harness import CommandCase, secret
 from tests.support import PYTHON, needs_program
 
 FACTS = 'pwd; echo "$REPO_ROOT $HOME $TMPDIR $TZ $TERM $NO_COLOR $NOTES ${DROP-unset} $SOURCE_DATE_EPOCH"'
@@ -17,9 +17,9 @@ class OneCommand(CommandCase):
         self.assertEqual(self.left_in_tmp(), set())
 
     def test_it_says_what_it_does_not_restore(self):
-        with self.failing(env={"API": "hunter22", "NOTES": "{repo}"}) as sandbox:
+        with self.failing(env={"API": secret(22), "NOTES": "{repo}"}) as sandbox:
             sandbox.stub("gh")
-            sandbox.run(["true"], env={"MODE": "1"})
+            sandbox.run(["true"], env={"MODE": str(10**7)})
         result = self.kit("shell", "--", "sh", "-c", 'echo "${API-unset}"')
         self.assertEqual(result.stdout, "unset\n")
         self.assertRegex(
@@ -27,7 +27,7 @@ class OneCommand(CommandCase):
         )
 
     def test_a_test_that_ran_nothing_still_has_its_variables(self):
-        repo = self.keep(env={"NOTES": "{repo}/notes", "API": "hunter22"})
+        repo = self.keep(env={"NOTES": "{repo}/notes", "API": secret(22)})
         result = self.kit("shell", "--", "sh", "-c", "echo $NOTES")
         self.assertEqual(result.stdout, f"{repo}/notes\n")
         self.assertIn("the variables API;", result.stderr)

@@ -1,7 +1,9 @@
 import json
 import os
+from unittest import mock
 
-from tests.commands.harness import KeptCase, companion, record_of
+from tests.commands.harness import KeptCase, companion, record_of, secret
+from tests.support import needs_module
 
 
 def uploaded(sandbox):
@@ -17,17 +19,19 @@ class Secrets(KeptCase):
             sandbox.run(["tool"], check=True)
         self.assertNotRegex(uploaded(sandbox), "INHERITED_NAME|inherited-value")
 
-    def test_an_override_is_stored_only_if_it_is_a_path_in_the_sandbox(self):
+    def test_a_computed_override_is_stored_only_if_it_is_a_path_in_the_sandbox(self):
         stored = {"A": "{repo}", "B": "{home}/.config", "GONE": None}
         withheld = {
-            "C": "hunter22",
+            "C": secret(22),
             "D": "{repo}/db?pw=hunter33",
-            "E": "{repo}:/hunter44",
-            "F": "{repo}hunter",
+            "E": "{repo}:/" + secret(44),
+            "F": "{repo}" + secret(""),
+            "G": "{repo}/x --token " + secret(66),
+            "H": "{repo}/x " + secret(77),
         }
         with self.failing(env={**stored, **withheld}) as sandbox:
             sandbox.env["REAL_KEY"] = sandbox.path / "file"
-            sandbox.run(["echo", sandbox.path / "file"], env={"ONCE": "hunter55"})
+            sandbox.run(["echo", sandbox.path / "file"], env={"ONCE": secret(55)})
         record = record_of(sandbox.path)
         [command] = record["commands"]
         self.assertEqual([record["env"], command["env"]], [{**stored, "REAL_KEY": "{repo}/file"}] * 2)
@@ -38,7 +42,7 @@ class Secrets(KeptCase):
         self.assertNotIn("hunter", uploaded(sandbox))
 
     def test_a_value_is_hidden_wherever_it_turns_up_but_the_test_sees_it(self):
-        for value in ("hunter22", "hunter'2\"2\\", "hunter\x1bé", "hunter-line-1\nhunter-line-2\n"):
+        for value in map(secret, ("22", "'2\"2\\", "\x1bé", "-line-1\nhunter-line-2\n")):
             with self.subTest(value):
                 with self.failing(env={"API": value}) as sandbox:
                     script = 'printf %s "$API"; sed "s/^/> /" >&2'
@@ -51,7 +55,7 @@ class Secrets(KeptCase):
                 self.assertNotIn("hunter", uploaded(sandbox))
 
     def test_a_value_in_the_working_folder_is_hidden(self):
-        with self.failing(env={"API": "hunter22"}) as sandbox:
+        with self.failing(env={"API": secret(22)}) as sandbox:
             sandbox.write("hunter22/file", "")
             sandbox.run(["true"], cwd="hunter22")
         self.assertNotIn("hunter", uploaded(sandbox))
@@ -74,8 +78,82 @@ class Secrets(KeptCase):
         self.assertNotIn("hunter", uploaded(sandbox))
 
     def test_flags_and_the_sandboxs_own_path_stay_readable(self):
-        env = {"FLAG": "true", "ROOT": "{project}", "LONG": "abcdefgh", "SHORT": "abcdef", "WORD": "$SHORT"}
+        env = {"FLAG": str(True).lower(), "ROOT": str(self.project), "WORD": "$" + "SHORT"}
+        env.update(LONG=secret(123), SHORT=secret(1))
         with self.failing(env=env) as sandbox:
-            sandbox.run(["echo", "true", sandbox.path, "abcdefgh", "abcdef"])
+            sandbox.run(["echo", "true", sandbox.path, secret(123), secret(1)])
         args = record_of(sandbox.path)["commands"][0]["args"][1:]
         self.assertEqual(args, ["true", str(sandbox.path), "[$LONG]", "[$SHORT]"])
+
+    def test_names_that_sound_like_secrets(self):
+        names = (
+            *("DB_PASS", "API_KEY_2", "apiKey", "GH_PAT", "MYSQL_PWD", "PGPASSWORD", "SSH_PASSPHRASE"),
+            *("KEY_FOR_STRIPE", "BASIC_AUTH", "SENTRY_DSN", "SESSION_COOKIE", "npm_config__authToken"),
+        )
+        for name in names:
+            with self.subTest(name):
+                with mock.patch.dict(os.environ, {name: secret(22)}), self.failing() as sandbox:
+                    sandbox.run(["printenv", name], check=True)
+                self.assertIn(f"[stdout]\n[${name}]", uploaded(sandbox))
+                with self.failing(env={name: "hunter-literal"}) as sandbox:
+                    sandbox.run(["printenv", name], check=True)
+                self.assertNotIn("hunter", uploaded(sandbox))
+
+    def test_names_that_only_look_alike(self):
+        os.environ.update(
+            dict.fromkeys(("KEYBOARD", "BYPASS_CACHE", "AUTHOR", "MONKEY", "COMPASS"), "plain-word")
+        )
+        with self.failing() as sandbox:
+            sandbox.run(["echo", "plain-word"])
+        self.assertIn("[stdout]\nplain-word", uploaded(sandbox))
+
+    def test_the_secret_part_of_a_url_or_a_command_is_hidden_on_its_own(self):
+        os.environ["DATABASE_URL"] = f"postgres://me:{secret(11)}@db/notes"
+        env = {"HOOK": f"{{repo}}/x --token {secret(22)}", "FEED": "http://me:hunter33@feeds/"}
+        with self.failing(env=env) as sandbox:
+            sandbox.run(["echo", secret(11), secret(22), secret(33)])
+        self.assertIn("[$DATABASE_URL] [$HOOK] [$FEED]", uploaded(sandbox))
+        self.assertNotIn("hunter", uploaded(sandbox))
+
+    def test_a_token_that_one_command_prints_and_a_later_one_is_given(self):
+        with self.failing() as sandbox:
+            token = sandbox.run(["sh", "-c", "echo hun''ter$$$$"]).stdout.strip()
+            sandbox.run(["cat", "-", token], input=token, env={"TICKET": None})
+            sandbox.run(["true"], env={"TICKET": token})
+            self.assertNotIn("hunter", uploaded(sandbox))  # The test may be killed at any time.
+            sandbox.run(["echo", "after"])
+        self.assertNotIn("hunter", uploaded(sandbox))
+        self.assertRegex(uploaded(sandbox), r"(?s)\[stdout\]\n\[\$TICKET\]\n.*\$ true.*\$ echo after")
+
+    def test_a_known_token_in_a_title_or_a_suite(self):
+        os.environ["DEPLOY_TOKEN"] = secret(11)
+        repo = self.keep(f"log in {secret(11)} {secret(22)}", suite=secret(11), env={"API": secret(22)})
+        self.assertNotIn("hunter", str(repo))
+
+    @needs_module("pytest")
+    def test_a_known_token_in_a_parameters_id(self):
+        self.write(
+            "test_login.py",
+            """
+            import os, pytest
+            @pytest.mark.parametrize("token", [os.environ["DEPLOY_TOKEN"]])
+            def test_login(sandbox, token):
+                sandbox.run(["false", token], check=True)
+            """,
+        )
+        done = self.python(
+            "-m", "pytest", "-p", "skyreach_testkit.pytest_plugin", env={"DEPLOY_TOKEN": secret(22)}
+        )
+        self.assertEqual(done.returncode, 1, done.stdout)
+        [repo] = self.kept()
+        self.assertNotIn("hunter", f"{repo} {record_of(repo)}")
+        self.assertIn(
+            "Rerun the test (replace [$DEPLOY_TOKEN] with its value)",
+            self.python("-m", "skyreach_testkit", "show").stdout,
+        )
+
+    def test_a_diff_hides_what_a_file_holds(self):
+        with self.failing(env={"API": secret(22)}) as sandbox:
+            sandbox.run(["sh", "-c", "echo key=$API > settings"])
+        self.assertIn("+key=[$API]", uploaded(sandbox))
+        self.assertNotIn("hunter", uploaded(sandbox))

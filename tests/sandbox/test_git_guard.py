@@ -90,11 +90,19 @@ class Climbing(CheckoutCase):
             ["-c", "a.b=c", "-C", "sub", "-C", "../../../.."],
             [f"--git-dir={self.project}/.git"],
             ["--no-pager", "--work-tree", self.project],
+            ["--attr-source", "HEAD", "-C", self.project],
+            ["--config-env", "a.b=HOME", "--literal-pathspecs", "-C", self.project],
+            ["--an-option-of-tomorrow", "value", "-C", self.project],
+            ["--git-dir=../.git", "-C", "sub", "-C", ".."],
         ):
             with self.subTest(options), self.assertRaisesRegex(ValueError, "acts on the sandbox only"):
                 box.git(*options, "reset", "--hard")
         (box.path / ".git").symlink_to(self.project / ".git")
         self.assertRaisesRegex(ValueError, "acts on the sandbox only", box.commit)
+
+    def test_a_short_timeout_is_for_the_program_and_not_for_the_helper(self):
+        for timeout in (0, 0.001):
+            self.assertEqual(self.sandbox(init_git=True, timeout=timeout).git("status", "--short"), "")
 
     def test_the_helper_works_in_other_repositories_of_the_sandbox(self):
         box = self.sandbox(init_git=True)

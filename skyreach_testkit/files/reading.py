@@ -1,0 +1,21 @@
+"""Reads a whole file that a program may have left in any state."""
+
+import os
+import stat
+
+from ..text.display import one_line
+from ..text.limits import MOST_READ, readable_limit
+
+
+def read_file(path: str | os.PathLike[str], most: int = MOST_READ) -> bytes:
+    # Without O_NONBLOCK, opening a FIFO would wait for a writer.
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode):
+            raise ValueError(f"{one_line(path)} is a FIFO or a device, which may never end: give a real file")
+        if status.st_size > most:
+            raise ValueError(
+                f"{one_line(path)} has {status.st_size:,} bytes, and the kit reads {readable_limit(most)} "
+                "at most: check its size or its hash instead"
+            )
+        return file.read()

@@ -1,0 +1,171 @@
+"""A full disk, the limit of open files, and Ctrl-C at a bad moment."""
+
+import json
+import subprocess
+
+from tests.process.running import ProcessCase, needs_proc
+from tests.support import PRIVATE, PYTHON, can_mount
+
+ON_A_SMALL_DISK = """
+import contextlib, glob, json, os, subprocess, sys
+from skyreach_testkit import Sandbox
+from skyreach_testkit.cli import main
+
+os.mkdir("disk")
+subprocess.run(["mount", "-t", "tmpfs", "-o", "size=256k", "none", "disk"], check=True)
+os.environ["TEST_REPO_BASE"] = "disk/base"
+
+def fill():
+    with contextlib.suppress(OSError), open("disk/filler", "wb", buffering=0) as file:
+        while True:
+            file.write(bytes(4096))
+"""
+FEW_FILES = """
+import errno, os, resource, threading
+from skyreach_testkit import Layout, Sandbox
+
+def open_files():
+    return set(map(int, os.listdir("/proc/self/fd")))
+
+def at_each_limit(action):
+    limits, failures = resource.getrlimit(resource.RLIMIT_NOFILE), 0
+    for room in range(100):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (len(open_files()) - 1 + room, limits[1]))
+        try:
+            action()
+        except OSError as error:
+            assert error.errno == errno.EMFILE, error
+            failures += 1
+        finally:
+            resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    return failures
+"""
+INTERRUPTED = """
+import os, signal, sys, unittest
+from skyreach_testkit import SandboxTestCase
+
+class Daemon(SandboxTestCase):
+    def test_it(self):
+        self.run_command(["sh", "-c", "setsid sleep 100 >&- 2>&- & echo $! > $0", f"{os.getcwd()}/out/{sys.argv[1]}.pid"])
+        self.addCleanup(sys.setprofile, count)
+    isolation = None
+
+def count(frame, event, _, calls=[0]):
+    calls[0] += event == "call" and "skyreach_testkit" in frame.f_code.co_filename
+    if calls[0] == int(sys.argv[1]):
+        sys.setprofile(None)
+        print("pressed", flush=True)
+        signal.raise_signal(signal.SIGINT)
+
+unittest.main(argv=["interrupted"])
+"""
+
+
+@can_mount
+class FullDisk(ProcessCase):
+    def on_a_small_disk(self, code):
+        script = self.write("full.py", ON_A_SMALL_DISK + self.write("part", code).read_text())
+        options = {"cwd": self.project, "env": self.environment(), "capture_output": True, "text": True}
+        done = subprocess.run([*PRIVATE, PYTHON, script], **options)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done
+
+    def test_the_base_gets_its_ignore_file_once_there_is_room(self):
+        done = self.on_a_small_disk("""
+            fill()
+            try:
+                Sandbox().__enter__()
+            except OSError as error:
+                print(error)
+            os.unlink("disk/filler")
+            with Sandbox():
+                print(open("disk/base/.gitignore").read())
+        """)
+        self.assertRegex(done.stdout, r"No space left.*TEST_REPO_BASE.*\n/\*\n")
+
+    def test_the_record_stays_whole_and_a_failed_test_lists_as_failed(self):
+        done = self.on_a_small_disk("""
+            with contextlib.suppress(AssertionError), Sandbox() as sandbox:
+                sandbox.run(["echo", "first"])
+                fill()
+                for _ in range(5):
+                    assert sandbox.run(["echo", "x" * 3000]).exit_code == 0
+                    json.load(open(f"{sandbox.path}.kit/record.json"))
+                raise AssertionError
+            main(["list", "--json"])
+        """)
+        [listed] = json.loads(done.stdout)
+        self.assertEqual((listed["outcome"], listed["problem"]), ("failed", None))
+        self.assertIn("The record of this sandbox could not be written", done.stderr)
+
+    def test_so_does_one_that_never_had_a_record(self):
+        done = self.on_a_small_disk("""
+            with contextlib.suppress(AssertionError), Sandbox() as sandbox:
+                fill()
+                raise AssertionError
+            main(["show"])
+        """)
+        self.assertRegex(done.stdout, r"(?s)Outcome: failed.*the disk was full")
+
+
+@needs_proc
+class OpenFiles(ProcessCase):
+    def with_few_files(self, code):
+        done = self.python(self.write("few.py", FEW_FILES + self.write("part", code).read_text()))
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done
+
+    def test_the_stubs_answer_again_after_a_failed_accept(self):
+        done = self.with_few_files("""
+            import socket
+            failed, real_accept = threading.Event(), socket.socket.accept
+            def accept(listener):
+                try:
+                    return real_accept(listener)
+                except OSError:
+                    failed.set()
+                    raise
+            socket.socket.accept = accept
+            with Sandbox(timeout=20) as box:
+                box.stub("tool").on(stdout="answered ")
+                program = box.spawn(["sh", "-c", "read line; tool; tool"])
+                limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+                resource.setrlimit(resource.RLIMIT_NOFILE, (8, limits[1]))
+                program.send_line("go")
+                assert failed.wait(20)
+                resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+                print(program.wait().stdout)
+        """)
+        self.assertEqual(done.stdout, "answered answered \n")
+
+    def test_a_sandbox_that_fails_at_any_step_leaks_no_descriptor(self):
+        done = self.with_few_files("""
+            def whole_test():
+                with Sandbox(layout=Layout({"a/b": ""})) as box:
+                    box.stub("tool").on()
+                    box.spawn(["true"]).wait()
+                    box.run(["true"], tty=True)
+            whole_test()
+            before = open_files()
+            print(at_each_limit(whole_test))
+            for thread in threading.enumerate()[1:]:
+                thread.join(10)
+            assert open_files() == before, [os.readlink(f"/proc/self/fd/{n}") for n in sorted(open_files() - before)[:-1]]
+        """)
+        self.assertGreater(int(done.stdout), 10)
+        self.assertNotIn("ResourceWarning", done.stderr)
+
+
+@needs_proc
+class CtrlC(ProcessCase):
+    def test_at_any_call_of_the_teardown_it_leaves_no_daemon(self):
+        script, pressed = self.write("interrupted.py", INTERRUPTED), 0
+        (self.project / "out").mkdir()
+        # Each of the first calls, which lead up to the sandbox's end, and then a sample.
+        for call in (*range(1, 20), *range(20, 400, 19)):
+            with self.subTest(call):
+                done = self.python(script, str(call))
+                pressed += "pressed" in done.stdout
+                self.assertEqual("KeyboardInterrupt" in done.stderr, "pressed" in done.stdout, done.stderr)
+                self.assertEnded(self.pids(self.project / "out"))
+        self.assertGreater(pressed, 20)

@@ -1,0 +1,196 @@
+"""Odd input ends quickly, with an error that names the file. Each case runs under a cap on memory and time."""
+
+import textwrap
+
+from tests.support import ScratchCase, needs_module
+
+CAPPED = """
+import os, pathlib, resource, unittest
+from skyreach_testkit import Layout, SandboxTestCase
+resource.setrlimit(resource.RLIMIT_DATA, (600 << 20,) * 2)
+resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+
+def sparse(path, size):
+    with open(path, "wb") as file:
+        file.truncate(size)
+
+def dig(top, name, depth):
+    folder = os.open(top, os.O_RDONLY)
+    for _ in range(depth):
+        os.mkdir(name, dir_fd=folder)
+        folder, above = os.open(name, os.O_RDONLY, dir_fd=folder), folder
+        os.close(above)
+    os.close(os.open("leaf", os.O_CREAT, dir_fd=folder))
+
+def bomb(line="a{{n}}: &a{{n}} [{{refs}}]"):
+    lines = [line.format(n=n, refs=", ".join([f"*a{{n - 1}}"] * 10)) for n in range(1, 10)]
+    return "\\n".join(["a0: &a0 {{x: 1, y: 2}}", *lines])
+
+class Odd(SandboxTestCase):
+    layout = Layout()
+    def test_it(self):
+        box, repo = self.sandbox, self.repo
+{}
+
+unittest.main()
+"""
+
+
+class LimitCase(ScratchCase):
+    def attempt(self, code):
+        body = textwrap.indent(textwrap.dedent(code).strip(), " " * 8)
+        return self.python(self.write("odd.py", CAPPED.format(body)))
+
+    def assertRefused(self, code, message):
+        done = self.attempt(code)
+        self.assertRegex(done.stderr, f"\nValueError: {message}")
+        self.assertNotRegex(done.stderr, "MemoryError|RecursionError|could not finish")
+
+    def assertPasses(self, code):
+        done = self.attempt(code)
+        self.assertEqual(done.returncode, 0, done.stderr)
+
+    def shown(self):
+        done = self.python("-m", "skyreach_testkit", "show")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout
+
+
+class Endless(LimitCase):
+    def test_no_reader_waits_for_a_fifo_or_a_device(self):
+        for reader in ("read_json", "read_jsonl", "read_yaml"):
+            for make in ("os.mkfifo(repo / 'pipe')", "os.symlink('/dev/zero', repo / 'pipe')"):
+                with self.subTest(reader, make=make):
+                    self.assertRefused(f"{make}; box.{reader}('pipe')", r".*/pipe is a FIFO or a device")
+
+    def test_nor_do_the_commands_for_one_in_place_of_the_record(self):
+        self.attempt("""
+            box.run(["true"])
+            for name in ("record.json", "commands.log"):
+                os.unlink(f"{repo}.kit/{name}")
+                os.mkfifo(f"{repo}.kit/{name}")
+            os._exit(1)
+        """)
+        self.assertRegex(self.shown(), "(?s)record.json is a FIFO.*commands.log is a FIFO")
+
+    def test_nor_does_a_snapshot_for_one_in_place_of_its_file(self):
+        code = """
+            os.makedirs("snapshots/odd")
+            os.mkfifo("snapshots/odd/Odd.test_it.snap")
+            self.assertSnapshot("text")
+        """
+        self.assertRefused(code, r".*test_it.snap is a FIFO")
+
+
+class Large(LimitCase):
+    def test_a_terabyte_is_named_by_the_check_and_by_show(self):
+        code = "with self.assertChanges(created=['*']): sparse(repo / 'disk.img', 1 << 40)"
+        self.assertRefused(code, r".*ignore=\n  disk.img \(1,099,511,627,776 bytes; the limit is 4 GiB")
+        self.assertRegex(self.shown(), r"\? +disk.img \(not compared: 1,099")
+
+    def test_the_cure_works(self):
+        self.assertPasses("with self.assertChanges(ignore=['*.img']): sparse(repo / 'disk.img', 1 << 40)")
+
+    def test_below_the_limit_a_large_file_is_compared_in_little_memory(self):
+        self.assertPasses("""
+            sparse(repo / "big", 1 << 30)
+            with self.assertChanges(modified=["big"]), open(repo / "big", "r+b") as file:
+                file.seek(1 << 29)
+                file.write(b"x")
+        """)
+
+    def test_what_reads_a_whole_file_refuses_a_gigabyte(self):
+        for use in (
+            "self.assertSnapshot(repo)",
+            "self.assertSnapshot(repo / 'big.t')",
+            "box.read_json('big.t')",
+            "self.assertTranscript(repo / 'big.t')",
+        ):
+            with self.subTest(use):
+                self.assertRefused(f"sparse(repo / 'big.t', 1 << 30); {use}", r".*/big.t .*256 MiB")
+
+    def test_a_layout_refuses_a_terabyte(self):
+        self.assertRefused("sparse(repo / 'big', 1 << 40); Layout.from_directory(repo)", r".*/big .*4 GiB")
+
+
+class Aliases(LimitCase):
+    @needs_module("yaml")
+    def test_a_bomb_is_refused_when_it_is_read(self):
+        for text in ("bomb()", "bomb('a{n}: &a{n} {{<<: [{refs}]}}')"):
+            with self.subTest(text):
+                code = f"box.write('bomb.yaml', {text}); box.read_yaml('bomb.yaml')"
+                self.assertRefused(code, r".*/bomb.yaml repeats over 2,000,000 values")
+
+    @needs_module("yaml")
+    def test_one_that_the_test_parsed_itself_does_no_harm_either(self):
+        parse = "import yaml; data = yaml.safe_load(bomb()); "
+        self.assertRefused(parse + "self.assertSnapshot(data)", "the data repeats over")
+        self.assertRefused(parse + "self.assertShape(data, data)", "the shape repeats over")
+        self.assertRefused(parse + "box.write('out.json', data)", "the data for 'out.json' repeats over")
+        done = self.attempt(parse + "self.assertShape(data, {'a9': 1})")
+        self.assertIn("a9: expected 1, got [[[[[[[[[{'x': 1", done.stderr)
+
+    @needs_module("yaml")
+    def test_ordinary_aliases_are_fine(self):
+        self.assertPasses("""
+            jobs = "".join(f"job{n}: {{<<: *all, n: {n}}}\\n" for n in range(1000))
+            box.write("ci.yaml", f"all: &all {{steps: {list(range(100))}}}\\n{jobs}")
+            self.assertShape(box.read_yaml("ci.yaml"), {"job999": {"n": 999, "steps": [0, ..., 99]}})
+        """)
+
+
+class Deep(LimitCase):
+    @needs_module("yaml")
+    def test_data(self):
+        texts = {
+            "read_yaml": ["'- ' * 600 + 'x'", "'[' * 600 + 'x' + ']' * 600", "'[' * 10**5 + ']' * 10**5"],
+            "read_json": ["'[' * 10**6 + ']' * 10**6"],
+        }
+        for reader, text in ((reader, text) for reader in texts for text in texts[reader]):
+            with self.subTest(text):
+                code = f"box.write('deep', {text}); box.{reader}('deep')"
+                self.assertRefused(code, r".*/deep is nested more than 200 levels")
+
+    def test_data_just_below_the_limit_passes_every_check(self):
+        self.assertPasses("""
+            os.environ["SKYREACH_SNAPSHOTS"] = "always"
+            box.write("deep.json", "[" * 200 + "]" * 200)
+            self.assertShape(data := box.read_json("deep.json"), data)
+            self.assertSnapshot(data)
+            box.write("again.json", data)
+            dig(repo, "d", 199)
+            self.assertSnapshot(repo / "d")
+            Layout.from_directory(repo)
+        """)
+
+    def test_folders(self):
+        for use in ("self.assertSnapshot(repo)", "Layout.from_directory(repo)"):
+            with self.subTest(use):
+                self.assertRefused(f"dig(repo, 'd', 520); {use}", r"the folder /.* is nested more than 200")
+        self.assertIn("created  d/d/d/", self.shown())
+        self.assertPasses("with self.assertChanges(created=['**/leaf']): dig(repo, 'd', 520)")
+
+    def test_a_path_past_the_systems_limit(self):
+        code = "with self.assertChanges(created=['**']): dig(repo, 'long' * 50, 30)"
+        self.assertRefused(
+            code, r".*ignore=\n  longlong.* \[\.\.\.\] .*\(its path is too long for the system"
+        )
+        self.assertIn("not compared: its path is too long", self.shown())
+        self.assertPasses(code.replace("created", "ignore"))
+        self.assertRefused("dig(repo, 'long' * 50, 30); self.assertSnapshot(repo)", ".*longlong.* too long")
+
+
+class Types(LimitCase):
+    @needs_module("yaml")
+    def test_a_value_that_does_not_fit_its_tag_names_the_file(self):
+        for text in (
+            "a: !!int x",
+            "a: !!float x",
+            "a: !!bool x",
+            "a: !!int ''",
+            "a: !unknown x",
+            "? [a]\n: 1",
+        ):
+            with self.subTest(text):
+                code = f"box.write('typed.yaml', {text!r}); box.read_yaml('typed.yaml')"
+                self.assertRefused(code, r".*/typed.yaml is not valid YAML")
