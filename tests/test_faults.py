@@ -46,7 +46,8 @@ from skyreach_testkit import SandboxTestCase
 
 class Daemon(SandboxTestCase):
     def test_it(self):
-        self.run_command(["sh", "-c", "setsid sleep 100 >&- 2>&- & echo $! > $0", f"{os.getcwd()}/out/{sys.argv[1]}.pid"])
+        file = f"{os.getcwd()}/out/{sys.argv[1]}.pid"
+        self.run_command(["sh", "-c", "setsid sleep 100 >&- 2>&- & echo $! > $0", file])
         self.addCleanup(sys.setprofile, count)
     isolation = None
 
@@ -130,7 +131,7 @@ class OpenFiles(ProcessCase):
                 box.stub("tool").on(stdout="answered ")
                 program = box.spawn(["sh", "-c", "read line; tool; tool"])
                 limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-                resource.setrlimit(resource.RLIMIT_NOFILE, (8, limits[1]))
+                resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
                 program.send_line("go")
                 assert failed.wait(20)
                 resource.setrlimit(resource.RLIMIT_NOFILE, limits)
@@ -150,7 +151,7 @@ class OpenFiles(ProcessCase):
             print(at_each_limit(whole_test))
             for thread in threading.enumerate()[1:]:
                 thread.join(10)
-            assert open_files() == before, [os.readlink(f"/proc/self/fd/{n}") for n in sorted(open_files() - before)[:-1]]
+            assert open_files() == before
         """)
         self.assertGreater(int(done.stdout), 10)
         self.assertNotIn("ResourceWarning", done.stderr)

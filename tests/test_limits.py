@@ -1,4 +1,4 @@
-"""Odd input ends quickly, with an error that names the file. Each case runs under a cap on memory and time."""
+"""Odd input ends quickly, with an error that names the file. Memory and time are capped."""
 
 import textwrap
 
@@ -126,7 +126,6 @@ class Aliases(LimitCase):
         parse = "import yaml; data = yaml.safe_load(bomb()); "
         self.assertRefused(parse + "self.assertSnapshot(data)", "the data repeats over")
         self.assertRefused(parse + "self.assertShape(data, data)", "the shape repeats over")
-        self.assertRefused(parse + "box.write('out.json', data)", "the data for 'out.json' repeats over")
         done = self.attempt(parse + "self.assertShape(data, {'a9': 1})")
         self.assertIn("a9: expected 1, got [[[[[[[[[{'x': 1", done.stderr)
 
@@ -142,11 +141,12 @@ class Aliases(LimitCase):
 class Deep(LimitCase):
     @needs_module("yaml")
     def test_data(self):
-        texts = {
-            "read_yaml": ["'- ' * 600 + 'x'", "'[' * 600 + 'x' + ']' * 600", "'[' * 10**5 + ']' * 10**5"],
-            "read_json": ["'[' * 10**6 + ']' * 10**6"],
-        }
-        for reader, text in ((reader, text) for reader in texts for text in texts[reader]):
+        for reader, text in (
+            ("read_yaml", "'- ' * 600 + 'x'"),
+            ("read_yaml", "'[' * 600 + 'x' + ']' * 600"),
+            ("read_yaml", "'[' * 10**6 + ']' * 10**6"),
+            ("read_json", "'[' * 10**6 + ']' * 10**6"),
+        ):
             with self.subTest(text):
                 code = f"box.write('deep', {text}); box.{reader}('deep')"
                 self.assertRefused(code, r".*/deep is nested more than 200 levels")

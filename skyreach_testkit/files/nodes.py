@@ -1,12 +1,13 @@
 """One file, folder or link of a layout, and how it is put on disk."""
 
+import errno
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from ..system.writing import write_file
-from ..text.display import one_line
+from ..text.display import one_line, shortened
 from ..text.limits import DEEPEST, MOST_COMPARED, readable_limit, too_deep
 from .data import serialize
 from .reading import read_file
@@ -99,5 +100,11 @@ def read_nodes(root: str, prefix: str = "", most: int = MOST_COMPARED) -> dict[s
             else:
                 nodes[name] = Node("file", read_file(item.path, most), status.st_mode & 0o777)
 
-    read_folder(root, prefix, 0)
+    try:
+        read_folder(root, prefix, 0)
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:
+            raise
+        path = shortened(one_line(error.filename), 300)
+        raise ValueError(f"{path} is too long a path for the system: give a folder without it") from None
     return nodes

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
+from ..text.arguments import StrPath
 from ..text.display import quote, visible
 
 # Shorter values are mostly flags, and would blot out ordinary words.
@@ -65,7 +66,7 @@ class Secrets:
     def locate(self, repo: str, home: str) -> None:
         self._folders = {"{home}": home, "{repo}": repo, **self._folders}  # Each may lie in the next.
 
-    def notice(self, variables: Mapping[str, str | os.PathLike[str] | None]) -> None:
+    def notice(self, variables: Mapping[str, StrPath | None]) -> None:
         """A test may set a variable in its own process at any time, so this is called for each command."""
         for name in filter(_may_hold_secret, list(variables)):
             value = str(variables.get(name) or "")
@@ -95,6 +96,13 @@ class Secrets:
         # In one pass and past the stand-ins, or a value could be found again in one of their names.
         pattern = "|".join([*map(re.escape, found), _STAND_IN])
         return re.sub(pattern, lambda m: f"[${self._names[m[0]]}]" if m[0] in self._names else m[0], text)
+
+    def scrub_names(self, overrides: Mapping[str, StrPath | None], *names: str) -> list[str]:
+        """For the names of a sandbox's folders, which are chosen before any command has run."""
+        for variables in (os.environ, overrides):
+            self.notice(variables)
+        self.split_overrides({n: str(v) for n, v in overrides.items() if v and str(v) in "/".join(names)})
+        return list(map(self.scrub, names))
 
     def take_news(self) -> list[str]:
         """The values that have become secret since the last call."""

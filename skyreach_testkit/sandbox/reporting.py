@@ -47,7 +47,8 @@ def report(session: Session, outcome: str, failure: str) -> str:
     record.keep_reason = secrets.scrub(session.keep_reason) or None
     record.builds = [build.place.name for build in session.builds.all]
     if record.ended and session.keep_reason != BUILD_REASON:
-        record.written = {name: node.fingerprint() for name, node in session.written.items()}
+        names = [name for name in session.written if secrets.scrub(name) == name]
+        record.written = {name: session.written[name].fingerprint() for name in names}
         record.diffs = _diffs(session, {**record.layout, **record.written})
     journal.conclude()
     if not failure:
@@ -75,7 +76,7 @@ def _diffs(session: Session, before: dict[str, str]) -> dict[str, Diff]:
         if old is None or new is None or name.startswith("~/") or len(diffs) == _MOST_DIFFS:
             continue
         old, new = map(session.secrets.scrub, (old, new))
-        if old != new:
+        if old != new and session.secrets.scrub(name) == name:
             label = one_line(name)
             text = diff(old, new, f"{label}, before", f"{label}, after", _DIFF_LINES)
             diffs[name] = Diff(digest=after.fingerprints.get(name, "").partition(":")[2], text=text)

@@ -113,13 +113,11 @@ class Session:
             len(".kit/home/") + plan.deepest_in_home,
             git_seed.DEEPEST_PATH if options.init_git else 0,
         )
-        self.secrets = secrets = Secrets(self.project, self.origin.source_files)
-        for variables in (os.environ, options.env):
-            secrets.notice(variables)
-        title = secrets.scrub(str(self.origin.function if options.title is None else options.title))
-        suite = secrets.scrub(str(options.suite)) if options.suite else self.origin.suite
-        place, self._lease = base.allocate(self.given_base, suite, title, deepest)
-        secrets.locate(place.repo, place.home)
+        self.secrets = Secrets(self.project, self.origin.source_files)
+        title = self.origin.function if options.title is None else options.title
+        names = self.secrets.scrub_names(options.env, str(options.suite or self.origin.suite), str(title))
+        place, self._lease = base.allocate(self.given_base, names[0], names[1], deepest)
+        self.secrets.locate(place.repo, place.home)
         try:
             if umask.hold_usual(self):  # After the allocation, so that the base is as the developer likes.
                 os.chmod(place.repo, 0o755)

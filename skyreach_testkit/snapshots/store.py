@@ -4,9 +4,11 @@ import contextlib
 from pathlib import Path
 from typing import Literal
 
+from ..files.reading import read_file
 from ..system.writing import replace_file
 from ..text.diff import diff
 from ..text.display import KIT_COMMAND, one_line, quote
+from ..text.limits import MOST_COMPARED
 from .fileformat import Snapshot, Unreadable, decode, encode
 
 
@@ -16,7 +18,7 @@ def pending_path(path: Path) -> Path:
 
 def load(path: Path) -> Snapshot | Unreadable | None:
     try:
-        return decode(path.read_bytes())
+        return decode(read_file(path, MOST_COMPARED))
     except FileNotFoundError:
         return None
     except Unreadable as problem:

@@ -56,8 +56,8 @@ class Secrets(KeptCase):
 
     def test_a_value_in_the_working_folder_is_hidden(self):
         with self.failing(env={"API": secret(22)}) as sandbox:
-            sandbox.write("hunter22/file", "")
-            sandbox.run(["true"], cwd="hunter22")
+            sandbox.write(f"{secret(22)}/file", "")
+            sandbox.run(["sh", "-c", "echo text > other"], cwd=secret(22))
         self.assertNotIn("hunter", uploaded(sandbox))
 
     def test_an_inherited_value_with_a_telling_name_is_hidden_whenever_it_was_set(self):
@@ -73,7 +73,7 @@ class Secrets(KeptCase):
         script = "stty -echo; echo Password:; read answer"
         with self.failing() as sandbox, sandbox.spawn(["sh", "-c", script], tty=True) as program:
             program.expect("Password:")
-            program.send_line("hunter22")
+            program.send_line(secret(22))
             program.wait()
         self.assertNotIn("hunter", uploaded(sandbox))
 
