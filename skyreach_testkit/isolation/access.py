@@ -29,7 +29,7 @@ class Access:
         self._denied = set(located(policy.deny_read))
         self._allowed = {*self._granted, *located((context.project, context.private))}
         self._allowed.update(_resolved_once(toolchains.SYSTEM_FOLDERS))
-        self._allow_tools(toolchains.interpreter_and_managers())
+        self._allow_tools(set(map(os.path.realpath, toolchains.interpreter_and_managers())))
         self._bytecode: str | None = None
         self._bytecode_allowed: str | None = None
         self._commands_seen: set[tuple[str, ...]] = set()
@@ -43,7 +43,8 @@ class Access:
         if command not in self._commands_seen:
             self._commands_seen.add(command)
             folders = [folder for folder in launch.search_path if os.path.isabs(folder)]
-            if self._allow_tools(toolchains.installations(folders, launch.programs) | {*launch.builds}):
+            tools = toolchains.installations(folders, launch.programs)
+            if self._allow_tools(tools.union(map(os.path.realpath, launch.builds))):
                 self._inodes = None
         # A rule is tied to an inode, so it misses a folder that the test has made, or made again, since.
         return self._inodes != list(map(_inode, self._granted))
@@ -84,10 +85,9 @@ class Access:
         self._inodes = inodes
         return ruleset
 
-    def _allow_tools(self, paths: set[str]) -> bool:
+    def _allow_tools(self, real_paths: set[str]) -> bool:
         # What the policy names outright is not reopened because a tool happens to be installed there.
-        real = {os.path.realpath(path) for path in paths} - self._denied
-        hidden = {path for path in real if not self._is_readable(path)}
+        hidden = {path for path in real_paths - self._denied if not self._is_readable(path)}
         self._allowed |= hidden
         return bool(hidden)
 

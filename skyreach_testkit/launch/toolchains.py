@@ -39,16 +39,17 @@ _TOOL_HOMES = {
 
 def toolchain_variables() -> dict[str, str]:
     """Point each installed version manager, and Python's user site, at the real home."""
+    return {**_tool_homes(), **({"PYTHONUSERBASE": _user_base()} if _user_sites() else {})}
+
+
+def _tool_homes() -> dict[str, str]:
     home = os.path.expanduser("~")
     parents = {name: os.environ.get(name) or f"{home}/{default}" for name, default in XDG_FOLDERS.items()}
     found = {
         variable: os.environ.get(variable) or f"{parents.get(parent, home)}/{folder}"
         for variable, (parent, folder) in _TOOL_HOMES.items()
     }
-    found = {variable: folder for variable, folder in found.items() if os.path.isdir(folder)}
-    if _user_sites():
-        found["PYTHONUSERBASE"] = _user_base()
-    return found
+    return {variable: folder for variable, folder in found.items() if os.path.isdir(folder)}
 
 
 def _user_base() -> str:
@@ -70,15 +71,14 @@ def lend_tool_versions(private_home: str) -> None:
 
 def interpreter_and_managers() -> set[str]:
     """What this interpreter, the kit and the version managers need to read."""
-    paths = {os.path.dirname(os.path.dirname(__file__)), *_user_sites()}
-    paths.update(folder for name, folder in toolchain_variables().items() if name in _TOOL_HOMES)
+    paths = {os.path.dirname(os.path.dirname(__file__)), *_user_sites(), *_tool_homes().values()}
     for prefix in {sys.prefix, sys.base_prefix, sys.base_exec_prefix}:
         paths.update([f"{prefix}/bin", f"{prefix}/lib"] if _is_shared(prefix) else [prefix])
     return paths
 
 
 def installations(search_path: Iterable[str], programs: Iterable[str]) -> set[str]:
-    """Where the programs, and the tools in these folders, are installed."""
+    """The real paths at which the programs, and the tools in these folders, are installed."""
     paths = {path for program in programs for path in _installation_of(program)}
     for folder in search_path:
         with contextlib.suppress(OSError):

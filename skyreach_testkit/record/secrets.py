@@ -122,7 +122,8 @@ class Secrets:
 
     def _with_placeholders(self, value: str) -> str:
         for placeholder, folder in self._folders.items():
-            value = re.sub(rf"(?<![\w./}}-]){re.escape(folder)}(?![\w.-])", placeholder, value)
+            if folder in value:  # Compiling the pattern costs as much as a small command.
+                value = re.sub(rf"(?<![\w./}}-]){re.escape(folder)}(?![\w.-])", placeholder, value)
         return value
 
     def _is_sandbox_path(self, value: str) -> bool:

@@ -114,9 +114,11 @@ class Session:
             git_seed.DEEPEST_PATH if options.init_git else 0,
         )
         self.secrets = Secrets(self.project, self.origin.source_files)
-        title = self.origin.function if options.title is None else options.title
-        names = self.secrets.scrub_names(options.env, str(options.suite or self.origin.suite), str(title))
-        place, self._lease = base.allocate(self.given_base, names[0], names[1], deepest)
+        suite, title = self.origin.suite, self.origin.function
+        if options.suite or options.title is not None:
+            given = (options.suite or suite, title if options.title is None else options.title)
+            suite, title = self.secrets.scrub_names(options.env, *map(str, given))
+        place, self._lease = base.allocate(self.given_base, suite, title, deepest)
         self.secrets.locate(place.repo, place.home)
         try:
             if umask.hold_usual(self):  # After the allocation, so that the base is as the developer likes.

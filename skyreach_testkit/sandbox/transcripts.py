@@ -22,6 +22,7 @@ __unittest = __tracebackhide__ = True
 
 _SHELL = "/bin/sh"
 _SKIPPED = 80
+_TOKEN = os.urandom(12).hex()
 _LAST_EXITS = ([[b"exit"]], [[b"exit 0"]])  # When only this remains, no command is left out.
 # After each command the shell prints a token, the command's number and its exit code. It prints them to its
 # stdin, made a copy of its stdout: a command has another stdin, so its `exec` can't redirect them.
@@ -72,10 +73,10 @@ def check_transcript(session: Session, path: str) -> None:
     session.deferred_failures.append(failure)
 
 
-def _script(transcript: Transcript, token: str) -> bytes:
+def _script(transcript: Transcript) -> bytes:
     """Line numbers in the shell's messages come out as they do in cram."""
     folder, name = map(quote, os.path.split(transcript.path))
-    lines = [os.fsencode(_START.format(folder=folder, name=name, shell=_SHELL, token=token))]
+    lines = [os.fsencode(_START.format(folder=folder, name=name, shell=_SHELL, token=_TOKEN))]
     for number, step in enumerate(transcript.steps):
         is_empty = all(line.lstrip()[:1] in (b"", b"#") for line in step.command)
         lines.append(_STEP % (b"0" if is_empty else b'"$?"', b"\n".join(step.command), number))
@@ -84,12 +85,12 @@ def _script(transcript: Transcript, token: str) -> bytes:
 
 def _run(session: Session, transcript: Transcript) -> list[tuple[Step, bytes, int]]:
     """Return each command's output and exit code, or raise if the shell didn't get through them all."""
-    token, wiring, steps = os.urandom(12).hex(), Wiring(merge_stderr=True), transcript.steps
+    wiring, steps = Wiring(merge_stderr=True), transcript.steps
     script = f"{session.open_place().companion}/transcript-{os.urandom(4).hex()}.sh"
     launch, runner = session.prepare([script], [_SHELL], None, None, wiring)
     if not is_inside(folder := os.path.dirname(transcript.path), session.project):
         launch.search_path.append(folder)  # Isolation lets a command read these, as it does the project.
-    write_file(script, _script(transcript, token), 0o644)
+    write_file(script, _script(transcript), 0o644)
     journal, problem = session.journal(), ""
     entry = journal.started(launch, None)
     try:
@@ -103,7 +104,7 @@ def _run(session: Session, transcript: Transcript) -> list[tuple[Step, bytes, in
 
     # The shell signs its messages with the script's path, which differs in each run.
     printed = result.stdout_bytes.replace(os.fsencode(script), _SHELL.encode())
-    pieces = re.split(rb"%b (\d+) (\d+)\n" % token.encode(), printed)
+    pieces = re.split(rb"%b (\d+) (\d+)\n" % _TOKEN.encode(), printed)
     # An open quote can swallow the end of one command, and be closed by a later one.
     codes = [int(code) for at, code in enumerate(pieces[2::3]) if int(pieces[3 * at + 1]) == at]
     last = min(len(codes), len(steps) - 1)

@@ -26,6 +26,11 @@ class AssertChanges(LiveCase):
         self.assertEqual(changes.modified, [self.repo / "a.txt"])
         self.assertEqual(changes.deleted, [self.repo / "data/b.txt"])
 
+    def test_a_folders_name_gets_a_hint_that_is_safe_to_print(self):
+        message = self.unexpected("mkdir 'a\x1bb'; touch 'a\x1bb/file'", created=["a\x1bb"])
+        self.assertIn(r"(for the files in it, write a\x1bb/**)", message)
+        self.assertNotIn("\x1b", message)
+
     def test_without_patterns_nothing_may_change(self):
         for script, line in (
             ("touch .hidden", "created .hidden"),
