@@ -13,8 +13,8 @@ from .process.prompts import answer_prompts
 from .process.result import CommandResult
 from .process.runner import checked_timeout
 from .process.streams import Wiring
+from .sandbox.live import live_sandbox
 from .sandbox.sandbox import Sandbox, session_of
-from .sandbox.session import live_sandbox
 from .settings import KEEP_VARIABLE
 from .text.arguments import StrPath, as_words
 

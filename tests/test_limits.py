@@ -85,7 +85,9 @@ class Endless(LimitCase):
 class Large(LimitCase):
     def test_a_terabyte_is_named_by_the_check_and_by_show(self):
         code = "with self.assertChanges(created=['*']): sparse(repo / 'disk.img', 1 << 40)"
-        self.assertRefused(code, r".*ignore=\n  disk.img \(1,099,511,627,776 bytes; the limit is 4 GiB")
+        self.assertRefused(
+            code, r".*ignore=\n  disk.img \(not compared: 1,099,511,627,776 bytes; the limit is 4 GiB"
+        )
         self.assertRegex(self.shown(), r"\? +disk.img \(not compared: 1,099")
 
     def test_the_cure_works(self):
@@ -173,7 +175,7 @@ class Deep(LimitCase):
     def test_a_path_past_the_systems_limit(self):
         code = "with self.assertChanges(created=['**']): dig(repo, 'long' * 50, 30)"
         self.assertRefused(
-            code, r".*ignore=\n  longlong.* \[\.\.\.\] .*\(its path is too long for the system"
+            code, r".*ignore=\n  longlong.* \[\.\.\.\] .*: its path is too long for the system"
         )
         self.assertIn("not compared: its path is too long", self.shown())
         self.assertPasses(code.replace("created", "ignore"))

@@ -10,7 +10,7 @@ from ..files.scan import Scan, differences, scan
 from ..storage.place import Place
 from ..text.arguments import StrPath, as_words
 from ..text.diff import diff
-from ..text.display import first_few, indented, one_line, shortened
+from ..text.display import first_few, indented, one_line
 from ..text.parsing import as_text
 
 __unittest = __tracebackhide__ = True
@@ -114,9 +114,8 @@ class Watch:
             found.contents.update(home.contents)
             found.unchecked.update(home.unchecked)
         if found.unchecked:
-            lines = [f"{shortened(one_line(name), 200)} ({why})" for name, why in found.unchecked.items()]
-            cure = "remove them, or name them in ignore="
-            raise ValueError(f"these can't be compared; {cure}\n{indented(first_few(lines))}")
+            lines = indented(first_few(found.why_unchecked()))
+            raise ValueError(f"not all files can be checked; remove these, or name them in ignore=\n{lines}")
         return found
 
     def _relative(self, glob: str) -> str:

@@ -1,4 +1,4 @@
-"""``clean``"""
+"""``clean``: removes the kept sandboxes and the caches that nobody is using."""
 
 import argparse
 import os
@@ -79,9 +79,8 @@ def _clean_caches(base: str, options: argparse.Namespace, tally: Counter[str]) -
             problems = [] if options.dry_run else empty_caches(base)
     tally.update(stuck=len(problems), bytes=size)
     done = f"{'would remove' if options.dry_run else 'removed'} the caches ({readable_size(size)})"
-    print(
-        f"could not remove the caches:\n{indented(map(one_line, first_few(problems)))}" if problems else done
-    )
+    reasons = indented(map(one_line, first_few(problems)))
+    print(f"could not remove the caches:\n{reasons}" if problems else done)
 
 
 def _clean_one(place: Place, options: argparse.Namespace, tally: Counter[str], *, quiet: bool) -> list[str]:

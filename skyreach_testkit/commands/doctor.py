@@ -1,4 +1,4 @@
-"""``doctor``"""
+"""``doctor``: says what the kit finds on this machine, and tries a real command."""
 
 import argparse
 import contextlib
@@ -41,21 +41,15 @@ def run(options: argparse.Namespace) -> int:
         ),
         "File locks": _locks(nearest),
     }
-    trial = _trial(nearest) if writable else ""
-    facts["Trial run"] = trial or (
-        "a command wrote to its repo, and met a stub" if writable else "not possible"
-    )
+    trial = _trial(nearest) if writable else "not possible"
+    facts["Trial run"] = trial or "a command wrote to its repo, and met a stub"
     for name, fact in facts.items():
         print(f"{name + ':':14}{one_line(fact)}")
     # Each of these raises on a value that would fail every test.
     mode, snapshots = settings.isolation_mode(), settings.snapshot_mode()
     keep = "yes" if settings.keep_passing(settings.KEEP_VARIABLE) else "no"
     print(f"{'Settings:':14}SKYREACH_ISOLATION={mode} SKYREACH_SNAPSHOTS={snapshots} KEEP_TEST_REPOS={keep}")
-    return (
-        0
-        if writable and not trial and not (mode == "required" and landlock.shortfalls(refuse_tcp=False))
-        else 1
-    )
+    return 1 if trial or (mode == "required" and landlock.shortfalls(refuse_tcp=False)) else 0
 
 
 def _trial(folder: str) -> str:
@@ -91,10 +85,8 @@ def _git() -> str:
         said = subprocess.check_output([program, "--version"], text=True, errors="replace").strip()
     except (OSError, subprocess.CalledProcessError) as error:
         return f"{program} doesn't work: {error}"
-    is_recent = [int(number) for number in re.findall(r"\d+", said)[:2]] >= [2, 32]
-    return f"{said} ({program})" + (
-        "" if is_recent else "; 2.32 or later is needed to keep system settings out"
-    )
+    is_old = [int(number) for number in re.findall(r"\d+", said)[:2]] < [2, 32]
+    return f"{said} ({program})" + "; 2.32 or later is needed to keep system settings out" * is_old
 
 
 def _yaml() -> str:

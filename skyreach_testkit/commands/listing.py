@@ -1,4 +1,4 @@
-"""``list``"""
+"""``list``: a line for each kept sandbox."""
 
 import argparse
 import json

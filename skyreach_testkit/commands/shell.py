@@ -1,4 +1,4 @@
-"""``shell``"""
+"""``shell``: runs a shell, or one command, in a kept sandbox with the test's environment."""
 
 import argparse
 import contextlib

@@ -1,4 +1,4 @@
-"""``show``"""
+"""``show``: all that is known of one kept sandbox, and how to run its test again."""
 
 import argparse
 import os
@@ -12,7 +12,7 @@ from ..record.reader import read_log, read_record
 from ..record.secrets import stand_ins
 from ..sandbox.origin import rerun_command
 from ..storage.place import Place
-from ..text.display import counted, first_few, indented, one_line, quote, shortened, visible
+from ..text.display import counted, first_few, indented, one_line, quote, visible
 from .common import Relocation, chosen_place, readable_age
 from .kept import age_in_seconds
 
@@ -68,11 +68,11 @@ def _without_repeats(failure: str, log: str) -> str:
 
 def _file_sections(place: Place, record: Record) -> dict[str, str]:
     now = scan(place.repo)
-    before = {**record.layout, **{name: it for name, it in record.written.items() if name[:2] != "~/"}}
-    changed = differences({n: it for n, it in before.items() if n not in now.unchecked}, now.fingerprints)
-    lines = [
-        f"{'?':8} {shortened(one_line(n), 200)} (not compared: {why})" for n, why in now.unchecked.items()
-    ]
+    before = {**record.layout, **record.written}
+    in_home = {name for name in record.written if name.startswith("~/")}
+    before = {name: before[name] for name in before.keys() - in_home - now.unchecked.keys()}
+    changed = differences(before, now.fingerprints)
+    lines = [f"?        {line}" for line in now.why_unchecked()]
     lines += [f"{kind:8} {one_line(name)}" for kind, names in changed.items() for name in names]
     diffs = [
         found.text
@@ -89,20 +89,16 @@ def _file_sections(place: Place, record: Record) -> dict[str, str]:
 
 def _python() -> str:
     """The shortest word that starts this very interpreter."""
-    return next(
-        (name for name in ("python", "python3") if shutil.which(name) == sys.executable), sys.executable
-    )
+    names = [name for name in ("python", "python3") if shutil.which(name) == sys.executable]
+    return names[0] if names else sys.executable
 
 
 def _rerun_test(record: Record, moved: Relocation) -> str:
     folder = moved.path(record.rerun.cwd)
     args = [moved.path(arg) for arg in record.rerun.args]
     command = rerun_command(_python(), args, moved.path(record.rerun.import_root or ""), folder)
-    return (
-        command
-        if folder == os.getcwd() or not os.path.isdir(folder)
-        else f"(cd {quote(folder)} && {command})"
-    )
+    needs_cd = folder != os.getcwd() and os.path.isdir(folder)
+    return f"(cd {quote(folder)} && {command})" if needs_cd else command
 
 
 def _rerun_last(place: Place, command: Command, moved: Relocation) -> str:

@@ -7,6 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ..text.display import one_line, shortened
 from ..text.limits import MOST_COMPARED, readable_limit
 from .globs import matching
 
@@ -22,6 +23,9 @@ class Scan(NamedTuple):
     fingerprints: dict[str, str]
     contents: dict[str, bytes]
     unchecked: dict[str, str]
+
+    def why_unchecked(self) -> list[str]:
+        return [f"{shortened(one_line(n), 200)} (not compared: {why})" for n, why in self.unchecked.items()]
 
 
 def fingerprint(data: bytes, *, is_link: bool, mode: int) -> str:

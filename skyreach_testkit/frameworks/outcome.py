@@ -51,11 +51,8 @@ class Outcome:
             # pytest reports a subtest at once, with whatever sections it has by then.
             if self._item and self._failures:
                 self._report_early()
-        lists = [
-            found
-            for name in ("failures", "errors")
-            if isinstance(found := getattr(self.result, name, 0), list)
-        ]
+        found = (getattr(self.result, name, None) for name in ("failures", "errors"))
+        lists = [entries for entries in found if isinstance(entries, list)]
         sizes = [len(entries) for entries in lists]
         returned = getattr(self.result, method)(*args, **kwargs)
         for entries, size in zip(lists, sizes, strict=True):

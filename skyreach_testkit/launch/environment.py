@@ -42,19 +42,8 @@ _UNSET = (
     # Ways back into the real home
     *("XDG_*", "GNUPGHOME", "PYTHONSTARTUP", "UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache"),
     # The state of the shell, or the make, that started the suite. An exported function would beat a stub.
-    *(
-        "BASH_*",
-        "BASHOPTS",
-        "SHELLOPTS",
-        "ZDOTDIR",
-        "FPATH",
-        "CDPATH",
-        "OLDPWD",
-        "IFS",
-        "GLOBIGNORE",
-        "SHLVL",
-    ),
-    *("PS[0-4]", "PROMPT_COMMAND", "HISTFILE", "POSIXLY_CORRECT", "MAKEFLAGS", "MFLAGS", "MAKELEVEL"),
+    *("BASH_*", "BASHOPTS", "SHELLOPTS", "POSIXLY_CORRECT", "ZDOTDIR", "FPATH", "CDPATH", "OLDPWD", "IFS"),
+    *("GLOBIGNORE", "SHLVL", "PS[0-4]", "PROMPT_COMMAND", "HISTFILE", "MAKEFLAGS", "MFLAGS", "MAKELEVEL"),
     # Agents' sockets, which isolation can't close
     *("*_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "GPG_TTY", "GNOME_KEYRING_*"),
     *("DBUS_SESSION_BUS_ADDRESS", "TMUX", "TMUX_PANE", "STY"),

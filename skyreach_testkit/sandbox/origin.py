@@ -83,11 +83,9 @@ class Origin:
     def source_files(self) -> Iterator[str]:
         """The test's own and its base classes', and each conftest.py above them. Not all need exist."""
         for origin in filter(None, (self, Origin.of_running_test())):
-            bases = [kind.__module__ for kind in origin.kind.__mro__] if origin.kind else []
-            modules = [
-                sys.modules.get(name) for name in bases if name.partition(".")[0] not in _NOT_THE_CALLER
-            ]
-            yield from filter(None, [origin.file, *(getattr(module, "__file__", None) for module in modules)])
+            names = [kind.__module__ for kind in origin.kind.__mro__] if origin.kind else []
+            theirs = [sys.modules.get(n) for n in names if n.partition(".")[0] not in _NOT_THE_CALLER]
+            yield from filter(None, [origin.file, *(getattr(module, "__file__", None) for module in theirs)])
             yield from (f"{folder}/conftest.py" for folder in Path(origin.file or "/").parents)
 
     def rerun_command(self) -> str:

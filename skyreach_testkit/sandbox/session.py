@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import contextlib
 import os
 import threading
@@ -33,8 +32,8 @@ from ..system.fakes import refuse_fakes
 from ..system.runners import announce
 from ..system.signals import ctrl_c_put_off
 from ..text.arguments import StrPath, as_word, as_words
-from ..text.display import KIT_COMMAND, first_few, indented, one_line, say
-from . import git_seed, paths, reporting
+from ..text.display import KIT_COMMAND, first_few, indented, one_line
+from . import git_seed, live, paths, reporting
 from .builds import UsedBuilds
 from .origin import Origin
 from .snapshotting import Redactions, Snapshots
@@ -47,9 +46,6 @@ if TYPE_CHECKING:
 __unittest = True
 
 _DEEPEST_KIT_PATH = 27  # The kit's own files in the companion, with room for a stub's name.
-
-
-_live: dict[str, Sandbox] = {}
 
 
 @dataclass
@@ -135,7 +131,7 @@ class Session:
             self._lease.release()
             raise
         self._caches = Caches(place)
-        self._place, self.is_open, _live[place.repo] = place, True, self._face
+        self._place, self.is_open, live.sandboxes[place.repo] = place, True, self._face
         self._restore_root = settings.remember_repo_root() if self.export_root else None
         if self.export_root:
             os.environ["REPO_ROOT"] = place.repo
@@ -239,7 +235,7 @@ class Session:
     def close(self, outcome: str, failure: str) -> str:
         """End it, keeping it if there is a ``failure``. Return what to tell the user. Only Ctrl-C raises."""
         with ctrl_c_put_off() as presses:
-            if _live.pop(self.place.repo, None) is None:
+            if live.sandboxes.pop(self.place.repo, None) is None:
                 return ""
             with self._lock:
                 self.is_open = False
@@ -289,25 +285,6 @@ class Session:
             self._caches.close()
             if self._has_short_paths:
                 remove_short_paths(self.place)
-
-
-@atexit.register
-def _close_abandoned() -> None:
-    """Ctrl-C can land between a test's end and the start of ``close``."""
-    for sandbox in list(_live.values()):
-        if report := sandbox._session.close("interrupted", "The process ended while the sandbox was open.\n"):
-            say(report)
-
-
-def live_sandbox(repo: StrPath) -> Sandbox:
-    wanted = os.path.realpath(repo)
-    for path, sandbox in list(_live.items()):
-        if os.path.realpath(path) == wanted:
-            return sandbox
-    raise ValueError(
-        f"{os.fspath(repo)!r} is not the path of a live sandbox: "
-        "pass the path that with_temp_repo() gave, inside its block"
-    )
 
 
 def _working_directory() -> str | None:

@@ -93,10 +93,8 @@ class Snapshots:
         if self.labels is None:
             # A helper may make such a sandbox for many tests, and one test may make several.
             test = Origin.of_running_test() or test
-            labels = [
-                *runners.node_parts(runners.running_node())[2],
-                self._session.options.title or "sandbox",
-            ]
+            _, _, ids = runners.node_parts(runners.running_node())
+            labels = [*ids, self._session.options.title or "sandbox"]
             self.labels = lambda: [Label(str(text), str(text)) for text in labels]
         if test.file is None:
             raise RuntimeError("snapshots are stored beside the test's file, and this class isn't in a file")

@@ -131,15 +131,10 @@ class Redactor:
                 free = _claim(rule, text, free, claims)
         pieces, position = [], 0
         for start, end, rule in sorted(claims, key=lambda claim: claim[0]):
-            if rule.placeholder is None or (
-                rule.placeholder == "[TS]" and self._is_set_clock(text[start:end])
-            ):
+            name, value = rule.placeholder, text[start:end]
+            if name is None or (name == "[TS]" and self._is_set_clock(value)):
                 continue
-            name = (
-                self.name(rule.placeholder, text[start:end])
-                if numbered and rule.numbered
-                else rule.placeholder
-            )
+            name = self.name(name, value) if numbered and rule.numbered else name
             pieces += [text[position:start], name]
             position = end
         return "".join([*pieces, text[position:]])

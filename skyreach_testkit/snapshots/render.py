@@ -63,11 +63,8 @@ def _render_path(path: str, redactor: Redactor, unless_used: Sequence[str]) -> t
         return ("binary file", _summary(data) + "\n") if text is None else ("file", redactor.redact(text))
     nodes = read_nodes(path, most=MOST_READ)
     for name in (os.path.relpath(folder, path) for folder in reversed(unless_used)):
-        if (
-            name in nodes
-            and nodes[name].kind == "folder"
-            and not any(n.startswith(f"{name}/") for n in nodes)
-        ):
+        is_folder = name in nodes and nodes[name].kind == "folder"
+        if is_folder and not any(other.startswith(f"{name}/") for other in nodes):
             del nodes[name]
     children: dict[str, list[str]] = {}
     for name in nodes:

@@ -23,17 +23,13 @@ def fit(base: str, suite: str, title: str, deepest: int) -> tuple[str, str] | No
     """
     suite = _slug(suite, "[^a-z0-9.]+")[:_LONGEST_SUITE] or "suite"
     slug = _slug(title, "[^a-z0-9]+")[:_LONGEST_SLUG] or "test"
-    room = longest_base(deepest) - len(base) + 2
+    room = PATH_LIMIT - 1 - len(f"{base}//") - _SPARE - _STAMP - deepest
     if room < 2:
         return None
     suite = suite[: max(room // 3, room - len(slug), 1)].rstrip("-.")
     if _DEVICE_ON_WINDOWS.match(suite):
         suite = suite[:2] + "_" + suite[3:]
     return suite, slug[: room - len(suite)].rstrip("-")
-
-
-def longest_base(deepest: int) -> int:
-    return PATH_LIMIT - 1 - len("/s/t") - _SPARE - _STAMP - deepest
 
 
 def _slug(text: str, unwanted: str) -> str:

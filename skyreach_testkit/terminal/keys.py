@@ -24,9 +24,8 @@ def key_code(key: str, application_keys: bool) -> str:
         if held:
             code = f"\x1b[{ending[:-1] or 1};{1 + shift + 2 * alt + 4 * ctrl}{ending[-1]}"
         else:
-            code = (
-                "\x1bO" if ending in "PQRS" or (application_keys and name in _CURSOR) else "\x1b["
-            ) + ending
+            is_short = ending in "PQRS" or (application_keys and name in _CURSOR)
+            code = ("\x1bO" if is_short else "\x1b[") + ending
     else:
         # A combination that has no code of its own must not pass for the plain key.
         if shift:
