@@ -9,6 +9,7 @@ import unittest
 import zipfile
 
 import skyreach_testkit
+from skyreach_testkit import Layout
 
 from .support import CHECKOUT, PYTHON, ScratchCase, needs_landlock, needs_module, needs_program
 
@@ -33,6 +34,11 @@ def blocks(language):
             yield path.stem, textwrap.dedent(match[1]).strip() + "\n"
 
 
+def named_files(page):
+    """The Python blocks that start with a comment naming their file."""
+    return {code.split()[1]: code for where, code in blocks("python") if where == page}
+
+
 class Text(unittest.TestCase):
     @needs_module("docutils", "pygments")
     def test_renders_without_warnings(self):
@@ -51,6 +57,11 @@ class Text(unittest.TestCase):
         }
         self.assertLessEqual(set().union(*linked.values()), set(PAGES))
         self.assertEqual(linked[CHECKOUT / "README.rst"], set(CHECKOUT.glob("docs/*.rst")))
+
+    def test_a_console_block_is_run_or_says_why_not(self):
+        unskipped = re.compile(r"^(?!\.\. skyreach: skip, since ).*\n\n\.\. code:: console", re.MULTILINE)
+        pages = {path.stem for path, text in PAGES.items() if unskipped.search(text)}
+        self.assertEqual(pages, {"tutorial", "ci", "isolation"})
 
     def test_every_public_name_and_member_is_documented(self):
         documented = set(re.findall(r"\w+", " ".join(re.findall(r"``([^`]+)``", "".join(PAGES.values())))))
@@ -90,8 +101,8 @@ class Examples(ScratchCase):
         self.write_wheel()
         (self.project / ".coverage-data").mkdir()
         self.write("node_modules/.bin/.keep", "").with_name("tsx").symlink_to(shutil.which("tsx"))
-        # Those two pages have tests of their own.
-        examples = [(page, code) for page, code in blocks("python") if page not in ("pytest", "tutorial")]
+        have_own_tests = ("README", "tutorial", "pytest")
+        examples = [(page, code) for page, code in blocks("python") if page not in have_own_tests]
         for number, (page, code) in enumerate(examples):
             self.write(f"test_{page.replace('-', '_')}_{number}.py", code)
         # The second run compares with what the first one stored.
@@ -106,8 +117,7 @@ class Examples(ScratchCase):
 
     @needs_landlock
     def test_shell_blocks_in_a_project_with_a_failing_test(self):
-        [first_test] = [code for page, code in blocks("python") if page == "README"]
-        self.write("test_sort.py", first_test.replace('"al\\nbo\\n"', '"bo\\nal\\n"'))
+        self.write("test_gzip.py", named_files("README")["test_gzip.py"])
         for page, script in blocks("sh"):
             with self.subTest(page):
                 self.assertIn("Sandbox preserved", self.python("-m", "unittest").stderr)
@@ -122,4 +132,63 @@ class Examples(ScratchCase):
                 # The CI script passes on the status of the failing suite.
                 self.assertEqual(done.returncode, int("exit $status" in script), done.stdout + done.stderr)
                 if "testkit show" in script:
-                    self.assertIn("created  sorted.txt", done.stdout)
+                    self.assertIn("created  notes.txt.gz", done.stdout)
+
+
+class ConsoleBlocks(ScratchCase):
+    def project_of_a_reader(self, files):
+        """A sandbox that stands for the reader's project. What differs between runs reads as on the page."""
+        kit = dict.fromkeys(("TEST_REPO_BASE", "SKYREACH_SNAPSHOTS", "COVERAGE_*", "PYTHONWARNINGS"))
+        sandbox = self.sandbox(
+            layout=Layout({"pyproject.toml": "", **files}),
+            env={**kit, "PYTHONPATH": CHECKOUT, "TMPDIR": self.tmp},
+            aliases={"python": [PYTHON]},
+            isolation=None,
+            timeout=300,
+            redactions=(),
+        )
+        self.stand_ins = {
+            re.escape(str(sandbox.path)): "/home/me/todo",
+            rf"(?<=  )({re.escape(PYTHON)}|python3)(?= -m)": "python",
+            re.escape(PYTHON): "/usr/bin/python3",
+            r"(?<=-)\d{13}": "1783760400000",
+            r"(?<=after )[\d.]+(?= s\])": "0.02",
+            r"(?<= in )[\d.]+s": "0.30s",
+            r"\d+s(?= ago)": "2s",
+            # Python 3.10 prints neither the method here nor marks under a line of code.
+            r"(?<=\(test_done\.Done)(\.test_first)?\)": ".test_first)",
+            r"\n *[~^]+(?=\n)": "",
+        }
+        for pattern, shown in self.stand_ins.items():
+            sandbox.redact(re.compile(pattern), shown)
+        return sandbox
+
+    @needs_program("gzip")
+    def test_the_reports_that_are_shown_are_true(self):
+        # They aren't console blocks, since a report's own "$" lines would be taken for commands.
+        for page, module in (("README", "test_gzip"), ("tutorial", "test_done")):
+            with self.subTest(page):
+                printed = (
+                    self.project_of_a_reader(named_files(page))
+                    .run(["python", "-m", "unittest", module])
+                    .stderr
+                )
+                for pattern, shown in self.stand_ins.items():
+                    printed = re.sub(pattern, shown, printed)
+                [report] = [text for where, text in blocks("text") if where == page]
+                self.assertIn(f"\n{report}\n---", printed)
+
+    @needs_module("xdist", "unittest_parallel")
+    def test_the_tutorial_and_then_the_runners_of_the_ci_page(self):
+        sandbox = self.project_of_a_reader(named_files("tutorial"))
+        for page in ("tutorial", "ci"):
+            sandbox.assert_transcript(CHECKOUT / f"docs/{page}.rst")
+
+    @needs_module("coverage")
+    def test_the_recipe_for_coverage(self):
+        [settings] = [text for page, text in blocks("toml") if page == "isolation"]
+        [test] = [code for _, code in blocks("python") if "class Measured" in code]
+        files = {"pyproject.toml": settings, "test_it.py": test, "notes/__main__.py": NOTES_APP}
+        sandbox = self.project_of_a_reader({**files, "notes/__init__.py": ""})
+        sandbox.assert_transcript(CHECKOUT / "docs/isolation.rst")
+        self.assertRegex(sandbox.run(["coverage", "report"]).stdout, r"__main__.py +7 +4 ")

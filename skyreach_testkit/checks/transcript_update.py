@@ -26,7 +26,11 @@ def updated(transcript: Transcript, failures: Iterable[Comparison]) -> bytes:
         if failure.exit_line:
             lines.append(len(failure.expected) if failure.has_code else failure.exit_line)
         new += old[position:top]
-        new += [old[top + line] if isinstance(line, int) else step.indent + line + newline for line in lines]
+        empty = step.indent.rstrip() if transcript.is_document else step.indent
+        new += [
+            old[top + line] if isinstance(line, int) else (step.indent + line if line else empty) + newline
+            for line in lines
+        ]
         position = top + len(step.expected)
     return b"".join([*new, *old[position:]]).removesuffix(newline)
 
