@@ -99,7 +99,19 @@ class FullDisk(ProcessCase):
         self.assertEqual((listed["outcome"], listed["problem"]), ("failed", None))
         self.assertIn("The record of this sandbox could not be written", done.stderr)
 
-    def test_so_does_one_that_never_had_a_record(self):
+    def test_show_says_when_the_log_has_a_gap(self):
+        done = self.on_a_small_disk("""
+            with contextlib.suppress(AssertionError), Sandbox() as sandbox:
+                sandbox.run(["true"])
+                fill()
+                sandbox.run(["echo", "x" * 9000])
+                os.unlink("disk/filler")
+                raise AssertionError
+            main(["show"])
+        """)
+        self.assertRegex(done.stdout, "Some of this log may be missing.*No space left")
+
+    def test_a_test_that_never_had_a_record_has_its_outcome_too(self):
         done = self.on_a_small_disk("""
             with contextlib.suppress(AssertionError), Sandbox() as sandbox:
                 fill()

@@ -165,6 +165,9 @@ class Deep(LimitCase):
             Layout.from_directory(repo)
         """)
 
+    def test_a_shape_that_holds_itself(self):
+        self.assertRefused("loop = []; loop.append(loop); self.assertShape(loop, loop)", "the shape contains")
+
     def test_folders(self):
         for use in ("self.assertSnapshot(repo)", "Layout.from_directory(repo)"):
             with self.subTest(use):

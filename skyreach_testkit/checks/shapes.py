@@ -15,7 +15,11 @@ __unittest = __tracebackhide__ = True
 
 def check_shape(value: object, shape: object, failure: type[BaseException]) -> None:
     refuse_excess(shape, "the shape")
-    if problems := first_few(list(mismatches(value, shape))):
+    try:
+        problems = first_few(list(mismatches(value, shape)))
+    except RecursionError:
+        raise ValueError("the shape contains itself: check the data in parts") from None
+    if problems:
         raise failure(f"the data doesn't have the expected shape\n{indented(problems)}")
 
 

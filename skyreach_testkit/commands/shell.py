@@ -26,14 +26,13 @@ def run(options: argparse.Namespace) -> int:
         for folder in (place.companion, place.repo):
             os.makedirs(folder, exist_ok=True)
         lease = stack.enter_context(Lock(place.companion, shared=True))
-        moved = Relocation(place, record)
-        context = Context(place, moved.project, os.getcwd())
+        context = Context(place, Relocation(place, record).project, os.getcwd())
         # The test, or another shell, may still need the link.
         stack.callback(lambda: remove_short_paths(place) if lease.is_only_holder() else None)
         words = options.command or [os.environ.get("SHELL") or "sh"]
         try:
             launch = context.prepare(
-                _as_the_test_ran(words, record, moved, place.repo),
+                _as_the_test_ran(words, record, context.project, place.repo),
                 env=last.env if last else record.env,
                 cwd=place.repo,
                 clock=Clock.described(last.clock) if last and last.clock else None,
@@ -46,23 +45,22 @@ def run(options: argparse.Namespace) -> int:
             ) from None
         if not options.command:
             say(f"In {one_line(place.repo)}, with the test's environment. Leave with `exit`.")
+        for word in sorted({word for command in record.commands for word in command.project_files}):
+            say(one_line(f"The test's {word} is {os.path.normpath(f'{context.project}/{word}')}."))
         say(one_line(_not_restored(record)))
         return _run_in_foreground(launch)
 
 
-def _as_the_test_ran(words: list[str], record: FoundRecord, moved: Relocation, repo: str) -> list[str]:
+def _as_the_test_ran(words: list[str], record: FoundRecord, project: str, repo: str) -> list[str]:
     """A transcript shows ``tsx cli/main.ts``, though that file is the project's.
 
-    Only such a program or script is looked for there. ``rm package.json`` must not reach the real file.
+    Only what an entry found there for the same program counts, so ``rm package.json`` stays in the repo.
     """
-    wanted = anchored(words, moved.project, repo)
-    for command in record.commands:
-        ran = [moved.path(arg) for arg in command.args[:2]]
-        if os.path.basename(ran[0]) == os.path.basename(words[0]):
-            if ran[1:] == wanted[1:2]:
-                return wanted
-            words = [ran[0], *words[1:]] if ran[0] == wanted[0] else words
-    return words
+    alike = [ran for ran in record.commands if os.path.basename(ran.args[0]) == os.path.basename(words[0])]
+    known = {word for ran in alike for word in ran.project_files}
+    return [
+        new if old in known else old for old, new in zip(words, anchored(words, project, repo), strict=True)
+    ]
 
 
 def _not_restored(record: FoundRecord) -> str:

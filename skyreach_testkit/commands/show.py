@@ -68,16 +68,17 @@ def _without_repeats(failure: str, log: str) -> str:
 
 def _file_sections(place: Place, record: Record) -> dict[str, str]:
     now = scan(place.repo)
-    before = {**record.layout, **record.written}
-    in_home = {name for name in record.written if name.startswith("~/")}
-    before = {name: before[name] for name in before.keys() - in_home - now.unchecked.keys()}
+    if in_home := {name for name in record.written if name.startswith("~/")}:
+        home = scan(place.home, "~/").fingerprints
+        now.fingerprints.update({name: home[name] for name in in_home & home.keys()})
+    before = {name: it for name, it in (record.layout | record.written).items() if name not in now.unchecked}
     changed = differences(before, now.fingerprints)
     lines = [f"?        {line}" for line in now.why_unchecked()]
     lines += [f"{kind:8} {one_line(name)}" for kind, names in changed.items() for name in names]
     diffs = [
         found.text
         for name, found in record.diffs.items()
-        if found.digest == now.fingerprints.get(name, "").partition(":")[2] and name not in now.unchecked
+        if found.digest == now.fingerprints.get(name, "").partition(":")[2]
     ]
     title = "Files that differ from the layout" + " and from what the test wrote" * bool(record.written)
     return {

@@ -36,6 +36,7 @@ class Launch:
     search_path: list[str]
     programs: list[str]  # Its own, and those of the aliases.
     bytecode: str | None  # The shared folder that it writes Python's bytecode to.
+    project_files: list[str]  # Those of the entry's words that name a file of the project.
     imports_project: bool
     clock: Clock | None
     stubs: list[str]
@@ -110,6 +111,7 @@ class Context:
         aliased = [self._install_alias(*alias, path, stubs) for alias in (aliases or {}).items()]
         search_path = [*([stubs] if stubs else []), *self.search_path(path)]
         argv = [*lookup.anchored(start, self.project, self.repo, cwd), *rest]
+        project_files = [word for word, found in zip(start, argv, strict=False) if word != found]
         argv[0] = lookup.find_program(argv[0], search_path, cwd, self.project)
         if not (stubs and argv[0].startswith(f"{stubs}/")):
             lookup.require_script(argv[: len(start)], cwd, self.project)
@@ -139,6 +141,7 @@ class Context:
             search_path=search_path,
             programs=programs,
             bytecode=bytecode,
+            project_files=project_files,
             imports_project=imports_project,
             clock=clock,
             stubs=sorted(os.listdir(stubs)) if stubs else [],

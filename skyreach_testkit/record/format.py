@@ -28,6 +28,7 @@ class Command:
     input_size: int
     env: dict[str, str | None] = field(default_factory=dict)
     withheld_env: list[str] = field(default_factory=list)
+    project_files: list[str] = field(default_factory=list)  # The entry's words that were found there.
     imports_project: bool
     clock: str | None = None
     stubs: list[str] = field(default_factory=list)

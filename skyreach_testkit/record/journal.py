@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from ..launch.context import Launch
 from ..process.result import SHOWN_LINES, CommandResult, transcript_body
 from ..storage.place import Place
-from ..system.writing import replace_file, write_file
+from ..system.writing import write_file
 from ..text.display import clip, command_line, counted, decode
 from .format import LOG, OUTCOME_MARK, Command, Record
 from .secrets import Secrets
@@ -66,6 +66,7 @@ class Journal:
                 input_size=len(stdin or b""),
                 env=env,
                 withheld_env=withheld,
+                project_files=[scrub(word) for word in launch.project_files],
                 imports_project=launch.imports_project,
                 clock=launch.clock.describe() if launch.clock else None,
                 stubs=launch.stubs,
@@ -128,7 +129,7 @@ class Journal:
                 with contextlib.suppress(OSError):  # An empty file needs no room.
                     write_file(f"{self._companion}/{OUTCOME_MARK}{self.record.outcome}", b"", 0o644)
                 raise
-            self._append("", None)
+            self._append(self.trouble and f"\n[Some of this log may be missing. {self.trouble}]", None)
 
     def transcript(self, shown_already: str) -> str:
         """The last commands. Output that the failure itself shows is not repeated."""
@@ -144,7 +145,9 @@ class Journal:
     def close(self) -> None:
         with self._writing():
             self._file.close()
-            self._close_log()
+            if self._log is not None:
+                os.close(self._log)
+                self._log = None
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:
@@ -169,19 +172,15 @@ class Journal:
             command.args, command.cwd = list(map(scrub, command.args)), scrub(command.cwd)
             command.input = command.input and scrub(command.input)
             command.env = {name: value and scrub(value) for name, value in command.env.items()}
-        self._file.rewrite()
+        # In place, and first, so that it works on a full disk too.
         if self._log is not None and (log := self._read_log()) != (scrubbed := scrub(log)):
-            replace_file(f"{self._companion}/{LOG}", scrubbed.encode(), 0o644)
-            self._close_log()
+            os.ftruncate(self._log, 0)
+            os.write(self._log, scrubbed.encode())
+        self._file.rewrite()
 
     def _read_log(self) -> str:
         assert self._log is not None
         return decode(os.pread(self._log, os.fstat(self._log).st_size, 0))
-
-    def _close_log(self) -> None:
-        if self._log is not None:
-            os.close(self._log)
-            self._log = None
 
     def _remember(self, item: _Item) -> None:
         self._recent.append(item)

@@ -1,12 +1,10 @@
 """Keeps the values of environment variables out of the files that CI uploads."""
 
-import ast
 import functools
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
+from collections.abc import Callable, Mapping
 
 from ..text.arguments import StrPath
 from ..text.display import quote, visible
@@ -14,11 +12,12 @@ from ..text.display import quote, visible
 # Shorter values are mostly flags, and would blot out ordinary words.
 _SHORTEST = 6
 _SECRET_NAME = re.compile(
-    r"TOKEN|SECRET|CREDENTIAL|PASS(W|PHRASE)|(?<!BY)(?<!COM)(?<!ASK)PASS(?![A-Z])|(API|ACCESS|PRIVATE)KEY"
-    r"|_PWD|(?<![A-Z])(KEYS?|PW|PAT|AUTH|AUTHORIZATION|JWT|DSN|COOKIE|WEBHOOK)(?![A-Z])"
+    r"TOKEN|SECRET|CREDENTIAL|PASS(W|PHRASE|CODE)|_PWD|(API|ACCESS|PRIVATE)KEY"
+    r"|(?<!BY)(?<!COM)(?<!ASK)PASS(?![A-Z])|(?<!MON)(?<!HOT)KEYS?(?![A-Z])"
+    r"|(?<![A-Z])(PW|PAT|CREDS|AUTH|AUTHORIZATION|JWT|DSN|COOKIE|WEBHOOK)(?![A-Z]|_(ENV|MODE|TYPE|METHOD)$)"
 )
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
-_NAMED_VALUE = re.compile(r"(?<![\w-])(-[\w-]+ |[\w-]+=)(?=([^\s&;,]{1,4096}))")
+_AFTER_SCHEME = re.compile(r"://[^/\s:@]*:([^/\s@]+)@|\b(?:Bearer|Basic) (\S+)")
+_NAMED_VALUE = re.compile(r"""(?<![\w-])(-[\w-]+\s+|[\w-]+=)["']?(?=([^\s&;,"']{1,4096}))""")
 _STAND_IN = r"\[\$\w+\]"
 
 
@@ -29,22 +28,13 @@ def _sounds_secret(name: str) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def _may_hold_secret(name: str) -> bool:
-    return _sounds_secret(name) or name.upper().endswith(("URL", "URI", "PROXY"))
+    return _sounds_secret(name) or any(word in name.upper() for word in ("URL", "URI", "PROXY"))
 
 
 def _secrets_within(value: str) -> list[str]:
-    """As in ``--token X``, ``?key=X`` and ``https://me:X@host``."""
+    """As in ``--token X``, ``?key=X``, ``Bearer X`` and ``https://me:X@host``."""
     named = [part for name, part in _NAMED_VALUE.findall(value) if _sounds_secret(name)]
-    return named + _URL_PASSWORD.findall(value)
-
-
-@functools.lru_cache(maxsize=256)
-def _literals_in(source_file: str) -> frozenset[str]:
-    try:
-        nodes = ast.walk(ast.parse(Path(source_file).read_bytes()))
-    except (OSError, SyntaxError, ValueError, RecursionError):
-        return frozenset()
-    return frozenset(n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str))
+    return named + ["".join(parts) for parts in _AFTER_SCHEME.findall(value)]
 
 
 def stand_ins(text: str) -> list[str]:
@@ -55,10 +45,10 @@ def stand_ins(text: str) -> list[str]:
 class Secrets:
     """The values that one sandbox's record must not hold, each with the name of its variable."""
 
-    def __init__(self, project: str, source_files: Callable[[], Iterable[str]]) -> None:
-        """``source_files`` gives the test's own. What stands in them is known to all who have the code."""
+    def __init__(self, project: str, is_public: Callable[[str], bool]) -> None:
+        """``is_public`` says whether a value is known to all who have the test's code."""
         self._folders = {"{project}": project}
-        self._source_files = source_files
+        self._is_public = is_public
         self._names: dict[str, str] = {}
         self._seen: set[str] = set()
         self._news: list[str] = []
@@ -90,12 +80,15 @@ class Secrets:
 
     def scrub(self, text: str) -> str:
         """Hide the values wherever else they turn up: in arguments, output or a traceback."""
-        found = sorted((value for value in self._names if value in text), key=len, reverse=True)
+        found = [value for value in self._names if value in text]
         if not found:
             return text
-        # In one pass and past the stand-ins, or a value could be found again in one of their names.
-        pattern = "|".join([*map(re.escape, found), _STAND_IN])
-        return re.sub(pattern, lambda m: f"[${self._names[m[0]]}]" if m[0] in self._names else m[0], text)
+        # The record has to name the sandbox's folders. And a value must not be found again in a stand-in.
+        names = {value: f"[${self._names[value]}]" for value in found} | {
+            f: f for f in self._folders.values()
+        }
+        pattern = "|".join([*map(re.escape, sorted(names, key=len, reverse=True)), _STAND_IN])
+        return re.sub(pattern, lambda match: names.get(match[0], match[0]), text)
 
     def scrub_names(self, overrides: Mapping[str, StrPath | None], *names: str) -> list[str]:
         """For the names of a sandbox's folders, which are chosen before any command has run."""
@@ -115,10 +108,7 @@ class Secrets:
         template = self._with_placeholders(value)
         if self._is_sandbox_path(value):
             return template
-        for file in () if _sounds_secret(name) else self._source_files():
-            if literals := [form for form in (template, value) if form in _literals_in(file)]:
-                return literals[0]
-        return None
+        return None if _sounds_secret(name) else next(filter(self._is_public, (template, value)), None)
 
     def _with_placeholders(self, value: str) -> str:
         for placeholder, folder in self._folders.items():
@@ -137,13 +127,13 @@ class Secrets:
         self._seen.add(value)
         # A diff, or a program that indents, shows the lines of a key apart.
         for part in (value, *map(str.strip, value.splitlines()), *_secrets_within(value)):
-            # The record has to name these folders, so a part of their paths can't be hidden.
-            if len(part) >= _SHORTEST and not any(part in folder for folder in self._folders.values()):
+            if len(part) >= _SHORTEST and part not in self._folders["{project}"]:
                 self._news += (spellings := _spellings(part))
                 self._names.update(dict.fromkeys(spellings, name))
 
 
 def _spellings(value: str) -> set[str]:
-    """As it looks in output, a traceback or JSON, and each of those inside a quoted command."""
+    """As it looks in output, a traceback, JSON or pytest's ids, and each of those inside a quoted command."""
     plain = {value, visible(value), repr(value)[1:-1], json.dumps(value)[1:-1]}
+    plain.add(value.encode("unicode_escape").decode())
     return plain | {quote(text).strip("'") for text in plain}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+import functools
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -80,7 +82,12 @@ class Origin:
     def suite(self) -> str:
         return os.path.splitext(os.path.basename(self.file))[0] if self.file else "sandbox"
 
-    def source_files(self) -> Iterator[str]:
+    def reveals(self, value: str) -> bool:
+        """Whether this is the test's own name, or stands as a string literal in its source."""
+        is_name = self.function in value and value in self.test_id
+        return is_name or any(value in _literals_in(file) for file in self._source_files())
+
+    def _source_files(self) -> Iterator[str]:
         """The test's own and its base classes', and each conftest.py above them. Not all need exist."""
         for origin in filter(None, (self, Origin.of_running_test())):
             names = [kind.__module__ for kind in origin.kind.__mro__] if origin.kind else []
@@ -110,3 +117,12 @@ def rerun_command(python: str, args: Sequence[str], import_root: str | None, fol
         return command
     # The user's own entries may be how the app, or the kit, is found.
     return f'PYTHONPATH={quote(import_root)}"${{PYTHONPATH:+:$PYTHONPATH}}" {command}'
+
+
+@functools.lru_cache(maxsize=256)
+def _literals_in(source_file: str) -> frozenset[str]:
+    try:
+        nodes = ast.walk(ast.parse(Path(source_file).read_bytes()))
+    except (OSError, SyntaxError, ValueError, RecursionError):
+        return frozenset()
+    return frozenset(n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str))

@@ -8,7 +8,8 @@ from ..files.nodes import Node, node_for
 from ..files.reading import read_file
 from ..storage.place import Place
 from ..system.writing import write_file
-from ..text.display import one_line
+from ..text.display import brief, one_line
+from ..text.limits import DEEPEST
 
 
 def locate(place: Place, path: str) -> str:
@@ -54,7 +55,10 @@ def write(place: Place, path: str, content: object, written: dict[str, Node]) ->
     node, real = node_for(path, content), writable_path(place, path)
     if node.kind == "file" and os.path.isdir(real):
         raise IsADirectoryError(f"{path!r} is a folder: give the path of a file in it")
-    os.makedirs(real if node.kind == "folder" else os.path.dirname(real), exist_ok=True)
+    try:
+        os.makedirs(real if node.kind == "folder" else os.path.dirname(real), exist_ok=True)
+    except RecursionError:
+        raise ValueError(f"{brief(path)} has too many folders: keep to {DEEPEST} levels") from None
     if node.kind == "file":
         mode = node.mode
         with contextlib.suppress(FileNotFoundError):

@@ -69,15 +69,17 @@ def _diffs(session: Session, before: dict[str, str]) -> dict[str, Diff]:
     originals = {**session.options.layout._plan.repo, **session.written}
     after, diffs = scan(session.place.repo, ignore=["**"]), dict[str, Diff]()
     changed = differences(before, after.fingerprints)
-    for name in (*changed["modified"], *changed["deleted"], *changed["created"]):
+    # Not for deleted files: the test may have removed one because it holds a secret.
+    for name in (*changed["modified"], *changed["created"]):
+        kind, _, digest = after.fingerprints[name].partition(":")
         data = originals[name].data if name in before else b""
         old = as_text(data) if len(data) <= LARGEST_DIFFED else None
-        new = as_text(after.contents.get(name)) if name in after.fingerprints else ""
-        if old is None or new is None or name.startswith("~/") or len(diffs) == _MOST_DIFFS:
+        new = as_text(after.contents.get(name))
+        if old is None or new is None or kind == "link" or len(diffs) == _MOST_DIFFS:
             continue
         old, new = map(session.secrets.scrub, (old, new))
         if old != new and session.secrets.scrub(name) == name:
             label = one_line(name)
             text = diff(old, new, f"{label}, before", f"{label}, after", _DIFF_LINES)
-            diffs[name] = Diff(digest=after.fingerprints.get(name, "").partition(":")[2], text=text)
+            diffs[name] = Diff(digest=digest, text=text)
     return diffs

@@ -109,11 +109,9 @@ class Session:
             len(".kit/home/") + plan.deepest_in_home,
             git_seed.DEEPEST_PATH if options.init_git else 0,
         )
-        self.secrets = Secrets(self.project, self.origin.source_files)
-        suite, title = self.origin.suite, self.origin.function
-        if options.suite or options.title is not None:
-            given = (options.suite or suite, title if options.title is None else options.title)
-            suite, title = self.secrets.scrub_names(options.env, *map(str, given))
+        self.secrets = Secrets(self.project, self.origin.reveals)
+        title = self.origin.function if options.title is None else str(options.title)
+        suite, title = self.secrets.scrub_names(options.env, str(options.suite or self.origin.suite), title)
         place, self._lease = base.allocate(self.given_base, suite, title, deepest)
         self.secrets.locate(place.repo, place.home)
         try:

@@ -27,12 +27,13 @@ class Files(CommandCase):
         layout = Layout({"data/meta.yaml": "a: 1\nb: 2\n", "gone": "bye\n", "image": b"\0one"})
         with self.failing(layout=layout) as sandbox:
             sandbox.run(["sh", "-c", "sed -i s/2/3/ data/meta.yaml; rm gone; echo hi > new; echo >> image"])
+            sandbox.run(["ln", "-s", "new", "link"])
         copy = shutil.move(self.base, self.scratch / "artifact")
         shown = self.kit("show", "--base", copy).stdout
         self.assertIn("+++ data/meta.yaml, after\n  @@ line 1 @@\n   a: 1\n  -b: 2\n  +b: 3\n", shown)
-        self.assertRegex(shown, r"(?s)gone, after\n.*-bye\n.*new, after\n.*\+hi\n")
+        self.assertRegex(shown, r"new, after\n.*\n  \+hi\n")
         self.assertIn("modified image", shown)
-        self.assertNotIn("image, after", shown)
+        self.assertNotRegex(shown, "(image|link), after|bye")
 
     def test_diffs_are_bounded(self):
         with self.failing() as sandbox:
@@ -51,12 +52,16 @@ class Files(CommandCase):
 
     def test_what_the_test_wrote_stands_apart_from_what_the_program_did(self):
         with self.failing(layout=Layout({"replaced": "layout\n"})) as sandbox:
-            for name in ("input", "replaced", "edited", "~/.rc"):
+            for name in ("input", "replaced", "edited", "~/.rc", "~/same"):
                 sandbox.write(name, "from the test\n")
-            sandbox.run(["sh", "-c", "echo more >> edited; : > output"])
+            sandbox.run(["sh", "-c", "echo more | tee -a edited ~/.rc; : > output"])
         shown = self.kit("show").stdout
-        self.assertIn("Files that the test wrote:\n  edited\n  input\n  replaced\n  ~/.rc\n\n", shown)
-        self.assertIn("what the test wrote:\n  created  output\n  modified edited\n\n", shown)
+        self.assertIn(
+            "Files that the test wrote:\n  edited\n  input\n  replaced\n  ~/.rc\n  ~/same\n\n", shown
+        )
+        self.assertIn(
+            "what the test wrote:\n  created  output\n  modified edited\n  modified ~/.rc\n\n", shown
+        )
         self.assertIn("   from the test\n  +more\n", shown)
 
     def test_a_passing_test_reads_none_of_its_files(self):
@@ -86,6 +91,11 @@ class Commands(CommandCase):
         self.assertEqual(self.shown.count("[stdout]"), 1, self.shown)
         self.assertIn("AssertionError: expected exit code 0, got 1\n\n  $ sh -c", self.shown)
 
+    def test_a_variable_that_holds_the_tests_name_does_not_hide_it(self):
+        self.write("test_deploy.py", SUITE.replace('"RUN": f"run-{os.getpid()}-x"', '"RUN": self.id()'))
+        self.kit("-m", "unittest", program=[PYTHON], status=1)
+        self.assertIn("-m unittest test_deploy.Deploy.test_lock\n", self.kit("show").stdout)
+
     def test_a_literal_of_the_test_or_its_base_class_is_shown_and_restored(self):
         self.assertIn("No lock file in production mode, northern [$DB_PASS] [$RUN]\n", self.shown)
         self.assertIn("(export DB_PASS, RUN first; without isolation):", self.shown)
@@ -102,7 +112,9 @@ class Shell(CommandCase):
             first = sandbox.run(["list"], entry=["tsx", "cli/main.ts"], check=True)
         line = (companion(sandbox.path) / "commands.log").read_text().splitlines()[0]
         self.assertEqual(line, "$ tsx cli/main.ts list")
-        self.assertEqual(self.kit("shell", "--", *line.split()[1:]).stdout, first.stdout)
+        again = self.kit("shell", "--", *line.split()[1:])
+        self.assertEqual(again.stdout, first.stdout)
+        self.assertIn(f"The test's cli/main.ts is {self.project}/cli/main.ts.", again.stderr)
 
     def test_so_does_a_program_of_the_project_and_an_alias(self):
         self.write("bin/tool", "#!/bin/sh\necho tool $1")
@@ -113,6 +125,6 @@ class Shell(CommandCase):
 
     def test_no_other_word_is_looked_for_in_the_project(self):
         real = self.write("package.json", "{}")
-        self.keep("broken", "rm", "-f", "other.json")
+        self.keep("broken", "rm", real, "--help")
         self.kit("shell", "--", "rm", "package.json", status=1)
         self.assertTrue(os.path.exists(real))

@@ -89,6 +89,7 @@ class Secrets(KeptCase):
         names = (
             *("DB_PASS", "API_KEY_2", "apiKey", "GH_PAT", "MYSQL_PWD", "PGPASSWORD", "SSH_PASSPHRASE"),
             *("KEY_FOR_STRIPE", "BASIC_AUTH", "SENTRY_DSN", "SESSION_COOKIE", "npm_config__authToken"),
+            *("DB_PASSCODE", "DB_CREDS", "OPENAIKEY"),
         )
         for name in names:
             with self.subTest(name):
@@ -101,19 +102,48 @@ class Secrets(KeptCase):
 
     def test_names_that_only_look_alike(self):
         os.environ.update(
-            dict.fromkeys(("KEYBOARD", "BYPASS_CACHE", "AUTHOR", "MONKEY", "COMPASS"), "plain-word")
+            dict.fromkeys(
+                ("KEYBOARD", "BYPASS_CACHE", "AUTHOR", "MONKEY", "COMPASS", "AUTH_ENV"), "plain-word"
+            )
         )
         with self.failing() as sandbox:
             sandbox.run(["echo", "plain-word"])
         self.assertIn("[stdout]\nplain-word", uploaded(sandbox))
 
     def test_the_secret_part_of_a_url_or_a_command_is_hidden_on_its_own(self):
-        os.environ["DATABASE_URL"] = f"postgres://me:{secret(11)}@db/notes"
+        os.environ["DATABASE_URL_2"] = f"postgres://me:{secret(11)}@db/notes"
         env = {"HOOK": f"{{repo}}/x --token {secret(22)}", "FEED": "http://me:hunter33@feeds/"}
         with self.failing(env=env) as sandbox:
             sandbox.run(["echo", secret(11), secret(22), secret(33)])
-        self.assertIn("[$DATABASE_URL] [$HOOK] [$FEED]", uploaded(sandbox))
+        self.assertIn("[$DATABASE_URL_2] [$HOOK] [$FEED]", uploaded(sandbox))
         self.assertNotIn("hunter", uploaded(sandbox))
+
+    def test_however_that_part_is_written(self):
+        forms = ("x --token '%s'", 'x --token="%s"', "x --token \t%s", "Bearer %s", "http://h/?key=%s&a=b")
+        for form in forms:
+            with self.subTest(form):
+                with self.failing() as sandbox:
+                    sandbox.run(["echo", secret(22)])
+                    sandbox.run(["true"], env={"OPTIONS": form % secret(22)})
+                self.assertNotIn("hunter", uploaded(sandbox))
+
+    def test_a_value_that_is_already_in_the_sandboxs_name_is_hidden_elsewhere(self):
+        with self.failing(secret(22)) as sandbox:
+            sandbox.run(["sh", "-c", "echo $API; pwd"], env={"API": secret(22)})
+        self.assertIn(f"[stdout]\n[$API]\n{sandbox.path}\n", uploaded(sandbox))
+
+    def test_a_known_token_in_the_name_of_a_generated_test(self):
+        self.write(
+            "test_login.py",
+            """
+            import os, skyreach_testkit
+            class Login(skyreach_testkit.SandboxTestCase):
+                vars()["test_" + os.environ["GH_TOKEN"]] = lambda self: self.fail()
+            """,
+        )
+        self.python("-m", "unittest", env={"GH_TOKEN": secret(22)})
+        [repo] = self.kept()
+        self.assertNotIn("hunter", f"{repo} {record_of(repo)}")
 
     def test_a_token_that_one_command_prints_and_a_later_one_is_given(self):
         with self.failing() as sandbox:
@@ -142,7 +172,7 @@ class Secrets(KeptCase):
             """,
         )
         done = self.python(
-            "-m", "pytest", "-p", "skyreach_testkit.pytest_plugin", env={"DEPLOY_TOKEN": secret(22)}
+            "-m", "pytest", "-p", "skyreach_testkit.pytest_plugin", env={"DEPLOY_TOKEN": secret("ä\\2")}
         )
         self.assertEqual(done.returncode, 1, done.stdout)
         [repo] = self.kept()
