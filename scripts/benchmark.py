@@ -30,15 +30,16 @@ def main() -> None:
 
     print(f"Python {platform.python_version()}, Linux {platform.release()}, {os.cpu_count()} cores, ", end="")
     print(f"Landlock ABI {usable_abi()}" if usable_abi() else "NO ISOLATION")
-    # The kit and the baselines all work in this folder, and so on the same file system.
-    with tempfile.TemporaryDirectory(prefix="bench") as scratch:
-        os.mkdir(f"{scratch}/tmp")
-        tempfile.tempdir = f"{scratch}/tmp"
-        os.environ.update(TEST_REPO_BASE=f"{scratch}/base", TMPDIR=tempfile.tempdir, PYTHONPATH=checkout)
-        os.environ.update(KEEP_TEST_REPOS="", SKYREACH_ISOLATION="", SKYREACH_SNAPSHOTS="no")
-        for name in [name for name in os.environ if name.startswith("GIT_")]:
-            del os.environ[name]  # From a hook, these would aim the hand-written git at the real repository.
-        for name in options.sections or SECTIONS:
+    for name in [name for name in os.environ if name.startswith("GIT_")]:
+        del os.environ[name]  # From a hook, these would aim the hand-written git at the real repository.
+    os.environ.update(PYTHONPATH=checkout, KEEP_TEST_REPOS="", SKYREACH_ISOLATION="", SKYREACH_SNAPSHOTS="no")
+    system_tmp = tempfile.gettempdir()
+    for name in options.sections or SECTIONS:
+        # The kit and the baselines all work in this folder, and so on the same file system.
+        with tempfile.TemporaryDirectory(prefix="bench", dir=system_tmp) as scratch:
+            os.mkdir(f"{scratch}/tmp")
+            tempfile.tempdir = f"{scratch}/tmp"
+            os.environ.update(TEST_REPO_BASE=f"{scratch}/base", TMPDIR=tempfile.tempdir)
             section = importlib.import_module(f"benchmarks.{name}")
             print(f"\n{name}: {section.__doc__}", flush=True)
             section.run(options.rounds)

@@ -100,19 +100,20 @@ class Streams:
             from ..terminal import emulator  # Only now, so that other commands don't pay for it.
 
             self.terminal = emulator.Emulator(wiring.size)
-        with contextlib.ExitStack() as undo:
-            self._open(undo)
-            undo.pop_all()
+        opened: list[int] = []
+        try:
+            self._open(opened)
+        except BaseException:  # At the limit of open files, any step may fail.
+            for fd in opened:
+                os.close(fd)
+            raise
         if wiring.input is not None:
             self._stdin.close_when_sent = True
             self._stdin.write(wiring.input)
 
-    def _open(self, undo: contextlib.ExitStack) -> None:
-        """At the limit of open files any step may fail, and ``undo`` closes what the earlier ones opened."""
-
+    def _open(self, so_far: list[int]) -> None:
         def opened(*fds: int) -> tuple[int, ...]:
-            for fd in fds:
-                undo.callback(os.close, fd)
+            so_far.extend(fds)
             return fds
 
         wiring = self.wiring

@@ -50,6 +50,7 @@ class Secrets:
         self._folders = {"{project}": project}
         self._is_public = is_public
         self._names: dict[str, str] = {}
+        self._noticed: dict[str, str] = {}
         self._seen: set[str] = set()
         self._news: list[str] = []
 
@@ -60,6 +61,9 @@ class Secrets:
         """A test may set a variable in its own process at any time, so this is called for each command."""
         for name in filter(_may_hold_secret, list(variables)):
             value = str(variables.get(name) or "")
+            if self._noticed.get(name) == value:
+                continue
+            self._noticed[name] = value
             if not _sounds_secret(name):
                 self._add(name, "\n".join(_secrets_within(value)))
             elif not self._is_sandbox_path(value):

@@ -82,6 +82,12 @@ class Origin:
     def suite(self) -> str:
         return os.path.splitext(os.path.basename(self.file))[0] if self.file else "sandbox"
 
+    @property
+    def has_generated_name(self) -> bool:
+        """Such a name may have been made from a secret."""
+        code = getattr(getattr(self.kind, self.function, None), "__code__", None)
+        return self.kind is not None and getattr(code, "co_name", None) != self.function
+
     def reveals(self, value: str) -> bool:
         """Whether this is the test's own name, or stands as a string literal in its source."""
         is_name = self.function in value and value in self.test_id

@@ -111,7 +111,9 @@ class Session:
         )
         self.secrets = Secrets(self.project, self.origin.reveals)
         title = self.origin.function if options.title is None else str(options.title)
-        suite, title = self.secrets.scrub_names(options.env, str(options.suite or self.origin.suite), title)
+        suite = str(options.suite or self.origin.suite)
+        if options.title or options.suite or self.origin.has_generated_name:
+            suite, title = self.secrets.scrub_names(options.env, suite, title)
         place, self._lease = base.allocate(self.given_base, suite, title, deepest)
         self.secrets.locate(place.repo, place.home)
         try:
