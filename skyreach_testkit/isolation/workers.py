@@ -84,7 +84,8 @@ class Workers:
         self._inbox: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
         self._threads: list[threading.Thread] = []
         self._idle: list[None] = []  # A counter that needs no lock.
-        self._add_thread()
+        with self._pause:
+            self._add_thread()
 
     @contextlib.contextmanager
     def doing(

@@ -71,7 +71,7 @@ class Shell(TranscriptCase):
     def test_it_is_an_ordinary_command_of_the_sandbox(self):
         sandbox = self.sandbox(
             layout=Layout({"a.txt": "laid out\n"}),
-            env={"X": "set"},
+            env={"X": "set", "COVERAGE_*": None},
             entry=["false"],
             aliases={"py": [PYTHON]},
         )

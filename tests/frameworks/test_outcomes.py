@@ -5,6 +5,8 @@ import os
 import re
 import signal
 import subprocess
+import sys
+import threading
 
 from tests.support import CHECKOUT, PYTHON, ScratchCase, is_running, needs_module, skip_unless
 
@@ -262,12 +264,20 @@ class CtrlC(OutcomeCase):
         ) as suite:
             pid = int((self.project / "started").read_text())
             suite.send_signal(signal.SIGINT)
-            try:
-                report = suite.communicate(timeout=30)[0]
-            except subprocess.TimeoutExpired:
-                os.kill(pid, signal.SIGKILL)
-                raise
-        self.assertFalse(is_running(pid))
+            watchdog = threading.Timer(30, suite.kill)
+            watchdog.start()
+            report = ""
+            for line in suite.stdout:
+                report += line
+                # On 3.10, IsolatedAsyncioTestCase waits for a second Ctrl-C, with or without the kit.
+                if line.startswith("Look inside") and "async" in test and sys.version_info < (3, 11):
+                    suite.kill()
+            watchdog.cancel()
+        if is_running(pid):
+            os.kill(pid, signal.SIGKILL)
+            self.fail(f"the command was left running:\n{report}")
+        if sys.version_info >= (3, 11):
+            self.assertNotEqual(suite.returncode, -signal.SIGKILL, report)
         self.assertEqual(self.slugs(), ["slow"])
         self.assertIn(f"Sandbox preserved at {self.kept()[0]}/", report)
         self.assertRegex(report, r"\[(interrupted|ended) .*after")
