@@ -6,7 +6,6 @@ import contextlib
 import os
 import signal
 import threading
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -17,7 +16,7 @@ from ..storage import base, naming
 from ..storage.place import Place
 from ..storage.removal import remove
 from ..system.locks import Lock
-from ..system.runners import NOT_FAILURES, outcome_of
+from ..system.runners import NOT_FAILURES, outcome_of, traceback_of
 from ..text.display import brief
 
 if TYPE_CHECKING:
@@ -114,7 +113,7 @@ def _build(function: Callable[[Sandbox], object], caller: Session) -> _Build | B
         leases = [Lock(session.place.companion, shared=True)]
     except BaseException as error:
         outcome = outcome_of(error)
-        failure = "" if outcome in NOT_FAILURES else "".join(traceback.format_exception(error))
+        failure = "" if outcome in NOT_FAILURES else traceback_of(error)
         report = session.close(outcome, failure)
         if outcome == "interrupted":
             raise

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import traceback
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
@@ -25,7 +24,7 @@ from ..process.runner import checked_timeout
 from ..process.streams import MAX_OUTPUT, Wiring
 from ..snapshots.patterns import DEFAULT_REDACTIONS
 from ..snapshots.redact import Target, own_rule
-from ..system.runners import NOT_FAILURES, announce, outcome_of
+from ..system.runners import NOT_FAILURES, announce, outcome_of, traceback_of
 from ..text.arguments import StrPath, as_bytes, as_word, as_words
 from ..text.display import say
 from ..text.parsing import parse_json, parse_jsonl, parse_yaml
@@ -86,7 +85,7 @@ class Sandbox:
     ) -> None:
         problems, outcome = self._session.take_problems(), outcome_of(error)
         if error is not None and outcome not in NOT_FAILURES:
-            if report := self._session.close(outcome, "".join(traceback.format_exception(error)) + problems):
+            if report := self._session.close(outcome, traceback_of(error) + problems):
                 say(f"{problems}\n\n{report}".lstrip())
         elif problems:
             say(self._session.close("failed", f"AssertionError: {problems}\n"))

@@ -9,6 +9,7 @@ import atexit
 import contextlib
 import os
 import sys
+import traceback
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, TextIO
@@ -33,6 +34,13 @@ def outcome_of(error: BaseException | None) -> str:
         if isinstance(error, getattr(sys.modules.get(module), name, ())):
             return outcome
     return "passed" if error is None else "error"
+
+
+def traceback_of(error: BaseException) -> str:
+    try:
+        return "".join(traceback.format_exception(error))
+    except (OSError, ImportError):  # It imports modules on first use, which fails at the limit of open files.
+        return f"{error!r}\n"
 
 
 def running_case() -> Any:

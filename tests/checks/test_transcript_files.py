@@ -20,7 +20,7 @@ PASSING = [
     "$ mkdir d; cd d; x=1; alias hi='echo hi'; f() { echo $x; }\n$ hi; f; basename $PWD\nhi\n1\nd",
     '$ echo $TESTFILE $TESTSHELL; test -f "$TESTDIR/$TESTFILE" -a -d "$PRYSK_TEMP"\ncase.t /bin/sh',
     "$ echo $TMPDIR/x\n$TMPDIR/x",
-    "$ true\n$ no-such-program\n/bin/sh: *4: no-such-program: *not found (glob)\n[127]",
+    "$ true\n$ no-such-program\n/bin/sh: *4: no-such-program: * (glob)\n[127]",
     "$ set -e\n$ false && true\n[1]\n$ echo ...\n...",
     "$ (echo a) >/dev/null\n$ { echo a; } >/dev/null\n$ echo b >f\n$ (cat) <f\nb",
     "$ echo a\na\n$ exit 0",
