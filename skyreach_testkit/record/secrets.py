@@ -48,7 +48,7 @@ class Secrets:
     def __init__(self, project: str, is_public: Callable[[str], bool]) -> None:
         """``is_public`` says whether a value is known to all who have the test's code."""
         self._folders = {"{project}": project}
-        self._is_public = is_public
+        self._is_public = functools.cache(is_public)  # Each command asks again.
         self._names: dict[str, str] = {}
         self._noticed: dict[str, str] = {}
         self._seen: set[str] = set()
@@ -88,9 +88,8 @@ class Secrets:
         if not found:
             return text
         # The record has to name the sandbox's folders. And a value must not be found again in a stand-in.
-        names = {value: f"[${self._names[value]}]" for value in found} | {
-            f: f for f in self._folders.values()
-        }
+        names = {value: f"[${self._names[value]}]" for value in found}
+        names.update({folder: folder for folder in self._folders.values()})
         pattern = "|".join([*map(re.escape, sorted(names, key=len, reverse=True)), _STAND_IN])
         return re.sub(pattern, lambda match: names.get(match[0], match[0]), text)
 

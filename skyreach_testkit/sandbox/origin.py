@@ -6,7 +6,7 @@ import ast
 import functools
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -91,15 +91,18 @@ class Origin:
     def reveals(self, value: str) -> bool:
         """Whether this is the test's own name, or stands as a string literal in its source."""
         is_name = self.function in value and value in self.test_id
-        return is_name or any(value in _literals_in(file) for file in self._source_files())
+        if is_name or self._has_literal(value):
+            return True
+        running = Origin.of_running_test()  # Last, since finding it may take a search of all modules.
+        return running is not None and running._has_literal(value)
 
-    def _source_files(self) -> Iterator[str]:
-        """The test's own and its base classes', and each conftest.py above them. Not all need exist."""
-        for origin in filter(None, (self, Origin.of_running_test())):
-            names = [kind.__module__ for kind in origin.kind.__mro__] if origin.kind else []
-            theirs = [sys.modules.get(n) for n in names if n.partition(".")[0] not in _NOT_THE_CALLER]
-            yield from filter(None, [origin.file, *(getattr(module, "__file__", None) for module in theirs)])
-            yield from (f"{folder}/conftest.py" for folder in Path(origin.file or "/").parents)
+    def _has_literal(self, value: str) -> bool:
+        """In its own file, its base classes', or a conftest.py above it."""
+        names = [kind.__module__ for kind in self.kind.__mro__] if self.kind else []
+        theirs = [sys.modules.get(n) for n in names if n.partition(".")[0] not in _NOT_THE_CALLER]
+        files = [self.file, *(getattr(module, "__file__", None) for module in theirs)]
+        files += [f"{folder}/conftest.py" for folder in Path(self.file or "/").parents]
+        return any(value in _literals_in(file) for file in files if file)
 
     def rerun_command(self) -> str:
         return rerun_command("python", self.rerun, self.import_root, os.getcwd())
