@@ -67,8 +67,8 @@ def scan(root: str, prefix: str = "", git_globs: Sequence[str] = (), ignore: Seq
             elif not git_globs or "/.git/" not in f"/{name}/" or _is_named(name, git_globs):
                 try:
                     found.fingerprints[name], content = _examine(item, _CHUNK)
-                except _TooLarge:
-                    large += [] if _is_named(name, ignore) else [(item.stat().st_size, name, item)]
+                except _TooLarge as error:
+                    large += [] if _is_named(name, ignore) else [(error.args[0], name, item)]
                 except OSError as error:
                     note_error(name, error)
                 else:
@@ -90,7 +90,7 @@ def scan(root: str, prefix: str = "", git_globs: Sequence[str] = (), ignore: Seq
 
 
 class _TooLarge(Exception):
-    """A file is larger than the caller wants to read now."""
+    """A file is larger than the caller wants to read now. The argument is its size."""
 
 
 def _is_named(name: str, globs: Sequence[str]) -> bool:
@@ -111,8 +111,7 @@ def _examine(item: os.DirEntry[str], largest: float) -> tuple[str, bytes | None]
     try:
         status = os.fstat(fd)
         if status.st_size > largest:
-            item.stat()  # It is remembered, for the caller.
-            raise _TooLarge
+            raise _TooLarge(status.st_size)
         data = os.read(fd, min(status.st_size + 1, _CHUNK))
         digest, is_whole = hashlib.sha256(data), len(data) == status.st_size
         while not is_whole and (more := os.read(fd, _CHUNK)):

@@ -42,7 +42,6 @@ class Journal:
         self.trouble = ""
         self._companion, self._secrets = place.companion, secrets
         secrets.notice(os.environ)
-        secrets.take_news()
         self.record, self._file = record, RecordFile(place.companion, record)
         self._log: int | None = None
         self._lock = threading.Lock()
@@ -58,11 +57,10 @@ class Journal:
             env, withheld = self._secrets.split_overrides(launch.overrides)
             scrub = self._secrets.scrub
             folder = scrub(launch.subfolder)
-            stored_input = stdin is not None and len(stdin) <= _LONGEST_STORED_INPUT
             command = Command(
                 args=[scrub(word) for word in launch.argv],
                 cwd=folder,
-                input=scrub(stdin.decode("utf-8", "surrogateescape")) if stdin and stored_input else None,
+                input=self._stored_input(stdin),
                 input_size=len(stdin or b""),
                 env=env,
                 withheld_env=withheld,
@@ -97,8 +95,8 @@ class Journal:
             sent = result._details.stdin
             command.exit_code, command.duration = result.returncode, round(result.duration, 4)
             command.input_size = len(sent)
-            if sent and len(sent) <= _LONGEST_STORED_INPUT and not result._details.tty:
-                command.input = self._secrets.scrub(sent.decode("utf-8", "surrogateescape"))
+            if not result._details.tty:
+                command.input = self._stored_input(sent)
             self._file.put_command(number)
             heading = "" if self._last_logged == number else f"\n{logged}  # continued\n"
             self._append(self._secrets.scrub(heading + logged_body), None)
@@ -157,6 +155,11 @@ class Journal:
                 yield
             except OSError as error:
                 self.trouble = f"The record of this sandbox could not be written: {error}"
+
+    def _stored_input(self, data: bytes | None) -> str | None:
+        if not data or len(data) > _LONGEST_STORED_INPUT:
+            return None
+        return self._secrets.scrub(data.decode("utf-8", "surrogateescape"))
 
     def _has_stored(self, values: list[str]) -> bool:
         """A command may have printed what a later one shows to be a secret. A long log waits for the end."""

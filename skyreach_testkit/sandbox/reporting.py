@@ -75,11 +75,13 @@ def _diffs(session: Session, before: dict[str, str]) -> dict[str, Diff]:
         data = originals[name].data if name in before else b""
         old = as_text(data) if len(data) <= LARGEST_DIFFED else None
         new = as_text(after.contents.get(name))
-        if old is None or new is None or kind == "link" or len(diffs) == _MOST_DIFFS:
+        if old is None or new is None or kind == "link":
             continue
         old, new = map(session.secrets.scrub, (old, new))
         if old != new and session.secrets.scrub(name) == name:
             label = one_line(name)
             text = diff(old, new, f"{label}, before", f"{label}, after", _DIFF_LINES)
             diffs[name] = Diff(digest=digest, text=text)
+        if len(diffs) == _MOST_DIFFS:
+            break
     return diffs

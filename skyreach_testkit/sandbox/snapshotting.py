@@ -78,10 +78,14 @@ class Snapshots:
         failure = failure or store.check(path, stored, snapshot, mode, test.rerun_command(), warning)
         if warning and not failure:
             runners.announce(f"{one_line(path)} was written. {warning}")
-        if failure and mode == "all":
-            session.deferred_failures.append(failure)
-        elif failure:
-            raise session.failure_type(failure)
+        if failure:
+            self.fail(failure, mode)
+
+    def fail(self, failure: str, mode: str) -> None:
+        """Now, or in the mode ``all`` at the test's end."""
+        if mode != "all":
+            raise self._session.failure_type(failure)
+        self._session.deferred_failures.append(failure)
 
     def broken_path(self, text: str) -> str:
         """Why this redacted text can't be stored, or nothing."""

@@ -68,9 +68,7 @@ def check_transcript(session: Session, path: str) -> None:
         f"{transcript.where(failures[0].step.start)}: the output differs\n"
         f"{diff(before, after, one_line(transcript.path), 'actual')}\n\n{refusal or cure}"
     )
-    if mode != "all":
-        raise session.failure_type(failure)
-    session.deferred_failures.append(failure)
+    session.snapshots.fail(failure, mode)
 
 
 def _script(transcript: Transcript) -> bytes:
