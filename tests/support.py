@@ -14,8 +14,6 @@ from pathlib import Path
 from unittest import mock
 
 from skyreach_testkit import Sandbox
-from skyreach_testkit.storage.place import Place
-from skyreach_testkit.storage.removal import remove_short_paths
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 PYTHON = sys.executable
@@ -113,8 +111,6 @@ class ScratchCase(unittest.TestCase):
         self.addCleanup(os.chdir, os.getcwd())
 
     def _remove_scratch(self):
-        for repo in self.kept():  # A run that a test killed may have left a folder in /dev/shm.
-            remove_short_paths(Place(str(self.base), repo.parent.name, repo.name))
         try:
             shutil.rmtree(self.scratch)
         except (OSError, RecursionError):
