@@ -168,6 +168,9 @@ class Deep(LimitCase):
     def test_a_shape_that_holds_itself(self):
         self.assertRefused("loop = []; loop.append(loop); self.assertShape(loop, loop)", "the shape contains")
 
+    def test_a_write_too_deep_for_python_is_refused(self):
+        self.assertRefused("box.write('d/' * 1200 + 'f', 'x')", "'d/d/.* has too many folders")
+
     def test_folders(self):
         for use in ("self.assertSnapshot(repo)", "Layout.from_directory(repo)"):
             with self.subTest(use):
