@@ -80,7 +80,8 @@ class TheKitsOwnFiles(ProcessCase):
     @needs_program("tmux")
     def test_tmux_starts_and_leaves_nothing(self):
         with self.new_sandbox(LONG_TITLE) as box:
-            box.assert_exit(box.run(["tmux", "-f", "/dev/null", "new", "-d", "-s", "mine", "sleep 100"]))
+            # tmux gives a command of one word to the account's shell, which may be nologin.
+            box.assert_exit(box.run(["tmux", "-f", "/dev/null", "new", "-d", "-s", "mine", "sleep", "100"]))
             box.assert_exit(box.run(["tmux", "ls", "-F", "#S"]), stdout="mine\n")
             socket, pid = box.run(["tmux", "display", "-p", "#{socket_path} #{pid}"]).stdout.split()
         self.assertEnded({"server": int(pid)})
