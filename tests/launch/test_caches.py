@@ -1,6 +1,7 @@
 """Compile caches stay warm between sandboxes, and never change a result."""
 
 import os
+import signal
 
 from skyreach_testkit import Isolation, Layout
 from tests.process.running import ProcessCase, sh
@@ -12,6 +13,14 @@ import sys
 sys.addaudithook(lambda event, args: event == "compile" and "app" in args[1][-15:] and print("compiled"))
 from app import value
 print(value.VALUE)
+"""
+# The kernel writes a file's first 60 bytes, and kills the process when it goes on to the rest.
+KILLED_WHILE_CACHING = """
+import resource, signal
+signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_FSIZE, (60, 60))
+from app import value
 """
 
 
@@ -73,6 +82,13 @@ class Python(CacheCase):
             for entry in self.entries():
                 entry.write_bytes(damage(entry.read_bytes()))
             self.assertEqual([self.app(), self.app()], [["compiled", "1"], ["1"]])
+
+    def test_so_is_one_whose_writer_was_killed(self):
+        self.write("app/killed.py", KILLED_WHILE_CACHING)
+        with self.new_sandbox(env={"COVERAGE_*": None}) as box:
+            self.assertEqual(box.run([PYTHON, "-m", "app.killed"]).returncode, -signal.SIGXFSZ)
+        self.assertIn(60, [entry.stat().st_size for entry in self.entries()])
+        self.assertEqual([self.app(), self.app()], [["compiled", "1"], ["1"]])
 
     def test_a_stranger_in_the_caches_place_is_left_alone(self):
         mine = self.write(self.caches / "mine", "mine")
