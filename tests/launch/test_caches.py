@@ -65,6 +65,14 @@ class Python(CacheCase):
         self.assertEqual([self.output(script) for _ in range(2)], [["compiled", "1"], ["1"]])
         self.assertEqual(self.output("sh", "-c", "app", aliases={"app": (PYTHON, "-m", "app")}), ["1"])
 
+    def test_site_packages_stay_unwritten_even_without_isolation(self):
+        site = self.home / "env/site-packages"
+        site.mkdir(parents=True)
+        (self.project / "app").rename(site / "app")
+        settings = {"isolation": None, "env": {"PYTHONPATH": site, "COVERAGE_*": None}}
+        self.assertEqual([self.app(**settings) for _ in range(2)], [["compiled", "1"], ["1"]])
+        self.assertEqual(list(site.rglob("__pycache__")), [])
+
     def test_an_edit_is_seen_even_with_the_same_size_and_time(self):
         self.app()
         status, count = self.value.stat(), len(self.entries())
