@@ -20,6 +20,7 @@ def fill():
         while True:
             file.write(bytes(4096))
 """
+# In a process of its own, since the limit would starve the test runner.
 FEW_FILES = """
 import errno, os, resource, threading
 from skyreach_testkit import Layout, Sandbox
@@ -27,9 +28,9 @@ from skyreach_testkit import Layout, Sandbox
 def open_files():
     return set(map(int, os.listdir("/proc/self/fd")))
 
-def at_each_limit(action):
+def at_each_limit(action, rooms=100, after_each=lambda: None):
     limits, failures = resource.getrlimit(resource.RLIMIT_NOFILE), 0
-    for room in range(100):
+    for room in range(rooms):
         resource.setrlimit(resource.RLIMIT_NOFILE, (len(open_files()) - 1 + room, limits[1]))
         try:
             action()
@@ -38,6 +39,7 @@ def at_each_limit(action):
             failures += 1
         finally:
             resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+        after_each()
     return failures
 """
 INTERRUPTED = """
@@ -150,6 +152,21 @@ class OpenFiles(ProcessCase):
                 print(program.wait().stdout)
         """)
         self.assertEqual(done.stdout, "answered answered \n")
+
+    def test_a_start_that_fails_leaks_no_descriptor(self):
+        done = self.with_few_files("""
+            def none_leaked():
+                assert open_files() == before, options
+
+            failures = 0
+            with Sandbox() as box:
+                for options in ({}, {"input": "x"}, {"tty": True}, {"tty": True, "input": "x"}):
+                    box.run(["true"], **options)
+                    before = open_files()
+                    failures += at_each_limit(lambda: box.run(["true"], **options), 12, none_leaked)
+            print(failures)
+        """)
+        self.assertGreater(int(done.stdout), 20)
 
     def test_a_sandbox_that_fails_at_any_step_leaks_no_descriptor(self):
         done = self.with_few_files("""

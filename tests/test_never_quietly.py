@@ -13,7 +13,7 @@ from skyreach_testkit import Isolation, Layout, run_scribe
 from tests.launch.test_ordinary_world import InnerRun
 from tests.process.running import IsolationCase, ProcessCase, sh
 from tests.snapshots.cases import LiveCase, SnapshotCase
-from tests.support import PYTHON, ScratchCase, can_mount, needs_landlock, needs_module, needs_program
+from tests.support import PRIVATE, PYTHON, ScratchCase, can_mount, needs_landlock, needs_module, needs_program
 
 
 class Noexec(InnerRun):
@@ -35,7 +35,7 @@ print("done")
 """
         self.base.mkdir()
         mount = 'mount -t tmpfs -o noexec none .test-repos && exec "$@"'
-        self.assertPasses(code, "unshare", "-rm", "sh", "-c", mount, "sh")
+        self.assertPasses(code, *PRIVATE, "sh", "-c", mount, "sh")
 
 
 @needs_landlock

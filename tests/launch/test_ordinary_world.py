@@ -17,7 +17,7 @@ LONG_TITLE = "a long name for a test " * 5
 
 class InnerRun(ScratchCase):
     def assertPasses(self, code, *prefix, **options):
-        """Run code that has ``sandbox`` and ``sh``, in a Python that the prefix starts."""
+        """Run code that has the kit's names, in a Python that the prefix starts. It must print ``done``."""
         script = self.write("inner.py", "import os, signal\nfrom skyreach_testkit import *\n" + code)
         options = {"cwd": self.project, "env": self.environment(), "timeout": 120, **options}
         done = subprocess.run([*prefix, PYTHON, script], capture_output=True, text=True, **options)
