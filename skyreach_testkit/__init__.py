@@ -5,6 +5,7 @@ __version__ = "0.2.0"
 # App code imports the resolver, and must not pay for unittest, subprocess or even typing.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .checks.changes import Changes
     from .files.layout import Layout
     from .frameworks.case import SandboxMixin, SandboxTestCase
     from .isolation.policy import DEFAULT_DENY_READ, Isolation
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from .stubs.stub import Stub
 else:
     _MODULES = {
+        "checks.changes": ("Changes",),
         "frameworks.case": ("SandboxMixin", "SandboxTestCase"),
         "process.conversation": ("Process",),
         "isolation.policy": ("DEFAULT_DENY_READ", "Isolation"),
@@ -56,6 +58,7 @@ __all__ = [
     "DEFAULT_REDACTIONS",
     "SKYREACH_LAYOUT",
     "Call",
+    "Changes",
     "CommandFailed",
     "CommandResult",
     "CommandTimeout",

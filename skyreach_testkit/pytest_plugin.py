@@ -11,7 +11,7 @@ import pytest
 
 from .frameworks.outcome import Outcome, describe
 from .sandbox.origin import Origin
-from .sandbox.sandbox import Sandbox, session_of
+from .sandbox.sandbox import Sandbox, open_sandbox, session_of
 from .sandbox.session import Session
 from .settings import remember_repo_root
 from .snapshots.names import Label, parameter_label
@@ -58,8 +58,9 @@ def sandbox(request: pytest.FixtureRequest, sandbox_settings: Mapping[str, Any])
     keywords, (_, names, ids) = _keywords(item, sandbox_settings), node_parts(origin.test_id)
     keywords["title"] = " ".join([str(keywords.get("title") or origin.function), *ids])
     made = Sandbox(**keywords)
-    session, restore_repo_root = session_of(made), remember_repo_root()
-    session.serve(origin, lambda: _labels(session, [*names[:-2], *ids]))
+    restore_repo_root = remember_repo_root()
+    labels = functools.partial(_labels, made, [*names[:-2], *ids])
+    session = open_sandbox(made, origin=origin, labels=labels, exports_root=True)
     request.addfinalizer(restore_repo_root)
     # The complete report is a section of the teardown. But pytest would repeat that for each failed subtest,
     # and leave it out after the debugger, as it does after a failed set-up.
@@ -90,10 +91,10 @@ def _origin(request: pytest.FixtureRequest) -> Origin:
     return dataclasses.replace(origin, rerun=origin.rerun + option)
 
 
-def _labels(session: Session, texts: list[str]) -> list[Label]:
+def _labels(sandbox: Sandbox, texts: list[str]) -> list[Label]:
     """For the outer classes and the parameters. The project's path differs between checkouts."""
-    texts = [text.replace(f"{session.project}/", "") for text in texts]
-    redact = session.snapshots.redactor().redact
+    texts = [text.replace(f"{sandbox.project_root}/", "") for text in texts]
+    redact = session_of(sandbox).snapshots.redactor().redact
     return [parameter_label(text, is_redacted=redact(text) != text) for text in texts]
 
 
@@ -143,7 +144,10 @@ def pytest_unconfigure(config: pytest.Config) -> None:
 def _close(item: pytest.Item) -> str:
     test = item.config.stash[_OPEN].pop(item)
     # A fixture that ended after ours has the last word, unless it put the sandbox's path back.
-    is_stale, leave_as_it_is = os.environ.get("REPO_ROOT") == test.session.place.repo, remember_repo_root()
+    is_stale, leave_as_it_is = (
+        os.environ.get("REPO_ROOT") == test.session.site.place.repo,
+        remember_repo_root(),
+    )
     text = test.session.close(test.outcome.name, test.outcome.failure)
     if not is_stale:
         leave_as_it_is()

@@ -1,22 +1,27 @@
 """Everything that knows the Skyreach app, and the spec's three functions."""
 
+from __future__ import annotations
+
 import contextlib
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import EllipsisType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .files.layout import Layout
 from .launch.environment import Overrides
 from .process.prompts import answer_prompts
 from .process.result import CommandResult
-from .process.runner import checked_timeout
 from .process.streams import Wiring
-from .sandbox.live import live_sandbox
-from .sandbox.sandbox import Sandbox, session_of
+from .sandbox.keywords import RunKeywords, SandboxKeywords, ScribeKeywords
+from .sandbox.sandbox import Sandbox, live_sandbox, open_sandbox, session_of
 from .settings import KEEP_VARIABLE
 from .text.arguments import StrPath, as_words
+from .text.docstrings import with_details_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack  # Type checkers have it built in, and typing lacks it on 3.10.
 
 __unittest = True
 
@@ -41,38 +46,57 @@ def with_temp_repo(
     init_git: bool = False,
     keep_on_fail_env: str = KEEP_VARIABLE,
     layout: Layout = SKYREACH_LAYOUT,
-    **settings: Any,
+    **settings: Unpack[SandboxKeywords],
 ) -> Iterator[Path]:
-    """Yield the path of a new sandbox, with ``REPO_ROOT`` set to it. ``settings`` are ``Sandbox``'s."""
+    """Yield the path of a new sandbox, with ``REPO_ROOT`` set to it. Any exception but a skip keeps it.
+
+    :param title: Names its folder. The default is the calling function's name.
+    :param init_git: Make it a git repository, with the layout committed.
+    :param keep_on_fail_env: The variable that keeps it although the test passes.
+    :param layout: The files that it starts with.
+    :param settings: The other keywords of ``Sandbox``.
+    :raises AssertionError: When the block ends, for a failure such as a call that no stub expected.
+    """
     sandbox = Sandbox(title, init_git=init_git, keep_on_fail_env=keep_on_fail_env, layout=layout, **settings)
-    session_of(sandbox).export_root = True
-    with sandbox:
+    with contextlib.ExitStack() as stack:
+        open_sandbox(sandbox, exports_root=True)
+        stack.push(sandbox)
         yield sandbox.path
 
 
-def run_scribe(
+def type_commands(
+    sandbox: Sandbox,
     commands: Iterable[str],
-    *,
-    repo: StrPath,
-    ensure_finalize: bool = True,
-    ensure_exit: bool = True,
-    prompt: str | re.Pattern[str] | None = None,
-    **options: Any,
+    ensure_finalize: bool,
+    ensure_exit: bool,
+    prompt: str | re.Pattern[str] | None,
+    options: ScribeKeywords,
 ) -> CommandResult:
-    """Type commands into the REPL. With ``prompt``, each waits for it; otherwise all are piped at once."""
-    sandbox, lines = live_sandbox(repo), as_words(commands, "commands")
-    if "input" in options:
+    """Both forms of ``run_scribe``.
+
+    :param commands: The lines to type, as a list.
+    :param ensure_finalize: Add ``finalize`` if it isn't among them, before a last ``exit``.
+    :param ensure_exit: Add ``exit`` if neither that nor ``quit`` is among them.
+    :param prompt: Text or a compiled pattern to wait for before each line. Without it, all are piped at once.
+    :param options: The keywords of ``Sandbox.run``, except ``input``.
+    :raises AssertionError: If the program exits while lines still wait for their prompt.
+    :raises CommandTimeout: If the whole exchange takes longer than the timeout.
+    """
+    lines = as_words(commands, "commands")
+    if "input" in dict(options):
         raise TypeError("run_scribe makes its input from the commands: drop input=, or use run_command")
     verbs = [line.split()[0] if line.strip() else "" for line in lines]
     verbs = ["exit" if verb == "quit" else verb for verb in verbs]
     if ensure_finalize and "finalize" not in verbs:
         last = max((index for index, verb in enumerate(verbs) if verb), default=None)
-        lines.insert(last if last is not None and verbs[last] == "exit" else len(lines), "finalize")
+        if last is not None and verbs[last] == "exit":
+            lines.insert(last, "finalize")
+        else:
+            lines.append("finalize")
     # A REPL that leaves by itself has done what an added `exit` is for.
     needed = len(lines)
     if ensure_exit and "exit" not in verbs:
         lines.append("exit")
-    options.setdefault("entry", SCRIBE_ENTRY)
     if prompt is None:
         return sandbox.run(input="".join(f"{line}\n" for line in lines), **options)
     return _type_at_prompts(sandbox, prompt, lines, needed, **options)
@@ -84,23 +108,45 @@ def _type_at_prompts(
     lines: list[str],
     needed: int,
     *,
-    entry: Iterable[StrPath],
+    entry: Iterable[StrPath] = (),
     env: Overrides | None = None,
     cwd: StrPath | None = None,
     timeout: float | EllipsisType | None = ...,
     check: bool = False,
-    **wiring: Any,
+    **streams: Any,
 ) -> CommandResult:
-    session, streams = session_of(sandbox), Wiring(interactive=True, **wiring)
-    launch, runner = session.prepare((), entry, env, cwd, streams)
-    limit = checked_timeout(timeout, session.options.timeout)
-    result = answer_prompts(runner, launch, streams, prompt, lines, needed, limit)
+    wiring = Wiring(interactive=True, **streams)
+    launcher = session_of(sandbox).launcher()
+    launch = launcher.prepare((), entry, env, cwd, wiring)
+    result = answer_prompts(launcher.runner, launch, wiring, prompt, lines, needed, launcher.timeout(timeout))
     if check:
         result.check_returncode()
     return result
 
 
-def run_weave(args: Iterable[StrPath], *, repo: StrPath, **options: Any) -> CommandResult:
-    """Run one ``weave`` subcommand."""
+@with_details_of(type_commands)
+def run_scribe(
+    commands: Iterable[str],
+    *,
+    repo: StrPath,
+    ensure_finalize: bool = True,
+    ensure_exit: bool = True,
+    prompt: str | re.Pattern[str] | None = None,
+    **options: Unpack[ScribeKeywords],
+) -> CommandResult:
+    """Type commands into Skyreach's REPL, and wait for it to exit.
+
+    :param repo: The path that ``with_temp_repo`` gave. Any other is a ``ValueError``.
+    """
+    options.setdefault("entry", SCRIBE_ENTRY)
+    return type_commands(live_sandbox(repo), commands, ensure_finalize, ensure_exit, prompt, options)
+
+
+@with_details_of(Sandbox.run)
+def run_weave(args: Iterable[StrPath], *, repo: StrPath, **options: Unpack[RunKeywords]) -> CommandResult:
+    """Run one ``weave`` subcommand. The options are those of ``Sandbox.run``.
+
+    :param repo: The path that ``with_temp_repo`` gave. Any other is a ``ValueError``.
+    """
     options.setdefault("entry", WEAVE_ENTRY)
     return live_sandbox(repo).run(args, **options)

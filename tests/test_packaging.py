@@ -1,6 +1,7 @@
 """The package as users get it, and the shape that the design gives it."""
 
 import ast
+import graphlib
 import importlib.metadata
 import importlib.util
 import re
@@ -36,17 +37,23 @@ ROOMS = [
 ]
 
 
-def rooms_imported(source, package):
-    """The rooms that this code, in a module of that package, imports from, in any spelling."""
+def modules_imported(source, package):
+    """The modules that this code, in a module of that package, imports."""
     for node in ast.walk(ast.parse(source)):
-        names = [alias.name for alias in node.names] if isinstance(node, (ast.Import, ast.ImportFrom)) else []
-        if isinstance(node, ast.ImportFrom):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
             module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            names = [f"{module}.{name}" for name in names]
-        for top, room, *_ in (f"{name}.".split(".") for name in names):
-            if top == PACKAGE.name:
-                is_room = room and ((PACKAGE / room).is_dir() or (PACKAGE / f"{room}.py").exists())
-                yield room if is_room else "__init__"
+            for alias in node.names:
+                path = CHECKOUT / module.replace(".", "/") / alias.name
+                is_module = path.is_dir() or path.with_suffix(".py").exists()
+                yield f"{module}.{alias.name}" if is_module else module
+
+
+def rooms_imported(source, package):
+    for top, room, *_ in (f"{name}.".split(".") for name in modules_imported(source, package)):
+        if top == PACKAGE.name:
+            yield room or "__init__"
 
 
 def can_build_wheels():
@@ -110,6 +117,14 @@ class Shape(unittest.TestCase):
             top, room, *_ = parts = path.relative_to(CHECKOUT).with_suffix("").parts
             for target in rooms_imported(path.read_bytes(), ".".join([top, *parts[1:-1]])):
                 self.assertGreaterEqual(level[target], level[room], f"{path} imports {target}")
+
+    def test_no_files_import_each_other_even_for_types(self):
+        graph = {}
+        for path in PACKAGE.rglob("*.py"):
+            *package, name = path.relative_to(CHECKOUT).with_suffix("").parts
+            graph[".".join([*package, name])] = set(modules_imported(path.read_bytes(), ".".join(package)))
+        self.assertIn("skyreach_testkit.sandbox.session", graph["skyreach_testkit.sandbox.sandbox"])
+        graphlib.TopologicalSorter(graph).prepare()  # It raises at a circle, and names its files.
 
     def test_every_spelling_of_an_import_is_noticed(self):
         for line, room in {

@@ -11,12 +11,11 @@ from ..checks.changes import Changes
 from ..checks.exit import Expected, ExpectedCode, check_exit
 from ..checks.shapes import check_shape
 from ..process.result import CommandResult
-from ..sandbox.sandbox import Sandbox, session_of
-from ..sandbox.snapshotting import Redactions
+from ..sandbox.sandbox import Sandbox
 from ..snapshots.names import Label
-from ..snapshots.patterns import DEFAULT_REDACTIONS
 from ..snapshots.redact import Target
 from ..text.arguments import StrPath
+from ..text.docstrings import with_details_of
 from .subtests import subtest_label
 
 __unittest = __tracebackhide__ = True
@@ -30,7 +29,6 @@ else:
 class Assertions(_Base):
     """The part of the mixin that checks. Each method is the ``Sandbox``'s of the like name."""
 
-    redactions: Redactions = DEFAULT_REDACTIONS
     transcript_files: Sequence[StrPath] = ()
 
     if TYPE_CHECKING:
@@ -49,6 +47,7 @@ class Assertions(_Base):
 
             add_transcript_tests(cls, owner)
 
+    @with_details_of(Sandbox.assert_exit)
     def assertExit(
         self,
         result: CommandResult,
@@ -60,6 +59,7 @@ class Assertions(_Base):
         """Check the exit code, and each given stream against text, a pattern, a predicate or its lines."""
         check_exit(result, code, stdout, stderr, self.failureException)
 
+    @with_details_of(Sandbox.assert_changes)
     def assertChanges(
         self,
         *,
@@ -69,15 +69,17 @@ class Assertions(_Base):
         ignore: Iterable[StrPath] = (),
         home: bool = False,
     ) -> contextlib.AbstractContextManager[Changes]:
-        """Check that the block changes exactly the files that these globs name."""
-        return self.__checker().assert_changes(
+        """Check that a ``with`` block changes exactly the files that these globs name."""
+        return self.sandbox.assert_changes(
             created=created, modified=modified, deleted=deleted, ignore=ignore, home=home
         )
 
+    @with_details_of(Sandbox.assert_shape)
     def assertShape(self, value: object, shape: object) -> None:
         """Check the keys that a mapping names, each item of a list, and the leaves."""
         check_shape(value, shape, self.failureException)
 
+    @with_details_of(Sandbox.assert_snapshot)
     def assertSnapshot(
         self,
         value: object,
@@ -87,12 +89,14 @@ class Assertions(_Base):
         keep: Iterable[Target] = (),
     ) -> None:
         """Compare text, plain data, a ``CommandResult`` or a path with the snapshot beside the test."""
-        self.__checker().assert_snapshot(value, name, fields=fields, keep=keep)
+        self.sandbox.assert_snapshot(value, name, fields=fields, keep=keep)
 
+    @with_details_of(Sandbox.assert_transcript)
     def assertTranscript(self, path: StrPath) -> None:
         """Run the commands of a cram, Markdown or reStructuredText file, and compare what they print."""
-        self.__checker().assert_transcript(path)
+        self.sandbox.assert_transcript(path)
 
+    @with_details_of(Sandbox.redact)
     def redact(self, value_or_pattern: Target, placeholder: str) -> None:
         """Replace a value, or a compiled pattern's matches, in this test's later snapshots."""
         # A rule from before setUp() has always been dropped, and stored snapshots depend on that.
@@ -112,9 +116,3 @@ class Assertions(_Base):
 
     def _subtest_labels(self) -> list[Label]:
         return [subtest_label(*subtest) for subtest in self.__subtests]
-
-    def __checker(self) -> Sandbox:
-        """A test may change these two attributes at any time."""
-        session = session_of(self.sandbox)
-        session.options.redactions, session.failure_type = self.redactions, self.failureException
-        return self.sandbox

@@ -20,22 +20,53 @@ from ..launch.aliases import Aliases
 from ..launch.environment import Overrides
 from ..process.conversation import Process
 from ..process.result import CommandResult
+from ..sandbox.keywords import RunKeywords, ScribeKeywords, SpawnKeywords
+from ..sandbox.options import LiveSettings, Redactions, Settings
 from ..sandbox.origin import Origin
-from ..sandbox.sandbox import Sandbox, session_of
+from ..sandbox.sandbox import Sandbox, open_sandbox
 from ..settings import KEEP_VARIABLE
+from ..snapshots.patterns import DEFAULT_REDACTIONS
 from ..text.arguments import StrPath
+from ..text.docstrings import with_details_of
 from .assertions import Assertions
 from .lifetime import Lifetime, per_test
 from .outcome import ResultProxy, describe
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack  # Type checkers have it built in, and typing lacks it on 3.10.
+
     from ..stubs.stub import Stub
 
 __unittest = __tracebackhide__ = True
 
 
 class SandboxMixin(Assertions):
-    """Gives each test of a ``TestCase`` a sandbox. It must come before the ``TestCase`` among the bases."""
+    """Gives each test of a ``TestCase`` a sandbox. It must come before the ``TestCase`` among the bases.
+
+    These attributes are read when ``setUp`` makes the sandbox:
+
+    :ivar layout: The files that it starts with. The default has Skyreach's; ``Layout()`` has none.
+    :ivar init_git: Make it a git repository, with those files committed.
+    :ivar project_root: The project, from the test's folder. The default is the nearest one above that.
+    :ivar repo_base: The folder in which sandboxes are made, unless ``TEST_REPO_BASE`` is set.
+    :ivar isolation: What commands may touch, or ``None`` to let them run free.
+
+    These are read each time that they matter, so a test may change them:
+
+    :ivar command_entry: The words that start the program, for ``run_command`` and ``spawn``.
+    :ivar scribe_entry: The same for ``run_scribe``.
+    :ivar weave_entry: The same for ``run_weave``.
+    :ivar command_env: Variables for every command. What the test puts into ``sandbox.env`` wins.
+    :ivar command_aliases: Names on the commands' ``PATH``, each standing for an entry.
+    :ivar command_timeout: Seconds for each command, or ``None`` for no limit.
+    :ivar redactions: Pairs of a pattern and a placeholder, for snapshots.
+    :ivar strict_sandbox: Make each ``SandboxWarning`` a failure of the test.
+    :ivar keep_on_fail_env: The variable that keeps the sandboxes of passing tests too.
+
+    This one is read when the class is defined:
+
+    :ivar transcript_files: Paths and globs, from the class's folder. Each file becomes a test.
+    """
 
     layout: Layout = skyreach.SKYREACH_LAYOUT
     init_git: bool = False
@@ -49,6 +80,8 @@ class SandboxMixin(Assertions):
     repo_base: StrPath | None = None
     command_timeout: float | None = 60
     isolation: Isolation | None = DEFAULT_ISOLATION
+    redactions: Redactions = DEFAULT_REDACTIONS
+    strict_sandbox: bool = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -71,34 +104,49 @@ class SandboxMixin(Assertions):
 
     @per_test
     def sandbox(self) -> Sandbox:
+        """This test's ``Sandbox``. It is there once ``super().setUp()`` has run."""
         return self.__life.sandbox_of(self)
 
     @per_test
     def repo(self) -> Path:
+        """The folder in which this test's commands start: ``self.sandbox.path``."""
         return self.sandbox.path
 
     def setUp(self) -> None:
-        life, outcome = self.__life, self.__life.outcome
+        """Make this test's sandbox. An override must call ``super().setUp()`` before it uses that."""
+        life = self.__life
         if life.session is None:
             sandbox = Sandbox(
                 layout=self.layout,
                 init_git=self.init_git,
-                keep_on_fail_env=self.keep_on_fail_env,
                 project_root=self.project_root,
-                env=self.command_env,
-                timeout=self.command_timeout,
                 isolation=self.isolation,
-                redactions=self.redactions,
-                aliases=self.command_aliases,
                 base=self.repo_base,
             )
-            session = session_of(sandbox)
-            session.serve(Origin.of_case(self, outcome.node if outcome else ""), self._subtest_labels)
-            life.sandbox, life.session = sandbox, session
-            if outcome is None:
+            session = open_sandbox(
+                sandbox,
+                origin=Origin.of_case(self, life.outcome.node if life.outcome else ""),
+                labels=self._subtest_labels,
+                settings=LiveSettings(self.__settings),
+                exports_root=True,
+            )
+            life.begin(sandbox, session)
+            if life.outcome is None:
                 self.addCleanup(life.finish_unobserved)
                 self.addCleanup(life.check, self)
         return super().setUp()  # Twisted waits for what setUp and tearDown return.
+
+    def __settings(self) -> Settings:
+        return Settings(
+            entry=(),  # The mixin has three entries, and each of its methods passes its own.
+            env=self.command_env,
+            aliases=self.command_aliases,
+            timeout=self.command_timeout,
+            redactions=self.redactions,
+            keep_on_fail_env=self.keep_on_fail_env,
+            strict=self.strict_sandbox,
+            failure_type=self.failureException,
+        )
 
     def tearDown(self) -> None:
         """Decide. "Keep" is final and goes on record now; "delete" stands unless something later fails."""
@@ -151,6 +199,7 @@ class SandboxMixin(Assertions):
         # Without a sandbox, app code that the test calls would work on the real repo. This raises.
         _ = self.sandbox
 
+    @with_details_of(skyreach.type_commands)
     def run_scribe(
         self,
         commands: Iterable[str],
@@ -158,46 +207,48 @@ class SandboxMixin(Assertions):
         ensure_finalize: bool = True,
         ensure_exit: bool = True,
         prompt: str | re.Pattern[str] | None = None,
-        **options: Any,
+        **options: Unpack[ScribeKeywords],
     ) -> CommandResult:
         """Type commands into ``scribe_entry``, adding ``finalize`` and ``exit`` where they are missing."""
         options.setdefault("entry", self.scribe_entry)
-        return skyreach.run_scribe(
-            commands,
-            repo=self.repo,
-            ensure_finalize=ensure_finalize,
-            ensure_exit=ensure_exit,
-            prompt=prompt,
-            **options,
-        )
+        return skyreach.type_commands(self.sandbox, commands, ensure_finalize, ensure_exit, prompt, options)
 
-    def run_weave(self, args: Iterable[StrPath], **options: Any) -> CommandResult:
-        """Run ``weave_entry`` with these arguments."""
+    @with_details_of(Sandbox.run)
+    def run_weave(self, args: Iterable[StrPath], **options: Unpack[RunKeywords]) -> CommandResult:
+        """Run ``weave_entry`` with these arguments. The options are those of ``Sandbox.run``."""
         options.setdefault("entry", self.weave_entry)
         return self.sandbox.run(args, **options)
 
-    def run_command(self, args: Iterable[StrPath] = (), **options: Any) -> CommandResult:
+    @with_details_of(Sandbox.run)
+    def run_command(self, args: Iterable[StrPath] = (), **options: Unpack[RunKeywords]) -> CommandResult:
         """Run ``command_entry`` with these arguments. The options are those of ``Sandbox.run``."""
         options.setdefault("entry", self.command_entry)
         return self.sandbox.run(args, **options)
 
-    def spawn(self, args: Iterable[StrPath] = (), **options: Any) -> Process:
+    @with_details_of(Sandbox.spawn)
+    def spawn(self, args: Iterable[StrPath] = (), **options: Unpack[SpawnKeywords]) -> Process:
         """Start ``command_entry`` and talk to it. The options are those of ``Sandbox.spawn``."""
         options.setdefault("entry", self.command_entry)
         return self.sandbox.spawn(args, **options)
 
+    @with_details_of(Sandbox.build_once)
     def build_once(self, function: Callable[[Sandbox], object]) -> Path:
         """Have the function fill a new sandbox, once in this process, and return that sandbox's path."""
         return self.sandbox.build_once(function)
 
+    @with_details_of(Sandbox.stub)
     def stub(self, name: str) -> Stub:
         """Put a scripted executable of this name first on the ``PATH`` of later commands."""
         return self.sandbox.stub(name)
 
+    @with_details_of(Sandbox.set_clock)
     def set_clock(self, when: str | datetime, *, tick: bool = False) -> None:
         """Set the wall clock that git, Node and Python see in later commands."""
         self.sandbox.set_clock(when, tick=tick)
 
 
 class SandboxTestCase(SandboxMixin, unittest.TestCase):
-    """A ``TestCase`` in which each test has a repo of its own, at ``self.repo``."""
+    """A ``TestCase`` in which each test has a repo of its own, at ``self.repo``.
+
+    The repo goes when the test passes, and stays when it fails. ``SandboxMixin`` lists the settings.
+    """

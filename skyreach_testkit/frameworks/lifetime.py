@@ -39,13 +39,18 @@ else:
 class Lifetime:
     """All that the mixin holds. It stays behind when Django pickles the case of a failed subtest."""
 
-    sandbox: Sandbox | None = None
-    session: Session | None = None  # Only while it is open.
-    outcome: Outcome | None = None
-    _restore_repo_root: Callable[[], None] | None = None
+    def __init__(self) -> None:
+        self.sandbox: Sandbox | None = None
+        self.session: Session | None = None  # Only while it is open.
+        self.outcome: Outcome | None = None
+        self._restore_repo_root: Callable[[], None] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Lifetime, ()
+
+    def begin(self, sandbox: Sandbox, session: Session) -> None:
+        self.sandbox = sandbox
+        self.session = session
 
     def sandbox_of(self, case: unittest.TestCase) -> Sandbox:
         if self.sandbox is None:
@@ -96,8 +101,12 @@ class Lifetime:
         self.finish()
 
     def finish(self) -> None:
-        outcome, session, restore = self.outcome, self.session, self._restore_repo_root
-        self.outcome = self.session = self._restore_repo_root = None
+        outcome = self.outcome
+        session = self.session
+        restore = self._restore_repo_root
+        self.outcome = None
+        self.session = None
+        self._restore_repo_root = None
         report = session.close(outcome.name, outcome.failure) if outcome and session else ""
         if restore is not None:
             restore()

@@ -10,11 +10,13 @@ import unittest
 from collections.abc import Callable
 from typing import Any
 
-from ..system.runners import NOT_FAILURES, PytestItem, announce, outcome_of
+from ..system.runners import NOT_FAILURES, announce, outcome_of
 from ..text.display import say
+from .pytest_item import PytestItem
 
 _PASSING = {"addSkip": "skipped", "addExpectedFailure": "expected failure"}
 _FAILING = {"addError": "error", "addFailure": "failed"}
+_RUNNERS = ("_pytest.", "pluggy.", "flaky.")
 _HEARD = (*_PASSING, *_FAILING, "addSubTest", "addUnexpectedSuccess", "addSuccess", "stopTest")
 
 
@@ -128,8 +130,9 @@ class Outcome:
 
 def describe(error: BaseException) -> str:
     """The traceback as unittest prints it, without the frames of the runner and the kit."""
-    scratch, frames = unittest.TestResult(), getattr(error, "__traceback__", None)
-    while frames and str(frames.tb_frame.f_globals.get("__name__")).startswith(("_pytest.", "pluggy.")):
+    scratch = unittest.TestResult()
+    frames = getattr(error, "__traceback__", None)
+    while frames and str(frames.tb_frame.f_globals.get("__name__")).startswith(_RUNNERS):
         frames = frames.tb_next
     try:
         scratch.addError(unittest.TestCase(), (type(error), error, frames))  # type: ignore[arg-type]

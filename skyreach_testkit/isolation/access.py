@@ -39,12 +39,12 @@ class Access:
     def lacks_something_for(self, launch: Launch) -> bool:
         """True when the command needs a tool that isn't readable yet, or a path of the policy is new."""
         self._bytecode = launch.bytecode or self._bytecode
-        command = (*launch.programs, *launch.search_path, *launch.builds)
+        command = (*launch.programs, *launch.search_path, *launch.readable)
         if command not in self._commands_seen:
             self._commands_seen.add(command)
             folders = [folder for folder in launch.search_path if os.path.isabs(folder)]
             tools = toolchains.installations(folders, launch.programs)
-            if self._allow_tools(tools.union(map(os.path.realpath, launch.builds))):
+            if self._allow_tools(tools.union(map(os.path.realpath, launch.readable))):
                 self._inodes = None
         # A rule is tied to an inode, so it misses a folder that the test has made, or made again, since.
         return self._inodes != list(map(_inode, self._granted))

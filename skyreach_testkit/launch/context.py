@@ -1,12 +1,14 @@
 """Turns a test's request into the exact program, environment and folder of one command."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import hashlib
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..storage.place import Place
 from ..system.writing import write_file
@@ -23,7 +25,7 @@ _LONGEST_HOME_FOR_GPG = 102 - len("/.gnupg/S.gpg-agent.browser")
 _PLACEHOLDER = re.compile(r"\{(repo|home|project)\}")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Launch:
     """Exactly what one command starts with."""
 
@@ -40,7 +42,10 @@ class Launch:
     imports_project: bool
     clock: Clock | None
     stubs: list[str]
-    builds: Sequence[str] = ()  # Folders that it must be able to read.
+    readable: Sequence[str] = ()  # Other folders that it must be able to read, such as those of builds.
+
+    def reading(self, folders: Iterable[str]) -> Launch:
+        return replace(self, readable=[*self.readable, *folders])
 
     @functools.cached_property
     def command_line(self) -> str:
@@ -67,7 +72,6 @@ class Context:
         self._alias_folder = f"{self.private}/aliases"
         self._aliases_written: dict[str, list[str]] = {}
         self._has_aliases = os.path.isdir(self._alias_folder)
-        self._inherited: tuple[object, dict[str, str]] = (None, {})
         self._pinned = {
             **environment.PINNED,
             **environment.private_folders(self.repo, self.home, self.tmp),
@@ -108,7 +112,7 @@ class Context:
         variables = environment.layered(self.parent_environment(), pinned, overrides)
 
         path = variables.get("PATH", os.defpath)
-        aliased = [self._install_alias(*alias, path, stubs) for alias in (aliases or {}).items()]
+        aliased = [] if aliases is None else self._install_aliases(aliases, path, stubs)
         search_path = [*([stubs] if stubs else []), *self.search_path(path)]
         argv = [*lookup.anchored(start, self.project, self.repo, cwd), *rest]
         project_files = [word for word, found in zip(start, argv, strict=False) if word != found]
@@ -151,6 +155,13 @@ class Context:
         """Where the kit looks for a program, after the stubs."""
         return [*[self._alias_folder] * self._has_aliases, *self._tool_folders, *path.split(os.pathsep)]
 
+    def _install_aliases(self, aliases: Mapping[str, list[str]], path: str, stubs: str | None) -> list[str]:
+        """Return their programs."""
+        for name in self._aliases_written.keys() - aliases.keys():
+            os.unlink(f"{self._alias_folder}/{name}")
+            del self._aliases_written[name]
+        return [self._install_alias(name, entry, path, stubs) for name, entry in aliases.items()]
+
     def _install_alias(self, name: str, entry: list[str], path: str, stubs: str | None) -> str:
         """Return its program. That is looked up now, so that an alias can have its own program's name."""
         words = lookup.anchored(list(map(self.expand, entry)), self.project, self.repo)
@@ -171,16 +182,12 @@ class Context:
         return _PLACEHOLDER.sub(lambda match: getattr(self, match[1]), text)
 
     def parent_environment(self) -> dict[str, str]:
-        # Decoding os.environ takes a tenth as long as running `true`; comparing its raw form is free.
-        current = dict(getattr(os.environ, "_data", os.environ))
-        if current != self._inherited[0]:
-            env = environment.inherited(self._start_folder, (self.project, self._base), self._listable)
-            # Last, so that a command's children find what the kit finds, and no name changes its meaning.
-            path = env.get("PATH", os.defpath)
-            tools = [folder for folder in self._tool_folders if folder not in path.split(os.pathsep)]
-            env["PATH"] = _joined(path, *map(self._listable, filter(os.path.isdir, tools)))
-            self._inherited = (current, env)
-        return self._inherited[1]
+        env = environment.inherited(self._start_folder, (self.project, self._base), self._listable)
+        # Last, so that a command's children find what the kit finds, and no name changes its meaning.
+        path = env.get("PATH", os.defpath)
+        tools = [folder for folder in self._tool_folders if folder not in path.split(os.pathsep)]
+        env["PATH"] = _joined(path, *map(self._listable, filter(os.path.isdir, tools)))
+        return env
 
     def _listable(self, folder: str) -> str:
         """A spelling that can stand in a list like PATH, where a colon can't be escaped."""

@@ -13,7 +13,7 @@ from ..text.display import indented
 _IS_INTERPRETER = re.compile(r"tsx|ts-node|node|bun|deno|(python|pypy)[\d.]*|(ba)?sh|ruby|perl").fullmatch
 _TAKES_CODE = re.compile(r"-[A-Za-z]*[cmep]|--eval|--print").fullmatch
 _IS_SCRIPT = re.compile(r"[^*?:]+\.([cm]?[jt]sx?|py|sh|rb|pl)").fullmatch
-_WHERE_SET = "the entry (entry=, or the class's command_entry, scribe_entry or weave_entry)"
+_WHERE_SET = "the entry (entry=, or the class attribute that gives it, such as command_entry)"
 
 
 def anchored(entry: Sequence[str], project: str, *local_folders: str) -> list[str]:

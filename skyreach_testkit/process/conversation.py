@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, TypeVar
 from ..system import clocks
 from ..text.arguments import as_bytes
 from ..text.display import brief
-from .job import TIMED_OUT, Job
-from .result import CommandResult, CommandTimeout, OutputLimitExceeded
+from .job import Job
+from .result import CommandResult, CommandTimeout, Ending, OutputLimitExceeded
 from .runner import Runner, checked_timeout
 from .unread import Unread
 
@@ -52,7 +52,7 @@ class Process:
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if os.getpid() != self._owner:
             return  # A forked child is leaving the block.
-        self._runner.end(self._job, "ended by the test")
+        self._runner.end(self._job, Ending.BY_THE_TEST)
         if error_type is None and not self._told_of_flood:
             self._raise_if_broken()
 
@@ -160,7 +160,7 @@ class Process:
         with job.changed:
             exited = job.changed.wait_for(lambda: job.result is not None, timeout)
         if not exited and timeout is not None:
-            self._runner.end(job, TIMED_OUT)
+            self._runner.end(job, Ending.TIMED_OUT)
             raise CommandTimeout(job.result or job.result_so_far(), timeout)
         self._raise_if_broken()
         assert job.result is not None

@@ -19,12 +19,11 @@ from ..system.signals import signal_reset
 from ..terminal.pty import taking_terminal
 from ..text.display import first_few
 from . import tree
-from .result import CommandDetails, CommandResult, OutputLimitExceeded
+from .result import CommandDetails, CommandResult, Ending, OutputLimitExceeded
 from .streams import Streams
 
-TIMED_OUT = "timed out"
-_FLOODED = "ended for too much output"
-_START_PATIENCE, _EXIT_PATIENCE = 10.0, 2.0
+_START_PATIENCE = 10.0
+_EXIT_PATIENCE = 2.0
 
 
 class _StdinThatReports:
@@ -53,7 +52,7 @@ class Job:
         self.changed = threading.Condition()  # More output, or the result.
         self.result: CommandResult | None = None
         self.start_failure: BaseException | None = None
-        self.ending = ""  # Why the kit ended it, if it did.
+        self.ending: Ending | None = None  # Why the kit ended it, if it did.
         self.left_behind: set[ProcessKey] = set()
         self.left_group: tree.WatchedGroup | None = None
         self._marker, self._finished = marker, finished
@@ -127,21 +126,21 @@ class Job:
             while not self._exited:
                 remaining = None if timeout is None else self._began + timeout - clocks.monotonic()
                 if self.streams.is_flooded or (remaining is not None and remaining <= 0):
-                    self.end(_FLOODED if self.streams.is_flooded else TIMED_OUT)
+                    self.end(Ending.FLOODED if self.streams.is_flooded else Ending.TIMED_OUT)
                     break
                 self.streams.transfer(remaining)
                 with self.changed:
                     self.changed.notify_all()
         except BaseException:
             # In a session of its own, the program didn't get the terminal's Ctrl-C.
-            self.end("interrupted")
+            self.end(Ending.INTERRUPTED)
             raise
         finally:
             patience = clocks.monotonic() + _EXIT_PATIENCE
             while not self._exited and clocks.monotonic() < patience:
                 self.streams.transfer(0.1)
 
-    def end(self, reason: str) -> list[str]:
+    def end(self, reason: Ending) -> list[str]:
         """End the program and its descendants. Return the lines that are too late for its result."""
         with self._ending_lock:
             # The worker is about to start it, unless Ctrl-C came before it was asked to.
@@ -157,7 +156,7 @@ class Job:
             if pid and self.popen and self.popen.returncode is None and not tree.can_list_processes():
                 # Its id is its own until it has been waited for, and so is the group of that id.
                 tree.end_group(pid)
-            if reason == TIMED_OUT:
+            if reason == Ending.TIMED_OUT:
                 # What is still in the terminal can take seconds to draw on a huge screen.
                 self.streams.draw_until = min(self.streams.draw_until, clocks.monotonic() + 0.5)
             if self.result is not None:
@@ -179,8 +178,8 @@ class Job:
             self.left_group = None if tree.can_list_processes() else tree.WatchedGroup(self._pid)
         self.streams.after_exit()
         if self.streams.is_flooded and not self.ending:
-            self.ending = _FLOODED
-            self.end(_FLOODED)
+            self.ending = Ending.FLOODED
+            self.end(Ending.FLOODED)
         with self._ending_lock, self.changed:
             self.result = self.result_so_far()
             try:
@@ -198,7 +197,7 @@ class Job:
             self.launch.command_line,
             b"".join(self.streams.sent) if wiring.input is None else wiring.input,
             wiring.tty,
-            "could not start" if self.start_failure else self.ending,
+            Ending.NOT_STARTED if self.start_failure else self.ending,
             tuple(first_few(self._notes)),
             terminal.view() if terminal else None,
             is_typed=wiring.tty and wiring.input is None,
@@ -210,7 +209,7 @@ class Job:
     def raise_if_broken(self) -> None:
         if self.start_failure is not None:
             raise self.start_failure
-        if self.ending == _FLOODED and self.result is not None:
+        if self.ending == Ending.FLOODED and self.result is not None:
             raise OutputLimitExceeded(self.result, self.streams.wiring.max_output)
 
 

@@ -6,8 +6,7 @@ from ..launch.context import Launch
 from ..system import clocks
 from ..text.display import indented, one_line
 from .conversation import Process
-from .job import TIMED_OUT
-from .result import CommandResult, CommandTimeout
+from .result import CommandResult, CommandTimeout, Ending
 from .runner import Runner
 from .streams import Wiring
 
@@ -48,8 +47,8 @@ def answer_prompts(
             return process.wait()
         raise AssertionError(f"the program exited early.{unsent()}\n\n{job.result}") from None
     except CommandTimeout as error:
-        runner.end(job, TIMED_OUT)
+        runner.end(job, Ending.TIMED_OUT)
         raise CommandTimeout(job.result or error.result, timeout or 0, error._awaited + unsent()) from None
     except BaseException:
-        runner.end(job, "interrupted")
+        runner.end(job, Ending.INTERRUPTED)
         raise

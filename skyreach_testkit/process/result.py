@@ -1,6 +1,7 @@
 """What a command did, and the errors that carry it."""
 
 import contextlib
+import enum
 import functools
 import re
 import signal
@@ -16,6 +17,17 @@ from ..text.parsing import parse_json, parse_jsonl
 SHOWN_LINES = 20
 
 
+class Ending(enum.Enum):
+    """Why a command didn't run to its own end. The value is what its transcript says."""
+
+    NOT_STARTED = "could not start"
+    TIMED_OUT = "timed out"
+    FLOODED = "ended for too much output"
+    INTERRUPTED = "interrupted"
+    BY_THE_TEST = "ended by the test"
+    WITH_THE_TEST = "ended with the test"
+
+
 @dataclass(frozen=True)
 class CommandDetails:
     """What a transcript says beyond a command's output."""
@@ -23,7 +35,7 @@ class CommandDetails:
     command_line: str
     stdin: bytes = b""
     tty: bool = False
-    ending: str = ""  # Why the kit ended it, if it did.
+    ending: Ending | None = None
     notes: tuple[str, ...] = ()
     view: View | None = None
     is_typed: bool = False  # Then ``stdin`` may be a password, and the terminal has echoed what isn't.
@@ -122,8 +134,10 @@ def _trimmed(text: str) -> str:
 
 def _status(result: CommandResult) -> str:
     code: int | None = result.returncode
-    if result._details.ending or code is None:
-        return result._details.ending or "still running"
+    if result._details.ending is not None:
+        return result._details.ending.value
+    if code is None:
+        return "still running"
     with contextlib.suppress(ValueError):
         if code < 0:
             return f"killed by {signal.Signals(-code).name}"

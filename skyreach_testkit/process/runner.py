@@ -12,8 +12,8 @@ from ..system.processes import ProcessKey
 from ..system.signals import keep_exit_codes
 from ..text.display import first_few
 from . import tree
-from .job import TIMED_OUT, Job, in_thread
-from .result import CommandResult, CommandTimeout
+from .job import Job, in_thread
+from .result import CommandResult, CommandTimeout, Ending
 from .streams import LeftoverOutput, Streams, Wiring
 
 
@@ -53,7 +53,7 @@ class Runner:
         job.run(workers, timeout)
         job.raise_if_broken()
         assert job.result is not None
-        if job.ending == TIMED_OUT and timeout is not None:
+        if job.ending is Ending.TIMED_OUT and timeout is not None:
             raise CommandTimeout(job.result, timeout)
         return job.result
 
@@ -67,7 +67,7 @@ class Runner:
         in_thread(job.spawn, workers, started)
         started.wait()
         if job.start_failure is not None:
-            self.end(job, "")
+            self.end(job, Ending.NOT_STARTED)
             job.raise_if_broken()
         return job
 
@@ -101,7 +101,7 @@ class Runner:
         finally:
             del self._running[job]
 
-    def end(self, job: Job, reason: str) -> None:
+    def end(self, job: Job, reason: Ending) -> None:
         """End a job that another thread supervises, and wait for its result."""
         self._journal.note(job.end(reason))
         with job.changed:
@@ -115,7 +115,7 @@ class Runner:
             self._closed = True
         try:
             for job in list(self._running):
-                self.end(job, "ended with the test")
+                self.end(job, Ending.WITH_THE_TEST)
             self._journal.note(first_few(tree.end_processes(f"{self._marker}=", self._left_behind)))
             for group in self._left_groups:
                 group.end()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..launch.context import Launch
-from ..process.result import SHOWN_LINES, CommandResult, transcript_body
+from ..process.result import SHOWN_LINES, CommandResult, Ending, transcript_body
 from ..storage.place import Place
 from ..system.writing import write_file
 from ..text.display import clip, command_line, counted, decode
@@ -90,7 +90,7 @@ class Journal:
             item, command, logged = self._open.pop(number)
             item.body = logged_body if is_short else transcript_body(result, SHOWN_LINES)
             self.saw_permission_error |= bool(_PERMISSION_ERROR.search(logged_body))
-            was_dismissed = result._details.ending.endswith("the test")
+            was_dismissed = result._details.ending in (Ending.BY_THE_TEST, Ending.WITH_THE_TEST)
             self.saw_failed_command |= result.returncode != 0 and not was_dismissed
             sent = result._details.stdin
             command.exit_code, command.duration = result.returncode, round(result.duration, 4)

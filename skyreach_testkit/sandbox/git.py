@@ -11,8 +11,10 @@ from ..process.streams import Wiring
 from ..storage.place import Place
 from ..text.display import one_line
 from .git_seed import seed_repository
+from .launcher import Launcher
+from .options import LiveSettings
 from .paths import is_in_sandbox, locate, writable_path
-from .session import Session
+from .site import Site
 
 __unittest = True
 
@@ -21,19 +23,20 @@ _OPTIONS_WITH_PATH = ("--git-dir", "--work-tree", "--shallow-file")
 _HAS_NO_VALUE = re.compile(r"-[vhpP]|--(version|help|paginate|bare|no-.*|.*-pathspecs|.*-path)").fullmatch
 
 
-def run_git(session: Session, args: list[str]) -> str:
-    _check_stays_inside(session.place, args)
-    context, runner = session.equip()
-    find_git(context.project, context.parent_environment().get("PATH", os.defpath))
-    launch = context.prepare(["git", *args], env={}, cwd=context.repo, clock=session.clock)
-    timeout = session.options.timeout
-    result = runner.run(launch, Wiring(), None if timeout is None else max(timeout, 60), log=False)
+def run_git(launcher: Launcher, site: Site, settings: LiveSettings, args: list[str]) -> str:
+    _check_stays_inside(site.place, args)
+    context = launcher.context
+    find_git(site.project, context.parent_environment().get("PATH", os.defpath))
+    launch = context.prepare(["git", *args], env={}, cwd=site.place.repo, clock=settings.clock())
+    timeout = settings.timeout()
+    result = launcher.runner.run(launch, Wiring(), None if timeout is None else max(timeout, 60), log=False)
     result.check_returncode()
     return result.stdout
 
 
-def add_repo(session: Session, path: str, layout: Layout, *, bare: bool) -> Path:
-    place, plan = session.open_place(), layout._plan
+def add_repo(site: Site, path: str, layout: Layout, *, bare: bool) -> Path:
+    place = site.place
+    plan = layout._plan
     folder = writable_path(place, path)
     if plan.home:
         raise ValueError("a repository's layout can't have '~/' paths: add those with sandbox.write()")
@@ -44,7 +47,7 @@ def add_repo(session: Session, path: str, layout: Layout, *, bare: bool) -> Path
     for new in (folder, work_tree):
         os.makedirs(new, exist_ok=True)
     write_nodes(work_tree, plan.repo)
-    seed_repository(work_tree, plan, session.project, session.start_folder)
+    seed_repository(work_tree, plan, site.project, site.start_folder)
     if bare:
         config = Path(work_tree, ".git/config")
         config.write_bytes(config.read_bytes().replace(b"bare = false", b"bare = true"))
@@ -54,7 +57,8 @@ def add_repo(session: Session, path: str, layout: Layout, *, bare: bool) -> Path
 
 
 def _check_stays_inside(place: Place, args: list[str]) -> None:
-    folder, paths = place.repo, []
+    folder = place.repo
+    paths = []
     words = iter(args)
     for word in words:
         if not word.startswith("-"):
@@ -63,7 +67,8 @@ def _check_stays_inside(place: Place, args: list[str]) -> None:
         if not equals and not _HAS_NO_VALUE(option):
             value = next(words, "")
         if option == "-C":
-            _check(place, folder := os.path.join(folder, value), f"git -C {value}")
+            folder = os.path.join(folder, value)
+            _check(place, folder, f"git -C {value}")
         elif option in _OPTIONS_WITH_PATH:
             paths.append((option, value))
     # Git reads these from where the last -C has led, wherever they stand.

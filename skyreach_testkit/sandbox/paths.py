@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from ..files.nodes import Node, node_for
@@ -50,9 +51,10 @@ def writable_path(place: Place, path: str) -> str:
     return real
 
 
-def write(place: Place, path: str, content: object, written: dict[str, Node]) -> Path:
-    """A file in the repo or the home is noted in ``written``, by the name that ``show`` gives it."""
-    node, real = node_for(path, content), writable_path(place, path)
+def write(place: Place, path: str, content: object, note_written: Callable[[str, Node], None]) -> Path:
+    """A file in the repo or the home is noted, by the name that ``show`` gives it."""
+    node = node_for(path, content)
+    real = writable_path(place, path)
     if node.kind == "file" and os.path.isdir(real):
         raise IsADirectoryError(f"{path!r} is a folder: give the path of a file in it")
     try:
@@ -66,9 +68,10 @@ def write(place: Place, path: str, content: object, written: dict[str, Node]) ->
             # Written in place, a hard link would change its twin outside the sandbox.
             os.unlink(real)
         write_file(real, node.data, mode)
-        for area, prefix in ((f"/{place.name}/", ""), (f"/{place.name}.kit/home/", "~/")):
-            if name := real.partition(area)[2]:
-                written[prefix + name] = Node("file", node.data, mode)
+        for area, prefix in ((place.repo, ""), (place.home, "~/")):
+            if is_inside(real, area):
+                name = os.path.relpath(real, os.path.realpath(area))
+                note_written(prefix + name, Node("file", node.data, mode))
     return Path(os.path.normpath(locate(place, path)))
 
 

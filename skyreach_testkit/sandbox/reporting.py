@@ -1,87 +1,138 @@
 """What goes on a sandbox's record about its test, and what the user is told at its end."""
 
-from __future__ import annotations
-
+import contextlib
 import os
-from typing import TYPE_CHECKING
+import threading
 
+from ..files.nodes import Node
 from ..files.scan import LARGEST_DIFFED, differences, scan
+from ..launch.environment import checked_overrides
 from ..record.format import BUILD_REASON, FORMAT, RUNNING, Diff, Record, Rerun
+from ..record.journal import Journal
+from ..record.secrets import Secrets
 from ..text.diff import diff
 from ..text.display import KIT_COMMAND, one_line, quote
 from ..text.parsing import as_text
+from .builds import UsedBuilds
+from .options import LiveSettings
+from .site import Site
 
-if TYPE_CHECKING:
-    from .session import Session
-
-_MOST_DIFFS, _DIFF_LINES = 20, 40
+_MOST_DIFFS = 20
+_DIFF_LINES = 40
 _RULE_OUT = "A command failed under isolation. To rule that out, rerun with SKYREACH_ISOLATION=off."
 
 
-def new_record(session: Session) -> Record:
-    origin = session.origin
-    return Record(
-        format=FORMAT,
-        test=origin.test_id,
-        rerun=Rerun(args=[*origin.rerun], cwd=session.start_folder, import_root=origin.import_root),
-        project=session.project,
-        repo=session.place.repo,
-        isolated=session.enforcement is not None,
-        layout=session.options.layout._plan.fingerprints,
-        outcome=RUNNING,
-        commands=[],
-    )
+class Reporter:
+    """Keeps one sandbox's record."""
 
+    def __init__(self, site: Site, settings: LiveSettings, secrets: Secrets, builds: UsedBuilds) -> None:
+        self.keep_reason = ""
+        self._site = site
+        self._settings = settings
+        self._secrets = secrets
+        self._builds = builds
+        self._written: dict[str, Node] = {}  # By ``sandbox.write``.
+        self._journal: Journal | None = None  # A passing test that runs no command needs none.
+        self._lock = threading.Lock()
 
-def report(session: Session, outcome: str, failure: str) -> str:
-    journal, secrets = session.journal(), session.secrets
-    record = journal.record
-    advice = session.equipment[1].advice() if session.equipment and journal.saw_permission_error else ""
-    if failure and record.isolated and journal.saw_failed_command:
-        advice = advice or _RULE_OUT
-    secrets.notice(os.environ)
-    overrides = {name: None if value is None else str(value) for name, value in session.options.env.items()}
-    record.env, record.withheld_env = secrets.split_overrides(overrides)
-    record.outcome, record.advice, record.ended = outcome, advice or None, not session.is_open
-    record.failure = secrets.scrub(failure) or None
-    record.keep_reason = secrets.scrub(session.keep_reason) or None
-    record.builds = [build.place.name for build in session.builds.all]
-    if record.ended and session.keep_reason != BUILD_REASON:
-        names = [name for name in session.written if secrets.scrub(name) == name]
-        record.written = {name: session.written[name].fingerprint() for name in names}
-        record.diffs = _diffs(session, {**record.layout, **record.written})
-    journal.conclude()
-    if not failure:
-        return whereabouts(session)
-    transcript = journal.transcript(failure)
-    parts = (transcript and f"Commands:\n\n{transcript}", advice, journal.trouble, whereabouts(session))
-    return "\n\n".join(filter(None, parts))
+    def keep(self, reason: str) -> None:
+        self.keep_reason = reason
 
+    def note_written(self, name: str, node: Node) -> None:
+        self._written[name] = node
 
-def whereabouts(session: Session) -> str:
-    repo, reason = session.place.repo, one_line(session.keep_reason)
-    lines = [f"Sandbox preserved at {one_line(repo)}/", f"Look inside: {KIT_COMMAND} shell {quote(repo)}"]
-    return "\n".join([f"Kept on request: {reason}"] * bool(reason) + lines)
+    def journal(self) -> Journal:
+        with self._lock:
+            if self._journal is None:
+                self._journal = Journal(self._site.place, self._new_record(), self._secrets)
+            return self._journal
 
+    def report(self, outcome: str, failure: str, permissions: str, *, has_ended: bool) -> str:
+        """Put the outcome on record, and return what to tell the user.
 
-def _diffs(session: Session, before: dict[str, str]) -> dict[str, Diff]:
-    """Made now, since only this process knows the files' first content, and which values are secret."""
-    originals = {**session.options.layout._plan.repo, **session.written}
-    after, diffs = scan(session.place.repo, ignore=["**"]), dict[str, Diff]()
-    changed = differences(before, after.fingerprints)
-    # Not for deleted files: the test may have removed one because it holds a secret.
-    for name in (*changed["modified"], *changed["created"]):
-        kind, _, digest = after.fingerprints[name].partition(":")
-        data = originals[name].data if name in before else b""
-        old = as_text(data) if len(data) <= LARGEST_DIFFED else None
-        new = as_text(after.contents.get(name))
-        if old is None or new is None or kind == "link":
-            continue
-        old, new = map(session.secrets.scrub, (old, new))
-        if old != new and session.secrets.scrub(name) == name:
-            label = one_line(name)
-            text = diff(old, new, f"{label}, before", f"{label}, after", _DIFF_LINES)
-            diffs[name] = Diff(digest=digest, text=text)
-        if len(diffs) == _MOST_DIFFS:
-            break
-    return diffs
+        ``permissions`` says what isolation allowed, for a command that met a permission error.
+        """
+        journal = self.journal()
+        advice = permissions if journal.saw_permission_error else ""
+        if not advice and failure and journal.record.isolated and journal.saw_failed_command:
+            advice = _RULE_OUT
+        self._complete(journal.record, outcome, failure, advice, has_ended)
+        journal.conclude()
+        if not failure:
+            return self.whereabouts()
+        transcript = journal.transcript(failure)
+        parts = [f"Commands:\n\n{transcript}"] if transcript else []
+        parts += [advice, journal.trouble, self.whereabouts()]
+        return "\n\n".join(filter(None, parts))
+
+    def whereabouts(self) -> str:
+        repo = self._site.place.repo
+        lines = [f"Sandbox preserved at {one_line(repo)}/", f"Look inside: {KIT_COMMAND} shell {quote(repo)}"]
+        if self.keep_reason:
+            lines.insert(0, f"Kept on request: {one_line(self.keep_reason)}")
+        return "\n".join(lines)
+
+    def close(self) -> None:
+        if self._journal is not None:
+            self._journal.close()
+        # A test runner may hold on to the test, and so to this, until the whole suite ends.
+        self._journal = None
+        self._written.clear()
+
+    def _new_record(self) -> Record:
+        site = self._site
+        return Record(
+            format=FORMAT,
+            test=site.origin.test_id,
+            rerun=Rerun(
+                args=[*site.origin.rerun], cwd=site.start_folder, import_root=site.origin.import_root
+            ),
+            project=site.project,
+            repo=site.place.repo,
+            isolated=site.enforcement is not None,
+            layout=site.setup.layout._plan.fingerprints,
+            outcome=RUNNING,
+            commands=[],
+        )
+
+    def _complete(self, record: Record, outcome: str, failure: str, advice: str, has_ended: bool) -> None:
+        secrets = self._secrets
+        secrets.notice(os.environ)
+        with contextlib.suppress(TypeError, ValueError):  # A bad setting may be why the test failed.
+            env = checked_overrides(self._settings.env())
+            record.env, record.withheld_env = secrets.split_overrides(env)
+        record.outcome = outcome
+        record.advice = advice or None
+        record.ended = has_ended
+        record.failure = secrets.scrub(failure) or None
+        record.keep_reason = secrets.scrub(self.keep_reason) or None
+        record.builds = self._builds.names()
+        if has_ended and self.keep_reason != BUILD_REASON:
+            names = [name for name in self._written if secrets.scrub(name) == name]
+            record.written = {name: self._written[name].fingerprint() for name in names}
+            record.diffs = self._diffs({**record.layout, **record.written})
+
+    def _diffs(self, before: dict[str, str]) -> dict[str, Diff]:
+        """Made now, since only this process knows the files' first content, and which values are secret."""
+        scrub = self._secrets.scrub
+        originals = {**self._site.setup.layout._plan.repo, **self._written}
+        after = scan(self._site.place.repo, ignore=["**"])
+        changed = differences(before, after.fingerprints)
+        diffs: dict[str, Diff] = {}
+        # Not for deleted files: the test may have removed one because it holds a secret.
+        for name in (*changed["modified"], *changed["created"]):
+            kind, _, digest = after.fingerprints[name].partition(":")
+            data = originals[name].data if name in before else b""
+            old = as_text(data) if len(data) <= LARGEST_DIFFED else None
+            new = as_text(after.contents.get(name))
+            if old is None or new is None or kind == "link":
+                continue
+            old = scrub(old)
+            new = scrub(new)
+            if old != new and scrub(name) == name:
+                label = one_line(name)
+                text = diff(old, new, f"{label}, before", f"{label}, after", _DIFF_LINES)
+                diffs[name] = Diff(digest=digest, text=text)
+            if len(diffs) == _MOST_DIFFS:
+                break
+        return diffs

@@ -2,45 +2,59 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime
+import atexit
+import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from types import EllipsisType, TracebackType
-from typing import TYPE_CHECKING, Any
+from types import TracebackType
+from typing import Any
 
-from .. import settings
-from ..checks.changes import Changes, Watch
-from ..checks.exit import Expected, ExpectedCode, check_exit
-from ..checks.shapes import check_shape
 from ..files.layout import EMPTY_LAYOUT, Layout, checked_layout
 from ..isolation.policy import DEFAULT_ISOLATION, Isolation
 from ..launch.aliases import Aliases, checked_aliases
-from ..launch.clock import Clock
 from ..launch.environment import Overrides, checked_overrides
-from ..process.conversation import Process
-from ..process.result import CommandResult
-from ..process.runner import checked_timeout
-from ..process.streams import MAX_OUTPUT, Wiring
+from ..settings import KEEP_VARIABLE
 from ..snapshots.patterns import DEFAULT_REDACTIONS
-from ..snapshots.redact import Target, own_rule
+from ..storage.naming import BUILDS
 from ..system.runners import NOT_FAILURES, announce, outcome_of, traceback_of
-from ..text.arguments import StrPath, as_bytes, as_word, as_words
+from ..text.arguments import StrPath, as_word, as_words
 from ..text.display import say
 from ..text.parsing import parse_json, parse_jsonl, parse_yaml
-from . import git, paths
+from . import building, git, paths
+from .checking import Checking
+from .opening import open_session
+from .options import LiveSettings, Redactions, Settings, Setup
 from .origin import Origin
-from .session import Options, Session
-from .snapshotting import Redactions
-
-if TYPE_CHECKING:
-    from ..stubs.stub import Stub
+from .running import Running
+from .session import Session
+from .snapshotting import Labels
 
 __unittest = __tracebackhide__ = True
 
+_open_sandboxes: dict[str, Sandbox] = {}  # By the path of the repo.
 
-class Sandbox:
-    """A repo of its own on disk for the length of a ``with`` block. An exception, but a skip, keeps it."""
+
+class Sandbox(Running, Checking):
+    """A repo of its own on disk for the length of a ``with`` block. Any exception but a skip keeps it.
+
+    Put the block inside the test: in a fixture or a cleanup it never sees the failure.
+
+    :param title: Names its folder. The default is the calling function's name.
+    :param suite: Names the folder above that. The default is the calling file's name.
+    :param layout: The files that it starts with.
+    :param init_git: Make it a git repository, with those files committed.
+    :param keep_on_fail_env: The variable that keeps it although the test passes.
+    :param project_root: The project, from the test's folder. The default is the nearest one above that.
+    :param env: Variables for every command. See ``env``.
+    :param timeout: Seconds for each command, or ``None`` for no limit.
+    :param isolation: What commands may touch, or ``None`` to let them run free.
+    :param entry: The words that start the program, before each command's arguments.
+    :param redactions: Pairs of a pattern and a placeholder, for snapshots.
+    :param aliases: Names on the commands' ``PATH``, each standing for an entry.
+    :param base: The folder in which it is made, unless ``TEST_REPO_BASE`` is set.
+    :param strict: Make each ``SandboxWarning`` a failure of the test.
+    :raises AssertionError: When the block ends, for a failure such as a call that no stub expected.
+    """
 
     def __init__(
         self,
@@ -49,7 +63,7 @@ class Sandbox:
         suite: str | None = None,
         layout: Layout = EMPTY_LAYOUT,
         init_git: bool = False,
-        keep_on_fail_env: str = settings.KEEP_VARIABLE,
+        keep_on_fail_env: str = KEEP_VARIABLE,
         project_root: StrPath | None = None,
         env: Overrides | None = None,
         timeout: float | None = 60,
@@ -58,207 +72,212 @@ class Sandbox:
         redactions: Redactions = DEFAULT_REDACTIONS,
         aliases: Aliases | None = None,
         base: StrPath | None = None,
+        strict: bool = False,
     ) -> None:
-        self._options = Options(
+        self._setup = Setup(
             title=title,
             suite=suite,
             layout=checked_layout(layout),
             init_git=init_git,
-            keep_on_fail_env=keep_on_fail_env,
             project_root=project_root,
-            env={**checked_overrides({} if env is None else env)},
-            timeout=checked_timeout(timeout),
             isolation=isolation,
-            entry=as_words(entry, "entry"),
-            redactions=redactions,
-            aliases=checked_aliases({} if aliases is None else aliases),
             base=None if base is None else as_word(base, "base"),
         )
-        self._session = Session(self._options, Origin.of_caller(), self)
+        settings = Settings(
+            entry=as_words(entry, "entry"),
+            env=None if env is None else checked_overrides(env),
+            aliases=None if aliases is None else checked_aliases(aliases),
+            timeout=timeout,
+            redactions=redactions,
+            keep_on_fail_env=keep_on_fail_env,
+            strict=strict,
+        )
+        self._settings = LiveSettings(lambda: settings)
+        self._origin = Origin.of_caller()
+        self._opened = None
 
     def __enter__(self) -> Sandbox:
-        self._session.open()
+        open_sandbox(self)
         return self
 
     def __exit__(
         self, error_type: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
-        problems, outcome = self._session.take_problems(), outcome_of(error)
+        session = self._session
+        problems = session.take_problems()
+        outcome = outcome_of(error)
         if error is not None and outcome not in NOT_FAILURES:
-            if report := self._session.close(outcome, traceback_of(error) + problems):
+            if report := session.close(outcome, traceback_of(error) + problems):
                 say(f"{problems}\n\n{report}".lstrip())
         elif problems:
-            say(self._session.close("failed", f"AssertionError: {problems}\n"))
+            say(session.close("failed", f"AssertionError: {problems}\n"))
             raise AssertionError(problems)
-        elif report := self._session.close(outcome, ""):
+        elif report := session.close(outcome, ""):
             announce(report)
 
     @property
     def path(self) -> Path:
-        return Path(self._session.place.repo)
+        """The repo: the folder in which commands start."""
+        return Path(self._session.site.place.repo)
 
     @property
     def home(self) -> Path:
-        return self._session.private_folder(self._session.place.home)
+        """The private folder that commands have as ``HOME``."""
+        return self._session.private_folder(self._session.site.place.home)
 
     @property
     def tmp(self) -> Path:
-        return self._session.private_folder(self._session.place.tmp)
+        """The private folder that commands have as ``TMPDIR``."""
+        return self._session.private_folder(self._session.site.place.tmp)
 
     @property
     def project_root(self) -> Path:
-        return Path(self._session.project)
-
-    @property
-    def env(self) -> dict[str, StrPath | None]:
-        return self._options.env
-
-    @env.setter
-    def env(self, variables: dict[str, StrPath | None]) -> None:
-        self._options.env = variables
+        """The project that is being tested. Commands can read it, but under isolation can't change it."""
+        return Path(self._session.site.project)
 
     def keep(self, reason: str) -> None:
-        """Keep this sandbox whatever happens next, and record why."""
+        """Keep this sandbox whatever happens next.
+
+        :param reason: Goes on its record, for ``show``.
+        :raises RuntimeError: If the sandbox has ended.
+        """
         self._session.open_place()
-        self._session.keep_reason = str(reason) or "no reason was given"
+        self._session.reporter.keep(str(reason) or "no reason was given")
 
     def write(self, path: StrPath, content: object) -> Path:
-        """Create or replace a file, with any kind of content that a layout takes."""
-        return paths.write(self._session.open_place(), as_word(path, "path"), content, self._session.written)
+        """Create or replace a file, with the folders above it, and return its path.
+
+        :param path: From the repo, from ``~/`` for the private home, or absolute.
+        :param content: Anything that a ``Layout`` takes: text, bytes, or plain data for JSON and YAML.
+        :raises ValueError: If the path leads outside the sandbox.
+        """
+        session = self._session
+        return paths.write(
+            session.open_place(), as_word(path, "path"), content, session.reporter.note_written
+        )
 
     def read_json(self, path: StrPath) -> Any:
-        return parse_json(*paths.read(self._session.place, as_word(path, "path")))
+        """Parse a JSON file. A byte order mark and CRLF are fine.
+
+        :param path: From the repo, from ``~/`` for the private home, or absolute.
+        :raises ValueError: With the line, if it isn't JSON.
+        """
+        return parse_json(*paths.read(self._session.site.place, as_word(path, "path")))
 
     def read_jsonl(self, path: StrPath) -> list[Any]:
-        return parse_jsonl(*paths.read(self._session.place, as_word(path, "path")))
+        """Parse a file with one JSON value on each line that isn't blank.
+
+        :param path: From the repo, from ``~/`` for the private home, or absolute.
+        :raises ValueError: With the line that isn't JSON.
+        """
+        return parse_jsonl(*paths.read(self._session.site.place, as_word(path, "path")))
 
     def read_yaml(self, path: StrPath) -> Any:
-        """Dates stay strings. Only a file that isn't JSON-style needs PyYAML."""
-        return parse_yaml(*paths.read(self._session.place, as_word(path, "path")))
+        """Parse a YAML file. Dates stay strings. PyYAML follows YAML 1.1, so a bare ``no`` is ``False``.
+
+        :param path: From the repo, from ``~/`` for the private home, or absolute.
+        :raises ValueError: If it isn't YAML.
+        :raises ImportError: If it isn't also JSON, and PyYAML isn't installed.
+        """
+        return parse_yaml(*paths.read(self._session.site.place, as_word(path, "path")))
 
     def git(self, *args: StrPath) -> str:
-        """Run the real git on this repo, and return its stdout. Stubs and ``env`` don't apply."""
-        return git.run_git(self._session, as_words(args, "git()"))
+        """Run the real git on this repo, and return its stdout.
+
+        It follows the set clock, ignores stubs and ``env``, stays out of the transcript, and gets at least
+        60 seconds whatever the timeout.
+
+        :param args: Git's arguments, each by itself.
+        :raises CommandFailed: If git fails.
+        :raises ValueError: If an option such as ``-C`` leads outside the sandbox.
+        """
+        return git.run_git(
+            self._session.launcher(), self._session.site, self._settings, as_words(args, "git()")
+        )
 
     def commit(self, message: str = "Test commit") -> str:
-        """Stage everything, commit it, and return the hash."""
+        """Stage everything, commit it even if nothing has changed, and return the hash.
+
+        :param message: The commit's message.
+        :raises CommandFailed: If git fails, as it does without ``init_git``.
+        """
         self.git("add", "--all")
         self.git("commit", "--quiet", "--allow-empty", "--allow-empty-message", f"--message={message}")
         return self.git("rev-parse", "HEAD").strip()
 
     def add_repo(self, path: StrPath, layout: Layout = EMPTY_LAYOUT, *, bare: bool = False) -> Path:
-        """Make another git repository in the sandbox, with the layout as one commit on ``main``."""
-        return git.add_repo(self._session, as_word(path, "path"), checked_layout(layout), bare=bare)
+        """Make another git repository in the sandbox, and return its path.
+
+        :param path: A new or empty folder, from the repo or ``~/``.
+        :param layout: The files of its one commit on ``main``.
+        :param bare: Make it without a work tree, as for a remote.
+        :raises FileExistsError: If something is there already.
+        """
+        self._session.open_place()
+        return git.add_repo(self._session.site, as_word(path, "path"), checked_layout(layout), bare=bare)
 
     def build_once(self, function: Callable[[Sandbox], object]) -> Path:
-        """Have the function fill a new sandbox, once in this process, and return that sandbox's path."""
-        return Path(self._session.builds.build_once(function))
+        """Have a function fill a new sandbox, once in this process, and return that sandbox's path.
 
-    def run(
-        self,
-        args: Iterable[StrPath] = (),
-        *,
-        entry: Iterable[StrPath] = (),
-        input: str | bytes | None = None,
-        env: Overrides | None = None,
-        cwd: StrPath | None = None,
-        timeout: float | EllipsisType | None = ...,
-        check: bool = False,
-        max_output: int = MAX_OUTPUT,
-        merge_stderr: bool = False,
-        tty: bool = False,
-        size: tuple[int, int] = (80, 24),
-    ) -> CommandResult:
-        """Run the entry followed by the arguments, and wait for it to exit."""
-        stdin = None if input is None else as_bytes(input, "input")
-        wiring = Wiring(stdin, tty=tty, size=size, merge_stderr=merge_stderr, max_output=max_output)
-        launch, runner = self._session.prepare(args, entry, env, cwd, wiring)
-        result = runner.run(launch, wiring, checked_timeout(timeout, self._options.timeout))
-        if check:
-            result.check_returncode()
-        return result
+        :param function: Is given an empty ``Sandbox``. Define it once, since it also identifies the build.
+        :raises AssertionError: If the build failed, now or for an earlier test.
+        """
+        return Path(building.build_once(self._session, function, self._open_for_build))
 
-    def spawn(
-        self,
-        args: Iterable[StrPath] = (),
-        *,
-        entry: Iterable[StrPath] = (),
-        tty: bool = False,
-        env: Overrides | None = None,
-        cwd: StrPath | None = None,
-        timeout: float | EllipsisType | None = ...,
-        max_output: int = MAX_OUTPUT,
-        merge_stderr: bool = False,
-        input: str | bytes | None = None,
-        size: tuple[int, int] = (80, 24),
-    ) -> Process:
-        """Start a program to talk to. ``timeout`` is the default for each wait."""
-        stdin = None if input is None else as_bytes(input, "input")
-        wiring = Wiring(
-            stdin, interactive=True, tty=tty, size=size, merge_stderr=merge_stderr, max_output=max_output
+    def _open_for_build(self, title: str) -> building.Opened[Sandbox]:
+        site = self._session.site
+        sandbox = Sandbox(
+            title,
+            suite=BUILDS,
+            project_root=site.project,
+            base=site.given_base,
+            isolation=site.setup.isolation,
+            timeout=self._settings.timeout(),
+            strict=self._settings.now().strict,
         )
-        launch, runner = self._session.prepare(args, entry, env, cwd, wiring)
-        limit = checked_timeout(timeout, self._options.timeout)
-        return Process(runner, runner.spawn(launch, wiring), limit)
+        return building.Opened(sandbox, open_sandbox(sandbox, origin=site.origin))
 
-    def stub(self, name: str) -> Stub:
-        """Put a scripted executable of this name first on the ``PATH`` of later commands."""
-        return self._session.stub(name)
 
-    def set_clock(self, when: str | datetime, *, tick: bool = False) -> None:
-        """Set the wall clock that git, Node and Python see in later commands."""
-        self._session.clocks.append(Clock.at(when, tick))
-
-    def assert_exit(
-        self,
-        result: CommandResult,
-        code: ExpectedCode = 0,
-        *,
-        stdout: Expected = None,
-        stderr: Expected = None,
-    ) -> None:
-        """Check the exit code, and each given stream against text, a pattern, a predicate or its lines."""
-        check_exit(result, code, stdout, stderr, self._session.failure_type)
-
-    def assert_changes(
-        self,
-        *,
-        created: Iterable[StrPath] = (),
-        modified: Iterable[StrPath] = (),
-        deleted: Iterable[StrPath] = (),
-        ignore: Iterable[StrPath] = (),
-        home: bool = False,
-    ) -> contextlib.AbstractContextManager[Changes]:
-        """Check that the block changes exactly the files that these globs name."""
-        patterns = {"created": created, "modified": modified, "deleted": deleted, "ignore": ignore}
-        return Watch(self._session.place, patterns, home, self._session.failure_type)
-
-    def assert_shape(self, value: object, shape: object) -> None:
-        """Check the keys that a mapping names, each item of a list, and the leaves."""
-        check_shape(value, shape, self._session.failure_type)
-
-    def assert_snapshot(
-        self,
-        value: object,
-        name: str | None = None,
-        *,
-        fields: Mapping[str, str] | None = None,
-        keep: Iterable[Target] = (),
-    ) -> None:
-        """Compare text, plain data, a ``CommandResult`` or a path with the snapshot beside the test."""
-        self._session.snapshots.check(value, name, fields, keep)
-
-    def assert_transcript(self, path: StrPath) -> None:
-        """Run the commands of a cram, Markdown or reStructuredText file, and compare what they print."""
-        from .transcripts import check_transcript
-
-        check_transcript(self._session, as_word(path, "path"))
-
-    def redact(self, value_or_pattern: Target, placeholder: str) -> None:
-        """Replace a value, or a compiled pattern's matches, in this sandbox's later snapshots."""
-        self._session.snapshots.own_rules.append(own_rule(value_or_pattern, placeholder))
+def open_sandbox(
+    sandbox: Sandbox,
+    *,
+    origin: Origin | None = None,
+    labels: Labels | None = None,
+    settings: LiveSettings | None = None,
+    exports_root: bool = False,
+) -> Session:
+    """The rooms above open a sandbox on behalf of a test, whose ``origin`` and ``settings`` they know."""
+    if sandbox._opened is not None:
+        raise RuntimeError("a Sandbox can be entered only once: make a new one")
+    sandbox._settings = settings or sandbox._settings
+    session = open_session(
+        sandbox._setup, sandbox._settings, origin or sandbox._origin, labels, exports_root=exports_root
+    )
+    sandbox._opened = session
+    repo = session.site.place.repo
+    _open_sandboxes[repo] = sandbox
+    session.on_close(lambda: _open_sandboxes.pop(repo))
+    return session
 
 
 def session_of(sandbox: Sandbox) -> Session:
-    """For the rooms above, which open and close a sandbox on behalf of a test."""
     return sandbox._session
+
+
+def live_sandbox(repo: StrPath) -> Sandbox:
+    wanted = os.path.realpath(repo)
+    for path, sandbox in list(_open_sandboxes.items()):
+        if os.path.realpath(path) == wanted:
+            return sandbox
+    raise ValueError(
+        f"{os.fspath(repo)!r} is not the path of a live sandbox: "
+        "pass the path that with_temp_repo() gave, inside its block"
+    )
+
+
+@atexit.register
+def _close_abandoned() -> None:
+    """Ctrl-C can land between a test's end and the start of ``Session.close``."""
+    for sandbox in list(_open_sandboxes.values()):
+        if report := sandbox._session.close("interrupted", "The process ended while the sandbox was open.\n"):
+            say(report)

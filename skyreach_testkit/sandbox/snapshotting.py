@@ -1,81 +1,104 @@
 """The snapshots of one sandbox: what they are called, and what is redacted in them."""
 
-from __future__ import annotations
-
 import os
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
-from .. import settings
+from .. import settings as variables
 from ..snapshots import store
 from ..snapshots.fileformat import Snapshot
 from ..snapshots.names import Label, Names
-from ..snapshots.redact import Redactor, Rule, Target
+from ..snapshots.redact import Redactor, Target
 from ..snapshots.render import render
 from ..snapshots.stability import broken_path, todays_date
 from ..system import runners
 from ..text.display import one_line
+from .options import LiveSettings
 from .origin import Origin
 from .paths import locate
-
-if TYPE_CHECKING:
-    from .session import Session
+from .site import Site
+from .verdict import Verdict
 
 __unittest = __tracebackhide__ = True
 
-Redactions: TypeAlias = Sequence[tuple[str | re.Pattern[str], str]]
+# Gives what else is part of a snapshot's name at the moment, such as a subtest's parameters.
+Labels: TypeAlias = Callable[[], list[Label]]
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a sandbox puts into its commands' output that isn't the program's doing."""
+
+    placeholders: dict[str, str]  # By the path that each stands for.
+    unique_names: list[str]  # Each ends in a part that is new in every run.
+    made_in_home: Sequence[str]  # The folders that the kit, and not the test, put there.
+
+
+@dataclass(frozen=True)
+class _Series:
+    """The files of one test's snapshots."""
+
+    test: Origin
+    labels: Labels
+    names: Names
+    former_names: Names  # As version 0.1 spelled them.
 
 
 class Snapshots:
     """Gives each snapshot of one sandbox its file, and compares it."""
 
-    def __init__(self, session: Session) -> None:
-        self.own_rules: list[Rule] = []
-        # A runner that opened the sandbox for one test sets this. It gives what else is part of a name
-        # at the moment, such as a subtest's parameters.
-        self.labels: Callable[[], list[Label]] | None = None
-        self._session = session
-        self._series: tuple[Origin, list[Names]] | None = None
+    def __init__(
+        self,
+        site: Site,
+        settings: LiveSettings,
+        verdict: Verdict,
+        labels: Labels | None,
+        surroundings: Callable[[], Surroundings],
+    ) -> None:
+        """``labels`` is None unless a runner opened the sandbox for one test."""
+        self._site = site
+        self._settings = settings
+        self._verdict = verdict
+        self._labels = labels
+        self._surroundings = surroundings
+        self._series: _Series | None = None
 
     def redactor(self, keep: Iterable[Target] = ()) -> Redactor:
-        session = self._session
+        settings = self._settings
         return Redactor(
-            own=self.own_rules,
-            paths=session.placeholders(),
-            patterns=session.options.redactions,
+            own=settings.redaction_rules,
+            paths=self._surroundings().placeholders,
+            patterns=settings.now().redactions,
             keep=keep,
-            instants={clock.instant for clock in session.clocks if clock.ticking_since is None},
+            instants={clock.instant for clock in settings.clocks if clock.ticking_since is None},
         )
 
     def check(
         self, value: object, name: str | None, fields: Mapping[str, str] | None, keep: Iterable[Target]
     ) -> None:
-        mode, session = settings.snapshot_mode(), self._session
-        test, names = self._series = self._series or self._begin_series()
+        mode = variables.snapshot_mode()
+        if self._series is None:
+            self._series = self._begin_series()
+        series = self._series
         if isinstance(value, os.PathLike):
-            value = Path(locate(session.place, os.fspath(value)))
+            value = Path(locate(self._site.place, os.fspath(value)))
             if not os.path.isfile(value) and not os.path.isdir(value):
-                raise session.failure_type(f"there is no file or folder to snapshot at {str(value)!r}")
-        snapshot = Snapshot(*render(value, self.redactor(keep), fields, session.made_in_home), names[0].test)
-        labels, given = (self.labels or list)(), [] if name in (None, "") else [str(name)]
-        path, old_path = (
-            each.next([*(self.redactor().redact(label[at]) for label in labels if label[at]), *given])
-            for at, each in enumerate(names)
-        )
-        if old_path != path and not path.exists() and isinstance(store.load(old_path), Snapshot):
-            path = old_path.rename(path) if mode == "always" else old_path
+                raise self._verdict.failure(f"there is no file or folder to snapshot at {str(value)!r}")
+        made_in_home = self._surroundings().made_in_home
+        snapshot = Snapshot(*render(value, self.redactor(keep), fields, made_in_home), series.names.test)
+        path = self._next_path(series, name, mode)
         stored = store.load(path)
         if isinstance(stored, Snapshot) and isinstance(value, Path) and stored != snapshot:
             # Version 0.1 didn't make these folders, so its snapshots list those that the program made.
             listed = [os.path.join(value, line.rstrip("/")) for line in stored.text.split("\n")]
-            unlisted = [folder for folder in session.made_in_home if folder not in listed]
+            unlisted = [folder for folder in made_in_home if folder not in listed]
             snapshot = Snapshot(*render(value, self.redactor(keep), fields, unlisted), snapshot.test)
         is_new = stored != snapshot
         failure = self.broken_path(snapshot.text) if is_new else ""
-        warning = todays_date(snapshot.text) if is_new and not session.clocks else ""
-        failure = failure or store.check(path, stored, snapshot, mode, test.rerun_command(), warning)
+        warning = todays_date(snapshot.text) if is_new and not self._settings.clocks else ""
+        failure = failure or store.check(path, stored, snapshot, mode, series.test.rerun_command(), warning)
         if warning and not failure:
             runners.announce(f"{one_line(path)} was written. {warning}")
         if failure:
@@ -84,34 +107,54 @@ class Snapshots:
     def fail(self, failure: str, mode: str) -> None:
         """Now, or in the mode ``all`` at the test's end."""
         if mode != "all":
-            raise self._session.failure_type(failure)
-        self._session.deferred_failures.append(failure)
+            raise self._verdict.failure(failure)
+        self._verdict.defer(failure)
 
     def broken_path(self, text: str) -> str:
         """Why this redacted text can't be stored, or nothing."""
-        place, builds = self._session.place, self._session.builds.all
-        return broken_path(text, [place.name, place.short_name, *(build.place.name for build in builds)])
+        return broken_path(text, self._surroundings().unique_names)
 
-    def _begin_series(self) -> tuple[Origin, list[Names]]:
-        test = self._session.origin
-        if self.labels is None:
+    def _next_path(self, series: _Series, name: str | None, mode: str) -> Path:
+        labels = series.labels()
+        given = [] if name in (None, "") else [str(name)]
+        path = series.names.next([*self._redacted(label.text for label in labels), *given])
+        former = series.former_names.next([*self._redacted(label.former for label in labels), *given])
+        if former != path and not path.exists() and isinstance(store.load(former), Snapshot):
+            return former.rename(path) if mode == "always" else former
+        return path
+
+    def _redacted(self, labels: Iterable[str]) -> list[str]:
+        return [self.redactor().redact(label) for label in labels if label]
+
+    def _begin_series(self) -> _Series:
+        test = self._site.origin
+        if self._labels is None:
             # A helper may make such a sandbox for many tests, and one test may make several.
             test = Origin.of_running_test() or test
-            _, _, ids = runners.node_parts(runners.running_node())
-            labels = [*ids, self._session.options.title or "sandbox"]
-            self.labels = lambda: [Label(str(text), str(text)) for text in labels]
         if test.file is None:
             raise RuntimeError("snapshots are stored beside the test's file, and this class isn't in a file")
-        return test, [Names(test.file, _name_parts(test)) for _ in Label._fields]
+        parts = _name_parts(test)
+        labels = self._labels or _labels_of_a_block(self._site.setup.title)
+        return _Series(test, labels, Names(test.file, parts), Names(test.file, parts))
+
+
+def _labels_of_a_block(title: str | None) -> Labels:
+    """For a ``with Sandbox()``: pytest's parameters, if any, and the title."""
+    _, _, ids = runners.node_parts(runners.running_node())
+    labels = [Label(str(text), str(text)) for text in (*ids, title or "sandbox")]
+    return lambda: labels
 
 
 def _name_parts(test: Origin) -> list[tuple[str, Iterable[str]]]:
     """The names of the class, if any, and of the function, each with the names that stand beside it."""
-    members, kind = test.namespace, test.kind
+    members = test.namespace
+    kind = test.kind
     if kind is None:
         return [(test.function, [name for name, member in members.items() if callable(member)])]
     # `import notes` beside `class Notes` must not rename its snapshots.
     classes = [name for name, member in members.items() if isinstance(member, type)]
     # Classes from one factory all have the same __name__.
-    names = [name for name in (kind.__name__, *classes) if members.get(name) is kind]
-    return [([*names, kind.__name__][0], classes), (test.function, dir(kind))]
+    class_name = next(
+        (name for name in (kind.__name__, *classes) if members.get(name) is kind), kind.__name__
+    )
+    return [(class_name, classes), (test.function, dir(kind))]

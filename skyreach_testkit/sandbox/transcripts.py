@@ -39,9 +39,9 @@ _STEP = (
 
 
 def check_transcript(session: Session, path: str) -> None:
-    mode, test = settings.snapshot_mode(), session.origin
+    mode, test = settings.snapshot_mode(), session.site.origin
     test = test if test.kind else Origin.of_running_test() or test
-    path = os.path.join(os.path.dirname(test.file) if test.file else session.start_folder, path)
+    path = os.path.join(os.path.dirname(test.file) if test.file else session.site.start_folder, path)
     if not os.path.isfile(path):
         raise FileNotFoundError(f"no file matches {one_line(path)}: give its path from the test's folder")
     transcript = Transcript(os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)))
@@ -49,7 +49,7 @@ def check_transcript(session: Session, path: str) -> None:
     if all(Comparison(transcript, step, [output], code).holds() for step, output, code in ran):
         return
     # One redactor for the file, so that a value keeps its number from command to command.
-    redactor, tmp, failures = session.snapshots.redactor(), os.fsencode(session.equip()[0].tmp), []
+    redactor, tmp, failures = session.snapshots.redactor(), os.fsencode(session.launcher().context.tmp), []
     for step, output, code in ran:
         redacted = as_bytes(redactor.redact(output.decode("utf-8", "surrogateescape")), "output")
         spellings = (redacted, output, output.replace(tmp, b"$TMPDIR"))  # The last is prysk's.
@@ -85,14 +85,15 @@ def _run(session: Session, transcript: Transcript) -> list[tuple[Step, bytes, in
     """Return each command's output and exit code, or raise if the shell didn't get through them all."""
     wiring, steps = Wiring(merge_stderr=True), transcript.steps
     script = f"{session.open_place().companion}/transcript-{os.urandom(4).hex()}.sh"
-    launch, runner = session.prepare([script], [_SHELL], None, None, wiring)
-    if not is_inside(folder := os.path.dirname(transcript.path), session.project):
-        launch.search_path.append(folder)  # Isolation lets a command read these, as it does the project.
+    launcher = session.launcher()
+    launch = launcher.prepare([script], [_SHELL], None, None, wiring)
+    if not is_inside(folder := os.path.dirname(transcript.path), session.site.project):
+        launch = launch.reading([folder])
     write_file(script, _script(transcript), 0o644)
-    journal, problem = session.journal(), ""
+    journal, problem = session.reporter.journal(), ""
     entry = journal.started(launch, None)
     try:
-        result = runner.run(launch, wiring, session.options.timeout, log=False)
+        result = launcher.runner.run(launch, wiring, session.settings.timeout(), log=False)
     except CommandTimeout as error:
         result, problem = error.result, f"timed out after {error.timeout:g} s; raise the timeout if need be"
     except OutputLimitExceeded as error:
@@ -121,4 +122,6 @@ def _run(session: Session, transcript: Transcript) -> list[tuple[Step, bytes, in
         f"the shell didn't get past this command, and ended with status {status}. "
         "Look for a syntax error, exit, exec or set -e"
     )
-    raise session.failure_type(f"{where}: {problem}\n\n{command}\n{clip(outputs[-1], SHOWN_LINES)}".rstrip())
+    raise session.verdict.failure(
+        f"{where}: {problem}\n\n{command}\n{clip(outputs[-1], SHOWN_LINES)}".rstrip()
+    )

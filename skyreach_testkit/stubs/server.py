@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 
 from ..launch.context import Context
@@ -27,10 +28,12 @@ _Answer = tuple[str | bytes | int, ...]
 class StubServer:
     """The stubs of one sandbox, and the threads that answer them."""
 
-    def __init__(self, context: Context, timeout: float | None) -> None:
+    def __init__(self, context: Context, timeout: Callable[[], float | None]) -> None:
+        """``timeout`` gives the sandbox's, which the test may still change."""
         self.folder = f"{context.private}/stubs"
         self.stubs: dict[str, Stub] = {}
-        self._context, self._timeout = context, timeout
+        self._context = context
+        self._timeout = timeout
         self._problems: list[str] = []
         self._answering: set[threading.Thread] = set()
         self._closing = False

@@ -17,7 +17,7 @@ __unittest = True
 class Stub:
     """An executable that stands first on the commands' ``PATH`` and answers by rules."""
 
-    def __init__(self, path: Path, timeout: float | None) -> None:
+    def __init__(self, path: Path, timeout: Callable[[], float | None]) -> None:
         self.path = path
         self.calls: list[Call] = []
         self._timeout = timeout
@@ -43,7 +43,7 @@ class Stub:
 
     def wait_for_calls(self, count: int, timeout: float | EllipsisType | None = ...) -> list[Call]:
         """Wait until there have been at least ``count`` calls, and return all so far."""
-        timeout = checked_timeout(timeout, self._timeout)
+        timeout = checked_timeout(timeout, self._timeout())
         with self._changed:
             if self._changed.wait_for(lambda: len(self.calls) >= count, timeout):
                 return list(self.calls)

@@ -74,9 +74,9 @@ class Misuse(InnerCase):
                 self.assertIn(message, text)
                 self.assertEqual(self.kept(), [])
 
-    def test_a_missing_default_entry_names_the_attribute(self):
+    def test_a_missing_default_entry_points_to_the_attribute(self):
         [(_, text)] = self.run_inner(lambda case: case.run_weave([]), command_env={"PATH": "/nowhere"}).errors
-        self.assertRegex(text, r"(?s)can't find the program 'tsx'.*weave_entry.*node_modules/\.bin")
+        self.assertRegex(text, r"(?s)can't find the program 'tsx'.*class attribute.*node_modules/\.bin")
 
     def test_setup_called_by_hand_keeps_the_sandbox_since_the_outcome_is_unknown(self):
         case = self.inner(lambda case: None)

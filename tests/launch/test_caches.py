@@ -194,7 +194,7 @@ class Tsx(CacheCase):
             ["node", "--import", "a/b.js", "cli/main.ts"],
             [PYTHON, "a.py"],
         ):
-            with self.assertRaisesRegex(FileNotFoundError, "command_entry, scribe_entry or weave_entry"):
+            with self.assertRaisesRegex(FileNotFoundError, "entry=.*command_entry"):
                 box.run(entry=entry)
         box.assert_exit(box.run(entry=["sh", "-ec", "touch made.py"]))
         box.stub("tsx").on()

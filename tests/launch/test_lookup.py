@@ -92,7 +92,7 @@ class Errors(EntryCase):
             (
                 "out/app",
                 FileNotFoundError,
-                f"Build it.*scribe_entry.*{self.box.path}/out.*{self.project}/out",
+                f"Build it.*command_entry.*{self.box.path}/out.*{self.project}/out",
             ),
             ("plain.sh", PermissionError, r"plain.sh is not an executable file.*chmod \+x"),
             ("{project}", PermissionError, "not an executable file"),

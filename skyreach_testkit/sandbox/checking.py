@@ -1,0 +1,110 @@
+"""The methods of ``Sandbox`` that check what a program did."""
+
+import contextlib
+from collections.abc import Iterable, Mapping
+
+from ..checks.changes import Changes, Watch
+from ..checks.exit import Expected, ExpectedCode, check_exit
+from ..checks.shapes import check_shape
+from ..process.result import CommandResult
+from ..snapshots.redact import Target, own_rule
+from ..text.arguments import StrPath, as_word
+from .face import Face
+
+__unittest = __tracebackhide__ = True
+
+
+class Checking(Face):
+    """The part of ``Sandbox`` that checks."""
+
+    def assert_exit(
+        self,
+        result: CommandResult,
+        code: ExpectedCode = 0,
+        *,
+        stdout: Expected = None,
+        stderr: Expected = None,
+    ) -> None:
+        """Check a command's exit code, and each stream that is given.
+
+        :param result: What a command, or a ``Process``'s ``wait``, returned.
+        :param code: The exit code, or a predicate for it.
+        :param stdout: The exact text, a compiled pattern to search for, a predicate, or a list of
+            lines. A line may be a pattern or a predicate too, and ``...`` stands for any lines.
+        :param stderr: The same for stderr.
+        :raises AssertionError: With each difference, and the command's transcript.
+        """
+        check_exit(result, code, stdout, stderr, self._settings.now().failure_type)
+
+    def assert_changes(
+        self,
+        *,
+        created: Iterable[StrPath] = (),
+        modified: Iterable[StrPath] = (),
+        deleted: Iterable[StrPath] = (),
+        ignore: Iterable[StrPath] = (),
+        home: bool = False,
+    ) -> contextlib.AbstractContextManager[Changes]:
+        """Check that a ``with`` block changes exactly the files that these globs name.
+
+        It yields ``Changes``. Each glob must match a change, and each change a glob. Only files and links
+        count, by their content and whether they are executable, and in ``.git`` only what a glob names.
+
+        :param created: Globs from the repo or ``~/``. ``*`` stays in a folder, and ``**`` crosses folders.
+        :param modified: The same, for files whose content changes.
+        :param deleted: The same, for files that go.
+        :param ignore: The same, for files that may change or not.
+        :param home: Watch the private home too. A glob that starts with ``~/`` implies this.
+        :raises AssertionError: When the block ends, with what differs.
+        """
+        patterns = {"created": created, "modified": modified, "deleted": deleted, "ignore": ignore}
+        return Watch(self._session.site.place, patterns, home, self._settings.now().failure_type)
+
+    def assert_shape(self, value: object, shape: object) -> None:
+        """Check parsed data against a shape.
+
+        :param value: Data such as ``result.json()`` gives.
+        :param shape: A mapping checks the keys that it names. A list checks each item, and ``...`` in it
+            stands for any items. Anything else is a value, a type, a compiled pattern or a predicate.
+        :raises AssertionError: With the path of each difference.
+        """
+        check_shape(value, shape, self._settings.now().failure_type)
+
+    def assert_snapshot(
+        self,
+        value: object,
+        name: str | None = None,
+        *,
+        fields: Mapping[str, str] | None = None,
+        keep: Iterable[Target] = (),
+    ) -> None:
+        """Compare a value, after redaction, with the snapshot that is stored beside the test.
+
+        :param value: Text, plain data, a ``CommandResult``, or the ``Path`` of a file or folder.
+        :param name: Tells a test's snapshots apart. Without it they are numbered.
+        :param fields: For plain data: a placeholder for each selector, as in ``{"items.*.id": "[ID]"}``.
+        :param keep: Values and compiled patterns that are not redacted.
+        :raises AssertionError: If the snapshot differs or is missing. ``SKYREACH_SNAPSHOTS`` says what is
+            written then.
+        """
+        self._session.snapshots.check(value, name, fields, keep)
+
+    def assert_transcript(self, path: StrPath) -> None:
+        """Run the commands of a cram, Markdown or reStructuredText file, and compare what they print.
+
+        :param path: The file. A relative path starts at the test's folder.
+        :raises AssertionError: With a diff, if the output differs.
+        :raises ValueError: If the file has no command, or can't be read as a transcript.
+        """
+        from .transcripts import check_transcript  # Only now, so that other tests don't pay for it.
+
+        check_transcript(self._session, as_word(path, "path"))
+
+    def redact(self, value_or_pattern: Target, placeholder: str) -> None:
+        """Replace a value in the later snapshots and transcripts of this test.
+
+        :param value_or_pattern: Text, a number or a path, taken literally; or a compiled pattern.
+        :param placeholder: What stands in its place. One like ``[ID]`` is numbered for each distinct value.
+        :raises ValueError: If the value is empty.
+        """
+        self._settings.add_redaction(own_rule(value_or_pattern, placeholder))

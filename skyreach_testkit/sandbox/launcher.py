@@ -1,0 +1,96 @@
+"""What only a sandbox that runs commands needs: its private folders, its runner, its caches and its stubs."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Iterable
+from types import EllipsisType
+from typing import TYPE_CHECKING
+
+from ..isolation.confinement import confine
+from ..launch.caches import Caches
+from ..launch.context import Context, Launch
+from ..launch.environment import Overrides, checked_overrides
+from ..process.runner import Runner, checked_timeout
+from ..process.streams import Wiring
+from ..record.journal import Journal
+from ..storage.removal import remove_short_paths
+from ..text.arguments import StrPath, as_word, as_words
+from . import paths
+from .builds import UsedBuilds
+from .options import LiveSettings
+from .site import Site
+from .verdict import Verdict
+
+if TYPE_CHECKING:
+    from ..stubs.server import StubServer
+    from ..stubs.stub import Stub
+
+__unittest = True
+
+
+class Launcher:
+    """Works out one sandbox's commands from its settings as they are at that moment."""
+
+    def __init__(
+        self, site: Site, settings: LiveSettings, builds: UsedBuilds, verdict: Verdict, journal: Journal
+    ) -> None:
+        try:
+            self.context = Context(site.place, site.project, site.start_folder)
+            self.runner = Runner(site.place.marker, confine(site.enforcement, self.context), journal)
+        except BaseException:
+            with contextlib.suppress(OSError):
+                remove_short_paths(site.place)
+            raise
+        self._place = site.place
+        self._settings = settings
+        self._builds = builds
+        self._verdict = verdict
+        self._caches = Caches(site.place)
+        self._stubs: StubServer | None = None
+        self._lock = threading.Lock()
+
+    def prepare(
+        self,
+        args: Iterable[StrPath],
+        entry: Iterable[StrPath],
+        env: Overrides | None,
+        cwd: StrPath | None,
+        wiring: Wiring,
+    ) -> Launch:
+        settings = self._settings
+        launch = self.context.prepare(
+            args,
+            entry=as_words(entry, "entry") or settings.now().entry,
+            env={**checked_overrides(settings.env()), **checked_overrides({} if env is None else env)},
+            cwd=self._place.repo if cwd is None else paths.working_folder(self._place, as_word(cwd, "cwd")),
+            clock=settings.clock(),
+            stubs=self._stubs.folder if self._stubs else None,
+            aliases=settings.aliases(),
+            tty=wiring.tty,
+            size=wiring.size,
+            caches=self._caches,
+        )
+        return launch.reading(self._builds.folders_for(launch))
+
+    def timeout(self, given: float | EllipsisType | None) -> float | None:
+        return checked_timeout(given, self._settings.timeout())
+
+    def stub(self, name: str) -> Stub:
+        from ..stubs.server import StubServer  # Only now, so that other tests don't pay for sockets.
+
+        with self._lock:
+            if self._stubs is None:
+                self._stubs = StubServer(self.context, self._settings.timeout)
+                self._verdict.add_source(self._stubs.take_problems)
+            return self._stubs.stub(name)
+
+    def close(self) -> None:
+        try:
+            self.runner.close()
+        finally:
+            if self._stubs is not None:
+                self._stubs.close()
+            self._caches.close()
+            remove_short_paths(self._place)

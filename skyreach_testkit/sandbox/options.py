@@ -1,0 +1,104 @@
+"""What a test asks of its sandbox: the part that is fixed when it opens, and the part that may change."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from ..files.layout import Layout
+from ..isolation.policy import Isolation
+from ..launch.aliases import Aliases, checked_aliases
+from ..launch.clock import Clock
+from ..launch.environment import Overrides, checked_overrides
+from ..process.runner import checked_timeout
+from ..snapshots.redact import Rule
+from ..text.arguments import StrPath
+
+Redactions: TypeAlias = Sequence[tuple[str | re.Pattern[str], str]]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The keywords that decide where a sandbox is and what it starts with."""
+
+    title: str | None
+    suite: str | None
+    layout: Layout
+    init_git: bool
+    project_root: StrPath | None
+    isolation: Isolation | None
+    base: str | None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The keywords that are consulted each time that they matter, as the test gave them."""
+
+    entry: Sequence[str]
+    env: Overrides | None
+    aliases: Aliases | None
+    timeout: float | None
+    redactions: Redactions
+    keep_on_fail_env: str
+    strict: bool
+    failure_type: type[BaseException] = AssertionError
+
+
+class LiveSettings:
+    """The settings as they are now. A test case's are its attributes, which the test may change."""
+
+    def __init__(self, read: Callable[[], Settings]) -> None:
+        self.now = read
+        self.clocks: list[Clock] = []  # All that were set, since a snapshot may show an earlier one.
+        self.redaction_rules: list[Rule] = []
+        self._env: dict[str, StrPath | None] = {}
+        self._env_setting: dict[str, str | None] = {}  # As it was when ``_env`` last followed it.
+        self._words_of_iterators: dict[Iterator[StrPath], list[StrPath]] = {}
+        # A bad value is reported now, and not only if a command comes to use it.
+        self.env()
+        self.timeout()
+        self.aliases()
+
+    def env(self) -> dict[str, StrPath | None]:
+        """``sandbox.env``. It follows the setting, apart from the names that the test has changed in it."""
+        given = self.now().env
+        old = self._env_setting
+        new = checked_overrides({} if given is None else given)
+        if new == old:
+            return self._env
+        for name in {**old, **new}:
+            is_untouched = self._env.get(name, ...) == old.get(name, ...)
+            if is_untouched and name in new:
+                self._env[name] = new[name]
+            elif is_untouched:
+                del self._env[name]
+        self._env_setting = new
+        return self._env
+
+    def replace_env(self, variables: dict[str, StrPath | None]) -> None:
+        self.env()  # What the setting says by now is replaced too.
+        self._env = variables
+
+    def timeout(self) -> float | None:
+        return checked_timeout(self.now().timeout)
+
+    def aliases(self) -> dict[str, list[str]]:
+        given = self.now().aliases
+        if isinstance(given, Mapping):
+            given = {name: self._rereadable(entry) for name, entry in given.items()}
+        return checked_aliases({} if given is None else given)
+
+    def clock(self) -> Clock | None:
+        return self.clocks[-1] if self.clocks else None
+
+    def set_clock(self, clock: Clock) -> None:
+        self.clocks.append(clock)
+
+    def add_redaction(self, rule: Rule) -> None:
+        self.redaction_rules.append(rule)
+
+    def _rereadable(self, entry: Iterable[StrPath]) -> Iterable[StrPath]:
+        """An entry such as ``map(str, words)`` gives its words only once."""
+        if isinstance(entry, Iterator):
+            return self._words_of_iterators.setdefault(entry, list(entry))
+        return entry

@@ -1,0 +1,68 @@
+"""What an editor, a type checker and ``help()`` know of the public interface."""
+
+import inspect
+import re
+import subprocess
+import unittest
+
+from skyreach_testkit import Sandbox, with_temp_repo
+from skyreach_testkit.sandbox import keywords
+
+from .support import CHECKOUT, PYTHON, ScratchCase, needs_program
+
+USERS_CODE = """
+from skyreach_testkit import Changes, SandboxTestCase, run_scribe, run_weave, with_temp_repo
+
+class Theirs(SandboxTestCase):
+    def test_it(self) -> None:
+        self.run_command([], timeout=1, check=True, input=b"", env={"A": None}, cwd=self.repo)
+        self.run_command([], timout=1)  # wrong
+        self.run_command([], timeout="1")  # wrong
+        self.spawn([], tty=True, size=(80, 24), timeout=None)
+        self.spawn([], check=True)  # wrong
+        self.run_scribe([], prompt="> ", timeout=..., check=True)
+        self.run_scribe([], input="")  # wrong
+        self.run_weave([], entry=["weave"], merge_stderr=True)
+        self.run_weave([], entri=["weave"])  # wrong
+        with self.assertChanges() as changes:
+            found: Changes = changes
+        with with_temp_repo(timeout=1, strict=True) as repo:
+            run_scribe([], repo=repo, env={})
+            run_scribe([], repo=repo, envs={})  # wrong
+            run_weave([], repo=repo, max_output=1)
+            run_weave([], repo=repo, max_out=1)  # wrong
+        with_temp_repo(timout=1)  # wrong
+"""
+
+
+def keywords_of(function):
+    return {p.name for p in inspect.signature(function).parameters.values() if p.kind is p.KEYWORD_ONLY}
+
+
+class Keywords(unittest.TestCase):
+    def test_those_that_are_spelled_out_are_those_that_are_taken(self):
+        self.assertEqual(set(keywords.RunKeywords.__annotations__), keywords_of(Sandbox.run))
+        self.assertEqual(set(keywords.SpawnKeywords.__annotations__), keywords_of(Sandbox.spawn))
+        self.assertEqual(
+            set(keywords.SandboxKeywords.__annotations__), keywords_of(Sandbox) - keywords_of(with_temp_repo)
+        )
+
+
+class TypeCheckers(ScratchCase):
+    def check_rejects_just_the_wrong_lines(self, *command):
+        lines = self.write("theirs.py", USERS_CODE).read_text().splitlines()
+        env = self.environment(MYPYPATH=str(CHECKOUT))
+        result = subprocess.run(
+            [*command, "theirs.py"], cwd=self.project, env=env, capture_output=True, text=True
+        )
+        rejected = {int(number) for number in re.findall(r"theirs\.py:(\d+):.* error: ", result.stdout)}
+        wrong = {number for number, line in enumerate(lines, 1) if line.endswith("# wrong")}
+        self.assertEqual((result.returncode, rejected), (1, wrong), result.stdout + result.stderr)
+
+    @needs_program("mypy")
+    def test_mypy(self):
+        self.check_rejects_just_the_wrong_lines("mypy", "--follow-imports=silent")
+
+    @needs_program("pyright")
+    def test_pyright(self):
+        self.check_rejects_just_the_wrong_lines("pyright", "--pythonpath", PYTHON)
