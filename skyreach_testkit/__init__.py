@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .snapshots.patterns import DEFAULT_REDACTIONS
     from .stubs.rules import Call, Reply
     from .stubs.stub import Stub
+    from .system.warning import SandboxWarning
 else:
     _MODULES = {
         "checks.changes": ("Changes",),
@@ -31,6 +32,7 @@ else:
         "snapshots.patterns": ("DEFAULT_REDACTIONS",),
         "stubs.rules": ("Call", "Reply"),
         "stubs.stub": ("Stub",),
+        "system.warning": ("SandboxWarning",),
     }
 
     def __getattr__(name: str) -> object:
@@ -70,6 +72,7 @@ __all__ = [
     "Sandbox",
     "SandboxMixin",
     "SandboxTestCase",
+    "SandboxWarning",
     "Stub",
     "get_repo_path",
     "get_repo_root",

@@ -119,9 +119,7 @@ def _type_at_prompts(
     launcher = session_of(sandbox).launcher()
     launch = launcher.prepare((), entry, env, cwd, wiring)
     result = answer_prompts(launcher.runner, launch, wiring, prompt, lines, needed, launcher.timeout(timeout))
-    if check:
-        result.check_returncode()
-    return result
+    return launcher.hand_over(result, check=check)
 
 
 @with_details_of(type_commands)

@@ -34,7 +34,9 @@ class Step:
 class Transcript:
     """A file, as bytes, so that an update leaves the rest of it exactly as it was."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, indent: int, languages: list[str]) -> None:
+        self._indent = b" " * indent
+        self._languages = [language.lower().encode() for language in languages]
         self.path, suffix = path, os.path.splitext(path)[1].lower()
         finders = {".t": self._cram, ".md": self._markdown, ".markdown": self._markdown, ".rst": self._rest}
         if suffix not in finders:
@@ -71,8 +73,12 @@ class Transcript:
         return steps
 
     def _cram(self) -> Iterator[_Block]:
-        groups = itertools.groupby(enumerate(self.lines), lambda pair: pair[1][:2])
-        return ([(at, indent, line[2:]) for at, line in group] for indent, group in groups if indent == b"  ")
+        groups = itertools.groupby(enumerate(self.lines), lambda pair: pair[1][: len(self._indent)])
+        return (
+            [(at, indent, line[len(indent) :]) for at, line in group]
+            for indent, group in groups
+            if indent == self._indent
+        )
 
     def _markdown(self) -> Iterator[_Block]:
         lines = enumerate(self.lines)
@@ -109,7 +115,7 @@ class Transcript:
     def _runs(self, start: int, language: bytes) -> bool:
         before = (self.lines[index] for index in reversed(range(start)))
         comment = next((line for line in before if line.strip(b" \t>")), b"")
-        return language.lower() == b"console" and not _SKIP.match(comment)
+        return language.lower() in self._languages and not _SKIP.match(comment)
 
     def _block(self, start: int, end: int, indent: bytes) -> _Block:
         return [(index, indent, _unindented(self.lines[index], indent)) for index in range(start, end)]

@@ -30,6 +30,9 @@ class Assertions(_Base):
     """The part of the mixin that checks. Each method is the ``Sandbox``'s of the like name."""
 
     transcript_files: Sequence[StrPath] = ()
+    transcript_shell: StrPath = "/bin/sh"
+    transcript_indent: int = 2
+    transcript_languages: Sequence[str] = ("console",)
 
     if TYPE_CHECKING:
 
@@ -92,9 +95,24 @@ class Assertions(_Base):
         self.sandbox.assert_snapshot(value, name, fields=fields, keep=keep)
 
     @with_details_of(Sandbox.assert_transcript)
-    def assertTranscript(self, path: StrPath) -> None:
-        """Run the commands of a cram, Markdown or reStructuredText file, and compare what they print."""
-        self.sandbox.assert_transcript(path)
+    def assertTranscript(
+        self,
+        path: StrPath,
+        *,
+        shell: StrPath | None = None,
+        indent: int | None = None,
+        languages: Iterable[str] | None = None,
+    ) -> None:
+        """Run the commands of a cram, Markdown or reStructuredText file, and compare what they print.
+
+        The keywords default to ``transcript_shell``, ``transcript_indent`` and ``transcript_languages``.
+        """
+        self.sandbox.assert_transcript(
+            path,
+            shell=self.transcript_shell if shell is None else shell,
+            indent=self.transcript_indent if indent is None else indent,
+            languages=self.transcript_languages if languages is None else languages,
+        )
 
     @with_details_of(Sandbox.redact)
     def redact(self, value_or_pattern: Target, placeholder: str) -> None:

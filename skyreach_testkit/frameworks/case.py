@@ -60,6 +60,9 @@ class SandboxMixin(Assertions):
     :ivar command_aliases: Names on the commands' ``PATH``, each standing for an entry.
     :ivar command_timeout: Seconds for each command, or ``None`` for no limit.
     :ivar redactions: Pairs of a pattern and a placeholder, for snapshots.
+    :ivar transcript_shell: The shell that runs a transcript's commands.
+    :ivar transcript_indent: The spaces before each command and its output in a ``.t`` file.
+    :ivar transcript_languages: The languages of the blocks that run in a document.
     :ivar strict_sandbox: Make each ``SandboxWarning`` a failure of the test.
     :ivar keep_on_fail_env: The variable that keeps the sandboxes of passing tests too.
 
@@ -133,6 +136,7 @@ class SandboxMixin(Assertions):
             life.begin(sandbox, session)
             if life.outcome is None:
                 self.addCleanup(life.finish_unobserved)
+                self.addCleanup(life.conclude)
                 self.addCleanup(life.check, self)
         return super().setUp()  # Twisted waits for what setUp and tearDown return.
 
@@ -183,6 +187,7 @@ class SandboxMixin(Assertions):
         try:
             super().debug()
             self.__life.check(self)
+            self.__life.conclude()
         except BaseException as error:
             outcome.note_error(error)
             raise

@@ -10,6 +10,7 @@ from ..sandbox.sandbox import Sandbox
 from ..sandbox.session import Session
 from ..settings import remember_repo_root
 from ..system.runners import announce
+from ..system.warning import SandboxWarning
 from .outcome import Outcome
 
 __unittest = True
@@ -79,8 +80,12 @@ class Lifetime:
                 self.sandbox_of(case)  # Twisted doesn't call _callSetUp.
             if method in ("addSuccess", "addExpectedFailure", "stopTest"):
                 self.check(case)
-        except (RuntimeError, case.failureException) as error:
-            verdict = "addFailure" if isinstance(error, case.failureException) else "addError"
+            if method == "addSuccess" and not outcome.failure:
+                self.conclude()
+        except (RuntimeError, SandboxWarning, case.failureException) as error:
+            verdict = (
+                "addFailure" if isinstance(error, (SandboxWarning, case.failureException)) else "addError"
+            )
             outcome.forward(verdict, case, sys.exc_info())
             if method != "stopTest":
                 return None
@@ -89,6 +94,10 @@ class Lifetime:
     def check(self, case: unittest.TestCase) -> None:
         if self.session is not None and (problems := self.session.take_problems()):
             raise case.failureException(problems)
+
+    def conclude(self) -> None:
+        if self.session is not None:
+            self.session.conclude()
 
     def _report_early(self) -> None:
         if self.outcome is not None and self.session is not None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import re
+import signal
 from collections.abc import Callable
 from types import EllipsisType
 from typing import TYPE_CHECKING, TypeVar
@@ -12,9 +13,11 @@ from typing import TYPE_CHECKING, TypeVar
 from ..system import clocks
 from ..text.arguments import as_bytes
 from ..text.display import brief
+from . import tree
 from .job import Job
 from .result import CommandResult, CommandTimeout, Ending, OutputLimitExceeded
 from .runner import Runner, checked_timeout
+from .unnoticed import unnoticed_exit
 from .unread import Unread
 
 if TYPE_CHECKING:
@@ -35,10 +38,14 @@ class Process:
         self._owner = os.getpid()
         self._stdin_closed = False
         self._told_of_flood = False
+        self._told_of_exit = False
+        self._sent_signals: set[int] = set()
+        self._gave_pid = False
 
     @property
     def pid(self) -> int:
         assert self._job.popen is not None
+        self._gave_pid = True
         return self._job.popen.pid
 
     @property
@@ -52,6 +59,8 @@ class Process:
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if os.getpid() != self._owner:
             return  # A forked child is leaving the block.
+        if error_type is None:
+            self._job.let_settle()
         self._runner.end(self._job, Ending.BY_THE_TEST)
         if error_type is None and not self._told_of_flood:
             self._raise_if_broken()
@@ -103,7 +112,7 @@ class Process:
                 if (found := look()) is not None:
                     return found
                 if result is not None:
-                    self._raise_if_broken()
+                    self._tell_of_exit()
                     raise AssertionError(
                         f"the program exited while the test waited for {missed()}\n\n{result}"
                     )
@@ -131,8 +140,12 @@ class Process:
         if self._job.streams.wiring.input is not None and not self._tty:
             raise ValueError("can't send, since stdin ends after input=: leave that out, and send it instead")
         if self._job.result is not None:
-            self._raise_if_broken()
+            self._tell_of_exit()
             raise AssertionError(f"the program exited before {brief(data)} was sent\n\n{self._job.result}")
+        if self._tty and b"\x03" in encoded:
+            self._sent_signals.add(signal.SIGINT)
+        if self._tty and b"\x1c" in encoded:
+            self._sent_signals.add(signal.SIGQUIT)
         self._job.streams.send(encoded)
 
     def send_line(self, text: str) -> None:
@@ -142,6 +155,8 @@ class Process:
     def send_signal(self, sig: int) -> None:
         """Signal the program itself, unless it has exited."""
         assert self._job.popen is not None
+        if not tree.has_exited(self._job.popen.pid) and self._job.result is None:
+            self._sent_signals.add(sig)
         self._job.popen.send_signal(sig)
 
     def close_stdin(self) -> None:
@@ -154,6 +169,14 @@ class Process:
             self._stdin_closed = True
             self._job.streams.send(b"", then_close=True)
 
+    def poll(self) -> int | None:
+        """Return the exit code, or ``None`` while the program runs. This never waits for it."""
+        result = self._job.result
+        if result is None:
+            return None
+        self._tell_of_exit()
+        return result.returncode
+
     def wait(self, timeout: float | EllipsisType | None = ...) -> CommandResult:
         """Wait for the exit and return all the output. On a timeout the program is ended."""
         job, timeout = self._job, checked_timeout(timeout, self._timeout)
@@ -162,7 +185,7 @@ class Process:
         if not exited and timeout is not None:
             self._runner.end(job, Ending.TIMED_OUT)
             raise CommandTimeout(job.result or job.result_so_far(), timeout)
-        self._raise_if_broken()
+        self._tell_of_exit()
         assert job.result is not None
         return job.result
 
@@ -186,6 +209,18 @@ class Process:
             if unread.text
         ]
         return brief(wanted) + ("".join(seen) or "\nNothing was printed since the last match.")
+
+    def _unnoticed_failure(self) -> str:
+        """The warning for the end of the test, or nothing."""
+        if self._told_of_exit:
+            return ""
+        self._job.let_settle()
+        result = self._job.result
+        return unnoticed_exit(result, self._sent_signals, self._gave_pid) if result else ""
+
+    def _tell_of_exit(self) -> None:
+        self._told_of_exit = True
+        self._raise_if_broken()
 
     def _raise_if_broken(self) -> None:
         try:

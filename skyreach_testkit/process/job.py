@@ -24,6 +24,7 @@ from .streams import Streams
 
 _START_PATIENCE = 10.0
 _EXIT_PATIENCE = 2.0
+_SETTLE_PATIENCE = 0.1
 
 
 class _StdinThatReports:
@@ -148,7 +149,8 @@ class Job:
                 time.sleep(0.001)
             known, pid = set(self.left_behind), self._pid
             if not self._exited:
-                self.ending = self.ending or reason
+                if not (pid and tree.has_exited(pid)):  # Its thread may not have heard of that yet.
+                    self.ending = self.ending or reason
                 if self.streams.terminal:
                     self.streams.terminal.remember_screen()
                 known |= tree.session_members(pid) if pid else set()
@@ -163,6 +165,18 @@ class Job:
                 return first_few(notes)
             self._notes += notes
             return []
+
+    def let_settle(self) -> None:
+        """A program that has printed its last words needs a moment to exit. One that is idle gets none."""
+        deadline = clocks.monotonic() + _SETTLE_PATIENCE
+        with self.changed:
+            while self.result is None and self._pid and clocks.monotonic() < deadline:
+                if self._exited or tree.has_exited(self._pid):
+                    self.changed.wait_for(lambda: self.result is not None, _EXIT_PATIENCE)
+                elif tree.is_busy(self._pid):
+                    self.changed.wait(0.002)
+                elif not tree.has_exited(self._pid):
+                    return
 
     def _is_starting(self) -> bool:
         """A forked child has an id a moment before it has the session by which it is found."""
@@ -200,6 +214,7 @@ class Job:
             Ending.NOT_STARTED if self.start_failure else self.ending,
             tuple(first_few(self._notes)),
             terminal.view() if terminal else None,
+            stderr_is_merged=wiring.tty or wiring.merge_stderr,
             is_typed=wiring.tty and wiring.input is None,
         )
         code = self.popen.returncode if self.popen and not self.start_failure else None

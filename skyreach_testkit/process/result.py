@@ -38,11 +38,25 @@ class CommandDetails:
     ending: Ending | None = None
     notes: tuple[str, ...] = ()
     view: View | None = None
+    stderr_is_merged: bool = False  # It went to the place of stdout, so its own field is empty.
     is_typed: bool = False  # Then ``stdin`` may be a password, and the terminal has echoed what isn't.
 
 
+@dataclass
+class Reading:
+    """Whether a test has looked at how a command ended: at its exit code, or at its stderr."""
+
+    has_happened: bool = False
+
+
 class CommandResult(subprocess.CompletedProcess[str]):
-    """A finished command. ``str(result)`` is its transcript."""
+    """A finished command. ``str(result)`` is its transcript.
+
+    If it failed, and the test reads neither its exit code nor its stderr, a ``SandboxWarning`` says so.
+
+    :ivar args: The words that were run, with the program's full path.
+    :ivar duration: The seconds that it ran.
+    """
 
     def __init__(
         self,
@@ -54,41 +68,100 @@ class CommandResult(subprocess.CompletedProcess[str]):
         details: CommandDetails,
     ) -> None:
         self.args = args
-        self.returncode = returncode  # type: ignore[assignment]  # None only after expect() timed out.
-        self.stdout_bytes = stdout_bytes
-        self.stderr_bytes = stderr_bytes
         self.duration = duration
+        self._code = returncode
+        self._stdout = stdout_bytes
+        self._stderr = stderr_bytes
         self._details = details
+        self._reading = Reading()
+
+    @property
+    def returncode(self) -> int:
+        """The same as ``exit_code``."""
+        self._reading.has_happened = True
+        return self._code  # type: ignore[return-value]  # None only after expect() timed out.
+
+    @returncode.setter
+    def returncode(self, code: int) -> None:
+        self._code = code
+
+    @property
+    def exit_code(self) -> int:
+        """The program's exit code. If a signal ended it, this is minus that signal's number."""
+        return self.returncode
+
+    @property
+    def stdout_bytes(self) -> bytes:
+        """Exactly what the program wrote to stdout."""
+        if self._details.stderr_is_merged:
+            self._reading.has_happened = True
+        return self._stdout
+
+    @stdout_bytes.setter
+    def stdout_bytes(self, data: bytes) -> None:
+        self._stdout = data
+
+    @property
+    def stderr_bytes(self) -> bytes:
+        """Exactly what the program wrote to stderr. It is empty if that went to the place of stdout."""
+        if not self._details.stderr_is_merged:
+            self._reading.has_happened = True
+        return self._stderr
+
+    @stderr_bytes.setter
+    def stderr_bytes(self, data: bytes) -> None:
+        self._stderr = data
 
     # Decoded on demand: escaped, a binary stream takes four times its size.
     @functools.cached_property
     def stdout(self) -> str:  # type: ignore[override]
+        r"""``stdout_bytes`` as UTF-8, with bad bytes as ``\xff`` and line ends untouched."""
         return decode(self.stdout_bytes)
 
     @functools.cached_property
     def stderr(self) -> str:  # type: ignore[override]
+        """``stderr_bytes``, decoded as ``stdout`` is."""
         return decode(self.stderr_bytes)
 
     @functools.cached_property
     def text(self) -> str:
         """What a person could read on the terminal afterwards. Without a terminal it is ``stdout``."""
-        return _trimmed(self._details.view.text) if self._details.view else self.stdout
-
-    @property
-    def exit_code(self) -> int:
-        return self.returncode
+        if self._details.view is None:
+            return self.stdout
+        if self._details.stderr_is_merged:
+            self._reading.has_happened = True
+        return _trimmed(self._details.view.text)
 
     def json(self, stream: str = "stdout") -> Any:
-        """Parse a stream as one JSON value."""
+        """Parse a stream as one JSON value.
+
+        :param stream: ``"stdout"`` or ``"stderr"``.
+        :raises ValueError: With the transcript, if it isn't JSON.
+        """
         return self._parse(parse_json, stream)
 
     def jsonl(self, stream: str = "stdout") -> list[Any]:
-        """Parse a stream as one JSON value a line."""
+        """Parse a stream as one JSON value on each line that isn't blank.
+
+        :param stream: ``"stdout"`` or ``"stderr"``.
+        :raises ValueError: With the transcript, if a line isn't JSON.
+        """
         return list(self._parse(parse_jsonl, stream))
 
     def check_returncode(self) -> None:
+        """Require success.
+
+        :raises CommandFailed: Unless the exit code is 0.
+        """
         if self.returncode:
             raise CommandFailed(self)
+
+    def _watch_reading(self) -> Reading:
+        """Forget what the kit itself has read, since the result now goes to the test."""
+        for decoded in ("stdout", "stderr", "text"):
+            vars(self).pop(decoded, None)
+        self._reading = Reading()
+        return self._reading
 
     def _parse(self, parser: Any, stream: str) -> Any:
         if stream not in ("stdout", "stderr"):
@@ -133,9 +206,11 @@ def _trimmed(text: str) -> str:
 
 
 def _status(result: CommandResult) -> str:
-    code: int | None = result.returncode
-    if result._details.ending is not None:
-        return result._details.ending.value
+    ending = result._details.ending
+    return status_of(result._code) if ending is None else ending.value
+
+
+def status_of(code: int | None) -> str:
     if code is None:
         return "still running"
     with contextlib.suppress(ValueError):
@@ -145,7 +220,10 @@ def _status(result: CommandResult) -> str:
 
 
 class CommandFailed(subprocess.CalledProcessError):
-    """A command that had to succeed didn't."""
+    """A command that had to succeed didn't. The message has its transcript.
+
+    :ivar result: Its ``CommandResult``.
+    """
 
     def __init__(self, result: CommandResult) -> None:
         super().__init__(result.returncode, result.args, result.stdout, result.stderr)
@@ -156,7 +234,10 @@ class CommandFailed(subprocess.CalledProcessError):
 
 
 class CommandTimeout(subprocess.TimeoutExpired):
-    """A command, or a wait for it, ran out of time."""
+    """A command, or a wait for it, ran out of time. The message has its transcript.
+
+    :ivar result: Its ``CommandResult``, with all that it printed until then.
+    """
 
     def __init__(self, result: CommandResult, timeout: float, awaited: str = "the command to exit") -> None:
         super().__init__(result.args, timeout, result.stdout, result.stderr)
@@ -171,7 +252,10 @@ class CommandTimeout(subprocess.TimeoutExpired):
 
 
 class OutputLimitExceeded(subprocess.SubprocessError):
-    """A command printed more than ``max_output`` bytes and was ended."""
+    """A command printed more than ``max_output`` bytes and was ended.
+
+    :ivar result: Its ``CommandResult``, with the output cut to the limit.
+    """
 
     def __init__(self, result: CommandResult, limit: int) -> None:
         self.result = result

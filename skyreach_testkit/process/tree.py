@@ -31,6 +31,19 @@ def group_has_members(group: int) -> bool:
     return True
 
 
+def has_exited(pid: int) -> bool:
+    """False also if that can't be known."""
+    if not can_list_processes():
+        return False
+    status = _table.status(pid)
+    return status is None or not status.alive
+
+
+def is_busy(pid: int) -> bool:
+    status = _table.status(pid) if can_list_processes() else None
+    return status is not None and status.busy
+
+
 def session_members(session: int) -> set[ProcessKey]:
     """Only meaningful while the session is known to be the caller's."""
     if not can_list_processes():

@@ -82,6 +82,7 @@ def _build(
         function(opened.sandbox)
         if problems := session.take_problems():
             raise AssertionError(problems)
+        session.conclude()
         lease = Lock(session.site.place.companion, shared=True)
     except BaseException as error:
         outcome = outcome_of(error)

@@ -89,16 +89,26 @@ class Checking(Face):
         """
         self._session.snapshots.check(value, name, fields, keep)
 
-    def assert_transcript(self, path: StrPath) -> None:
+    def assert_transcript(
+        self,
+        path: StrPath,
+        *,
+        shell: StrPath = "/bin/sh",
+        indent: int = 2,
+        languages: Iterable[str] = ("console",),
+    ) -> None:
         """Run the commands of a cram, Markdown or reStructuredText file, and compare what they print.
 
         :param path: The file. A relative path starts at the test's folder.
+        :param shell: The shell that runs them: a name or a path, found as a program is.
+        :param indent: The spaces before each command and its output in a ``.t`` file.
+        :param languages: The languages of the blocks that run in a document.
         :raises AssertionError: With a diff, if the output differs.
         :raises ValueError: If the file has no command, or can't be read as a transcript.
         """
         from .transcripts import check_transcript  # Only now, so that other tests don't pay for it.
 
-        check_transcript(self._session, as_word(path, "path"))
+        check_transcript(self._session, as_word(path, "path"), shell, indent, languages)
 
     def redact(self, value_or_pattern: Target, placeholder: str) -> None:
         """Replace a value in the later snapshots and transcripts of this test.

@@ -12,8 +12,10 @@ from ..isolation.confinement import confine
 from ..launch.caches import Caches
 from ..launch.context import Context, Launch
 from ..launch.environment import Overrides, checked_overrides
+from ..process.result import CommandResult
 from ..process.runner import Runner, checked_timeout
 from ..process.streams import Wiring
+from ..process.unnoticed import unread_failure
 from ..record.journal import Journal
 from ..storage.removal import remove_short_paths
 from ..text.arguments import StrPath, as_word, as_words
@@ -77,12 +79,20 @@ class Launcher:
     def timeout(self, given: float | EllipsisType | None) -> float | None:
         return checked_timeout(given, self._settings.timeout())
 
+    def hand_over(self, result: CommandResult, *, check: bool) -> CommandResult:
+        """Each result of a command that ran to its end reaches the test through here."""
+        if check:
+            result.check_returncode()
+        elif result.returncode:
+            self._verdict.warn_at_end(unread_failure(result))
+        return result
+
     def stub(self, name: str) -> Stub:
         from ..stubs.server import StubServer  # Only now, so that other tests don't pay for sockets.
 
         with self._lock:
             if self._stubs is None:
-                self._stubs = StubServer(self.context, self._settings.timeout)
+                self._stubs = StubServer(self.context, self._settings.timeout, self._verdict.warn_at_end)
                 self._verdict.add_source(self._stubs.take_problems)
             return self._stubs.stub(name)
 

@@ -74,9 +74,7 @@ class Running(Face):
         launcher = self._session.launcher()
         launch = launcher.prepare(args, entry, env, cwd, wiring)
         result = launcher.runner.run(launch, wiring, launcher.timeout(timeout))
-        if check:
-            result.check_returncode()
-        return result
+        return launcher.hand_over(result, check=check)
 
     def spawn(
         self,
@@ -115,7 +113,9 @@ class Running(Face):
         launcher = self._session.launcher()
         launch = launcher.prepare(args, entry, env, cwd, wiring)
         limit = launcher.timeout(timeout)
-        return Process(launcher.runner, launcher.runner.spawn(launch, wiring), limit)
+        process = Process(launcher.runner, launcher.runner.spawn(launch, wiring), limit)
+        self._session.verdict.warn_at_end(process._unnoticed_failure)
+        return process
 
     def stub(self, name: str) -> Stub:
         """Put a scripted executable first on the ``PATH`` of later commands, and return it.

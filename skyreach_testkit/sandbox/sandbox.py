@@ -112,7 +112,18 @@ class Sandbox(Running, Checking):
         elif problems:
             say(session.close("failed", f"AssertionError: {problems}\n"))
             raise AssertionError(problems)
-        elif report := session.close(outcome, ""):
+        else:
+            self._close_if_it_passes(outcome)
+
+    def _close_if_it_passes(self, outcome: str) -> None:
+        session = self._session
+        try:
+            if outcome == "passed":
+                session.conclude()
+        except BaseException as error:
+            say(session.close(outcome_of(error), traceback_of(error)))
+            raise
+        if report := session.close(outcome, ""):
             announce(report)
 
     @property

@@ -24,7 +24,7 @@ from .site import Site, working_directory
 from .snapshotting import Labels, Snapshots, Surroundings
 from .verdict import Verdict
 
-__unittest = True
+__unittest = __tracebackhide__ = True
 
 
 class Session:
@@ -33,7 +33,7 @@ class Session:
     def __init__(self, site: Site, settings: LiveSettings, secrets: Secrets, labels: Labels | None) -> None:
         self.site = site
         self.settings = settings
-        self.verdict = Verdict(site.origin, settings)
+        self.verdict = Verdict(site.origin, settings.now)
         self.builds = UsedBuilds(site.place)
         self.reporter = Reporter(site, settings, secrets, self.builds)
         self.snapshots = Snapshots(site, settings, self.verdict, labels, self._surroundings)
@@ -74,6 +74,11 @@ class Session:
     def take_problems(self) -> str:
         """What must fail the test although nothing has raised yet, such as a call that no stub expected."""
         return "" if self.site.is_inherited else self.verdict.take_problems()
+
+    def conclude(self) -> None:
+        """Follows a test that has passed so far, and raises if it left undone what it had to do."""
+        if not self.site.is_inherited:
+            self.verdict.conclude()
 
     def report(self, outcome: str, failure: str) -> str:
         """Put the outcome on record, and return what to tell the user. This may be called again."""

@@ -3,6 +3,7 @@
 import os
 import re
 import unittest
+from collections.abc import Iterable
 
 from .. import settings
 from ..checks.transcript_format import Step, Transcript, lines_of
@@ -11,7 +12,7 @@ from ..checks.transcript_update import save, updated
 from ..process.result import SHOWN_LINES, CommandResult, CommandTimeout, OutputLimitExceeded
 from ..process.streams import MAX_OUTPUT, Wiring
 from ..system.writing import write_file
-from ..text.arguments import as_bytes
+from ..text.arguments import StrPath, as_bytes, as_word, as_words
 from ..text.diff import diff
 from ..text.display import clip, decode, one_line, quote
 from .origin import Origin
@@ -20,7 +21,6 @@ from .session import Session
 
 __unittest = __tracebackhide__ = True
 
-_SHELL = "/bin/sh"
 _SKIPPED = 80
 _TOKEN = os.urandom(12).hex()
 _LAST_EXITS = ([[b"exit"]], [[b"exit 0"]])  # When only this remains, no command is left out.
@@ -38,14 +38,20 @@ _STEP = (
 )
 
 
-def check_transcript(session: Session, path: str) -> None:
+def check_transcript(
+    session: Session, path: str, shell: StrPath, indent: int, languages: Iterable[str]
+) -> None:
     mode, test = settings.snapshot_mode(), session.site.origin
     test = test if test.kind else Origin.of_running_test() or test
     path = os.path.join(os.path.dirname(test.file) if test.file else session.site.start_folder, path)
     if not os.path.isfile(path):
         raise FileNotFoundError(f"no file matches {one_line(path)}: give its path from the test's folder")
-    transcript = Transcript(os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)))
-    ran = _run(session, transcript)
+    transcript = Transcript(
+        os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)),
+        indent,
+        as_words(languages, "languages"),
+    )
+    ran = _run(session, transcript, as_word(shell, "shell"))
     if all(Comparison(transcript, step, [output], code).holds() for step, output, code in ran):
         return
     # One redactor for the file, so that a value keeps its number from command to command.
@@ -71,25 +77,25 @@ def check_transcript(session: Session, path: str) -> None:
     session.snapshots.fail(failure, mode)
 
 
-def _script(transcript: Transcript) -> bytes:
+def _script(transcript: Transcript, shell: str) -> bytes:
     """Line numbers in the shell's messages come out as they do in cram."""
     folder, name = map(quote, os.path.split(transcript.path))
-    lines = [os.fsencode(_START.format(folder=folder, name=name, shell=_SHELL, token=_TOKEN))]
+    lines = [os.fsencode(_START.format(folder=folder, name=name, shell=quote(shell), token=_TOKEN))]
     for number, step in enumerate(transcript.steps):
         is_empty = all(line.lstrip()[:1] in (b"", b"#") for line in step.command)
         lines.append(_STEP % (b"0" if is_empty else b'"$?"', b"\n".join(step.command), number))
     return b"".join(lines)
 
 
-def _run(session: Session, transcript: Transcript) -> list[tuple[Step, bytes, int]]:
+def _run(session: Session, transcript: Transcript, shell: str) -> list[tuple[Step, bytes, int]]:
     """Return each command's output and exit code, or raise if the shell didn't get through them all."""
     wiring, steps = Wiring(merge_stderr=True), transcript.steps
     script = f"{session.open_place().companion}/transcript-{os.urandom(4).hex()}.sh"
     launcher = session.launcher()
-    launch = launcher.prepare([script], [_SHELL], None, None, wiring)
+    launch = launcher.prepare([script], [shell], None, None, wiring)
     if not is_inside(folder := os.path.dirname(transcript.path), session.site.project):
         launch = launch.reading([folder])
-    write_file(script, _script(transcript), 0o644)
+    write_file(script, _script(transcript, shell), 0o644)
     journal, problem = session.reporter.journal(), ""
     entry = journal.started(launch, None)
     try:
@@ -102,7 +108,7 @@ def _run(session: Session, transcript: Transcript) -> list[tuple[Step, bytes, in
     journal.finished(entry, CommandResult(result.args, status, b"", b"", result.duration, result._details))
 
     # The shell signs its messages with the script's path, which differs in each run.
-    printed = result.stdout_bytes.replace(os.fsencode(script), _SHELL.encode())
+    printed = result.stdout_bytes.replace(os.fsencode(script), os.fsencode(shell))
     pieces = re.split(rb"%b (\d+) (\d+)\n" % _TOKEN.encode(), printed)
     # An open quote can swallow the end of one command, and be closed by a later one.
     codes = [int(code) for at, code in enumerate(pieces[2::3]) if int(pieces[3 * at + 1]) == at]

@@ -20,7 +20,7 @@ from ..system.writing import require_executable, write_file
 from ..text.arguments import as_bytes, as_program_name
 from ..text.display import brief, first_few, quote
 from .rules import Call, Reply, Rule
-from .stub import Stub
+from .stub import Stub, WarnAtEnd
 
 _Answer = tuple[str | bytes | int, ...]
 
@@ -28,12 +28,13 @@ _Answer = tuple[str | bytes | int, ...]
 class StubServer:
     """The stubs of one sandbox, and the threads that answer them."""
 
-    def __init__(self, context: Context, timeout: Callable[[], float | None]) -> None:
+    def __init__(self, context: Context, timeout: Callable[[], float | None], warn_at_end: WarnAtEnd) -> None:
         """``timeout`` gives the sandbox's, which the test may still change."""
         self.folder = f"{context.private}/stubs"
         self.stubs: dict[str, Stub] = {}
         self._context = context
         self._timeout = timeout
+        self._warn_at_end = warn_at_end
         self._problems: list[str] = []
         self._answering: set[threading.Thread] = set()
         self._closing = False
@@ -52,7 +53,7 @@ class StubServer:
             path = Path(self.folder, name)
             write_file(str(path), self._script(name), 0o755)
             require_executable(str(path))
-            self.stubs[name] = Stub(path, self._timeout)
+            self.stubs[name] = Stub(path, self._timeout, self._warn_at_end)
         return self.stubs[name]
 
     def _script(self, name: str) -> bytes:

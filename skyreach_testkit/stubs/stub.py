@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 from types import EllipsisType
+from typing import TypeAlias
 
 from ..process.runner import checked_timeout
 from ..text.display import counted, first_few, indented, quote
@@ -13,14 +14,18 @@ from .rules import Call, Reply, Rule, choose
 
 __unittest = True
 
+# Is given what, at the test's end, has the text of a warning or nothing.
+WarnAtEnd: TypeAlias = Callable[[Callable[[], str]], None]
+
 
 class Stub:
     """An executable that stands first on the commands' ``PATH`` and answers by rules."""
 
-    def __init__(self, path: Path, timeout: Callable[[], float | None]) -> None:
+    def __init__(self, path: Path, timeout: Callable[[], float | None], warn_at_end: WarnAtEnd) -> None:
         self.path = path
         self.calls: list[Call] = []
         self._timeout = timeout
+        self._warn_at_end = warn_at_end
         self._rules: list[Rule] = []
         self._changed = threading.Condition()
 
@@ -39,6 +44,8 @@ class Stub:
         rule = Rule(args, Reply(stdout, stderr, exit_code), times, handler, passthrough, read_stdin)
         with self._changed:
             self._rules.append(rule)
+        if times is not None:
+            self._warn_at_end(lambda: self._describe_unused(rule))
         return self
 
     def wait_for_calls(self, count: int, timeout: float | EllipsisType | None = ...) -> list[Call]:
@@ -64,6 +71,16 @@ class Stub:
         with self._changed:
             self.calls.append(call)
             self._changed.notify_all()
+
+    def _describe_unused(self, rule: Rule) -> str:
+        if rule.used == rule.times:
+            return ""
+        seen = first_few([quote(self.path.name, *call.args) for call in self.calls])
+        calls = f"Its calls:\n{indented(seen)}" if seen else "It was never called."
+        return (
+            f"a rule of the stub {self.path.name!r} wasn't used up: {rule}\n{calls}\n"
+            "Lower times= to the number of calls that the program should make, or leave it out."
+        )
 
     def _describe_unmatched(self, args: list[str]) -> str:
         rules = f"Its rules:\n{indented(map(str, self._rules))}" if self._rules else "It has no rules."

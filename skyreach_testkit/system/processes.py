@@ -17,6 +17,7 @@ class Status(NamedTuple):
     parent: int
     session: int
     alive: bool
+    busy: bool  # It isn't waiting for anything but the processor or the disk.
     loading: bool  # In the middle of exec.
 
 

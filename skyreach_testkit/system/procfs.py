@@ -53,6 +53,7 @@ def status(pid: int) -> Status | None:
         parent=int(fields[_PARENT]),
         session=int(fields[_SESSION]),
         alive=not is_kernel_thread and not has_exited,
+        busy=fields[_STATE] in b"RD",
         loading=fields[_MEMORY_SIZE] != b"0" and fields[_CODE_START] == b"0",
     )
 

@@ -13,6 +13,7 @@ from types import FrameType
 from typing import Any, TextIO
 
 from ..text.display import say
+from .warning import SandboxWarning
 
 NOT_FAILURES = ("passed", "skipped", "expected failure")
 
@@ -24,6 +25,7 @@ _ENDINGS = (
     ("_pytest.outcomes", "XFailed", "expected failure"),
     ("_pytest.outcomes", "Failed", "failed"),
     ("builtins", "AssertionError", "failed"),
+    (SandboxWarning.__module__, "SandboxWarning", "failed"),
 )
 
 

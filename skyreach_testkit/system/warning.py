@@ -1,0 +1,54 @@
+"""The kit's warning, and the line of the test to which it is attributed."""
+
+import sys
+import warnings
+from types import FrameType
+from typing import NamedTuple
+
+from ..text.display import one_line
+
+__unittest = __tracebackhide__ = True
+
+_NOT_THE_TEST = (__name__.partition(".")[0], "contextlib", "functools", "unittest", "_pytest", "pluggy")
+
+
+class SandboxWarning(UserWarning):
+    """A test did something that is probably a mistake, such as ignoring a command that failed.
+
+    The message has the cure. With ``strict_sandbox = True``, ``Sandbox(strict=True)`` or a filter that
+    makes this warning an error, the test fails and keeps its sandbox.
+    """
+
+
+class Line(NamedTuple):
+    """A place in the user's files."""
+
+    file: str
+    number: int
+    module: str
+
+    def __str__(self) -> str:
+        return f"{one_line(self.file)}:{self.number}"
+
+
+def calling_line(function: str) -> Line | None:
+    """Where the test of that name is now. If it isn't running, where the kit was called from."""
+    caller = None
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        module = str(frame.f_globals.get("__name__"))
+        package = module.partition(".")[0]
+        if package not in _NOT_THE_TEST:
+            line = Line(frame.f_code.co_filename, frame.f_lineno, module)
+            if frame.f_code.co_name == function:
+                return line
+            caller = caller or line
+        elif module in ("unittest.case", "_pytest.python") and caller is None:
+            return None  # The runner called the kit itself, as for a transcript file.
+        frame = frame.f_back
+    return caller
+
+
+def issue(message: str, line: Line) -> None:
+    """Raises the warning if a filter says so."""
+    warnings.warn_explicit(message, SandboxWarning, line.file, line.number, line.module)
