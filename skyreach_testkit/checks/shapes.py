@@ -9,6 +9,7 @@ from typing import Any
 
 from ..text.display import brief, first_few, indented, one_line
 from ..text.limits import refuse_excess
+from ..text.predicates import refuse_unfinished
 
 __unittest = __tracebackhide__ = True
 
@@ -94,8 +95,11 @@ def _unmet(value: Any, leaf: Any) -> str:
     if callable(leaf):
         wanted = f"a value that satisfies {getattr(leaf, '__name__', leaf)}"
         try:
-            return "" if leaf(value) else wanted
+            answer = leaf(value)
+            is_met = bool(answer)
         except Exception as error:
             return f"{wanted} (it raised {brief(error)})"
+        refuse_unfinished(answer, leaf)
+        return "" if is_met else wanted
     is_other_kind = isinstance(leaf, (int, float)) and isinstance(leaf, bool) != isinstance(value, bool)
     return brief(leaf) if is_other_kind or leaf != value else ""

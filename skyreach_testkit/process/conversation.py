@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 from ..system import clocks
 from ..text.arguments import as_bytes
 from ..text.display import brief
+from ..text.predicates import refuse_unfinished
 from . import tree
 from .job import Job
 from .result import CommandResult, CommandTimeout, Ending, OutputLimitExceeded
@@ -90,7 +91,10 @@ class Process:
         name = getattr(wanted, "__name__", None) or brief(wanted)
 
         def look() -> str | None:
-            return screen if is_met(screen := terminal.visible()) else None
+            screen = terminal.visible()
+            answer = is_met(screen)
+            refuse_unfinished(answer, wanted)
+            return screen if answer else None
 
         def missed() -> str:
             wraps = isinstance(wanted, str) and wanted in terminal.view().screen and look() is None

@@ -1,0 +1,24 @@
+"""Refuses what a test's function returns in place of doing its work, since such a value is always true."""
+
+import inspect
+import io
+from collections.abc import AsyncIterator, Iterator, Sized
+
+
+def refuse_unfinished(answer: object, predicate: object) -> None:
+    """Follows each call of a predicate. Keep it outside any ``try`` that takes an error for "no"."""
+    name = getattr(predicate, "__name__", None) or repr(predicate)
+    if inspect.isawaitable(answer) or isinstance(answer, AsyncIterator):
+        if inspect.iscoroutine(answer):
+            answer.close()  # Or Python would add a warning of its own.
+        raise TypeError(
+            f"the predicate {name} is async, so it never ran, and any value would pass: "
+            "make it a plain function"
+        )
+    # An open file is an iterator too, but to get one is an answer.
+    is_always_true = not isinstance(answer, (io.IOBase, Sized)) and not hasattr(answer, "__bool__")
+    if isinstance(answer, Iterator) and is_always_true:
+        raise TypeError(
+            f"the predicate {name} returned a {type(answer).__name__}, which is true whatever it holds: "
+            "wrap that in all(...) or any(...)"
+        )
