@@ -22,18 +22,18 @@ _STAND_IN = r"\[\$\w+\]"
 
 
 @functools.lru_cache(maxsize=4096)
-def _sounds_secret(name: str) -> bool:
+def sounds_secret(name: str) -> bool:
     return _SECRET_NAME.search(re.sub("(?<=[a-z])(?=[A-Z])", "_", name).upper()) is not None
 
 
 @functools.lru_cache(maxsize=4096)
 def _may_hold_secret(name: str) -> bool:
-    return _sounds_secret(name) or any(word in name.upper() for word in ("URL", "URI", "PROXY"))
+    return sounds_secret(name) or any(word in name.upper() for word in ("URL", "URI", "PROXY"))
 
 
 def _secrets_within(value: str) -> list[str]:
     """As in ``--token X``, ``?key=X``, ``Bearer X`` and ``https://me:X@host``."""
-    named = [part for name, part in _NAMED_VALUE.findall(value) if _sounds_secret(name)]
+    named = [part for name, part in _NAMED_VALUE.findall(value) if sounds_secret(name)]
     return named + ["".join(parts) for parts in _AFTER_SCHEME.findall(value)]
 
 
@@ -64,7 +64,7 @@ class Secrets:
             if self._noticed.get(name) == value:
                 continue
             self._noticed[name] = value
-            if not _sounds_secret(name):
+            if not sounds_secret(name):
                 self._add(name, "\n".join(_secrets_within(value)))
             elif not self._is_sandbox_path(value):
                 self._add(name, value)
@@ -111,7 +111,7 @@ class Secrets:
         template = self._with_placeholders(value)
         if self._is_sandbox_path(value):
             return template
-        return None if _sounds_secret(name) else next(filter(self._is_public, (template, value)), None)
+        return None if sounds_secret(name) else next(filter(self._is_public, (template, value)), None)
 
     def _with_placeholders(self, value: str) -> str:
         for placeholder, folder in self._folders.items():
