@@ -16,11 +16,16 @@ from unittest import mock
 from skyreach_testkit import Sandbox
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-PYTHON = sys.executable
+# Started as ../venv/bin/python, an interpreter keeps the dots, which the kit's reports don't show.
+PYTHON = os.path.normpath(sys.executable)
 NOBODY = 65534
 KIT_SETTINGS = (
-    *("REPO_ROOT", "TEST_REPO_BASE", "KEEP_TEST_REPOS"),
-    *("SKYREACH_ISOLATION", "SKYREACH_SNAPSHOTS", "CI"),
+    "REPO_ROOT",
+    "TEST_REPO_BASE",
+    "KEEP_TEST_REPOS",
+    "SKYREACH_ISOLATION",
+    "SKYREACH_SNAPSHOTS",
+    "CI",
 )
 
 # Where the tools that the tests use are, since the tests replace the home.
@@ -92,6 +97,7 @@ class ScratchCase(unittest.TestCase):
     """Each test gets ``self.project``, ``self.home`` (the fake real home) and ``self.tmp`` (the system's).
 
     They are below ``self.scratch``, and the kit's variables are unset. ``self.base`` is the default base.
+    An inner pytest loads no installed plugin by itself: name each that it needs, as in ``-p pytest_timeout``.
     """
 
     def setUp(self):
@@ -107,6 +113,7 @@ class ScratchCase(unittest.TestCase):
         for name in list(os.environ):
             if name in KIT_SETTINGS or name.startswith(("XDG_", "GIT_", "PYTEST_")):
                 del os.environ[name]
+        os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         self.enter(mock.patch.object(tempfile, "tempdir", str(self.tmp)))
         self.addCleanup(os.chdir, os.getcwd())
 
@@ -145,6 +152,8 @@ class ScratchCase(unittest.TestCase):
 
     def python(self, *args, env=None, cwd=None, input="", timeout=120):
         """Run Python in the project, outside any sandbox, and return the ``CompletedProcess``."""
+        if args[:2] == ("-m", "pytest") and "-n" in args:  # That option is xdist's.
+            args = (*args, "-p", "xdist.plugin")
         return subprocess.run(
             [PYTHON, *args],
             cwd=cwd or self.project,

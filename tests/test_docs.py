@@ -139,9 +139,10 @@ class ConsoleBlocks(ScratchCase):
     def project_of_a_reader(self, files):
         """A sandbox that stands for the reader's project. What differs between runs reads as on the page."""
         kit = dict.fromkeys(("TEST_REPO_BASE", "SKYREACH_SNAPSHOTS", "COVERAGE_*", "PYTHONWARNINGS"))
+        plugins = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "xdist.plugin"}
         sandbox = self.sandbox(
             layout=Layout({"pyproject.toml": "", **files}),
-            env={**kit, "PYTHONPATH": CHECKOUT, "TMPDIR": self.tmp},
+            env={**kit, **plugins, "PYTHONPATH": CHECKOUT, "TMPDIR": self.tmp},
             aliases={"python": [PYTHON]},
             isolation=None,
             timeout=300,
