@@ -2,10 +2,12 @@
 
 import dataclasses
 import functools
+import inspect
 import os
 from collections.abc import Generator, Mapping
 from pathlib import Path
 from typing import Any
+from unittest import TestCase
 
 import pytest
 
@@ -16,7 +18,8 @@ from .sandbox.session import Session
 from .settings import remember_repo_root
 from .snapshots.names import Label, parameter_label
 from .storage.base import is_suite_folder
-from .system.runners import NOT_FAILURES, node_parts, outcome_of
+from .system.runners import NOT_FAILURES, node_parts, outcome_of, without_repetition
+from .system.warning import SandboxWarning
 from .text.display import brief, say
 
 __tracebackhide__ = True
@@ -29,7 +32,9 @@ class _Test:
     session: Session
     outcome: Outcome
     reports_early: bool
+    has_teardown: bool  # Code of the user's follows the test's body, and may still look at a result.
     is_reported: bool = False
+    own_failure: BaseException | None = None  # What the kit raised at the end of the body.
 
 
 _OPEN = pytest.StashKey[dict[pytest.Item, _Test]]()
@@ -54,19 +59,45 @@ def sandbox_settings() -> Mapping[str, Any]:
 @pytest.fixture
 def sandbox(request: pytest.FixtureRequest, sandbox_settings: Mapping[str, Any]) -> Sandbox:
     """A ``Sandbox`` of this test's own, which is kept if the test fails."""
-    item, origin = request.node, _origin(request)
-    keywords, (_, names, ids) = _keywords(item, sandbox_settings), node_parts(origin.test_id)
+    item = request.node
+    origin = _origin(request)
+    keywords = _keywords(item, sandbox_settings)
+    _, _, ids = node_parts(origin.test_id)
     keywords["title"] = " ".join([str(keywords.get("title") or origin.function), *ids])
     made = Sandbox(**keywords)
     restore_repo_root = remember_repo_root()
-    labels = functools.partial(_labels, made, [*names[:-2], *ids])
-    session = open_sandbox(made, origin=origin, labels=labels, exports_root=True)
+    session = open_sandbox(made, origin=origin, labels=lambda: _labels(made, item), exports_root=True)
     request.addfinalizer(restore_repo_root)
     # The complete report is a section of the teardown. But pytest would repeat that for each failed subtest,
     # and leave it out after the debugger, as it does after a failed set-up.
-    early = "subtests" in request.fixturenames or hasattr(request.instance, "subTest")
-    item.config.stash[_OPEN][item] = _Test(session, Outcome(None), early or item.config.getoption("usepdb"))
+    has_subtests = "subtests" in request.fixturenames or hasattr(request.instance, "subTest")
+    item.config.stash[_OPEN][item] = _Test(
+        session,
+        Outcome(None),
+        reports_early=has_subtests or item.config.getoption("usepdb", False),
+        has_teardown=_has_own_teardown(request),
+    )
     return made
+
+
+def _has_own_teardown(request: pytest.FixtureRequest) -> bool:
+    function = getattr(request.node, "function", None)
+    takes_request = function is not None and "request" in inspect.signature(function).parameters
+    module = getattr(request.node, "module", None)
+    return (
+        takes_request or hasattr(request.instance, "teardown_method") or hasattr(module, "teardown_function")
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_fixture_setup(fixturedef: pytest.FixtureDef[object], request: pytest.FixtureRequest) -> None:
+    """Only a fixture that comes after the sandbox can have it."""
+    test = request.config.stash[_OPEN].get(request.node)
+    function = fixturedef.func
+    is_pytests = str(getattr(function, "__module__", "")).startswith("_pytest.")
+    if test is not None and not is_pytests:
+        yields = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
+        test.has_teardown = test.has_teardown or yields or "request" in fixturedef.argnames
 
 
 def _keywords(item: pytest.Function, settings: object) -> dict[str, Any]:
@@ -81,21 +112,64 @@ def _keywords(item: pytest.Function, settings: object) -> dict[str, Any]:
     return keywords
 
 
+def _node(item: Any) -> str:
+    """Not the whole nodeid, to which xdist may add the name of a group."""
+    return f"{item.parent.nodeid}::{item.name}"
+
+
 def _origin(request: pytest.FixtureRequest) -> Origin:
     item = request.node
-    # Not the whole nodeid, to which xdist may add the name of a group.
-    node = f"{item.parent.nodeid}::{item.name}"
+    node = without_repetition(_node(item), item)
     namespace = vars(item.module) if hasattr(item, "module") else {"__file__": str(item.path)}  # A doctest.
     origin = Origin.of(namespace, request.cls, item.name.partition("[")[0], node=node)
     option = ("-p", __name__) if __name__ in item.config.option.plugins else ()
     return dataclasses.replace(origin, rerun=origin.rerun + option)
 
 
-def _labels(sandbox: Sandbox, texts: list[str]) -> list[Label]:
-    """For the outer classes and the parameters. The project's path differs between checkouts."""
-    texts = [text.replace(f"{sandbox.project_root}/", "") for text in texts]
+def _labels(sandbox: Sandbox, item: pytest.Item) -> list[Label]:
+    """For the outer classes and the parameters."""
     redact = session_of(sandbox).snapshots.redactor().redact
-    return [parameter_label(text, is_redacted=redact(text) != text) for text in texts]
+
+    def label(text: str) -> Label:
+        text = text.replace(f"{sandbox.project_root}/", "")  # The project's path differs between checkouts.
+        return parameter_label(text, is_redacted=redact(text) != text)
+
+    _, names, numbered_ids = node_parts(_node(item))
+    _, _, ids = node_parts(without_repetition(_node(item), item))
+    labels = [label(name) for name in names[:-2]]
+    if numbered_ids:
+        # Version 0.2 stored a snapshot for each repetition.
+        labels.append(Label(label(ids[0]).text if ids else "", former=label(numbered_ids[0]).text))
+    return labels
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
+    """The kit's failures are raised, since plugins that rerun tests go by the exception, not the report."""
+    try:
+        returned = yield
+    except BaseException as error:
+        if outcome_of(error) in NOT_FAILURES:
+            _judge_body(item, has_passed=False)
+        raise
+    _judge_body(item, has_passed=True)
+    return returned
+
+
+def _judge_body(item: pytest.Item, *, has_passed: bool) -> None:
+    test = item.config.stash[_OPEN].get(item)
+    if test is None:
+        return
+    try:
+        if problems := test.session.take_problems():
+            raise AssertionError(problems)
+        # A TestCase reports to pytest by itself, so whether it passed is known only from the report.
+        is_last_word = not test.has_teardown and not isinstance(getattr(item, "instance", None), TestCase)
+        if has_passed and is_last_word and not test.outcome.failure:
+            test.session.conclude()
+    except (AssertionError, SandboxWarning) as failure:
+        test.own_failure = failure
+        raise
 
 
 # Outermost, so as to see what an xfail mark has made of the report.
@@ -104,23 +178,21 @@ def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if (test := item.config.stash[_OPEN].get(item)) is None:
+    test = item.config.stash[_OPEN].get(item)
+    if test is None:
         return report
-    outcome, text = test.outcome, ""
-    if report.failed and call.excinfo:
-        name = outcome_of(call.excinfo.value)
-        outcome.note("failed" if name in NOT_FAILURES else name, describe(call.excinfo.value))
-    elif report.failed:
-        outcome.note("unexpected success", f"{report.longrepr}\n")
-    elif report.skipped:
-        outcome.note("expected failure" if hasattr(report, "wasxfail") else "skipped", "")
+    outcome = test.outcome
+    if call.excinfo and call.excinfo.value is test.own_failure:
+        _fail(report, f"{type(test.own_failure).__name__}: {test.own_failure}")
+    _note(outcome, report, call)
     if call.when != "setup" and (problems := test.session.take_problems()):
-        outcome.note("failed", f"AssertionError: {problems}\n")
-        if report.failed:
-            report.sections.append((f"Captured stderr {call.when}", problems))
-        else:
-            report.outcome, report.longrepr = "failed", problems
-            vars(report).pop("wasxfail", None)
+        _add_failure(outcome, report, f"AssertionError: {problems}")
+    if call.when == "teardown" and outcome.name == "passed":
+        try:
+            test.session.conclude()
+        except (AssertionError, SandboxWarning) as failure:
+            _add_failure(outcome, report, f"{type(failure).__name__}: {failure}")
+    text = ""
     if call.when == "teardown":
         text = _close(item)
     elif report.failed and not test.is_reported and (call.when == "setup" or test.reports_early):
@@ -131,6 +203,31 @@ def pytest_runtest_makereport(
         report.sections.append((f"Captured stderr {call.when}", text))
         test.is_reported = True
     return report
+
+
+def _note(outcome: Outcome, report: pytest.TestReport, call: pytest.CallInfo[None]) -> None:
+    if report.failed and call.excinfo:
+        name = outcome_of(call.excinfo.value)
+        outcome.note("failed" if name in NOT_FAILURES else name, describe(call.excinfo.value))
+    elif report.failed:
+        outcome.note("unexpected success", f"{report.longrepr}\n")
+    elif report.skipped:
+        outcome.note("expected failure" if hasattr(report, "wasxfail") else "skipped", "")
+
+
+def _add_failure(outcome: Outcome, report: pytest.TestReport, failure: str) -> None:
+    outcome.note("failed", f"{failure}\n")
+    if report.failed:
+        report.sections.append((f"Captured stderr {report.when}", failure))
+    else:
+        _fail(report, failure)
+
+
+def _fail(report: pytest.TestReport, failure: str) -> None:
+    """Also under an xfail mark, which is about the program and not about a mistake in the test."""
+    report.outcome = "failed"
+    report.longrepr = failure
+    vars(report).pop("wasxfail", None)
 
 
 def pytest_unconfigure(config: pytest.Config) -> None:
@@ -144,10 +241,8 @@ def pytest_unconfigure(config: pytest.Config) -> None:
 def _close(item: pytest.Item) -> str:
     test = item.config.stash[_OPEN].pop(item)
     # A fixture that ended after ours has the last word, unless it put the sandbox's path back.
-    is_stale, leave_as_it_is = (
-        os.environ.get("REPO_ROOT") == test.session.site.place.repo,
-        remember_repo_root(),
-    )
+    is_stale = os.environ.get("REPO_ROOT") == test.session.site.place.repo
+    leave_as_it_is = remember_repo_root()
     text = test.session.close(test.outcome.name, test.outcome.failure)
     if not is_stale:
         leave_as_it_is()

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import unittest
+import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..checks.changes import Changes
 from ..checks.exit import Expected, ExpectedCode, check_exit
@@ -16,28 +16,16 @@ from ..snapshots.names import Label
 from ..snapshots.redact import Target
 from ..text.arguments import StrPath
 from ..text.docstrings import with_details_of
+from . import attributes
 from .subtests import subtest_label
 
 __unittest = __tracebackhide__ = True
 
-if TYPE_CHECKING:
-    _Base = unittest.TestCase
-else:
-    _Base = object
 
-
-class Assertions(_Base):
+class Assertions(attributes.Attributes):
     """The part of the mixin that checks. Each method is the ``Sandbox``'s of the like name."""
 
     transcript_files: Sequence[StrPath] = ()
-    transcript_shell: StrPath = "/bin/sh"
-    transcript_indent: int = 2
-    transcript_languages: Sequence[str] = ("console",)
-
-    if TYPE_CHECKING:
-
-        @property
-        def sandbox(self) -> Sandbox: ...
 
     __subtests: tuple[tuple[tuple[object, ...], dict[str, object]], ...] = ()
 
@@ -60,7 +48,9 @@ class Assertions(_Base):
         stderr: Expected = None,
     ) -> None:
         """Check the exit code, and each given stream against text, a pattern, a predicate or its lines."""
-        check_exit(result, code, stdout, stderr, self.failureException)
+        check_exit(
+            result, code, stdout, stderr, self.failureException, functools.partial(attributes.warn, self)
+        )
 
     @with_details_of(Sandbox.assert_changes)
     def assertChanges(
@@ -76,6 +66,11 @@ class Assertions(_Base):
         return self.sandbox.assert_changes(
             created=created, modified=modified, deleted=deleted, ignore=ignore, home=home
         )
+
+    @with_details_of(Sandbox.assert_unchanged)
+    def assertUnchanged(self, *, ignore: Iterable[StrPath] = ()) -> contextlib.AbstractContextManager[None]:
+        """Check that a ``with`` block changes nothing in the repo or the private home."""
+        return self.sandbox.assert_unchanged(ignore=ignore)
 
     @with_details_of(Sandbox.assert_shape)
     def assertShape(self, value: object, shape: object) -> None:
@@ -117,9 +112,17 @@ class Assertions(_Base):
     @with_details_of(Sandbox.redact)
     def redact(self, value_or_pattern: Target, placeholder: str) -> None:
         """Replace a value, or a compiled pattern's matches, in this test's later snapshots."""
-        # A rule from before setUp() has always been dropped, and stored snapshots depend on that.
-        with contextlib.suppress(RuntimeError):
-            self.sandbox.redact(value_or_pattern, placeholder)
+        try:
+            sandbox = self.sandbox
+        except RuntimeError:
+            sandbox = None
+        if sandbox is None:
+            # To honour it would change snapshots that are stored.
+            attributes.warn(
+                self, "redact came before the sandbox, and is dropped: call it after super().setUp()"
+            )
+        else:
+            sandbox.redact(value_or_pattern, placeholder)
 
     @contextlib.contextmanager
     def subTest(self, *message: Any, **params: Any) -> Iterator[None]:

@@ -4,46 +4,29 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import re
+import inspect
 import signal
 import unittest
-from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
+from collections.abc import Callable
 from pathlib import Path
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from .. import skyreach
-from ..files.layout import Layout
-from ..isolation.policy import DEFAULT_ISOLATION, Isolation
-from ..launch.aliases import Aliases
-from ..launch.environment import Overrides
-from ..process.conversation import Process
-from ..process.result import CommandResult
-from ..sandbox.keywords import RunKeywords, ScribeKeywords, SpawnKeywords
-from ..sandbox.options import LiveSettings, Redactions, Settings
+from ..sandbox.options import LiveSettings
 from ..sandbox.origin import Origin
 from ..sandbox.sandbox import Sandbox, open_sandbox
-from ..settings import KEEP_VARIABLE
-from ..snapshots.patterns import DEFAULT_REDACTIONS
-from ..text.arguments import StrPath
-from ..text.docstrings import with_details_of
+from . import attributes
 from .assertions import Assertions
 from .lifetime import Lifetime, per_test
 from .outcome import ResultProxy, describe
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack  # Type checkers have it built in, and typing lacks it on 3.10.
-
-    from ..stubs.stub import Stub
+from .running import Running
 
 __unittest = __tracebackhide__ = True
 
 
-class SandboxMixin(Assertions):
+class SandboxMixin(Running, Assertions):
     """Gives each test of a ``TestCase`` a sandbox. It must come before the ``TestCase`` among the bases.
 
-    These attributes are read when ``setUp`` makes the sandbox:
+    These attributes are read when ``setUp`` makes the sandbox. To set one later is a ``SandboxWarning``.
 
     :ivar layout: The files that it starts with. The default has Skyreach's; ``Layout()`` has none.
     :ivar init_git: Make it a git repository, with those files committed.
@@ -70,21 +53,6 @@ class SandboxMixin(Assertions):
 
     :ivar transcript_files: Paths and globs, from the class's folder. Each file becomes a test.
     """
-
-    layout: Layout = skyreach.SKYREACH_LAYOUT
-    init_git: bool = False
-    keep_on_fail_env: str = KEEP_VARIABLE
-    project_root: StrPath | None = None
-    scribe_entry: Sequence[StrPath] = skyreach.SCRIBE_ENTRY
-    weave_entry: Sequence[StrPath] = skyreach.WEAVE_ENTRY
-    command_entry: Sequence[StrPath] = ()
-    command_env: Overrides = MappingProxyType({})
-    command_aliases: Aliases = MappingProxyType({})
-    repo_base: StrPath | None = None
-    command_timeout: float | None = 60
-    isolation: Isolation | None = DEFAULT_ISOLATION
-    redactions: Redactions = DEFAULT_REDACTIONS
-    strict_sandbox: bool = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -119,38 +87,47 @@ class SandboxMixin(Assertions):
         """Make this test's sandbox. An override must call ``super().setUp()`` before it uses that."""
         life = self.__life
         if life.session is None:
-            sandbox = Sandbox(
-                layout=self.layout,
-                init_git=self.init_git,
-                project_root=self.project_root,
-                isolation=self.isolation,
-                base=self.repo_base,
-            )
-            session = open_sandbox(
-                sandbox,
-                origin=Origin.of_case(self, life.outcome.node if life.outcome else ""),
-                labels=self._subtest_labels,
-                settings=LiveSettings(self.__settings),
-                exports_root=True,
-            )
-            life.begin(sandbox, session)
-            if life.outcome is None:
-                self.addCleanup(life.finish_unobserved)
-                self.addCleanup(life.conclude)
-                self.addCleanup(life.check, self)
+            self.__open_sandbox()
         return super().setUp()  # Twisted waits for what setUp and tearDown return.
 
-    def __settings(self) -> Settings:
-        return Settings(
-            entry=(),  # The mixin has three entries, and each of its methods passes its own.
-            env=self.command_env,
-            aliases=self.command_aliases,
-            timeout=self.command_timeout,
-            redactions=self.redactions,
-            keep_on_fail_env=self.keep_on_fail_env,
-            strict=self.strict_sandbox,
-            failure_type=self.failureException,
+    def __open_sandbox(self) -> None:
+        life = self.__life
+        values = attributes.setup_values(self)
+        sandbox = attributes.new_sandbox(values)
+        session = open_sandbox(
+            sandbox,
+            origin=Origin.of_case(self, life.outcome.node if life.outcome else ""),
+            labels=self._subtest_labels,
+            settings=LiveSettings(lambda: attributes.current_settings(self)),
+            exports_root=True,
         )
+        life.begin(sandbox, session, values)
+        session.verdict.warn_at_end(self.__late_in_the_class)
+        if life.outcome is None:
+            self.addCleanup(life.finish_unobserved)
+            self.addCleanup(life.conclude)
+            self.addCleanup(life.check, self)
+
+    if not TYPE_CHECKING:  # It would make a type checker accept any misspelt attribute.
+
+        def __setattr__(self, name: str, value: object) -> None:
+            super().__setattr__(name, value)
+            life = vars(self).get("_SandboxMixin__life")
+            if name == "transcript_files":
+                attributes.warn(self, "transcript_files adds tests only if it is set in the class's body")
+            elif life and life.session and name in life.setup_values:
+                warning = attributes.too_late(name, value, life.setup_values[name])
+                if warning:
+                    attributes.warn(self, warning)
+
+    def __late_in_the_class(self) -> str:
+        """A change to the class doesn't pass through ``__setattr__``."""
+        warnings = [
+            attributes.too_late(name, getattr(self, name), used)
+            for name, used in self.__life.setup_values.items()
+            if name not in vars(self) and not hasattr(inspect.getattr_static(self, name), "__get__")
+        ]
+        return "\n".join(filter(None, warnings))
 
     def tearDown(self) -> None:
         """Decide. "Keep" is final and goes on record now; "delete" stands unless something later fails."""
@@ -204,52 +181,17 @@ class SandboxMixin(Assertions):
         # Without a sandbox, app code that the test calls would work on the real repo. This raises.
         _ = self.sandbox
 
-    @with_details_of(skyreach.type_commands)
-    def run_scribe(
-        self,
-        commands: Iterable[str],
-        *,
-        ensure_finalize: bool = True,
-        ensure_exit: bool = True,
-        prompt: str | re.Pattern[str] | None = None,
-        **options: Unpack[ScribeKeywords],
-    ) -> CommandResult:
-        """Type commands into ``scribe_entry``, adding ``finalize`` and ``exit`` where they are missing."""
-        options.setdefault("entry", self.scribe_entry)
-        return skyreach.type_commands(self.sandbox, commands, ensure_finalize, ensure_exit, prompt, options)
-
-    @with_details_of(Sandbox.run)
-    def run_weave(self, args: Iterable[StrPath], **options: Unpack[RunKeywords]) -> CommandResult:
-        """Run ``weave_entry`` with these arguments. The options are those of ``Sandbox.run``."""
-        options.setdefault("entry", self.weave_entry)
-        return self.sandbox.run(args, **options)
-
-    @with_details_of(Sandbox.run)
-    def run_command(self, args: Iterable[StrPath] = (), **options: Unpack[RunKeywords]) -> CommandResult:
-        """Run ``command_entry`` with these arguments. The options are those of ``Sandbox.run``."""
-        options.setdefault("entry", self.command_entry)
-        return self.sandbox.run(args, **options)
-
-    @with_details_of(Sandbox.spawn)
-    def spawn(self, args: Iterable[StrPath] = (), **options: Unpack[SpawnKeywords]) -> Process:
-        """Start ``command_entry`` and talk to it. The options are those of ``Sandbox.spawn``."""
-        options.setdefault("entry", self.command_entry)
-        return self.sandbox.spawn(args, **options)
-
-    @with_details_of(Sandbox.build_once)
-    def build_once(self, function: Callable[[Sandbox], object]) -> Path:
-        """Have the function fill a new sandbox, once in this process, and return that sandbox's path."""
-        return self.sandbox.build_once(function)
-
-    @with_details_of(Sandbox.stub)
-    def stub(self, name: str) -> Stub:
-        """Put a scripted executable of this name first on the ``PATH`` of later commands."""
-        return self.sandbox.stub(name)
-
-    @with_details_of(Sandbox.set_clock)
-    def set_clock(self, when: str | datetime, *, tick: bool = False) -> None:
-        """Set the wall clock that git, Node and Python see in later commands."""
-        self.sandbox.set_clock(when, tick=tick)
+    def _callTestMethod(self, method: Callable[[], object]) -> None:
+        call = super()._callTestMethod  # type: ignore[misc]
+        is_plain_case = call.__func__ is vars(unittest.TestCase)["_callTestMethod"]
+        if is_plain_case and inspect.iscoroutinefunction(method):
+            raise TypeError(
+                "this test is async, so it would pass without running: "
+                "subclass (SandboxMixin, IsolatedAsyncioTestCase), or make it a plain method"
+            )
+        if is_plain_case and (inspect.isgeneratorfunction(method) or inspect.isasyncgenfunction(method)):
+            raise TypeError("this test has a yield, so it would pass without running: remove that")
+        call(method)
 
 
 class SandboxTestCase(SandboxMixin, unittest.TestCase):

@@ -43,13 +43,15 @@ class Lifetime:
     def __init__(self) -> None:
         self.sandbox: Sandbox | None = None
         self.session: Session | None = None  # Only while it is open.
+        self.setup_values: dict[str, Any] = {}  # The attributes with which it was made.
         self.outcome: Outcome | None = None
         self._restore_repo_root: Callable[[], None] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Lifetime, ()
 
-    def begin(self, sandbox: Sandbox, session: Session) -> None:
+    def begin(self, sandbox: Sandbox, session: Session, setup_values: dict[str, Any]) -> None:
+        self.setup_values = setup_values
         self.sandbox = sandbox
         self.session = session
 

@@ -1,15 +1,22 @@
 """The methods of ``Sandbox`` that check what a program did."""
 
 import contextlib
+import functools
+import os
 from collections.abc import Iterable, Mapping
 
-from ..checks.changes import Changes, Watch
+from ..checks.changes import Changes, ExpectedChanges
 from ..checks.exit import Expected, ExpectedCode, check_exit
 from ..checks.shapes import check_shape
+from ..checks.unchanged import NoChanges
 from ..process.result import CommandResult
 from ..snapshots.redact import Target, own_rule
+from ..storage.place import Place
 from ..text.arguments import StrPath, as_word
+from . import git
+from .blocks import CheckedBlock
 from .face import Face
+from .verdict import Verdict
 
 __unittest = __tracebackhide__ = True
 
@@ -34,7 +41,8 @@ class Checking(Face):
         :param stderr: The same for stderr.
         :raises AssertionError: With each difference, and the command's transcript.
         """
-        check_exit(result, code, stdout, stderr, self._settings.now().failure_type)
+        verdict = Verdict(self._origin, self._settings.now) if self._opened is None else self._opened.verdict
+        check_exit(result, code, stdout, stderr, self._settings.now().failure_type, verdict.warn)
 
     def assert_changes(
         self,
@@ -48,7 +56,8 @@ class Checking(Face):
         """Check that a ``with`` block changes exactly the files that these globs name.
 
         It yields ``Changes``. Each glob must match a change, and each change a glob. Only files and links
-        count, by their content and whether they are executable, and in ``.git`` only what a glob names.
+        count, by their content and whether they are executable, and in ``.git`` only what a glob names. To
+        check that nothing at all changes, there is ``assert_unchanged``.
 
         :param created: Globs from the repo or ``~/``. ``*`` stays in a folder, and ``**`` crosses folders.
         :param modified: The same, for files whose content changes.
@@ -57,8 +66,32 @@ class Checking(Face):
         :param home: Watch the private home too. A glob that starts with ``~/`` implies this.
         :raises AssertionError: When the block ends, with what differs.
         """
-        patterns = {"created": created, "modified": modified, "deleted": deleted, "ignore": ignore}
-        return Watch(self._session.site.place, patterns, home, self._settings.now().failure_type)
+        expected = {"created": created, "modified": modified, "deleted": deleted}
+        comparison = ExpectedChanges(self._place_to_watch(), expected, ignore, home)
+        return CheckedBlock("assertChanges", comparison, self._session.verdict)
+
+    def assert_unchanged(self, *, ignore: Iterable[StrPath] = ()) -> contextlib.AbstractContextManager[None]:
+        """Check that a ``with`` block changes nothing in the repo or the private home.
+
+        It sees files, links, folders and modes, and in each git repository HEAD, the refs, the stash, what
+        is staged, the configuration and the hooks. Git's housekeeping is no change, and nor is a file's time.
+
+        :param ignore: Globs from the repo or ``~/``, for what may change. Git's state goes by the names
+            ``.git/HEAD``, ``.git/refs/...``, ``.git/index`` and ``.git/config``.
+        :raises AssertionError: When the block ends, with each change in words.
+        """
+        session = self._session
+        # Made now, so that what the first command sets up in the home isn't taken for the block's doing.
+        run_git = functools.partial(git.run_unchecked, session.launcher(), session.site, self._settings)
+        comparison = NoChanges(
+            session.site.place, ignore, run_git, lambda: session.surroundings().made_in_home
+        )
+        return CheckedBlock("assertUnchanged", comparison, session.verdict)
+
+    def _place_to_watch(self) -> Place:
+        """In a sandbox that has been removed, nothing would ever be seen to change."""
+        place = self._session.site.place
+        return place if os.path.isdir(place.repo) else self._session.open_place()
 
     def assert_shape(self, value: object, shape: object) -> None:
         """Check parsed data against a shape.

@@ -1,6 +1,7 @@
 """What the parts of the public ``Sandbox`` share."""
 
 from .options import LiveSettings
+from .origin import Origin
 from .session import Session
 
 
@@ -8,6 +9,7 @@ class Face:
     """A sandbox has settings from the start, and a session once it has been opened."""
 
     _settings: LiveSettings
+    _origin: Origin
     _opened: Session | None
 
     @property

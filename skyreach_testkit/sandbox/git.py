@@ -7,6 +7,7 @@ from pathlib import Path
 from ..files.layout import Layout
 from ..files.nodes import write_nodes
 from ..launch.lookup import find_git
+from ..process.result import CommandResult
 from ..process.streams import Wiring
 from ..storage.place import Place
 from ..text.display import one_line
@@ -23,15 +24,21 @@ _OPTIONS_WITH_PATH = ("--git-dir", "--work-tree", "--shallow-file")
 _HAS_NO_VALUE = re.compile(r"-[vhpP]|--(version|help|paginate|bare|no-.*|.*-pathspecs|.*-path)").fullmatch
 
 
-def run_git(launcher: Launcher, site: Site, settings: LiveSettings, args: list[str]) -> str:
-    _check_stays_inside(site.place, args)
-    context = launcher.context
-    find_git(site.project, context.parent_environment().get("PATH", os.defpath))
-    launch = context.prepare(["git", *args], env={}, cwd=site.place.repo, clock=settings.clock())
-    timeout = settings.timeout()
-    result = launcher.runner.run(launch, Wiring(), None if timeout is None else max(timeout, 60), log=False)
+def run_git(launcher: Launcher, site: Site, settings: LiveSettings, args: list[str], cwd: str) -> str:
+    _check_stays_inside(site.place, args, cwd)
+    result = run_unchecked(launcher, site, settings, args, cwd)
     result.check_returncode()
     return result.stdout
+
+
+def run_unchecked(
+    launcher: Launcher, site: Site, settings: LiveSettings, args: list[str], cwd: str | None = None
+) -> CommandResult:
+    context = launcher.context
+    find_git(site.project, context.parent_environment().get("PATH", os.defpath))
+    launch = context.prepare(["git", *args], env={}, cwd=cwd or site.place.repo, clock=settings.clock())
+    timeout = settings.timeout()
+    return launcher.runner.run(launch, Wiring(), None if timeout is None else max(timeout, 60), log=False)
 
 
 def add_repo(site: Site, path: str, layout: Layout, *, bare: bool) -> Path:
@@ -56,8 +63,7 @@ def add_repo(site: Site, path: str, layout: Layout, *, bare: bool) -> Path:
     return Path(os.path.normpath(locate(place, path)))
 
 
-def _check_stays_inside(place: Place, args: list[str]) -> None:
-    folder = place.repo
+def _check_stays_inside(place: Place, args: list[str], folder: str) -> None:
     paths = []
     words = iter(args)
     for word in words:

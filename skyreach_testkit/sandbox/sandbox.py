@@ -192,19 +192,22 @@ class Sandbox(Running, Checking):
         """
         return parse_yaml(*paths.read(self._session.site.place, as_word(path, "path")))
 
-    def git(self, *args: StrPath) -> str:
-        """Run the real git on this repo, and return its stdout.
+    def git(self, *args: StrPath, cwd: StrPath | None = None) -> str:
+        """Run the real git in the sandbox, and return its stdout.
 
         It follows the set clock, ignores stubs and ``env``, stays out of the transcript, and gets at least
         60 seconds whatever the timeout.
 
         :param args: Git's arguments, each by itself.
+        :param cwd: Where it runs, from the repo or ``~/``, as for a repository from ``add_repo``.
         :raises CommandFailed: If git fails.
-        :raises ValueError: If an option such as ``-C`` leads outside the sandbox.
+        :raises ValueError: If ``cwd`` or an option such as ``-C`` leads outside the sandbox.
         """
-        return git.run_git(
-            self._session.launcher(), self._session.site, self._settings, as_words(args, "git()")
-        )
+        session = self._session
+        launcher = session.launcher()
+        place = session.site.place
+        folder = place.repo if cwd is None else paths.working_folder(place, as_word(cwd, "cwd"))
+        return git.run_git(launcher, session.site, self._settings, as_words(args, "git()"), folder)
 
     def commit(self, message: str = "Test commit") -> str:
         """Stage everything, commit it even if nothing has changed, and return the hash.

@@ -36,7 +36,7 @@ class Session:
         self.verdict = Verdict(site.origin, settings.now)
         self.builds = UsedBuilds(site.place)
         self.reporter = Reporter(site, settings, secrets, self.builds)
-        self.snapshots = Snapshots(site, settings, self.verdict, labels, self._surroundings)
+        self.snapshots = Snapshots(site, settings, self.verdict, labels, self.surroundings)
         self.is_open = True
         self._lock = threading.RLock()
         self._undo = contextlib.ExitStack()
@@ -137,7 +137,7 @@ class Session:
         if self._launcher is not None:
             self._launcher.close()
 
-    def _surroundings(self) -> Surroundings:
+    def surroundings(self) -> Surroundings:
         site = self.site
         context = self._context
         placeholders = self.builds.placeholders()

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import atexit
 import os
+import re
 import sys
 import traceback
 from types import FrameType
@@ -45,10 +46,14 @@ def traceback_of(error: BaseException) -> str:
 
 def running_case() -> Any:
     """The ``TestCase`` that this thread is running, if any."""
+    return _local_of_caller("unittest.case", "run", "self")
+
+
+def _local_of_caller(module: str, function: str, name: str) -> Any:
     frame: FrameType | None = sys._getframe()
-    while frame and (frame.f_globals.get("__name__"), frame.f_code.co_name) != ("unittest.case", "run"):
+    while frame and (frame.f_globals.get("__name__"), frame.f_code.co_name) != (module, function):
         frame = frame.f_back
-    return frame and frame.f_locals["self"]
+    return frame.f_locals[name] if frame else None
 
 
 def running_node() -> str:
@@ -61,6 +66,29 @@ def node_parts(node: str) -> tuple[str, list[str], list[str]]:
     file, _, rest = node.partition("::")
     names, bracket, parameters = rest.partition("[")
     return file, names.split("::") if names else [], [parameters[:-1]] if bracket else []
+
+
+def without_repetition(node: str, item: Any) -> str:
+    """The id that pytest's test would have if pytest-repeat and pytest-flakefinder didn't number its runs."""
+    parameters = getattr(getattr(item, "callspec", None), "params", {})
+    file, _, name = node.partition("::")
+    function, _, ids = name.removesuffix("]").partition("[")
+    others = len(parameters)
+    for parameter, number in parameters.items():
+        if parameter == "__pytest_repeat_step_number":
+            ids = re.sub(rf"(^|-){number + 1}-\d+$", "", ids)
+            others -= 1
+        elif parameter.startswith("__flakefinder_"):
+            ids = re.sub(rf"^{number}(-|$)", "", ids)
+            others -= 1
+    if others == len(parameters):
+        return node
+    return f"{file}::{function}[{ids}]" if others else f"{file}::{function}"
+
+
+def running_item() -> Any:
+    """The test that pytest is running in this thread, if any."""
+    return _local_of_caller("_pytest.runner", "runtestprotocol", "item")
 
 
 def node_arguments(file: str, node: str) -> tuple[str, ...]:

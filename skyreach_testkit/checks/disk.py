@@ -1,0 +1,75 @@
+"""What the checks of a ``with`` block share: reading the sandbox's files, and the test's globs for them."""
+
+from collections.abc import Iterable, Sequence
+
+from ..files.globs import matching
+from ..files.scan import Scan, scan
+from ..storage.place import Place
+from ..text.arguments import StrPath, as_words
+from ..text.diff import diff
+from ..text.display import first_few, indented
+from ..text.parsing import as_text
+
+HOME = "~/"
+MOST_DIFFS = 5
+
+
+def checked_globs(place: Place, globs: Iterable[StrPath], what: str) -> list[str]:
+    """Each from the repo, or from ``~/``."""
+    return [_relative(place, glob) for glob in as_words(globs, what)]
+
+
+def _relative(place: Place, glob: str) -> str:
+    if glob.startswith(f"{place.home}/"):
+        return HOME + glob.removeprefix(f"{place.home}/")
+    glob = glob.removeprefix(f"{place.repo}/")
+    if glob.startswith("/") or ".." in glob.split("/"):
+        raise ValueError(f"the pattern {glob!r} is outside the sandbox: give it from the repo, or from '~/'")
+    return glob if glob.startswith(f"./{HOME}") else glob.removeprefix("./")
+
+
+def matches(globs: Sequence[str], names: set[str]) -> list[set[str]]:
+    """For each glob. It sees only its own area: ``**`` doesn't reach from the repo into the home."""
+    in_home = {name for name in names if name.startswith(HOME)}
+    in_repo = names - in_home
+    return [matching(glob, in_home if glob.startswith(HOME) else in_repo) for glob in globs]
+
+
+def name_in_repo(relative: str) -> str:
+    """A program that doesn't expand "~" makes a folder of that name in the repo."""
+    return f"./{relative}" if relative.startswith(HOME) else relative
+
+
+def absolute(place: Place, name: str) -> str:
+    return place.home + name[1:] if name.startswith(HOME) else f"{place.repo}/{name}"
+
+
+def scan_sandbox(place: Place, git_globs: Sequence[str], ignore: Sequence[str], *, with_home: bool) -> Scan:
+    found = scan(place.repo, "", git_globs, [glob for glob in ignore if not glob.startswith(HOME)])
+    for name in [name for name in found.fingerprints if name.startswith(HOME)]:
+        found.fingerprints[name_in_repo(name)] = found.fingerprints.pop(name)
+        if name in found.contents:
+            found.contents[name_in_repo(name)] = found.contents.pop(name)
+    if with_home:
+        home = scan(place.home, HOME, git_globs, [glob for glob in ignore if glob.startswith(HOME)])
+        found.fingerprints.update(home.fingerprints)
+        found.contents.update(home.contents)
+        found.unchecked.update(home.unchecked)
+    if found.unchecked:
+        lines = indented(first_few(found.why_unchecked()))
+        raise ValueError(f"not all files can be checked; remove these, or name them in ignore=\n{lines}")
+    return found
+
+
+def detail(name: str, before: Scan, after: Scan) -> str:
+    """What follows the name of a changed file in a failure: a change of its kind, and a diff."""
+    old_kind, _, old_digest = before.fingerprints.get(name, "").partition(":")
+    new_kind, _, new_digest = after.fingerprints.get(name, "").partition(":")
+    kinds = f" ({old_kind} -> {new_kind})" if old_kind and new_kind and old_kind != new_kind else ""
+    if old_digest == new_digest:
+        return kinds
+    old = as_text(before.contents.get(name)) if old_kind else ""
+    new = as_text(after.contents.get(name)) if new_kind else ""
+    if old is None or new is None:
+        return f"{kinds} (no diff: binary, large or unreadable)"
+    return kinds if old == new else f"{kinds}\n{indented([diff(old, new, 'before', 'after', most=15)])}"

@@ -1,0 +1,132 @@
+"""What a git repository means, apart from how git stores it, and its changes in plain words."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from ..process.result import CommandResult
+from ..text.display import brief, counted, one_line
+
+# Runs git with these arguments, whatever its exit code.
+RunGit: TypeAlias = Callable[[list[str]], CommandResult]
+
+# In a git folder, these are compared by meaning, or are git's housekeeping. All else counts as a file.
+is_storage = re.compile(
+    r"(objects|refs|reftable|logs|rr-cache|lfs|fsmonitor--daemon)/.*"
+    r"|HEAD|config|index|packed-refs|info/refs|sharedindex\.\w+|hooks/.*\.sample"
+    r"|FETCH_HEAD|ORIG_HEAD|AUTO_MERGE|COMMIT_EDITMSG|gc\.log|gc\.pid|fsmonitor--daemon\.ipc",
+    re.DOTALL,
+).fullmatch
+_KINDS_OF_REF = {"refs/heads/": "branch", "refs/tags/": "tag", "refs/remotes/": "remote-tracking branch"}
+
+
+@dataclass(frozen=True)
+class GitState:
+    """One repository at one moment."""
+
+    head: str  # A ref, or a commit if HEAD is detached.
+    refs: dict[str, str]
+    stashes: list[str]
+    staged: dict[str, list[str]]  # By path. In a conflict, a path has several entries.
+    config: dict[str, list[str]]
+
+
+class GitChange(NamedTuple):
+    """One difference between two states."""
+
+    file: str  # Where git traditionally keeps it, for the test's ``ignore``.
+    words: str
+
+
+def looks_like_git_folder(path: str) -> bool:
+    """A ``.git``, a bare repository, or what a linked work tree has of its own."""
+    has_storage = os.path.isdir(f"{path}/objects") or os.path.isfile(f"{path}/commondir")
+    return has_storage and os.path.isfile(f"{path}/HEAD")
+
+
+def read_state(git_folder: str, run_git: RunGit) -> GitState | None:
+    """None if git doesn't take it for a repository, or finds it damaged."""
+    # The work tree is never read. Naming one keeps a setting of the repository's from narrowing a listing.
+    options = [f"--git-dir={git_folder}", "--work-tree=.", "-c", "core.fsmonitor="]
+
+    def git(*args: str) -> str | None:
+        result = run_git([*options, *args])
+        return None if result.returncode else os.fsdecode(result.stdout_bytes)
+
+    head = git("symbolic-ref", "--quiet", "HEAD") or git("rev-parse", "--verify", "HEAD")
+    refs = git("for-each-ref", "--format=%(refname) %(if)%(symref)%(then)%(symref)%(else)%(objectname)%(end)")
+    staged = git("ls-files", "--stage", "-v", "-z")
+    config = git("config", "--local", "--list", "-z")
+    if head is None or refs is None or staged is None or config is None:
+        return None
+    targets = dict(line.split(" ") for line in refs.split("\n") if line)
+    stashes = git("rev-list", "--walk-reflogs", "refs/stash") if targets.pop("refs/stash", None) else ""
+    return GitState(head.strip(), targets, (stashes or "").split(), _staged(staged), _config(config))
+
+
+def _staged(listing: str) -> dict[str, list[str]]:
+    staged: dict[str, list[str]] = {}
+    for item in filter(None, listing.split("\0")):
+        entry, _, path = item.partition("\t")
+        staged.setdefault(path, []).append(entry)
+    return staged
+
+
+def _config(listing: str) -> dict[str, list[str]]:
+    config: dict[str, list[str]] = {}
+    for item in filter(None, listing.split("\0")):
+        key, _, value = item.partition("\n")
+        config.setdefault(key, []).append(value)
+    return config
+
+
+def changes(before: GitState, after: GitState) -> Iterator[GitChange]:
+    if before.head != after.head:
+        yield GitChange("HEAD", f"HEAD moved from {_target(before.head)} to {_target(after.head)}")
+    for ref in _differing(before.refs, after.refs):
+        yield GitChange(ref, _ref_change(ref, before.refs.get(ref), after.refs.get(ref)))
+    if before.stashes != after.stashes:
+        had = counted(len(before.stashes), "entry", "entries")
+        yield GitChange("refs/stash", f"the stash changed: it had {had}, and has {len(after.stashes)}")
+    for path in _differing(before.staged, after.staged):
+        yield GitChange("index", _staging_change(one_line(path), path in before.staged, path in after.staged))
+    for key in _differing(before.config, after.config):
+        yield GitChange("config", _config_change(key, before.config.get(key), after.config.get(key)))
+
+
+def _differing(before: Mapping[str, object], after: Mapping[str, object]) -> list[str]:
+    return sorted(key for key in {*before, *after} if before.get(key) != after.get(key))
+
+
+def _ref(ref: str) -> str:
+    for prefix, kind in _KINDS_OF_REF.items():
+        if ref.startswith(prefix):
+            return f"{kind} {one_line(ref.removeprefix(prefix))}"
+    return f"ref {one_line(ref)}"
+
+
+def _target(target: str) -> str:
+    return _ref(target) if target.startswith("refs/") else target[:7]
+
+
+def _ref_change(ref: str, old: str | None, new: str | None) -> str:
+    if old is None:
+        return f"new {_ref(ref)}"
+    if new is None:
+        return f"deleted {_ref(ref)}"
+    return f"{_ref(ref)} moved from {_target(old)} to {_target(new)}"
+
+
+def _staging_change(path: str, was_there: bool, is_there: bool) -> str:
+    if not was_there:
+        return f"staged the new file {path}"
+    return f"changed what is staged for {path}" if is_there else f"staged the removal of {path}"
+
+
+def _config_change(key: str, old: list[str] | None, new: list[str] | None) -> str:
+    if new is None:
+        return f"unset {one_line(key)} in the configuration"
+    earlier = "" if old is None else f", from {', '.join(map(brief, old))}"
+    return f"set {one_line(key)} to {', '.join(map(brief, new))} in the configuration{earlier}"
