@@ -17,7 +17,7 @@ from ..snapshots.redact import Target
 from ..text.arguments import StrPath
 from ..text.docstrings import with_details_of
 from . import attributes
-from .subtests import subtest_label
+from .subtests import Subtest, subtest_label
 
 __unittest = __tracebackhide__ = True
 
@@ -27,7 +27,7 @@ class Assertions(attributes.Attributes):
 
     transcript_files: Sequence[StrPath] = ()
 
-    __subtests: tuple[tuple[tuple[object, ...], dict[str, object]], ...] = ()
+    __subtests: tuple[Subtest, ...] = ()
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -128,7 +128,7 @@ class Assertions(attributes.Attributes):
     def subTest(self, *message: Any, **params: Any) -> Iterator[None]:
         """As unittest's. The parameters also become part of the names of the snapshots inside."""
         outer = self.__subtests
-        self.__subtests += ((message, params),)
+        self.__subtests += (Subtest(message, params),)
         try:
             with super().subTest(*message, **params):
                 yield
@@ -136,4 +136,4 @@ class Assertions(attributes.Attributes):
             self.__subtests = outer
 
     def _subtest_labels(self) -> list[Label]:
-        return [subtest_label(*subtest) for subtest in self.__subtests]
+        return [subtest_label(subtest) for subtest in self.__subtests]

@@ -132,7 +132,7 @@ class SandboxMixin(Running, Assertions):
     def tearDown(self) -> None:
         """Decide. "Keep" is final and goes on record now; "delete" stands unless something later fails."""
         life = self.__life
-        outcome = life.outcome and life.outcome.so_far(self)
+        outcome = life.outcome.so_far(self) if life.outcome else None
         if outcome is not None and outcome.failure and life.session is not None:
             with contextlib.suppress(Exception):
                 life.session.report(outcome.name, outcome.failure)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import unittest
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..system.runners import NOT_FAILURES, announce, outcome_of
 from ..text.display import say
@@ -16,8 +16,15 @@ from .pytest_item import PytestItem
 
 _PASSING = {"addSkip": "skipped", "addExpectedFailure": "expected failure"}
 _FAILING = {"addError": "error", "addFailure": "failed"}
-_RUNNERS = ("_pytest.", "pluggy.", "flaky.")
+_RUNNERS = ("_pytest.", "pluggy.", "flaky.", "skyreach_testkit.pytest_plugin")
 _HEARD = (*_PASSING, *_FAILING, "addSubTest", "addUnexpectedSuccess", "addSuccess", "stopTest")
+
+
+class _Entry(NamedTuple):
+    """One item of a result's ``failures`` or ``errors``."""
+
+    entries: list[Any]
+    position: int
 
 
 class Outcome:
@@ -29,7 +36,7 @@ class Outcome:
         self._report_early = report_early
         self._item = PytestItem.behind(result)
         self._failures: list[str] = []
-        self._last_entry: tuple[list[Any], int] | None = None
+        self._last_entry: _Entry | None = None
 
     @property
     def failure(self) -> str:
@@ -49,17 +56,12 @@ class Outcome:
     def forward(self, method: str, *args: Any, **kwargs: Any) -> Any:
         """Pass a call on to the result, and note what it says."""
         if method == "addSubTest" and args[-1] is not None:
-            self.note_error(_raised(args[-1]), f"{args[1]}\n")
+            _, subtest, *_, error = args
+            self.note_error(_raised(error), f"{subtest}\n")
             # pytest reports a subtest at once, with whatever sections it has by then.
             if self._item and self._failures:
                 self._report_early()
-        found = (getattr(self.result, name, None) for name in ("failures", "errors"))
-        lists = [entries for entries in found if isinstance(entries, list)]
-        sizes = [len(entries) for entries in lists]
-        returned = getattr(self.result, method)(*args, **kwargs)
-        for entries, size in zip(lists, sizes, strict=True):
-            if len(entries) > size:
-                self._last_entry = (entries, size)
+        returned = self._call_result(method, *args, **kwargs)
         # Only now, because testtools offers `details=`, and calls again without if that was a TypeError.
         if method in _PASSING:
             self.note(_PASSING[method], "")
@@ -69,14 +71,27 @@ class Outcome:
             texts = [part.as_text() for part in details.values() if part.content_type.type == "text"]
             self.note(_FAILING[method], "\n".join(texts) or "The test failed.\n")
         elif method in _FAILING:
-            self.note_error(_raised([*args, *kwargs.values()][1]), otherwise=_FAILING[method])
+            _, error, *_ = (*args, *kwargs.values())
+            self.note_error(_raised(error), otherwise=_FAILING[method])
         elif method == "addSubTest" and self._item:
             self._item.withdraw_report()
         return returned
 
+    def _call_result(self, method: str, *args: Any, **kwargs: Any) -> Any:
+        """Notes the entry that the call adds to the result's lists, so that the report can join it."""
+        found = (getattr(self.result, name, None) for name in ("failures", "errors"))
+        next_entries = [_Entry(entries, len(entries)) for entries in found if isinstance(entries, list)]
+        returned = getattr(self.result, method)(*args, **kwargs)
+        for entry in next_entries:
+            if len(entry.entries) > entry.position:
+                self._last_entry = entry
+        return returned
+
     def note_error(self, error: BaseException, heading: str = "", otherwise: str = "error") -> None:
         # pytest.skip() and pytest.xfail() arrive as errors.
-        name = otherwise if (name := outcome_of(error)) == "error" else name
+        name = outcome_of(error)
+        if name == "error":
+            name = otherwise
         self.note(name, "" if name in NOT_FAILURES else heading + describe(error))
 
     def so_far(self, case: unittest.TestCase) -> Outcome:
@@ -138,7 +153,8 @@ def describe(error: BaseException) -> str:
         scratch.addError(unittest.TestCase(), (type(error), error, frames))  # type: ignore[arg-type]
     except Exception:
         return f"{type(error).__name__}\n"
-    return scratch.errors[0][1]
+    [(_, text)] = scratch.errors
+    return text
 
 
 def _raised(error: Any) -> BaseException:

@@ -8,15 +8,23 @@ import os
 import re
 import uuid
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from ..snapshots.names import Label
 from ..text.display import decode
 
 
-def subtest_label(message: tuple[object, ...], parameters: Mapping[str, object]) -> Label:
+class Subtest(NamedTuple):
+    """The arguments of one ``subTest``."""
+
+    message: tuple[object, ...]
+    parameters: Mapping[str, object]
+
+
+def subtest_label(subtest: Subtest) -> Label:
     def spelled(other: Callable[[object], str]) -> str:
-        named = [f"{name}={_spelling(value, other)}" for name, value in parameters.items()]
-        return ",".join([*(_spelling(value, other) for value in message), *named])
+        named = [f"{name}={_spelling(value, other)}" for name, value in subtest.parameters.items()]
+        return ",".join([*(_spelling(value, other) for value in subtest.message), *named])
 
     try:
         return Label(spelled(_by_value), spelled(_by_type))

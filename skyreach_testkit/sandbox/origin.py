@@ -37,7 +37,8 @@ class Origin:
         cls, namespace: Mapping[str, Any], kind: type | None, function: str, test_id: str = "", node: str = ""
     ) -> Origin:
         """``node`` is pytest's name for the test, if pytest runs it."""
-        module, file = str(namespace.get("__name__")), namespace.get("__file__")
+        module = str(namespace.get("__name__"))
+        file = namespace.get("__file__")
         file = os.path.abspath(file) if isinstance(file, str) and not file.startswith("<") else None
         name = f"{kind.__qualname__}.{function}" if kind else function
         rerun: tuple[str, ...] = ()
@@ -49,7 +50,8 @@ class Origin:
         elif file and kind:
             rerun = ("-m", "unittest", f"{module}.{name}")
             # `discover -s tests` imports from a folder that a plain `python -m unittest` doesn't search.
-            import_root = file.rsplit("/", module.count(".") + 1 + file.endswith("/__init__.py"))[0]
+            depth = module.count(".") + (2 if file.endswith("/__init__.py") else 1)
+            import_root = file.rsplit("/", depth)[0]
         return cls(file, function, test_id or node or f"{module}.{name}", rerun, import_root, namespace, kind)
 
     @classmethod
@@ -66,7 +68,8 @@ class Origin:
         for module in [*sys.modules.values()] if names else []:
             namespace = getattr(module, "__dict__", {})
             if f"/{namespace.get('__file__')}".endswith(f"/{file}") and names[0] in namespace:
-                return cls.of(namespace, namespace[names[0]] if names[1:] else None, names[-1], node=node)
+                kind = namespace[names[0]] if len(names) > 1 else None
+                return cls.of(namespace, kind, names[-1], node=node)
         return None
 
     @classmethod

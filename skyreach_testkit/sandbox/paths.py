@@ -99,7 +99,8 @@ def placeholders(place: Place, given_base: str, project: str) -> dict[str, str]:
     names = {place.name: "[REPO_NAME]", os.path.basename(place.companion): "[REPO_NAME].kit"}
     for folder, placeholder in folders.items():
         given = given_base + folder.removeprefix(place.base) if folder != project else folder
-        names.update(dict.fromkeys((folder, given, os.path.realpath(folder)), placeholder))
+        for spelling in (folder, given, os.path.realpath(folder)):
+            names[spelling] = placeholder
     names[os.path.relpath(place.repo, project)] = "[REPO]"
     names.pop("/", None)
     return names
