@@ -1,11 +1,12 @@
 """The command line: its options, and how it ends. The work is in ``commands/``."""
 
 import argparse
+import importlib
 import io
 import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from . import __version__
 from .text.display import say, visible
@@ -19,11 +20,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # Python has None for a stream that was closed before it started.
-    sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
+    sys.stdout = sys.stdout or io.StringIO()
+    sys.stderr = sys.stderr or io.StringIO()
     try:
         try:
             options = _parse(list(sys.argv[1:] if argv is None else argv))
-            return int(options.run(options))
+            return _run(options)
         finally:
             _flush()
     except BrokenPipeError:
@@ -33,6 +35,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (OSError, ValueError, ImportError) as error:
         say(f"skyreach-testkit: {visible(str(error))}")
     return 1
+
+
+def _run(options: argparse.Namespace) -> int:
+    # Importing is most of a command's time, so each loads only its own module. And here, a Ctrl-C during
+    # the import gives no traceback.
+    module = importlib.import_module(f"{__package__}.commands.{options.module}")
+    return int(getattr(module, options.function)(options))
 
 
 def _flush() -> None:
@@ -47,7 +56,9 @@ def _flush() -> None:
 def _parse(words: list[str]) -> argparse.Namespace:
     command: list[str] | None = None
     if words[:1] == ["shell"] and "--" in words:
-        words, command = words[: words.index("--")], words[words.index("--") + 1 :]
+        dashes = words.index("--")
+        command = words[dashes + 1 :]
+        words = words[:dashes]
     parser = _parser()
     if command == []:
         parser.error("give a command after --, or leave the -- out for a shell")
@@ -55,54 +66,50 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 
 def _parser() -> argparse.ArgumentParser:
-    # Most of the start-up is this import, and here a Ctrl-C during it gives no traceback.
-    from .commands import clean, doctor, listing, shell, show, snapshots
-
     parser = argparse.ArgumentParser(
         prog="skyreach-testkit", description="Inspect and remove kept sandboxes, and review snapshots."
     )
     parser.add_argument("--version", action="version", version=f"skyreach-testkit {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def add(name: str, run: Callable[[argparse.Namespace], int], summary: str) -> argparse.ArgumentParser:
+    def add(name: str, module: str, summary: str) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         command.add_argument(
             "--base", type=_folder, help="default: TEST_REPO_BASE, else the project's .test-repos"
         )
-        command.set_defaults(run=run)
+        command.set_defaults(module=module, function="run")
         return command
 
-    command = add("list", listing.run, "list kept sandboxes, newest first")
+    command = add("list", "listing", "list kept sandboxes, newest first")
     command.add_argument("--json", action="store_true", help="print a JSON array")
 
-    command = add("show", show.run, "print a sandbox's failure, commands and changed files")
+    command = add("show", "show", "print a sandbox's failure, commands and changed files")
     command.add_argument("name", nargs="?", metavar="NAME", help=_NAME_HELP)
 
-    command = add("shell", shell.run, "open a shell in a sandbox, or run one command there")
+    command = add("shell", "shell", "open a shell in a sandbox, or run one command there")
     command.add_argument("name", nargs="?", metavar="NAME", help=_NAME_HELP)
     command.usage = "%(prog)s [-h] [--base BASE] [NAME] [-- COMMAND...]"
 
-    command = add("clean", clean.run, "remove kept sandboxes that no running test holds")
+    command = add("clean", "clean", "remove kept sandboxes that no running test holds")
     command.add_argument("--dry-run", action="store_true", help="only say what would be removed")
     command.add_argument(
         "--older-than", type=_age, default=0, metavar="AGE", help="such as 90s, 30m, 12h, 2d, 1w"
     )
     command.add_argument("--force", action="store_true", help="also remove those that may be in use")
 
-    add("doctor", doctor.run, "print what the kit finds on this machine")
+    add("doctor", "doctor", "print what the kit finds on this machine")
 
     summary = "review, accept or reject pending snapshots, or list unused ones"
-    actions = commands.add_parser("snapshots", help=summary, description=summary).add_subparsers(
-        required=True, metavar="ACTION"
-    )
-    for name, run, summary in (
-        ("review", snapshots.review, "show each pending snapshot and ask what to do"),
-        ("accept", snapshots.accept, "make pending snapshots the stored ones"),
-        ("reject", snapshots.reject, "delete pending snapshots"),
-        ("unused", snapshots.unused, "list snapshots whose test no longer exists"),
+    snapshots = commands.add_parser("snapshots", help=summary, description=summary)
+    actions = snapshots.add_subparsers(required=True, metavar="ACTION")
+    for name, summary in (
+        ("review", "show each pending snapshot and ask what to do"),
+        ("accept", "make pending snapshots the stored ones"),
+        ("reject", "delete pending snapshots"),
+        ("unused", "list snapshots whose test no longer exists"),
     ):
         command = actions.add_parser(name, help=summary, description=summary)
-        command.set_defaults(run=run)
+        command.set_defaults(module="snapshots", function=name)
         if name != "unused":
             command.add_argument(
                 "paths", nargs="*", metavar="PATH", help="files or folders (default: the project)"
@@ -116,7 +123,8 @@ def _age(text: str) -> float:
         raise argparse.ArgumentTypeError(
             f"{text!r} is not an age: write a number and s, m, h, d or w, as in 2d"
         )
-    return float(match[1]) * _SECONDS[match[2]]
+    number, unit = match.groups()
+    return float(number) * _SECONDS[unit]
 
 
 def _folder(text: str) -> str:
