@@ -10,7 +10,15 @@ _PROJECT_MARKERS = (".git", "pyproject.toml", "setup.cfg", "setup.py", "package.
 
 
 def get_repo_root(*, fallback: Callable[[], str | os.PathLike[str]] | None = None) -> Path:
-    """Return ``REPO_ROOT``, else ``fallback()``, else the working directory's project root."""
+    """Return the absolute path of the folder in which the application keeps its files.
+
+    That is the variable ``REPO_ROOT``, which a sandbox sets, and which is read at each call. If it is unset
+    or blank, it is what ``fallback`` returns. Without one, it is the nearest folder, from the working
+    directory up, that has ``.git``, ``pyproject.toml``, ``setup.cfg``, ``setup.py`` or ``package.json``,
+    or else the working directory. Symlinks are not resolved, and the folder needn't exist.
+
+    :param fallback: a function without arguments that returns the application's usual root.
+    """
     override = os.environ.get("REPO_ROOT", "")
     if override.strip():
         return Path(os.path.abspath(override))
@@ -22,7 +30,14 @@ def get_repo_root(*, fallback: Callable[[], str | os.PathLike[str]] | None = Non
 def get_repo_path(
     *segments: str | os.PathLike[str], fallback: Callable[[], str | os.PathLike[str]] | None = None
 ) -> Path:
-    """Return an absolute path under :func:`get_repo_root`. Symlinks are not resolved."""
+    """Return an absolute path below ``get_repo_root()``, as in ``get_repo_path("data", "meta.yaml")``.
+
+    Symlinks are not resolved, and the path needn't exist.
+
+    :param segments: the parts of the path, which are joined. With none, the result is the root.
+    :param fallback: as for ``get_repo_root``.
+    :raises ValueError: if the path is outside the root, through ``..`` or an absolute segment.
+    """
     root = get_repo_root(fallback=fallback)
     path = Path(os.path.normpath(os.path.join(root, *segments)))
     if not path.is_relative_to(root):

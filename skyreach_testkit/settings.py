@@ -11,9 +11,13 @@ _NO = ("0", "false", "no", "off")
 
 
 def base_folder(project_root: Path, default: str | None = None) -> Path:
-    choices = (os.environ.get("TEST_REPO_BASE", ""), default or "", ".test-repos")
+    folder = os.environ.get("TEST_REPO_BASE", "")
+    if not folder.strip():
+        folder = default or ""
+    if not folder.strip():
+        folder = ".test-repos"
     # CI files and .env files pass "~" on unexpanded.
-    return project_root / os.path.expanduser(next(choice for choice in choices if choice.strip()))
+    return project_root / os.path.expanduser(folder)
 
 
 def keep_passing(variable: str) -> bool:
@@ -27,7 +31,8 @@ def isolation_mode() -> str:
 def snapshot_mode() -> str:
     # CI isn't the kit's variable, and some services put their own name in it.
     on_ci = os.environ.get("CI", "").strip().lower() not in ("", *_NO)
-    return _choice("SKYREACH_SNAPSHOTS", ("all", "new", "always", "no")) or ("no" if on_ci else "new")
+    default = "no" if on_ci else "new"
+    return _choice("SKYREACH_SNAPSHOTS", ("all", "new", "always", "no")) or default
 
 
 def _choice(variable: str, valid: tuple[str, ...]) -> str:

@@ -19,7 +19,9 @@ def project_root() -> Path:
     """A suite folder's ``.git`` is only a barrier, so the search goes on above it."""
     here = place_of(os.getcwd())
     root = _find_project_root(os.getcwd())
-    return _find_project_root(here.base) if here and str(root) == here.suite_folder else root
+    if here and str(root) == here.suite_folder:
+        return _find_project_root(here.base)
+    return root
 
 
 def base_of(options: argparse.Namespace) -> str:
@@ -32,15 +34,14 @@ def full_name(place: Place) -> str:
 
 def chosen_place(options: argparse.Namespace) -> Place:
     name: str = options.name or ""
-    if ("/" in name or name in (".", "..")) and (place := place_of(name)):
+    looks_like_a_path = "/" in name or name in (".", "..")
+    if looks_like_a_path and (place := place_of(name)):
         return place
     base = base_of(options)
     places = kept_places(base)
-    start = name.rstrip("/") or name
-    exact = [place for place in places if start in (place.name, full_name(place))]
-    matches = exact or [p for p in places if p.name.startswith(start) or full_name(p).startswith(name)]
-    if matches and not name:
-        return next((place for place in matches if not is_build(place)), matches[0])
+    if places and not name:
+        return _newest(places)
+    matches = _named(name, places)
     if len(matches) == 1:
         return matches[0]
     if matches:
@@ -51,11 +52,33 @@ def chosen_place(options: argparse.Namespace) -> Place:
     if name and (place := place_of(name)):
         return place
     for place in places:
-        if f".{read_record(place).test.replace('::', '.')}".endswith(f".{name.replace('::', '.')}"):
+        if _dotted(read_record(place).test).endswith(_dotted(name)):
             return place
     if not places:
         raise ValueError(f"there are no kept sandboxes in {base}; for another base, pass --base")
     raise ValueError(f"no sandbox in {base} is named {name!r}; `{KIT_COMMAND} list` shows them")
+
+
+def _newest(places: list[Place]) -> Place:
+    """A test's sandbox is of more interest than a build."""
+    for place in places:
+        if not is_build(place):
+            return place
+    return places[0]
+
+
+def _named(name: str, places: list[Place]) -> list[Place]:
+    """Those of just that name, or else those whose name starts with it."""
+    start = name.rstrip("/") or name
+    exact = [place for place in places if start in (place.name, full_name(place))]
+    if exact:
+        return exact
+    return [place for place in places if place.name.startswith(start) or full_name(place).startswith(name)]
+
+
+def _dotted(test: str) -> str:
+    """The same for unittest's and pytest's ids. With a dot in front, only whole names can match its end."""
+    return "." + test.replace("::", ".")
 
 
 class Relocation:
@@ -66,13 +89,14 @@ class Relocation:
         # The repo comes first, since it is usually inside the project.
         self._moves = {record.repo: place.repo, record.project: self.project}
         if record.builds:
-            old_base = record.repo.rsplit("/", 2)[0]
+            old_base = os.path.dirname(os.path.dirname(record.repo))
             self._moves = {f"{old_base}/{BUILDS}": f"{place.base}/{BUILDS}", **self._moves}
 
     def path(self, text: str) -> str:
         # Whole folders only: a project at /app has nothing to do with /srv/app or /apple.
         old = "|".join(map(re.escape, self._moves))
-        return re.sub(rf"(?<![\w.-])(?=/)({old})(?=(\.kit)?(?![\w.-]))", lambda m: self._moves[m[1]], text)
+        pattern = rf"(?<![\w.-])(?=/)(?P<folder>{old})(?=(\.kit)?(?![\w.-]))"
+        return re.sub(pattern, lambda match: self._moves[match["folder"]], text)
 
 
 def readable_size(size: float) -> str:
@@ -80,7 +104,8 @@ def readable_size(size: float) -> str:
         if size < 999.5 or unit == "GB":
             break
         size /= 1000
-    return f"{size:.{1 if size < 10 and unit != 'B' else 0}f} {unit}"
+    decimals = 1 if size < 10 and unit != "B" else 0
+    return f"{size:.{decimals}f} {unit}"
 
 
 def readable_age(seconds: float) -> str:

@@ -8,24 +8,28 @@ from pathlib import Path
 
 _TIMEOUT = 120
 _LISTER = """
-import importlib, inspect, json, os, sys
+import importlib, inspect, json, os, sys, types
+# What the module prints must not get into the answer.
 answer = os.fdopen(os.dup(1), "w")
 os.dup2(2, 1)
-sys.path[:0] = sys.argv[2:]
-package, dot, _ = sys.argv[1].partition(".")
-folder = os.path.join(sys.argv[2], package)
+module, top, *other_folders = sys.argv[1:]
+sys.path[:0] = [top, *other_folders]
+package, dot, _ = module.partition(".")
+folder = os.path.join(top, package)
 if dot and not os.path.exists(os.path.join(folder, "__init__.py")):
     # Otherwise any other package named `tests` on the path would win.
-    sys.modules[package] = type(sys)(package)
+    sys.modules[package] = types.ModuleType(package)
     sys.modules[package].__path__ = [folder]
-members = vars(importlib.import_module(sys.argv[1]))
-tests, seen = [name for name, member in members.items() if callable(member)], set()
+members = vars(importlib.import_module(module))
+tests = [name for name, member in members.items() if callable(member)]
+seen = set()
 classes = [(name, member) for name, member in members.items() if isinstance(member, type)]
 for name, kind in classes:
     for method in dir(kind):
         # Reading an attribute of any class in the ordinary way could run its code.
         member = inspect.getattr_static(kind, method, None)
-        tests += [f"{name}.{method}"] * (member is not None)
+        if member is not None:
+            tests.append(f"{name}.{method}")
         if issubclass(type(member), type) and id(member) not in seen:
             seen.add(id(member))
             classes.append((member.__name__, member))

@@ -12,8 +12,10 @@ from ..system import clocks
 
 def kept_places(base_folder: str) -> list[Place]:
     """Newest first. An archive may have dropped the sentinels; a record is then proof enough to read."""
+    if not os.path.isdir(base_folder):
+        return []
     found: list[Place] = []
-    for suite in base.suite_names(base_folder) if os.path.isdir(base_folder) else []:
+    for suite in base.suite_names(base_folder):
         is_ours = base.is_suite_folder(f"{base_folder}/{suite}")
         with contextlib.suppress(PermissionError):
             found += [
@@ -26,10 +28,13 @@ def kept_places(base_folder: str) -> list[Place]:
 
 def place_of(path: str) -> Place | None:
     """The sandbox that a path is in, wherever its base is."""
+    if not os.path.exists(path):
+        return None
     folder = os.path.abspath(path)
-    while os.path.exists(path) and folder != (parent := os.path.dirname(folder)):
+    while folder != (parent := os.path.dirname(folder)):
+        base_folder, suite = os.path.split(parent)
         name = os.path.basename(folder).removesuffix(naming.COMPANION_SUFFIX)
-        place = Place(*os.path.split(parent), name)
+        place = Place(base_folder, suite, name)
         if naming.REPO_NAME.fullmatch(name) and (
             base.is_suite_folder(parent) or os.path.isdir(place.companion)
         ):
@@ -40,10 +45,9 @@ def place_of(path: str) -> Place | None:
 
 def is_build(place: Place) -> bool:
     """Whether it is what a successful ``build_once`` left."""
-    return (
-        naming.BUILDS.startswith(place.suite.partition("-")[0])
-        and read_record(place).keep_reason == BUILD_REASON
-    )
+    # A suite folder's name may have been shortened, and given an ending after a dash.
+    stem, _, _ = place.suite.partition("-")
+    return naming.BUILDS.startswith(stem) and read_record(place).keep_reason == BUILD_REASON
 
 
 def age_in_seconds(place: Place) -> float:
@@ -51,7 +55,8 @@ def age_in_seconds(place: Place) -> float:
 
 
 def size_in_bytes(*tops: str) -> int:
-    total, folders = 0, [top for top in tops if not os.path.islink(top)]
+    total = 0
+    folders = [top for top in tops if not os.path.islink(top)]
     while folders:
         with contextlib.suppress(OSError), os.scandir(folders.pop()) as items:
             for item in items:

@@ -2,36 +2,51 @@
 
 import argparse
 import json
+from typing import NamedTuple
 
-from ..record.reader import read_record
+from ..record.reader import FoundRecord, read_record
+from ..storage.place import Place
 from ..text.display import one_line
 from .common import base_of, full_name, readable_age, readable_size
 from .kept import age_in_seconds, kept_places, size_in_bytes
 
 
+class _Kept(NamedTuple):
+    """What is listed of one sandbox."""
+
+    place: Place
+    record: FoundRecord
+    size: int
+
+
 def run(options: argparse.Namespace) -> int:
     base = base_of(options)
     found = [
-        (place, read_record(place), size_in_bytes(place.repo, place.companion)) for place in kept_places(base)
+        _Kept(place, read_record(place), size_in_bytes(place.repo, place.companion))
+        for place in kept_places(base)
     ]
     if options.json:
-        items = [
-            {
-                "name": full_name(place),
-                "path": place.repo,
-                "test": record.test or None,
-                "outcome": record.outcome,
-                "age_seconds": round(age_in_seconds(place), 3),
-                "size_bytes": size,
-                "problem": record.problem or None,
-            }
-            for place, record, size in found
-        ]
-        print(json.dumps(items, indent=2))
-        return 0
-    if not found:
+        print(json.dumps([_as_data(kept) for kept in found], indent=2))
+    elif found:
+        _print_table(found)
+    else:
         print(f"No kept sandboxes in {one_line(base)}")
-        return 0
+    return 0
+
+
+def _as_data(kept: _Kept) -> dict[str, object]:
+    return {
+        "name": full_name(kept.place),
+        "path": kept.place.repo,
+        "test": kept.record.test or None,
+        "outcome": kept.record.outcome,
+        "age_seconds": round(age_in_seconds(kept.place), 3),
+        "size_bytes": kept.size,
+        "problem": kept.record.problem or None,
+    }
+
+
+def _print_table(found: list[_Kept]) -> None:
     rows = [("NAME", "TEST", "OUTCOME", "AGE", "SIZE", "")]
     for place, record, size in found:
         age = readable_age(age_in_seconds(place))
@@ -42,4 +57,3 @@ def run(options: argparse.Namespace) -> int:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
-    return 0

@@ -8,7 +8,7 @@ import sys
 
 from ..files.scan import differences, scan
 from ..record.format import Command, Record
-from ..record.reader import read_log, read_record
+from ..record.reader import FoundRecord, read_log, read_record
 from ..record.secrets import stand_ins
 from ..sandbox.origin import rerun_command
 from ..storage.place import Place
@@ -16,53 +16,81 @@ from ..text.display import counted, first_few, indented, one_line, quote, visibl
 from .common import Relocation, chosen_place, readable_age
 from .kept import age_in_seconds
 
-_IS_LAST_OF_COMMAND = re.compile(r"\[.* after [0-9.]+ s\]").fullmatch
+# How a command's part of the log ends in a record that has no ``last_line``. It must never change.
+_OLD_LAST_LINE = re.compile(r"\[.* after [0-9.]+ s\]")
+_MOST_FILES_SHOWN = 200
 
 
 def run(options: argparse.Namespace) -> int:
     place = chosen_place(options)
     record = read_record(place)
-    moved = Relocation(place, record)
-    summary = [
-        f"Sandbox: {place.repo}",
-        *([f"Test:    {record.test}"] if record.test else []),
-        f"Outcome: {record.outcome}, {readable_age(age_in_seconds(place))} ago",
-        *([f"Kept:    {record.keep_reason}"] if record.keep_reason else []),
-        *([f"Record:  {record.problem}"] if record.problem else []),
-    ]
-    unfinished = [quote(*command.args) for command in record.commands if command.duration is None]
-    log = read_log(place)
-    sections = {
-        "Failure": _without_repeats(record.failure or "", log).rstrip(),
-        "Commands": log or ("" if record.problem else "none"),
-        "Running when the record ends": "\n".join(unfinished),
-        "Isolation": record.advice,
-        **({} if record.problem else _file_sections(place, record)),
-    }
-    print("\n".join(map(one_line, summary)))
+    sections = _sections(place, record)
+    for line in _summary(place, record):
+        print(one_line(line))
     for title, text in sections.items():
         if text:
             print(f"\n{title}:\n{indented([visible(text)])}".replace("\n  \n", "\n\n"))
-    # Not indented past their first line: an argument may hold a newline.
-    if record.rerun.args:
-        gaps = "; ".join(_replacements(record.rerun.args))
-        print(f"\nRerun the test{gaps and f' ({gaps})'}:\n  {_rerun_test(record, moved)}")
-    if record.commands:
-        last = record.commands[-1]
-        print(f"\nRerun its last command in this sandbox{_gaps(last)}:\n  {_rerun_last(place, last, moved)}")
+    _print_reruns(place, record)
     return 0
 
 
-def _without_repeats(failure: str, log: str) -> str:
+def _summary(place: Place, record: FoundRecord) -> list[str]:
+    lines = [f"Sandbox: {place.repo}"]
+    if record.test:
+        lines.append(f"Test:    {record.test}")
+    lines.append(f"Outcome: {record.outcome}, {readable_age(age_in_seconds(place))} ago")
+    if record.keep_reason:
+        lines.append(f"Kept:    {record.keep_reason}")
+    if record.problem:
+        lines.append(f"Record:  {record.problem}")
+    return lines
+
+
+def _sections(place: Place, record: FoundRecord) -> dict[str, str]:
+    """The text under each title. An empty one is left out."""
+    log = read_log(place)
+    unfinished = [quote(*command.args) for command in record.commands if command.duration is None]
+    sections = {
+        "Failure": _failure_without_repeats(record, log).rstrip(),
+        "Commands": log,
+        "Running when the record ends": "\n".join(unfinished),
+        "Isolation": record.advice or "",
+    }
+    if not record.problem:
+        sections["Commands"] = log or "none"
+        sections.update(_file_sections(place, record))
+    return sections
+
+
+def _print_reruns(place: Place, record: Record) -> None:
+    # Not indented past their first line: an argument may hold a newline.
+    moved = Relocation(place, record)
+    if record.rerun.args:
+        gaps = _in_brackets(_replacements(record.rerun.args))
+        print(f"\nRerun the test{gaps}:\n  {_rerun_test(record, moved)}")
+    if record.commands:
+        last = record.commands[-1]
+        gaps = _in_brackets(_gaps(last))
+        print(f"\nRerun its last command in this sandbox{gaps}:\n  {_rerun_last(place, last, moved)}")
+
+
+def _failure_without_repeats(record: Record, log: str) -> str:
     """A failed check shows its command's transcript, and the log has that too, less shortened."""
-    logged, lines, start = set(log.split("\n")), list[str](), None
-    for line in failure.split("\n"):
-        if start is None and line.startswith("$ ") and line in logged:
-            start = len(lines)
-        elif start is not None and _IS_LAST_OF_COMMAND(line) and line in logged:
-            del lines[start + 1 :]
-            line, start = "[its output is under Commands]", None
+    logged = set(log.split("\n"))
+    first_lines = {line for line in logged if line.startswith("$ ")}
+    last_lines = {command.last_line for command in record.commands if command.last_line}
+    if not last_lines:
+        last_lines = {line for line in logged if _OLD_LAST_LINE.fullmatch(line)}
+    lines: list[str] = []
+    output_start = None
+    for line in (record.failure or "").split("\n"):
         lines.append(line)
+        if output_start is None:
+            if line in first_lines:
+                output_start = len(lines)
+        elif line in last_lines and line in logged:
+            lines[output_start:] = ["[its output is under Commands]"]
+            output_start = None
     return "\n".join(lines)
 
 
@@ -71,27 +99,33 @@ def _file_sections(place: Place, record: Record) -> dict[str, str]:
     if in_home := {name for name in record.written if name.startswith("~/")}:
         home = scan(place.home, "~/").fingerprints
         now.fingerprints.update({name: home[name] for name in in_home & home.keys()})
-    before = {name: it for name, it in (record.layout | record.written).items() if name not in now.unchecked}
+    at_first = record.layout | record.written
+    before = {name: fingerprint for name, fingerprint in at_first.items() if name not in now.unchecked}
     changed = differences(before, now.fingerprints)
     lines = [f"?        {line}" for line in now.why_unchecked()]
     lines += [f"{kind:8} {one_line(name)}" for kind, names in changed.items() for name in names]
-    diffs = [
-        found.text
-        for name, found in record.diffs.items()
-        if found.digest == now.fingerprints.get(name, "").partition(":")[2]
-    ]
-    title = "Files that differ from the layout" + " and from what the test wrote" * bool(record.written)
+    diffs = []
+    for name, stored in record.diffs.items():
+        _, _, digest = now.fingerprints.get(name, "").partition(":")
+        if stored.digest == digest:
+            diffs.append(stored.text)
+    written = sorted(one_line(name) for name in record.written)
+    title = "Files that differ from the layout"
+    if written:
+        title += " and from what the test wrote"
     return {
-        "Files that the test wrote": "\n".join(first_few(sorted(map(one_line, record.written)), 200)),
-        title: "\n".join(first_few(lines, 200)) or "none",
+        "Files that the test wrote": "\n".join(first_few(written, _MOST_FILES_SHOWN)),
+        title: "\n".join(first_few(lines, _MOST_FILES_SHOWN)) or "none",
         "Diffs": "\n\n".join(diffs),
     }
 
 
 def _python() -> str:
     """The shortest word that starts this very interpreter."""
-    names = [name for name in ("python", "python3") if shutil.which(name) == sys.executable]
-    return names[0] if names else sys.executable
+    for name in ("python", "python3"):
+        if shutil.which(name) == sys.executable:
+            return name
+    return sys.executable
 
 
 def _rerun_test(record: Record, moved: Relocation) -> str:
@@ -103,17 +137,25 @@ def _rerun_test(record: Record, moved: Relocation) -> str:
 
 
 def _rerun_last(place: Place, command: Command, moved: Relocation) -> str:
-    args = [moved.path(arg) for arg in command.args]
-    if not os.path.exists(args[0]) or os.path.basename(args[0]) in command.stubs:
-        args[0] = os.path.basename(args[0])  # It is installed elsewhere on this machine.
+    program, *rest = [moved.path(arg) for arg in command.args]
+    if not os.path.exists(program) or os.path.basename(program) in command.stubs:
+        program = os.path.basename(program)  # It is installed elsewhere on this machine.
+    args = [program, *rest]
     if command.cwd:
         args = ["sh", "-c", 'cd "./$0" && exec "$@"', command.cwd, *args]
     line = quote(_python(), "-m", "skyreach_testkit", "shell", place.repo, "--", *args)
     if text := _pasteable_input(command):
-        feed = ["%s\\n", *text[:-1].split("\n")] if text.endswith("\n") else ["%s", text]
-        return f"{quote('printf', *feed)} | {line}"
+        return f"{_printf(text)} | {line}"
     # The test gave it an empty stdin. On the user's terminal it would wait.
     return line if command.input_size else f"{line} < /dev/null"
+
+
+def _printf(text: str) -> str:
+    """A command that prints exactly this."""
+    if text.endswith("\n"):
+        lines = text.removesuffix("\n").split("\n")
+        return quote("printf", "%s\\n", *lines)
+    return quote("printf", "%s", text)
 
 
 def _pasteable_input(command: Command) -> str:
@@ -124,11 +166,18 @@ def _replacements(words: list[str]) -> list[str]:
     return [f"replace {name} with its value" for name in stand_ins(" ".join(words))]
 
 
-def _gaps(command: Command) -> str:
+def _gaps(command: Command) -> list[str]:
     """What the line lacks. It goes in the heading, since zsh takes a pasted comment for arguments."""
     text = _pasteable_input(command)
-    gaps = [f"export {one_line(', '.join(command.withheld_env))} first"] if command.withheld_env else []
+    gaps = []
+    if command.withheld_env:
+        gaps.append(f"export {one_line(', '.join(command.withheld_env))} first")
     gaps += _replacements([command.cwd, *command.args[1:], text])
     if command.input_size and not text:
         gaps.append(f"its {counted(command.input_size, 'byte')} of input can't be repeated")
-    return f" ({'; '.join([*gaps, 'without isolation'])})"
+    gaps.append("without isolation")
+    return gaps
+
+
+def _in_brackets(remarks: list[str]) -> str:
+    return f" ({'; '.join(remarks)})" if remarks else ""

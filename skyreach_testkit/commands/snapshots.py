@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Callable
+from enum import Enum
 from pathlib import Path
 
 from .. import settings
@@ -15,11 +15,22 @@ from ..text.display import counted, indented, one_line, say, visible
 from .common import project_root
 from .discovery import ImportFailed, tests_in
 
+# By the first character of a diff's line: red, green and cyan.
 _COLOURS = {"-": "31", "+": "32", "@": "36"}
 
 
+class _Choice(Enum):
+    """What to do with a pending snapshot. The value is what the user types."""
+
+    ACCEPT = "accept"
+    REJECT = "reject"
+    SKIP = "skip"
+    QUIT = "quit"
+
+
 def review(options: argparse.Namespace) -> int:
-    pending, status = _pending(options), 0
+    pending = _pending(options)
+    status = 0
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     for number, path in enumerate(pending, 1):
         try:
@@ -28,31 +39,37 @@ def review(options: argparse.Namespace) -> int:
             say(one_line(error))
             status = 1
             continue
-        print(f"\n[{number} of {len(pending)}] " + "\n".join(map(_coloured, lines) if coloured else lines))
-        answer = _ask()
-        if answer == "quit":
+        if coloured:
+            lines = [_coloured(line) for line in lines]
+        print(f"\n[{number} of {len(pending)}] " + "\n".join(lines))
+        choice = _ask()
+        if choice is _Choice.QUIT:
             print(f"\n{counted(len(pending) - number + 1, 'snapshot')} not reviewed.")
             break
-        if answer != "skip":
-            status |= _settle(path, answer)
+        if choice is not _Choice.SKIP and not _settle(path, choice):
+            status = 1
     return status
 
 
 def accept(options: argparse.Namespace) -> int:
-    return max([_settle(path, "accept") for path in _pending(options)], default=0)
+    return _settle_all(options, _Choice.ACCEPT)
 
 
 def reject(options: argparse.Namespace) -> int:
-    return max([_settle(path, "reject") for path in _pending(options)], default=0)
+    return _settle_all(options, _Choice.REJECT)
 
 
 def unused(_: argparse.Namespace) -> int:
     root = project_root()
     by_module: dict[Path, list[Path]] = {}
     for path in files.find(root, SUFFIX, settings.base_folder(root)):
-        if path.parent.parent.name == FOLDER:
-            by_module.setdefault(path.parents[2] / f"{path.parent.name}.py", []).append(path)
-    status, count = 0, 0
+        # The snapshots of tests/test_x.py are in tests/snapshots/test_x/.
+        snapshots_folder = path.parent.parent
+        if snapshots_folder.name == FOLDER:
+            module = snapshots_folder.parent / f"{path.parent.name}.py"
+            by_module.setdefault(module, []).append(path)
+    status = 0
+    count = 0
     for module, paths in by_module.items():
         try:
             tests = tests_in(module, root) if module.exists() else set()
@@ -71,7 +88,10 @@ def unused(_: argparse.Namespace) -> int:
             elif owner_of(path, snapshot.test) not in tests:
                 print(_shown(path))
                 count += 1
-    say(f"{counted(count, 'unused snapshot')}." + " Nothing was deleted." * bool(count))
+    summary = f"{counted(count, 'unused snapshot')}."
+    if count:
+        summary += " Nothing was deleted."
+    say(summary)
     return status
 
 
@@ -83,30 +103,42 @@ def _pending(options: argparse.Namespace) -> list[Path]:
     return pending
 
 
-def _ask() -> str:
+def _ask() -> _Choice:
     while True:
         try:
             answer = input("[a]ccept, [r]eject, [s]kip or [q]uit? ").strip().lower()
         except EOFError:
-            return "quit"
-        for choice in ("accept", "reject", "skip", "quit"):
-            if answer and choice.startswith(answer):
+            return _Choice.QUIT
+        for choice in _Choice:
+            if answer and choice.value.startswith(answer):
                 return choice
 
 
-def _settle(pending: Path, choice: str) -> int:
-    action: Callable[[Path], None] = files.accept if choice == "accept" else files.reject
+def _settle_all(options: argparse.Namespace, choice: _Choice) -> int:
+    status = 0
+    for path in _pending(options):
+        if not _settle(path, choice):
+            status = 1
+    return status
+
+
+def _settle(pending: Path, choice: _Choice) -> bool:
+    """Accept or reject it, and return whether that worked."""
     try:
-        action(pending)
+        if choice is _Choice.ACCEPT:
+            files.accept(pending)
+        else:
+            files.reject(pending)
     except (OSError, ValueError) as error:
-        say(f"can't {choice}: {one_line(error)}")
-        return 1
-    print(f"{choice}ed {_shown(files.accepted_path(pending))}")
-    return 0
+        say(f"can't {choice.value}: {one_line(error)}")
+        return False
+    print(f"{choice.value}ed {_shown(files.accepted_path(pending))}")
+    return True
 
 
 def _coloured(line: str) -> str:
-    return f"\x1b[{_COLOURS[line[:1]]}m{line}\x1b[0m" if line[:1] in _COLOURS else line
+    colour = _COLOURS.get(line[:1])
+    return f"\x1b[{colour}m{line}\x1b[0m" if colour else line
 
 
 def _shown(path: Path) -> str:

@@ -20,13 +20,15 @@ def serialize(data: object, path: str) -> bytes:
             f"the content of {path!r} must be str or bytes, not {type(data).__name__}: "
             "plain data is for names that end in .json, .jsonl, .yaml or .yml"
         )
-    writer = _Writer(path, is_yaml=suffix.startswith("y"))
+    writer = _Writer(path, is_yaml=suffix in ("yaml", "yml"))
     try:
         if suffix != "jsonl":
-            return f"{writer.value(data, '', chr(10))}\n".encode()
+            text = writer.value(data, where="", newline="\n")
+            return f"{text}\n".encode()
         if not isinstance(data, list):
             raise TypeError(f"the content of {path!r} must be a list with one item for each line")
-        return "".join(f"{writer.value(item, f'[{at}]', '')}\n" for at, item in enumerate(data)).encode()
+        lines = [writer.value(item, where=f"[{index}]", newline="") for index, item in enumerate(data)]
+        return "".join(f"{line}\n" for line in lines).encode()
     except RecursionError:
         raise ValueError(f"the data for {path!r} contains itself, or is nested too deeply") from None
 
@@ -35,11 +37,12 @@ class _Writer:
     """Writes the data of one file."""
 
     def __init__(self, path: str, *, is_yaml: bool) -> None:
-        self._path, self._is_yaml = path, is_yaml
+        self._path = path
+        self._is_yaml = is_yaml
 
     def value(self, value: object, where: str, newline: str) -> str:
         """``newline`` holds the current indentation, or is empty for a single line."""
-        inner = newline and newline + "  "
+        inner = newline + "  " if newline else ""
         if isinstance(value, Mapping):
             pairs = [
                 f"{self._key(key, where)}: {self.value(item, f'{where}[{key!r}]', inner)}"
@@ -68,13 +71,18 @@ class _Writer:
         return text
 
     def _refusal(self, what: str, where: str, cure: str) -> ValueError:
+        position = f" at {where}" if where else ""
         return ValueError(
-            f"{what} in the data for {self._path!r}{where and ' at ' + where} would not read back the same: "
+            f"{what} in the data for {self._path!r}{position} would not read back the same: "
             f"{cure}, or give the file's text as a string"
         )
 
 
 def bracketed(brackets: str, items: list[str], newline: str, inner: str) -> str:
+    """``inner`` comes before each item, and ``newline`` after the last. Both are empty for a single line."""
     if not items:
         return brackets
-    return brackets[0] + inner + ("," + (inner or " ")).join(items) + newline + brackets[1]
+    opening = brackets[0]
+    closing = brackets[1]
+    separator = f",{inner}" if inner else ", "
+    return opening + inner + separator.join(items) + newline + closing

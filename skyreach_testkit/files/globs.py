@@ -24,7 +24,8 @@ def _translate(token: str) -> str:
         return _WILDCARDS[token]
     if token.startswith("**"):
         return ".*"
-    if len(token) > 2:
-        members = re.escape(token[1:-1].removeprefix("!")).replace("\\-", "-")
-        return f"[^/{members}]" if token[1] == "!" else f"[{members}]"
-    return re.escape(token)
+    if not (token.startswith("[") and token.endswith("]")):
+        return re.escape(token)
+    inside = token[1:-1]
+    members = re.escape(inside.removeprefix("!")).replace("\\-", "-")
+    return f"[^/{members}]" if inside.startswith("!") else f"[{members}]"

@@ -15,18 +15,39 @@ from .nodes import FOLDER, Node, node_for, read_nodes
 Files: TypeAlias = Mapping[str, object] | Mapping[os.PathLike[str], object] | Mapping[StrPath, object]
 
 # Every key starts with one of these, so that a folder named "~" can exist in the repo.
-_REPO, _HOME = "./", "~/"
+_REPO = "./"
+_HOME = "~/"
+_MOST_SHOWN = 20
 
 
 class Layout:
-    """An immutable set of files, keyed by their paths in the repo; ``~/`` is the private home."""
+    """The files that a sandbox starts with. A layout never changes, so many tests can share one::
+
+        Layout({"notes/a.txt": "hello\\n", "config.json": {"debug": True}, "out/": None, "~/.rc": ""})
+
+    :param files: the content of each path. A path is relative to the repo, or starts with ``~/`` for the
+        private home, and its folders are made for it. The content is ``str`` (written as UTF-8), ``bytes``,
+        ``None`` for a folder, whose path ends in ``/``, or plain data for a name that ends in ``.json``,
+        ``.jsonl``, ``.yaml`` or ``.yml``. A file that starts with ``#!`` is executable.
+    :raises ValueError: for a path that leaves the repo, has ``.git`` in it, is given twice or lies below a
+        file, and for data that wouldn't read back the same, such as a tuple or a date.
+    :raises TypeError: for plain data under any other name, or if ``files`` isn't a mapping.
+    """
 
     def __init__(self, files: Files | None = None) -> None:
         self._nodes = _merged({}, {} if files is None else _parsed(files))
 
     @classmethod
     def from_directory(cls, path: StrPath) -> Layout:
-        """Read a folder now, with its modes and symlinks and without any ``.git``."""
+        """Return the layout of a folder, with its modes and symlinks and without any ``.git``.
+
+        The folder is read at once, so later changes to it don't reach the layout.
+
+        :param path: the folder. A relative path starts at the working directory.
+        :raises NotADirectoryError: if there is no such folder.
+        :raises ValueError: if it holds a FIFO, a socket or a device, more than 4 GiB, or more than 200
+            levels of folders.
+        """
         if not os.path.isdir(path):
             raise NotADirectoryError(
                 f"{os.path.abspath(path)} is not a folder. A relative path starts at the working directory; "
@@ -41,22 +62,42 @@ class Layout:
         return cls._of(nodes)
 
     def merge(self, files: Files | Layout) -> Layout:
-        """Return a copy with these files added. Mappings are joined key by key; other content replaces."""
-        return self._of(_merged(self._nodes, files._nodes if isinstance(files, Layout) else _parsed(files)))
+        """Return a copy with these files added. This layout stays as it is.
+
+        Where both give a file as a mapping, the two are joined key by key, at every depth, so an empty
+        mapping changes nothing. Any other content replaces the file, and a list replaces a list. To start a
+        mapping afresh, use ``without`` first.
+
+        :param files: a mapping such as ``Layout`` takes, or another layout.
+        :raises ValueError: as ``Layout`` does, and if a path would lie below a file.
+        :raises TypeError: as ``Layout`` does.
+        """
+        added = files._nodes if isinstance(files, Layout) else _parsed(files)
+        return self._of(_merged(self._nodes, added))
 
     def without(self, *paths: StrPath) -> Layout:
-        """Return a copy without these files, or these folders and all that is in them."""
-        unwanted = tuple(_normalised(as_word(path, "without()")) + "/" for path in paths)
-        for path, prefix in zip(paths, unwanted, strict=True):
-            if not any(f"{key}/".startswith(prefix) for key in self._nodes):
+        """Return a copy without these files or folders. This layout stays as it is.
+
+        :param paths: exact paths, not globs. A folder goes with all that is in it.
+        :raises ValueError: if one of them isn't in the layout.
+        """
+        unwanted: set[str] = set()
+        for path in paths:
+            prefix = _normalised(as_word(path, "without()")) + "/"
+            keys = [key for key in self._nodes if f"{key}/".startswith(prefix)]
+            if not keys:
                 raise ValueError(f"{os.fspath(path)!r} is not in {self!r}")
-        return self._of(
-            {key: node for key, node in self._nodes.items() if not f"{key}/".startswith(unwanted)}
-        )
+            unwanted.update(keys)
+        return self._of({key: node for key, node in self._nodes.items() if key not in unwanted})
 
     def __repr__(self) -> str:
-        names = [key.removeprefix(_REPO) + "/" * (e.kind == "folder") for key, e in self._nodes.items()]
-        return f"<Layout of {', '.join(names[:20]) or 'nothing'}{', ...' * (len(names) > 20)}>"
+        names = []
+        for key, node in self._nodes.items():
+            name = key.removeprefix(_REPO)
+            names.append(f"{name}/" if node.kind == "folder" else name)
+        if len(names) > _MOST_SHOWN:
+            names = [*names[:_MOST_SHOWN], "..."]
+        return f"<Layout of {', '.join(names) or 'nothing'}>"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Layout) and self._nodes == other._nodes
@@ -79,11 +120,10 @@ class Plan:
     """What is worked out once for a layout, however many sandboxes use it."""
 
     def __init__(self, nodes: dict[str, Node]) -> None:
-        complete = {**{parent: FOLDER for key in nodes for parent in _parents(key)}, **nodes}
-        self.repo, self.home = (
-            {key[2:]: complete[key] for key in sorted(complete) if key.startswith(area)}
-            for area in (_REPO, _HOME)
-        )
+        implied_folders = {parent: FOLDER for key in nodes for parent in _parents(key)}
+        complete = {**implied_folders, **nodes}
+        self.repo = _within(_REPO, complete)
+        self.home = _within(_HOME, complete)
         self.deepest_in_repo = max(map(len, self.repo), default=0)
         self.deepest_in_home = max(map(len, self.home), default=0)
 
@@ -95,6 +135,11 @@ class Plan:
     def digest(self) -> bytes:
         """Equal for two layouts exactly when git would see the same files."""
         return hashlib.sha256(json.dumps(self.fingerprints).encode()).digest()
+
+
+def _within(area: str, nodes: dict[str, Node]) -> dict[str, Node]:
+    """Sorted, which puts each folder before what it holds."""
+    return {key.removeprefix(area): nodes[key] for key in sorted(nodes) if key.startswith(area)}
 
 
 def checked_layout(layout: Layout) -> Layout:
@@ -134,7 +179,9 @@ def _normalised(name: str) -> str:
 
 
 def _parents(key: str) -> list[str]:
-    return [key[:index] for index in range(2, len(key)) if key[index] == "/"]
+    """The keys of the folders above it, apart from the repo or the home itself."""
+    start = key.index("/") + 1
+    return [key[:index] for index in range(start, len(key)) if key[index] == "/"]
 
 
 def _merged(old: dict[str, Node], new: dict[str, Node]) -> dict[str, Node]:
@@ -145,7 +192,8 @@ def _merged(old: dict[str, Node], new: dict[str, Node]) -> dict[str, Node]:
     for key in nodes:
         for parent in _parents(key):
             if nodes.get(parent, FOLDER).kind != "folder":
-                inner, outer = key.removeprefix(_REPO), parent.removeprefix(_REPO)
+                inner = key.removeprefix(_REPO)
+                outer = parent.removeprefix(_REPO)
                 raise ValueError(
                     f"the layout has {inner!r}, but {outer!r} is a {nodes[parent].kind}, not a folder: "
                     "drop one of them, with without() if it is inherited"

@@ -74,7 +74,8 @@ def write_nodes(root: str, nodes: Mapping[str, Node]) -> None:
 
 def read_nodes(root: str, prefix: str = "", most: int = MOST_COMPARED) -> dict[str, Node]:
     """Everything below a folder but ``.git``, each parent before what it holds, in ``most`` bytes."""
-    nodes, size = {}, 0
+    nodes: dict[str, Node] = {}
+    size = 0
 
     def read_folder(folder: str, prefix: str, depth: int) -> None:
         nonlocal size
@@ -82,9 +83,12 @@ def read_nodes(root: str, prefix: str = "", most: int = MOST_COMPARED) -> dict[s
             raise too_deep(f"the folder {one_line(root)}")
         with os.scandir(folder) as listing:
             found = sorted(listing, key=lambda item: item.name)
-        # A worktree's .git is a file, and commits made in a copy of it would land on the real branch.
-        for item in (item for item in found if item.name.lower() != ".git"):
-            name, status = prefix + item.name, item.stat(follow_symlinks=False)
+        for item in found:
+            # A worktree's .git is a file, and commits made in a copy of it would land on the real branch.
+            if item.name.lower() == ".git":
+                continue
+            name = prefix + item.name
+            status = item.stat(follow_symlinks=False)
             if item.is_symlink():
                 nodes[name] = Node("link", os.fsencode(os.readlink(item.path)))
             elif item.is_dir():
@@ -92,13 +96,14 @@ def read_nodes(root: str, prefix: str = "", most: int = MOST_COMPARED) -> dict[s
                 read_folder(item.path, name + "/", depth + 1)
             elif not item.is_file():
                 nodes[name] = Node("special")
-            elif (size := size + status.st_size) > most:
-                raise ValueError(
-                    f"with {one_line(item.path)} its folder has over {readable_limit(most)}, the most that "
-                    "the kit reads at once: remove that file first, or give a smaller folder"
-                )
             else:
-                nodes[name] = Node("file", read_file(item.path, most), status.st_mode & 0o777)
+                size += status.st_size
+                if size > most:
+                    raise ValueError(
+                        f"with {one_line(item.path)} its folder has over {readable_limit(most)}, the most "
+                        "that the kit reads at once: remove that file first, or give a smaller folder"
+                    )
+                nodes[name] = Node("file", read_file(item.path, most), exact_mode=status.st_mode & 0o777)
 
     try:
         read_folder(root, prefix, 0)

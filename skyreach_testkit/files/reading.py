@@ -8,8 +8,7 @@ from ..text.limits import MOST_READ, readable_limit
 
 
 def read_file(path: str | os.PathLike[str], most: int = MOST_READ) -> bytes:
-    # Without O_NONBLOCK, opening a FIFO would wait for a writer.
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+    with open(path, "rb", opener=_open_without_waiting) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise ValueError(f"{one_line(path)} is a FIFO or a device, which may never end: give a real file")
@@ -19,3 +18,8 @@ def read_file(path: str | os.PathLike[str], most: int = MOST_READ) -> bytes:
                 "at most: check its size or its hash instead"
             )
         return file.read()
+
+
+def _open_without_waiting(path: str, flags: int) -> int:
+    """Otherwise opening a FIFO would wait for a writer."""
+    return os.open(path, flags | os.O_NONBLOCK)

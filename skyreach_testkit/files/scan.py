@@ -4,6 +4,7 @@ import errno
 import hashlib
 import math
 import os
+import stat
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,9 +13,9 @@ from ..text.limits import MOST_COMPARED, readable_limit
 from .globs import matching
 
 # Content is remembered so that a failure can show a diff, up to these sizes.
-LARGEST_DIFFED = 1 << 18
-_MOST_REMEMBERED = 32 << 20
-_CHUNK = 1 << 20
+LARGEST_DIFFED = 256 * 1024
+_MOST_REMEMBERED = 32 * 1024 * 1024
+_CHUNK = 1024 * 1024
 
 
 class Scan(NamedTuple):
@@ -25,16 +26,19 @@ class Scan(NamedTuple):
     unchecked: dict[str, str]
 
     def why_unchecked(self) -> list[str]:
-        return [f"{shortened(one_line(n), 200)} (not compared: {why})" for n, why in self.unchecked.items()]
+        return [
+            f"{shortened(one_line(name), 200)} (not compared: {why})" for name, why in self.unchecked.items()
+        ]
 
 
 def fingerprint(data: bytes, *, is_link: bool, mode: int) -> str:
     """Stored in records, so the form is fixed: the kind, a colon, and a SHA-256."""
-    return f"{'link' if is_link else _kind(mode)}:{hashlib.sha256(data).hexdigest()}"
+    kind = "link" if is_link else _kind(mode)
+    return f"{kind}:{hashlib.sha256(data).hexdigest()}"
 
 
 def _kind(mode: int) -> str:
-    return "executable" if mode & 0o100 else "file"
+    return "executable" if mode & stat.S_IXUSR else "file"
 
 
 def scan(root: str, prefix: str = "", git_globs: Sequence[str] = (), ignore: Sequence[str] = ()) -> Scan:
@@ -42,55 +46,96 @@ def scan(root: str, prefix: str = "", git_globs: Sequence[str] = (), ignore: Seq
 
     What ``ignore`` names is left out if it is large, or can't be compared.
     """
-    found, remembered = Scan({}, {}, {}), 0
-    folders, large = [(root, prefix)], []
-
-    def note_error(name: str, error: OSError) -> None:
-        if isinstance(error, PermissionError):
-            found.fingerprints[name] = "unreadable:"
-        elif not isinstance(error, FileNotFoundError) and not _is_named(name, ignore):
-            too_long = error.errno == errno.ENAMETOOLONG
-            found.unchecked[name] = "its path is too long for the system" if too_long else str(error.strerror)
-
-    while folders:
-        folder, prefix = folders.pop()
-        try:
-            with os.scandir(folder) as listing:
-                items = [item for item in listing if git_globs or item.name != ".git"]
-        except OSError as error:
-            note_error(prefix, error)
-            continue
-        for item in items:
-            name = prefix + item.name
-            if item.is_dir(follow_symlinks=False):
-                folders.append((item.path, name + "/"))
-            elif not git_globs or "/.git/" not in f"/{name}/" or _is_named(name, git_globs):
-                try:
-                    found.fingerprints[name], content = _examine(item, _CHUNK)
-                except _TooLarge as error:
-                    large += [] if _is_named(name, ignore) else [(error.args[0], name, item)]
-                except OSError as error:
-                    note_error(name, error)
-                else:
-                    if content is not None and remembered < _MOST_REMEMBERED:
-                        found.contents[name] = content
-                        remembered += len(content)
-
+    scanner = _Scanner(git_globs, ignore)
+    scanner.walk(root, prefix)
     # Large files come last, so that a refusal needn't wait for any of them.
-    is_too_much = sum(size for size, _, _ in large) > MOST_COMPARED
-    for size, name, item in sorted(large, key=lambda each: -each[0]):
-        if is_too_much:
-            found.unchecked[name] = f"{size:,} bytes; the limit is {readable_limit(MOST_COMPARED)} in all"
-        else:
-            try:
-                found.fingerprints[name], _ = _examine(item, math.inf)
-            except OSError as error:
-                note_error(name, error)
-    return found
+    scanner.read_large_files()
+    return scanner.found
+
+
+class _LargeFile(NamedTuple):
+    """A file whose reading is put off."""
+
+    size: int
+    name: str
+    item: os.DirEntry[str]
 
 
 class _TooLarge(Exception):
-    """A file is larger than the caller wants to read now. The argument is its size."""
+    """A file is larger than the caller wants to read now."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+
+class _Scanner:
+    """Fills one ``Scan``."""
+
+    def __init__(self, git_globs: Sequence[str], ignore: Sequence[str]) -> None:
+        self.found = Scan(fingerprints={}, contents={}, unchecked={})
+        self._git_globs = git_globs
+        self._ignore = ignore
+        self._bytes_remembered = 0
+        self._large: list[_LargeFile] = []
+
+    def walk(self, root: str, root_prefix: str) -> None:
+        folders = [(root, root_prefix)]
+        while folders:
+            folder, prefix = folders.pop()
+            for item in self._items_in(folder, prefix):
+                name = prefix + item.name
+                if item.is_dir(follow_symlinks=False):
+                    folders.append((item.path, name + "/"))
+                elif self._is_wanted(name):
+                    self._note_file(name, item)
+
+    def read_large_files(self) -> None:
+        is_too_much = sum(file.size for file in self._large) > MOST_COMPARED
+        for size, name, item in sorted(self._large, key=lambda file: file.size, reverse=True):
+            if is_too_much:
+                limit = readable_limit(MOST_COMPARED)
+                self.found.unchecked[name] = f"{size:,} bytes; the limit is {limit} in all"
+                continue
+            try:
+                self.found.fingerprints[name], _ = _examine(item, largest=math.inf)
+            except OSError as error:
+                self._note_error(name, error)
+
+    def _items_in(self, folder: str, prefix: str) -> list[os.DirEntry[str]]:
+        try:
+            with os.scandir(folder) as listing:
+                return [item for item in listing if self._git_globs or item.name != ".git"]
+        except OSError as error:
+            self._note_error(prefix, error)
+            return []
+
+    def _is_wanted(self, name: str) -> bool:
+        if self._git_globs and ".git" in name.split("/"):
+            return _is_named(name, self._git_globs)
+        return True
+
+    def _note_file(self, name: str, item: os.DirEntry[str]) -> None:
+        try:
+            self.found.fingerprints[name], content = _examine(item, largest=_CHUNK)
+        except _TooLarge as error:
+            if not _is_named(name, self._ignore):
+                self._large.append(_LargeFile(error.size, name, item))
+        except OSError as error:
+            self._note_error(name, error)
+        else:
+            if content is not None and self._bytes_remembered < _MOST_REMEMBERED:
+                self.found.contents[name] = content
+                self._bytes_remembered += len(content)
+
+    def _note_error(self, name: str, error: OSError) -> None:
+        if isinstance(error, PermissionError):
+            self.found.fingerprints[name] = "unreadable:"
+        elif isinstance(error, FileNotFoundError) or _is_named(name, self._ignore):
+            return
+        elif error.errno == errno.ENAMETOOLONG:
+            self.found.unchecked[name] = "its path is too long for the system"
+        else:
+            self.found.unchecked[name] = str(error.strerror)
 
 
 def _is_named(name: str, globs: Sequence[str]) -> bool:
@@ -98,6 +143,7 @@ def _is_named(name: str, globs: Sequence[str]) -> bool:
 
 
 def _examine(item: os.DirEntry[str], largest: float) -> tuple[str, bytes | None]:
+    """Return its fingerprint, and its content if that is small enough for a diff."""
     try:
         if item.is_symlink():
             target = os.fsencode(os.readlink(item.path))
@@ -113,7 +159,8 @@ def _examine(item: os.DirEntry[str], largest: float) -> tuple[str, bytes | None]
         if status.st_size > largest:
             raise _TooLarge(status.st_size)
         data = os.read(fd, min(status.st_size + 1, _CHUNK))
-        digest, is_whole = hashlib.sha256(data), len(data) == status.st_size
+        digest = hashlib.sha256(data)
+        is_whole = len(data) == status.st_size
         while not is_whole and (more := os.read(fd, _CHUNK)):
             digest.update(more)
     finally:
@@ -125,6 +172,6 @@ def _examine(item: os.DirEntry[str], largest: float) -> tuple[str, bytes | None]
 def differences(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, list[str]]:
     return {
         "created": sorted(after.keys() - before.keys()),
-        "modified": sorted(name for name, value in after.items() if before.get(name, value) != value),
+        "modified": sorted(name for name in after if name in before and before[name] != after[name]),
         "deleted": sorted(before.keys() - after.keys()),
     }

@@ -8,10 +8,11 @@ import functools
 import types
 import typing
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 FORMAT = 1
-RECORD, LOG = "record.json", "commands.log"
+RECORD = "record.json"
+LOG = "commands.log"
 RUNNING = "running"
 # Starts the name of an empty file that says what a full disk kept out of the record.
 OUTCOME_MARK = "outcome="
@@ -34,6 +35,7 @@ class Command:
     stubs: list[str] = field(default_factory=list)
     exit_code: int | None = None
     duration: float | None = None
+    last_line: str | None = None  # Of its part of the log, once it has ended. Version 0.2 doesn't store it.
 
 
 @dataclass(kw_only=True)
@@ -79,25 +81,54 @@ class Record:
 
 def checked(kind: Any, value: Any, key: str = "format") -> Any:
     """Turn parsed JSON into that type, or raise ``TypeError``."""
-    outer, inner = typing.get_origin(kind) or kind, typing.get_args(kind)
+    outer = typing.get_origin(kind) or kind
     if outer in (types.UnionType, typing.Union):
-        return None if value is None else checked(inner[0], value, key)
-    is_object = dataclasses.is_dataclass(outer)
-    allowed: Any = dict if is_object else (int, float) if outer is float else outer
-    if not isinstance(value, allowed):
+        present, _ = typing.get_args(kind)  # Each union here is ``X | None``.
+        return None if value is None else checked(present, value, key)
+    if not isinstance(value, _parsed_as(outer)):
         raise TypeError(f"{key!r} is missing, or not of type {outer.__name__}")
-    if is_object:
-        given = [(n, t) for n, t, is_needed in _keys(kind) if is_needed or value.get(n) is not None]
-        return kind(**{name: checked(type_, value.get(name), name) for name, type_ in given})
+    if dataclasses.is_dataclass(outer):
+        return _checked_object(kind, value)
     if outer is dict:
-        return {name: checked(inner[1], item, name) for name, item in value.items()}
-    return [checked(inner[0], item, key) for item in value] if outer is list else value
+        _, item_kind = typing.get_args(kind)
+        return {name: checked(item_kind, item, name) for name, item in value.items()}
+    if outer is list:
+        [item_kind] = typing.get_args(kind)
+        return [checked(item_kind, item, key) for item in value]
+    return value
+
+
+def _parsed_as(kind: Any) -> Any:
+    """What ``json`` gives for a value of that type."""
+    if dataclasses.is_dataclass(kind):
+        return dict
+    if kind is float:
+        return (int, float)
+    return kind
+
+
+def _checked_object(kind: Any, data: dict[str, Any]) -> Any:
+    fields = {}
+    for key in _keys(kind):
+        value = data.get(key.name)
+        if key.is_required or value is not None:
+            fields[key.name] = checked(key.kind, value, key.name)
+    return kind(**fields)
+
+
+class _Key(NamedTuple):
+    """A field of one of the classes above."""
+
+    name: str
+    kind: Any
+    is_required: bool
 
 
 @functools.cache
-def _keys(kind: Any) -> list[tuple[str, Any, bool]]:
-    hints, missing = typing.get_type_hints(kind), dataclasses.MISSING
-    return [
-        (key.name, hints[key.name], key.default is missing and key.default_factory is missing)
-        for key in dataclasses.fields(kind)
-    ]
+def _keys(kind: Any) -> list[_Key]:
+    hints = typing.get_type_hints(kind)
+    keys = []
+    for each in dataclasses.fields(kind):
+        is_required = each.default is dataclasses.MISSING and each.default_factory is dataclasses.MISSING
+        keys.append(_Key(each.name, hints[each.name], is_required))
+    return keys

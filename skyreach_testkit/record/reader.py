@@ -5,7 +5,6 @@ import glob
 import json
 import os
 from dataclasses import dataclass
-from typing import Any
 
 from ..files.reading import read_file
 from ..storage import base
@@ -39,11 +38,15 @@ def read_record(place: Place) -> FoundRecord:
         record = _blank(f"no {RECORD}, as it has run no command", RUNNING)
     except (OSError, ValueError, TypeError, RecursionError) as error:
         return _blank(f"{RECORD} is damaged ({type(error).__name__}: {error})")
-    if record.outcome == RUNNING and (marks := glob.glob(f"{OUTCOME_MARK}*", root_dir=place.companion)):
+    if record.outcome != RUNNING:
+        return record
+    marks = glob.glob(f"{OUTCOME_MARK}*", root_dir=place.companion)
+    if marks:
         record.outcome = marks[0].removeprefix(OUTCOME_MARK)
         record.failure = "The rest could not be put on record, most likely because the disk was full."
-        record.problem = record.problem and f"no {RECORD}, as it could not be written"
-    elif record.outcome == RUNNING:
+        if record.problem:
+            record.problem = f"no {RECORD}, as it could not be written"
+    else:
         record.outcome = _unfinished_outcome(place)
     return record
 
@@ -66,5 +69,14 @@ def _parse(data: object) -> FoundRecord:
 
 
 def _blank(problem: str, outcome: str = "unknown") -> FoundRecord:
-    nothing: dict[str, Any] = {"test": "", "project": "", "repo": "", "layout": {}, "commands": []}
-    return FoundRecord(format=FORMAT, rerun=Rerun(cwd=""), outcome=outcome, problem=problem, **nothing)
+    return FoundRecord(
+        format=FORMAT,
+        test="",
+        rerun=Rerun(cwd=""),
+        project="",
+        repo="",
+        layout={},
+        outcome=outcome,
+        commands=[],
+        problem=problem,
+    )

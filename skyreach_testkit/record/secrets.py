@@ -23,7 +23,8 @@ _STAND_IN = r"\[\$\w+\]"
 
 @functools.lru_cache(maxsize=4096)
 def sounds_secret(name: str) -> bool:
-    return _SECRET_NAME.search(re.sub("(?<=[a-z])(?=[A-Z])", "_", name).upper()) is not None
+    words = re.sub("(?<=[a-z])(?=[A-Z])", "_", name).upper()  # So apiKey reads as API_KEY.
+    return _SECRET_NAME.search(words) is not None
 
 
 @functools.lru_cache(maxsize=4096)
@@ -34,7 +35,8 @@ def _may_hold_secret(name: str) -> bool:
 def _secrets_within(value: str) -> list[str]:
     """As in ``--token X``, ``?key=X``, ``Bearer X`` and ``https://me:X@host``."""
     named = [part for name, part in _NAMED_VALUE.findall(value) if sounds_secret(name)]
-    return named + ["".join(parts) for parts in _AFTER_SCHEME.findall(value)]
+    after_scheme = [password or token for password, token in _AFTER_SCHEME.findall(value)]
+    return named + after_scheme
 
 
 def stand_ins(text: str) -> list[str]:
@@ -49,9 +51,9 @@ class Secrets:
         """``is_public`` says whether a value is known to all who have the test's code."""
         self._folders = {"{project}": project}
         self._is_public = functools.cache(is_public)  # Each command asks again.
-        self._names: dict[str, str] = {}
-        self._noticed: dict[str, str] = {}
-        self._seen: set[str] = set()
+        self._names: dict[str, str] = {}  # For each spelling of a secret, its variable.
+        self._noticed: dict[str, str] = {}  # For each variable, the value that was looked at last.
+        self._seen: set[str] = set()  # The values whose spellings have been worked out.
         self._news: list[str] = []
 
     def locate(self, repo: str, home: str) -> None:
@@ -95,14 +97,17 @@ class Secrets:
 
     def scrub_names(self, overrides: Mapping[str, StrPath | None], *names: str) -> list[str]:
         """For the names of a sandbox's folders, which are chosen before any command has run."""
-        for variables in (os.environ, overrides):
-            self.notice(variables)
-        self.split_overrides({n: str(v) for n, v in overrides.items() if v and str(v) in "/".join(names)})
-        return list(map(self.scrub, names))
+        self.notice(os.environ)
+        self.notice(overrides)
+        path = "/".join(names)
+        in_names = {name: str(value) for name, value in overrides.items() if value and str(value) in path}
+        self.split_overrides(in_names)  # From here on, those that may not be stored are secrets.
+        return [self.scrub(name) for name in names]
 
     def take_news(self) -> list[str]:
         """The values that have become secret since the last call."""
-        news, self._news = self._news, []
+        news = self._news
+        self._news = []
         return news
 
     def _storable(self, name: str, value: str) -> str | None:
@@ -111,7 +116,12 @@ class Secrets:
         template = self._with_placeholders(value)
         if self._is_sandbox_path(value):
             return template
-        return None if sounds_secret(name) else next(filter(self._is_public, (template, value)), None)
+        if sounds_secret(name):
+            return None
+        for form in (template, value):
+            if self._is_public(form):
+                return form
+        return None
 
     def _with_placeholders(self, value: str) -> str:
         for placeholder, folder in self._folders.items():
@@ -122,16 +132,21 @@ class Secrets:
     def _is_sandbox_path(self, value: str) -> bool:
         # Anything fancier may be a list, a URL or a command that only starts with a path.
         match = re.fullmatch(r"\{(?:repo|home)\}(/[^:;,?=\n]*)?", self._with_placeholders(value))
-        return match is not None and (len(match[0].split()) == 1 or os.path.lexists(value))
+        if match is None:
+            return False
+        is_one_word = len(match[0].split()) == 1
+        return is_one_word or os.path.lexists(value)
 
     def _add(self, name: str, value: str) -> None:
         if value in self._seen:
             return
         self._seen.add(value)
         # A diff, or a program that indents, shows the lines of a key apart.
-        for part in (value, *map(str.strip, value.splitlines()), *_secrets_within(value)):
+        lines = [line.strip() for line in value.splitlines()]
+        for part in (value, *lines, *_secrets_within(value)):
             if len(part) >= _SHORTEST and part not in self._folders["{project}"]:
-                self._news += (spellings := _spellings(part))
+                spellings = _spellings(part)
+                self._news.extend(spellings)
                 self._names.update(dict.fromkeys(spellings, name))
 
 

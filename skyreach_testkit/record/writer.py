@@ -14,7 +14,8 @@ class RecordFile:
     """Commands come last in the file, so adding one is a single small write, however many came before."""
 
     def __init__(self, companion: str, record: Record) -> None:
-        self._path, self._record = f"{companion}/{RECORD}", record
+        self._path = f"{companion}/{RECORD}"
+        self._record = record
         self._commands: list[bytes] = []
         self._fd: int | None = None
         self._size = 0  # Up to the end of the last command.
@@ -25,7 +26,11 @@ class RecordFile:
             self.rewrite()
             return
         replaced = self._commands[number:]
-        self._commands[number : number + 1] = [self._encoded(number).ljust(len(b"".join(replaced[:1])))]
+        encoded = self._encoded(number)
+        if replaced:
+            self._commands[number] = encoded.ljust(len(self._commands[number]))
+        else:
+            self._commands.append(encoded)
         offset = self._size - sum(map(len, replaced))
         tail = b"".join(self._commands[number:])
         try:
@@ -33,24 +38,28 @@ class RecordFile:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         except OSError:
             # What stood there before needs no new room. The next change tries a whole new file.
-            fd, self._fd = self._fd, None
-            with open(fd, "wb", buffering=0):
-                os.ftruncate(fd, self._size + len(_END))
-                os.pwrite(fd, b"".join(replaced) + _END, offset)
+            try:
+                os.ftruncate(self._fd, self._size + len(_END))
+                os.pwrite(self._fd, b"".join(replaced) + _END, offset)
+            finally:
+                self.close()
             raise
         self._size = offset + len(tail)
 
     def rewrite(self) -> None:
         self.close()
         header = {key: value for key, value in vars(self._record).items() if key != "commands"}
-        self._commands = list(map(self._encoded, range(len(self._record.commands))))
-        text = json.dumps(header, default=vars)[:-1].encode() + b', "commands": [' + b"".join(self._commands)
+        self._commands = [self._encoded(number) for number in range(len(self._record.commands))]
+        opening = json.dumps(header, default=vars).removesuffix("}") + ', "commands": ['
+        text = opening.encode() + b"".join(self._commands)
         replace_file(self._path, text + _END, 0o644)
-        self._fd, self._size = os.open(self._path, os.O_WRONLY | os.O_NOFOLLOW), len(text)
+        self._fd = os.open(self._path, os.O_WRONLY | os.O_NOFOLLOW)
+        self._size = len(text)
 
     def _encoded(self, number: int) -> bytes:
         text = json.dumps(vars(self._record.commands[number]))
-        return f"{',' if number else ''}\n  {text}".encode()
+        separator = "," if number > 0 else ""
+        return f"{separator}\n  {text}".encode()
 
     def close(self) -> None:
         if self._fd is not None:

@@ -4,6 +4,7 @@ import sys
 import time
 
 _LINUX_COARSE_CLOCK = 5
+_SECOND_IN_NS = 10**9
 
 
 def monotonic() -> float:
@@ -14,6 +15,9 @@ def monotonic() -> float:
 def wall_ns() -> int:
     """For the names and ages of sandboxes."""
     now = time.clock_gettime_ns(time.CLOCK_REALTIME)
-    # time-machine and the kit's own set clock replace even that one, but not its coarser twin.
-    coarse = time.clock_gettime_ns(_LINUX_COARSE_CLOCK) if sys.platform == "linux" else now
-    return now if abs(now - coarse) < 10**9 else coarse
+    if sys.platform == "linux":
+        # time-machine and the kit's own set clock replace even that one, but not its coarser twin.
+        coarse = time.clock_gettime_ns(_LINUX_COARSE_CLOCK)
+        if abs(now - coarse) >= _SECOND_IN_NS:
+            return coarse
+    return now

@@ -15,10 +15,15 @@ def take_lock(fd: int, *, shared: bool = False, wait: bool = False) -> bool | No
     """False if someone else has the lock, and None where locks don't work."""
     if fcntl is None:
         return None
+    operation = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+    if not wait:
+        operation |= fcntl.LOCK_NB
     try:
-        fcntl.flock(fd, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
-    except OSError as error:
-        return False if isinstance(error, BlockingIOError) else None
+        fcntl.flock(fd, operation)
+    except BlockingIOError:
+        return False
+    except OSError:
+        return None
     return True
 
 

@@ -42,7 +42,8 @@ def keep_exit_codes() -> None:
 @contextlib.contextmanager
 def ctrl_c_put_off() -> Iterator[list[int]]:
     """The first Ctrl-C takes effect after the block, and a second at once. The list shows if one has come."""
-    usual, presses = _signal.getsignal(signal.SIGINT), list[int]()
+    usual = _signal.getsignal(signal.SIGINT)
+    presses: list[int] = []
     if not callable(usual) or threading.current_thread() is not threading.main_thread():
         yield presses
         return

@@ -12,11 +12,19 @@ _holders: set[object] = set()
 
 
 def hold_usual(holder: object) -> bool:
-    """The umask is set for the whole process, so that a test which then sets any value is honoured."""
+    """The umask is set for the whole process, so that a test which then sets any value is honoured.
+
+    Returns whether the holder has something to release.
+    """
     with _lock:
-        if _holders or (_INHERITED != _USUAL and _swap(_INHERITED, _USUAL)):
-            _holders.add(holder)
-        return holder in _holders
+        if not _holders:
+            if _INHERITED == _USUAL:
+                return False
+            was_swapped = _swap(_INHERITED, _USUAL)
+            if not was_swapped:
+                return False
+        _holders.add(holder)
+        return True
 
 
 def release(holder: object) -> None:
@@ -27,6 +35,7 @@ def release(holder: object) -> None:
 
 
 def _swap(expected: int, new: int) -> bool:
+    """Set the umask only if it is the expected one. It can't be read without setting it."""
     found = os.umask(new)
     if found != expected:
         os.umask(found)

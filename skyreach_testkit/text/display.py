@@ -16,7 +16,12 @@ _UNPASTEABLE = re.compile("([\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u20
 
 def visible(text: str) -> str:
     """Escape whatever a terminal would act on or hide, except newlines and tabs."""
-    return _UNUSUAL.sub(lambda match: match[0] if match[0].isprintable() else ascii(match[0])[1:-1], text)
+    return _UNUSUAL.sub(_escaped_unless_printable, text)
+
+
+def _escaped_unless_printable(match: re.Match[str]) -> str:
+    character = match[0]
+    return character if character.isprintable() else ascii(character).strip("'")
 
 
 def one_line(text: object) -> str:
@@ -27,24 +32,39 @@ def brief(value: object, width: int = 200) -> str:
     """The start of its repr(). All of that could be endless, for data that shares its parts."""
     shown = ""
     for piece in _repr_pieces(value):
-        if len(shown := shown + piece) > width:
+        shown += piece
+        if len(shown) > width:
             return shown[:width] + "..."
     return shown
 
 
 def _repr_pieces(value: object) -> Iterator[str]:
-    if not isinstance(value, (dict, list)) and type(value) is not tuple:
-        yield repr(value)
-        return
-    brackets = "{}" if isinstance(value, dict) else "[]" if isinstance(value, list) else "()"
-    yield brackets[0]
-    for index, item in enumerate(value):
-        yield ", " if index else ""
-        yield from _repr_pieces(item)
-        if isinstance(value, dict):
+    if isinstance(value, dict):
+        yield "{"
+        for index, (key, item) in enumerate(value.items()):
+            if index > 0:
+                yield ", "
+            yield from _repr_pieces(key)
             yield ": "
-            yield from _repr_pieces(value[item])
-    yield ",)" if brackets == "()" and len(value) == 1 else brackets[1]
+            yield from _repr_pieces(item)
+        yield "}"
+    elif isinstance(value, list):
+        yield "["
+        yield from _item_pieces(value)
+        yield "]"
+    elif type(value) is tuple:  # A named tuple has a repr() of its own.
+        yield "("
+        yield from _item_pieces(value)
+        yield ",)" if len(value) == 1 else ")"
+    else:
+        yield repr(value)
+
+
+def _item_pieces(items: Iterable[object]) -> Iterator[str]:
+    for index, item in enumerate(items):
+        if index > 0:
+            yield ", "
+        yield from _repr_pieces(item)
 
 
 def shortened(line: str, width: int) -> str:
@@ -57,21 +77,23 @@ def quote(*words: str | os.PathLike[str]) -> str:
 
 
 def _quote_word(word: str) -> str:
-    pieces = _UNPASTEABLE.split(word)
-    if len(pieces) == 1:
+    if not _UNPASTEABLE.search(word):
         return shlex.quote(word)
+    return "".join(_quote_piece(piece) for piece in _UNPASTEABLE.split(word) if piece)
+
+
+def _quote_piece(piece: str) -> str:
+    if not _UNPASTEABLE.match(piece):
+        return shlex.quote(piece)
     # $'\e' would be shorter, but dash doesn't know it.
-    return "".join(
-        "\"$(printf '" + "".join(f"\\{byte:03o}" for byte in os.fsencode(piece)) + "')\""
-        if index % 2
-        else shlex.quote(piece)
-        for index, piece in enumerate(pieces)
-        if piece
-    )
+    octal = "".join(f"\\{byte:03o}" for byte in os.fsencode(piece))
+    return f"\"$(printf '{octal}')\""
 
 
 def command_line(words: list[str], subfolder: str) -> str:
-    line = (f"cd {quote(subfolder)} && " if subfolder else "") + quote(*words)
+    line = quote(*words)
+    if subfolder:
+        line = f"cd {quote(subfolder)} && {line}"
     return f"$ {shortened(line, 2000)}"
 
 
@@ -81,7 +103,8 @@ def clip(data: bytes, lines: int) -> str:
     if len(data) <= 2 * size and data.count(b"\n") <= 2 * lines:
         return visible(decode(data))
     head = b"\n".join(data[:size].split(b"\n")[:lines])
-    tail = b"\n".join(data[max(len(head), len(data) - size) :].split(b"\n")[-lines - 1 :])
+    tail_start = max(len(head), len(data) - size)
+    tail = b"\n".join(data[tail_start:].split(b"\n")[-lines - 1 :])
     left_out = len(data) - len(head) - len(tail)
     return visible(f"{decode(head)}\n[... {left_out:,} bytes left out ...]\n{decode(tail)}")
 
@@ -91,7 +114,10 @@ def decode(data: bytes) -> str:
 
 
 def first_few(lines: Sequence[str], most: int = 20) -> list[str]:
-    return [*lines[:most], *([f"... and {len(lines) - most:,} more"] if len(lines) > most else [])]
+    shown = list(lines[:most])
+    if len(lines) > most:
+        shown.append(f"... and {len(lines) - most:,} more")
+    return shown
 
 
 def indented(lines: Iterable[str]) -> str:
@@ -99,7 +125,8 @@ def indented(lines: Iterable[str]) -> str:
 
 
 def counted(count: int, singular: str, plural: str = "") -> str:
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+    plural = plural or f"{singular}s"
+    return f"{count:,} {singular if count == 1 else plural}"
 
 
 def say(message: str, stream: TextIO | None = None) -> None:

@@ -46,16 +46,27 @@ def _load_json(text: str, source: str, lines_before: int | None) -> Any:
         line = text.split("\n")[error.lineno - 1]
         if lines_before is not None:
             cure = "; JSON Lines needs one whole value on each line"
+        elif _starts_with_a_whole_value(text):
+            cure = "; if it holds several values, read it as JSON Lines"
         else:
-            cure = "; if it holds several values, read it as JSON Lines" * (error.msg == "Extra data")
+            cure = ""
+        number = (lines_before or 0) + error.lineno
         raise ValueError(
-            f"{source}, line {(lines_before or 0) + error.lineno}, column {error.colno}: not valid JSON "
+            f"{source}, line {number}, column {error.colno}: not valid JSON "
             f"({error.msg}): {brief(line)}{cure}"
         ) from None
     except RecursionError:
         raise too_deep(source) from None
     except ValueError as error:  # Such as a number with too many digits.
         raise ValueError(f"{source} can't be read as JSON: {error}") from None
+
+
+def _starts_with_a_whole_value(text: str) -> bool:
+    try:
+        json.JSONDecoder().raw_decode(text.lstrip(" \t\n"))
+    except ValueError:
+        return False
+    return True
 
 
 def parse_yaml(data: bytes, source: str) -> Any:
@@ -93,9 +104,13 @@ def parse_yaml(data: bytes, source: str) -> Any:
 
 
 def _parts_of_node(node: Any) -> list[Any] | None:
-    if node is None or node.id == "scalar":
-        return node and plain_parts(node.value)
-    return node.value if node.id == "sequence" else [part for pair in node.value for part in pair]
+    if node is None:  # One of the parts that stand for a long text.
+        return None
+    if node.id == "scalar":
+        return plain_parts(node.value)
+    if node.id == "sequence":
+        return list(node.value)
+    return [part for pair in node.value for part in pair]
 
 
 def _refuse_constant(name: str) -> NoReturn:

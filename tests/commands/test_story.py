@@ -1,5 +1,6 @@
 """A kept sandbox tells what happened, and its failure can be brought about again."""
 
+import json
 import os
 import shutil
 
@@ -90,6 +91,21 @@ class Commands(CommandCase):
     def test_the_output_of_a_failed_check_stands_once(self):
         self.assertEqual(self.shown.count("[stdout]"), 1, self.shown)
         self.assertIn("AssertionError: expected exit code 0, got 1\n\n  $ sh -c", self.shown)
+
+    def test_that_holds_for_any_wording_of_the_log_and_for_a_record_of_version_0_2(self):
+        [repo] = self.kept()
+        files = [companion(repo) / "record.json", companion(repo) / "commands.log"]
+        originals = {file: file.read_text() for file in files}
+        for file, text in originals.items():
+            file.write_text(text.replace("[exit 1 after", "[status 1, took"))
+        self.assertEqual(self.kit("show").stdout.count("[stdout]"), 1)
+
+        for file, text in originals.items():
+            file.write_text(text)
+        record = record_of(repo)
+        del record["commands"][0]["last_line"]
+        (companion(repo) / "record.json").write_text(json.dumps(record))
+        self.assertEqual(self.kit("show").stdout.count("[stdout]"), 1)
 
     def test_a_variable_that_holds_the_tests_name_does_not_hide_it(self):
         self.write("test_deploy.py", SUITE.replace('"RUN": f"run-{os.getpid()}-x"', '"RUN": self.id()'))

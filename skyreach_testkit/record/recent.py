@@ -1,0 +1,52 @@
+"""The last commands of a sandbox, as the report of a failure shows them."""
+
+from dataclasses import dataclass
+
+from ..text.display import counted
+from .format import LOG
+
+_MOST_REPORTED = 20
+
+
+@dataclass
+class _Item:
+    """A command, or a note."""
+
+    command_line: str  # Empty for a note.
+    body: str
+    number: int | None  # In the record, if it is there.
+
+
+class RecentCommands:
+    """Holds the last few, and counts the earlier ones."""
+
+    def __init__(self) -> None:
+        self._items: list[_Item] = []
+        self._left_out = 0
+
+    def add(self, command_line: str, body: str, number: int | None = None) -> None:
+        self._items.append(_Item(command_line, body, number))
+        if len(self._items) > _MOST_REPORTED:
+            oldest = self._items.pop(0)
+            if oldest.command_line:
+                self._left_out += 1
+
+    def add_note(self, text: str) -> None:
+        self.add(command_line="", body=text)
+
+    def replace_body(self, number: int, body: str) -> None:
+        for item in self._items:
+            if item.number == number:
+                item.body = body
+
+    def transcript(self, shown_already: str) -> str:
+        repeats = [f"{item.command_line}\n{item.body}" in shown_already for item in self._items]
+        if all(repeats):
+            return ""
+        parts = []
+        if self._left_out:
+            parts.append(f"[{counted(self._left_out, 'earlier command')} in {LOG}]")
+        for item, is_repeat in zip(self._items, repeats, strict=True):
+            body = "[shown above]" if is_repeat else item.body
+            parts.append(f"{item.command_line}\n{body}".lstrip("\n"))
+        return "\n\n".join(parts)
