@@ -22,24 +22,29 @@ def _write(fd: int, data: bytes) -> None:
 
 
 def _read_stdin() -> bytes:
-    chunks = [b"."]
-    while chunks[-1]:
+    chunks: list[bytes] = []
+    while True:
         try:
-            chunks.append(posix.read(0, 1 << 16))
+            chunk = posix.read(0, 65536)
         except BlockingIOError:
             __import__("select").select([0], [], [])
+            continue
         except OSError:
             break
-    return b"".join(chunks[1:])
+        if not chunk:
+            break
+        chunks.append(chunk)
+    return b"".join(chunks)
 
 
 def _environment() -> dict[bytes, bytes]:
     # In the C locale Python adds LC_CTYPE to its own environment; /proc has the original.
     try:
         with open("/proc/self/environ", "rb") as file:
-            return dict(entry.split(b"=", 1) for entry in file.read().split(b"\0") if b"=" in entry[1:])
+            entries = file.read().split(b"\0")
     except OSError:
         return dict(posix.environ)
+    return dict(entry.split(b"=", 1) for entry in entries if b"=" in entry[1:])
 
 
 def _replay_on_stdin(data: bytes) -> None:
@@ -69,22 +74,26 @@ def main(address: str, name: str) -> None:
         connection.connect(address)
         with open(connection.fileno(), "rb", closefd=False) as answers:
             connection.sendall(marshal.dumps((name, args, cwd, env)))
-            answer = marshal.load(answers)
-            if answer[0] == "read":
-                stdin = _read_stdin() if connection.fileno() else b""
+            action, *details = marshal.load(answers)
+            if action == "read":
+                is_stdin_closed = connection.fileno() == 0
+                stdin = b"" if is_stdin_closed else _read_stdin()
                 connection.sendall(marshal.dumps(stdin))
-                answer = marshal.load(answers)
+                action, *details = marshal.load(answers)
     except (OSError, EOFError):
-        answer = ("reply", b"", f"stub {name!a}: its test has ended\n".encode(), 127)
+        action = "reply"
+        details = [b"", f"stub {name!a}: its test has ended\n".encode(), 127]
     connection.close()
 
     # Python ignores these, and the real program would inherit that.
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ):
         _signal.signal(number, _signal.SIG_DFL)
-    if answer[0] == "exec":
+    if action == "exec":
+        [program] = details
         if stdin:
             _replay_on_stdin(stdin)
-        posix.execve(answer[1], [answer[1], *args], env)
-    _write(1, answer[1])
-    _write(2, answer[2])
-    posix._exit(answer[3])
+        posix.execve(program, [program, *args], env)
+    stdout, stderr, exit_code = details
+    _write(1, stdout)
+    _write(2, stderr)
+    posix._exit(exit_code)

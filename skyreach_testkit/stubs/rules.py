@@ -1,5 +1,6 @@
 """Calls, replies, and the rules that lead from one to the other."""
 
+import inspect
 import os
 import re
 import sys
@@ -10,10 +11,22 @@ from pathlib import Path
 from ..text.arguments import as_bytes
 from ..text.display import brief
 
+ASYNC_HANDLER = (
+    "the handler is async, so it would never run: make it a plain function, which can call asyncio.run()"
+)
+
 
 @dataclass(frozen=True)
 class Call:
-    """One start of a stub. ``stdin`` is None unless the rule has ``read_stdin=True``."""
+    """One start of a stub, as ``Stub.calls`` lists it and as a handler is given it.
+
+    Bytes that aren't UTF-8 are surrogate-escaped, as by ``os.fsdecode``.
+
+    :param args: the arguments, without the program's name.
+    :param cwd: the caller's working directory.
+    :param env: the caller's environment. ``repr()`` leaves it out.
+    :param stdin: all of the input if the rule has ``read_stdin=True``, and otherwise None.
+    """
 
     args: list[str]
     cwd: Path
@@ -23,7 +36,14 @@ class Call:
 
 @dataclass(frozen=True)
 class Reply:
-    """What a stub prints, and how it exits."""
+    """What a stub prints, and how it exits. A handler returns one: ``Reply("done\\n")``.
+
+    :param stdout: text, which is written as UTF-8, or bytes. No newline is added.
+    :param stderr: the same, for stderr. It is written after ``stdout``.
+    :param exit_code: from 0 to 255.
+    :raises TypeError: if a stream is neither text nor bytes.
+    :raises ValueError: for any other exit code.
+    """
 
     stdout: str | bytes = ""
     stderr: str | bytes = ""
@@ -54,39 +74,69 @@ class Rule:
             raise ValueError(f"times must be 1 or more, or None for no limit, not {self.times!r}")
         if self.handler is not None and not callable(self.handler):
             raise TypeError(f"handler must be a function that takes a Call, not {brief(self.handler)}")
-        if (self.reply != Reply()) + (self.handler is not None) + bool(self.passthrough) > 1:
+        if inspect.iscoroutinefunction(self.handler) or inspect.isasyncgenfunction(self.handler):
+            raise TypeError(ASYNC_HANDLER)
+        if inspect.isgeneratorfunction(self.handler):
+            raise TypeError(
+                "the handler has a yield, so it would never run: make it return a Reply. "
+                "For replies in turn, add a rule with times=1 for each"
+            )
+        ways = [self.reply != Reply(), self.handler is not None, bool(self.passthrough)]
+        if ways.count(True) > 1:
             raise ValueError(
                 "a rule replies in one way: with stdout, stderr and exit_code; or handler; or passthrough"
             )
 
     def matches(self, args: Sequence[str]) -> bool:
-        positions = {0}  # Where the next expected argument may be.
-        for expected in self.expected:
-            if expected is ... and positions:
-                positions = set(range(min(positions), len(args) + 1))
-            else:
-                positions = {at + 1 for at in positions if at < len(args) and _is_match(expected, args[at])}
-        return bool(positions)
+        return starts_with(args, self.expected)
+
+    def covers(self, other: "Rule") -> bool:
+        """Whether this is sure to match each call that the other matches."""
+        ours = list(self.expected)
+        while ours and ours[-1] is ...:
+            ours.pop()
+        if len(ours) > len(other.expected):
+            return False
+        return all(_covers(wide, narrow) for wide, narrow in zip(ours, other.expected, strict=False))
 
     def __str__(self) -> str:
-        arguments = ", ".join("..." if expected is ... else brief(expected) for expected in self.expected)
-        return f"on({arguments})" + (f", used {self.used} of {self.times} times" if self.times else "")
+        if self.times is None:
+            return as_written(self.expected)
+        return f"{as_written(self.expected)}, used {self.used} of {self.times} times"
+
+
+def as_written(expected: Sequence[object]) -> str:
+    arguments = ["..." if each is ... else brief(each) for each in expected]
+    return f"on({', '.join(arguments)})"
+
+
+def starts_with(args: Sequence[str], expected: Sequence[object]) -> bool:
+    positions = {0}  # Where the next expected argument may be.
+    for each in expected:
+        if each is ...:
+            positions = set(range(min(positions), len(args) + 1))
+        else:
+            positions = {at + 1 for at in positions if at < len(args) and _is_match(each, args[at])}
+        if not positions:
+            return False
+    return True
 
 
 def choose(rules: Sequence[Rule], args: Sequence[str]) -> Rule | None:
     """The first limited rule that has a use left, else the latest unlimited one."""
     limited = [rule for rule in rules if rule.times is not None and rule.used < rule.times]
     unlimited = [rule for rule in reversed(rules) if rule.times is None]
-    return next((rule for rule in (*limited, *unlimited) if rule.matches(args)), None)
+    for rule in limited + unlimited:
+        if rule.matches(args):
+            return rule
+    return None
 
 
 def _checked_argument(expected: object) -> object:
     if isinstance(expected, (str, bytes, os.PathLike)):
         return os.fsdecode(expected)
-    # Whoever passes ANY has imported it.
-    wildcards = (..., getattr(sys.modules.get("unittest.mock"), "ANY", ...))
     is_pattern = isinstance(expected, re.Pattern) and isinstance(expected.pattern, str)
-    if is_pattern or any(expected is wildcard for wildcard in wildcards):
+    if is_pattern or expected is ... or _is_any(expected):
         return expected
     raise TypeError(
         f"on() takes each argument by itself, as a string, a compiled pattern, ANY or ..., "
@@ -94,5 +144,22 @@ def _checked_argument(expected: object) -> object:
     )
 
 
+def _is_any(expected: object) -> bool:
+    mock = sys.modules.get("unittest.mock")  # Whoever passes ANY has imported it.
+    return mock is not None and expected is mock.ANY
+
+
 def _is_match(expected: object, argument: str) -> bool:
-    return bool(expected.search(argument)) if isinstance(expected, re.Pattern) else expected == argument
+    if isinstance(expected, re.Pattern):
+        return expected.search(argument) is not None
+    return expected == argument
+
+
+def _covers(wide: object, narrow: object) -> bool:
+    if wide is ... or narrow is ...:
+        return wide is narrow
+    if _is_any(narrow):  # It equals everything.
+        return _is_any(wide)
+    if isinstance(narrow, str):
+        return _is_match(wide, narrow)
+    return wide == narrow

@@ -1,6 +1,7 @@
 """Installs a sandbox's stubs and answers their calls, over a Unix socket."""
 
 import contextlib
+import inspect
 import io
 import marshal
 import os
@@ -19,9 +20,10 @@ from ..system import clocks
 from ..system.writing import require_executable, write_file
 from ..text.arguments import as_bytes, as_program_name
 from ..text.display import brief, first_few, quote
-from .rules import Call, Reply, Rule
+from .rules import ASYNC_HANDLER, Call, Reply, Rule
 from .stub import Stub, WarnAtEnd
 
+# What client.py acts on: ("read",), ("exec", program) or ("reply", stdout, stderr, exit code).
 _Answer = tuple[str | bytes | int, ...]
 
 
@@ -49,7 +51,8 @@ class StubServer:
         self._acceptor.start()
 
     def stub(self, name: str) -> Stub:
-        if as_program_name(name, "a stub") not in self.stubs:
+        name = as_program_name(name, "a stub")
+        if name not in self.stubs:
             path = Path(self.folder, name)
             write_file(str(path), self._script(name), 0o755)
             require_executable(str(path))
@@ -69,8 +72,10 @@ class StubServer:
     def take_problems(self) -> str:
         """Unmatched calls and failed handlers that nobody has been told of yet."""
         self._wait_for_answers()  # After a detached launch, a handler may be about to fail.
-        problems, self._problems = self._problems, []
-        return "\n\n".join(first_few(list(dict.fromkeys(problems)), 5))
+        problems = self._problems
+        self._problems = []
+        distinct = list(dict.fromkeys(problems))
+        return "\n\n".join(first_few(distinct, 5))
 
     def close(self) -> None:
         self._closing = True
@@ -108,7 +113,8 @@ class StubServer:
 
     def _answer(self, connection: socket.socket, messages: io.BufferedReader) -> _Answer:
         name, raw_args, cwd, raw_env = marshal.load(messages)
-        stub, args = self.stubs[name], list(map(os.fsdecode, raw_args))
+        stub = self.stubs[name]
+        args = [os.fsdecode(arg) for arg in raw_args]
         rule = stub._take_rule(args)
         env = {os.fsdecode(key): os.fsdecode(value) for key, value in raw_env.items()}
         stdin = None
@@ -123,7 +129,9 @@ class StubServer:
             stub._record(call)
         if rule is None:
             return _encoded(Reply(stderr=f"stub: no rule matches {quote(name, *args)}\n", exit_code=127))
-        return self._pass_through(name, call) if rule.passthrough else _encoded(self._reply(name, rule, call))
+        if rule.passthrough:
+            return self._pass_through(name, call)
+        return _encoded(self._reply(name, rule, call))
 
     def _pass_through(self, name: str, call: Call) -> _Answer:
         folders = self._context.search_path(call.env.get("PATH", os.defpath))
@@ -140,6 +148,9 @@ class StubServer:
             return rule.reply
         try:
             reply = rule.handler(call)
+            if inspect.iscoroutine(reply):
+                reply.close()  # Or Python would add a warning of its own.
+                raise TypeError(ASYNC_HANDLER)
             if reply is not None and not isinstance(reply, Reply):
                 raise TypeError(f"a handler must return a Reply or None, not {brief(reply)}")
         except BaseException:

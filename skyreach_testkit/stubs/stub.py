@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import TypeAlias
 
 from ..process.runner import checked_timeout
 from ..text.display import counted, first_few, indented, quote
+from .mistakes import Spot, hidden_rule, misspelt_name, misspelt_rule
 from .rules import Call, Reply, Rule, choose
 
 __unittest = True
@@ -19,7 +21,15 @@ WarnAtEnd: TypeAlias = Callable[[Callable[[], str]], None]
 
 
 class Stub:
-    """An executable that stands first on the commands' ``PATH`` and answers by rules."""
+    """An executable that stands first on the commands' ``PATH``, and answers by the rules that ``on`` adds.
+
+    ``sandbox.stub(name)`` makes one. A call that no rule matches exits 127 and fails the test. The stub comes
+    before an alias of its name. An absolute path, a built-in of a shell, such as ``echo``, and a program that
+    sets its own ``PATH`` all pass it by, so before trusting an empty ``calls``, see one call arrive.
+
+    :ivar path: The executable, for a setting such as ``EDITOR``.
+    :ivar calls: Each ``Call`` so far, in order, whether or not a rule matched it.
+    """
 
     def __init__(self, path: Path, timeout: Callable[[], float | None], warn_at_end: WarnAtEnd) -> None:
         self.path = path
@@ -27,7 +37,10 @@ class Stub:
         self._timeout = timeout
         self._warn_at_end = warn_at_end
         self._rules: list[Rule] = []
+        self._last_spot: Spot | None = None
+        self._written_together: list[Rule] = []  # The latest rules, each right after the one before.
         self._changed = threading.Condition()
+        warn_at_end(lambda: misspelt_name(path.name, self.calls))
 
     def on(
         self,
@@ -40,25 +53,87 @@ class Stub:
         passthrough: bool = False,
         read_stdin: bool = False,
     ) -> Stub:
-        """Add a rule for calls whose arguments start with ``args``."""
+        """Add a rule for calls whose arguments start with ``args``, and return the stub::
+
+            git.on(passthrough=True).on("push", exit_code=1, times=1)
+
+        Rules with ``times`` are used first, in the order given. Then the latest rule that matches is, so
+        write the most general one first. A rule replies in one way: with ``stdout``, ``stderr`` and
+        ``exit_code``, with a ``handler``, or by ``passthrough``.
+
+        At the test's end there is a ``SandboxWarning`` if ``times`` wasn't used up, if the rule hides one
+        that was added right before it, or if it missed its call because several words were one string.
+
+        :param args: one for each argument, without the program's name: a string or path, a compiled pattern
+            (searched for), ``unittest.mock.ANY``, or ``...`` for any run of arguments. With none, all match.
+        :param stdout: what the stub prints, as text or bytes.
+        :param stderr: what it prints to stderr.
+        :param exit_code: from 0 to 255.
+        :param times: how many calls the rule answers. Without it there is no limit.
+        :param handler: a plain function that takes the ``Call``, and returns a ``Reply``, or None for an
+            empty success. It runs in the test's process, on a thread for each call. If it raises, the test
+            fails.
+        :param passthrough: run the real program of this name, and still note the call.
+        :param read_stdin: read the input to its end first, for ``Call.stdin``. Otherwise it is left unread.
+        :raises TypeError: for an argument of another type, or a handler that is async or a generator.
+        :raises ValueError: for a bad ``times`` or ``exit_code``, or more than one way to reply.
+        """
         rule = Rule(args, Reply(stdout, stderr, exit_code), times, handler, passthrough, read_stdin)
+        name = self.path.name
+        caller = sys._getframe(1)
+        spot = Spot(caller.f_code, caller.f_lineno, caller.f_lasti)
         with self._changed:
+            if self._last_spot is None or not spot.comes_right_after(self._last_spot):
+                self._written_together = []
+            hidden = hidden_rule(name, rule, self._written_together)
+            self._last_spot = spot
+            self._written_together.append(rule)
             self._rules.append(rule)
-        if times is not None:
+        if hidden:
+            self._warn(hidden)
+        if times is True:
+            self._warn("times=True is taken for times=1. Give a number, or leave it out for no limit.")
+        if times is None:
+            self._warn_at_end(lambda: misspelt_rule(name, rule, self.calls))
+        else:
             self._warn_at_end(lambda: self._describe_unused(rule))
         return self
 
     def wait_for_calls(self, count: int, timeout: float | EllipsisType | None = ...) -> list[Call]:
-        """Wait until there have been at least ``count`` calls, and return all so far."""
+        """Wait for calls from a program that runs in the background, and return all the calls so far.
+
+        Their handlers may still be running.
+
+        :param count: the least number of calls, counted from the stub's making. 0 checks nothing, and so
+            gives a ``SandboxWarning``.
+        :param timeout: in seconds, or None for no limit. The default is the sandbox's.
+        :raises AssertionError: if there are fewer by then. It lists those that came.
+        :raises ValueError: if ``count`` is negative.
+        """
+        if count < 0:
+            raise ValueError(f"count must be 1 or more, not {count!r}: give the number of calls to wait for")
+        if count == 0:
+            self._warn(
+                "wait_for_calls(0) returns at once, whatever the calls are. To check that there are none, "
+                "wait for the program's end, and compare the stub's calls with []."
+            )
         timeout = checked_timeout(timeout, self._timeout())
         with self._changed:
             if self._changed.wait_for(lambda: len(self.calls) >= count, timeout):
                 return list(self.calls)
-            seen = first_few([quote(self.path.name, *call.args) for call in self.calls])
-            raise AssertionError(
+            message = (
                 f"expected {counted(count, 'call')} of the stub {self.path.name!r} within {timeout:g} s, "
-                f"got {len(self.calls)}" + (f":\n{indented(seen)}" if seen else "")
+                f"got {len(self.calls)}"
             )
+            if self.calls:
+                message += f":\n{self._listed_calls()}"
+            raise AssertionError(message)
+
+    def _warn(self, message: str) -> None:
+        self._warn_at_end(lambda: message)
+
+    def _listed_calls(self) -> str:
+        return indented(first_few([quote(self.path.name, *call.args) for call in self.calls]))
 
     def _take_rule(self, args: list[str]) -> Rule | None:
         with self._changed:
@@ -75,8 +150,7 @@ class Stub:
     def _describe_unused(self, rule: Rule) -> str:
         if rule.used == rule.times:
             return ""
-        seen = first_few([quote(self.path.name, *call.args) for call in self.calls])
-        calls = f"Its calls:\n{indented(seen)}" if seen else "It was never called."
+        calls = f"Its calls:\n{self._listed_calls()}" if self.calls else "It was never called."
         return (
             f"a rule of the stub {self.path.name!r} wasn't used up: {rule}\n{calls}\n"
             "Lower times= to the number of calls that the program should make, or leave it out."

@@ -25,8 +25,10 @@ class Rules(ScratchCase):
             (("a", ..., "b", "c"), [["a", "b", "x", "b", "c"]], [["a", "b", "x", "c"], ["b", "c"]]),
             ((Path("a/b"), b"\xff"), [["a/b", "\udcff"]], [["a/b", "x"]]),
         ]
+        for number in range(len(table)):
+            self.box.stub(f"t{number}").on(stdout="miss")
         for number, (expected, hits, misses) in enumerate(table):
-            self.box.stub(f"t{number}").on(stdout="miss").on(*expected, stdout="hit")
+            self.box.stub(f"t{number}").on(*expected, stdout="hit")
             for args in hits + misses:
                 with self.subTest(expected=expected, args=args):
                     result = self.box.run([f"t{number}", *args])

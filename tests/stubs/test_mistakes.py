@@ -1,0 +1,188 @@
+"""A stub that is written wrongly fails or warns, and its careful twin is silent."""
+
+import contextlib
+import functools
+import inspect
+import io
+import re
+import warnings
+from unittest.mock import ANY
+
+from skyreach_testkit import Reply, SandboxWarning
+from tests.support import ScratchCase
+
+
+class MistakeCase(ScratchCase):
+    @contextlib.contextmanager
+    def warning(self, *patterns, **settings):
+        """A sandbox that ends with one warning for each pattern, and no other."""
+        with warnings.catch_warnings(record=True) as self.caught:
+            warnings.simplefilter("always", SandboxWarning)
+            with self.new_sandbox(**settings) as box:
+                yield box
+        messages = [str(each.message) for each in self.caught if each.category is SandboxWarning]
+        self.assertEqual(len(messages), len(patterns), messages)
+        for message, pattern in zip(messages, patterns, strict=True):
+            self.assertRegex(message, pattern)
+
+    def silence(self, **settings):
+        return self.warning(**settings)
+
+    @contextlib.contextmanager
+    def failure(self, pattern, **settings):
+        with (
+            contextlib.redirect_stderr(io.StringIO()),
+            self.assertRaisesRegex(AssertionError, pattern),
+            self.new_sandbox(**settings) as box,
+        ):
+            yield box
+
+
+class HiddenRules(MistakeCase):
+    def test_a_general_rule_that_is_written_last_warns_at_its_line(self):
+        with self.warning(r"(?s)on\('push'\) of the stub 'tool' can never.*later on\(\).*general") as box:
+            tool = box.stub("tool")
+            tool.on("push", exit_code=1)
+            tool.on("pull", times=1)
+            tool.on(stdout="fine")
+            line = inspect.currentframe().f_lineno - 1
+            self.assertEqual(box.run(["sh", "-c", "tool pull; tool push"], check=True).stdout, "fine")
+        self.assertEqual((self.caught[0].filename, self.caught[0].lineno), (__file__, line))
+
+    def test_it_fails_a_strict_test(self):
+        with self.failure("can never answer", strict=True) as box:
+            box.stub("tool").on("push", exit_code=1).on("push")
+
+    def test_which_rules_hide_which(self):
+        version = re.compile(r"v\d")
+        for earlier, later, hides in [
+            (["a"], ["a"], True),
+            (["a", "b"], ["a"], True),
+            (["a"], ["a", ...], True),
+            (["a"], [ANY], True),
+            ([ANY], [ANY], True),
+            (["v1"], [version], True),
+            ([version], [version], True),
+            ([version], [ANY], True),
+            ([..., "a", "b"], [..., "a"], True),
+            ([], ["a"], False),
+            (["a"], ["b"], False),
+            (["a"], ["a", "b"], False),
+            (["a", "b"], ["a", "c"], False),
+            ([ANY], ["a"], False),
+            ([ANY], [version], False),
+            ([version], ["v1"], False),
+            ([...], [ANY], False),
+            ([..., "a"], [ANY, "a"], False),
+        ]:
+            expected = ["can never answer"] if hides else []
+            with self.subTest(earlier=earlier, later=later), self.warning(*expected) as box:
+                box.stub("tool").on(*earlier).on(*later)
+
+    def test_times_on_either_rule_is_silent(self):
+        with self.silence() as box:
+            box.stub("first").on("push", stdout="a", times=1).on("push", stdout="b")
+            box.stub("second").on("push", stdout="d").on("push", stdout="c", times=1)
+            script = "first push; first push; second push; second push"
+            self.assertEqual(box.run(["sh", "-c", script]).stdout, "abcd")
+
+    def test_replacing_a_rule_on_purpose_is_silent(self):
+        def usual_rules(stub):
+            stub.on("status")
+            stub.on("push")
+
+        with self.silence() as box:
+            by_a_helper = box.stub("a")
+            usual_rules(by_a_helper)
+            usual_rules(by_a_helper)
+            by_a_helper.on(exit_code=1)
+
+            in_steps = box.stub("b").on("push", exit_code=1)
+            box.run(["true"])
+            in_steps.on("push")
+
+            in_a_loop = box.stub("c")
+            for code in (0, 1):
+                in_a_loop.on(exit_code=code)
+
+            box.run([box.stub("d").on(stdout="used").path])
+            box.stub("d").on()
+
+
+class Spelling(MistakeCase):
+    def test_a_rule_that_misses_its_call_for_another_rule_to_answer(self):
+        for words in (["push origin"], ["tool", "push", "origin"], ["tool push", "origin"]):
+            with self.subTest(words), self.warning(r"  tool push origin\n.*: on\('push', 'origin'\)") as box:
+                box.stub("tool").on().on(*words, exit_code=1)
+                box.run(["tool", "push", "origin"], check=True)
+
+    def test_an_argument_with_a_space_and_a_rule_that_is_not_needed_are_silent(self):
+        with self.silence() as box:
+            tool = box.stub("tool").on()
+            tool.on("-m", "two words", stdout="met").on("-m", "other words").on("pull").on("tool")
+            self.assertEqual(box.run(["tool", "-m", "two words"]).stdout, "met")
+            box.run(["tool", "-m", "two", "words"])
+
+    def test_a_name_with_arguments_leaves_the_real_program_to_run(self):
+        with self.warning(r"stub\('ls'\)\.on\('-l'\)") as box:
+            listing = box.stub("ls -l").on(exit_code=1)
+            box.run(["ls", "-l"], check=True)
+            self.assertEqual(listing.calls, [])
+
+    def test_a_programs_name_may_have_a_space(self):
+        with self.silence() as box:
+            box.stub("Some Browser")
+            box.run([box.stub("ls helper").on().path])
+
+
+class Numbers(MistakeCase):
+    def test_waiting_for_no_calls_checks_nothing(self):
+        with self.warning(r"wait_for_calls\(0\) returns at once") as box:
+            tool = box.stub("tool").on()
+            box.run(["tool"])
+            self.assertEqual(len(tool.wait_for_calls(0)), 1)
+            self.assertRaisesRegex(ValueError, "1 or more, not -1", tool.wait_for_calls, -1)
+
+    def test_true_is_one_time(self):
+        with self.warning("times=True is taken for times=1") as box:
+            box.stub("tool").on(stdout="a", times=True).on(stdout="b")
+            self.assertEqual(box.run(["sh", "-c", "tool; tool"]).stdout, "ab")
+
+    def test_one_of_each_is_silent(self):
+        with self.silence() as box:
+            tool = box.stub("tool").on(times=1)
+            box.run(["tool"])
+            tool.wait_for_calls(1)
+
+
+async def async_handler(call):
+    return Reply("never")
+
+
+class Handlers(MistakeCase):
+    def test_one_that_could_never_run_is_refused_although_nothing_calls_it(self):
+        def generator(call):
+            yield Reply()
+
+        async def async_generator(call):
+            yield Reply()
+
+        tool = self.sandbox().stub("tool")
+        for handler in (async_handler, functools.partial(async_handler), async_generator):
+            self.assertRaisesRegex(TypeError, "is async.*plain function", tool.on, handler=handler)
+        self.assertRaisesRegex(TypeError, "has a yield", tool.on, handler=generator)
+
+    def test_one_that_returns_a_coroutine_fails_with_the_same_cure(self):
+        with self.failure("is async.*plain function") as box:
+            box.stub("tool").on(handler=lambda call: async_handler(call))
+            box.run(["tool"])
+
+
+class Aliases(MistakeCase):
+    def test_no_alias_passes_a_stub_by(self):
+        with self.silence(aliases={"tool": ["echo", "real"], "short": ["ls", "-l"]}) as box:
+            self.assertEqual(box.run(["tool"]).stdout, "real\n")
+            box.stub("tool").on(stdout="stub ")
+            box.stub("ls").on("-l", stdout="listed")
+            self.assertEqual(box.run(["sh", "-c", "tool; short"]).stdout, "stub listed")
+            self.assertEqual(box.run(["tool"]).stdout, "stub ")
