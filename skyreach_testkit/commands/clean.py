@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections import Counter
+from dataclasses import dataclass
 
 from ..record.reader import read_record
 from ..storage.base import CACHES, SENTINEL, has_sentinel, is_suite_folder, lock_base
@@ -17,6 +17,17 @@ from .common import base_of, full_name, readable_size
 from .kept import age_in_seconds, is_build, size_in_bytes
 
 _MANY = 50
+_ERASE_LINE = "\r\x1b[K"
+
+
+@dataclass
+class _Tally:
+    """What one run has done so far."""
+
+    removed: int = 0
+    bytes_freed: int = 0
+    is_anything_stuck: bool = False
+    needs_force: bool = False
 
 
 def run(options: argparse.Namespace) -> int:
@@ -31,42 +42,49 @@ def run(options: argparse.Namespace) -> int:
             "Check --base and TEST_REPO_BASE"
         )
     places = [place for place in sweep.removable_places(base) if age_in_seconds(place) >= options.older_than]
-    tally: Counter[str] = Counter()
+    tally = _Tally()
     builds = list(filter(is_build, places))
     gone = _clean_all([place for place in places if place not in builds], options, tally)
-    # A build stays for as long as a sandbox that used it does.
-    staying = set(sweep.removable_places(base)).difference(gone, builds) if builds else ()
-    needed = {name for place in staying for name in read_record(place).builds}
-    _clean_all([place for place in builds if place.name not in needed], options, tally)
+    if builds:
+        # A build stays for as long as a sandbox that used it does.
+        staying = set(sweep.removable_places(base)).difference(gone, builds)
+        needed = {name for place in staying for name in read_record(place).builds}
+        _clean_all([place for place in builds if place.name not in needed], options, tally)
     _clean_caches(base, options, tally)
-    if not options.dry_run:
+
+    sandboxes = counted(tally.removed, "sandbox", "sandboxes")
+    size = readable_size(tally.bytes_freed)
+    if options.dry_run:
+        print(f"Would remove {sandboxes}, freeing {size}.")
+    else:
         sweep.remove_empty_suites(base, force=options.force)
-
-    sandboxes = counted(tally["removed"], "sandbox", "sandboxes")
-    verbs = ("Would remove", "freeing") if options.dry_run else ("Removed", "freed")
-    print(f"{verbs[0]} {sandboxes}, {verbs[1]} {readable_size(tally['bytes'])}.")
-    if tally["unknown"]:
+        print(f"Removed {sandboxes}, freed {size}.")
+    if tally.needs_force:
         say("File locks don't work here. When no test is running, add --force to remove the rest.")
-    return 1 if tally["unknown"] or tally["stuck"] else 0
+    return 1 if tally.needs_force or tally.is_anything_stuck else 0
 
 
-def _clean_all(places: list[Place], options: argparse.Namespace, tally: Counter[str]) -> list[Place]:
+def _clean_all(places: list[Place], options: argparse.Namespace, tally: _Tally) -> list[Place]:
     """Return those that were removed."""
     # On a terminal, thousands of names would only scroll past.
     as_progress = len(places) > _MANY and sys.stderr.isatty() and not options.dry_run
-    quiet, gone = as_progress and sys.stdout.isatty(), []
+    quiet = as_progress and sys.stdout.isatty()
+    gone = []
     for number, place in enumerate(places, 1):
-        before = tally["removed"]
+        removed_before = tally.removed
         if lines := _clean_one(place, options, tally, quiet=quiet):
-            print("\r\x1b[K" * quiet + "\n".join(lines), flush=quiet)
-        gone += [place] * (tally["removed"] - before)
-        if as_progress and (number % 10 == 0 or number == len(places)):
-            end = "\n" * (number == len(places))
-            print(f"\rCleaning: {number:,} of {len(places):,}", end=end, file=sys.stderr)
+            if quiet:
+                print(_ERASE_LINE, end="")
+            print("\n".join(lines), flush=quiet)
+        if tally.removed > removed_before:
+            gone.append(place)
+        is_last = number == len(places)
+        if as_progress and (number % 10 == 0 or is_last):
+            print(f"\rCleaning: {number:,} of {len(places):,}", end="\n" if is_last else "", file=sys.stderr)
     return gone
 
 
-def _clean_caches(base: str, options: argparse.Namespace, tally: Counter[str]) -> None:
+def _clean_caches(base: str, options: argparse.Namespace, tally: _Tally) -> None:
     folder = f"{base}/{CACHES}"
     with lock_base(base):
         if not is_suite_folder(folder) or wall_ns() / 10**9 - os.stat(folder).st_mtime < options.older_than:
@@ -77,13 +95,15 @@ def _clean_caches(base: str, options: argparse.Namespace, tally: Counter[str]) -
                 return
             size = size_in_bytes(folder)
             problems = [] if options.dry_run else empty_caches(base)
-    tally.update(stuck=len(problems), bytes=size)
-    done = f"{'would remove' if options.dry_run else 'removed'} the caches ({readable_size(size)})"
-    reasons = indented(map(one_line, first_few(problems)))
-    print(f"could not remove the caches:\n{reasons}" if problems else done)
+    tally.bytes_freed += size
+    if problems:
+        tally.is_anything_stuck = True
+        print(f"could not remove the caches:\n{_listed(problems)}")
+    else:
+        print(_removed("the caches", size, options))
 
 
-def _clean_one(place: Place, options: argparse.Namespace, tally: Counter[str], *, quiet: bool) -> list[str]:
+def _clean_one(place: Place, options: argparse.Namespace, tally: _Tally, *, quiet: bool) -> list[str]:
     name = one_line(full_name(place))
     with sweep.claimed(place) as state:
         if state == "gone":
@@ -91,15 +111,24 @@ def _clean_one(place: Place, options: argparse.Namespace, tally: Counter[str], *
         if state == "in use":
             return [f"skipped {name}: in use"]
         if state == "unknown" and not options.force:
-            tally["unknown"] += 1
+            tally.needs_force = True
             return [f"skipped {name}: can't tell whether it is in use"]
         size = size_in_bytes(place.repo, place.companion)
         # Where the test may still be alive, its processes are left to it.
         ended = sweep.end_orphans(place) if state == "free" and not options.dry_run else []
         problems = [] if options.dry_run else remove(place)
     if problems:
-        tally["stuck"] += 1
-        return [*ended, f"could not remove all of {name}:", indented(map(one_line, first_few(problems)))]
-    tally.update(removed=1, bytes=size)
-    done = f"{'would remove' if options.dry_run else 'removed'} {name} ({readable_size(size)})"
-    return ended if quiet else [*ended, done]
+        tally.is_anything_stuck = True
+        return [*ended, f"could not remove all of {name}:", _listed(problems)]
+    tally.removed += 1
+    tally.bytes_freed += size
+    return ended if quiet else [*ended, _removed(name, size, options)]
+
+
+def _removed(what: str, size: int, options: argparse.Namespace) -> str:
+    verb = "would remove" if options.dry_run else "removed"
+    return f"{verb} {what} ({readable_size(size)})"
+
+
+def _listed(problems: list[str]) -> str:
+    return indented(map(one_line, first_few(problems)))

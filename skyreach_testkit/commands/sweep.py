@@ -37,8 +37,10 @@ def claimed(place: Place) -> Iterator[Literal["free", "gone", "in use", "unknown
             yield "gone"
         elif held is False:
             yield "in use"
+        elif held is None or os.path.exists(f"{place.companion}/{base.UNLOCKED}"):
+            yield "unknown"
         else:
-            yield "free" if held and not os.path.exists(f"{place.companion}/{base.UNLOCKED}") else "unknown"
+            yield "free"
 
 
 def end_orphans(place: Place) -> list[str]:

@@ -21,12 +21,14 @@ from .place import Place
 
 SENTINEL = ".skyreach-test-root"
 BARRIER = ".git"
-CACHES, PYTHON_CACHE = ".caches", "python"
+CACHES = ".caches"
+PYTHON_CACHE = "python"
 STAGING_PREFIX = ".skyreach-staging-"
 # Written into the companion of a sandbox whose owner could not lock it.
 UNLOCKED = "unlocked"
 
-_BASE_TEXT = b"This is a base: skyreach_testkit makes and deletes sandboxes in its own subfolders here.\n"
+_BASE_MARK = b"This is a base"  # Tells a base's sentinel from a suite's, so it is part of the stored layout.
+_BASE_TEXT = _BASE_MARK + b": skyreach_testkit makes and deletes sandboxes in its own subfolders here.\n"
 _SUITE_TEXT = b"skyreach_testkit made this folder, and may delete the sandboxes in it.\n"
 _BARRIER_TEXT = b"gitdir: this-sandbox-has-no-git-repository/pass-init_git=True\n"
 # With "*", tools like ripgrep would ignore the files in the sandboxes too.
@@ -51,7 +53,7 @@ def is_suite_folder(folder: str) -> bool:
         return False
     try:
         with open(f"{folder}/{SENTINEL}", "rb", buffering=0) as sentinel:
-            return not sentinel.read(len(_BASE_TEXT)).startswith(b"This is a base")
+            return sentinel.read(len(_BASE_MARK)) != _BASE_MARK
     except OSError:
         return False
 
@@ -101,9 +103,9 @@ def allocate(given_base: str, suite: str, title: str, deepest: int) -> tuple[Pla
             _create_base(base)
         with lock_base(base) as sentinel:
             _mend_ignore_file(base)
-            suite = _suite_folder(base, names[0])
+            suite = _suite_folder(base, names.suite)
             while True:
-                place = Place(base, suite, f"{names[1]}-{_next_stamp(sentinel.fd):013}")
+                place = Place(base, suite, f"{names.slug}-{_next_stamp(sentinel.fd):013}")
                 if lease := _claim(place):
                     return place, lease
     except OSError as error:
@@ -155,7 +157,7 @@ def _holds(path: str, text: bytes) -> bool:
 def _suite_folder(base: str, wanted: str) -> str:
     for number in itertools.count(1):
         suffix = f"-{number}" if number > 1 else ""
-        name = wanted[: max(len(wanted) + 2 - len(suffix), 1)] + suffix
+        name = wanted[: max(len(wanted) + naming.SPARE - len(suffix), 1)] + suffix
         folder = f"{base}/{name}"
         if not os.path.lexists(folder):
             _create_suite_folder(base, folder)
@@ -167,16 +169,23 @@ def _suite_folder(base: str, wanted: str) -> str:
 
 def _settle_barrier(base: str, suite_folder: str) -> None:
     """It keeps git and the resolver from climbing, but makes other tools believe in a repository."""
-    barrier, real = f"{suite_folder}/{BARRIER}", os.path.realpath(base)
-    ends = [at for at, character in enumerate(f"{real}/") if character == "/"]
-    markers = (*_PROJECT_MARKERS, "HEAD")  # The last is a bare repository's.
-    if any(os.access(f"{real[:end]}/{marker}", os.F_OK) for end in reversed(ends) for marker in markers):
+    barrier = f"{suite_folder}/{BARRIER}"
+    if _is_in_a_project(os.path.realpath(base)):
         if not os.path.lexists(barrier):
             with contextlib.suppress(FileExistsError):
                 write_file(barrier, _BARRIER_TEXT, 0o644)
     elif _holds(barrier, _BARRIER_TEXT):
         with contextlib.suppress(FileNotFoundError):
             os.unlink(barrier)
+
+
+def _is_in_a_project(folder: str) -> bool:
+    markers = (*_PROJECT_MARKERS, "HEAD")  # The last is a bare repository's.
+    while not any(os.access(os.path.join(folder, marker), os.F_OK) for marker in markers):
+        if folder == "/":
+            return False
+        folder = os.path.dirname(folder)
+    return True
 
 
 def _create_suite_folder(base: str, folder: str) -> None:
@@ -209,11 +218,14 @@ def _next_stamp(sentinel: int) -> int:
     with _stamp_lock:
         # A name has exactly 13 digits, even on a machine whose clock is far off.
         now = clocks.wall_ns() // 10**6 % (10**13 - _MOST_DRIFT_MS)
-        earlier = (os.fstat(sentinel).st_mtime_ns // 10**6, _last_stamp)
-        _last_stamp = max(now, *(stamp + 1 if stamp < now + _MOST_DRIFT_MS else 0 for stamp in earlier))
+        stamp = now
+        for earlier in (os.fstat(sentinel).st_mtime_ns // 10**6, _last_stamp):
+            if earlier < now + _MOST_DRIFT_MS:
+                stamp = max(stamp, earlier + 1)
+        _last_stamp = stamp
         with contextlib.suppress(OSError):
-            os.utime(sentinel, ns=(_last_stamp * 10**6,) * 2)
-        return _last_stamp
+            os.utime(sentinel, ns=(stamp * 10**6, stamp * 10**6))
+        return stamp
 
 
 def _claim(place: Place) -> Lock | None:

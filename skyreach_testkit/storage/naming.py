@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from typing import NamedTuple
 
 # Windows stops at 260, and programs add paths of their own.
 PATH_LIMIT = 180
@@ -10,26 +11,34 @@ BUILDS = "builds"  # The suite of what build_once makes.
 REPO_NAME = re.compile(r"[a-z0-9][a-z0-9._-]*-([0-9]{13})")
 
 _STAMP = len("-1758158762762")
-_LONGEST_SUITE, _LONGEST_SLUG = 40, 60
+_LONGEST_SUITE = 40
+_LONGEST_SLUG = 60
 # Room for the "-2" that a suite gets when a stranger has its name.
-_SPARE = 2
+SPARE = 2
 _DEVICE_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 
 
-def fit(base: str, suite: str, title: str, deepest: int) -> tuple[str, str] | None:
-    """Return the suite folder's name and the slug, or None if not even one letter of each fits.
+class Names(NamedTuple):
+    """A suite folder's name, and the part of a repo's name that comes before its stamp."""
+
+    suite: str
+    slug: str
+
+
+def fit(base: str, suite: str, title: str, deepest: int) -> Names | None:
+    """Return the names, or None if not even one letter of each fits.
 
     ``deepest`` is the most that any path adds to the repo's.
     """
     suite = _slug(suite, "[^a-z0-9.]+")[:_LONGEST_SUITE] or "suite"
     slug = _slug(title, "[^a-z0-9]+")[:_LONGEST_SLUG] or "test"
-    room = PATH_LIMIT - 1 - len(f"{base}//") - _SPARE - _STAMP - deepest
+    room = PATH_LIMIT - 1 - len(f"{base}//") - SPARE - _STAMP - deepest
     if room < 2:
         return None
     suite = suite[: max(room // 3, room - len(slug), 1)].rstrip("-.")
     if _DEVICE_ON_WINDOWS.match(suite):
         suite = suite[:2] + "_" + suite[3:]
-    return suite, slug[: room - len(suite)].rstrip("-")
+    return Names(suite, slug[: room - len(suite)].rstrip("-"))
 
 
 def _slug(text: str, unwanted: str) -> str:

@@ -87,8 +87,9 @@ class Place:
         return self.own_socket_folder()
 
     def own_socket_folder(self) -> str | None:
+        folder = f"{SHARED_MEMORY}/{self.short_name}"
         with contextlib.suppress(OSError):
-            status = os.lstat(folder := f"{SHARED_MEMORY}/{self.short_name}")
+            status = os.lstat(folder)
             if stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid():
                 return folder
         return None

@@ -35,10 +35,9 @@ def remove(place: Place) -> list[str]:
         if os.path.lexists(place.tmp):
             remove_short_paths(place)
         # The companion goes last: its lock keeps others off, and its record explains what stayed.
-        return (
-            _Removal(suite, place.name, place.repo).problems
-            or _Removal(suite, place.name + naming.COMPANION_SUFFIX, place.companion).problems
-        )
+        if problems := _Removal(suite, place.name, place.repo).problems:
+            return problems
+        return _Removal(suite, place.name + naming.COMPANION_SUFFIX, place.companion).problems
     finally:
         os.close(suite)
 
@@ -126,7 +125,8 @@ class _Removal:
             for child, is_folder in children:
                 self._remove(folder, child, f"{path}/{child}", depth + 1, is_folder=is_folder)
             while depth == 0 and self._lifted:
-                self._remove(folder, *self._lifted.pop(), 1, is_folder=True)
+                lifted, former_path = self._lifted.pop()
+                self._remove(folder, lifted, former_path, 1, is_folder=True)
         finally:
             os.close(folder)
         if len(self.problems) == known_problems:

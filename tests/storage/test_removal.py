@@ -119,6 +119,21 @@ class Removal(ScratchCase):
                 self.assertTrue((box.path / "a/b/file").exists() and (box.home / "a/file").exists())
                 self.assertIn(f"{folder} has no sentinel file {SENTINEL}", self.said.getvalue())
 
+    def test_the_caches_are_emptied_only_under_both_sentinels(self):
+        caches = self.base / ".caches"
+        entry = self.write(caches / "python/entry", "")
+        for only in (self.base, caches):
+            sentinel = self.write(only / SENTINEL, "")
+            [problem] = removal.empty_caches(str(self.base))
+            self.assertIn("has no sentinel file", problem)
+            self.assertTrue(entry.exists())
+            sentinel.unlink()
+        self.write(self.base / SENTINEL, "")
+        self.write(caches / SENTINEL, "This is a base")
+        self.assertEqual((len(removal.empty_caches(str(self.base))), entry.exists()), (1, True))
+        self.write(caches / SENTINEL, "")
+        self.assertEqual((removal.empty_caches(str(self.base)), os.listdir(caches)), ([], [SENTINEL]))
+
     def test_a_suite_folder_swapped_for_a_link_is_left_alone(self):
         with self.new_sandbox() as box:
             box.path.parent.symlink_to(box.path.parent.rename(self.project / "moved"))
