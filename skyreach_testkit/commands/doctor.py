@@ -11,7 +11,8 @@ import sys
 import tempfile
 
 from .. import __version__, settings
-from ..isolation import landlock
+from ..isolation.confinement import Support, support_for
+from ..isolation.policy import DEFAULT_ISOLATION, Isolation
 from ..launch.lookup import find_git
 from ..process.tree import can_list_processes
 from ..sandbox.sandbox import Sandbox
@@ -27,18 +28,16 @@ def run(options: argparse.Namespace) -> int:
     while not os.path.exists(nearest):
         nearest = os.path.dirname(nearest)
     writable = os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)
+    project = str(project_root())
+    default_support = support_for(DEFAULT_ISOLATION, base, project)
     facts = {
         "Kit": f"{__version__}, on Python {platform.python_version()} ({sys.executable})",
-        "Project root": str(project_root()),
+        "Project root": project,
         "Base": f"{base} ({_base_state(base) if writable else 'not writable: set TEST_REPO_BASE'})",
         "Git": _git(),
         "PyYAML": _yaml(),
-        "Isolation": _isolation(),
-        "Processes": (
-            "all that a test starts are found and ended"
-            if can_list_processes()
-            else "no /proc, so only a running command's process group can be ended"
-        ),
+        "Isolation": _isolation(support_for(Isolation(allow_tcp=False), base, project)),
+        "Processes": _processes(default_support),
         "File locks": _locks(nearest),
     }
     trial = _trial(nearest) if writable else "not possible"
@@ -46,10 +45,11 @@ def run(options: argparse.Namespace) -> int:
     for name, fact in facts.items():
         print(f"{name + ':':14}{one_line(fact)}")
     # Each of these raises on a value that would fail every test.
-    mode, snapshots = settings.isolation_mode(), settings.snapshot_mode()
+    mode = settings.isolation_mode()
+    snapshots = settings.snapshot_mode()
     keep = "yes" if settings.keep_passing(settings.KEEP_VARIABLE) else "no"
     print(f"{'Settings:':14}SKYREACH_ISOLATION={mode} SKYREACH_SNAPSHOTS={snapshots} KEEP_TEST_REPOS={keep}")
-    return 1 if trial or (mode == "required" and landlock.shortfalls(refuse_tcp=False)) else 0
+    return 1 if trial or (mode == "required" and default_support.shortfalls) else 0
 
 
 def _trial(folder: str) -> str:
@@ -58,7 +58,8 @@ def _trial(folder: str) -> str:
         with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
             os.environ["TEST_REPO_BASE"] = scratch
             with contextlib.redirect_stderr(io.StringIO()), Sandbox("t", project_root=project_root()) as box:
-                if (wrote := box.run(["/bin/sh", "-c", "echo text > file"])).exit_code:
+                wrote = box.run(["/bin/sh", "-c", "echo text > file"])
+                if wrote.exit_code:
                     return (
                         f"a command can't write to its repo ({wrote.stderr.strip()}): move TEST_REPO_BASE "
                         "to a local file system, or set SKYREACH_ISOLATION=off"
@@ -85,8 +86,10 @@ def _git() -> str:
         said = subprocess.check_output([program, "--version"], text=True, errors="replace").strip()
     except (OSError, subprocess.CalledProcessError) as error:
         return f"{program} doesn't work: {error}"
-    is_old = [int(number) for number in re.findall(r"\d+", said)[:2]] < [2, 32]
-    return f"{said} ({program})" + "; 2.32 or later is needed to keep system settings out" * is_old
+    version = [int(number) for number in re.findall(r"\d+", said)]
+    if version < [2, 32]:
+        return f"{said} ({program}); 2.32 or later is needed to keep system settings out"
+    return f"{said} ({program})"
 
 
 def _yaml() -> str:
@@ -98,11 +101,32 @@ def _yaml() -> str:
     return str(version)
 
 
-def _isolation() -> str:
-    abi, missing = landlock.usable_abi(), "; ".join(landlock.shortfalls(refuse_tcp=True))
-    if not abi:
+def _isolation(support: Support) -> str:
+    missing = "; ".join(support.shortfalls)
+    if support.back_end is None:
         return f"unavailable: {missing}"
-    return f"Landlock ABI {abi}: {missing or 'files and TCP can be enforced'}"
+    return f"{support.back_end}: {missing or 'files and TCP can be enforced'}"
+
+
+def _processes(support: Support) -> str:
+    if not can_list_processes():
+        return "no /proc, so a process that leaves its command's process group outlives its test"
+    if support.back_end is None or _is_isolation_off():
+        return (
+            "ended with their test; but without isolation, not a daemon that leaves its session and hides "
+            "its environment, as redis-server does"
+        )
+    return (
+        "with isolation on, all that a test's commands start are ended with it, except a daemon that this "
+        "user may not inspect, such as ssh-agent"
+    )
+
+
+def _is_isolation_off() -> bool:
+    try:
+        return settings.isolation_mode() == "off"
+    except ValueError:
+        return False  # It is reported after the facts.
 
 
 def _locks(folder: str) -> str:

@@ -3,11 +3,12 @@
 Another system needs one file with a class like ``Landlocked``, named below as the back end.
 """
 
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Callable, Collection
+from typing import NamedTuple, Protocol
 
 from .. import settings
 from ..launch.context import Context, Launch
+from ..system.processes import ProcessKey
 from .landlocked import Landlocked
 from .policy import Enforcement, Isolation
 from .workers import Workers
@@ -21,6 +22,9 @@ class Confinement(Protocol):
     def workers_for(self, launch: Launch, has_processes: Callable[[], bool]) -> Workers:
         """The threads that must start this command. A back end may also put a wrapper into its argv."""
 
+    def confined(self, candidates: Collection[ProcessKey]) -> set[ProcessKey]:
+        """The processes that the system vouches for as started by those threads. In doubt, none."""
+
     def advice(self) -> str:
         """What to tell someone whose command met a permission error."""
 
@@ -30,11 +34,16 @@ class Confinement(Protocol):
 class _Unconfined:
     """The ``Confinement`` of a sandbox without isolation."""
 
-    _workers: Workers | None = None
+    def __init__(self) -> None:
+        self._workers: Workers | None = None
 
     def workers_for(self, launch: Launch, has_processes: Callable[[], bool]) -> Workers:
-        self._workers = self._workers or Workers(None)
+        if self._workers is None:
+            self._workers = Workers(None)
         return self._workers
+
+    def confined(self, candidates: Collection[ProcessKey]) -> set[ProcessKey]:
+        return set()
 
     def advice(self) -> str:
         return ""
@@ -42,6 +51,21 @@ class _Unconfined:
     def close(self) -> None:
         if self._workers is not None:
             self._workers.close()
+
+
+class Support(NamedTuple):
+    """What this machine can do for a policy."""
+
+    back_end: str | None  # Its name, or None if commands would run free.
+    shortfalls: list[str]
+
+
+def support_for(policy: Isolation, base: str, project: str) -> Support:
+    name = _BACK_END.name()
+    shortfalls = _BACK_END.shortfalls(refuse_tcp=not policy.allow_tcp)
+    if name is not None:
+        shortfalls += _BACK_END.misplaced_folders(policy, base, project)
+    return Support(name, shortfalls)
 
 
 def enforcement(policy: Isolation | None) -> Enforcement | None:
@@ -54,7 +78,7 @@ def enforcement(policy: Isolation | None) -> Enforcement | None:
     decided = Enforcement(policy, required=policy.required or mode == "required")
     for reason in _BACK_END.shortfalls(refuse_tcp=not policy.allow_tcp):
         decided.report_unenforceable(reason)
-    return decided if _BACK_END.is_available() else None
+    return None if _BACK_END.name() is None else decided
 
 
 def confine(decided: Enforcement | None, context: Context) -> Confinement:

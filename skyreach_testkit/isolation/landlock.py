@@ -8,14 +8,20 @@ import struct
 import sys
 from typing import Any
 
-_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+# The numbers of the system calls, and their flags.
+_CREATE_RULESET = 444
+_ADD_RULE = 445
+_RESTRICT_SELF = 446
+_ASK_FOR_VERSION = 1
+_RULE_FOR_A_PATH = 1
 _PR_SET_NO_NEW_PRIVS = 38
 _O_PATH = getattr(os, "O_PATH", 0)
 _MOST_HELD_OPEN = 64  # A process may be allowed only 1,024 open files, and have many sandboxes.
 
 # Executing, listing names and device ioctls are left unhandled, and so allowed.
 READ = 1 << 2
-_WRITE_FILE, _TRUNCATE = 1 << 1, 1 << 14
+_WRITE_FILE = 1 << 1
+_TRUNCATE = 1 << 14
 _REMOVE_MAKE_AND_MOVE = sum(1 << bit for bit in range(4, 14))
 WRITE = _WRITE_FILE | _TRUNCATE | _REMOVE_MAKE_AND_MOVE
 _BIND_AND_CONNECT_TCP = 0b11
@@ -45,7 +51,7 @@ def probe() -> tuple[int, str]:
     if sys.platform != "linux":
         return 0, "Landlock exists only on Linux"
     try:
-        return _call(_libc().syscall, _CREATE_RULESET, None, 0, 1), ""
+        return _call(_libc().syscall, _CREATE_RULESET, None, 0, _ASK_FOR_VERSION), ""
     except ImportError:
         return 0, "this Python has no ctypes, which Landlock is called through"
     except (OSError, AttributeError) as error:
@@ -76,7 +82,9 @@ class Ruleset:
     """What a thread, and every process that it starts, may still do once it has restricted itself."""
 
     def __init__(self, abi: int, *, refuse_tcp: bool) -> None:
-        self._handled = (READ | WRITE) & ~(_TRUNCATE if abi < 3 else 0)
+        self._handled = READ | WRITE
+        if abi < 3:
+            self._handled &= ~_TRUNCATE
         attributes = struct.pack("=Q", self._handled)
         if refuse_tcp and abi >= 4:
             attributes += struct.pack("=Q", _BIND_AND_CONNECT_TCP)
@@ -97,7 +105,7 @@ class Ruleset:
                 rights &= READ | _WRITE_FILE | _TRUNCATE
             if not stat.S_ISLNK(mode):
                 rule = struct.pack("=Qi", rights & self._handled, target)
-                _call(_libc().syscall, _ADD_RULE, self._fd, 1, rule, 0)
+                _call(_libc().syscall, _ADD_RULE, self._fd, _RULE_FOR_A_PATH, rule, 0)
             # On 9p and Docker Desktop's mounts, a rule can lapse once its folder is closed.
             if stat.S_ISDIR(mode) and len(self._folders) < _MOST_HELD_OPEN:
                 self._folders.append(os.dup(target))

@@ -1,69 +1,94 @@
 """Isolation on Linux: keeps a sandbox's workers restricted by Landlock rules that fit the next command."""
 
-import functools
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from ..launch.context import Context, Launch
+from ..storage.place import SHARED_MEMORY
+from ..system.processes import ProcessKey
 from ..text.display import indented, one_line
 from . import landlock
-from .access import Access
-from .policy import Enforcement
+from .access import Access, exposed_by_shared_memory
+from .domain import Domain
+from .policy import Enforcement, Isolation
 from .workers import Workers
+
+_MOVE_THE_FOLDER = (
+    f"Move it elsewhere (TEST_REPO_BASE moves the base), or accept that with allow_write=[{SHARED_MEMORY!r}]"
+)
 
 
 class Landlocked:
     """The ``Confinement`` that Landlock enforces."""
 
     shortfalls = staticmethod(landlock.shortfalls)
-    is_available = staticmethod(landlock.usable_abi)
+
+    @staticmethod
+    def name() -> str | None:
+        """None if this machine lacks it."""
+        abi = landlock.usable_abi()
+        return f"Landlock ABI {abi}" if abi else None
+
+    @staticmethod
+    def misplaced_folders(policy: Isolation, base: str, project: str) -> list[str]:
+        """The parts of a policy that can't be enforced because of where a folder is."""
+        return [
+            f"commands can write anywhere in {name}, which is under {SHARED_MEMORY}"
+            for name in exposed_by_shared_memory(policy, base, project)
+        ]
 
     def __init__(self, enforcement: Enforcement, context: Context) -> None:
+        # A repo is two folders below the base.
+        base = os.path.dirname(os.path.dirname(context.repo))
+        for reason in self.misplaced_folders(enforcement.policy, base, context.project):
+            enforcement.report_unenforceable(reason, cure=_MOVE_THE_FOLDER)
         self._enforcement = enforcement
         self._access = Access(enforcement.policy, context)
         # A restriction can't be lifted, so new rules need new threads. The last are the current ones.
-        self._generations: list[tuple[Workers, landlock.Ruleset]] = []
+        self._domains: list[Domain] = []
 
     def workers_for(self, launch: Launch, has_processes: Callable[[], bool]) -> Workers:
+        if self._needs_new_rules(launch, has_processes):
+            # While a process lives, the old threads stay: only they can recognise it if it hides.
+            if self._domains and not has_processes():
+                self.close()
+            self._domains.append(Domain(self._access.ruleset(), self._enforcement))
+        return self._domains[-1].workers
+
+    def _needs_new_rules(self, launch: Launch, has_processes: Callable[[], bool]) -> bool:
+        if self._access.lacks_something_for(launch) or not self._domains:
+            return True
+        newcomers = self._access.newcomers()
+        if not newcomers:
+            return False
         # New rules are a new Landlock domain, whose commands can't look into the processes of an older one.
         # So while any of those live, a file that is new on the machine counts only if the command names it.
-        is_needed = self._access.lacks_something_for(launch) or not self._generations
-        newcomers = self._access.newcomers()
-        if is_needed or (newcomers and (_names_any(launch, newcomers) or not has_processes())):
-            if self._generations and not has_processes():
-                self.close()
-            ruleset = self._access.ruleset()
-            self._generations.append((Workers(functools.partial(self._restrict, ruleset)), ruleset))
-        return self._generations[-1][0]
+        return _names_any(launch, newcomers) or not has_processes()
 
-    def _restrict(self, ruleset: landlock.Ruleset) -> None:
-        try:
-            ruleset.restrict_this_thread()
-        except OSError as error:
-            self._enforcement.report_unenforceable(
-                f"commands run without isolation (Landlock refused: {error})"
-            )
+    def confined(self, candidates: Collection[ProcessKey]) -> set[ProcessKey]:
+        return {key for domain in self._domains for key in domain.members(candidates)}
 
     def advice(self) -> str:
         policy = self._enforcement.policy
-        return (
-            "A command reported a permission error, and isolation was on. It could write only to:\n"
-            + indented(map(one_line, self._access.writable))
-            + (f"\nIt could not read: {one_line(', '.join(policy.deny_read))}" if policy.deny_read else "")
-            + ("" if policy.allow_tcp else "\nIt could not use TCP (allow_tcp=False).")
-            + "\nTo allow more, set isolation = Isolation(allow_write=[...], allow_read=[...])."
-            + "\nTo rule isolation out, rerun with SKYREACH_ISOLATION=off."
-        )
+        lines = [
+            "A command reported a permission error, and isolation was on. It could write only to:",
+            indented(map(one_line, self._access.writable)),
+        ]
+        if policy.deny_read:
+            lines.append(f"It could not read: {one_line(', '.join(policy.deny_read))}")
+        if not policy.allow_tcp:
+            lines.append("It could not use TCP (allow_tcp=False).")
+        lines.append("To allow more, set isolation = Isolation(allow_write=[...], allow_read=[...]).")
+        lines.append("To rule isolation out, rerun with SKYREACH_ISOLATION=off.")
+        return "\n".join(lines)
 
     def close(self) -> None:
-        while self._generations:
-            workers, ruleset = self._generations.pop()
-            workers.close()
-            ruleset.close()
+        while self._domains:
+            self._domains.pop().close()
 
 
 def _names_any(launch: Launch, paths: list[str]) -> bool:
-    words = "\0".join(
-        [*launch.argv, *(value for name, value in launch.env.items() if "SKYREACH" not in name)]
-    )
+    values = [value for name, value in launch.env.items() if "SKYREACH" not in name]
+    words = "\0".join(launch.argv + values)
     return any(re.search(rf"{re.escape(path)}(?![\w.-])", words) for path in paths)

@@ -23,7 +23,23 @@ _announced: set[str] = set()
 
 @dataclass(frozen=True, init=False)
 class Isolation:
-    """What commands may touch. ``~`` is the real home, and a relative path is in the project."""
+    """What a sandbox's commands may touch. It guards against accidents, not hostile code.
+
+    In each list of paths, ``~`` is your real home, and a relative path is in the project.
+
+    :param allow_write: More places where commands may write, besides the repo, the sandbox's home and temp
+        folder, the bytecode cache and the usual devices. Each must exist before the first command. One that
+        contains the base opens other sandboxes and builds too.
+    :param deny_read: Places that commands can't read. It replaces ``DEFAULT_DENY_READ``, which holds
+        ``~/.ssh`` and the like. ``["/"]`` leaves only the exceptions.
+    :param allow_read: Exceptions to ``deny_read``. The longer path decides, and a path in both lists is
+        readable. The system's folders, the project, the sandbox, the interpreter and the tools on ``PATH``
+        are always exceptions.
+    :param allow_tcp: ``False`` refuses TCP connections and listening, on loopback too.
+    :param required: ``True`` makes it a ``RuntimeError`` if the policy can't be enforced in full, and keeps
+        it on under ``SKYREACH_ISOLATION=off``. Otherwise the kit says once what is missing, and goes on.
+    :raises TypeError: If a single path is given in place of a list.
+    """
 
     allow_write: tuple[str, ...]
     deny_read: tuple[str, ...]
@@ -40,9 +56,14 @@ class Isolation:
         allow_tcp: bool = True,
         required: bool = False,
     ) -> None:
-        paths = {"allow_write": allow_write, "deny_read": deny_read, "allow_read": allow_read}
-        vars(self).update({name: tuple(as_words(given, name)) for name, given in paths.items()})
-        vars(self).update(allow_tcp=allow_tcp, required=required)
+        # A frozen dataclass refuses plain assignment.
+        vars(self).update(
+            allow_write=tuple(as_words(allow_write, "allow_write")),
+            deny_read=tuple(as_words(deny_read, "deny_read")),
+            allow_read=tuple(as_words(allow_read, "allow_read")),
+            allow_tcp=allow_tcp,
+            required=required,
+        )
 
 
 DEFAULT_ISOLATION = Isolation()
@@ -55,10 +76,10 @@ class Enforcement:
     policy: Isolation
     required: bool
 
-    def report_unenforceable(self, reason: str) -> None:
+    def report_unenforceable(self, reason: str, cure: str = "Use a kernel that can enforce it") -> None:
         if self.required:
             raise RuntimeError(
-                f"isolation is required, but on this machine {reason}. Use a kernel that can enforce it, "
+                f"isolation is required, but on this machine {reason}. {cure}, "
                 "or drop required=True and SKYREACH_ISOLATION=required"
             )
         if reason not in _announced:

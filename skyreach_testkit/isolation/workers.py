@@ -49,7 +49,8 @@ class _CollectorPause:
         """A forked child lacks the threads that would end the pause. A worker's child is about to exec."""
         if self._holders and self._was_enabled and threading.get_ident() not in _worker_ids:
             gc.enable()
-        self._lock, self._holders = threading.Lock(), 0
+        self._lock = threading.Lock()
+        self._holders = 0
 
     def __enter__(self) -> None:
         with self._lock:
@@ -64,8 +65,14 @@ class _CollectorPause:
             overlapping = self._holders > 0
             if self._was_enabled and not overlapping:
                 gc.enable()
-        if self._was_enabled and overlapping and gc.get_count()[0] > gc.get_threshold()[0]:
+        if self._was_enabled and overlapping and _is_collection_due():
             gc.collect(1)  # Commands that keep overlapping would otherwise let garbage pile up.
+
+
+def _is_collection_due() -> bool:
+    new_objects, *_ = gc.get_count()
+    limit, *_ = gc.get_threshold()
+    return new_objects > limit
 
 
 collector_paused = _CollectorPause()

@@ -37,7 +37,9 @@ class Runner:
     """The commands of one sandbox. ``marker`` names the variable by which their processes are known."""
 
     def __init__(self, marker: str, confinement: Confinement, journal: Journal) -> None:
-        self._marker, self._confinement, self._journal = marker, confinement, journal
+        self._marker = marker
+        self._confinement = confinement
+        self._journal = journal
         self._lock = threading.Lock()
         self._numbers = itertools.count(1)
         self._running: dict[Job, int | None] = {}  # With its number in the journal.
@@ -63,7 +65,8 @@ class Runner:
         return job
 
     def spawn(self, launch: Launch, wiring: Wiring) -> Job:
-        (job, workers), started = self._admit(launch, wiring), threading.Event()
+        job, workers = self._admit(launch, wiring)
+        started = threading.Event()
         in_thread(job.spawn, workers, started)
         started.wait()
         if job.start_failure is not None:
@@ -83,11 +86,16 @@ class Runner:
         return job, workers
 
     def _has_processes(self) -> bool:
-        return bool(self._running or tree.find_processes(f"{self._marker}=", self._left_behind))
+        if self._running:
+            return True
+        found = tree.find_processes(f"{self._marker}=", self._left_behind, self._confinement.confined)
+        self._left_behind |= found  # To identify a daemon that hides takes milliseconds, so it is done once.
+        return bool(found)
 
     def _finished(self, job: Job, result: CommandResult) -> None:
         self._left_behind |= job.left_behind
-        self._left_groups += [job.left_group] if job.left_group else []
+        if job.left_group is not None:
+            self._left_groups.append(job.left_group)
         job.streams.stdout.clear()
         job.streams.stderr.clear()
         if job.streams.held_open:
@@ -116,7 +124,9 @@ class Runner:
         try:
             for job in list(self._running):
                 self.end(job, Ending.WITH_THE_TEST)
-            self._journal.note(first_few(tree.end_processes(f"{self._marker}=", self._left_behind)))
+            confined = self._confinement.confined
+            ended = tree.end_processes(f"{self._marker}=", self._left_behind, confined=confined)
+            self._journal.note(first_few(ended))
             for group in self._left_groups:
                 group.end()
             for leftover in self._leftovers:

@@ -1,8 +1,8 @@
 """Finding and ending the processes that a sandbox started, and no others.
 
 A process is signalled only by its own id, and only when it is identified: it carries the marker in
-its environment, was seen in a command's session, descends from one of those, or is in a session that one
-of those leads.
+its environment, was seen in a command's session, is vouched for by the sandbox's ``Confinement``, descends
+from one of those, or is in a session that one of those leads.
 """
 
 import contextlib
@@ -10,10 +10,10 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from ..system import clocks, procfs
-from ..system.processes import ProcessKey, ProcessTable
+from ..system.processes import ProcessKey, ProcessTable, Status
 
 _GRACE = 0.25
 _PATIENCE = 5.0
@@ -21,6 +21,9 @@ _LONGEST_BREAK = 1.0  # Far too short for a system to go through all its process
 
 _table: ProcessTable = procfs
 can_list_processes = _table.is_available
+
+# Is given processes that nothing else identifies, and returns those that are under the sandbox's isolation.
+Confined = Callable[[Collection[ProcessKey]], set[ProcessKey]]
 
 
 def group_has_members(group: int) -> bool:
@@ -51,11 +54,19 @@ def session_members(session: int) -> set[ProcessKey]:
     return {status.key for status in _table.living().values() if status.session == session}
 
 
-def find_processes(marker: str, known: Collection[ProcessKey]) -> set[ProcessKey]:
-    return _identify(marker, set(known), True) if can_list_processes() else set()
+def find_processes(marker: str, known: Collection[ProcessKey], confined: Confined) -> set[ProcessKey]:
+    if not can_list_processes():
+        return set()
+    return _identify(marker, set(known), confined, started_here=True)
 
 
-def end_processes(marker: str, known: Collection[ProcessKey] = (), *, started_here: bool = True) -> list[str]:
+def end_processes(
+    marker: str,
+    known: Collection[ProcessKey] = (),
+    *,
+    confined: Confined | None = None,
+    started_here: bool = True,
+) -> list[str]:
     """End what is identified, first politely. Return a transcript line for each.
 
     ``marker`` is the start of an environment entry. If they were ``started_here``, nothing older than
@@ -66,14 +77,18 @@ def end_processes(marker: str, known: Collection[ProcessKey] = (), *, started_he
     names: dict[ProcessKey, str] = {}
     began = clocks.monotonic()
     pause = 0.001
-    while alive := _identify(marker, {*known, *names}, started_here):
+    while alive := _identify(marker, {*known, *names}, confined, started_here=started_here):
         waited = clocks.monotonic() - began
         if waited > _PATIENCE:
             break
         newcomers = sorted(alive.difference(names))
         names.update({key: _table.name(key.pid) for key in newcomers})
-        for key in sorted(alive) if waited > _GRACE else newcomers:
-            _signal(key, signal.SIGKILL if waited > _GRACE else signal.SIGTERM)
+        if waited > _GRACE:
+            for key in sorted(alive):
+                _signal(key, signal.SIGKILL)
+        else:
+            for key in newcomers:
+                _signal(key, signal.SIGTERM)
         # Only a parent is told of an exit, and most of these are not our children.
         time.sleep(pause)
         pause = min(pause * 2, 0.02)
@@ -83,29 +98,43 @@ def end_processes(marker: str, known: Collection[ProcessKey] = (), *, started_he
     ]
 
 
-def _identify(marker: str, known: set[ProcessKey], started_here: bool) -> set[ProcessKey]:
+def _identify(
+    marker: str, known: set[ProcessKey], confined: Confined | None, *, started_here: bool
+) -> set[ProcessKey]:
     everyone = _table.living(fresh=not started_here)
     me = everyone.pop(os.getpid())
     oldest = me.key.started if started_here else 0
     candidates = [status for status in everyone.values() if status.key.started >= oldest]
-    ours = {
-        status.key.pid
-        for status in candidates
-        if status.key in known or b"\0" + marker.encode() in b"\0" + _table.environment(status.key.pid)
-    }
+    ours = {status.key for status in candidates if status.key in known or _carries(marker, status.key)}
+    if confined is not None:
+        ours |= confined([status.key for status in candidates if status.key not in ours])
     if not ours:
         return set()
-    # A marker can reach an outside server's worker with a request, so a session is ours only if its
-    # leader is, or, once that has gone, its oldest member.
-    youngest_first = sorted(everyone.values(), key=lambda s: (s.key.started, s.key.pid), reverse=True)
-    eldest = {status.session: status.key.pid for status in youngest_first}
+    heads = _session_heads(everyone)
     while True:
-        sessions = {s for s, pid in eldest.items() if (s if s in everyone else pid) in ours} - {me.session}
-        kin = {s.key.pid for s in candidates if s.parent in ours or s.session in sessions}
+        # ``confined`` may have added a process that is younger than the list, and has a stranger's old id.
+        parents = {status.key.pid for status in candidates if status.key in ours}
+        sessions = {session for session, head in heads.items() if head in ours} - {me.session}
+        kin = {status.key for status in candidates if status.parent in parents or status.session in sessions}
         if kin <= ours:
-            break
+            return ours
         ours |= kin
-    return {everyone[pid].key for pid in ours}
+
+
+def _carries(marker: str, key: ProcessKey) -> bool:
+    return b"\0" + marker.encode() in b"\0" + _table.environment(key.pid)
+
+
+def _session_heads(everyone: dict[int, Status]) -> dict[int, ProcessKey]:
+    """The process that decides whose each session is: its leader or, once that has gone, its oldest member.
+
+    Any member won't do, since a marker can reach an outside server's worker with a request.
+    """
+    heads: dict[int, ProcessKey] = {}
+    for status in sorted(everyone.values(), key=lambda status: (status.key.started, status.key.pid)):
+        head = everyone.get(status.session, status)
+        heads.setdefault(status.session, head.key)
+    return heads
 
 
 def _signal(key: ProcessKey, number: int) -> None:

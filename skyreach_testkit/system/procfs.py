@@ -3,16 +3,32 @@
 import errno
 import os
 import time
+from typing import NamedTuple
 
 from ..text.display import one_line
 from .processes import ProcessKey, Status
 
 # Positions in /proc/PID/stat, counted from the field after the program's name.
-_STATE, _PARENT, _SESSION, _THREADS, _STARTED, _MEMORY_SIZE, _CODE_START = 0, 1, 3, 17, 19, 20, 23
+_STATE = 0
+_PARENT = 1
+_SESSION = 3
+_THREADS = 17
+_STARTED = 19
+_MEMORY_SIZE = 20
+_CODE_START = 23
+
+_UNKNOWN_INODE = 1  # What the kernel lists for an entry that it could not look up.
+
+
+class _Entry(NamedTuple):
+    """A process's folder in /proc. A process that reuses the id doesn't share the inode."""
+
+    pid: int
+    inode: int
+
 
 # Processes older than this one can't be its sandboxes', and a desktop has hundreds, so they are read once.
-# The key is the id and the inode in /proc, which a process that reuses the id doesn't share.
-_elders: dict[tuple[str, int], Status] = {}
+_elders: dict[_Entry, Status] = {}
 
 
 def is_available() -> bool:
@@ -26,24 +42,34 @@ def is_available() -> bool:
 def living(*, fresh: bool = False) -> dict[int, Status]:
     """Every live process. Unless ``fresh``, those that are older than this one may be out of date."""
     global _elders
-    found: dict[tuple[str, int], Status | None] = {}
+    found: dict[_Entry, Status | None] = {}
     # A daemon that forks and exits between the listing and the reading would be missed.
     for _ in range(5):
-        with os.scandir("/proc") as entries:
-            new = {(entry.name, entry.inode()) for entry in entries if entry.name.isdigit()} - found.keys()
+        new = _entries() - found.keys()
         if not new:
             break
-        found.update({key: (not fresh and _elders.get(key)) or status(int(key[0])) for key in new})
+        for entry in new:
+            remembered = None if fresh else _elders.get(entry)
+            found[entry] = remembered or status(entry.pid)
     alive = {seen.key.pid: seen for seen in found.values() if seen and seen.alive}
     birth = alive[os.getpid()].key.started
-    # The kernel lists inode 1 for an entry that it could not look up.
-    _elders = {key: seen for key, seen in found.items() if seen and seen.key.started < birth and key[1] > 1}
+    _elders = {
+        entry: seen
+        for entry, seen in found.items()
+        if seen and seen.key.started < birth and entry.inode > _UNKNOWN_INODE
+    }
     return alive
+
+
+def _entries() -> set[_Entry]:
+    with os.scandir("/proc") as items:
+        return {_Entry(int(item.name), item.inode()) for item in items if item.name.isdigit()}
 
 
 def status(pid: int) -> Status | None:
     # The second field is the program's name, which may hold spaces and brackets.
-    fields = _read(pid, "stat").rpartition(b") ")[2].split(None, _CODE_START + 1)
+    _, _, after_name = _read(pid, "stat").rpartition(b") ")
+    fields = after_name.split(None, _CODE_START + 1)
     if not fields:
         return None
     is_kernel_thread = fields[_SESSION] == b"0" == fields[_MEMORY_SIZE]
@@ -56,6 +82,23 @@ def status(pid: int) -> Status | None:
         busy=fields[_STATE] in b"RD",
         loading=fields[_MEMORY_SIZE] != b"0" and fields[_CODE_START] == b"0",
     )
+
+
+def now() -> int:
+    """The start time that a process would have if it began at this moment."""
+    return time.clock_gettime_ns(time.CLOCK_BOOTTIME) * os.sysconf("SC_CLK_TCK") // 10**9
+
+
+def may_inspect(pid: int) -> bool | None:
+    """Whether the kernel lets this thread look into that process. None if it gives neither answer."""
+    try:
+        # Unlike cwd and exe, this link outlasts the main thread of a process whose other threads go on.
+        os.readlink(f"/proc/{pid}/ns/pid")
+    except PermissionError:
+        return False
+    except OSError:
+        return None
+    return True
 
 
 def environment(pid: int) -> bytes:

@@ -3,6 +3,7 @@ import errno
 import io
 import os
 import sys
+import tempfile
 from pathlib import Path
 from unittest import mock
 
@@ -10,7 +11,7 @@ from skyreach_testkit import Isolation
 from skyreach_testkit.isolation import landlock
 from skyreach_testkit.isolation import policy as isolation
 from tests.process.running import IsolationCase, sh
-from tests.support import needs_landlock
+from tests.support import needs_landlock, skip_unless
 
 
 class ModeCase(IsolationCase):
@@ -116,6 +117,42 @@ class WhatTheKernelCannotEnforce(ModeCase):
         blocked = mock.patch.object(landlock, "_call", side_effect=OSError(errno.ENOSYS, "not implemented"))
         with mock.patch.object(sys, "platform", "linux"), blocked:
             self.assertRegex(landlock.probe.__wrapped__()[1], "missing from this kernel.*not implemented")
+
+
+@needs_landlock
+@skip_unless(os.access("/dev/shm", os.W_OK), "/dev/shm")
+class FoldersInSharedMemory(ModeCase):
+    def setUp(self):
+        super().setUp()
+        self.folder = Path(self.enter(tempfile.TemporaryDirectory(dir="/dev/shm")))
+        (self.project / "link").symlink_to(self.folder)
+
+    def test_auto_says_once_that_other_sandboxes_are_open(self):
+        other = self.sandbox(base=self.folder)
+        for _ in range(2):
+            self.sandbox(base=self.folder).run(["touch", other.path / "stray"], check=True)
+        [line] = self.said.getvalue().splitlines()
+        self.assertIn("commands can write anywhere in the base, which is under /dev/shm", line)
+
+    def test_required_runs_no_command(self):
+        for name, home, settings in [
+            ("the base", self.home, {"base": self.folder}),
+            ("the base", self.home, {"base": self.project / "link/base"}),
+            ("the project", self.home, {"base": self.base, "project_root": self.folder}),
+            ("your home", self.folder, {}),
+        ]:
+            os.environ["HOME"] = str(home)
+            with self.subTest(name), self.new_sandbox(isolation=Isolation(required=True), **settings) as box:
+                for start in (box.run, box.spawn):
+                    with self.assertRaisesRegex(RuntimeError, f"required.* in {name}, .*Move it elsewhere"):
+                        start(["touch", "ran"])
+                self.assertFalse((box.path / "ran").exists())
+
+    def test_nothing_is_said_if_the_policy_allows_it_or_the_folders_are_elsewhere(self):
+        accepting = Isolation(allow_write=["/dev/shm"], required=True)
+        self.sandbox(base=self.folder, isolation=accepting).run(["true"], check=True)
+        self.sandbox(isolation=Isolation(required=True)).run(["touch", self.folder / "sem"], check=True)
+        self.assertEqual(self.said.getvalue(), "")
 
 
 @needs_landlock

@@ -122,7 +122,7 @@ class EndOfTheTest(ProcessCase):
             ("a daemon's", 'setsid sh -c "$1" & until [ -e up ]; do sleep 0.01; done'),
         ]:
             with self.subTest(name):
-                with self.new_sandbox() as sandbox:
+                with self.new_sandbox(isolation=None) as sandbox:
                     sh(sandbox, script, orphan + "touch up; exec sleep 100")
                     pids = self.pids(sandbox.path)
                 self.assertEnded(pids)
@@ -136,8 +136,8 @@ class EndOfTheTest(ProcessCase):
             report = self.report_of_failure(leave_one)
         self.assertIn(f"[could not end process {self.started['plain']}: ", report)
 
-    def test_an_orphan_that_left_both_its_session_and_its_environment_escapes(self):
-        with self.new_sandbox() as sandbox:
+    def test_without_isolation_an_orphan_that_left_both_its_session_and_its_environment_escapes(self):
+        with self.new_sandbox(isolation=None) as sandbox:
             sh(sandbox, in_background("own_session_with_no_environment"))
             pids = self.pids(sandbox.path)
         self.assertRunning(pids)
@@ -169,7 +169,8 @@ class Bystanders(ProcessCase):
         return line.startswith("SKYREACH_SANDBOX_") and line.partition("=")[0] not in os.environ
 
     def test_two_sandboxes_end_only_their_own(self):
-        with self.new_sandbox("same") as staying:
+        self.enter(mock.patch.object(tree, "_GRACE", 0.02))
+        with self.new_sandbox("same", isolation=None) as staying:
             with self.new_sandbox("same") as leaving:
                 for sandbox in (leaving, staying):
                     sh(sandbox, in_background(*TRACEABLE_ORPHANS))
