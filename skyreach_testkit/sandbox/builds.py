@@ -5,13 +5,18 @@ from __future__ import annotations
 import contextlib
 import os
 import signal
+import sys
+import threading
+import traceback
 from dataclasses import dataclass, field
+from typing import NoReturn
 
 from ..launch.context import Launch
 from ..storage import base
 from ..storage.place import Place
 from ..storage.removal import remove
 from ..system.locks import Lock
+from .build_modes import ProgramModes
 
 
 @dataclass(eq=False)
@@ -21,6 +26,7 @@ class Build:
     place: Place
     leases: list[Lock]  # They keep ``clean`` away.
     needs: list[Build]
+    modes: ProgramModes
     users: set[str] = field(default_factory=set)  # The repos of the sandboxes that used it.
 
 
@@ -39,6 +45,7 @@ class UsedBuilds:
         for each in (build, *build.needs):
             each.users.add(self._user.repo)
             if each not in self.all:
+                each.modes.restore()
                 self.all.append(each)
 
     def folders_for(self, launch: Launch) -> list[str]:
@@ -63,7 +70,7 @@ class UsedBuilds:
 
 def register(place: Place, lease: Lock, needs: list[Build]) -> Build:
     """Hold a finished build until this process ends."""
-    build = Build(place, [lease], needs)
+    build = Build(place, [lease], needs, ProgramModes(place.repo))
     with contextlib.suppress(OSError):
         build.leases.append(base.hold_caches(place.base))
         os.mkdir(_bytecode_folder(place))
@@ -90,6 +97,31 @@ def _remove_at_exit() -> None:
     if multiprocessing.parent_process() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
         with contextlib.suppress(ValueError):  # Only the main thread may. Then they are left to `clean`.
             signal.signal(signal.SIGTERM, remove_and_die)
+    if _is_forked_test():
+        _remove_before_os_exit()
+
+
+def _is_forked_test() -> bool:
+    """Whether pytest-forked has made this process for one test."""
+    innermost = sys._current_frames().get(threading.main_thread().ident or 0)
+    modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(innermost))
+    return "pytest_forked" in modules
+
+
+def _remove_before_os_exit() -> None:
+    """pytest-forked leaves by ``os._exit``, which runs no hook.
+
+    A sandbox's end would be too early, since the test may use the build after its ``with`` block.
+    """
+    real_exit = os._exit
+
+    def remove_and_exit(status: int) -> NoReturn:
+        try:
+            _remove_unneeded()
+        finally:
+            real_exit(status)
+
+    os._exit = remove_and_exit
 
 
 def _remove_unneeded() -> None:

@@ -3,7 +3,10 @@
 import os
 import re
 
-from tests.support import ScratchCase, needs_landlock, needs_module
+from skyreach_testkit.sandbox.build_modes import ProgramModes
+from tests.support import CHECKOUT, ScratchCase, needs_landlock, needs_module, skip_unless
+
+PYTEST8 = os.environ.get("PYTEST8_PATH")
 
 SUITE = """
 import os, subprocess, sys, threading, unittest
@@ -162,3 +165,160 @@ def tool(sandbox, log=tool):
         self.kit("clean", "--older-than", "0.001s")
         self.assertTrue(build.exists())
         self.assertIn("Removed 2 sandboxes", self.kit("clean"))
+
+
+class ChangedModes(BuildCase):
+    def test_the_next_test_gets_the_programs_as_they_were_built(self):
+        self.run_suite("""
+def outer(sandbox):
+    sandbox.write("bin/run", f"#!/bin/sh\\nexec {sandbox.build_once(tool)}/tool")
+
+class Modes(Case):
+    def test_a(self):
+        inner, path = self.build_once(tool), self.build_once(outer)
+        self.run_command(["chmod", "a-x", inner / "tool", path / "bin/run", path / "bin", path], check=True)
+        self.assertFalse(os.access(self.build_once(tool) / "tool", os.X_OK))
+    def test_b(self):
+        path = self.build_once(outer)
+        self.run_command([path / "bin/run"], check=True)
+        self.assertEqual([each.stat().st_mode & 0o777 for each in (path, path / "bin")], [0o755] * 2)
+""")
+
+    def test_no_file_outside_the_build_is_changed(self):
+        own, swapped, outside, target = (self.write(name, "#!") for name in ("b/own", "b/swapped", "x", "y"))
+        os.link(own, self.project / "b/twin")
+        os.link(outside, self.project / "b/linked")
+        modes = ProgramModes(str(self.project / "b"))
+        swapped.unlink()
+        swapped.symlink_to(target)
+        for path in (own, outside, target):
+            path.chmod(0o600)
+        modes.restore()
+        self.assertEqual([p.stat().st_mode & 0o777 for p in (own, outside, target)], [0o755, 0o600, 0o600])
+
+
+NEVER_RUN = """
+import asyncio, contextlib, functools, pytest
+pytest_plugins = ["skyreach_testkit.pytest_plugin"]
+
+async def coroutine(sandbox): sandbox.write("made", "")
+async def async_generator(sandbox): yield sandbox.write("made", "")
+def generator(sandbox): yield sandbox.write("made", "")
+def careful(sandbox): asyncio.run(coroutine(sandbox))
+
+@functools.wraps(coroutine)
+def careful_decorator(sandbox): return asyncio.run(coroutine(sandbox))
+
+BUILDS = {
+    "async_function": coroutine,
+    "async_lambda": lambda sandbox: coroutine(sandbox),
+    "async_partial": functools.partial(coroutine),
+    "async_generator": async_generator,
+    "generator_function": generator,
+    "generator_expression": lambda sandbox: (sandbox.write(name, "") for name in ["made"]),
+    "generator_context": contextlib.contextmanager(generator),
+    "lazy_map": lambda sandbox: map(sandbox.run, [["true"]]),
+    "careful": careful,
+    "careful_decorator": careful_decorator,
+    "careful_list": lambda sandbox: list(generator(sandbox)),
+}
+
+def check(build_once, name):
+    path = build_once(BUILDS[name])
+    assert not name.startswith("careful") or (path / "made").exists()
+
+class Mixin(Case): pass
+for name in BUILDS:
+    setattr(Mixin, f"test_{name}", lambda self, name=name: check(self.build_once, name))
+
+@pytest.mark.parametrize("name", BUILDS)
+def test_fixture(sandbox, name): check(sandbox.build_once, name)
+"""
+
+
+@needs_module("pytest")
+class NeverRun(BuildCase):
+    def test_it_fails_with_the_cure_and_a_function_that_runs_its_work_passes_in_silence(self):
+        for runner in (["unittest"], ["pytest", "-k", "fixture", "--tb=short", "-rN"]):
+            with self.subTest(runner[0]):
+                printed = self.run_suite(NEVER_RUN, *runner, status=1)
+                self.assertRegex(printed, r"(?s)Ran 11 tests.*failures=7\)|7 failed, 4 passed")
+                self.assertEqual(printed.count("is async, so it never ran: make it a plain function"), 4)
+                self.assertEqual(printed.count("so its work never ran: make it a plain function"), 3)
+                self.assertEqual(len(re.findall(r"\w+Warning: ", printed)), 1, printed)
+                self.assertRegex(printed, "SandboxWarning: .* returned a map, which nothing will run")
+
+
+class PytestPlugins(BuildCase):
+    @needs_module("pytest_timeout")
+    def test_a_build_that_one_tests_timeout_interrupted_is_tried_again_and_one_that_failed_is_not(self):
+        printed = self.run_suite(
+            """
+import pytest, signal
+tries = []
+
+def slow_at_first(sandbox):
+    tries.append("slow")
+    if len(tries) <= 2:
+        try:
+            # The limit runs out here, however slow the machine is.
+            sandbox.run(["sh", "-c", f"kill -ALRM {os.getpid()}; exec sleep 100"])
+        finally:
+            assert len(tries) == 1, "a clean-up that fails in turn"
+    tool(sandbox)
+
+def broken(sandbox):
+    tries.append("broken")
+    pytest.fail("Timeout >100.0s")
+
+@pytest.mark.timeout(100, method="signal")
+class TestIt(Case):
+    def test_a(self): self.build_once(slow_at_first)
+    def test_b(self): self.build_once(slow_at_first)
+    def test_c(self): self.run_command([self.build_once(slow_at_first) / "tool"], check=True)
+    def test_d(self): self.build_once(broken)
+    def test_e(self): self.build_once(broken)
+    def test_f(self): assert tries == ["slow", "slow", "slow", "broken"]
+""",
+            *("pytest", "-v", "--tb=short"),
+            status=1,
+        )
+        self.assertEqual(re.findall(r"::test_(\w) PASSED", printed), ["c", "f"], printed)
+        self.assertRegex(printed, r"Sandbox preserved at \S+/builds/slow-at-first-")
+
+    # pytest-forked 1.7 can't pass on the reports of pytest 9.2, so there every forked test fails.
+    @skip_unless(PYTEST8, "pytest 8 in the folder that PYTEST8_PATH names")
+    @needs_module("pytest_forked")
+    def test_a_forked_test_leaves_its_build_only_if_it_fails(self):
+        printed = self.run_suite(
+            """
+import pytest
+pytest_plugins = ["skyreach_testkit.pytest_plugin"]
+def needed(sandbox): pass
+
+@pytest.mark.forked
+class TestMixin(Case):
+    def test_it(self): self.run_tool()
+
+@pytest.mark.forked
+def test_fixture(sandbox): sandbox.build_once(tool)
+
+@pytest.mark.forked
+def test_after_the_block():
+    with Sandbox() as own:
+        path = own.build_once(tool)
+    assert (path / "tool").exists()
+
+@pytest.mark.forked
+def test_fails(sandbox): assert not sandbox.build_once(needed)
+
+def test_not_forked(sandbox):
+    sandbox.build_once(tool)
+    assert os._exit.__module__ == "posix"
+""",
+            "pytest",
+            status=1,
+            PYTHONPATH=f"{PYTEST8}:{CHECKOUT}",
+        )
+        self.assertIn("1 failed, 4 passed", printed)
+        self.assertEqual(self.left(), ["fails", "needed"])
