@@ -18,6 +18,17 @@ def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
+def clean_in_this_process(base, *args):
+    """Return the exit status and all that it printed."""
+    said = io.StringIO()
+    with contextlib.redirect_stdout(said), contextlib.redirect_stderr(said):
+        try:
+            status = main(["clean", "--base", str(base), *args])
+        except SystemExit as ending:
+            status = ending.code
+    return status, said.getvalue()
+
+
 class Removing(CommandCase):
     def test_it_says_the_base_what_it_removed_and_the_space_freed(self):
         first, second = self.keep("first", "true"), self.keep("second", suite="other")
@@ -53,7 +64,8 @@ class Removing(CommandCase):
         ages = {"1w": 8 * 86400, "2d": 3 * 86400, "1.5H": 7200, "30m": 2000, "900s": 1000}
         planted = {limit: self.plant("old", age) for limit, age in ages.items()}
         for limit in ages:
-            self.kit("clean", "--older-than", limit)
+            status, said = clean_in_this_process(self.base, "--older-than", limit)
+            self.assertEqual(status, 0, said)
             del planted[limit]
             self.assertCountEqual(self.kept(), [*left, *planted.values()], limit)
 
@@ -131,26 +143,25 @@ class Refusing(CommandCase):
 
     def test_bad_usage_removes_nothing(self):
         repo = self.keep()
-        for args in (["--base", ""], ["--older-than", "2"], ["--older-than=-1d"], ["--dry"], [repo.name]):
+        self.assertIn("usage:", self.kit("clean", "--base", "", status=2).stderr)
+        for args in (["--older-than", "2"], ["--older-than=-1d"], ["--dry"], [repo.name]):
             with self.subTest(args):
-                self.assertIn("usage:", self.kit("clean", *args, status=2).stderr)
+                status, said = clean_in_this_process(self.base, *args)
+                self.assertEqual((status, "usage:" in said), (2, True), said)
         self.assertEqual(self.kept(), [repo])
 
     def test_what_cannot_be_removed_is_reported_and_the_rest_goes(self):
         # A first run loads the commands, which the other user may be unable to read.
-        with contextlib.redirect_stdout(io.StringIO()):
-            self.assertEqual(main(["clean", "--base", str(self.base)]), 0)
+        self.assertEqual(clean_in_this_process(self.base)[0], 0)
         stuck, other = self.keep(suite="a"), self.keep(suite="b")
         (other / "closed/inner").mkdir(parents=True)
         (other / "closed").chmod(0)
         self.addCleanup(stuck.parent.chmod, 0o755)
         stuck.parent.chmod(0o555)
-        with self.as_ordinary_user(), contextlib.redirect_stdout(io.StringIO()) as said:
-            status = main(["clean", "--base", str(self.base)])
+        with self.as_ordinary_user():
+            status, said = clean_in_this_process(self.base)
         self.assertEqual((status, self.kept()), (1, [stuck]))
-        self.assertIn(
-            f"could not remove all of a/{stuck.name}:\n  {stuck}: Permission denied", said.getvalue()
-        )
+        self.assertIn(f"could not remove all of a/{stuck.name}:\n  {stuck}: Permission denied", said)
 
 
 class InUse(CommandCase):

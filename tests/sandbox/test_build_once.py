@@ -280,7 +280,7 @@ class TestIt(Case):
     def test_e(self): self.build_once(broken)
     def test_f(self): assert tries == ["slow", "slow", "slow", "broken"]
 """,
-            *("pytest", "-v", "--tb=short"),
+            *("pytest", "-p", "pytest_timeout", "-v", "--tb=short"),
             status=1,
         )
         self.assertEqual(re.findall(r"::test_(\w) PASSED", printed), ["c", "f"], printed)
@@ -295,13 +295,14 @@ class TestIt(Case):
 import pytest
 pytest_plugins = ["skyreach_testkit.pytest_plugin"]
 def needed(sandbox): pass
+RUNNER = os.getpid()
 
 @pytest.mark.forked
 class TestMixin(Case):
     def test_it(self): self.run_tool()
 
 @pytest.mark.forked
-def test_fixture(sandbox): sandbox.build_once(tool)
+def test_fixture(sandbox): assert sandbox.build_once(tool) and os.getpid() != RUNNER
 
 @pytest.mark.forked
 def test_after_the_block():
@@ -316,7 +317,7 @@ def test_not_forked(sandbox):
     sandbox.build_once(tool)
     assert os._exit.__module__ == "posix"
 """,
-            "pytest",
+            *("pytest", "-p", "pytest_forked"),
             status=1,
             PYTHONPATH=f"{PYTEST8}:{CHECKOUT}",
         )
