@@ -8,8 +8,10 @@ import subprocess
 
 from ..launch.clock import Clock
 from ..launch.context import Context, Launch
+from ..launch.environ_watch import EnvironWatch
 from ..launch.lookup import anchored, explain_start_failure
 from ..record.reader import FoundRecord, read_record
+from ..storage.place import Place
 from ..storage.removal import remove_short_paths
 from ..system.locks import Lock
 from ..text.display import one_line, say
@@ -21,19 +23,19 @@ def run(options: argparse.Namespace) -> int:
     place = chosen_place(options)
     record = read_record(place)
     last = record.commands[-1] if record.commands else None
+    env = last.env if last else record.env
     with contextlib.ExitStack() as stack:
         # An archive drops empty folders. The ceiling in the environment keeps git in without the barrier.
         for folder in (place.companion, place.repo):
             os.makedirs(folder, exist_ok=True)
         lease = stack.enter_context(Lock(place.companion, shared=True))
-        context = Context(place, Relocation(place, record).project, os.getcwd())
-        # The test, or another shell, may still need the link.
-        stack.callback(lambda: remove_short_paths(place) if lease.is_only_holder() else None)
+        context = Context(place, Relocation(place, record).project, os.getcwd(), EnvironWatch(), env)
+        stack.callback(_remove_links_if_last, place, lease)
         words = options.command or [os.environ.get("SHELL") or "sh"]
         try:
             launch = context.prepare(
                 _as_the_test_ran(words, record, context.project, place.repo),
-                env=last.env if last else record.env,
+                env=env,
                 cwd=place.repo,
                 clock=Clock.described(last.clock) if last and last.clock else None,
                 imports_project=any(command.imports_project for command in record.commands),
@@ -49,6 +51,12 @@ def run(options: argparse.Namespace) -> int:
             say(one_line(f"The test's {word} is {os.path.normpath(f'{context.project}/{word}')}."))
         say(one_line(_not_restored(record)))
         return _run_in_foreground(launch)
+
+
+def _remove_links_if_last(place: Place, lease: Lock) -> None:
+    """The test, or another shell, may still need them."""
+    if lease.is_only_holder():
+        remove_short_paths(place)
 
 
 def _as_the_test_ran(words: list[str], record: FoundRecord, project: str, repo: str) -> list[str]:
@@ -67,12 +75,15 @@ def _not_restored(record: FoundRecord) -> str:
     if record.problem:
         return f"Not restored: the test's own variables, stubs and isolation ({record.problem})."
     last = record.commands[-1] if record.commands else None
-    variables, stubs = (last.withheld_env, last.stubs) if last else (record.withheld_env, [])
-    missing = [
-        *([f"the variables {', '.join(variables)}"] if variables else []),
-        f"the stubs of {', '.join(stubs)} (the real programs run)" if stubs else "stubs",
-        "isolation (commands can change your real files)",
-    ]
+    variables = last.withheld_env if last else record.withheld_env
+    missing = []
+    if variables:
+        missing.append(f"the variables {', '.join(variables)}")
+    if last and last.stubs:
+        missing.append(f"the stubs of {', '.join(last.stubs)} (the real programs run)")
+    else:
+        missing.append("stubs")
+    missing.append("isolation (commands can change your real files)")
     return f"Not restored: {'; '.join(missing)}."
 
 

@@ -1,12 +1,13 @@
 """Names on the commands' ``PATH`` that stand for an entry. Each is a small script."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeAlias
 
 from ..system.writing import replace_file, require_executable
 from ..text.arguments import StrPath, as_program_name, as_words
 from ..text.display import quote
+from .interpreters import runs_module_with_this_python
 
 Aliases: TypeAlias = Mapping[str, Iterable[StrPath]]
 
@@ -14,18 +15,42 @@ Aliases: TypeAlias = Mapping[str, Iterable[StrPath]]
 def checked_aliases(aliases: Aliases) -> dict[str, list[str]]:
     if not isinstance(aliases, Mapping):
         raise TypeError(f"aliases must be a mapping of names to entries, not a {type(aliases).__name__}")
-    checked = {as_program_name(n, "an alias"): as_words(e, f"the alias {n!r}") for n, e in aliases.items()}
+    checked = {
+        as_program_name(name, "an alias"): as_words(entry, f"the alias {name!r}")
+        for name, entry in aliases.items()
+    }
     for name, entry in checked.items():
         if not entry:
             raise ValueError(f"the alias {name!r} is empty: give the words that start its program")
     return checked
 
 
-def write_alias(path: str, argv: list[str], python_path: str) -> None:
-    """``python_path`` is added to the caller's ``PYTHONPATH``."""
-    setting = (
-        f'export PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}"{quote(python_path)}\n' if python_path else ""
-    )
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    replace_file(path, os.fsencode(f'#!/bin/sh\n{setting}exec {quote(*argv)} "$@"\n'), 0o755)
-    require_executable(path)
+class AliasFolder:
+    """The scripts of one sandbox's aliases."""
+
+    def __init__(self, path: str, packages: Callable[[], str]) -> None:
+        """``packages`` gives the ``PYTHONPATH`` with which ``-m`` finds the project."""
+        self.path = path
+        self.exists = os.path.isdir(path)  # In a kept sandbox it may from the start.
+        self._packages = packages
+        self._written: dict[str, list[str]] = {}
+
+    def install(self, commands: Mapping[str, list[str]]) -> None:
+        """Have a script for each of these names, and remove those that were written for others."""
+        for name in self._written.keys() - commands.keys():
+            os.unlink(f"{self.path}/{name}")
+            del self._written[name]
+        for name, argv in commands.items():
+            if self._written.get(name) != argv:
+                self._write(name, argv)
+
+    def _write(self, name: str, argv: list[str]) -> None:
+        script = "#!/bin/sh\n"
+        if runs_module_with_this_python(argv):
+            script += f'export PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}"{quote(self._packages())}\n'
+        script += f'exec {quote(*argv)} "$@"\n'
+        os.makedirs(self.path, exist_ok=True)
+        replace_file(f"{self.path}/{name}", os.fsencode(script), 0o755)
+        require_executable(f"{self.path}/{name}")
+        self._written[name] = argv
+        self.exists = True

@@ -53,7 +53,8 @@ class Clock:
         setting = f"fixed {now}"
         if self.ticking_since is not None:
             offset = now - self.ticking_since
-            now, setting = wall_ns() + offset, f"offset {offset}"
+            now = wall_ns() + offset
+            setting = f"offset {offset}"
         seconds = now // 10**9
         return {
             "SKYREACH_CLOCK": setting,

@@ -27,7 +27,9 @@ _NO_KEYCHAIN = "[credential]\n\thelper =\n"
 
 
 def system_config(project: str) -> bytes:
-    text = COMMON + _FORMATS + _NO_KEYCHAIN * (sys.platform == "darwin")
+    text = COMMON + _FORMATS
+    if sys.platform == "darwin":
+        text += _NO_KEYCHAIN
     for folder in _safe_directories(project):
         escaped = folder.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
         text += f'[safe]\n\tdirectory = "{escaped}"\n'
@@ -36,11 +38,17 @@ def system_config(project: str) -> bytes:
 
 def _safe_directories(project: str) -> list[str]:
     """The one setting of the developer's that is kept: in a container, git refuses checkouts without it."""
-    home, get = os.path.expanduser("~"), os.environ.get
-    files = [get("GIT_CONFIG_GLOBAL") or f"{home}/.gitconfig", get("GIT_CONFIG_SYSTEM") or "/etc/gitconfig"]
-    sources = get("GIT_CONFIG_PARAMETERS", "")
-    sources += get("GIT_CONFIG_COUNT", "") and str({k: v for k, v in os.environ.items() if "GIT_CONFIG" in k})
-    for file in (*files, f"{get('XDG_CONFIG_HOME') or f'{home}/.config'}/git/config"):
+    home = os.path.expanduser("~")
+    config_home = os.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"
+    files = [
+        os.environ.get("GIT_CONFIG_GLOBAL") or f"{home}/.gitconfig",
+        os.environ.get("GIT_CONFIG_SYSTEM") or "/etc/gitconfig",
+        f"{config_home}/git/config",
+    ]
+    sources = os.environ.get("GIT_CONFIG_PARAMETERS", "")
+    if os.environ.get("GIT_CONFIG_COUNT"):
+        sources += str({name: value for name, value in os.environ.items() if "GIT_CONFIG" in name})
+    for file in files:
         with contextlib.suppress(OSError):
             sources += os.fsdecode(Path(file).read_bytes())
     may_have_some = "safe" in sources.lower() or "include" in sources.lower()
@@ -49,11 +57,23 @@ def _safe_directories(project: str) -> list[str]:
 
 @functools.lru_cache(maxsize=8)
 def _ask_git(project: str, _sources: str) -> list[str]:
-    env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith("GIT_CONFIG_")}
+    """``_sources`` is there so that git is asked again when its configuration has changed."""
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name.startswith("GIT_CONFIG_")
+    }
     with contextlib.suppress(OSError):
         git = find_git(project, env.get("PATH", os.defpath))
         args = [git, "config", "--null", "--type=path", "--get-all", "safe.directory"]
-        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen(args, cwd="/", env=env, **streams) as process:  # type: ignore[call-overload]
-            return os.fsdecode(process.communicate()[0]).split("\0")[:-1]
+        with subprocess.Popen(
+            args,
+            cwd="/",
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        ) as process:
+            printed, _ = process.communicate()
+        return os.fsdecode(printed).split("\0")[:-1]
     return []

@@ -4,14 +4,12 @@ import errno
 import functools
 import os
 import re
-import sys
 import sysconfig
 from collections.abc import Sequence
 
 from ..text.display import indented
+from .interpreters import invocation_of
 
-_IS_INTERPRETER = re.compile(r"tsx|ts-node|node|bun|deno|(python|pypy)[\d.]*|(ba)?sh|ruby|perl").fullmatch
-_TAKES_CODE = re.compile(r"-[A-Za-z]*[cmep]|--eval|--print").fullmatch
 _IS_SCRIPT = re.compile(r"[^*?:]+\.([cm]?[jt]sx?|py|sh|rb|pl)").fullmatch
 _WHERE_SET = "the entry (entry=, or the class attribute that gives it, such as command_entry)"
 
@@ -32,21 +30,24 @@ def anchored(entry: Sequence[str], project: str, *local_folders: str) -> list[st
     return [*map(anchor, entry[:2]), *entry[2:]]
 
 
-def require_script(entry: Sequence[str], cwd: str, project: str) -> None:
+def require_script(entry: Sequence[str], cwd: str, project: str, path: str) -> None:
     """An interpreter reports a missing script as a stack trace, with an exit code that a test may expect."""
-    words = iter(entry[1:] if entry and _IS_INTERPRETER(os.path.basename(entry[0])) else ())
-    for word in words:
-        if word in ("-r", "--require", "--import", "--loader", "--tsconfig", "-W", "-X"):
-            next(words, None)
-        elif _TAKES_CODE(word) or not word.startswith("-"):
-            path = os.path.join(cwd, word)
-            # tsx takes main.js for main.ts.
-            if _IS_SCRIPT(word) and not any(map(os.path.exists, (path, re.sub(r"js$", "ts", path)))):
-                raise FileNotFoundError(
-                    f"can't find the script {word!r} in {cwd}. Correct {_WHERE_SET}. Only its second word is "
-                    f"looked for in the project, {project}; a later one can start with {{project}}/"
-                )
-            return
+    invocation = invocation_of(entry)
+    script = invocation.script
+    if script is None or not _IS_SCRIPT(script):
+        return
+    names = [script]
+    if script.endswith(("js", "jsx")):  # tsx takes main.js for main.ts or main.tsx.
+        stem = script.removesuffix("x").removesuffix("js")
+        names += [f"{stem}ts", f"{stem}tsx"]
+    folders = [cwd]
+    if invocation.family == "sh" and "/" not in script:  # bash also looks on PATH.
+        folders += path.split(os.pathsep)
+    if not any(os.path.exists(os.path.join(cwd, folder, name)) for folder in folders for name in names):
+        raise FileNotFoundError(
+            f"can't find the script {script!r} in {cwd}. Correct {_WHERE_SET}. Only its second word is "
+            f"looked for in the project, {project}; a later one can start with {{project}}/"
+        )
 
 
 def tool_folders(project: str) -> list[str]:
@@ -103,18 +104,6 @@ def explain_start_failure(error: BaseException, program: str) -> BaseException:
     if isinstance(error, OSError) and error.errno in cures and error.filename == program:
         return OSError(error.errno, f"can't start {program}: {error.strerror}: {cures[error.errno]}")
     return error
-
-
-def runs_module_with_this_python(argv: Sequence[str]) -> bool:
-    words = iter(argv[1:])
-    for word in words:
-        if re.match(r"-[bBdEiIOPqsSuvx]*m", word):
-            return os.path.realpath(argv[0]) == os.path.realpath(sys.executable)
-        if word in ("-W", "-X"):
-            next(words, None)
-        elif not word.startswith("-") or word == "-c":
-            break
-    return False
 
 
 def find_git(project: str, path: str) -> str:

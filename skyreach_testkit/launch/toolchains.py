@@ -4,13 +4,27 @@ import contextlib
 import functools
 import glob
 import os
-import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 SYSTEM_FOLDERS = (
-    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt"),
-    *("/proc", "/sys", "/dev", "/nix", "/gnu", "/snap", "/var/lib/snapd", "/var/cache/fontconfig"),
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/libx32",
+    "/etc",
+    "/opt",
+    "/proc",
+    "/sys",
+    "/dev",
+    "/nix",
+    "/gnu",
+    "/snap",
+    "/var/lib/snapd",
+    "/var/cache/fontconfig",
     "/etc/resolv.conf",  # Often a link into /run.
 )
 SYSTEM_PREFIXES = tuple(f"{folder}/" for folder in SYSTEM_FOLDERS)
@@ -34,44 +48,48 @@ _TOOL_HOMES = {
     "MISE_CONFIG_DIR": ("XDG_CONFIG_HOME", "mise"),
     "MISE_STATE_DIR": ("XDG_STATE_HOME", "mise"),
     "UV_PYTHON_INSTALL_DIR": ("XDG_DATA_HOME", "uv/python"),
+    "COREPACK_HOME": ("XDG_CACHE_HOME", "node/corepack"),
 }
 
 
-def toolchain_variables() -> dict[str, str]:
+def home_in(environ: Mapping[str, str]) -> str:
+    return environ.get("HOME") or os.path.expanduser("~")
+
+
+def toolchain_variables(environ: Mapping[str, str]) -> dict[str, str]:
     """Point each installed version manager, and Python's user site, at the real home."""
-    return {**_tool_homes(), **({"PYTHONUSERBASE": _user_base()} if _user_sites() else {})}
+    variables = _tool_homes(environ)
+    if _user_sites(environ):
+        variables["PYTHONUSERBASE"] = _user_base(environ)
+    return variables
 
 
-def _tool_homes() -> dict[str, str]:
-    home = os.path.expanduser("~")
-    parents = {name: os.environ.get(name) or f"{home}/{default}" for name, default in XDG_FOLDERS.items()}
+def _tool_homes(environ: Mapping[str, str]) -> dict[str, str]:
+    home = home_in(environ)
+    parents = {name: environ.get(name) or f"{home}/{default}" for name, default in XDG_FOLDERS.items()}
     found = {
-        variable: os.environ.get(variable) or f"{parents.get(parent, home)}/{folder}"
+        variable: environ.get(variable) or f"{parents.get(parent, home)}/{folder}"
         for variable, (parent, folder) in _TOOL_HOMES.items()
     }
     return {variable: folder for variable, folder in found.items() if os.path.isdir(folder)}
 
 
-def _user_base() -> str:
-    is_framework = sys.platform == "darwin" and vars(sys).get("_framework")
-    usual = "~/Library/Python/{}.{}".format(*sys.version_info) if is_framework else "~/.local"
-    return os.environ.get("PYTHONUSERBASE") or os.path.expanduser(usual)
+def _user_base(environ: Mapping[str, str]) -> str:
+    if environ.get("PYTHONUSERBASE"):
+        return environ["PYTHONUSERBASE"]
+    if sys.platform == "darwin" and vars(sys).get("_framework"):
+        return f"{home_in(environ)}/Library/Python/{sys.version_info.major}.{sys.version_info.minor}"
+    return f"{home_in(environ)}/.local"
 
 
-def _user_sites() -> list[str]:
-    return glob.glob(f"{glob.escape(_user_base())}/lib/python*/site-packages")
-
-
-def lend_tool_versions(private_home: str) -> None:
-    """asdf reads its default versions from $HOME, and no variable can point it elsewhere."""
-    real, private = os.path.expanduser("~/.tool-versions"), f"{private_home}/.tool-versions"
-    if os.path.isfile(real) and not os.path.lexists(private):
-        shutil.copyfile(real, private)
+def _user_sites(environ: Mapping[str, str]) -> list[str]:
+    return glob.glob(f"{glob.escape(_user_base(environ))}/lib/python*/site-packages")
 
 
 def interpreter_and_managers() -> set[str]:
     """What this interpreter, the kit and the version managers need to read."""
-    paths = {os.path.dirname(os.path.dirname(__file__)), *_user_sites(), *_tool_homes().values()}
+    kit = os.path.dirname(os.path.dirname(__file__))
+    paths = {kit, *_user_sites(os.environ), *_tool_homes(os.environ).values()}
     for prefix in {sys.prefix, sys.base_prefix, sys.base_exec_prefix}:
         paths.update([f"{prefix}/bin", f"{prefix}/lib"] if _is_shared(prefix) else [prefix])
     return paths

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from ..files.layout import Plan
 from ..files.nodes import FOLDER, Node, read_nodes, write_nodes
 from ..launch import environment, git_config
+from ..launch.inheritance import Inheritance
 from ..launch.lookup import find_git
 from ..system.fakes import refuse_fakes
 from ..system.writing import write_file
@@ -19,7 +20,14 @@ from ..text.display import decode
 DEEPEST_PATH = len("/.git/objects/pack/pack-.pack") + 40
 
 _DATE = "@946684800 +0000"
-_MOST_IMAGES, _MOST_BYTES = 64, 32 << 20
+_MOST_IMAGES = 64
+_MOST_BYTES = 32 << 20
+# The layout of git's index, version 2.
+_INDEX_COUNT = slice(8, 12)
+_INDEX_HEADER_SIZE = 12
+_INDEX_CHECKSUM_SIZE = 20
+_OWNER_OFFSET = 28  # Within an entry, as is the next.
+_PATH_OFFSET = 62
 _ENVIRONMENT = {
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_ATTR_NOSYSTEM": "1",
@@ -70,7 +78,8 @@ def seed_repository(repo: str, plan: Plan, project: str, start_folder: str) -> N
 
 def _commit_with_git(repo: str, project: str, start_folder: str) -> None:
     refuse_fakes("run", "Popen")
-    env = {**environment.inherited(start_folder), **environment.PINNED, **_ENVIRONMENT}
+    inherited = Inheritance(os.environ, start_folder).select(os.environ)
+    env = {**inherited, **environment.PINNED, **_ENVIRONMENT}
     program = find_git(project, env.get("PATH", os.defpath))
 
     def git(*args: str) -> None:
@@ -99,12 +108,13 @@ def _commit_with_git(repo: str, project: str, start_folder: str) -> None:
 
 def _capture(git_folder: str) -> _Image:
     files = {name: Node(node.kind, node.data) for name, node in read_nodes(git_folder).items()}
-    index = files.pop("index").data[:-20]
-    tracked, offset = [], 12
-    for _ in range(int.from_bytes(index[8:12], "big")):
-        end = index.index(b"\0", offset + 62)
-        tracked.append((offset, index[offset + 62 : end]))
-        offset += (end - offset) // 8 * 8 + 8
+    index = files.pop("index").data[:-_INDEX_CHECKSUM_SIZE]
+    tracked = []
+    offset = _INDEX_HEADER_SIZE
+    for _ in range(int.from_bytes(index[_INDEX_COUNT], "big")):
+        end = index.index(b"\0", offset + _PATH_OFFSET)
+        tracked.append((offset, index[offset + _PATH_OFFSET : end]))
+        offset += (end - offset) // 8 * 8 + 8  # An entry is padded with 1 to 8 zeros.
     return _Image(files, index, tracked, len(index) + sum(len(node.data) for node in files.values()))
 
 
@@ -123,8 +133,7 @@ def _index_for(repo: str, image: _Image) -> bytes:
     for offset, name in image.tracked:
         status = os.lstat(root + name)
         times = (*divmod(status.st_ctime_ns, 10**9), *divmod(status.st_mtime_ns, 10**9))
-        struct.pack_into(
-            ">6I", index, offset, *(n & 0xFFFFFFFF for n in (*times, status.st_dev, status.st_ino))
-        )
-        struct.pack_into(">2I", index, offset + 28, status.st_uid, status.st_gid)
+        numbers = [number & 0xFFFFFFFF for number in (*times, status.st_dev, status.st_ino)]
+        struct.pack_into(">6I", index, offset, *numbers)
+        struct.pack_into(">2I", index, offset + _OWNER_OFFSET, status.st_uid, status.st_gid)
     return bytes(index) + hashlib.sha1(index, usedforsecurity=False).digest()

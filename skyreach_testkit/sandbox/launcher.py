@@ -38,8 +38,9 @@ class Launcher:
     def __init__(
         self, site: Site, settings: LiveSettings, builds: UsedBuilds, verdict: Verdict, journal: Journal
     ) -> None:
+        env = checked_overrides(settings.env())
         try:
-            self.context = Context(site.place, site.project, site.start_folder)
+            self.context = Context(site.place, site.project, site.start_folder, site.environ, env)
             self.runner = Runner(site.place.marker, confine(site.enforcement, self.context), journal)
         except BaseException:
             with contextlib.suppress(OSError):
@@ -73,6 +74,7 @@ class Launcher:
             tty=wiring.tty,
             size=wiring.size,
             caches=self._caches,
+            is_the_tests=True,
         )
         return launch.reading(self._builds.folders_for(launch))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from .. import settings as variables
 from ..files.nodes import write_nodes
 from ..isolation.confinement import enforcement
+from ..launch.environ_watch import EnvironWatch
 from ..record.secrets import Secrets
 from ..storage import base
 from ..storage.removal import remove
@@ -41,6 +42,8 @@ def open_session(
         on_failure.pop_all()
     session = Session(site, settings, secrets, labels)
     session.on_close(lambda: umask.release(site.place))
+    site.environ.listen()
+    session.on_close(site.environ.close)
     if exports_root:
         session.on_close(variables.remember_repo_root())
         os.environ["REPO_ROOT"] = site.place.repo
@@ -66,6 +69,7 @@ def _allocate(setup: Setup, settings: LiveSettings, origin: Origin, project: str
         project=project,
         given_base=given_base,
         start_folder=working_directory() or project,
+        environ=EnvironWatch(),
         enforcement=enforced,
         keep_variable=keep_variable,
         keeps_passing=keeps_passing,

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 
 from ..isolation.policy import Enforcement
+from ..launch.environ_watch import EnvironWatch
 from ..storage.place import Place
 from ..system.locks import Lock
 from .options import Setup
@@ -21,6 +22,7 @@ class Site:
     project: str
     given_base: str  # As the test named it, perhaps through a link.
     start_folder: str  # The test's working directory at the opening.
+    environ: EnvironWatch
     enforcement: Enforcement | None
     keep_variable: str
     keeps_passing: bool  # What that variable said at the opening. The test may clear its environment later.

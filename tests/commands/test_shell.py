@@ -1,4 +1,5 @@
 import os
+from unittest import mock
 
 from tests.commands.harness import CommandCase, secret
 from tests.support import PYTHON, needs_program
@@ -15,6 +16,12 @@ class OneCommand(CommandCase):
         again = self.kit("shell", "broken", "--", "sh", "-c", script, env={"DROP": "set", "TZ": "Asia/Tokyo"})
         self.assertEqual(again.stdout, f"{first.stdout}saved\n")
         self.assertEqual(self.left_in_tmp(), set())
+
+    def test_also_what_the_test_set_in_its_own_process_and_an_empty_home(self):
+        with mock.patch.dict(os.environ), self.failing(env={"XDG_*": None}) as sandbox:
+            os.environ["TZ"] = "EST5"
+            sandbox.run(["true"])
+        self.assertEqual(self.kit("shell", "--", "sh", "-c", "echo $TZ; ls -A ~").stdout, "EST5\n")
 
     def test_it_says_what_it_does_not_restore(self):
         with self.failing(env={"API": secret(22), "NOTES": "{repo}"}) as sandbox:

@@ -1,6 +1,7 @@
 """Compile caches stay warm between sandboxes, and never change a result."""
 
 import os
+import py_compile
 import signal
 
 from skyreach_testkit import Isolation, Layout
@@ -21,6 +22,37 @@ signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_FSIZE, (60, 60))
 from app import value
+"""
+# Each turns VALUE = 1 into VALUE = 2.
+OWN_WAYS_TO_COMPILE = (
+    "Loader.source_to_code = lambda self, data, path, *_: compile(data.replace(b'1', b'2'), path, 'exec')",
+    """
+import builtins
+real = compile
+builtins.compile = lambda data, *args, **options: real(data.replace(b"= 1", b"= 2"), *args, **options)
+""",
+    """
+import sys, importlib.machinery as machinery
+class Own(Loader):
+    def get_data(self, path):
+        return super().get_data(path).replace(b"VALUE = 1", b"VALUE = 2")
+sys.path_hooks.insert(0, machinery.FileFinder.path_hook((Own, [".py"])))
+sys.path_importer_cache.clear()
+""",
+)
+WITH_CODEC = """
+import codecs, sys
+decode = lambda data, errors="strict": (bytes(data).decode().replace("1", sys.argv[1]), len(data))
+codecs.register(lambda name: codecs.CodecInfo(None, decode) if name == "own" else None)
+import coded
+"""
+WITH_A_BUILD = """
+import sys
+from skyreach_testkit import Sandbox
+with Sandbox(env={"COVERAGE_*": None}) as box:
+    build = box.build_once(lambda new: new.write("built.py", ""))
+    box.run([sys.executable, "-c", "import built"], env={"PYTHONPATH": build}, check=True)
+    print(len(list(build.parents[1].glob(f".caches/*/{build.name}/*"))))
 """
 
 
@@ -53,6 +85,11 @@ class Python(CacheCase):
     def app(self, **settings):
         return self.output(PYTHON, "-m", "app", **settings)
 
+    def edit_within_the_second(self, path, text):
+        status = path.stat()
+        path.write_text(text)
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
     def test_a_module_is_compiled_once_and_the_project_stays_unwritten(self):
         self.assertEqual(self.app(), ["compiled", "1"])
         before = self.entries()
@@ -75,10 +112,76 @@ class Python(CacheCase):
 
     def test_an_edit_is_seen_even_with_the_same_size_and_time(self):
         self.app()
-        status, count = self.value.stat(), len(self.entries())
-        self.value.write_text("VALUE = 2")
-        os.utime(self.value, ns=(status.st_atime_ns, status.st_mtime_ns))
+        count = len(self.entries())
+        self.edit_within_the_second(self.value, "VALUE = 2")
         self.assertEqual((self.app(), len(self.entries())), (["compiled", "2"], count))
+
+    def test_the_projects_own_stale_pyc_is_not_run(self):
+        py_compile.compile(self.value, invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+        self.edit_within_the_second(self.value, "VALUE = 2")
+        self.assertEqual(self.python("-Bm", "app").stdout, "1\n")
+        self.assertEqual([self.app(), self.app()], [["compiled", "2"], ["2"]])
+
+    def test_nor_is_the_sandboxs(self):
+        box = self.sandbox(env={"COVERAGE_*": None})
+        module = box.write("own.py", "print(1)")
+        os.utime(module, (1000.1, 1000.1))
+        box.assert_exit(box.run([PYTHON, "-c", "import own"]), stdout="1\n")
+        [pyc] = box.path.glob("__pycache__/*")
+        module.write_text("print(2)")
+        os.utime(pyc, (1000.2, 1000.2))
+        os.utime(module, (1000.3, 1000.3))
+        box.assert_exit(box.run([PYTHON, "-c", "import own"]), stdout="2\n")
+
+    def test_an_installed_package_keeps_its_own_bytecode_while_python_accepts_that(self):
+        site = self.home / "env/site-packages"
+        site.mkdir(parents=True)
+        value = (self.project / "app").rename(site / "app") / "value.py"
+        py_compile.compile(value, invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+        env = {"PYTHONPATH": site, "COVERAGE_*": None}
+        self.assertEqual(self.app(env=env), ["1"])
+        value.write_text("VALUE = 22")
+        self.assertEqual([self.app(env=env), self.app(env=env)], [["compiled", "22"], ["22"]])
+
+    def test_a_module_that_warns_does_so_in_each_run_even_after_one_that_ignored_it(self):
+        self.write("identity.py", "x = 1\nx is 1")
+        self.write("escape.py", "'\\d'")
+        box = self.sandbox(env={"COVERAGE_*": None, "PYTHONPATH": "{project}"})
+        box.assert_exit(box.run([PYTHON, "-Wignore", "-c", "import identity, escape"]), stderr="")
+        for _ in range(2):
+            self.assertEqual(box.run([PYTHON, "-c", "import identity"]).stderr.count("SyntaxWarning"), 1)
+        for module in ("identity", "escape"):
+            result = box.run([PYTHON, "-Werror", "-c", f"import {module}"])
+            box.assert_exit(result, 1)
+            self.assertIn("SyntaxError", result.stderr)
+            self.assertNotIn("skyreach_bytecode", result.stderr)
+
+    def test_a_program_that_compiles_in_its_own_way_neither_leaves_nor_gets_bytecode(self):
+        box = self.sandbox(env={"COVERAGE_*": None, "PYTHONPATH": "{project}"})
+        show = "from app import value; print(value.VALUE)"
+        for hook in OWN_WAYS_TO_COMPILE:
+            with self.subTest(hook):
+                self.value.touch()
+                hooked = f"from importlib.machinery import SourceFileLoader as Loader\n{hook}\n{show}"
+                printed = [box.run([PYTHON, "-c", code]).stdout for code in (hooked, show, hooked)]
+                self.assertEqual(printed, ["2\n", "1\n", "2\n"])
+
+    def test_a_codec_rewrites_the_source_in_each_run(self):
+        self.write("coded.py", "# coding: own\nprint(1)")
+        box = self.sandbox(env={"COVERAGE_*": None, "PYTHONPATH": "{project}"})
+        for digit in "23":
+            box.assert_exit(box.run([PYTHON, "-c", WITH_CODEC, digit]), stdout=f"{digit}\n")
+
+    def test_a_project_below_a_folder_named_builds_is_cached(self):
+        folder = self.scratch / "builds/job-1758158762762"
+        folder.mkdir(parents=True)
+        self.project = self.project.rename(folder / "app")
+        self.assertEqual([self.app(), self.app()], [["compiled", "1"], ["1"]])
+
+    def test_and_the_entries_of_its_builds_are_in_their_own_folders(self):
+        self.write("inner.py", WITH_A_BUILD)
+        done = self.python("inner.py", env={"TEST_REPO_BASE": str(self.scratch / "builds/42/base")})
+        self.assertEqual((done.stdout, done.stderr), ("1\n", ""))
 
     def test_a_damaged_entry_is_made_again(self):
         self.app()
@@ -140,6 +243,51 @@ class Python(CacheCase):
         box = self.sandbox(env={"COVERAGE_*": None})
         result = box.run([PYTHON, "-c", f"open({str(self.caches / 'stray')!r}, 'w')"])
         self.assertIn("PermissionError", result.stderr)
+
+
+class WhoGetsOne(CacheCase):
+    def caches_for(self, args=(), **settings):
+        """The programs are stand-ins that show what they were started with."""
+        with self.new_sandbox(**settings) as box:
+            shown = box.run(args, check=True).stdout
+        return {name for name in ("shims", "tsx-") if name in shown}
+
+    def setUp(self):
+        super().setUp()
+        show = '#!/bin/sh\n# Neither python nor yarn is needed.\nls "$TMPDIR"; echo "$PYTHONPATH"\n'
+        for name in ("notes", "python9", "uv", "node", "tsx", "yarn"):
+            self.write(f"node_modules/.bin/{name}", show)
+
+    def test_no_argument_decides(self):
+        words = ["buy yarn", "feed python", "tsx", "python", "--import", "tsx"]
+        for start in (["notes"], ["node", "/main.mod"], ["env", "notes"], ["sh", "-c", "notes"]):
+            with self.subTest(start):
+                self.assertEqual(self.caches_for([*start, *words]), set())
+                self.assertEqual(self.caches_for(entry=[*start, *words]), set())
+        self.assertEqual(self.caches_for(["notes"], aliases={"add": ["notes", *words]}), set())
+        self.assertEqual(self.caches_for(["python9", "/main", "-I", *words]), {"shims"})
+        self.assertFalse(list(self.caches.glob("tsx*")))
+
+    def test_the_program_its_first_line_and_the_aliases_do(self):
+        long_path = self.write("long", "#!/bin/sh\n'''exec' python9\n")
+        for words, expected in [
+            (["uv", "run"], {"shims"}),
+            (["env", "A=1", "python9"], {"shims"}),
+            ([self.write("script", "#!/usr/bin/env uv")], {"shims"}),
+            ([long_path], {"shims"}),
+            (["python9", "-I"], set()),
+            (["yarn"], {"tsx-"}),
+            (["node", "--import", "tsx/esm"], {"tsx-"}),
+        ]:
+            with self.subTest(words):
+                self.assertEqual(self.caches_for(words), expected)
+                self.assertEqual(self.caches_for(["notes"], aliases={"app": words}), expected)
+        self.assertEqual(self.caches_for(["notes"], env={"NODE_OPTIONS": "--import=tsx"}), {"tsx-"})
+
+    def test_what_a_program_leaves_in_tsxs_folder_reaches_no_other_test(self):
+        script = 'for folder in "$TMPDIR"/tsx-*; do ls "$folder"; echo 1 > "$folder/note"; done'
+        for _ in range(2):
+            self.assertEqual(self.output("sh", "-ec", script, aliases={"app": ["tsx"]}), [])
 
 
 @needs_program("tsx")

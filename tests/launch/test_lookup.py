@@ -77,6 +77,19 @@ class Lookup(EntryCase):
         self.assertEqual(self.output(PYTHON, "-W", "ignore", "-Bm", "nested"), "nested")
         self.assertIn("No module named 'flat'", self.box.run([PYTHON, "-c", "import flat", "-m"]).stderr)
 
+    def test_but_not_for_the_python_of_another_virtual_environment(self):
+        self.write("src/notes.py", "print('source')")
+        self.output(PYTHON, "-m", "venv", "--without-pip", "env")
+        words = ["env/bin/python", "-m", "notes"]
+        box = self.sandbox(aliases={"notes": [self.box.path / words[0], *words[1:]]})
+        for result in (self.box.run(words), self.box.run(entry=words), box.run(["notes"])):
+            self.assertEqual(result.returncode, 1)
+            self.assertIn("No module named notes", result.stderr)
+        [site] = self.box.path.glob("env/lib/*/site-packages")
+        (site / "notes.py").write_text("print('installed')")
+        self.assertEqual(self.output(*words), "installed")
+        self.assertEqual(self.output(os.path.realpath(PYTHON), "-m", "notes"), "source")
+
     def test_another_programs_dash_m_changes_nothing(self):
         self.write("bin/app", '#!/bin/sh\necho "[$PYTHONPATH]"\n')
         self.assertEqual(self.output("-m", "x", entry=["bin/app"], env={"PYTHONPATH": None}), "[]")
@@ -105,6 +118,37 @@ class Errors(EntryCase):
                     self.assertRaisesRegex(error, f"(?s){message}"),
                 ):
                     start(entry=[word])
+
+    @needs_program("node")
+    def test_an_options_value_is_not_taken_for_the_script(self):
+        self.box.write("node_modules/l/hook.mjs", "")
+        self.box.write("m.js", "console.log('ran')")
+        self.assertEqual(self.output(entry=["node", "--experimental-loader", "l/hook.mjs", "m.js"]), "ran")
+
+    def test_a_script_is_missed_only_where_it_is_sure_to_be_one(self):
+        for name in ("node", "tsx", "ruby", "bash", "python9", "tool.sh"):
+            self.write(f"bin/{name}", ECHO)
+        self.box.env["PATH"] = "{project}/bin"
+        self.box.write("view.tsx", "")
+        for entry in (
+            "node --option-of-next-year new.js",
+            "node --eval=1 argument.js",
+            "python9 -Bm tool argument.py",
+            "ruby -S installed.rb",
+            "bash -s argument.sh",
+            "bash tool.sh",
+            "tsx view.js",
+        ):
+            with self.subTest(entry):
+                self.box.assert_exit(self.box.run(entry=entry.split()))
+        for entry in (
+            "node --no-warnings --stack-size=9 --experimental-loader l/hook.mjs gone.js",
+            "python9 -uX dev -Werror gone.py",
+            "bash -eo pipefail gone.sh",
+            "ruby -w -r set gone.rb",
+        ):
+            with self.subTest(entry), self.assertRaisesRegex(FileNotFoundError, "script 'gone"):
+                self.box.run(entry=entry.split())
 
     def test_bad_words_are_refused(self):
         for options, error, message in [

@@ -1,60 +1,198 @@
 """Keeps the bytecode of modules outside the sandbox in a shared folder: commands can't write beside them.
 
+A warm cache must show only in the time. So it holds only what this file has compiled itself, from the source
+as it is on disk, without a warning. Any other module is left to Python, which compiles it in each run.
+
 An entry is a checksum, a stamp of the source file, and the bytecode. So a half-written or damaged entry is
 ignored, and so is one whose source was edited, even within the second that Python itself would miss.
+
+This runs in whichever Python the program uses, 3.7 or later, and imports only what that has built in.
 """
 
 import _imp
+import _thread
+import _warnings
+import builtins
+import marshal
 import os
 import sys
 
-_STAMP_DIGITS = 13
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_HASH_SIZE = 8
+_HEADER_SIZE = 16
+_importlib = sys.modules["_frozen_importlib_external"]
+_Loader = _importlib.SourceFileLoader
+_read = _Loader.get_data
+_write = _Loader.set_data
+_source_to_code = _Loader.source_to_code
+_compile = compile
+# What the bytecode depends on, besides the source and the tags in the name of its .pyc file.
+_COMPILER = repr((sys.version, sorted(sys._xoptions.items()), os.environ.get("PYTHONNODEBUGRANGES")))
+
+
+class _Cache:
+    """Stands between Python's loader and its .pyc files."""
+
+    def __init__(self, own_names: "list[str]", folder: str, builds: str) -> None:
+        self._own_names = own_names
+        self._folder = folder
+        self._builds = builds + "/"
+
+    def is_in_sandbox(self, path: str) -> bool:
+        return any(name in path for name in self._own_names)
+
+    def load(self, loader: "Any", pyc: str, is_plain: bool) -> bytes:
+        """The content that this .pyc file should have. An OSError makes Python compile the source."""
+        # Taken before the source is read, so that an edit in between is seen next time.
+        status = os.stat(loader.path)
+        if self.is_in_sandbox(pyc):
+            if not _is_installed(pyc) and status.st_mtime_ns >= os.stat(pyc).st_mtime_ns:
+                raise OSError("the source has been edited")
+            return _read(loader, pyc)  # type: ignore[no-any-return]
+        # The project's own .pyc files are not used: one may be stale, or hide a warning that CI would show.
+        installed = _installed_bytecode(loader, pyc, status)
+        if installed:
+            return installed
+        if not is_plain:
+            raise OSError("the program has its own way to compile")
+        entry = self._entry_for(pyc)
+        code = _read_entry(loader, entry, status)
+        if not code:
+            code = _compile_plainly(_read(loader, loader.path), loader.path)
+            _write_entry(entry, status, code)
+        return _header(status) + code
+
+    def _entry_for(self, pyc: str) -> str:
+        longest_integer = getattr(sys, "get_int_max_str_digits", int)()  # It applies to literals too.
+        name = _hash(os.fsencode(f"{_COMPILER} {longest_integer} {pyc}")).hex()
+        if not pyc.startswith(self._builds):
+            return f"{self._folder}/{name}"
+        # A build has a new path in each run, so its entries are in a folder that goes when it does.
+        build, _, _ = pyc[len(self._builds) :].partition("/")
+        return f"{self._folder}/{build}/{name}"
+
+
+class _WarningTrap:
+    """In a warning filter, this takes the place of the pattern. It catches all that its thread warns of."""
+
+    def __init__(self) -> None:
+        self.has_caught = False
+        self._thread = _thread.get_ident()
+
+    def match(self, _message: str) -> bool:
+        if _thread.get_ident() != self._thread:
+            return False
+        self.has_caught = True
+        return True
+
+
+def _compile_plainly(source: bytes, path: str) -> bytes:
+    """Raises OSError if there is anything to report, so that Python does, with its usual traceback."""
+    for line in source.lower().split(b"\n", 2)[:2]:
+        if line.lstrip().startswith(b"#") and b"coding" in line and b"utf-8" not in line:
+            raise OSError("the program may have a codec that rewrites the source")
+    # catch_warnings would have to be imported, and would make Python repeat the warnings that it shows once.
+    warnings: Any = sys.modules.get("warnings", _warnings)
+    if hasattr(warnings, "_get_filters"):  # From Python 3.14, a context may have its own.
+        filters = warnings._get_filters()
+    else:
+        filters = getattr(warnings, "filters", _warnings.filters)
+    trap = _WarningTrap()
+    trapping = ("ignore", trap, Warning, None, 0)
+    filters.insert(0, trapping)
+    try:
+        code = _compile(source, path, "exec", dont_inherit=True)
+    except Exception:
+        raise OSError("the source has an error") from None
+    finally:
+        if trapping in filters:  # Another thread may have reset them.
+            filters.remove(trapping)
+    if trap.has_caught:
+        raise OSError("the source has a warning")
+    return marshal.dumps(code)
+
+
+def _is_installed(pyc: str) -> bool:
+    return "/site-packages/" in pyc or "/dist-packages/" in pyc or pyc.startswith(f"{sys.base_prefix}/lib")
+
+
+def _installed_bytecode(loader: "Any", pyc: str, status: os.stat_result) -> bytes:
+    """What an installer has compiled, if Python would accept it."""
+    if not _is_installed(pyc):
+        return b""
+    try:
+        data: bytes = _read(loader, pyc)
+    except OSError:
+        return b""
+    is_checked_by_hash = data[4:8] != bytes(4)
+    return data if is_checked_by_hash or data[:_HEADER_SIZE] == _header(status) else b""
+
+
+def _header(status: os.stat_result) -> bytes:
+    """That of a .pyc file which is checked by its source's time and size."""
+    numbers = (0, int(status.st_mtime), status.st_size)
+    return b"".join([_importlib.MAGIC_NUMBER, *((n & 0xFFFFFFFF).to_bytes(4, "little") for n in numbers)])
 
 
 def _hash(data: bytes) -> bytes:
     return _imp.source_hash(0, data)
 
 
-def _stamp(source: str) -> bytes:
-    status = os.stat(source)
+def _stamp(status: os.stat_result) -> bytes:
     return _hash(b"%d %d %d %d" % (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+def _read_entry(loader: "Any", entry: str, status: os.stat_result) -> bytes:
+    try:
+        data: bytes = _read(loader, entry)
+    except OSError:
+        return b""
+    checksum = data[:_HASH_SIZE]
+    content = data[_HASH_SIZE:]
+    if checksum == _hash(content) and content.startswith(_stamp(status)):
+        return content[_HASH_SIZE:]
+    return b""
+
+
+def _write_entry(entry: str, status: os.stat_result, code: bytes) -> None:
+    if sys.dont_write_bytecode:
+        return
+    content = _stamp(status) + code
+    try:
+        with open(entry, "wb") as file:
+            file.write(_hash(content) + content)
+    except OSError:
+        return  # The next run is slower, and no more.
+
+
+def _is_bytecode_of(loader: "Any", path: object) -> bool:
+    """A program may also read and write files of its own through a loader."""
+    if not isinstance(path, str) or not path.endswith(".pyc") or not hasattr(loader, "path"):
+        return False
+    return bool(path == _importlib.cache_from_source(loader.path))
 
 
 def install(setting: str) -> None:
     """``setting`` is the names by which a path is known to be the sandbox's, and then the folder."""
     repo_name, link_name, folder = setting.split("/", 2)
-    loader = sys.modules["_frozen_importlib_external"].SourceFileLoader
-    get_data, set_data = loader.get_data, loader.set_data
-    stamps = {}
+    cache = _Cache([repo_name, link_name], folder, os.environ.get("SKYREACH_BUILDS", os.devnull))
 
-    def entry_for(path: object) -> str:
-        if not isinstance(path, str) or not path.endswith(".pyc") or repo_name in path or link_name in path:
-            return ""
-        # A build has a new path in each run, so its entries are in a folder that goes when it does.
-        build = path.partition("/builds/")[2].partition("/")[0]
-        inner = build if build[-_STAMP_DIGITS:].isdigit() else ""
-        return os.path.join(folder, inner, _hash(os.fsencode(path)).hex())
+    def get_data(self: "Any", path: str) -> bytes:
+        if not _is_bytecode_of(self, path):
+            return _read(self, path)  # type: ignore[no-any-return]
+        is_plain = (
+            getattr(self.source_to_code, "__func__", None) is _source_to_code
+            and getattr(self.get_data, "__func__", None) is get_data
+            and builtins.compile is _compile
+        )
+        return cache.load(self, path, is_plain)
 
-    def get_cached(self: object, path: str) -> bytes:
-        entry = entry_for(path)
-        if entry:
-            try:
-                # Taken before the source is read, so that an edit in between is seen next time.
-                stamps[path] = stamp = _stamp(vars(self)["path"])
-                data: bytes = get_data(self, entry)
-                if data[8:16] == stamp and data[:8] == _hash(data[8:]):
-                    return data[16:]
-            except (OSError, KeyError):
-                pass
-        return get_data(self, path)  # type: ignore[no-any-return]
+    def set_data(self: "Any", path: str, data: bytes, **options: int) -> None:
+        if not _is_bytecode_of(self, path) or cache.is_in_sandbox(path):
+            _write(self, path, data, **options)
 
-    def set_cached(self: object, path: str, data: bytes, **options: int) -> None:
-        if path not in stamps:
-            return set_data(self, path, data, **options)  # type: ignore[no-any-return]
-        try:
-            with open(entry_for(path), "wb") as file:
-                file.write(_hash(stamps[path] + data) + stamps[path] + data)
-        except OSError:
-            pass
-
-    loader.get_data, loader.set_data = get_cached, set_cached
+    _Loader.get_data = get_data
+    _Loader.set_data = set_data

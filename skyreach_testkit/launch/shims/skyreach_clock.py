@@ -77,7 +77,8 @@ def _set_datetime() -> None:
     for owner, function in ((datetime.datetime, now), (datetime.datetime, utcnow), (datetime.date, today)):
         [attributes] = gc.get_referents(vars(owner))
         attributes[function.__name__] = classmethod(function)
-    (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
+    clear_caches = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache  # Before 3.13.
+    clear_caches()
 
 
 def install(setting: str) -> None:

@@ -1,0 +1,102 @@
+"""Which of the suite's variables a command inherits, and with what values."""
+
+import functools
+import os
+import re
+from collections.abc import Callable, Container, Mapping, Sequence
+
+from .toolchains import SYSTEM_PREFIXES, home_in, toolchain_variables
+from .unset import PROFILES, is_unset
+
+# These name a tool's configuration, credentials or history, wherever the developer keeps them.
+_NAMES_CONFIG = re.compile(
+    r"(?i:npm_config_(user|global)config)|YARN_RC_FILENAME|(PIP|UV|AWS|TF_CLI)_CONFIG_FILE|KUBECONFIG|ENV"
+    r"|(DOCKER|CLOUDSDK)_CONFIG|(GH|AZURE|JUPYTER|POETRY)_CONFIG_DIR|(RIPGREP|BAT)_CONFIG_PATH|HGRCPATH"
+    r"|(INPUT|NET|WGET|PSQL|CONDA|SCREEN|PYLINT)RC|AWS_SHARED_CREDENTIALS_FILE|PG(PASS|SERVICE)FILE"
+    r"|CURL_HOME|IPYTHONDIR|PASSWORD_STORE_DIR|GOOGLE_APPLICATION_CREDENTIALS"
+).fullmatch
+# These do if they lead into the real home.
+_MAY_NAME_CONFIG = re.compile(
+    r"(?!.*(PKG_CONFIG|CERT|SSL|COVERAGE|PYCACHE))"
+    r".*(CONF|RC(_?(FILE|PATH))?$(?<!SRC)|CREDENTIALS|HISTORY|HISTFILE|CACHE(_?(DIR|HOME|FOLDER))?$)",
+    re.IGNORECASE,
+).match
+# A relative entry would mean something else in the sandbox.
+_PATH_LISTS = ("PATH", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH")
+_PATHS = ("COVERAGE_FILE", "COVERAGE_PROCESS_START", "COVERAGE_RCFILE", "PYTHONPYCACHEPREFIX")
+
+
+class Inheritance:
+    """What one sandbox's commands may have of this process's environment."""
+
+    def __init__(
+        self,
+        at_opening: Mapping[str, str],
+        start_folder: str,
+        own_folders: Sequence[str] = (),
+        listable: Callable[[str], str] = str,
+    ) -> None:
+        """``at_opening`` says where the real home is. A test may point its own ``HOME`` elsewhere later."""
+        self._home = home_in(at_opening)
+        self._toolchains = toolchain_variables(at_opening)
+        self._start_folder = start_folder
+        self._own_folders = [folder for folder in own_folders if not _is_within(self._home, folder)]
+        self._listable = listable
+
+    def select(self, environ: Mapping[str, str], chosen: Container[str] = ()) -> dict[str, str]:
+        """The part of ``environ`` that is handed down. The test has set the ``chosen`` names, so they are."""
+        is_under_npm = "npm_lifecycle_event" in environ
+        env = dict(self._toolchains)
+        for name, value in environ.items():
+            if name in chosen or (name not in env and not self.withholds(name, value, is_under_npm)):
+                env[name] = value
+        for name in _PATH_LISTS:
+            if env.get(name):
+                entries = env[name].split(os.pathsep)
+                env[name] = os.pathsep.join(self._listable(self._absolute(entry)) for entry in entries)
+        for name in _PATHS:
+            if env.get(name):
+                env[name] = self._absolute(env[name])
+        return env
+
+    def withholds(self, name: str, value: str, is_under_npm: bool = False) -> bool:
+        if is_unset(name, is_under_npm):
+            return True
+        return _may_be_config(name) and any(self._is_personal(name, path) for path in value.split(os.pathsep))
+
+    def lost_profiles(self, environ: Mapping[str, str], env: Mapping[str, str]) -> list[str]:
+        """The variables in a command's ``env`` that name a profile in a configuration that it won't read."""
+        lost = []
+        for name, locator in PROFILES.items():
+            is_same_file = env.get(locator) == environ.get(locator)
+            if locator not in env and env.get("HOME") != self._home:
+                is_same_file = False
+            if name in env and not is_same_file:
+                lost.append(name)
+        return lost
+
+    def _is_personal(self, name: str, path: str) -> bool:
+        """A path that the test chose stays, and so does a program, such as the one in PG_CONFIG."""
+        if path == "~" or path.startswith("~/"):
+            path = self._home + path.removeprefix("~")
+        if not path.startswith("/") or any(_is_within(path, folder) for folder in self._own_folders):
+            return False
+        if os.path.isfile(path) and os.access(path, os.X_OK):
+            return False
+        if _is_within(path, self._home):
+            return True
+        return _NAMES_CONFIG(name) is not None and not path.startswith(SYSTEM_PREFIXES)
+
+    def _absolute(self, path: str) -> str:
+        if path.startswith(("/", "$")):
+            return path
+        return os.path.normpath(os.path.join(self._start_folder, path))
+
+
+@functools.lru_cache(maxsize=4096)
+def _may_be_config(name: str) -> bool:
+    return bool(_NAMES_CONFIG(name) or _MAY_NAME_CONFIG(name))
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(folder.rstrip("/") + "/")
