@@ -1,8 +1,9 @@
 """Seeded property tests that skip where Hypothesis isn't installed."""
 
+import os
 import tempfile
 
-from tests.support import needs_module
+from tests.support import CHECKOUT, needs_module
 
 
 def for_all(make_strategies, examples=100):
@@ -25,8 +26,9 @@ def for_all(make_strategies, examples=100):
             def run(arguments):
                 check(self, *arguments)
 
-            # Its caches would land in the checkout, which may be read-only.
-            with tempfile.TemporaryDirectory() as caches:
+            # Its tables of characters take seconds to make, so they stay, unless the checkout is read-only.
+            with tempfile.TemporaryDirectory() as temporary:
+                caches = CHECKOUT / ".hypothesis" if os.access(CHECKOUT, os.W_OK) else temporary
                 configuration.set_hypothesis_home_dir(caches)
                 try:
                     run()

@@ -114,6 +114,8 @@ class ScratchCase(unittest.TestCase):
             if name in KIT_SETTINGS or name.startswith(("XDG_", "GIT_", "PYTEST_")):
                 del os.environ[name]
         os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+        # Container images often set this, and then each of several hundred children would compile the kit.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         self.enter(mock.patch.object(tempfile, "tempdir", str(self.tmp)))
         self.addCleanup(os.chdir, os.getcwd())
 

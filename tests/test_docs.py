@@ -103,12 +103,15 @@ class Examples(ScratchCase):
         self.write("node_modules/.bin/.keep", "").with_name("tsx").symlink_to(shutil.which("tsx"))
         have_own_tests = ("README", "tutorial", "pytest")
         examples = [(page, code) for page, code in blocks("python") if page not in have_own_tests]
+        with_snapshots = []
         for number, (page, code) in enumerate(examples):
-            self.write(f"test_{page.replace('-', '_')}_{number}.py", code)
-        # The second run compares with what the first one stored.
-        for mode in ("always", "no"):
+            module = self.write(f"test_{page.replace('-', '_')}_{number}.py", code)
+            if "assertSnapshot" in code or "assert_snapshot" in code:
+                with_snapshots.append(module.stem)
+        # The second run, of all the examples, compares with what the first one stored.
+        for mode, modules in (("always", with_snapshots), ("no", [])):
             env = {"SKYREACH_SNAPSHOTS": mode, "COVERAGE_PROCESS_CONFIG": ""}
-            done = self.python("-m", "unittest", env=env)
+            done = self.python("-m", "unittest", *modules, env=env)
             self.assertEqual(done.returncode, 0, done.stderr)
         written = sum(code.count("    def test_") for _, code in examples)
         self.assertGreaterEqual(int(re.search(r"Ran (\d+) tests", done.stderr)[1]), written)

@@ -29,8 +29,11 @@ def open_files():
     return set(map(int, os.listdir("/proc/self/fd")))
 
 def at_each_limit(action, rooms=100, after_each=lambda: None):
-    limits, failures = resource.getrlimit(resource.RLIMIT_NOFILE), 0
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    failures = 0
     for room in range(rooms):
+        if room - failures == 10:  # After so many successes there is room for every step.
+            break
         resource.setrlimit(resource.RLIMIT_NOFILE, (len(open_files()) - 1 + room, limits[1]))
         try:
             action()
@@ -48,19 +51,25 @@ from skyreach_testkit import SandboxTestCase
 
 class Daemon(SandboxTestCase):
     def test_it(self):
-        file = f"{os.getcwd()}/out/{sys.argv[1]}.pid"
+        file = f"{os.getcwd()}/out/{call}.pid"
         self.run_command(["sh", "-c", "setsid sleep 100 >&- 2>&- & echo $! > $0", file])
         self.addCleanup(sys.setprofile, count)
     isolation = None
 
 def count(frame, event, _, calls=[0]):
     calls[0] += event == "call" and "skyreach_testkit" in frame.f_code.co_filename
-    if calls[0] == int(sys.argv[1]):
+    if calls[0] == int(call):
         sys.setprofile(None)
         print("pressed", flush=True)
         signal.raise_signal(signal.SIGINT)
 
-unittest.main(argv=["interrupted"])
+# A forked child for each call, so that the kit is imported only once.
+for call in sys.argv[1:]:
+    if os.fork() == 0:
+        for fd, stream in ((1, "stdout"), (2, "stderr")):
+            os.dup2(os.open(f"out/{call}.{stream}", os.O_WRONLY | os.O_CREAT), fd)
+        unittest.main(argv=["interrupted"])
+    os.wait()
 """
 
 
@@ -191,13 +200,19 @@ class OpenFiles(ProcessCase):
 @needs_proc
 class CtrlC(ProcessCase):
     def test_at_any_call_of_the_teardown_it_leaves_no_daemon(self):
-        script, pressed = self.write("interrupted.py", INTERRUPTED), 0
-        (self.project / "out").mkdir()
+        out = self.project / "out"
+        out.mkdir()
         # Each of the first calls, which lead up to the sandbox's end, and then a sample.
-        for call in (*range(1, 20), *range(20, 400, 19)):
-            with self.subTest(call):
-                done = self.python(script, str(call))
-                pressed += "pressed" in done.stdout
-                self.assertEqual("KeyboardInterrupt" in done.stderr, "pressed" in done.stdout, done.stderr)
-                self.assertEnded(self.pids(self.project / "out"))
+        calls = [str(call) for call in (*range(1, 20), *range(20, 400, 19))]
+        done = self.python(self.write("interrupted.py", INTERRUPTED), *calls)
+        daemons = self.pids(out)
+        self.assertCountEqual(daemons, calls, done.stderr)
+        self.assertEnded(daemons)
+        pressed = 0
+        for call in calls:
+            was_pressed = "pressed" in (out / f"{call}.stdout").read_text()
+            stderr = (out / f"{call}.stderr").read_text()
+            self.assertEqual("KeyboardInterrupt" in stderr, was_pressed, f"call {call}: {stderr}")
+            if was_pressed:
+                pressed += 1
         self.assertGreater(pressed, 20)

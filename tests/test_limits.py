@@ -7,7 +7,7 @@ from tests.support import ScratchCase, needs_module
 CAPPED = """
 import os, pathlib, resource, unittest
 from skyreach_testkit import Layout, SandboxTestCase
-resource.setrlimit(resource.RLIMIT_DATA, (600 << 20,) * 2)
+resource.setrlimit(resource.RLIMIT_DATA, ({megabytes} << 20,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 
 def sparse(path, size):
@@ -28,26 +28,39 @@ def bomb(line="a{{n}}: &a{{n}} [{{refs}}]"):
 
 class Odd(SandboxTestCase):
     layout = Layout()
-    def test_it(self):
-        box, repo = self.sandbox, self.repo
-{}
+{tests}
 
 unittest.main()
+"""
+METHOD = """
+    def {name}(self):
+        box, repo = self.sandbox, self.repo
+{body}
 """
 
 
 class LimitCase(ScratchCase):
-    def attempt(self, code):
-        body = textwrap.indent(textwrap.dedent(code).strip(), " " * 8)
-        return self.python(self.write("odd.py", CAPPED.format(body)))
+    def attempt(self, *codes, megabytes=600):
+        """Each piece of code is a test of its own. They share one process, whose start costs the most."""
+        tests = ""
+        for number, code in enumerate(codes):
+            body = textwrap.indent(textwrap.dedent(code).strip(), " " * 8)
+            tests += METHOD.format(name=f"test_{number}", body=body)
+        return self.python(self.write("odd.py", CAPPED.format(tests=tests, megabytes=megabytes)))
 
-    def assertRefused(self, code, message):
-        done = self.attempt(code)
-        self.assertRegex(done.stderr, f"\nValueError: {message}")
+    def assertEachRefused(self, codes, message):
+        done = self.attempt(*codes)
+        reports = done.stderr.split("=" * 70)[1:]
+        self.assertEqual(len(reports), len(codes), done.stderr)
+        for report in reports:
+            self.assertRegex(report, f"\nValueError: {message}")
         self.assertNotRegex(done.stderr, "MemoryError|RecursionError|could not finish")
 
-    def assertPasses(self, code):
-        done = self.attempt(code)
+    def assertRefused(self, code, message):
+        self.assertEachRefused([code], message)
+
+    def assertPasses(self, code, **limits):
+        done = self.attempt(code, **limits)
         self.assertEqual(done.returncode, 0, done.stderr)
 
     def shown(self):
@@ -58,10 +71,12 @@ class LimitCase(ScratchCase):
 
 class Endless(LimitCase):
     def test_no_reader_waits_for_a_fifo_or_a_device(self):
-        for reader in ("read_json", "read_jsonl", "read_yaml"):
-            for make in ("os.mkfifo(repo / 'pipe')", "os.symlink('/dev/zero', repo / 'pipe')"):
-                with self.subTest(reader, make=make):
-                    self.assertRefused(f"{make}; box.{reader}('pipe')", r".*/pipe is a FIFO or a device")
+        codes = [
+            f"{make}; box.{reader}('pipe')"
+            for reader in ("read_json", "read_jsonl", "read_yaml")
+            for make in ("os.mkfifo(repo / 'pipe')", "os.symlink('/dev/zero', repo / 'pipe')")
+        ]
+        self.assertEachRefused(codes, r".*/pipe is a FIFO or a device")
 
     def test_nor_do_the_commands_for_one_in_place_of_the_record(self):
         self.attempt("""
@@ -76,10 +91,10 @@ class Endless(LimitCase):
     def test_nor_does_a_snapshot_for_one_in_place_of_its_file(self):
         code = """
             os.makedirs("snapshots/odd")
-            os.mkfifo("snapshots/odd/Odd.test_it.snap")
+            os.mkfifo("snapshots/odd/Odd.test_0.snap")
             self.assertSnapshot("text")
         """
-        self.assertRefused(code, r".*test_it.snap is a FIFO")
+        self.assertRefused(code, r".*test_0.snap is a FIFO")
 
 
 class Large(LimitCase):
@@ -94,22 +109,23 @@ class Large(LimitCase):
         self.assertPasses("with self.assertChanges(ignore=['*.img']): sparse(repo / 'disk.img', 1 << 40)")
 
     def test_below_the_limit_a_large_file_is_compared_in_little_memory(self):
-        self.assertPasses("""
-            sparse(repo / "big", 1 << 30)
+        code = """
+            sparse(repo / "big", 260 << 20)
             with self.assertChanges(modified=["big"]), open(repo / "big", "r+b") as file:
-                file.seek(1 << 29)
+                file.seek(259 << 20)
                 file.write(b"x")
-        """)
+        """
+        self.assertPasses(code, megabytes=200)
 
     def test_what_reads_a_whole_file_refuses_a_gigabyte(self):
-        for use in (
+        uses = (
             "self.assertSnapshot(repo)",
             "self.assertSnapshot(repo / 'big.t')",
             "box.read_json('big.t')",
             "self.assertTranscript(repo / 'big.t')",
-        ):
-            with self.subTest(use):
-                self.assertRefused(f"sparse(repo / 'big.t', 1 << 30); {use}", r".*/big.t .*256 MiB")
+        )
+        codes = [f"sparse(repo / 'big.t', 1 << 30); {use}" for use in uses]
+        self.assertEachRefused(codes, r".*/big.t .*256 MiB")
 
     def test_a_layout_refuses_a_terabyte(self):
         self.assertRefused("sparse(repo / 'big', 1 << 40); Layout.from_directory(repo)", r".*/big .*4 GiB")
@@ -118,10 +134,9 @@ class Large(LimitCase):
 class Aliases(LimitCase):
     @needs_module("yaml")
     def test_a_bomb_is_refused_when_it_is_read(self):
-        for text in ("bomb()", "bomb('a{n}: &a{n} {{<<: [{refs}]}}')"):
-            with self.subTest(text):
-                code = f"box.write('bomb.yaml', {text}); box.read_yaml('bomb.yaml')"
-                self.assertRefused(code, r".*/bomb.yaml repeats over 2,000,000 values")
+        texts = ("bomb()", "bomb('a{n}: &a{n} {{<<: [{refs}]}}')")
+        codes = [f"box.write('bomb.yaml', {text}); box.read_yaml('bomb.yaml')" for text in texts]
+        self.assertEachRefused(codes, r".*/bomb.yaml repeats over 2,000,000 values")
 
     @needs_module("yaml")
     def test_one_that_the_test_parsed_itself_does_no_harm_either(self):
@@ -143,15 +158,14 @@ class Aliases(LimitCase):
 class Deep(LimitCase):
     @needs_module("yaml")
     def test_data(self):
-        for reader, text in (
+        cases = (
             ("read_yaml", "'- ' * 600 + 'x'"),
             ("read_yaml", "'[' * 600 + 'x' + ']' * 600"),
             ("read_yaml", "'[' * 10**6 + ']' * 10**6"),
             ("read_json", "'[' * 10**6 + ']' * 10**6"),
-        ):
-            with self.subTest(text):
-                code = f"box.write('deep', {text}); box.{reader}('deep')"
-                self.assertRefused(code, r".*/deep is nested more than 200 levels")
+        )
+        codes = [f"box.write('deep', {text}); box.{reader}('deep')" for reader, text in cases]
+        self.assertEachRefused(codes, r".*/deep is nested more than 200 levels")
 
     def test_data_just_below_the_limit_passes_every_check(self):
         self.assertPasses("""
@@ -172,9 +186,9 @@ class Deep(LimitCase):
         self.assertRefused("box.write('d/' * 1200 + 'f', 'x')", "'d/d/.* has too many folders")
 
     def test_folders(self):
-        for use in ("self.assertSnapshot(repo)", "Layout.from_directory(repo)"):
-            with self.subTest(use):
-                self.assertRefused(f"dig(repo, 'd', 520); {use}", r"the folder /.* is nested more than 200")
+        uses = ("self.assertSnapshot(repo)", "Layout.from_directory(repo)")
+        codes = [f"dig(repo, 'd', 520); {use}" for use in uses]
+        self.assertEachRefused(codes, r"the folder /.* is nested more than 200")
         self.assertIn("created  d/d/d/", self.shown())
         self.assertPasses("with self.assertChanges(created=['**/leaf']): dig(repo, 'd', 520)")
 
@@ -191,14 +205,6 @@ class Deep(LimitCase):
 class Types(LimitCase):
     @needs_module("yaml")
     def test_a_value_that_does_not_fit_its_tag_names_the_file(self):
-        for text in (
-            "a: !!int x",
-            "a: !!float x",
-            "a: !!bool x",
-            "a: !!int ''",
-            "a: !unknown x",
-            "? [a]\n: 1",
-        ):
-            with self.subTest(text):
-                code = f"box.write('typed.yaml', {text!r}); box.read_yaml('typed.yaml')"
-                self.assertRefused(code, r".*/typed.yaml is not valid YAML")
+        texts = ("a: !!int x", "a: !!float x", "a: !!bool x", "a: !!int ''", "a: !unknown x", "? [a]\n: 1")
+        codes = [f"box.write('typed.yaml', {text!r}); box.read_yaml('typed.yaml')" for text in texts]
+        self.assertEachRefused(codes, r".*/typed.yaml is not valid YAML")

@@ -10,6 +10,7 @@ import skyreach_testkit as kit
 from skyreach_testkit import repo_root
 from skyreach_testkit.cli import main
 
+from .commands.harness import kit_in_this_process
 from .support import ScratchCase
 
 # Each signature is a lambda's. A later version may add parameters that have a default.
@@ -188,5 +189,5 @@ class Released(ScratchCase):
     def test_values_of_variables(self):
         for name, values in VARIABLES.items():
             for value in values.split():
-                done = self.python("-m", "skyreach_testkit", "doctor", env={name: value})
+                done = kit_in_this_process("doctor", cwd=self.project, env={name: value})
                 self.assertIn("Settings:", done.stdout, (name, value, done.stderr))

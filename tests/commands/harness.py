@@ -6,7 +6,10 @@ import json
 import os
 import time
 from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
 
+from skyreach_testkit.cli import main
 from tests.support import CHECKOUT, PYTHON, ScratchCase
 
 KIT = (PYTHON, "-m", "skyreach_testkit")
@@ -16,6 +19,35 @@ SENTINEL = ".skyreach-test-root"
 def kit_without(module):
     hide = f"import sys; sys.modules[{module!r}] = None"
     return (PYTHON, "-c", f"{hide}; from skyreach_testkit.cli import main; sys.exit(main())")
+
+
+class Printed(NamedTuple):
+    exit_code: int
+    stdout: str
+    stderr: str
+
+    def json(self):
+        return json.loads(self.stdout)
+
+
+def kit_in_this_process(*args, cwd, env=None):
+    """For a command that needs no process of its own, whose start would be most of the test's time."""
+    stdout = io.TextIOWrapper(io.BytesIO(), "utf-8")
+    stderr = io.StringIO()
+    variables = {name: str(value) for name, value in (env or {}).items()}
+    with (
+        contextlib.redirect_stdout(stdout),
+        contextlib.redirect_stderr(stderr),
+        mock.patch.dict(os.environ, variables),
+        contextlib.ExitStack() as undo,
+    ):
+        undo.callback(os.chdir, os.getcwd())
+        os.chdir(cwd)
+        try:
+            exit_code = main([os.fspath(arg) for arg in args])
+        except SystemExit as ending:
+            exit_code = ending.code
+    return Printed(exit_code, stdout.buffer.getvalue().decode(), stderr.getvalue())
 
 
 def secret(end):
@@ -72,9 +104,17 @@ class CommandCase(KeptCase):
         return ["/bin/sh", "-c", 'cd "$0" && exec "$@"', at or self.project, *program]
 
     def kit(self, *args, status=0, program=KIT, at=None, **options):
+        """A plain ``list`` or ``show`` only reads, and so runs in this process."""
+        if args[:1] in [("list",), ("show",)] and program is KIT and not options:
+            return self.kit_here(*args, status=status, at=at)
         result = self.driver.run(args, entry=self._entry(program, at), **options)
         self.assertEqual(result.exit_code, status, f"\n{result}")
         self.assertNotRegex(result.stderr, "^Traceback|Exception ignored")
+        return result
+
+    def kit_here(self, *args, status=0, at=None, env=None):
+        result = kit_in_this_process(*args, cwd=at or self.project, env=env)
+        self.assertEqual(result.exit_code, status, result)
         return result
 
     def spawn(self, *args, program=KIT, **options):

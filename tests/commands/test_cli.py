@@ -11,10 +11,18 @@ from tests.support import PYTHON, needs_landlock, needs_module, needs_program, s
 class Usage(CommandCase):
     def test_help_and_version(self):
         self.assertEqual(self.kit("--version").stdout, f"skyreach-testkit {__version__}\n")
-        overview = self.kit("--help").stdout
+        overview = self.kit_here("--help").stdout
         for name in ("list", "show", "shell", "clean", "doctor"):
             self.assertIn(f"    {name} ", overview)
-            self.assertIn("--base", self.kit(name, "--help").stdout)
+            self.assertIn("--base", self.kit_here(name, "--help").stdout)
+
+    def test_a_command_that_only_reads_does_not_load_what_runs_tests(self):
+        script = "import sys; from skyreach_testkit.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+        self.keep()
+        for command in ("list", "show"):
+            loaded = self.python("-c", script, command).stdout.split()
+            self.assertIn("skyreach_testkit.record.reader", loaded)
+            self.assertNotIn("skyreach_testkit.sandbox.sandbox", loaded)
 
     def test_bad_usage_is_status_2(self):
         for args in ([], ["scrub"]):
@@ -64,7 +72,8 @@ class Endings(CommandCase):
 
 class Doctor(CommandCase):
     def facts(self, *args, **options):
-        lines = self.kit("doctor", *args, **options).stdout.splitlines()
+        kit = self.kit if "program" in options else self.kit_here
+        lines = kit("doctor", *args, **options).stdout.splitlines()
         return {name: fact.strip() for name, _, fact in (line.partition(":") for line in lines)}
 
     def test_the_project_root_and_the_base(self):
@@ -81,7 +90,7 @@ class Doctor(CommandCase):
     @needs_module("yaml")
     @needs_landlock
     def test_a_machine_that_has_everything(self):
-        facts = self.facts(env={"SKYREACH_ISOLATION": "required"})
+        facts = self.facts(program=KIT, env={"SKYREACH_ISOLATION": "required"})
         self.assertRegex(facts["Git"], r"^git version \d")
         self.assertRegex(facts["PyYAML"], r"^\d+\.")
         self.assertRegex(facts["Isolation"], r"^Landlock ABI \d+: files and TCP can be enforced")

@@ -118,7 +118,9 @@ class Deriving(ScratchCase):
 
 
 def plain_data(st):
-    text = st.text() | st.text(" \t\n\r\x7f\x85\xa0\u2028\ufeff\uffff😀#:-\"'\\")
+    # The alphabet that text() has by default, which takes it a second to work out.
+    any_text = st.text(st.characters(exclude_categories=["Cs"]))
+    text = any_text | st.text(" \t\n\r\x7f\x85\xa0\u2028\ufeff\uffff😀#:-\"'\\")
     scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False)
     return [st.recursive(scalars | text, lambda x: st.lists(x) | st.dictionaries(text, x), max_leaves=12)]
 
