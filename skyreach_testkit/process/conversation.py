@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import math
 import os
 import re
 import signal
-from collections.abc import Callable
+import subprocess
+from collections.abc import Callable, Sequence
 from types import EllipsisType
 from typing import TYPE_CHECKING, TypeVar
 
-from ..system import clocks
 from ..text.arguments import as_bytes
 from ..text.display import brief
-from ..text.predicates import refuse_unfinished
-from . import tree
 from .job import Job
 from .result import CommandResult, CommandTimeout, Ending, OutputLimitExceeded
 from .runner import Runner, checked_timeout
 from .unnoticed import unnoticed_exit
-from .unread import Unread
+from .unread import unread_streams
+from .waiting import Awaited, AwaitedCondition, AwaitedScreen, AwaitedText, ScreenTest, wait_for
 
 if TYPE_CHECKING:
     from ..terminal.emulator import Emulator
@@ -28,14 +26,25 @@ __unittest = True
 
 _Found = TypeVar("_Found")
 
+_CTRL_C = b"\x03"
+_CTRL_D = b"\x04"
+_CTRL_BACKSLASH = b"\x1c"
+
 
 class Process:
-    """A running program, from ``spawn``. Leaving its ``with`` block ends it."""
+    """A running program, from ``spawn``. Leaving its ``with`` block ends it.
 
-    def __init__(self, runner: Runner, job: Job, timeout: float | None) -> None:
-        self._runner, self._job, self._timeout = runner, job, timeout
-        self._tty = job.streams.wiring.tty
-        self._unread = (Unread(self._tty), Unread(self._tty))
+    If it fails by itself, and the test never calls ``wait`` or ``poll``, a ``SandboxWarning`` says so.
+    """
+
+    def __init__(
+        self, runner: Runner, job: Job, timeout: float | None, warn: Callable[[str], None] | None = None
+    ) -> None:
+        self._runner = runner
+        self._job = job
+        self._timeout = timeout
+        self._warn = warn
+        self._unread = unread_streams(job.streams.wiring)
         self._owner = os.getpid()
         self._stdin_closed = False
         self._told_of_flood = False
@@ -45,14 +54,29 @@ class Process:
 
     @property
     def pid(self) -> int:
-        assert self._job.popen is not None
+        """The program's process id, which is also that of its session."""
         self._gave_pid = True
-        return self._job.popen.pid
+        return self._popen.pid
 
     @property
     def screen(self) -> str:
-        """The terminal's visible rows, without trailing blanks."""
+        """The terminal's visible rows, without blanks at the end of a row or blank rows at the bottom.
+
+        :raises ValueError: If the program has no terminal.
+        """
         return self._terminal("screen").visible()
+
+    @property
+    def styled_screen(self) -> str:
+        """``screen`` in the markup of the ``rich`` library, as in ``a [bold red on blue]word[/]``.
+
+        Tags don't nest or cross a row. Their words come in the order ``bold dim italic underline reverse
+        strike``, colour, ``on`` colour. A colour is ``red``, ``bright_red``, ``color(200)`` or ``#rrggbb``,
+        whichever the program sent. Text that looks like a tag is escaped with a backslash.
+
+        :raises ValueError: If the program has no terminal.
+        """
+        return self._terminal("styled_screen").visible_markup()
 
     def __enter__(self) -> Process:
         return self
@@ -69,150 +93,180 @@ class Process:
     def expect(
         self, text_or_pattern: str | re.Pattern[str], timeout: float | EllipsisType | None = ...
     ) -> re.Match[str]:
-        """Wait for text on either stream, and consume that stream up to the end of the match."""
-        pattern, job = self._pattern(text_or_pattern), self._job
+        r"""Wait for text on any stream, consume that stream up to the end of the match, and return the match.
 
-        def look() -> re.Match[str] | None:
-            result, (out, err) = job.result, self._unread
-            stdout = result.stdout_bytes if result else job.streams.stdout
-            stderr = result.stderr_bytes if result else job.streams.stderr
-            return out.take(pattern, stdout, bool(result)) or err.take(pattern, stderr, bool(result))
+        A terminal's output is searched without escape codes, and with ``\n`` for line ends.
 
-        return self._wait_for(look, lambda: self._missed(text_or_pattern), timeout)
+        :param text_or_pattern: Literal text, or a compiled pattern, which matches as soon as it can.
+        :param timeout: Seconds, or ``None`` for no limit. The default is that of ``spawn``.
+        :raises CommandTimeout: If the time ran out. The program still runs.
+        :raises AssertionError: If the program exited first.
+        """
+        awaited = AwaitedText(text_or_pattern, self._job, self._unread)
+        if awaited.is_always_met:
+            self._warn_of_empty_wait("expect", text_or_pattern, "Give it text that the program prints.")
+        return self._wait_for(awaited, timeout)
 
     def expect_screen(
         self,
-        text_or_pattern_or_predicate: str | re.Pattern[str] | Callable[[str], object],
+        text_or_pattern_or_predicate: ScreenTest,
         timeout: float | EllipsisType | None = ...,
+        *,
+        styled: bool = False,
     ) -> str:
-        """Wait until the screen holds the text, matches the pattern or satisfies the predicate. Return it."""
-        terminal, wanted = self._terminal("expect_screen"), text_or_pattern_or_predicate
-        is_met = _screen_test(wanted)
-        name = getattr(wanted, "__name__", None) or brief(wanted)
+        """Wait until the screen is as wanted, and return it. This consumes nothing.
 
-        def look() -> str | None:
-            screen = terminal.visible()
-            answer = is_met(screen)
-            refuse_unfinished(answer, wanted)
-            return screen if answer else None
+        :param text_or_pattern_or_predicate: Text that the screen holds, a compiled pattern, or a function
+            that is given the screen and returns something true. An ``AssertionError`` or ``IndexError``
+            from it means "not yet", and so does ``None``.
+        :param timeout: Seconds, or ``None`` for no limit. The default is that of ``spawn``.
+        :param styled: Use ``styled_screen`` in place of ``screen``.
+        :raises CommandTimeout: If the time ran out. The program still runs.
+        :raises AssertionError: If the program exited first.
+        :raises ValueError: If the program has no terminal.
+        """
+        wanted = text_or_pattern_or_predicate
+        awaited = AwaitedScreen(wanted, self._terminal("expect_screen"), styled)
+        if awaited.is_always_met:
+            cure = "To wait for a blank one, pass lambda screen: not screen."
+            self._warn_of_empty_wait("expect_screen", wanted, cure)
+        return self._wait_for(awaited, timeout)
 
-        def missed() -> str:
-            wraps = isinstance(wanted, str) and wanted in terminal.view().screen and look() is None
-            return f"{name} on the screen" + "\nIt wraps to another row: give size= more columns." * wraps
-
-        return self._wait_for(look, missed, timeout)
-
-    def _wait_for(
-        self,
-        look: Callable[[], _Found | None],
-        missed: Callable[[], str],
-        timeout: float | EllipsisType | None,
+    def wait_until(
+        self, predicate: Callable[[], _Found | None], timeout: float | EllipsisType | None = ...
     ) -> _Found:
-        job, limit = self._job, checked_timeout(timeout, self._timeout)
-        deadline = clocks.monotonic() + (math.inf if limit is None else limit)
-        with job.changed:
-            while True:
-                began, result = clocks.monotonic(), job.result
-                if (found := look()) is not None:
-                    return found
-                if result is not None:
-                    self._tell_of_exit()
-                    raise AssertionError(
-                        f"the program exited while the test waited for {missed()}\n\n{result}"
-                    )
-                now = clocks.monotonic()
-                if limit is not None and now >= deadline:
-                    raise CommandTimeout(job.result_so_far(), limit, missed())
-                job.changed.wait(None if limit is None else deadline - now)
-                # A pattern has to be searched for from the start each time. Leaving three times as long
-                # between looks as they take keeps their total in proportion to the output.
-                next_look = min(now + 3 * (now - began), deadline)
-                job.changed.wait_for(lambda: job.result is not None, next_look - clocks.monotonic())
+        """Call a function every 20 ms until it returns something true, and return that.
+
+        For example, ``server.wait_until(lambda: socket.create_connection(address, 5)).close()``.
+
+        :param predicate: It takes no arguments. An ``OSError`` or ``AssertionError`` from it means "not yet",
+            and so does ``None``. It is never interrupted, so what it waits for needs a timeout of its own.
+        :param timeout: Seconds, or ``None`` for no limit. The default is that of ``spawn``.
+        :raises CommandTimeout: If the time ran out. The program still runs.
+        :raises AssertionError: If the program exited first.
+        """
+        awaited: Awaited[_Found] = AwaitedCondition(predicate)
+        return self._wait_for(awaited, timeout)
 
     def press(self, *keys: str) -> None:
-        """Press keys by name, such as ``Enter``, ``Up``, ``F5`` or ``Ctrl-C``."""
+        """Press keys, without blocking. A program in raw mode gets each once it has read what came before.
+
+        :param keys: Each is one character, or a name such as ``Enter``, ``Up``, ``F5`` or ``Ctrl-C``.
+        :raises ValueError: If a key is unknown, and then none is pressed, or if there is no terminal.
+        :raises AssertionError: If the program has exited.
+        """
         from ..terminal.keys import key_code
 
         application_keys = self._terminal("press").application_keys
-        self.send("".join([key_code(key, application_keys) for key in keys]))
+        codes = [key_code(key, application_keys) for key in keys]
+        self._send(b"", [code.encode() for code in codes], shown="".join(codes))
 
     def send(self, data: str | bytes) -> None:
-        """Write to the program's stdin. This never blocks."""
-        encoded = as_bytes(data, "what is sent")
-        if self._stdin_closed:
-            raise ValueError("can't send after close_stdin()")
-        if self._job.streams.wiring.input is not None and not self._tty:
-            raise ValueError("can't send, since stdin ends after input=: leave that out, and send it instead")
-        if self._job.result is not None:
-            self._tell_of_exit()
-            raise AssertionError(f"the program exited before {brief(data)} was sent\n\n{self._job.result}")
-        if self._tty and b"\x03" in encoded:
-            self._sent_signals.add(signal.SIGINT)
-        if self._tty and b"\x1c" in encoded:
-            self._sent_signals.add(signal.SIGQUIT)
-        self._job.streams.send(encoded)
+        """Type at the program's terminal, or write to its stdin if it has none. This never blocks.
+
+        :param data: It goes in one piece, as a paste does. Text is sent as UTF-8.
+        :raises ValueError: If stdin has ended, or a line is too long for the terminal.
+        :raises AssertionError: If the program has exited.
+        """
+        self._send(as_bytes(data, "what is sent"), [], shown=data)
 
     def send_line(self, text: str) -> None:
-        """Send text and Enter, which on a terminal is a carriage return."""
-        self.send(as_bytes(text, "a line") + (b"\r" if self._tty else b"\n"))
+        """Send text and a newline. On a terminal, send the text and then press Enter.
+
+        :param text: The line, without its end.
+        :raises ValueError: If stdin has ended, or the line is too long for the terminal.
+        :raises AssertionError: If the program has exited.
+        """
+        line = as_bytes(text, "a line")
+        enter = b"\r" if self._job.streams.wiring.tty else b"\n"
+        self._send(line, [enter], shown=line + enter)
 
     def send_signal(self, sig: int) -> None:
-        """Signal the program itself, unless it has exited."""
-        assert self._job.popen is not None
-        if not tree.has_exited(self._job.popen.pid) and self._job.result is None:
+        """Signal the program itself, and not its children. Nothing happens if it has exited.
+
+        :param sig: A signal, such as ``signal.SIGTERM``.
+        """
+        if not self._job.child.has_exited():
             self._sent_signals.add(sig)
-        self._job.popen.send_signal(sig)
+        self._popen.send_signal(sig)
 
     def close_stdin(self) -> None:
-        """End the input, which on a terminal means pressing Ctrl-D."""
-        if self._tty:
-            # After half a line, the first Ctrl-D only hands that half over.
-            at_line_start = b"".join(self._job.streams.sent)[-1:] in (b"", b"\r", b"\n", b"\x03", b"\x04")
-            self._job.streams.send(b"\x04" if at_line_start else b"\x04\x04")
-        else:
+        """End the input, once what was sent has been delivered. On a terminal that means pressing Ctrl-D."""
+        streams = self._job.streams
+        wiring = streams.wiring
+        if not wiring.tty:
             self._stdin_closed = True
-            self._job.streams.send(b"", then_close=True)
+            streams.close_stdin_pipe()
+        elif "stdin" not in wiring.on_terminal and wiring.input is None:
+            streams.close_stdin_pipe()
+        elif b"".join(streams.sent)[-1:] in (b"", b"\r", b"\n", _CTRL_C, _CTRL_D):
+            streams.send(b"", [_CTRL_D])
+        else:
+            streams.send(b"", [_CTRL_D, _CTRL_D])  # After half a line, the first only hands that half over.
 
     def poll(self) -> int | None:
-        """Return the exit code, or ``None`` while the program runs. This never waits for it."""
-        result = self._job.result
+        """Return the exit code, or ``None`` while the program runs. This never waits for it to exit.
+
+        :raises OutputLimitExceeded: If it printed too much, and was ended.
+        """
+        result = self._job.result_if_exited()
         if result is None:
             return None
         self._tell_of_exit()
         return result.returncode
 
     def wait(self, timeout: float | EllipsisType | None = ...) -> CommandResult:
-        """Wait for the exit and return all the output. On a timeout the program is ended."""
-        job, timeout = self._job, checked_timeout(timeout, self._timeout)
+        """Wait for the exit, and return the result with all the output. This doesn't close stdin.
+
+        :param timeout: Seconds, or ``None`` for no limit. The default is that of ``spawn``.
+        :raises CommandTimeout: If the time ran out. The program has been ended.
+        :raises OutputLimitExceeded: If it printed too much, and was ended.
+        """
+        job = self._job
+        limit = checked_timeout(timeout, self._timeout)
         with job.changed:
-            exited = job.changed.wait_for(lambda: job.result is not None, timeout)
-        if not exited and timeout is not None:
+            exited = job.changed.wait_for(lambda: job.result is not None, limit)
+        if not exited and limit is not None:
             self._runner.end(job, Ending.TIMED_OUT)
-            raise CommandTimeout(job.result or job.result_so_far(), timeout)
+            raise CommandTimeout(job.result or job.result_so_far(), limit)
         self._tell_of_exit()
         assert job.result is not None
         return job.result
 
+    @property
+    def _popen(self) -> subprocess.Popen[bytes]:
+        assert self._job.child.popen is not None
+        return self._job.child.popen
+
     def _terminal(self, needed_by: str) -> Emulator:
-        if self._job.streams.terminal is None:
+        terminal = self._job.streams.output.terminal
+        if terminal is None:
             raise ValueError(f"{needed_by} needs a terminal: spawn the program with tty=True")
-        return self._job.streams.terminal
+        return terminal
 
-    def _pattern(self, wanted: str | re.Pattern[str]) -> re.Pattern[str]:
-        if isinstance(wanted, str):
-            return re.compile(re.escape(wanted.replace("\r\n", "\n") if self._tty else wanted))
-        if isinstance(wanted, re.Pattern) and isinstance(wanted.pattern, str):
-            return wanted
-        raise TypeError(f"expect takes text or a compiled text pattern, not {brief(wanted)}")
+    def _wait_for(self, awaited: Awaited[_Found], timeout: float | EllipsisType | None) -> _Found:
+        return wait_for(awaited, self._job, checked_timeout(timeout, self._timeout), self._tell_of_exit)
 
-    def _missed(self, wanted: str | re.Pattern[str]) -> str:
-        names = ("the terminal",) if self._tty else ("stdout", "stderr")
-        seen = [
-            f"\nSince the last match, {name} had {'...' * (len(unread.text) > 200)}{unread.text[-200:]!r}"
-            for name, unread in zip(names, self._unread, strict=False)
-            if unread.text
-        ]
-        return brief(wanted) + ("".join(seen) or "\nNothing was printed since the last match.")
+    def _warn_of_empty_wait(self, method: str, wanted: object, cure: str) -> None:
+        if self._warn is not None:
+            self._warn(f"{method}({brief(wanted)}) waits for nothing, since any output matches that. {cure}")
+
+    def _send(self, text: bytes, keys: Sequence[bytes], shown: str | bytes) -> None:
+        wiring = self._job.streams.wiring
+        if self._stdin_closed:
+            raise ValueError("can't send after close_stdin()")
+        if wiring.input is not None and not wiring.tty:
+            raise ValueError("can't send, since stdin ends after input=: leave that out, and send it instead")
+        if self._job.result is not None:
+            self._tell_of_exit()
+            raise AssertionError(f"the program exited before {brief(shown)} was sent\n\n{self._job.result}")
+        if wiring.tty:
+            typed = b"".join([text, *keys])
+            if _CTRL_C in typed:
+                self._sent_signals.add(signal.SIGINT)
+            if _CTRL_BACKSLASH in typed:
+                self._sent_signals.add(signal.SIGQUIT)
+        self._job.streams.send(text, keys)
 
     def _unnoticed_failure(self) -> str:
         """The warning for the end of the test, or nothing."""
@@ -232,15 +286,3 @@ class Process:
         except OutputLimitExceeded:
             self._told_of_flood = True
             raise
-
-
-def _screen_test(wanted: str | re.Pattern[str] | Callable[[str], object]) -> Callable[[str], object]:
-    if isinstance(wanted, str):
-        # The screen has lost its trailing blanks, so at the end of a row the text's spaces need no match.
-        text = re.sub(r" *\r?\n", "\n", wanted)
-        return lambda screen: any(form in screen + "\n" for form in (text, text.rstrip(" ") + "\n"))
-    if isinstance(wanted, re.Pattern) and isinstance(wanted.pattern, str):
-        return wanted.search
-    if callable(wanted):
-        return wanted
-    raise TypeError(f"expect_screen takes text, a compiled text pattern or a function, not {brief(wanted)}")

@@ -8,7 +8,7 @@ from ..text.display import indented, one_line
 from .conversation import Process
 from .result import CommandResult, CommandTimeout, Ending
 from .runner import Runner
-from .streams import Wiring
+from .wiring import Wiring
 
 __unittest = True
 
@@ -23,15 +23,16 @@ def answer_prompts(
     timeout: float | None,
 ) -> CommandResult:
     """The timeout covers the whole exchange. The program may exit once it has had ``needed`` lines."""
-    began, sent = clocks.monotonic(), 0
+    began = clocks.monotonic()
+    sent = 0
 
     def remaining() -> float | None:
         return None if timeout is None else max(began + timeout - clocks.monotonic(), 0)
 
     def unsent() -> str:
-        return (
-            f"\nThese lines were not sent:\n{indented(map(one_line, lines[sent:]))}" if lines[sent:] else ""
-        )
+        if sent == len(lines):
+            return ""
+        return f"\nThese lines were not sent:\n{indented(map(one_line, lines[sent:]))}"
 
     job = runner.run_in_background(launch, wiring)
     process = Process(runner, job, timeout)

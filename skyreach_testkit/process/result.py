@@ -16,6 +16,8 @@ from ..text.parsing import parse_json, parse_jsonl
 
 SHOWN_LINES = 20
 
+_LONGEST_PAUSE_IN_PRINTING = 5.0
+
 
 class Ending(enum.Enum):
     """Why a command didn't run to its own end. The value is what its transcript says."""
@@ -34,12 +36,22 @@ class CommandDetails:
 
     command_line: str
     stdin: bytes = b""
-    tty: bool = False
+    on_terminal: frozenset[str] = frozenset()  # The names of the streams that were.
     ending: Ending | None = None
     notes: tuple[str, ...] = ()
     view: View | None = None
     stderr_is_merged: bool = False  # It went to the place of stdout, so its own field is empty.
     is_typed: bool = False  # Then ``stdin`` may be a password, and the terminal has echoed what isn't.
+    only_on_terminal: bytes = b""  # The terminal's output, if neither stdout nor stderr holds it.
+    silence: float | None = None  # Seconds since its last output, when it was ended or this was noted.
+
+    @property
+    def tty(self) -> bool:
+        """Whether ``stdout`` holds a terminal's output."""
+        return "stdout" in self.on_terminal
+
+    def line_end(self, stream_name: str) -> str:
+        return "\r\n" if stream_name in self.on_terminal else "\n"
 
 
 @dataclass
@@ -77,7 +89,7 @@ class CommandResult(subprocess.CompletedProcess[str]):
 
     @property
     def returncode(self) -> int:
-        """The same as ``exit_code``."""
+        """The same as ``exit_code``, under the name that ``subprocess`` uses."""
         self._reading.has_happened = True
         return self._code  # type: ignore[return-value]  # None only after expect() timed out.
 
@@ -92,7 +104,7 @@ class CommandResult(subprocess.CompletedProcess[str]):
 
     @property
     def stdout_bytes(self) -> bytes:
-        """Exactly what the program wrote to stdout."""
+        """Exactly what the program wrote to stdout. If that was a terminal, all that the terminal got."""
         if self._details.stderr_is_merged:
             self._reading.has_happened = True
         return self._stdout
@@ -103,7 +115,10 @@ class CommandResult(subprocess.CompletedProcess[str]):
 
     @property
     def stderr_bytes(self) -> bytes:
-        """Exactly what the program wrote to stderr. It is empty if that went to the place of stdout."""
+        """Exactly what the program wrote to stderr. It is empty if that went to the place of stdout.
+
+        If stderr was on a terminal and stdout wasn't, it is all that the terminal got.
+        """
         if not self._details.stderr_is_merged:
             self._reading.has_happened = True
         return self._stderr
@@ -125,12 +140,27 @@ class CommandResult(subprocess.CompletedProcess[str]):
 
     @functools.cached_property
     def text(self) -> str:
-        """What a person could read on the terminal afterwards. Without a terminal it is ``stdout``."""
+        """What a person could read on the terminal afterwards. Without a terminal it is ``stdout``.
+
+        That is the scrollback and the screen, with wrapped rows joined and no blanks at the ends of lines.
+        """
         if self._details.view is None:
             return self.stdout
-        if self._details.stderr_is_merged:
-            self._reading.has_happened = True
+        self._note_reading_of_terminal()
         return _trimmed(self._details.view.text)
+
+    @functools.cached_property
+    def styled_text(self) -> str:
+        """``text`` in the markup of the ``rich`` library, as ``Process.styled_screen`` describes it.
+
+        :raises ValueError: If the command had no terminal.
+        """
+        from ..terminal.styles import markup  # Only now, so that other commands don't pay for it.
+
+        if self._details.view is None:
+            raise ValueError("styled_text needs a terminal: run the program with tty=True")
+        self._note_reading_of_terminal()
+        return markup(self._details.view.marked_text)
 
     def json(self, stream: str = "stdout") -> Any:
         """Parse a stream as one JSON value.
@@ -156,9 +186,19 @@ class CommandResult(subprocess.CompletedProcess[str]):
         if self.returncode:
             raise CommandFailed(self)
 
+    def _printed(self, name: str) -> bytes:
+        """One stream by its name in ``Output``. This doesn't count as reading it."""
+        return {"stdout": self._stdout, "stderr": self._stderr, "terminal": self._details.only_on_terminal}[
+            name
+        ]
+
+    def _note_reading_of_terminal(self) -> None:
+        if "stderr" in self._details.on_terminal:
+            self._reading.has_happened = True
+
     def _watch_reading(self) -> Reading:
         """Forget what the kit itself has read, since the result now goes to the test."""
-        for decoded in ("stdout", "stderr", "text"):
+        for decoded in ("stdout", "stderr", "text", "styled_text"):
             vars(self).pop(decoded, None)
         self._reading = Reading()
         return self._reading
@@ -175,30 +215,38 @@ class CommandResult(subprocess.CompletedProcess[str]):
         return f"{self._details.command_line}\n{transcript_body(self, SHOWN_LINES)}"
 
     def __repr__(self) -> str:
-        return f"<CommandResult of {self._details.command_line[2:]}: {_status(self)}>"
+        command = self._details.command_line.removeprefix("$ ")
+        return f"<CommandResult of {command}: {_status(self)}>"
 
 
 def transcript_body(result: CommandResult, lines: int) -> str:
     """Everything below the command line, with each stream cut to that many lines at each end."""
     about = result._details
     streams = [] if about.is_typed else [("stdin", about.stdin)]
+    if "stdout" not in about.on_terminal:
+        streams.append(("stdout", result.stdout_bytes))
+    if "stderr" not in about.on_terminal:
+        streams.append(("stderr", result.stderr_bytes))
     if about.view:
-        streams += [("terminal", about.view.text.encode())]
-    else:
-        streams += [("stdout", result.stdout_bytes), ("stderr", result.stderr_bytes)]
+        streams.append(("terminal", about.view.text.encode()))
     parts = [f"[{name}]\n" + clip(data, lines).removesuffix("\n") for name, data in streams if data]
-    parts += _screens(about.view, lines) if about.view else []
+    if about.view:
+        parts += _screens(about.view, lines)
     return "\n".join([*parts, *about.notes, f"[{_status(result)} after {result.duration:.2f} s]"])
 
 
 def _screens(view: View, lines: int) -> Iterator[str]:
     """Those that the terminal's text doesn't already show. Only a line that began far above one is cut."""
     is_repeat = view.screen == view.text and clip(view.text.encode(), lines) == visible(view.text)
-    earlier = "" if view.earlier_screen in view.text else view.earlier_screen
-    for name, text in (("screen", "" if is_repeat else view.screen or " "), ("earlier screen", earlier)):
-        if text:
-            shown = _trimmed(text).rstrip("\n") or "(blank)"
-            yield f"[{name}]\n" + clip(shown.encode(), max(lines, 5 * text.count("\n")))
+    if not is_repeat:
+        yield f"[screen]\n{_whole_screen(view.screen, lines)}"
+    if view.earlier_screen not in view.text:
+        yield f"[earlier screen]\n{_whole_screen(view.earlier_screen, lines)}"
+
+
+def _whole_screen(text: str, lines: int) -> str:
+    shown = _trimmed(text).rstrip("\n") or "(blank)"
+    return clip(shown.encode(), max(lines, 5 * text.count("\n")))
 
 
 def _trimmed(text: str) -> str:
@@ -244,11 +292,23 @@ class CommandTimeout(subprocess.TimeoutExpired):
         self.result = result
         self._awaited = awaited
 
+    @property
+    def _was_still_printing(self) -> bool:
+        """Otherwise it is probably stuck, and more time would only make the failure slower."""
+        silence = self.result._details.silence
+        return silence is not None and silence < min(self.timeout / 2, _LONGEST_PAUSE_IN_PRINTING)
+
     def __str__(self) -> str:
-        return (
-            f"timed out after {self.timeout:g} s waiting for {self._awaited}\n"
-            f"If it is only slow, raise timeout= or the class's command_timeout.\n\n{self.result}"
-        )
+        silence = self.result._details.silence
+        if self._was_still_printing:
+            advice = (
+                "It was still printing. If it is only slow, raise timeout= or the class's command_timeout."
+            )
+        elif silence is None:
+            advice = "It had printed nothing."
+        else:
+            advice = f"It had printed nothing for the last {silence:.2f} s."
+        return f"timed out after {self.timeout:g} s waiting for {self._awaited}\n{advice}\n\n{self.result}"
 
 
 class OutputLimitExceeded(subprocess.SubprocessError):

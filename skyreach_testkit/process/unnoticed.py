@@ -38,11 +38,12 @@ def unnoticed_exit(result: CommandResult, sent_signals: Collection[int], may_hav
 
 def _summary(result: CommandResult) -> str:
     details = result._details
-    if details.stderr_is_merged:
-        name = "output"
-        printed = result.text.encode() if details.view else result.stdout_bytes
+    name = "output" if details.stderr_is_merged else "stderr"
+    if "stderr" in details.on_terminal:
+        printed = result.text.encode()
+    elif details.stderr_is_merged:
+        printed = result.stdout_bytes
     else:
-        name = "stderr"
         printed = result.stderr_bytes
     last_lines = b"\n".join(printed[-100 * _SHOWN_LINES :].rstrip().split(b"\n")[-_SHOWN_LINES:])
     lines = [details.command_line]

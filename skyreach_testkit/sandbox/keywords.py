@@ -7,6 +7,7 @@ from typing import TypedDict
 from ..isolation.policy import Isolation
 from ..launch.aliases import Aliases
 from ..launch.environment import Overrides
+from ..process.wiring import Tty
 from ..text.arguments import StrPath
 from .options import Redactions
 
@@ -20,7 +21,7 @@ class _CommandKeywords(TypedDict, total=False):
     timeout: float | EllipsisType | None
     max_output: int
     merge_stderr: bool
-    tty: bool
+    tty: Tty
     size: tuple[int, int]
 
 

@@ -11,7 +11,7 @@ from ..launch.clock import Clock
 from ..launch.environment import Overrides
 from ..process.conversation import Process
 from ..process.result import CommandResult
-from ..process.streams import MAX_OUTPUT, Wiring
+from ..process.wiring import MAX_OUTPUT, Tty, Wiring
 from ..text.arguments import StrPath, as_bytes
 from .face import Face
 
@@ -49,7 +49,7 @@ class Running(Face):
         check: bool = False,
         max_output: int = MAX_OUTPUT,
         merge_stderr: bool = False,
-        tty: bool = False,
+        tty: Tty = False,
         size: tuple[int, int] = (80, 24),
     ) -> CommandResult:
         """Run the entry followed by the arguments, without a shell, and wait for it to exit.
@@ -63,9 +63,11 @@ class Running(Face):
         :param check: Raise ``CommandFailed`` unless the exit code is 0.
         :param max_output: The most bytes that both streams together may hold.
         :param merge_stderr: Put both streams into ``stdout``, in their true order.
-        :param tty: Run the program on a terminal.
+        :param tty: ``True`` runs the program on a terminal. A collection of ``"stdin"``, ``"stdout"`` and
+            ``"stderr"`` puts only those streams on it.
         :param size: The columns and rows that the program is told it has.
         :raises FileNotFoundError: If the program, or the entry's script, isn't there.
+        :raises ValueError: If ``tty`` names streams that contradict ``input`` or ``merge_stderr``.
         :raises CommandTimeout: If the time ran out. The program has been ended.
         :raises OutputLimitExceeded: If it printed too much. The program has been ended.
         """
@@ -81,7 +83,7 @@ class Running(Face):
         args: Iterable[StrPath] = (),
         *,
         entry: Iterable[StrPath] = (),
-        tty: bool = False,
+        tty: Tty = False,
         env: Overrides | None = None,
         cwd: StrPath | None = None,
         timeout: float | EllipsisType | None = ...,
@@ -96,7 +98,8 @@ class Running(Face):
 
         :param args: A list of strings and paths.
         :param entry: The words that start the program, in place of the default entry.
-        :param tty: Run the program on a terminal.
+        :param tty: ``True`` runs the program on a terminal. A collection of ``"stdin"``, ``"stdout"`` and
+            ``"stderr"`` puts only those streams on it.
         :param env: Variables for this command, on top of ``sandbox.env``.
         :param cwd: The working directory, from the repo or ``~/``. It must be inside the sandbox.
         :param timeout: The default for each wait, in seconds, or ``None`` for no limit.
@@ -105,6 +108,7 @@ class Running(Face):
         :param input: All that the program reads on stdin. Leave it out in order to ``send``.
         :param size: The columns and rows that the program is told it has.
         :raises FileNotFoundError: If the program, or the entry's script, isn't there.
+        :raises ValueError: If ``tty`` names streams that contradict ``input`` or ``merge_stderr``.
         """
         stdin = None if input is None else as_bytes(input, "input")
         wiring = Wiring(
@@ -113,8 +117,9 @@ class Running(Face):
         launcher = self._session.launcher()
         launch = launcher.prepare(args, entry, env, cwd, wiring)
         limit = launcher.timeout(timeout)
-        process = Process(launcher.runner, launcher.runner.spawn(launch, wiring), limit)
-        self._session.verdict.warn_at_end(process._unnoticed_failure)
+        verdict = self._session.verdict
+        process = Process(launcher.runner, launcher.runner.spawn(launch, wiring), limit, verdict.warn)
+        verdict.warn_at_end(process._unnoticed_failure)
         return process
 
     def stub(self, name: str) -> Stub:

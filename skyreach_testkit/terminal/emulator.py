@@ -1,190 +1,300 @@
-"""Reads a program's output as an xterm does, apart from colour. Where terminals differ, it follows tmux."""
+"""Reads a program's output as an xterm does. Where terminals differ, it mostly follows tmux."""
 
 import codecs
 import re
 import threading
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .pty import View
-from .screen import Row, Screen
+from .rows import Scrollback
+from .screen import Screen
+from .styles import Pen, changed_pen, markup, unmarked
 
 _TOKEN = re.compile(
     r"(?P<text>[^\x00-\x1f\x7f-\x9f]+)"
-    r"|\x1b\[[0-9;:]*m"  # Colour
+    r"|(?P<style>\x1b\[[0-9;:]*m)"
     r"|(?P<unfinished>\x1b(?:\[[ -?]*|[\]PX^_][^\x07\x18\x1a\x1b]*|[ -/]*)\Z)"
     r"|\x1b[\]PX^_][^\x07\x18\x1a\x1b]*"  # A title or other string, up to what ends it
     r"|(?P<sequence>\x1b\[[ -?]*[@-~]?)"
     r"|(?P<control>\r\n|\x1b[ -/]*[0-~]?|[\x00-\x1f])"
 )
-_SEQUENCE = re.compile(r"\x1b\[([?>]?)([0-9;]*)(!?[@-~])")
+_SEQUENCE = re.compile(r"\x1b\[(?P<prefix>[?>]?)(?P<numbers>[0-9;]*)(?P<final>!?[@-~])")
 _LONGEST_SEQUENCE = 256
 _LINE_DRAWING = str.maketrans("_`abcdefghijklmnopqrstuvwxyz{|}~", " ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·")
-_APPLICATION_KEYS, _WRAP, _INSERT = "?1", "?7", "4"
+
+
+class _Charsets(NamedTuple):
+    """A terminal has two sets of characters, and either may be the one that draws lines."""
+
+    first_draws_lines: bool = False
+    second_draws_lines: bool = False
+    uses_second: bool = False
+
+
+class _Cursor(NamedTuple):
+    """What a program can save and restore."""
+
+    x: int = 0
+    y: int = 0
+    pen: Pen = Pen()
+    charsets: _Charsets = _Charsets()
+
+
+@dataclass
+class _Modes:
+    """What even a soft reset forgets."""
+
+    application_keys: bool = False
+    wrapping: bool = True
+    inserting: bool = False
+    charsets: _Charsets = field(default_factory=_Charsets)
+    saved_cursor: _Cursor = field(default_factory=_Cursor)
 
 
 class Emulator:
     """One thread feeds it, and any thread may look."""
 
     def __init__(self, size: tuple[int, int]) -> None:
-        self._screen = Screen(*size)
+        self._screen = Screen(*size, Scrollback())
+        self._modes = _Modes()
         self._lock = threading.RLock()
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._unfinished = self._last_character = self._earlier_screen = ""
-        self._cursor_on_main: tuple[int, int] | None = None
-        self._reset_modes()
-
-    def _reset_modes(self) -> None:
-        self._modes = {_APPLICATION_KEYS: False, _WRAP: True, _INSERT: False}
-        self._charsets = {"(": "B", ")": "B", "in use": "("}
-        self._saved = (0, 0, dict(self._charsets))
-        self._screen.top, self._screen.bottom = 0, self._screen.height - 1
+        self._unfinished = ""
+        self._last_character = ""
+        self._earlier_screen = ""
+        self._cursor_on_main: _Cursor | None = None
 
     @property
     def application_keys(self) -> bool:
         with self._lock:
-            return self._modes[_APPLICATION_KEYS]
+            return self._modes.application_keys
 
     def visible(self) -> str:
         with self._lock:
             return self._screen.visible()
 
+    def visible_markup(self) -> str:
+        with self._lock:
+            return self._screen.visible_markup()
+
+    def unwrapped_markup(self) -> str:
+        """The screen with wrapped rows joined, as a failure has to show it."""
+        with self._lock:
+            return markup(self._screen.marked_lines()).rstrip("\n")
+
     def view(self) -> View:
         with self._lock:
-            lines = self._screen.unwrapped()
-            return View(self._screen.scrollback.getvalue() + lines, lines, self._earlier_screen)
+            lines = self._screen.marked_lines()
+            everything = self._screen.scrollback.whole_lines() + lines
+            return View(unmarked(everything), unmarked(lines), self._earlier_screen, everything)
 
     def remember_screen(self) -> None:
         """For the transcript, since a program may be about to tidy it away."""
         with self._lock:
-            self._earlier_screen = self._screen.unwrapped().rstrip() or self._earlier_screen
+            self._earlier_screen = unmarked(self._screen.marked_lines()).rstrip() or self._earlier_screen
 
     def feed(self, data: bytes) -> bytes:
         """Draw more output, and return the answers to the queries in it."""
         with self._lock:
-            text, self._unfinished, answers = self._unfinished + self._decoder.decode(data), "", []
+            text = self._unfinished + self._decoder.decode(data)
+            self._unfinished = ""
+            answers = []
             for token in _TOKEN.finditer(text):
+                code = token[0]
                 match token.lastgroup:
                     case "text":
-                        self._write(token[0])
+                        self._write(code)
+                    case "style" if len(code) <= _LONGEST_SEQUENCE:
+                        self._screen.use_pen(changed_pen(self._screen.pen, code))
                     case "control":
-                        self._control(token[0])
-                    case "sequence" if len(token[0]) <= _LONGEST_SEQUENCE:
-                        if parts := _SEQUENCE.fullmatch(token[0]):
-                            numbers = [int(number or 0) for number in parts[2].split(";")]
-                            answers.append(self._sequence(parts[1] + parts[3], numbers))
+                        self._control(code)
+                    case "sequence" if len(code) <= _LONGEST_SEQUENCE:
+                        if parts := _SEQUENCE.fullmatch(code):
+                            numbers = [int(number or 0) for number in parts["numbers"].split(";")]
+                            answers.append(self._sequence(parts["prefix"] + parts["final"], numbers))
                     case "unfinished":
-                        self._unfinished = token[0][:_LONGEST_SEQUENCE]  # A longer one is ignored anyway.
+                        self._unfinished = code[:_LONGEST_SEQUENCE]  # A longer one is ignored anyway.
             return "".join(answers).encode()
 
     def _write(self, text: str) -> None:
         self._last_character = text[-1:]
-        if self._charsets[self._charsets["in use"]] == "0":
+        modes = self._modes
+        charsets = modes.charsets
+        if charsets.second_draws_lines if charsets.uses_second else charsets.first_draws_lines:
             text = text.translate(_LINE_DRAWING)
-        self._screen.write(text, self._modes[_WRAP], self._modes[_INSERT])
+        self._screen.write(text, modes.wrapping, modes.inserting)
 
     def _control(self, code: str) -> None:
         screen = self._screen
+        modes = self._modes
         match code:
             case "\r\n" | "\x1bE":
-                screen.x = 0
+                screen.carriage_return()
                 screen.line_feed()
             case "\r":
-                screen.x = 0
+                screen.carriage_return()
             case "\n" | "\v" | "\f" | "\x1bD":
                 screen.line_feed()
-            case "\x1bM" if screen.y == screen.top:
-                screen.insert_rows(screen.top, 1)
             case "\x1bM":
-                screen.y = max(screen.y - 1, 0)
-            case "\b" if not screen.x and screen.y and screen.rows[screen.y - 1].wraps:
-                screen.move(screen.columns, screen.y - 1)
+                screen.reverse_line_feed()
             case "\b":
-                screen.move(screen.x - 1, screen.y)
+                screen.backspace()
             case "\t":
                 screen.tab(1)
-            case "\x1bH" if screen.x < screen.columns:
-                screen.tab_stops.add(screen.x)
+            case "\x1bH":
+                screen.set_tab_stop()
             case "\x0e" | "\x0f":
-                self._charsets["in use"] = ")" if code == "\x0e" else "("
-            case "\x1b(0" | "\x1b(B" | "\x1b)0" | "\x1b)B":
-                self._charsets[code[1]] = code[2]
+                modes.charsets = modes.charsets._replace(uses_second=code == "\x0e")
+            case "\x1b(0" | "\x1b(B":
+                modes.charsets = modes.charsets._replace(first_draws_lines=code.endswith("0"))
+            case "\x1b)0" | "\x1b)B":
+                modes.charsets = modes.charsets._replace(second_draws_lines=code.endswith("0"))
             case "\x1b7":
-                self._saved = (screen.x, screen.y, dict(self._charsets))
+                self._save_cursor()
             case "\x1b8":
-                x, y, charsets = self._saved
-                self._charsets.update(charsets)
-                screen.move(x, y)
+                self._restore_cursor()
             case "\x1bc":
-                screen.reset()
-                self._reset_modes()
+                self._screen = Screen(screen.columns, screen.height, screen.scrollback)
+                self._modes = _Modes()
 
     def _sequence(self, name: str, numbers: list[int]) -> str:
         """Act on one of the sequences that start with ``ESC [``, and return its answer if it is a query."""
-        screen, first, second = self._screen, numbers[0], [*numbers, 0][1]
-        x, y, count = screen.x, screen.y, first or 1
-        fitting = min(count, screen.columns - x)
+        screen = self._screen
+        first = numbers[0]
+        second = numbers[1] if len(numbers) > 1 else 0
+        count = first or 1
+        fitting = min(count, screen.columns - screen.x)
         match name:
-            case "A" | "B" | "E" | "F":
-                screen.x = 0 if name in "EF" else x
-                screen.move_down(-count if name in "AF" else count)
-            case "C" | "D":
-                screen.move(x - count if name == "D" else x + count, y)
+            case "A" | "B":
+                screen.move_down(-count if name == "A" else count)
+            case "E" | "F":
+                screen.carriage_return()
+                screen.move_down(-count if name == "F" else count)
+            case "C" | "a":
+                screen.move(screen.x + count, screen.y)
+            case "D":
+                screen.move(screen.x - count, screen.y)
+            case "e":
+                screen.move(screen.x, screen.y + count)
             case "G" | "`":
-                screen.move(count - 1, y)
+                screen.move(count - 1, screen.y)
             case "H" | "f":
                 screen.move(second - 1, count - 1)
             case "d":
-                screen.y = min(count, screen.height) - 1
+                screen.move_to_row(count - 1)
             case "I" | "Z":
                 screen.tab(count if name == "I" else -count)
-            case "g" if first in (0, 3):
-                screen.tab_stops = set() if first else screen.tab_stops - {x}
-            case "J" | "K" if first <= 2:
-                screen.erase(0 if first else x, x + 1 if first == 1 else screen.columns)
-                if name == "J":
-                    screen.erase_rows(0 if first else y + 1, y if first == 1 else screen.height)
-            case "J" if first == 3:
-                screen.clear_scrollback()
+            case "g" if first == 0:
+                screen.clear_tab_stop()
+            case "g" if first == 3:
+                screen.clear_all_tab_stops()
+            case "K" | "?K":  # The second form spares protected cells, and here none is.
+                self._erase_in_row(first)
+            case "J" | "?J":
+                self._erase_in_screen(first)
             case "X":
-                screen.erase(x, x + fitting)
+                screen.erase(screen.x, screen.x + fitting)
             case "@":
-                screen.replace(x, 0, " " * fitting)
+                screen.insert_blanks(fitting)
             case "P":
-                screen.replace(x, fitting, "")
+                screen.delete_cells(fitting)
             case "b":
                 self._write(self._last_character * fitting)
             case "L" | "M":
-                screen.insert_rows(y, count if name == "L" else -count)
+                screen.insert_rows(screen.y, count if name == "L" else -count)
             case "S":
                 screen.scroll_up(count)
             case "T":
                 screen.insert_rows(screen.top, count)
             case "r" if count < (bottom := min(second or screen.height, screen.height)):
-                screen.top, screen.bottom, screen.x, screen.y = count - 1, bottom - 1, 0, 0
-            case "s" | "u":
-                self._control("\x1b7" if name == "s" else "\x1b8")
+                screen.set_scroll_region(count - 1, bottom - 1)
+                screen.move(0, 0)
+            case "s":
+                self._save_cursor()
+            case "u":
+                self._restore_cursor()
             case "h" | "l" | "?h" | "?l":
                 for number in numbers:
                     self._set_mode(f"{name[:-1]}{number}", name.endswith("h"))
             case "!p":
-                self._reset_modes()
+                self._modes = _Modes()
+                screen.set_scroll_region(0, screen.height - 1)
+                screen.use_pen(Pen())
             case "n" | "?n" if first == 6:
-                return f"\x1b[{name[:-1]}{y + 1};{min(x + 1, screen.columns)}R"
+                return f"\x1b[{name[:-1]}{screen.y + 1};{min(screen.x + 1, screen.columns)}R"
             case "n" if first == 5:
                 return "\x1b[0n"  # In working order.
             case "c" | ">c" if numbers == [0]:
                 return "\x1b[?1;2c" if name == "c" else "\x1b[>0;0;0c"  # A VT100: expect no extras.
         return ""
 
-    def _set_mode(self, mode: str, on: bool) -> None:
+    def _erase_in_row(self, part: int) -> None:
         screen = self._screen
-        if mode in self._modes:
-            self._modes[mode] = on
-        elif mode in ("?47", "?1047", "?1049"):
-            if on and not screen.hidden_rows:
-                self._cursor_on_main = (screen.x, screen.y) if mode == "?1049" else self._cursor_on_main
-                screen.hidden_rows, screen.rows = screen.rows, [Row() for _ in screen.rows]
-            elif screen.hidden_rows and not on:
-                self.remember_screen()
-                screen.hidden_rows, screen.rows = [], screen.hidden_rows
-            if not on:
-                screen.move(*((mode == "?1049" and self._cursor_on_main) or (screen.x, screen.y)))
+        match part:
+            case 0:
+                screen.erase(screen.x, screen.columns)
+            case 1:
+                screen.erase(0, screen.x + 1)
+            case 2:
+                screen.erase(0, screen.columns)
+
+    def _erase_in_screen(self, part: int) -> None:
+        screen = self._screen
+        self._erase_in_row(part)
+        match part:
+            case 0:
+                screen.erase_rows(screen.y + 1, screen.height)
+            case 1:
+                screen.erase_rows(0, screen.y)
+            case 2:
+                screen.erase_rows(0, screen.height)
+            case 3:
+                screen.scrollback.clear()
+
+    def _cursor(self) -> _Cursor:
+        return _Cursor(self._screen.x, self._screen.y, self._screen.pen, self._modes.charsets)
+
+    def _save_cursor(self) -> None:
+        self._modes.saved_cursor = self._cursor()
+
+    def _restore_cursor(self) -> None:
+        cursor = self._modes.saved_cursor
+        self._screen.move(cursor.x, cursor.y)
+        self._screen.use_pen(cursor.pen)
+        self._modes.charsets = cursor.charsets
+
+    def _set_mode(self, mode: str, on: bool) -> None:
+        match mode:
+            case "?1":
+                self._modes.application_keys = on
+            case "?7":
+                self._modes.wrapping = on
+            case "4":
+                self._modes.inserting = on
+            case "?1048" if on:
+                self._save_cursor()
+            case "?1048":
+                self._restore_cursor()
+            case "?47" | "?1047" | "?1049" if on:
+                self._enter_alternate_screen(saves_cursor=mode == "?1049")
+            case "?47" | "?1047" | "?1049":
+                self._leave_alternate_screen(restores_cursor=mode == "?1049")
+
+    def _enter_alternate_screen(self, saves_cursor: bool) -> None:
+        if not self._screen.is_alternate:
+            if saves_cursor:
+                self._cursor_on_main = self._cursor()
+            elif self._cursor_on_main is not None:  # tmux saves the pen either way.
+                self._cursor_on_main = self._cursor_on_main._replace(pen=self._screen.pen)
+            self._screen.show_alternate()
+
+    def _leave_alternate_screen(self, restores_cursor: bool) -> None:
+        if self._screen.is_alternate:
+            self.remember_screen()
+            self._screen.show_main()
+        cursor = self._cursor()
+        if restores_cursor and self._cursor_on_main is not None:
+            cursor = self._cursor_on_main
+        self._screen.move(cursor.x, cursor.y)
+        self._screen.use_pen(cursor.pen)

@@ -1,22 +1,11 @@
-"""A grid of text with a cursor, and the lines that have scrolled off it."""
+"""A grid of styled text with a cursor."""
 
 import functools
-import io
 import unicodedata
 from collections.abc import Sequence
 
-_LONGEST_CELL = 32  # Endless combining marks would otherwise take quadratic time.
-
-
-class Row(list[str]):
-    """The cells up to the last that was written. The right half of a wide character is an empty cell."""
-
-    wraps = False
-
-    def part_at(self, column: int) -> None:
-        """Half of a wide character can't be shown, so blank the one that lies across this boundary."""
-        if column < len(self) and not self[column]:
-            self[column - 1 : column + 1] = "  "
+from .rows import Row, Scrollback, join_mark
+from .styles import Pen, markup
 
 
 @functools.lru_cache(maxsize=4096)
@@ -30,133 +19,203 @@ def _width(character: str) -> int:
 class Screen:
     """Positions count from 0. After a row is filled, ``x`` is ``columns`` until the next character wraps."""
 
-    def __init__(self, columns: int, height: int) -> None:
-        self.columns, self.height = columns, height
-        self.clear_scrollback()
-        self.reset()
-
-    def reset(self) -> None:
-        self.rows = [Row() for _ in range(self.height)]
-        self.hidden_rows: list[Row] = []  # The main screen's, while the alternate one is shown.
-        self.x = self.y = 0
-        self.top, self.bottom = 0, self.height - 1  # The first and last rows that scroll.
-        self.tab_stops = set(range(8, self.columns, 8))
-
-    def clear_scrollback(self) -> None:
-        self.scrollback = io.StringIO()
-        self._line_start: list[str] = []  # Rows that have scrolled off, of a line that is still on screen.
+    def __init__(self, columns: int, height: int, scrollback: Scrollback) -> None:
+        self.columns = columns
+        self.height = height
+        self.scrollback = scrollback
+        self.x = 0
+        self.y = 0
+        self.pen = Pen()
+        self.top = 0  # The first row that scrolls.
+        self._bottom = height - 1  # The last.
+        self._rows = [Row() for _ in range(height)]
+        self._hidden_rows: list[Row] = []  # The main screen's, while the alternate one is shown.
+        self._tab_stops = set(range(8, columns, 8))
 
     def visible(self) -> str:
-        return "\n".join(["".join(row).rstrip(" ") for row in self.rows]).rstrip("\n")
+        return "\n".join([row.text().rstrip(" ") for row in self._rows]).rstrip("\n")
 
-    def unwrapped(self) -> str:
+    def visible_markup(self) -> str:
+        return markup("\n".join([row.marked_text() for row in self._rows])).rstrip("\n")
+
+    def marked_lines(self) -> str:
         """The whole lines that are on screen, down to the cursor or the last text."""
-        last = max([self.y, *(y for y, row in enumerate(self.rows) if "".join(row).strip(" "))])
-        lines = ["".join(row) + "\n" * (not row.wraps) for row in self.rows[: last + 1]]
-        return "".join(lines if self.hidden_rows else self._line_start + lines).removesuffix("\n")
+        last = max([self.y, *(y for y, row in enumerate(self._rows) if row.text().strip(" "))])
+        pieces = [] if self.is_alternate else [self.scrollback.line_start()]
+        for row in self._rows[: last + 1]:
+            pieces.append(row.marked_text())
+            if not row.wraps:
+                pieces.append("\n")
+        return "".join(pieces).removesuffix("\n")
+
+    @property
+    def is_alternate(self) -> bool:
+        return bool(self._hidden_rows)
+
+    def show_alternate(self) -> None:
+        self._hidden_rows = self._rows
+        self._rows = [Row() for _ in range(self.height)]
+
+    def show_main(self) -> None:
+        self._rows = self._hidden_rows
+        self._hidden_rows = []
+
+    def use_pen(self, pen: Pen) -> None:
+        self.pen = pen
 
     def write(self, text: str, wrapping: bool, inserting: bool) -> None:
-        cells, start = text if text.isascii() else self._cells(text), 0
+        cells = text if text.isascii() else self._cells(text)
+        if not inserting and 0 < len(cells) < self.columns - self.x:  # Most text, and none of the hard cases.
+            self._rows[self.y].write(self.x, cells, self.pen.style)
+            self.x += len(cells)
+        else:
+            self._write_across_rows(cells, wrapping, inserting)
+
+    def _write_across_rows(self, cells: Sequence[str], wrapping: bool, inserting: bool) -> None:
+        start = 0
         while start < len(cells):
+            row = self._rows[self.y]
             end = min(start + self.columns - self.x, len(cells))
             if end < len(cells) and not cells[end]:
                 end -= 1
             if end > start:
-                self.replace(self.x, 0 if inserting else end - start, cells[start:end])
+                if inserting:
+                    row.insert(self.x, cells[start:end], self.pen.style, self.columns)
+                else:
+                    row.write(self.x, cells[start:end], self.pen.style)
                 self.x = min(self.x + end - start, self.columns if wrapping else self.columns - 1)
                 start = end
             elif wrapping:
-                self.rows[self.y].wraps = True
+                row.wrap()
                 self.x = 0
-                self.line_feed()
+                self._next_row(erased_style="")  # As in tmux, a wrap brings in no background.
             else:
-                start += 2 if start + 1 < len(cells) and not cells[start + 1] else 1
+                is_wide = start + 1 < len(cells) and not cells[start + 1]
+                start += 2 if is_wide else 1
 
     def _cells(self, text: str) -> list[str]:
         cells: list[str] = []
         for character in text:
-            if width := _width(character):
-                cells += (character, "")[:width] if width <= self.columns else "\N{REPLACEMENT CHARACTER}"
-                continue
-            row, at = (cells, len(cells) - 1) if cells else (self.rows[self.y], self.x - 1)
-            if at >= 0:
-                row += " " * (at + 1 - len(row))
-                at -= not row[at]
-                row[at] = (row[at] + character)[:_LONGEST_CELL]
+            width = _width(character)
+            if width == 1:
+                cells.append(character)
+            elif width > self.columns:
+                cells.append("\N{REPLACEMENT CHARACTER}")
+            elif width == 2:
+                cells += [character, ""]
+            elif cells:
+                join_mark(cells, len(cells) - 1, character)
+            elif self.x:
+                self._rows[self.y].add_mark(self.x - 1, character)
         return cells
 
-    def replace(self, start: int, count: int, cells: Sequence[str]) -> None:
-        """Put cells in the place of ``count`` others in the cursor's row. The rest of the row shifts."""
-        row = self.rows[self.y]
-        if start < len(row):
-            row.part_at(start)
-            row.part_at(start + count)
-        elif cells:
-            row += " " * (start - len(row))
-        row[start : start + count] = cells
-        if len(row) > self.columns:
-            row.part_at(self.columns)
-            del row[self.columns :]
+    def insert_blanks(self, count: int) -> None:
+        self._rows[self.y].insert(self.x, " " * count, self.pen.erased_style, self.columns)
+
+    def delete_cells(self, count: int) -> None:
+        self._rows[self.y].delete(self.x, count, self.pen.erased_style, self.columns)
 
     def erase(self, start: int, end: int) -> None:
         """Blank these columns of the cursor's row."""
         if start == 0 and end >= self.columns:
             self.erase_rows(self.y, self.y + 1)
         else:
-            self.replace(start, end - start, " " * (end - start) if end < len(self.rows[self.y]) else "")
+            self._rows[self.y].erase(start, end, self.pen.erased_style, self.columns)
 
     def erase_rows(self, start: int, end: int) -> None:
-        self.rows[start:end] = [Row() for _ in range(start, end)]
         if start < end:
+            self._rows[start:end] = [self._blank_row(self.pen.erased_style) for _ in range(start, end)]
             self._end_line_above(start)
+
+    def _blank_row(self, style: str) -> Row:
+        row = Row()
+        if style:
+            row.paint(0, self.columns, style)
+        return row
 
     def _end_line_above(self, y: int) -> None:
         if y:
-            self.rows[y - 1].wraps = False
-        elif self._line_start and not self.hidden_rows:
-            self._keep(Row())
+            self._rows[y - 1].unwrap()
+        elif not self.is_alternate:
+            self.scrollback.end_line()
 
     def move(self, x: int, y: int) -> None:
-        self.x, self.y = max(min(x, self.columns - 1), 0), max(min(y, self.height - 1), 0)
+        self.x = max(min(x, self.columns - 1), 0)
+        self.move_to_row(y)
+
+    def move_to_row(self, y: int) -> None:
+        self.y = max(min(y, self.height - 1), 0)
 
     def move_down(self, count: int) -> None:
         """Up, if the count is negative. The cursor stops at the margin that it meets."""
         top = self.top if self.y >= self.top else 0
-        bottom = self.bottom if self.y <= self.bottom else self.height
+        bottom = self._bottom if self.y <= self._bottom else self.height
         self.move(self.x, max(min(self.y + count, bottom), top))
+
+    def carriage_return(self) -> None:
+        self.x = 0
+
+    def backspace(self) -> None:
+        if self.x == 0 and self.y > 0 and self._rows[self.y - 1].has_wrapped:
+            self.move(self.columns, self.y - 1)
+        else:
+            self.move(self.x - 1, self.y)
 
     def tab(self, count: int) -> None:
         """Backwards, if the count is negative."""
         if count < 0:
-            stops = sorted(stop for stop in self.tab_stops if stop < min(self.x, self.columns - 1))
+            stops = sorted(stop for stop in self._tab_stops if stop < min(self.x, self.columns - 1))
             self.x = stops[count] if -count <= len(stops) else 0
         elif self.x < self.columns:
-            stops = sorted(stop for stop in self.tab_stops if stop > self.x)
+            stops = sorted(stop for stop in self._tab_stops if stop > self.x)
             self.x = stops[count - 1] if count <= len(stops) else self.columns - 1
 
+    def set_tab_stop(self) -> None:
+        if self.x < self.columns:
+            self._tab_stops.add(self.x)
+
+    def clear_tab_stop(self) -> None:
+        self._tab_stops.discard(self.x)
+
+    def clear_all_tab_stops(self) -> None:
+        self._tab_stops.clear()
+
+    def set_scroll_region(self, top: int, bottom: int) -> None:
+        self.top = top
+        self._bottom = bottom
+
     def line_feed(self) -> None:
-        if self.y == self.bottom:
-            self.scroll_up(1)
+        self._next_row(self.pen.erased_style)
+
+    def reverse_line_feed(self) -> None:
+        if self.y == self.top:
+            self.insert_rows(self.top, 1)
+        else:
+            self.move_to_row(self.y - 1)
+
+    def _next_row(self, erased_style: str) -> None:
+        if self.y == self._bottom:
+            self._scroll_one_row(erased_style)
         elif self.y < self.height - 1:
             self.y += 1
 
     def scroll_up(self, count: int) -> None:
-        for _ in range(min(count, self.bottom + 1 - self.top)):
-            row = self.rows.pop(self.top)
-            self.rows.insert(self.bottom, Row())
-            if self.top == 0 and not self.hidden_rows:
-                self._keep(row)
+        for _ in range(min(count, self._bottom + 1 - self.top)):
+            self._scroll_one_row(self.pen.erased_style)
 
-    def _keep(self, row: Row) -> None:
-        self._line_start.append("".join(row))
-        if not row.wraps:
-            self.scrollback.write("".join(self._line_start) + "\n")
-            self._line_start.clear()
+    def _scroll_one_row(self, erased_style: str) -> None:
+        row = self._rows.pop(self.top)
+        self._rows.insert(self._bottom, self._blank_row(erased_style))
+        if self.top == 0 and not self._hidden_rows:
+            self.scrollback.keep(row)
 
     def insert_rows(self, y: int, count: int) -> None:
         """Delete them, if the count is negative. Rows below the scroll region stay where they are."""
-        end = self.bottom + 1 if self.top <= y <= self.bottom else self.height
-        rows = self.rows[y:end]
-        blanks = [Row() for _ in rows[: abs(count)]]
-        self.rows[y:end] = (blanks + rows)[: len(rows)] if count > 0 else rows[-count:] + blanks
+        end = self._bottom + 1 if self.top <= y <= self._bottom else self.height
+        rows = self._rows[y:end]
+        blanks = [self._blank_row(self.pen.erased_style) for _ in rows[: abs(count)]]
+        if count > 0:
+            self._rows[y:end] = (blanks + rows)[: len(rows)]
+        else:
+            self._rows[y:end] = rows[-count:] + blanks
         self._end_line_above(y)

@@ -7,7 +7,18 @@ import tracemalloc
 from tests.process.test_conversation import ConversationCase
 
 PATTERNS = [
-    *(r"\d+", r"(a)|(b)", r"\n", r"", r"[^a]b", r"a(?=b)", r"(?m)\w$", r"\w\w$|b", r"(?s)a.{17000}|b", r"\^"),
+    *(
+        r"\d+",
+        r"(a)|(b)",
+        r"\n",
+        r"(?:)",
+        r"[^a]b",
+        r"a(?=b)",
+        r"(?m)\w$",
+        r"\w\w$|b",
+        r"(?s)a.{17000}|b",
+        r"\^",
+    ),
     *(r"^.", r"(?m)^.", r"\A.|1", r"\b\w", r"\B\w", r"(?<=a)\w", r"(?<!\n)\w", r"(?m)(?-m:^).", r"\[?^."),
     # These depend on text that lies far beyond the match.
     *(rf"(?s){start}(?=.{{17000}})|b" for start in ("^", "(?m:^)", r"\A", r"\b", r"\B", r"(?<!\w)")),

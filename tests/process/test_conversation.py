@@ -3,7 +3,7 @@ import re
 import signal
 import time
 
-from skyreach_testkit import CommandTimeout, Isolation, OutputLimitExceeded
+from skyreach_testkit import CommandTimeout, Isolation, OutputLimitExceeded, SandboxWarning
 from tests.support import PYTHON, ScratchCase, is_running, needs_landlock, needs_program
 
 
@@ -104,6 +104,11 @@ class Expecting(ConversationCase):
         with self.assertRaisesRegex(AssertionError, r"(?s)exited while .*'ready'.*oops.*\[exit 3 "):
             self.sh("sleep 100 & echo oops >&2; exit 3").expect("ready", timeout=60)
         self.assertLess(time.monotonic() - began, 30)
+
+    def test_empty_text_is_warned_of(self):
+        process = self.sh("cat")
+        for wanted in ("", re.compile("")):
+            self.assertWarnsRegex(SandboxWarning, "waits for nothing", process.expect, wanted)
 
     def test_bad_arguments_are_refused(self):
         process = self.sh("cat")

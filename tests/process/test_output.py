@@ -1,6 +1,8 @@
 import time
+from unittest import mock
 
 from skyreach_testkit import OutputLimitExceeded
+from skyreach_testkit.process.streams import Streams
 from tests.process.running import ProcessCase, in_background, needs_proc, sh
 
 
@@ -19,6 +21,15 @@ class OutputLimit(ProcessCase):
         self.assertEqual(sh(sandbox, script, max_output=10).stderr, "67890")
         with self.assertRaises(OutputLimitExceeded):
             sh(sandbox, script, max_output=9)
+
+    def test_output_that_is_read_only_after_the_exit_counts_too(self):
+        sandbox = self.sandbox()
+        with (
+            mock.patch.object(Streams, "transfer", lambda *_: time.sleep(0.001)),
+            self.assertRaises(OutputLimitExceeded) as caught,
+        ):
+            sandbox.run(["printf", "12345"], max_output=4)
+        self.assertEqual((caught.exception.result.exit_code, caught.exception.result.stdout), (0, "1234"))
 
     def test_a_flood_on_one_stream_does_not_push_out_the_other(self):
         sandbox = self.sandbox()

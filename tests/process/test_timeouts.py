@@ -1,4 +1,5 @@
 import contextlib
+import pickle
 import subprocess
 import time
 from unittest import mock
@@ -104,6 +105,25 @@ class Limits(ProcessCase):
         for timeout in (-1, float("nan"), "5"):
             with self.subTest(timeout), self.assertRaisesRegex(ValueError, "number of seconds"):
                 sandbox.run(["true"], timeout=timeout)
+
+    def test_a_longer_timeout_is_suggested_only_if_the_program_was_still_printing(self):
+        sandbox = self.sandbox()
+        chatty = sandbox.spawn(["sh", "-c", "while :; do echo .; sleep 0.01; done"])
+        stuck = sandbox.spawn(["sh", "-c", "trap 'echo tidied; exit' TERM; echo .; read line"])
+        chatty.expect(".")
+        stuck.expect(".")
+        for fail, advice in [
+            (lambda: chatty.expect("never", 1), "It was still printing. If it is only slow, raise timeout="),
+            (lambda: stuck.expect("never", 0.01), r"It had printed nothing for the last \d"),
+            (lambda: stuck.wait(0.5), r"(?s)It had printed nothing for the last \d.*\ntidied"),
+            (lambda: sandbox.run(["sleep", "100"], timeout=0.01), r"It had printed nothing\.\n"),
+        ]:
+            with self.subTest(advice):
+                with self.assertRaisesRegex(CommandTimeout, advice) as caught:
+                    fail()
+                message = str(caught.exception)
+                self.assertEqual("raise timeout=" in message, "raise timeout=" in advice)
+                self.assertEqual(str(pickle.loads(pickle.dumps(caught.exception))), message)
 
     def test_subprocess_run_is_what_starts_a_command(self):
         sandbox = self.sandbox()

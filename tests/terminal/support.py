@@ -4,6 +4,7 @@ import json
 import re
 
 from skyreach_testkit.terminal.emulator import Emulator
+from tests.process.running import BARE_PYTHON
 from tests.support import PYTHON, ScratchCase
 
 # Runs in a tmux pane. tmux has drawn an output once it has answered the query that follows it.
@@ -25,11 +26,13 @@ subprocess.run([*tmux, "wait-for", "-S", "done"])
 input()
 """
 BOX_PARTS = str.maketrans("lqkxmjtuvwn", "┌─┐│└┘├┤┴┬┼")
+COLOUR = {"NO_COLOR": None, "FORCE_COLOR": None}
 
 
 def drawn(output, size=(80, 24), chooser=None):
     """An emulator that has read this output, whole or in chunks of the chooser's random sizes."""
-    emulator, data = Emulator(size), output.encode() if isinstance(output, str) else output
+    emulator = Emulator(size)
+    data = output.encode() if isinstance(output, str) else output
     while data:
         count = chooser.randint(1, 12) if chooser else len(data)
         emulator.feed(data[:count])
@@ -37,11 +40,44 @@ def drawn(output, size=(80, 24), chooser=None):
     return emulator
 
 
-def readable(capture):
+def with_boxes(capture):
     """tmux gives a line-drawing character as its letter, between Shift Out and Shift In."""
-    text = re.sub(r"\x1b\[[0-9;:]*m", "", capture)
-    text = re.sub("\x0e([^\x0f]*)\x0f?", lambda match: match[1].translate(BOX_PARTS), text)
+
+    def translated(match):
+        return re.sub(r"(\x1b\[[0-9;:]*m)|.", lambda part: part[1] or part[0].translate(BOX_PARTS), match[1])
+
+    return re.sub("\x0e([^\x0f]*)\x0f?", translated, capture)
+
+
+def readable(capture):
+    text = re.sub(r"\x1b\[[0-9;:]*m", "", with_boxes(capture))
     return re.sub(" +\n", "\n", text).rstrip("\n")
+
+
+def read_by_rich(markup):
+    from rich.text import Text
+
+    return Text.from_markup(markup, emoji=False)
+
+
+def styles_of(text):
+    """The style of each character of a text of rich's, by row and column, without trailing blanks."""
+    from rich.style import Style
+
+    styles = [Style()] * len(text.plain)
+    for start, end, style in text.spans:
+        styles[start:end] = [Style.parse(style) if isinstance(style, str) else style] * (end - start)
+    found = {}
+    for row, line in enumerate(re.finditer("(?m)^.*$", text.plain)):
+        for column, character in enumerate(line[0].rstrip(" ")):
+            style = styles[line.start() + column]
+            names = ("bold", "dim", "italic", "underline", "reverse", "strike")
+            colours = [
+                None if colour is None or colour.is_default else (colour.number, colour.triplet)
+                for colour in (style.color, style.bgcolor)
+            ]
+            found[row, column] = (character, *(name for name in names if getattr(style, name)), *colours)
+    return found
 
 
 class TerminalCase(ScratchCase):
@@ -50,13 +86,28 @@ class TerminalCase(ScratchCase):
         self.box = self.sandbox(env={"COVERAGE_*": None}, timeout=60)
 
     def on_terminal(self, *args, **options):
-        return self.enter(self.box.spawn(args, tty=True, **options))
+        return self.enter(self.box.spawn(args, **{"tty": True, **options}))
 
     def showing(self, output, **options):
         """A program that has printed this, and now waits."""
         return self.on_terminal("sh", "-c", 'printf %s "$0"; exec cat', output, **options)
 
-    def screens_in_tmux(self, outputs, size):
+    def running(self, code, *args, **options):
+        """Python code that has printed "ready"."""
+        process = self.on_terminal(*BARE_PYTHON, "-c", code, *args, **options)
+        process.expect("ready")
+        return process
+
+    def assertLooksLike(self, emulator, capture, note=None):
+        """rich reads both the kit's markup and tmux's escape codes, so the kit doesn't judge itself."""
+        from rich.text import Text
+
+        self.assertEqual(emulator.visible(), readable(capture), note)
+        ours = read_by_rich(emulator.visible_markup())
+        self.assertEqual(ours.plain, emulator.visible(), note)
+        self.assertEqual(styles_of(ours), styles_of(Text.from_ansi(with_boxes(capture))), note)
+
+    def captures_by_tmux(self, outputs, size):
         """The sandbox ends this tmux server, whose socket is its own."""
         with self.new_sandbox(env={"COVERAGE_*": None, "TMUX": None}, timeout=300) as box:
             box.write("outputs.json", json.dumps([output.hex() for output in outputs]))
@@ -64,4 +115,4 @@ class TerminalCase(ScratchCase):
             tmux = ["tmux", "-S", "socket", "-f", "/dev/null", "-u"]
             session = ["new-session", "-d", "-x", str(size[0]), "-y", str(size[1]), PYTHON, "replay.py"]
             box.run([*tmux, *session, ";", "wait-for", "done"], check=True)
-            return list(map(readable, json.loads((box.path / "screens.json").read_text())))
+            return json.loads((box.path / "screens.json").read_text())

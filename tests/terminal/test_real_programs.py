@@ -1,8 +1,10 @@
+import os
 import random
 import re
+from unittest import mock
 
 from tests.support import PYTHON, needs_module, needs_npm_package, needs_program, node_modules
-from tests.terminal.support import TerminalCase, drawn
+from tests.terminal.support import COLOUR, TerminalCase, drawn, readable
 
 MENU = """
 const choices = ["forest", "hills", "swamp"].map((title) => ({ title, value: title }));
@@ -25,19 +27,55 @@ def main(window):
 
 curses.wrapper(main)
 """
+CURSES_MENU = """
+import curses
+
+def choose(window, items=("forest", "hills", "swamp"), chosen=0):
+    curses.init_pair(1, curses.COLOR_YELLOW, curses.COLOR_BLUE)
+    window.bkgd(" ", curses.color_pair(1))
+    window.addstr(0, 0, "[go]", curses.A_BOLD | curses.A_UNDERLINE)
+    while True:
+        for row, item in enumerate(items):
+            window.addstr(row + 1, 12, item, curses.A_REVERSE if row == chosen else 0)
+        if window.getkey() not in ("j", "KEY_DOWN"):
+            return items[chosen]
+        chosen += 1
+
+print("chose", curses.wrapper(choose))
+"""
+INK = """
+import { createElement as h, useEffect, useState } from "react";
+import { Box, Text, render, useApp } from "ink";
+import TextInput from "ink-text-input";
+
+function List() {
+  const [items, setItems] = useState([]), [value, setValue] = useState("");
+  const [prompt, setPrompt] = useState("");
+  const { exit } = useApp();
+  useEffect(() => setPrompt("Item? "), []); // By now the input listens, in raw mode.
+  const onSubmit = (item) => (item === "q" ? exit() : (setItems([...items, item]), setValue("")));
+  return h(Box, { flexDirection: "column" },
+    h(Text, null, "packed: ", h(Text, { color: "green", bold: true }, items.join(", "))),
+    h(Box, null, h(Text, null, prompt), h(TextInput, { value, onChange: setValue, onSubmit })));
+}
+render(h(List));
+"""
 
 
 @needs_program("tmux")
+@needs_module("rich")
 class RealPrograms(TerminalCase):
-    def assertSameInTmux(self, process, size=(80, 24)):
+    def assertSameInTmux(self, process, size=(80, 24), stream="stdout"):
         """At the end, and at each tenth of the way there."""
-        output = process.wait().stdout_bytes
+        result = process.wait()
+        output = getattr(result, f"{stream}_bytes")
         ends = [match.start() for match in re.finditer(rb"\x1b(?!\\)", output)]
         outputs = [output[:end] for end in ends[:: len(ends) // 10 + 1]] + [output]
-        screens = self.screens_in_tmux(outputs, size)
-        self.assertEqual([drawn(part, size, random.Random(0)).visible() for part in outputs], screens)
-        self.assertEqual(process.screen, screens[-1])
-        self.assertGreater(len(set(screens)), 2)
+        captures = self.captures_by_tmux(outputs, size)
+        for part, capture in zip(outputs, captures, strict=True):
+            self.assertLooksLike(drawn(part, size, random.Random(0)), capture)
+        self.assertEqual(process.screen, readable(captures[-1]))
+        self.assertGreater(len(set(captures)), 2)
 
     @needs_module("prompt_toolkit")
     def test_a_prompt_toolkit_line_is_edited(self):
@@ -113,4 +151,54 @@ class RealPrograms(TerminalCase):
         process.expect_screen(lambda screen: "1/3" in screen and "hills" not in screen)
         process.press("Enter")
         self.assertEqual(process.wait().text, "swamp\n")
+        self.assertSameInTmux(process)
+
+    @needs_program("fzf")
+    def test_fzf_prints_its_choice_apart_from_its_screen_and_highlights_the_match(self):
+        def shows_one_match(screen):
+            self.assertIn("1/3", screen.split("\n")[1])
+            self.assertNotIn("forest", screen)
+            return True
+
+        colours = "--color=16,hl+:red:underline,fg+:-1:regular,bg+:-1"
+        options = {"tty": {"stderr"}, "input": "forest\nhills\nswamp\n", "env": COLOUR}
+        process = self.on_terminal("fzf", "--reverse", "--height=10", colours, **options)
+        process.expect_screen(lambda screen: "swamp" in screen.split("\n")[4])
+        process.press("s", "w")
+        process.expect_screen(shows_one_match)
+        process.expect_screen(re.compile(r"underline red]sw\[/]amp"), styled=True)
+        process.press("Enter")
+        result = process.wait()
+        self.box.assert_exit(result, 0, stdout=["swamp"])
+        self.assertEqual((result.stdout, result.text), ("swamp\n", ""))
+        self.assertSameInTmux(process, stream="stderr")
+
+    @needs_module("_curses")
+    def test_a_curses_menu_marks_its_choice_only_by_reverse_video(self):
+        process = self.on_terminal(PYTHON, "-c", CURSES_MENU, size=(30, 5))
+        before = process.expect_screen("swamp")
+        self.assertIn("[reverse yellow on blue]forest[/]", process.styled_screen)
+        process.press("Down")
+        styled = process.expect_screen("[reverse yellow on blue]hills[/]", styled=True)
+        self.assertEqual(process.screen, before)
+        self.assertEqual(styled.count("reverse"), 1)
+        self.assertTrue(styled.startswith("[bold underline yellow on blue]\\[go][/]\n"), styled)
+        process.press("j", "Enter")
+        self.assertEqual(process.wait().text, "chose swamp\n")
+        self.assertSameInTmux(process, (30, 5))
+
+    @needs_program("node")
+    @needs_npm_package("ink", "ink-text-input", "react")
+    def test_an_ink_prompt_takes_lines_and_keys_even_in_ci(self):
+        self.enter(mock.patch.dict(os.environ, CI="true"))
+        self.box.write("list.mjs", INK)
+        (self.box.path / "node_modules").symlink_to(node_modules())
+        process = self.on_terminal("node", "list.mjs", env={**COLOUR, "CI": None})
+        process.expect_screen("Item? ")
+        process.send_line("rope")
+        process.send_line("torch")
+        process.press("m", "a", "x", "Backspace", "p", "Enter")
+        process.expect_screen("packed: [bold green]rope, torch, map[/]", styled=True)
+        process.send_line("q")
+        self.assertIn("packed: [bold green]rope, torch, map[/]\n", process.wait().styled_text)
         self.assertSameInTmux(process)

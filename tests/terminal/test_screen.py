@@ -1,11 +1,48 @@
+import json
 import random
 import tracemalloc
 import unittest
 
-from tests.support import needs_program
+from tests.support import needs_module, needs_npm_package, needs_program, node_modules
 from tests.terminal.support import TerminalCase, drawn
 
 SIZE = (12, 6)
+STYLES = [
+    "",
+    "0",
+    "1",
+    "2",
+    "3",
+    "4",
+    "7",
+    "9",
+    "22",
+    "23",
+    "24",
+    "27",
+    "29",
+    "31",
+    "97",
+    "39",
+    "44",
+    "102",
+    "49",
+]
+STYLES += ["38;5;200", "48;5;17", "38;2;1;2;255", "48;2;9;0;7", "38:5:99", "38:2::4:5:6", "4:0"]
+XTERM_JS = r"""
+const { Terminal } = require(process.argv[1]);
+const draw = (output) => new Promise((done) => {
+  const terminal = new Terminal({ cols: 12, rows: 6, allowProposedApi: true });
+  terminal.write(output, () => {
+    let text = "";
+    for (let y = 0, row; y < 6 && (row = terminal.buffer.active.getLine(y)); y++)
+      text += (y && !row.isWrapped ? "\n" : "") + row.translateToString();
+    done(text.replace(/ +$/gm, "").trimEnd());
+  });
+});
+const outputs = JSON.parse(require("fs").readFileSync(0));
+Promise.all(outputs.map(draw)).then((all) => console.log(JSON.stringify(all)));
+"""
 
 
 def random_output(chooser, wide):
@@ -30,6 +67,7 @@ def random_output(chooser, wide):
         lambda: pick(
             ["\x1b[1;31m", "\x1b]2;title\x07", "\x1b[?25l", "\x1b[>4;2m", "\x1b[5 q", "\x1b[9y", "\a"]
         ),
+        *[lambda: f"\x1b[{';'.join(chooser.choices(STYLES, k=between(1, 3)))}m"] * 3,
         lambda: pick(["\b", "\t", "\x1bH", "\x1b[g", "\x1b[3g"]),
         lambda: f"\x1b[{count()}{pick('ABCDEFGdZ`')}",
         lambda: f"\x1b[{count()};{count()}{pick('Hf')}",
@@ -58,15 +96,40 @@ def random_output(chooser, wide):
 
 
 @needs_program("tmux")
+@needs_module("rich")
 class AgainstTmux(TerminalCase):
     seeds = range(400)
 
     def test_random_sequences_in_random_chunks(self):
         outputs = [random_output(random.Random(seed), wide=seed % 4 == 0) for seed in self.seeds]
-        for seed, output, theirs in zip(
-            self.seeds, outputs, self.screens_in_tmux(outputs, SIZE), strict=True
-        ):
-            self.assertEqual(drawn(output, SIZE, random.Random(seed)).visible(), theirs, (seed, output))
+        captures = self.captures_by_tmux(outputs, SIZE)
+        for seed, output, capture in zip(self.seeds, outputs, captures, strict=True):
+            self.assertLooksLike(drawn(output, SIZE, random.Random(seed)), capture, (seed, output))
+
+
+@needs_program("node")
+@needs_npm_package("@xterm/headless")
+class AgainstXtermJs(TerminalCase):
+    """For what tmux ignores, and for the end of a wrap, which tmux never forgets."""
+
+    def test_a_program_that_redraws_wrapped_rows_and_moves_in_rare_ways(self):
+        wrapped = "a: working for long\x1b[A\r"
+        outputs = [
+            *(f"{wrapped}a: done{erase}\r\nb: done\x1b[K" for erase in ("\x1b[K", "\x1b[?K", "\x1b[9X")),
+            f"{wrapped}a: done, truly\x1b[K",
+            f"{wrapped}\x1b[Ca\x1b[Ka: longer than a row\x1b[K",
+            "a\x1b[3ab\x1b[2ec\x1b[?1048h\x1b[Hd\x1b[?1048le\x1b[99e\x1b[99af",
+        ]
+        headless = node_modules() / "@xterm/headless"
+        theirs = self.box.run(
+            ["node", "-e", XTERM_JS, headless], input=json.dumps(outputs), check=True
+        ).json()
+        ours = []
+        for output in outputs:
+            self.box.write("output", output)
+            ours.append(self.box.run(["cat", "output"], tty=True, size=SIZE).text)
+        self.assertEqual(ours, theirs)
+        self.assertEqual(ours[:3], ["a: done\nb: done"] * 3)
 
 
 class Drawing(unittest.TestCase):
@@ -119,6 +182,18 @@ class Drawing(unittest.TestCase):
                 "a\x1bP" + "x" * 1000 + "\x1b\\b": "ab",
                 "a\x1b[" + "1" * 5000 + "Cb": "ab",
                 "a\x1b[?1;2:3$z\x1b#6\x00\x7f\x9bb": "ab",
+            }
+        )
+
+    def test_relative_moves_selective_erasing_and_the_mode_that_saves_the_cursor(self):
+        self.check(
+            {
+                "a\x1b[2ab\x1b[9ac": "a  b c",
+                "a\x1b[eb\x1b[9ec": "a\n b\n  c",
+                "abcd\x1b[3G\x1b[?K": "ab",
+                "abcd\x1b[2G\x1b[?1K": "  cd",
+                "ab\r\ncd\x1b[1;2H\x1b[?J": "a",
+                "a\x1b[?1048h\r\nb\x1b[?1048lc": "ac\nb",
             }
         )
 

@@ -2,8 +2,9 @@
 
 import pickle
 import re
+import warnings
 
-from skyreach_testkit import CommandTimeout, OutputLimitExceeded
+from skyreach_testkit import CommandTimeout, OutputLimitExceeded, SandboxWarning
 from tests.terminal.support import TerminalCase
 
 FAILING_SUITE = r"""
@@ -69,6 +70,64 @@ class ExpectingAScreen(TerminalCase):
         self.assertRaises(ZeroDivisionError, self.showing("").expect_screen, lambda screen: 1 / 0)
         self.assertRaises(OutputLimitExceeded, self.on_terminal("yes", max_output=99).expect_screen, "n")
 
+    def test_a_predicate_may_assert_and_index_while_the_screen_is_not_there_yet(self):
+        process = self.on_terminal("sh", "-c", "read a; echo first; read b; echo second; cat")
+        errors = []
+
+        def has_second(screen):
+            try:
+                self.assertEqual(screen.split("\n")[1], "first")
+                self.assertIn("second", screen)
+            except (IndexError, AssertionError) as error:
+                if type(error) not in errors:
+                    errors.append(type(error))
+                    process.press("Enter")
+                raise
+            return True
+
+        self.assertEqual(process.expect_screen(has_second), "\nfirst\n\nsecond")
+        self.assertEqual(errors, [IndexError, AssertionError])
+
+    def test_a_wait_that_fails_shows_the_predicates_last_error(self):
+        process = self.showing("one")
+        process.expect("one")
+        with self.assertRaisesRegex(
+            CommandTimeout, "last raised AssertionError: 'two' not found in 'one'"
+        ) as got:
+            process.expect_screen(lambda screen: self.assertIn("two", screen), 0)
+        self.assertIsInstance(got.exception.__cause__, AssertionError)
+        self.assertEqual(str(pickle.loads(pickle.dumps(got.exception))), str(got.exception))
+        process.close_stdin()
+        with self.assertRaisesRegex(AssertionError, "exited while .*\nIt last raised IndexError"):
+            process.expect_screen(lambda screen: screen[9])
+
+    def test_a_predicate_that_only_asserts_never_passes_and_is_told_to_return_true(self):
+        process = self.showing("one")
+        process.expect("one")
+        with self.assertRaisesRegex(CommandTimeout, "returned None.*return True"):
+            process.expect_screen(lambda screen: self.assertIn("one", screen), 0)
+        with self.assertRaises(CommandTimeout) as caught:
+            process.expect_screen(lambda screen: False, 0)
+        self.assertNotIn("None", str(caught.exception))
+
+    def test_a_predicate_that_did_no_work_is_refused_at_once(self):
+        async def is_there(screen):
+            return False
+
+        process = self.showing("")
+        self.assertRaisesRegex(TypeError, "is async", process.expect_screen, is_there)
+        self.assertRaisesRegex(TypeError, "all\\(", process.expect_screen, lambda s: (c in s for c in "ab"))
+
+    def test_text_that_any_screen_holds_is_warned_of(self):
+        process = self.showing("")
+        for wanted in ("", "  ", "\n", re.compile("")):
+            with self.assertWarnsRegex(SandboxWarning, "waits for nothing.*not screen") as caught:
+                process.expect_screen(wanted)
+            self.assertEqual(caught.filename, __file__)
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            process.expect_screen(re.compile(r"\A\Z"))
+
     def test_misuse_is_explained(self):
         for wanted in (b"x", re.compile(b"x"), ["x"]):
             self.assertRaisesRegex(TypeError, "takes text", self.showing("").expect_screen, wanted)
@@ -96,6 +155,8 @@ class Afterwards(TerminalCase):
             "10%\r100%  \n": "100%\n",
             "a\n\x1b[?1049h1\n2\n3\n4\n5\x1b[?1049lb": "a\nb",
             "1\n2\n3\n4\x1b[H\x1b[2J\x1b[3Jnew": "new",
+            "\n\n1234567\x1b[A\x1b[3G\x1b[J\r\nb": "\n\n12\nb",
+            "123456\x1b[K7": "1234567",
             "1234567\r\x1b[Knew": "123456\nnew",
             "x" * 19 + "\x1b[H\x1b[Jnew": "xxxxxx\nnew",
         }.items():

@@ -47,8 +47,9 @@ class Terminal(TerminalCase):
             self.box.run([PYTHON, "-c", code], tty=True, size=(1000, 1000), timeout=0.3)
 
     def test_a_million_redraws_of_one_line_are_read(self):
-        # In quadratic time this would take many minutes.
-        self.box.write("output", "\r\x1b[K" * 1_000_000 + "done")
+        # In quadratic time this would take many minutes. Most are only searched, since drawing is slower.
+        self.assertEqual(plain_so_far("\r\x1b[K" * 1_000_000 + "done"), ("\r" * 1_000_000 + "done", ""))
+        self.box.write("output", "\r\x1b[K" * 100_000 + "done")
         process = self.on_terminal("cat", "output", timeout=300)
         process.expect("done")
         self.assertIn("[terminal]\ndone\n", str(process.wait()))

@@ -1,12 +1,16 @@
 """Keys, long lines, piped input and the answers to queries."""
 
+import ast
 import errno
 import json
 import os
+import signal
 import sys
 from unittest import mock
 
 from skyreach_testkit import run_scribe
+from skyreach_testkit.terminal import activity
+from tests.process.running import needs_proc
 from tests.support import PYTHON
 from tests.terminal.support import TerminalCase
 
@@ -20,6 +24,28 @@ answers = b""
 while not answers.endswith(b"c"):
     answers += os.read(terminal, 99)
 open("answers", "wb").write(answers)
+"""
+READER = """
+import os, time
+os.system("stty -icanon -echo -icrnl")
+print("ready")
+while not os.path.exists("go"):
+    time.sleep(0.005)
+reads = []
+while (data := os.read(0, 999).decode()) != ".":
+    reads.append(data)
+    print("got", data if data.isalpha() else "")
+print(reads)
+"""
+WORKER = """
+import os, select, time, tty
+tty.setcbreak(0)
+print("ready")
+os.read(0, 1)
+until = time.monotonic() + 0.05
+while time.monotonic() < until:
+    pass
+print(bool(select.select([0], [], [], 0)[0]), os.read(0, 1).decode())
 """
 
 
@@ -35,6 +61,7 @@ class Keys(TerminalCase):
     def test_each_sends_what_an_xterm_does_in_any_letter_case(self):
         codes = {"Enter": "\r", "TAB": "\t", "escape": "\x1b", "Backspace": "\x7f", "Space": " "}
         codes |= {"Ctrl-C": "\x03", "ctrl-[": "\x1b", "Ctrl-Space": "\0", "Ctrl-Alt-a": "\x1b\x01"}
+        codes |= {"j": "j", "J": "J", "é": "é", "-": "-", " ": " "}
         codes |= {"Alt-b": "\x1bb", "ALT-B": "\x1bb", "Alt-Shift-b": "\x1bB", "Alt--": "\x1b-"}
         codes |= {
             "Shift-Tab": "\x1b[Z",
@@ -53,7 +80,8 @@ class Keys(TerminalCase):
         for key in (
             "Entr",
             "",
-            "q",
+            "qq",
+            "\r",
             "F13",
             "Ctrl-",
             "Ctrl-1",
@@ -82,6 +110,72 @@ class Keys(TerminalCase):
             process.send("lost")
         process.close_stdin()
         self.assertEqual(process.wait().stdout, "")
+
+
+class Pace(TerminalCase):
+    def reads(self, process):
+        process.press(".")
+        return ast.literal_eval(process.wait().text.split("\n")[-2])
+
+    def test_each_key_and_what_follows_it_has_a_read_of_its_own_and_no_call_waits_for_that(self):
+        process = self.running(READER)
+        process.send_line("rope")
+        process.send_line("")
+        process.press("Up", "j")
+        process.send("pasted\r")
+        process.close_stdin()
+        self.box.write("go", "")
+        self.assertEqual(self.reads(process), ["rope", "\r", "\r", "\x1b[A", "j", "pasted\r", "\x04"])
+
+    @needs_proc
+    def test_a_key_waits_while_the_program_works_on_the_last_one(self):
+        process = self.running(WORKER)
+        process.press("a", "b")
+        self.assertEqual(process.wait().text.split(), ["ready", "False", "b"])
+
+    def test_a_program_that_never_rests_gets_its_keys_all_the_same(self):
+        self.enter(mock.patch.object(activity, "_LONGEST_REACTION", 0.2))
+        self.enter(mock.patch.object(activity, "_is_at_work", return_value=True))
+        self.box.write("go", "")
+        process = self.running(READER)
+        process.press("a", "b", "c", "d")
+        process.expect("got d")
+        with mock.patch.object(activity, "_LONGEST_REACTION", 1000):  # It isn't given that long again.
+            process.press("e", "f")
+            self.assertEqual(self.reads(process), list("abcdef"))
+
+    def test_a_program_that_reads_nothing_gets_ctrl_c_even_behind_a_full_buffer(self):
+        code = "import time, tty; tty.setcbreak(0); print('ready'); time.sleep(100)"
+        processes = {count: self.running(code) for count in (1, 10_000, 300_000)}
+        for count, process in processes.items():
+            process.send_line("x" * count)
+            process.press("Down", "Ctrl-C")
+        for process in processes.values():
+            self.assertEqual(process.wait().exit_code, -signal.SIGINT)
+
+    def test_a_ctrl_c_that_was_held_still_counts_as_the_tests_own_doing(self):
+        script = "trap 'echo bye; exit 1' INT; stty -icanon; echo ready; while :; do sleep 0.05; done"
+        with self.new_sandbox(strict=True) as box:
+            process = box.spawn(["sh", "-c", script], tty=True)
+            process.expect("ready")
+            process.press("x", "Ctrl-C")
+            self.assertEqual(process.expect("bye")[0], "bye")
+
+    def test_ctrl_q_reaches_a_program_that_ctrl_s_has_stopped(self):
+        code = "import os, tty; tty.setcbreak(0); print('ready'); os.read(0, 1); print('on'); print(input())"
+        process = self.running(code)
+        process.press("Ctrl-S", "a", "b", "c", "Ctrl-Q", "Ctrl-J")
+        self.assertEqual(process.wait().text, "ready\non\nbc\n")
+
+    def test_held_keys_go_at_once_when_the_program_returns_to_whole_lines(self):
+        script = (
+            "stty -icanon -echo; echo ready; until [ -e go ]; do sleep 0.01; done; stty icanon echo; sleep 99"
+        )
+        process = self.on_terminal("sh", "-c", script)
+        process.expect("ready")
+        process.press("a", "b", "c")
+        self.box.write("go", "")
+        self.assertEqual(process.expect_screen("bc"), "ready\nbc")
 
 
 class LongLines(TerminalCase):

@@ -1,0 +1,165 @@
+"""Types at a terminal at the pace at which the program reads.
+
+A program in raw mode may take all that one read gives it for a paste, as Ink does. A person's keys come one
+to a read, so here a key, and what follows a key, is held until the program has read what came before.
+It is also held while the program is at work on that, or Ink would submit the text that it had before.
+"""
+
+import collections
+import re
+import select
+import sys
+import termios
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..system import clocks
+from ..system.outlet import Outlet
+from .activity import Reaction
+
+_LONGEST_LINE = 4095 if sys.platform == "linux" else 1023  # The line's end takes one byte more.
+_PATIENCE = 0.5  # Seconds without a read, after which Ctrl-C no longer waits for its turn.
+_SHORTEST_PAUSE = 0.001
+_LONGEST_PAUSE = 0.05
+
+
+class _Stroke(NamedTuple):
+    """One key, or a text that is typed at once."""
+
+    data: bytes
+    needs_own_read: bool
+
+
+class _Mode(NamedTuple):
+    """What the terminal itself does with input, before the program reads it."""
+
+    is_raw: bool = True
+    returns_end_lines: bool = False
+    signal_keys: bytes = b""  # Usually Ctrl-C, Ctrl-\ and Ctrl-Z.
+    signals_discard_input: bool = False
+    resume_key: bytes = b""  # Usually Ctrl-Q, which undoes Ctrl-S.
+
+
+class Keyboard:
+    """The caller holds a lock, and calls ``deliver`` again after each ``pause``."""
+
+    def __init__(self, outlet: Outlet, program_end: int) -> None:
+        self._outlet = outlet
+        self._program_end = program_end
+        self._held: collections.deque[_Stroke] = collections.deque()
+        self._last_was_key = False
+        self._line_length = 0
+        self._waiting_since = clocks.monotonic()
+        self._reaction = Reaction()
+
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._held)
+
+    def type(self, text: bytes, keys: Sequence[bytes]) -> None:
+        """The text and then the keys, or nothing if they are refused."""
+        if self._outlet.fd is None:
+            return
+        self._line_length = _line_length_after(self._mode(), self._line_length, b"".join([text, *keys]))
+        was_holding = self.is_holding
+        if text:
+            self._held.append(_Stroke(text, needs_own_read=self._last_was_key))
+            self._last_was_key = False
+        for key in keys:
+            self._held.append(_Stroke(key, needs_own_read=True))
+            self._last_was_key = True
+        if not was_holding:
+            self._waiting_since = clocks.monotonic()
+            self.deliver()
+
+    def pause(self) -> float:
+        """Nothing announces that a program has read, so the kit looks: less often, the longer it takes."""
+        waited = clocks.monotonic() - self._waiting_since
+        return min(max(waited / 4, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+
+    def deliver(self) -> None:
+        if self._outlet.flush():
+            self._waiting_since = clocks.monotonic()
+        while self._held and not self._must_wait(self._held[0]):
+            self._outlet.write(self._held.popleft().data)
+            self._waiting_since = clocks.monotonic()
+            self._reaction.begin()
+        if self._held and clocks.monotonic() - self._waiting_since > _PATIENCE:
+            self._deliver_what_needs_no_reader()
+            self._waiting_since = clocks.monotonic()
+
+    def close(self) -> None:
+        self._held.clear()
+        self._outlet.close()
+
+    def _must_wait(self, stroke: _Stroke) -> bool:
+        if self._outlet.is_backed_up:
+            return True
+        mode = self._mode()
+        if not stroke.needs_own_read or not mode.is_raw:
+            return False
+        if self._has_unread_input():
+            self._reaction.begin()
+            return True
+        # In full raw mode Ctrl-C is no signal, but it too is meant for a program that is at work.
+        interrupts = any(key in stroke.data for key in b"\x03" + mode.signal_keys)
+        assert self._outlet.fd is not None
+        return not interrupts and self._reaction.goes_on(self._outlet.fd)
+
+    def _has_unread_input(self) -> bool:
+        # FIONREAD would miss what the kernel has taken but not yet passed on. poll() waits for that.
+        poll = select.poll()
+        poll.register(self._program_end, select.POLLIN)
+        return any(events & select.POLLIN for _, events in poll.poll(0))
+
+    def _deliver_what_needs_no_reader(self) -> None:
+        """The terminal itself acts on Ctrl-C, so it has to reach a program that reads nothing."""
+        mode = self._mode()
+        for index, stroke in enumerate(self._held):
+            is_signal = any(key in stroke.data for key in mode.signal_keys)
+            if is_signal or any(key in stroke.data for key in mode.resume_key):
+                earlier = [self._held.popleft().data for _ in range(index)]
+                if is_signal and mode.signals_discard_input:
+                    # The terminal would do this on seeing the key, but it can't see past a full buffer.
+                    self._outlet.discard()
+                    termios.tcflush(self._program_end, termios.TCIFLUSH)
+                else:
+                    self._outlet.write(b"".join(earlier))
+                self._outlet.write(self._held.popleft().data)
+                return
+
+    def _mode(self) -> _Mode:
+        try:
+            input_flags, _, _, local_flags, _, _, keys = termios.tcgetattr(self._program_end)
+        except termios.error:  # The program has exited, and the terminal has hung up.
+            return _Mode()
+        signal_keys = b""
+        if local_flags & termios.ISIG:
+            signal_keys = keys[termios.VINTR] + keys[termios.VQUIT] + keys[termios.VSUSP]
+        return _Mode(
+            is_raw=not local_flags & termios.ICANON,
+            returns_end_lines=bool(input_flags & termios.ICRNL),
+            signal_keys=signal_keys.replace(b"\0", b""),  # That stands for no key.
+            signals_discard_input=not local_flags & termios.NOFLSH,
+            resume_key=keys[termios.VSTART] if input_flags & termios.IXON else b"",
+        )
+
+
+def _line_length_after(mode: _Mode, length: int, typed: bytes) -> int:
+    """How long the unfinished line will be once this is typed. Refuse what the kernel would cut short."""
+    if mode.is_raw:
+        return 0
+    ends = b"\n\x04\x15"  # Ctrl-D hands a line over too, and Ctrl-U discards it.
+    if mode.returns_end_lines:
+        ends += b"\r"
+    if b"\x03" in mode.signal_keys:
+        ends += b"\x03"
+    lengths = [len(line) for line in re.split(b"[%b]" % ends, typed)]
+    lengths[0] += length
+    if max(lengths) > _LONGEST_LINE:
+        raise ValueError(
+            f"can't type a line of {max(lengths):,} bytes: while a program reads whole lines, the terminal "
+            f"drops all after {_LONGEST_LINE:,}. Pass the text as input= or in a file, or drop tty=True. "
+            "If the program has a line editor, wait for its prompt first"
+        )
+    return lengths[-1]
