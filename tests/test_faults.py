@@ -23,7 +23,7 @@ def fill():
 # In a process of its own, since the limit would starve the test runner.
 FEW_FILES = """
 import errno, os, resource, threading
-from skyreach_testkit import Layout, Sandbox
+from skyreach_testkit import Isolation, Layout, Sandbox
 
 def open_files():
     return set(map(int, os.listdir("/proc/self/fd")))
@@ -170,7 +170,8 @@ class OpenFiles(ProcessCase):
                 assert open_files() == before, options
 
             failures = 0
-            with Sandbox() as box:
+            # To hide the fake home, the kit holds each of its neighbours open, and those come and go.
+            with Sandbox(isolation=Isolation(deny_read=())) as box:
                 for options in ({}, {"input": "x"}, {"tty": True}, {"tty": True, "input": "x"}):
                     box.run(["true"], **options)
                     before = open_files()

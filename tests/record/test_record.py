@@ -66,7 +66,7 @@ class Record(KeptCase):
 
         with sandbox.spawn(["cat"]) as slow:
             self.assertEqual((exit_codes(), log_of(sandbox.path)), ([None], "$ cat\n"))
-            sandbox.run(["false"])
+            self.assertEqual(sandbox.run(["false"]).exit_code, 1)
             self.assertEqual(exit_codes(), [None, 1])
             slow.send("é")
             slow.close_stdin()
@@ -79,7 +79,7 @@ class Record(KeptCase):
     def test_threads_lose_no_command(self):
         sandbox = self.sandbox()
         with ThreadPoolExecutor(4) as pool:
-            list(pool.map(lambda number: sandbox.run(["sh", "-c", f"exit {number}"]), range(24)))
+            list(pool.map(lambda number: sandbox.run(["sh", "-c", f"exit {number}"]).exit_code, range(24)))
         ran = [(command["args"][2], command["exit_code"]) for command in record_of(sandbox.path)["commands"]]
         self.assertCountEqual(ran, [(f"exit {number}", number) for number in range(24)])
 
