@@ -2,6 +2,7 @@
 
 import random
 import re
+import sys
 from collections.abc import Callable
 from functools import partial
 
@@ -11,11 +12,13 @@ from skyreach_testkit.terminal.emulator import Emulator
 from .timing import compare, medians, state
 
 CHUNK = 4096  # What one read of a Linux terminal gives at most.
+RAW_READER = "import sys, tty; tty.setraw(0); print('ready'); sys.stdin.buffer.read(int(sys.argv[1]))"
 
 
 def run(rounds: int) -> None:
     few = min(rounds, 3)
-    small, large = _coloured(10**6), _coloured(10**7)
+    small = _coloured(10**6)
+    large = _coloured(10**7)
     try:
         times = medians(min(rounds, 1), partial(_draw, large), partial(_draw_with_pyte, large))
         compare("Drawing 10 MB in colour, against pyte", *times, 0.5)
@@ -43,6 +46,16 @@ def run(rounds: int) -> None:
                 sandbox.write("go", "")
                 process.expect(f"{count}\n")
 
+        def press_keys(count: int) -> None:
+            process = sandbox.spawn([sys.executable, "-c", RAW_READER, str(count)], tty=True)
+            process.expect("ready")
+            process.press(*["j"] * count)
+            process.wait()
+
+        def styled_text(repeats: int) -> None:
+            sandbox.write("output", small[:100_000] * repeats)
+            assert "[green]" in sandbox.run(["cat", "output"], tty=True).styled_text
+
         def expect_pattern(size: int) -> None:
             with sandbox.spawn(
                 ["sh", "-c", f"yes some words | head -c {size}; echo 42 done; cat"]
@@ -57,6 +70,8 @@ def run(rounds: int) -> None:
 
         scaling("10 MB through a terminal, against 1 MB", partial(on_terminal, small), 10)
         scaling("100,000 redraws of a line, against 10,000", partial(on_terminal, b"\r\x1b[K"), 100_000)
+        scaling("styled_text of 5 MB, against 0.5 MB", styled_text, 50)
+        scaling("1,000 keys to a program in raw mode, against 100", press_keys, 1000)
         scaling("20,000 send_line of 1 kB, against 2,000", send_lines, 20_000)
         scaling("expect a pattern after 30 MB, against 3 MB", expect_pattern, 30_000_000)
         scaling("100,000 expects on a backlog, against 10,000", expect_lines, 100_000)
@@ -64,7 +79,9 @@ def run(rounds: int) -> None:
 
 def _coloured(size: int) -> bytes:
     """Like the log of a test runner."""
-    chooser, lines, length = random.Random(0), [], 0
+    chooser = random.Random(0)
+    lines = []
+    length = 0
     while length < size:
         words = " ".join(chooser.choices(["session", "applies", "the", "rollover", "to", "a", "map"], k=8))
         mark = chooser.choice(["\x1b[32m✓", "\x1b[32mPASS", "\x1b[1;31mFAIL"])

@@ -101,6 +101,7 @@ class Process:
         :param timeout: Seconds, or ``None`` for no limit. The default is that of ``spawn``.
         :raises CommandTimeout: If the time ran out. The program still runs.
         :raises AssertionError: If the program exited first.
+        :raises OutputLimitExceeded: If it printed too much, and was ended.
         """
         awaited = AwaitedText(text_or_pattern, self._job, self._unread)
         if awaited.is_always_met:
@@ -123,10 +124,11 @@ class Process:
         :param styled: Use ``styled_screen`` in place of ``screen``.
         :raises CommandTimeout: If the time ran out. The program still runs.
         :raises AssertionError: If the program exited first.
+        :raises OutputLimitExceeded: If it printed too much, and was ended.
         :raises ValueError: If the program has no terminal.
         """
         wanted = text_or_pattern_or_predicate
-        awaited = AwaitedScreen(wanted, self._terminal("expect_screen"), styled)
+        awaited = AwaitedScreen(wanted, self._terminal("expect_screen"), styled, self._job.launch.env)
         if awaited.is_always_met:
             cure = "To wait for a blank one, pass lambda screen: not screen."
             self._warn_of_empty_wait("expect_screen", wanted, cure)
@@ -144,6 +146,7 @@ class Process:
         :param timeout: Seconds, or ``None`` for no limit. The default is that of ``spawn``.
         :raises CommandTimeout: If the time ran out. The program still runs.
         :raises AssertionError: If the program exited first.
+        :raises OutputLimitExceeded: If it printed too much, and was ended.
         """
         awaited: Awaited[_Found] = AwaitedCondition(predicate)
         return self._wait_for(awaited, timeout)

@@ -239,12 +239,12 @@ def _screens(view: View, lines: int) -> Iterator[str]:
     """Those that the terminal's text doesn't already show. Only a line that began far above one is cut."""
     is_repeat = view.screen == view.text and clip(view.text.encode(), lines) == visible(view.text)
     if not is_repeat:
-        yield f"[screen]\n{_whole_screen(view.screen, lines)}"
+        yield f"[screen]\n{whole_screen(view.screen, lines)}"
     if view.earlier_screen not in view.text:
-        yield f"[earlier screen]\n{_whole_screen(view.earlier_screen, lines)}"
+        yield f"[earlier screen]\n{whole_screen(view.earlier_screen, lines)}"
 
 
-def _whole_screen(text: str, lines: int) -> str:
+def whole_screen(text: str, lines: int) -> str:
     shown = _trimmed(text).rstrip("\n") or "(blank)"
     return clip(shown.encode(), max(lines, 5 * text.count("\n")))
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Generic, Protocol, TypeAlias, TypeVar
 
 from ..system import clocks
 from ..text.display import brief, clip
 from ..text.predicates import refuse_unfinished
 from .job import Job
-from .result import SHOWN_LINES, CommandTimeout
+from .result import SHOWN_LINES, CommandTimeout, whole_screen
 from .unread import Unread
 
 if TYPE_CHECKING:
@@ -172,10 +172,11 @@ class AwaitedScreen:
 
     follows_output = True
 
-    def __init__(self, wanted: ScreenTest, terminal: Emulator, styled: bool) -> None:
+    def __init__(self, wanted: ScreenTest, terminal: Emulator, styled: bool, env: Mapping[str, str]) -> None:
         self._wanted = wanted
         self._terminal = terminal
         self._styled = styled
+        self._colour_is_off = "NO_COLOR" in env or env.get("FORCE_COLOR") == "0"
         self._test = _Predicate(_screen_test(wanted), not_yet=(AssertionError, IndexError))
 
     @property
@@ -205,14 +206,11 @@ class AwaitedScreen:
         unwrapped = terminal.unwrapped_markup() if self._styled else terminal.view().screen
         if isinstance(wanted, str) and wanted in unwrapped and not _holds(self._screen(), wanted):
             lines.append("It wraps to another row: give size= more columns.")
-        if self._styled:
-            if "[/]" in unwrapped:
-                lines += [
-                    "[styled screen]",
-                    clip(unwrapped.encode(), 5 * unwrapped.count("\n") + SHOWN_LINES),
-                ]
-            else:
-                lines.append("Nothing on the screen has a style.")
+        if self._styled and "[/]" in unwrapped:
+            lines += ["[styled screen]", whole_screen(unwrapped, SHOWN_LINES)]
+        elif self._styled:
+            lines.append("Nothing on the screen has a style.")
+        if self._styled and self._colour_is_off:
             lines.append("To let a program use colour, pass env={'NO_COLOR': None, 'FORCE_COLOR': None}.")
         return "\n".join(lines)
 

@@ -64,7 +64,7 @@ class Running(Face):
         :param max_output: The most bytes that both streams together may hold.
         :param merge_stderr: Put both streams into ``stdout``, in their true order.
         :param tty: ``True`` runs the program on a terminal. A collection of ``"stdin"``, ``"stdout"`` and
-            ``"stderr"`` puts only those streams on it.
+            ``"stderr"`` puts only those streams on it. With none of them, the terminal is only ``/dev/tty``.
         :param size: The columns and rows that the program is told it has.
         :raises FileNotFoundError: If the program, or the entry's script, isn't there.
         :raises ValueError: If ``tty`` names streams that contradict ``input`` or ``merge_stderr``.
@@ -99,7 +99,7 @@ class Running(Face):
         :param args: A list of strings and paths.
         :param entry: The words that start the program, in place of the default entry.
         :param tty: ``True`` runs the program on a terminal. A collection of ``"stdin"``, ``"stdout"`` and
-            ``"stderr"`` puts only those streams on it.
+            ``"stderr"`` puts only those streams on it. With none of them, the terminal is only ``/dev/tty``.
         :param env: Variables for this command, on top of ``sandbox.env``.
         :param cwd: The working directory, from the repo or ``~/``. It must be inside the sandbox.
         :param timeout: The default for each wait, in seconds, or ``None`` for no limit.

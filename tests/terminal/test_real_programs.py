@@ -202,3 +202,12 @@ class RealPrograms(TerminalCase):
         process.send_line("q")
         self.assertIn("packed: [bold green]rope, torch, map[/]\n", process.wait().styled_text)
         self.assertSameInTmux(process)
+
+    @needs_module("_curses")
+    def test_a_program_under_tmux_sees_its_panes_size_only_with_columns_and_lines_unset(self):
+        code = "import curses; print(curses.wrapper(lambda pane: pane.getmaxyx()), file=open('size', 'w'))"
+        for number, (env, size) in enumerate([({}, (24, 80)), ({"COLUMNS": None, "LINES": None}, (9, 30))]):
+            tmux = ["tmux", "-S", f"socket{number}", "-f", "/dev/null", "new-session", "-d", "-x30", "-y9"]
+            path = self.box.write("size", "")
+            self.box.run([*tmux, PYTHON, "-c", code], env={**env, "TMUX": None}, check=True)
+            self.assertEqual(self.showing("").wait_until(path.read_text), f"{size}\n")

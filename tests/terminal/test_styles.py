@@ -93,7 +93,9 @@ class OfAProgram(TerminalCase):
             process.expect_screen("ok")
             with self.assertRaises(CommandTimeout) as caught:
                 process.expect_screen("[red]ok", 0, styled=True)
-            self.assertIn(f"\n{shown}\nTo let a program use colour, pass env={COLOUR}", str(caught.exception))
+            message = str(caught.exception)
+            self.assertIn(f"\n{shown}\n", message)
+            self.assertEqual(f"pass env={COLOUR}" in message, not env)
 
     def test_without_a_terminal_there_are_no_styles_to_check(self):
         process = self.enter(self.box.spawn(["true"]))
