@@ -26,16 +26,16 @@ class Row:
         return "".join(self._cells)
 
     def marked_text(self) -> str:
-        cells = self._cells
         if not self._styles:
-            return "".join(cells)
-        pieces = []
-        start = 0
-        for style, run in itertools.groupby(self._styles):
-            end = start + len(list(run))
-            pieces.append(mark(style) + "".join(cells[start:end]))
-            start = end
-        return "".join([*pieces, _PLAIN, *cells[start:]])
+            return "".join(self._cells)
+        marked = self._cells.copy()
+        column = 0
+        for style, _ in itertools.groupby(self._styles):
+            column = self._styles.index(style, column)  # Where this run starts.
+            if column < len(marked):
+                marked[column] = mark(style) + marked[column]
+        marked.insert(len(self._styles), _PLAIN)
+        return "".join(marked)
 
     def wrap(self) -> None:
         self.wraps = True
@@ -59,7 +59,8 @@ class Row:
         self._splice(start, 0, cells)
         self._part_at(columns)
         del self._cells[columns:]
-        self._styles[start:start] = [""] * len(cells) if start < len(self._styles) else []
+        if start < len(self._styles):
+            self._styles[start:start] = [""] * len(cells)
         self.paint(start, start + len(cells), style)
         del self._styles[columns:]
 

@@ -191,9 +191,10 @@ class RealPrograms(TerminalCase):
     @needs_npm_package("ink", "ink-text-input", "react")
     def test_an_ink_prompt_takes_lines_and_keys_even_in_ci(self):
         self.enter(mock.patch.dict(os.environ, CI="true"))
+        self.box = self.sandbox(timeout=60)
         self.box.write("list.mjs", INK)
         (self.box.path / "node_modules").symlink_to(node_modules())
-        process = self.on_terminal("node", "list.mjs", env={**COLOUR, "CI": None})
+        process = self.on_terminal("node", "list.mjs", env=COLOUR)
         process.expect_screen("Item? ")
         process.send_line("rope")
         process.send_line("torch")

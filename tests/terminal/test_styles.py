@@ -13,9 +13,8 @@ from tests.terminal.support import COLOUR, TerminalCase, drawn, read_by_rich
 class Markup(unittest.TestCase):
     def check(self, cases, size=(20, 3)):
         for output, expected in cases.items():
-            with self.subTest(output[:50]):
-                self.assertEqual(drawn(output, size).visible_markup(), expected)
-                self.assertEqual(drawn(output, size, random.Random(0)).visible_markup(), expected)
+            for chooser in (None, random.Random(0)):
+                self.assertEqual(drawn(output, size, chooser).visible_markup(), expected, repr(output))
 
     def test_words_have_one_order_and_colours_four_forms(self):
         self.check(
