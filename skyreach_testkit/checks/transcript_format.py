@@ -1,23 +1,36 @@
-"""Finds the commands of a transcript, and the output that is written below each."""
+"""Finds the commands of a transcript, the output that is written below each, and what would be left out."""
 
-import itertools
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ..files.reading import read_file
-from ..text.display import one_line
+from ..text.display import first_few, indented, one_line, shortened
+from .transcript_blocks import (
+    LOOKS_LIKE_COMMAND,
+    Block,
+    Malformed,
+    Outline,
+    cram_outline,
+    holds_command,
+    indent_of,
+    unindented,
+)
+from .transcript_markdown import markdown_outline
+from .transcript_rst import rst_outline
+from .transcript_syntax import ends_in_backslash
 
-_FENCE = re.compile(rb"((?:[ \t>]|[-+*] |\d+[.)] )*)(`{3,}(?!.*`)|~{3,})\s*(\S*)")
-_MARGIN = rb"(\s*(?:[-+*] +|[\d#]+[.)] +)?)"
-_DIRECTIVE = re.compile(_MARGIN + rb"(?i:\.\. +(?:code|code-block|sourcecode) ?::)\s*(\S*)")
-# A comment, or a paragraph that announces a literal block. Other directives may hold a block that runs.
-_QUOTING = re.compile(_MARGIN + rb"(?:\.\.(?: (?!.*::)|$)|(?!\s|\.\. ).*::\s*$)")
-_SKIP = re.compile(rb"[\s>]*(?:<!--|\.\.)\s*skyreach: skip\b")
-
-# A line's index in the file, the indent of its block, and the text after that.
-_Block = list[tuple[int, bytes, bytes]]
+_MARKS = {
+    ".t": "skyreach: skip",
+    ".md": "<!-- skyreach: skip -->",
+    ".markdown": "<!-- skyreach: skip -->",
+    ".rst": ".. skyreach: skip",
+}
+_CONFLICT_MARKER = re.compile(rb"(?:<{7}|>{7}) \S")
+_KEYWORDS = (b" (re)", b" (glob)", b" (esc)", b" (no-eol)")
+_MOST_PARAGRAPHS_OF_PROSE = 20  # Each is one more way to read the step before them.
 
 
 @dataclass
@@ -29,101 +42,190 @@ class Step:
     command: list[bytes]
     expected: list[bytes] = field(default_factory=list)
     blanks: int = 0  # Empty lines after ``expected``, which may be output or mere spacing.
+    # Where in ``expected`` each paragraph of comments begins that may be about the next command.
+    prose: list[int] = field(default_factory=list)
+
+    def readings(self) -> Iterator["Step"]:
+        """With all of those comments as prose, and then with more and more of them as output."""
+        for start in self.prose:
+            expected = _without_last_blanks(self.expected[:start])
+            yield replace(self, expected=expected, blanks=start - len(expected), prose=[])
+        yield self
+
+
+class Doubt(NamedTuple):
+    """What is probably a mistake in a file, and the index of the first line that shows it."""
+
+    start: int
+    message: str
 
 
 class Transcript:
     """A file, as bytes, so that an update leaves the rest of it exactly as it was."""
 
-    def __init__(self, path: str, indent: int, languages: list[str]) -> None:
-        self._indent = b" " * indent
-        self._languages = [language.lower().encode() for language in languages]
-        self.path, suffix = path, os.path.splitext(path)[1].lower()
-        finders = {".t": self._cram, ".md": self._markdown, ".markdown": self._markdown, ".rst": self._rest}
-        if suffix not in finders:
-            raise ValueError(f"{one_line(path)} is not a transcript: give a {', '.join(finders)} file")
+    def __init__(self, path: str, indent: int, languages: Sequence[str]) -> None:
+        self.path = path
+        self._suffix = os.path.splitext(path)[1].lower()
+        if self._suffix not in _MARKS:
+            raise ValueError(f"{one_line(path)} is not a transcript: give a {', '.join(_MARKS)} file")
+        self.is_document = self._suffix != ".t"
+        self._indent = indent
+        self._languages = [language.lower() for language in languages]
         self.data = read_file(path)
-        self.is_document = suffix != ".t"
         self.lines = lines_of(self.data)
-        self.steps = [step for block in finders[suffix]() for step in self._steps(block)]
+        self.steps: list[Step] = []
+        try:
+            self.doubt = self._read()
+        except Malformed as problem:
+            raise ValueError(f"{self.where(problem.index)}: {problem}") from None
         if not self.steps:
-            where = "in a console block that isn't skipped" if self.is_document else "after two spaces"
-            raise ValueError(f"{one_line(path)} has no command: write '$ ' and one {where}, in UTF-8")
+            place = f"after {indent} spaces"
+            if self.is_document:
+                place = f"in a {one_line(' or '.join(filter(None, languages)))} block that isn't skipped"
+            problem_text = f"{one_line(path)} has no command: write '$ ' and one {place}, in UTF-8"
+            raise ValueError(f"{problem_text}\n{self.doubt.message}" if self.doubt else problem_text)
 
     def where(self, index: int) -> str:
         return f"{one_line(self.path)}:{index + 1}"
 
-    def _steps(self, block: _Block) -> list[Step]:
+    def _read(self) -> Doubt | None:
+        """Fill ``steps``. No reader knows every form of its format, so check what it left over."""
+        outline = self._outline()
+        self._refuse_conflict(outline)
+        skipped = {index for span in outline.skipped.values() for index in span}
+        accounted = set(skipped)
+        for block in outline.blocks:
+            is_chosen = block.language in self._languages or not self.is_document
+            if is_chosen and block.start not in skipped and (steps := self._steps(block)):
+                self.steps += steps
+                accounted.update(range(steps[0].start, block.body.stop))
+        left_out = [
+            index
+            for index, line in enumerate(self.lines)
+            if index not in accounted and LOOKS_LIKE_COMMAND.match(line)
+        ]
+        starts = {block.start for block in outline.blocks}
+        idle_marks = [
+            mark
+            for mark, span in outline.skipped.items()
+            if starts.isdisjoint(span) and not holds_command(self.lines, span)
+        ]
+        return self._doubt(left_out, idle_marks)
+
+    def _outline(self) -> Outline:
+        if self._suffix == ".t":
+            return cram_outline(self.lines, b" " * self._indent)
+        return rst_outline(self.lines) if self._suffix == ".rst" else markdown_outline(self.lines)
+
+    def _refuse_conflict(self, outline: Outline) -> None:
+        markers = [index for index, line in enumerate(self.lines) if _CONFLICT_MARKER.match(line)]
+        inside = {index for block in outline.blocks for index in block.body} if markers else set()
+        for index in markers:
+            if index not in inside:
+                raise Malformed(index, "this is a merge conflict marker: resolve the conflict")
+
+    def _steps(self, block: Block) -> list[Step]:
+        indent = self._indent_of_commands(block)
+        if indent is None:
+            return []
         steps: list[Step] = []
-        for index, indent, text in block:
+        for index in block.body:
+            text = unindented(self.lines[index], indent)
+            step = steps[-1] if steps else None
             if text.startswith(b"$ "):
                 steps.append(Step(index, indent, [text[2:]]))
-            elif steps and text.startswith(b"> ") and not steps[-1].expected:
-                steps[-1].command.append(text[2:])
-            elif steps:
-                steps[-1].expected.append(text)
-            elif text.strip():
-                cure = "indent no comment, and keep the two spaces of an empty line of output"
-                if self.is_document:
-                    cure = "begin the block with '$ ', or put the comment 'skyreach: skip' before it"
-                raise ValueError(f"{self.where(index)}: this output follows no command: {cure}")
-        for step in steps if self.is_document else []:
-            while step.expected and not step.expected[-1].strip():
-                step.expected.pop()
-                step.blanks += 1
+            elif step is None:
+                if text.strip() and not (self.is_document and is_comment(text)):
+                    raise Malformed(index, f"this output follows no command: {self._cure_for_stray(text)}")
+            elif not step.expected and text.startswith(b"> "):
+                step.command.append(text[2:])
+            elif not step.expected and self.is_document and ends_in_backslash(step.command[-1]):
+                step.command.append(text)
+            else:
+                step.expected.append(text)
+        if self.is_document:
+            for step in steps:
+                written = _without_last_blanks(step.expected)
+                step.blanks = len(step.expected) - len(written)
+                step.expected = written
+            for step in steps[:-1]:
+                step.prose = last_comments(step.expected)[:_MOST_PARAGRAPHS_OF_PROSE]
         return steps
 
-    def _cram(self) -> Iterator[_Block]:
-        groups = itertools.groupby(enumerate(self.lines), lambda pair: pair[1][: len(self._indent)])
-        return (
-            [(at, indent, line[len(indent) :]) for at, line in group]
-            for indent, group in groups
-            if indent == self._indent
+    def _indent_of_commands(self, block: Block) -> bytes | None:
+        """None for a document's block without a command. One may indent all of its content."""
+        if not self.is_document:
+            return block.indent
+        for index in block.body:
+            text = unindented(self.lines[index], block.indent)
+            if text.lstrip().startswith(b"$ "):
+                return block.indent + indent_of(text)
+        return None
+
+    def _cure_for_stray(self, text: bytes) -> str:
+        if self.is_document:
+            cure = "write '$ ' alone as its prompt" if is_prompt(text) else "begin the block with '$ '"
+            return f"{cure}, or put the comment 'skyreach: skip' before the block"
+        if text.lstrip(b" ").startswith(b"$ "):
+            found = self._indent + len(indent_of(text))
+            return (
+                f"indent commands by {self._indent} spaces, or set transcript_indent (or indent=) to {found}"
+            )
+        return f"indent no comment, and keep the {self._indent} spaces of an empty line of output"
+
+    def _doubt(self, left_out: list[int], idle_marks: list[int]) -> Doubt | None:
+        parts = []
+        if left_out:
+            cure = f"indent it by {self._indent} spaces, or set transcript_indent (or indent=)"
+            if self.is_document:
+                cure = (
+                    "start it with '$ ' in a block of one of the transcript_languages (or languages=), "
+                    f"which are {self._languages!a}"
+                )
+            parts.append(
+                f"these lines look like commands, but don't run:\n{self._listed(left_out)}\n"
+                f"To run one, {cure}. To leave it out, put '{_MARKS[self._suffix]}' before its block."
+            )
+        if idle_marks:
+            cure = "put each just before its block" if self.is_document else "unindent the commands instead"
+            parts.append(f"these marks skip nothing, so {cure}:\n{self._listed(idle_marks)}")
+        return Doubt(min(left_out + idle_marks), "\n".join(parts)) if parts else None
+
+    def _listed(self, indexes: list[int]) -> str:
+        texts = {index: self.lines[index].strip().decode("utf-8", "replace") for index in indexes}
+        return indented(
+            first_few([f"{self.where(index)}: {one_line(shortened(texts[index], 80))}" for index in indexes])
         )
-
-    def _markdown(self) -> Iterator[_Block]:
-        lines = enumerate(self.lines)
-        for start, line in lines:
-            if line.lstrip().startswith(b"<!--"):
-                if b"-->" not in line and not any(b"-->" in later for _, later in lines):
-                    raise ValueError(f"{self.where(start)}: this comment is never closed: end it with -->")
-            elif opening := _FENCE.match(line):
-                indent = re.sub(rb"[^\t>]", b" ", opening[1])
-                fence = re.compile(rb" {0,3}%b+([^`]*)" % opening[2])
-                inside = (fence.fullmatch(_unindented(later, indent)) for _, later in lines)
-                end, closing = next((pair for pair in enumerate(inside, start + 1) if pair[1]), (0, None))
-                # A fence that names a language opens the next block, and an update would overwrite up to it.
-                if closing is None or closing[1].strip():
-                    raise ValueError(f"{self.where(start)}: this block is never closed: repeat its fence")
-                if self._runs(start, opening[3]):
-                    yield self._block(start + 1, end, indent)
-
-    def _rest(self) -> Iterator[_Block]:
-        lines, end = self.lines, 0
-        for start, line in enumerate(lines):
-            if start < end or not (opening := _DIRECTIVE.match(line) or _QUOTING.match(line)):
-                continue
-            first = end = start + 1
-            column = len(opening[1].expandtabs())
-            while end < len(lines) and not lines[end].expandtabs()[: column + 1].strip():
-                end += 1
-            if opening.re is _DIRECTIVE and self._runs(start, opening[2]):
-                while first < end and lines[first].lstrip()[:2] not in (b"", b"$ "):
-                    first += 1  # The directive's options
-                top = next(filter(bytes.strip, lines[first:end]), b"")
-                yield self._block(first, end, top.removesuffix(top.lstrip()))
-
-    def _runs(self, start: int, language: bytes) -> bool:
-        before = (self.lines[index] for index in reversed(range(start)))
-        comment = next((line for line in before if line.strip(b" \t>")), b"")
-        return language.lower() in self._languages and not _SKIP.match(comment)
-
-    def _block(self, start: int, end: int, indent: bytes) -> _Block:
-        return [(index, indent, _unindented(self.lines[index], indent)) for index in range(start, end)]
 
 
 def lines_of(data: bytes) -> list[bytes]:
     return data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").removesuffix(b"\n").split(b"\n")
 
 
-def _unindented(line: bytes, indent: bytes) -> bytes:
-    return line[len(indent) :] if line.startswith(indent) else line.removeprefix(indent.rstrip()).lstrip()
+def is_comment(line: bytes) -> bool:
+    """Whether it may have been written for the reader. A keyword at its end says that it is output."""
+    return line.lstrip().startswith((b"#", b"//")) and not line.endswith(_KEYWORDS)
+
+
+def is_prompt(line: bytes) -> bool:
+    """Whether this line of output may have been meant as a command, like ``(venv) $ ls``."""
+    return LOOKS_LIKE_COMMAND.match(line) is not None and not line.endswith(_KEYWORDS)
+
+
+def last_comments(lines: Sequence[bytes]) -> list[int]:
+    """Where each paragraph begins that follows an empty line, and after which there are only comments."""
+    starts = []
+    for index in reversed(range(1, len(lines))):
+        if is_comment(lines[index]):
+            if not lines[index - 1].strip():
+                starts.append(index)
+        elif lines[index].strip():
+            break
+    return starts[::-1]
+
+
+def _without_last_blanks(lines: list[bytes]) -> list[bytes]:
+    end = len(lines)
+    while end and not lines[end - 1].strip():
+        end -= 1
+    return lines[:end]

@@ -17,13 +17,11 @@ def add_transcript_tests(cls: type, owner: Any) -> None:
     for name in dir(cls):
         if name.startswith("test_") and hasattr(getattr(cls, name), "_is_transcript"):
             setattr(cls, name, None)  # It is from the list that this one replaces.
-    folder = os.path.dirname(os.path.abspath(getattr(sys.modules.get(owner.__module__), "__file__", "-")))
+    module_file = getattr(sys.modules.get(owner.__module__), "__file__", None)
+    folder = os.path.dirname(os.path.abspath(module_file)) if module_file else os.getcwd()
     files: dict[str, str] = {}
     for pattern in as_words(owner.transcript_files, "transcript_files"):
-        is_file = os.path.isfile(os.path.join(folder, pattern))
-        names = [] if is_file else sorted(glob.glob(pattern, root_dir=folder, recursive=True))
-        # A glob that matches nothing stays, and its test fails for want of that file.
-        for name in [name for name in names if not os.path.isdir(os.path.join(folder, name))] or [pattern]:
+        for name in _files_named_by(pattern, folder):
             files.setdefault(os.path.join(folder, name), name)
     for path, name in files.items():
         method = "test_" + re.sub(r"\W+", "_", name).strip("_")
@@ -32,9 +30,19 @@ def add_transcript_tests(cls: type, owner: Any) -> None:
         setattr(cls, method, _test_of(path, method))
 
 
+def _files_named_by(pattern: str, folder: str) -> list[str]:
+    if os.path.isfile(os.path.join(folder, pattern)):
+        return [pattern]
+    matches = sorted(glob.glob(pattern, root_dir=folder, recursive=True))
+    files = [name for name in matches if not os.path.isdir(os.path.join(folder, name))]
+    # A glob that matches nothing stays, and its test fails for want of that file.
+    return files or [pattern]
+
+
 def _test_of(path: str, name: str) -> Callable[[Any], None]:
     def test(self: Any) -> None:
         self.assertTranscript(path)
 
-    test.__name__, vars(test)["_is_transcript"] = name, True
+    test.__name__ = name
+    vars(test)["_is_transcript"] = True
     return test

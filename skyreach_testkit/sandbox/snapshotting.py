@@ -1,24 +1,26 @@
 """The snapshots of one sandbox: what they are called, and what is redacted in them."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
 from .. import settings as variables
 from ..snapshots import store
-from ..snapshots.fileformat import Snapshot
+from ..snapshots.fileformat import Snapshot, Unreadable
 from ..snapshots.names import Label, Names
 from ..snapshots.redact import Redactor, Target
 from ..snapshots.render import render
 from ..snapshots.stability import broken_path, todays_date
 from ..system import runners
+from ..text.arguments import as_list
 from ..text.display import one_line
-from .options import LiveSettings
+from .options import LiveSettings, Redactions
 from .origin import Origin
 from .paths import locate
 from .site import Site
+from .updates import Updates
 from .verdict import Verdict
 
 __unittest = __tracebackhide__ = True
@@ -64,13 +66,15 @@ class Snapshots:
         self._labels = labels
         self._surroundings = surroundings
         self._series: _Series | None = None
+        self._redactions_of_iterators: dict[object, Redactions] = {}
+        self.updates = Updates(verdict, site.project)
 
     def redactor(self, keep: Iterable[Target] = ()) -> Redactor:
         settings = self._settings
         return Redactor(
             own=settings.redaction_rules,
             paths=self._surroundings().placeholders,
-            patterns=settings.now().redactions,
+            patterns=self._redactions(),
             keep=keep,
             instants={clock.instant for clock in settings.clocks if clock.ticking_since is None},
         )
@@ -86,23 +90,43 @@ class Snapshots:
             value = Path(locate(self._site.place, os.fspath(value)))
             if not os.path.isfile(value) and not os.path.isdir(value):
                 raise self._verdict.failure(f"there is no file or folder to snapshot at {str(value)!r}")
+        keep = as_list(keep, "keep")  # It may be a generator, and a folder may be rendered twice.
         made_in_home = self._surroundings().made_in_home
-        snapshot = Snapshot(*render(value, self.redactor(keep), fields, made_in_home), series.names.test)
+        redactor = self.redactor(keep)
+        snapshot = Snapshot(*render(value, redactor, fields, made_in_home), series.names.test)
+        if fields and "" in fields:
+            self._verdict.warn(
+                "the selector '' in fields= replaces the whole value, so this snapshot checks nothing: "
+                "name the keys whose values vary"
+            )
         path = self._next_path(series, name, mode)
         stored = store.load(path)
         if isinstance(stored, Snapshot) and isinstance(value, Path) and stored != snapshot:
             # Version 0.1 didn't make these folders, so its snapshots list those that the program made.
             listed = [os.path.join(value, line.rstrip("/")) for line in stored.text.split("\n")]
             unlisted = [folder for folder in made_in_home if folder not in listed]
-            snapshot = Snapshot(*render(value, self.redactor(keep), fields, unlisted), snapshot.test)
-        is_new = stored != snapshot
-        failure = self.broken_path(snapshot.text) if is_new else ""
-        warning = todays_date(snapshot.text) if is_new and not self._settings.clocks else ""
-        failure = failure or store.check(path, stored, snapshot, mode, series.test.rerun_command(), warning)
-        if warning and not failure:
-            runners.announce(f"{one_line(path)} was written. {warning}")
+            redactor = self.redactor(keep)
+            snapshot = Snapshot(*render(value, redactor, fields, unlisted), snapshot.test)
+        warning = ""
+        if stored != snapshot:
+            if refusal := self._refusal(path, stored, snapshot):
+                self.fail(refusal, mode)
+                return
+            if not self._settings.clocks:
+                warning = todays_date(snapshot.text)
+        failure = store.check(
+            path,
+            stored,
+            snapshot,
+            mode,
+            rerun=series.test.rerun_command(),
+            warning=warning,
+            rewrite=lambda data: self.updates.write(str(path), data, redactor.placeholders_used),
+        )
         if failure:
             self.fail(failure, mode)
+        elif warning:
+            runners.announce(f"{one_line(path)} was written. {warning}")
 
     def fail(self, failure: str, mode: str) -> None:
         """Now, or in the mode ``all`` at the test's end."""
@@ -112,7 +136,16 @@ class Snapshots:
 
     def broken_path(self, text: str) -> str:
         """Why this redacted text can't be stored, or nothing."""
-        return broken_path(text, self._surroundings().unique_names)
+        surroundings = self._surroundings()
+        return broken_path(text, surroundings.unique_names, surroundings.placeholders)
+
+    def _refusal(self, path: Path, stored: Snapshot | Unreadable | None, fresh: Snapshot) -> str:
+        """Why this snapshot can't be written, not even for review; or nothing."""
+        secret = self.updates.secret_in(f"{path.name}\n{fresh.text}")
+        if not secret:
+            return self.broken_path(fresh.text)
+        hidden = replace(fresh, text=self.updates.without_secrets(fresh.text))
+        return f"{self.updates.without_secrets(store.describe(path, stored, hidden))}\n\n{secret}"
 
     def _next_path(self, series: _Series, name: str | None, mode: str) -> Path:
         labels = series.labels()
@@ -120,8 +153,17 @@ class Snapshots:
         path = series.names.next([*self._redacted(label.text for label in labels), *given])
         former = series.former_names.next([*self._redacted(label.former for label in labels), *given])
         if former != path and not path.exists() and isinstance(store.load(former), Snapshot):
-            return former.rename(path) if mode == "always" else former
+            if mode == "always" and not self._verdict.has_problems():
+                return former.rename(path)
+            return former
         return path
+
+    def _redactions(self) -> Redactions:
+        """A setting such as ``zip(patterns, placeholders)`` gives its pairs only once."""
+        given = self._settings.now().redactions
+        if isinstance(given, Iterator):
+            return self._redactions_of_iterators.setdefault(given, list(given))
+        return given
 
     def _redacted(self, labels: Iterable[str]) -> list[str]:
         return [self.redactor().redact(label) for label in labels if label]

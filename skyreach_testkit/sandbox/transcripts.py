@@ -1,133 +1,186 @@
-"""Runs a transcript in one shell, as one command of the sandbox, and gives the verdict."""
+"""Runs a transcript, gives the verdict, and updates the file if that is wanted and safe."""
 
 import os
 import re
-import unittest
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from .. import settings
-from ..checks.transcript_format import Step, Transcript, lines_of
-from ..checks.transcript_match import Comparison
-from ..checks.transcript_update import save, updated
-from ..process.result import SHOWN_LINES, CommandResult, CommandTimeout, OutputLimitExceeded
-from ..process.streams import MAX_OUTPUT, Wiring
-from ..system.writing import write_file
-from ..text.arguments import StrPath, as_bytes, as_word, as_words
+from ..checks.transcript_format import Transcript, is_prompt, lines_of
+from ..checks.transcript_match import difference, printable
+from ..checks.transcript_output import Output, as_text
+from ..checks.transcript_update import Rewrite, updated
+from ..files.reading import read_file
+from ..snapshots.redact import Redactor
+from ..system.runners import announce
+from ..system.warning import Line
+from ..text.arguments import StrPath, as_list, as_word
 from ..text.diff import diff
-from ..text.display import clip, decode, one_line, quote
+from ..text.display import brief, decode, first_few, indented, one_line, shortened
 from .origin import Origin
-from .paths import is_inside
 from .session import Session
+from .transcript_shell import Finished, advice_on_shell, run_transcript
 
 __unittest = __tracebackhide__ = True
 
-_SKIPPED = 80
-_TOKEN = os.urandom(12).hex()
-_LAST_EXITS = ([[b"exit"]], [[b"exit 0"]])  # When only this remains, no command is left out.
-# After each command the shell prints a token, the command's number and its exit code. It prints them to its
-# stdin, made a copy of its stdout: a command has another stdin, so its `exec` can't redirect them.
-_START = (
-    'export TESTDIR={folder} TESTFILE={name} TESTSHELL={shell} CRAMTMP="$TMPDIR" PRYSK_TEMP="$TMPDIR"; '
-    'exec 0>&1; _kit_code() {{ return "$1"; }}; '
-    '_kit_done() {{ command echo "{token} $1 $2" >&0; return "$2"; }}\n'
-)
-# Both functions hand $? on; && keeps that from `set -e`, and 2> from `set -x`. Without the first, dash would
-# drop the redirections of a command that is just a subshell.
-_STEP = (
-    b'{ { _kit_code %b && \\:; } 2>/dev/null; %b\n} </dev/null; { _kit_done %d "$?" && \\:; } 2>/dev/null\n'
-)
+_DEEPEST_INDENT = 64
 
 
 def check_transcript(
     session: Session, path: str, shell: StrPath, indent: int, languages: Iterable[str]
 ) -> None:
-    mode, test = settings.snapshot_mode(), session.site.origin
-    test = test if test.kind else Origin.of_running_test() or test
-    path = os.path.join(os.path.dirname(test.file) if test.file else session.site.start_folder, path)
-    if not os.path.isfile(path):
-        raise FileNotFoundError(f"no file matches {one_line(path)}: give its path from the test's folder")
+    settings.snapshot_mode()  # A mistyped mode is an error even if the file passes.
+    shell = _checked_shell(shell)
+    test = session.site.origin
+    if test.kind is None:
+        test = Origin.of_running_test() or test
     transcript = Transcript(
-        os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)),
-        indent,
-        as_words(languages, "languages"),
+        _located(session, test, path), _checked_indent(indent), _checked_languages(languages)
     )
-    ran = _run(session, transcript, as_word(shell, "shell"))
-    if all(Comparison(transcript, step, [output], code).holds() for step, output, code in ran):
+    if doubt := transcript.doubt:
+        line = Line(transcript.path, doubt.start + 1, str(test.namespace.get("__name__")))
+        session.verdict.warn(doubt.message, line)
+    ran = run_transcript(session, transcript, shell)
+    if not any(difference(transcript, step, Output(output), code) for step, output, code in ran):
         return
     # One redactor for the file, so that a value keeps its number from command to command.
-    redactor, tmp, failures = session.snapshots.redactor(), os.fsencode(session.launcher().context.tmp), []
-    for step, output, code in ran:
-        redacted = as_bytes(redactor.redact(output.decode("utf-8", "surrogateescape")), "output")
-        spellings = (redacted, output, output.replace(tmp, b"$TMPDIR"))  # The last is prysk's.
-        if not (comparison := Comparison(transcript, step, spellings, code)).holds():
-            failures.append(comparison)
-    if not failures:
-        return
-    new = updated(transcript, failures)
+    redactor = session.snapshots.redactor()
+    failed = []
+    rewrites = []
+    for each in ran:
+        output = Output(
+            each.output, redactor.replacements(as_text(each.output)), [_as_in_prysk(session, each)]
+        )
+        if comparison := difference(transcript, each.step, output, each.code):
+            failed.append(each)
+            rewrites.append(Rewrite(comparison))
+    if rewrites:
+        advice = [advice_on_shell(shell, failed), _advice_on_values(transcript, rewrites, redactor)]
+        _update_or_fail(session, transcript, rewrites, "\n\n".join(filter(None, advice)), test)
+
+
+def _update_or_fail(
+    session: Session, transcript: Transcript, rewrites: Sequence[Rewrite], advice: str, test: Origin
+) -> None:
+    mode = settings.snapshot_mode()
+    updates = session.snapshots.updates
+    new = updated(transcript, rewrites)
     before, after = (decode(b"\n".join([*lines_of(data), b""])) for data in (transcript.data, new))
-    refusal = session.snapshots.broken_path(after)
-    if mode == "always" and not refusal and save(transcript, new):
-        return
-    cure = "The file changed while it ran, so nothing was written.\n" if mode == "always" else ""
-    cure += f"To update the file, run: SKYREACH_SNAPSHOTS=always {test.rerun_command()}"
-    failure = (
-        f"{transcript.where(failures[0].step.start)}: the output differs\n"
-        f"{diff(before, after, one_line(transcript.path), 'actual')}\n\n{refusal or cure}"
+    written = as_text(b"\n".join(line.text for rewrite in rewrites for line in rewrite.new))
+    refusal = (
+        updates.secret_in(written)
+        or session.snapshots.broken_path(after)
+        or _lost_prose(transcript, rewrites)
     )
-    session.snapshots.fail(failure, mode)
+    if mode == "always" and not refusal:
+        refusal = _save(session, transcript, new, rewrites)
+        if not refusal:
+            if advice:
+                announce(advice)
+            return
+    before, after = map(updates.without_secrets, (before, after))
+    changes = diff(before, after, one_line(transcript.path), "actual")
+    parts = [
+        f"{transcript.where(rewrites[0].failure.step.start)}: the output differs\n{changes}",
+        updates.without_secrets(advice),
+        refusal or f"To update the file, run: SKYREACH_SNAPSHOTS=always {test.rerun_command()}",
+    ]
+    session.snapshots.fail("\n\n".join(filter(None, parts)), mode)
 
 
-def _script(transcript: Transcript, shell: str) -> bytes:
-    """Line numbers in the shell's messages come out as they do in cram."""
-    folder, name = map(quote, os.path.split(transcript.path))
-    lines = [os.fsencode(_START.format(folder=folder, name=name, shell=quote(shell), token=_TOKEN))]
-    for number, step in enumerate(transcript.steps):
-        is_empty = all(line.lstrip()[:1] in (b"", b"#") for line in step.command)
-        lines.append(_STEP % (b"0" if is_empty else b'"$?"', b"\n".join(step.command), number))
-    return b"".join(lines)
+def _checked_shell(shell: StrPath) -> str:
+    word = as_word(shell, "transcript_shell (or shell=)")
+    if not word:
+        raise ValueError("transcript_shell (or shell=) is empty: give a name or a path, such as 'bash'")
+    return word
 
 
-def _run(session: Session, transcript: Transcript, shell: str) -> list[tuple[Step, bytes, int]]:
-    """Return each command's output and exit code, or raise if the shell didn't get through them all."""
-    wiring, steps = Wiring(merge_stderr=True), transcript.steps
-    script = f"{session.open_place().companion}/transcript-{os.urandom(4).hex()}.sh"
-    launcher = session.launcher()
-    launch = launcher.prepare([script], [shell], None, None, wiring)
-    if not is_inside(folder := os.path.dirname(transcript.path), session.site.project):
-        launch = launch.reading([folder])
-    write_file(script, _script(transcript, shell), 0o644)
-    journal, problem = session.reporter.journal(), ""
-    entry = journal.started(launch, None)
-    try:
-        result = launcher.runner.run(launch, wiring, session.settings.timeout(), log=False)
-    except CommandTimeout as error:
-        result, problem = error.result, f"timed out after {error.timeout:g} s; raise the timeout if need be"
-    except OutputLimitExceeded as error:
-        result, problem = error.result, f"the output passed {MAX_OUTPUT:,} bytes; send some of it to a file"
-    status = result.returncode
-    journal.finished(entry, CommandResult(result.args, status, b"", b"", result.duration, result._details))
+def _checked_indent(indent: int) -> int:
+    wanted = f"transcript_indent (or indent=) is a number of spaces from 1 to {_DEEPEST_INDENT}"
+    if not isinstance(indent, int) or isinstance(indent, bool):
+        raise TypeError(f"{wanted}, not {brief(indent)}")
+    if not 1 <= indent <= _DEEPEST_INDENT:
+        raise ValueError(f"{wanted}, not {indent}")
+    return indent
 
-    # The shell signs its messages with the script's path, which differs in each run.
-    printed = result.stdout_bytes.replace(os.fsencode(script), os.fsencode(shell))
-    pieces = re.split(rb"%b (\d+) (\d+)\n" % _TOKEN.encode(), printed)
-    # An open quote can swallow the end of one command, and be closed by a later one.
-    codes = [int(code) for at, code in enumerate(pieces[2::3]) if int(pieces[3 * at + 1]) == at]
-    last = min(len(codes), len(steps) - 1)
-    outputs = [*pieces[: 3 * last : 3], b"".join(pieces[3 * last :: 3])]
-    if not problem and status == 0 and [step.command for step in steps[len(codes) :]] in _LAST_EXITS:
-        codes.append(0)
-    for step, output, code in zip(steps, outputs, [*codes, None], strict=False):
-        command = "$ " + clip(b"\n> ".join(step.command), SHOWN_LINES)
-        journal.step(command, output, code)
-    if not problem and len(codes) == len(steps) and status == codes[-1]:
-        return list(zip(steps, outputs, codes, strict=True))
-    where = transcript.where(steps[last].start)
-    if not problem and status == _SKIPPED:
-        raise unittest.SkipTest(f"{where} exited with {_SKIPPED}")
-    problem = problem or (
-        f"the shell didn't get past this command, and ended with status {status}. "
-        "Look for a syntax error, exit, exec or set -e"
+
+def _checked_languages(languages: Iterable[str]) -> list[str]:
+    setting = "transcript_languages (or languages=)"
+    names = as_list(languages, setting)
+    if not names:
+        raise ValueError(f"{setting} is empty, so no block would run: name one, as in ['console']")
+    for name in names:
+        if not isinstance(name, str):
+            raise TypeError(f"{setting} takes strings such as 'console', not {brief(name)}")
+        if re.search(r"[\s{}`]", name):
+            raise ValueError(
+                f"{setting} has {brief(name)}: give each language as one word, such as 'console'"
+            )
+    return names
+
+
+def _located(session: Session, test: Origin, path: str) -> str:
+    start = os.path.dirname(test.file) if test.file else session.site.start_folder
+    path = os.path.join(start, path)
+    if not os.path.isfile(path):
+        raise FileNotFoundError(f"no file matches {one_line(path)}: give its path from the test's folder")
+    return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+
+
+def _as_in_prysk(session: Session, ran: Finished) -> bytes:
+    """The sandbox's TMPDIR leads through a link, so a program may print either path."""
+    tmp = os.fsencode(session.launcher().context.tmp)
+    output = ran.output
+    for path in sorted({tmp, os.path.realpath(tmp)}, key=len, reverse=True):
+        output = output.replace(path, b"$TMPDIR")
+    return output
+
+
+def _lost_prose(transcript: Transcript, rewrites: Sequence[Rewrite]) -> str:
+    for rewrite in rewrites:
+        index = rewrite.lost_prose()
+        if index is None:
+            continue
+        if is_prompt(transcript.lines[index]):
+            cure = "If it is a command, write '$ ' alone as its prompt, in line with the others"
+        elif transcript.is_document:
+            cure = "If it is a comment, put it after an empty line and just before a command"
+        else:
+            cure = "If it is a comment, don't indent it"
+        return (
+            f"{transcript.where(index)} is read as output, and an update would delete it, so none is made. "
+            f"{cure}; if it is old output, delete it."
+        )
+    return ""
+
+
+def _advice_on_values(transcript: Transcript, rewrites: Sequence[Rewrite], redactor: Redactor) -> str:
+    """Names the lines of a cram file that would match if they had a placeholder."""
+    found = []
+    for rewrite in [] if transcript.is_document else rewrites:
+        failure = rewrite.failure
+        output = failure.output
+        varying = [line for line in rewrite.new if line.index in output.values]
+        if not varying:
+            continue
+        old = {redactor.masked_key(as_text(failure.expected[at])): at for at in rewrite.dropped}
+        for line in varying:
+            at = old.get(redactor.masked_key(as_text(printable(line.text))))
+            redacted = output.redacted(line.index, lambda value: True)
+            if at is not None and redacted != line.text:
+                shown = one_line(shortened(decode(printable(redacted)), 200))
+                found.append(f"{transcript.where(failure.top + at)}: {shown}")
+    if not found:
+        return ""
+    return (
+        "These lines differ only in a value that has a placeholder. If it changes from run to run, write:\n"
+        + indented(first_few(found))
     )
-    raise session.verdict.failure(
-        f"{where}: {problem}\n\n{command}\n{clip(outputs[-1], SHOWN_LINES)}".rstrip()
-    )
+
+
+def _save(session: Session, transcript: Transcript, data: bytes, rewrites: Sequence[Rewrite]) -> str:
+    """Return why nothing was written, or nothing."""
+    path = os.path.realpath(transcript.path)
+    if read_file(path) != transcript.data:
+        return "The file changed while it ran, so nothing was written. Run the update again."
+    placeholders = {name for rewrite in rewrites for line in rewrite.new for name in line.placeholders}
+    return session.snapshots.updates.write(path, data, placeholders)

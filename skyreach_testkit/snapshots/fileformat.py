@@ -12,7 +12,8 @@ from ..text.parsing import decode_file
 FORMAT = 1
 
 _MAGIC = "# skyreach_testkit snapshot, format "
-_END, _END_WITHOUT_NEWLINE = "--- end", "--- end, no final newline"
+_END = "--- end"
+_END_WITHOUT_NEWLINE = "--- end, no final newline"
 _ESCAPED = re.compile(r"\\u\{([0-9a-f]{1,5}|10[0-9a-f]{4})\}")
 _CONFLICT_MARKERS = ("<<<<<<<", ">>>>>>>")
 
@@ -31,7 +32,8 @@ class Unreadable(Exception):
 
     def __init__(self, reason: str, *, replaceable: bool, is_foreign: bool = False) -> None:
         super().__init__(reason)
-        self.replaceable, self.is_foreign = replaceable, is_foreign
+        self.replaceable = replaceable
+        self.is_foreign = is_foreign
 
 
 def encode(snapshot: Snapshot) -> bytes:
@@ -64,10 +66,13 @@ def _unescape(text: str) -> str:
 
 
 def decode(data: bytes) -> Snapshot:
+    is_unicode = True
     try:
-        text, is_unicode = decode_file(data, "").strip(), True
+        text = decode_file(data, "").strip()
     except ValueError:
-        text, is_unicode = data.decode("utf-8-sig", "replace").replace("\r", "\n"), False
+        # Its header still tells whether the file is the kit's to replace.
+        text = data.decode("utf-8-sig", "replace").replace("\r", "\n")
+        is_unicode = False
     version = re.match(rf"(?:<<<<<<<.*\n)?{_MAGIC}(\d{{1,9}})[ \t]*$", text, re.MULTILINE)
     if version is None:
         raise Unreadable(
@@ -90,4 +95,6 @@ def decode(data: bytes) -> Snapshot:
         raise Unreadable(
             f"is damaged: a header line or the last line, {_END!r}, is missing", replaceable=True
         )
-    return Snapshot(fields["kind"], _unescape(body) + "\n" * (end == _END), _unescape(fields["test"]))
+    if end == _END:
+        body += "\n"
+    return Snapshot(fields["kind"], _unescape(body), _unescape(fields["test"]))

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-FOLDER, SUFFIX, PENDING_SUFFIX = "snapshots", ".snap", ".snap.new"
+FOLDER = "snapshots"
+SUFFIX = ".snap"
+PENDING_SUFFIX = ".snap.new"
 
 
 class Label(NamedTuple):
@@ -24,13 +26,14 @@ class Names:
         self.test = ".".join(name for name, _ in parts)
         module = Path(test_file)
         self._folder = module.parent / FOLDER / module.stem
-        self._start = ".".join(_distinct(*part) for part in parts)
+        self._start = ".".join(_distinct(name, siblings) for name, siblings in parts)
         self._taken: set[str] = set()
 
     def next(self, labels: Iterable[str]) -> Path:
         label = ".".join(_safe(label, r"[^A-Za-z0-9_.=,+-]+") for label in labels)
         wanted = f"{self._start}.{_safe(label, '/')}" if label else self._start
-        stem, number = wanted, 1
+        stem = wanted
+        number = 1
         while stem.casefold() in self._taken:
             number += 1
             stem = f"{wanted}.{number}"
@@ -49,7 +52,9 @@ def parameter_label(text: str, *, is_redacted: bool) -> Label:
 
 def owner_of(path: Path, recorded: str) -> str:
     """The ``Class.method`` or function that reads this file. A renamed file's header has the old one."""
-    start = ".".join(path.name.split(".")[: 2 if "." in recorded else 1])
+    has_class = "." in recorded
+    parts = path.name.split(".")
+    start = ".".join(parts[:2]) if has_class else parts[0]
     return recorded if "-" in start else start  # Only a name that was changed to be safe has a hyphen.
 
 

@@ -35,7 +35,9 @@ class _Renderer:
 
     def __init__(self, redactor: Redactor, fields: Mapping[str, str], *, numbered: bool) -> None:
         self.selected: set[str] = set()
-        self._redactor, self._fields, self._numbered = redactor, fields, numbered
+        self._redactor = redactor
+        self._fields = fields
+        self._numbered = numbered
         self._selectors = [(selector, selector.split(".")) for selector in fields]
         self._redacted: dict[str, str] = {}
 

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import urllib.parse
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple, TypeAlias
 
@@ -28,6 +28,24 @@ class Rule(NamedTuple):
     placeholder: str | None  # None protects the match.
     numbered: bool = False
     literal: str = ""
+    is_general: bool = False  # One of the class's ``redactions``, which know a value only by its form.
+
+
+class Replacement(NamedTuple):
+    """One value in a text, and what stands for it."""
+
+    start: int
+    end: int
+    name: str  # The placeholder with its number, such as [UUID_2].
+    rule: Rule
+
+
+class _Claim(NamedTuple):
+    """A match that later rules must leave alone."""
+
+    start: int
+    end: int
+    rule: Rule
 
 
 def own_rule(target: Target, placeholder: str) -> Rule:
@@ -111,33 +129,47 @@ class Redactor:
         self._seconds = {f":{instant.second:02}" for instant in instants}
         self._numbers: dict[str, dict[str, int]] = {}
         self._masked: dict[str, str] = {}
+        self.placeholders_used: set[str] = set()
         spelled = {spelling: name for path, name in (paths or {}).items() for spelling in _spellings(path)}
-        self._paths = sorted(spelled.items(), key=lambda pair: (-len(pair[0]), pair[0]))
+        longest_first = sorted(spelled, key=lambda spelling: (-len(spelling), spelling))
+        self._paths = {spelling: spelled[spelling] for spelling in longest_first}
         self._first = [
             *map(_keep_rule, as_list(keep, "keep")),
             *sorted(own, key=lambda rule: -len(rule.literal)),
         ]
         try:
-            self._last = [_pattern_rule(pattern, placeholder) for pattern, placeholder in patterns]
+            self._last = [
+                _pattern_rule(pattern, placeholder)._replace(is_general=True)
+                for pattern, placeholder in patterns
+            ]
         except (TypeError, ValueError, re.error) as error:
             raise ValueError(f"redactions must be pairs of a pattern and a placeholder: {error}") from None
 
     def redact(self, text: str, *, numbered: bool = True) -> str:
-        paths = [Rule(_path_pattern(spelling), name) for spelling, name in self._paths if spelling in text]
-        free = [(0, len(text))]
-        claims: list[tuple[int, int, Rule]] = []
-        for rule in (*self._first, *paths, *self._last):
-            if rule.literal in text:
-                free = _claim(rule, text, free, claims)
-        pieces, position = [], 0
-        for start, end, rule in sorted(claims, key=lambda claim: claim[0]):
-            name, value = rule.placeholder, text[start:end]
-            if name is None or (name == "[TS]" and self._is_set_clock(value)):
-                continue
-            name = self.name(name, value) if numbered and rule.numbered else name
+        pieces = []
+        position = 0
+        for start, end, name, _ in self.replacements(text, numbered=numbered):
             pieces += [text[position:start], name]
             position = end
         return "".join([*pieces, text[position:]])
+
+    def replacements(self, text: str, *, numbered: bool = True) -> Iterator[Replacement]:
+        """What ``redact`` would replace, from left to right."""
+        paths = [Rule(_path_pattern(path), name) for path, name in self._paths.items() if path in text]
+        free = [(0, len(text))]
+        claims: list[_Claim] = []
+        for rule in (*self._first, *paths, *self._last):
+            if rule.literal in text:
+                free = _claim(rule, text, free, claims)
+        for start, end, rule in sorted(claims, key=lambda claim: claim.start):
+            name = rule.placeholder
+            value = text[start:end]
+            if name is None or (name == "[TS]" and self._is_set_clock(value)):
+                continue
+            self.placeholders_used.add(name)
+            if numbered and rule.numbered:
+                name = self.name(name, value)
+            yield Replacement(start, end, name, rule)
 
     def masked_key(self, key: str) -> str:
         """Redacted without numbers, for sorting. Keys repeat, so the answers are remembered."""
@@ -147,6 +179,7 @@ class Redactor:
 
     def name(self, placeholder: str, value: str) -> str:
         """The same value always gets the same name, and another value another."""
+        self.placeholders_used.add(placeholder)
         if not _is_numbered(placeholder):
             return placeholder
         numbers = self._numbers.setdefault(placeholder, {})
@@ -163,16 +196,14 @@ class Redactor:
             return False
 
 
-def _claim(
-    rule: Rule, text: str, free: list[tuple[int, int]], claims: list[tuple[int, int, Rule]]
-) -> list[tuple[int, int]]:
+def _claim(rule: Rule, text: str, free: list[tuple[int, int]], claims: list[_Claim]) -> list[tuple[int, int]]:
     """Add the rule's matches in the free spans to ``claims``, and return the spans that stay free."""
     rest = []
     for start, end in free:
         for match in rule.pattern.finditer(text, start, end):
             begin, finish = match.span()
             if begin < finish:
-                claims.append((begin, finish, rule))
+                claims.append(_Claim(begin, finish, rule))
                 rest.append((start, begin))
                 start = finish
         rest.append((start, end))

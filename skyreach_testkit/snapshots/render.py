@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import stat
 from collections.abc import Mapping, Sequence
 
 from ..files.nodes import Node, read_nodes
@@ -49,7 +50,7 @@ def _block(text: str) -> str:
     """Indented, so that no content can pass for a heading."""
     if not text:
         return ""
-    lines = [line and f"  {line}" for line in text.removesuffix("\n").split("\n")]
+    lines = [f"  {line}" if line else "" for line in text.removesuffix("\n").split("\n")]
     return "\n".join(lines) + ("\n" if text.endswith("\n") else "\n\\ no final newline\n")
 
 
@@ -59,8 +60,11 @@ def _summary(data: bytes) -> str:
 
 def _render_path(path: str, redactor: Redactor, unless_used: Sequence[str]) -> tuple[str, str]:
     if os.path.isfile(path):
-        text = as_text(data := read_file(path))
-        return ("binary file", _summary(data) + "\n") if text is None else ("file", redactor.redact(text))
+        data = read_file(path)
+        text = as_text(data)
+        if text is None:
+            return "binary file", _summary(data) + "\n"
+        return "file", redactor.redact(text)
     nodes = read_nodes(path, most=MOST_READ)
     for name in (os.path.relpath(folder, path) for folder in reversed(unless_used)):
         is_folder = name in nodes and nodes[name].kind == "folder"
@@ -68,17 +72,19 @@ def _render_path(path: str, redactor: Redactor, unless_used: Sequence[str]) -> t
             del nodes[name]
     children: dict[str, list[str]] = {}
     for name in nodes:
-        children.setdefault(name.rpartition("/")[0], []).append(name)
+        children.setdefault(os.path.dirname(name), []).append(name)
 
     def tree(names: list[str], *, numbered: bool) -> str:
+        if len(names) > 1:  # To find a name's place may cost as much as rendering all below it.
+            names = sorted(names, key=order)
         return "".join(
             _describe(name, nodes[name], redactor, numbered) + tree(children.get(name, []), numbered=numbered)
-            for name in (sorted(names, key=order) if len(names) > 1 else names)
+            for name in names
         )
 
     def order(name: str) -> tuple[str, str, str]:
         # Random names must not decide the order, and with it the numbers in their placeholders.
-        last = name.rpartition("/")[2]
+        last = os.path.basename(name)
         masked = redactor.masked_key(last)
         return masked, "" if masked == last else tree([name], numbered=False), name
 
@@ -97,7 +103,9 @@ def _describe(name: str, node: Node, redactor: Redactor, numbered: bool) -> str:
         return f"{shown(name)} -> {shown(os.fsdecode(node.data))}\n"
     if node.kind == "special":
         return f"{shown(name)} (special file)\n"
-    heading = shown(name) + " (executable)" * bool(node.mode & 0o100)
+    heading = shown(name)
+    if node.mode & stat.S_IXUSR:
+        heading += " (executable)"
     text = as_text(node.data)
     if text is None:
         return f"{heading} ({_summary(node.data)})\n"

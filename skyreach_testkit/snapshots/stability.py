@@ -6,27 +6,66 @@ from datetime import datetime, timezone
 
 from ..system import clocks
 
+# A line break, also as JSON spells it, with the indent or the box's border around it.
+_WRAP = r"(?:[^\w\n]{0,1000}(?:\n|\\n)\W{0,1000})"
+_BROKEN = (
+    "this can't be stored, because it holds a piece of the sandbox's path, which is new in each run. "
+    "The program probably wrapped or cut the path: give it more room, with size=(1000, 24) or COLUMNS, "
+    "or have it print a relative path"
+)
 
-def broken_path(text: str, names: Iterable[str]) -> str:
-    """``names`` end in a part that is new in each run. Redaction misses one that was wrapped or cut."""
-    squeezed = re.sub(r"\\n|[\W_]+", "", text)
-    for name in (re.sub(r"[\W_]+", "", name) for name in names):
-        if name[-9:] in squeezed or name[-16:-9] in squeezed:
-            return (
-                "this can't be stored, because it holds a piece of the sandbox's path, which is new in each "
-                "run. The program probably wrapped or cut the path: give it more room, with size=(1000, 24) "
-                "or COLUMNS, or have it print a relative path"
-            )
+
+def broken_path(text: str, names: Iterable[str], paths: Iterable[str]) -> str:
+    """Why the text can't be stored, or nothing. Redaction misses a path that was wrapped or cut.
+
+    ``names`` end in a part that is new in each run, and ``paths`` are those that redaction looks for.
+    """
+    squeezed = _squeezed(text)
+    if any(_has_piece(text, squeezed, name) for name in names):
+        return _BROKEN
+    if any(_is_folded(text, path) for path in paths):
+        return _BROKEN
     return ""
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"\\n|[\W_]+", "", text)
+
+
+def _has_piece(text: str, squeezed: str, name: str) -> bool:
+    if _squeezed(name)[-9:] in squeezed:
+        return True
+    # A path that was cut may keep only the end of the title, the hyphen, and the first digits of the time.
+    # Without the hyphen, that is ordinary text such as `port: 1798`.
+    joint = name[-17:-9]
+    if _squeezed(joint) not in squeezed:
+        return False
+    return re.search(f"{_WRAP}?".join(map(re.escape, joint)), text) is not None
+
+
+def _is_folded(text: str, path: str) -> bool:
+    """YAML breaks a long value at a space. The folder's own name is then whole, and has been redacted."""
+    for space in re.finditer(" +", path):
+        start = path[: space.start()]
+        word = re.split("[ /]", path[space.end() :])[0]
+        if start in text and re.search(re.escape(start) + _WRAP + re.escape(word), text):
+            return True
+    return False
 
 
 def todays_date(text: str) -> str:
     """A warning, or nothing. Commands run in UTC, and the test's own code in the local zone."""
     now = datetime.fromtimestamp(clocks.wall_ns() / 10**9, timezone.utc)
-    for day in (now, now.astimezone()) if str(now.year) in text else ():
-        year, month, number = day.year, f"(?:0?{day.month}|{day:%b}[a-z]*)", f"0?{day.day}"
+    if str(now.year) not in text:
+        return ""
+    for day in (now, now.astimezone()):
+        year = day.year
+        month = f"(?:0?{day.month}|{day:%b}[a-z]*)"
+        number = f"0?{day.day}"
         spellings = (
-            *(f"{day:%Y%m%d}", f"{year}[-/.]{month}[-/.]{number}", f"{number}[-/. ]{month}[-/. ]{year}"),
+            f"{day:%Y%m%d}",
+            f"{year}[-/.]{month}[-/.]{number}",
+            f"{number}[-/. ]{month}[-/. ]{year}",
             f"{month}[-/ ] ?{number},?(?: [0-9:]{{8}}(?: [A-Z]+)?)?[-/ ]{year}",
         )
         if match := re.search(rf"(?<![0-9])(?:{'|'.join(spellings)})(?![0-9])", text):

@@ -1,15 +1,16 @@
 """Compares a snapshot with its file, and writes what the mode allows."""
 
 import contextlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
 from ..files.reading import read_file
-from ..system.writing import replace_file
 from ..text.diff import diff
 from ..text.display import KIT_COMMAND, one_line, quote
 from ..text.limits import MOST_COMPARED
 from .fileformat import Snapshot, Unreadable, decode, encode
+from .updating import Protected, update_file
 
 
 def pending_path(path: Path) -> Path:
@@ -36,23 +37,37 @@ def _action(
         return "pass"
     if not is_replaceable(stored):
         return "refuse"
-    return "rewrite" if mode == "always" else "fail" if mode == "no" else "propose"
+    if mode == "always":
+        return "rewrite"
+    return "fail" if mode == "no" else "propose"
 
 
 def check(
-    path: Path, stored: Snapshot | Unreadable | None, fresh: Snapshot, mode: str, rerun: str, warning: str
+    path: Path,
+    stored: Snapshot | Unreadable | None,
+    fresh: Snapshot,
+    mode: str,
+    *,
+    rerun: str,
+    warning: str,
+    rewrite: Callable[[bytes], str],
 ) -> str:
-    """Return the failure, or nothing if the snapshot holds. ``rerun`` is the command that runs the test."""
+    """Return the failure, or nothing if the snapshot holds.
+
+    ``rerun`` is the command that runs the test. ``rewrite`` updates the file, or returns why it won't.
+    """
     pending = pending_path(path)
     action = _action(mode, stored, fresh)
-    if action == "rewrite":
-        _write(path, fresh)
+    if action == "rewrite" and (refusal := rewrite(encode(fresh))):
+        return f"{describe(path, stored, fresh)}\n\n{refusal}"
     if action in ("pass", "rewrite"):
         with contextlib.suppress(OSError):  # There is none, or the checkout is read-only.
             if mode != "no" and is_replaceable(load(pending)):
                 pending.unlink()
         return ""
-    failure = describe(path, stored, fresh) + (warning and f"\n\n{warning}")
+    failure = describe(path, stored, fresh)
+    if warning:
+        failure += f"\n\n{warning}"
     if action == "refuse":
         return failure
     if stored is None and mode != "all":
@@ -62,8 +77,9 @@ def check(
     if not is_replaceable(proposed := load(pending)):
         return f"{failure}\n\n{one_line(pending)} {proposed}"
     try:
-        _write(pending, fresh)
-    except OSError as error:
+        pending.parent.mkdir(parents=True, exist_ok=True)
+        update_file(str(pending), encode(fresh))
+    except (OSError, Protected) as error:
         return f"{failure}\n\nThe new snapshot could not be saved for review: {error}"
     return f"{failure}\n\nTo accept or reject it, run: {KIT_COMMAND} snapshots review {quote(pending)}"
 
@@ -76,8 +92,3 @@ def describe(path: Path, stored: Snapshot | Unreadable | None, fresh: Snapshot, 
         return f"there is no snapshot at {name} yet\n{diff('', fresh.text, 'nothing', 'actual', most)}"
     kinds = f" (it was of {stored.kind}, and is now of {fresh.kind})" if stored.kind != fresh.kind else ""
     return f"the snapshot {name} differs{kinds}\n{diff(stored.text, fresh.text, 'snapshot', 'actual', most)}"
-
-
-def _write(path: Path, snapshot: Snapshot) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    replace_file(str(path), encode(snapshot))

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 import time
 
 from . import clocks
@@ -15,13 +16,13 @@ def write_file(path: str, data: bytes, mode: int) -> None:
         written = os.write(fd, data)
         while written < len(data):
             written += os.write(fd, memoryview(data)[written:])
-        locked = bool(mode & 0o100) and take_lock(fd)
+        is_locked = take_lock(fd) if mode & stat.S_IXUSR else False
     except BaseException:
         os.unlink(path)  # On a full disk, an empty file would later pass for a finished one.
         raise
     finally:
         os.close(fd)
-    if locked:
+    if is_locked:
         _wait_until_no_writer(path)
 
 

@@ -3,6 +3,7 @@
 import difflib
 import io
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from .display import visible
 
@@ -10,6 +11,16 @@ _CONTEXT = 3
 # difflib is quadratic at best, so it sees only this many lines from the first difference on.
 _WINDOW = 1000
 _WIDTH = 200
+
+
+class _Edit(NamedTuple):
+    """One of difflib's opcodes."""
+
+    tag: str
+    old_from: int
+    old_to: int
+    new_from: int
+    new_to: int
 
 
 def diff(old: str, new: str, old_label: str, new_label: str, most: int = 60) -> str:
@@ -28,7 +39,8 @@ def _lines(text: str) -> list[str]:
 
 
 def shared_start(old: Sequence[object], new: Sequence[object]) -> int:
-    size, most = 0, min(len(old), len(new))
+    size = 0
+    most = min(len(old), len(new))
     for step in (4096, 64, 1):  # Slices are compared in C.
         while size + step <= most and old[size : size + step] == new[size : size + step]:
             size += step
@@ -42,14 +54,17 @@ def _hunks(old: list[str], new: list[str], side: int) -> Iterator[str]:
     cut = max(len(old), len(new)) - start - max(same_end - _CONTEXT, 0) > _WINDOW
     # Closing context that only one side's window reaches would show as changed.
     spare = same_end if cut else max(same_end - _CONTEXT, 0)
-    old, new = old[start : len(old) - spare], new[start : len(new) - spare]
-    groups = list(difflib.SequenceMatcher(None, old[:_WINDOW], new[:_WINDOW]).get_grouped_opcodes(_CONTEXT))
-    if cut and len(groups) > 1 and groups[-1][-1][0] != "equal":
+    old = old[start : len(old) - spare]
+    new = new[start : len(new) - spare]
+    matcher = difflib.SequenceMatcher(None, old[:_WINDOW], new[:_WINDOW])
+    groups = [[_Edit(*codes) for codes in group] for group in matcher.get_grouped_opcodes(_CONTEXT)]
+    if cut and len(groups) > 1 and groups[-1][-1].tag != "equal":
         groups.pop()  # The window's edge makes a difference that isn't one.
     for group in groups:
-        yield f"@@ line {start + group[0][1] + 1} @@"
+        yield f"@@ line {start + group[0].old_from + 1} @@"
         for tag, old_from, old_to, new_from, new_to in group:
-            removed, added = old[old_from:old_to], new[new_from:new_to]
+            removed = old[old_from:old_to]
+            added = new[new_from:new_to]
             if tag == "equal":
                 yield from (_show(" ", line) for line in removed)
                 continue

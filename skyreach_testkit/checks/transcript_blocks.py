@@ -1,0 +1,79 @@
+"""What the readers of the three formats find in a file, and the reader of cram's format."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+# Whatever a reader makes of the file, each line like this has to be accounted for.
+LOOKS_LIKE_COMMAND = re.compile(rb"(?:[ \t>]|[-+*] |\d{1,9}[.)] )*(?:\([^()\s]+\) ?)*\$ ")
+# The words of a comment that marks the next block.
+SKIP_WORDS = re.compile(rb"\s*skyreach: ?skip\b", re.IGNORECASE)
+_CRAM_MARK = re.compile(rb"(?:#+|<!--|\.\.)?" + SKIP_WORDS.pattern, re.IGNORECASE)
+
+
+class Malformed(Exception):
+    """What is wrong at the line of that index, with the cure."""
+
+    def __init__(self, index: int, problem: str) -> None:
+        super().__init__(problem)
+        self.index = index
+
+
+@dataclass(frozen=True)
+class Block:
+    """Lines that stand apart from the prose."""
+
+    start: int  # The index of the line that opens it.
+    body: range  # The indexes of its content.
+    indent: bytes = b""  # What precedes the content on each of those lines.
+    language: str | None = None  # In lower case. None for what never runs, such as a comment.
+
+
+@dataclass
+class Outline:
+    """The blocks of one file, and what its marks say."""
+
+    blocks: list[Block] = field(default_factory=list)
+    skipped: dict[int, range] = field(default_factory=dict)  # The lines that each mark covers, by its own.
+
+
+def cram_outline(lines: Sequence[bytes], indent: bytes) -> Outline:
+    """As in cram, each indented line counts. So a mark can only cover the comment lines after it."""
+    outline = Outline()
+    for is_indented, group in itertools.groupby(range(len(lines)), lambda at: lines[at].startswith(indent)):
+        indexes = list(group)
+        span = range(indexes[0], indexes[-1] + 1)
+        if is_indented:
+            outline.blocks.append(Block(span.start, span, indent, language=""))
+        else:
+            outline.skipped.update(_marked_paragraphs(lines, span))
+    return outline
+
+
+def _marked_paragraphs(lines: Sequence[bytes], comment: range) -> Iterator[tuple[int, range]]:
+    index = comment.start
+    while index < comment.stop:
+        end = index + 1
+        if _CRAM_MARK.match(lines[index]):
+            while end < comment.stop and not lines[end].strip():
+                end += 1
+            while end < comment.stop and lines[end].strip():
+                end += 1
+            yield index, range(index, end)
+        index = end
+
+
+def holds_command(lines: Sequence[bytes], span: range) -> bool:
+    return any(LOOKS_LIKE_COMMAND.match(lines[index]) for index in span)
+
+
+def indent_of(line: bytes) -> bytes:
+    return line.removesuffix(line.lstrip())
+
+
+def unindented(line: bytes, indent: bytes) -> bytes:
+    """An editor may have trimmed the indent of an empty line."""
+    if line.startswith(indent):
+        return line[len(indent) :]
+    return line.removeprefix(indent.rstrip()).lstrip()

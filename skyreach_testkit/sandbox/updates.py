@@ -1,0 +1,101 @@
+"""What ``SKYREACH_SNAPSHOTS=always`` writes for one test, and what it must not."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ..files.reading import read_file
+from ..record.secrets import Secrets, sounds_secret, stand_ins
+from ..snapshots.updating import Protected, update_file
+from ..system.runners import announce
+from ..text.display import first_few, one_line
+from ..text.limits import MOST_COMPARED
+from .verdict import Verdict
+
+__unittest = __tracebackhide__ = True
+
+
+@dataclass
+class _Change:
+    """One file that this test has updated."""
+
+    before: bytes | None  # None if the update made the file.
+    after: bytes
+
+
+class Updates:
+    """A test that fails on a stub's call leaves each snapshot and transcript as it found it."""
+
+    def __init__(self, verdict: Verdict, project: str) -> None:
+        self._verdict = verdict
+        self._project = project
+        self._changes: dict[str, _Change] = {}
+        self._is_watching = False
+
+    def without_secrets(self, text: str) -> str:
+        """For a failure's diff, which may end up in a public log."""
+        secrets = Secrets(self._project, is_public=lambda value: False)
+        secrets.notice({name: value for name, value in os.environ.items() if sounds_secret(name)})
+        return secrets.scrub(text)
+
+    def secret_in(self, text: str) -> str:
+        """Why this text must not be stored, or nothing."""
+        scrubbed = self.without_secrets(text)
+        if scrubbed == text:
+            return ""
+        found = [mark for mark in stand_ins(scrubbed) if scrubbed.count(mark) > text.count(mark)]
+        names = ", ".join(mark.strip("[$]") for mark in found) or "a variable"
+        return (
+            f"this can't be stored, because it holds the inherited value of {names}, which is named like a "
+            "secret. Give the command a made-up value with command_env or env=, or hide it with redact()"
+        )
+
+    def write(self, path: str, data: bytes, placeholders: Iterable[str]) -> str:
+        """Update the file and say so. Return why that was refused, or nothing."""
+        if self._verdict.has_problems():
+            return "Nothing was written, because the test fails on a call to a stub: mend that first."
+        before = _content(path)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        try:
+            update_file(path, data)
+        except Protected as refusal:
+            return str(refusal)
+        self._changes.setdefault(path, _Change(before, data)).after = data
+        if not self._is_watching:
+            self._is_watching = True
+            self._verdict.add_source(self._undo_if_failing)
+        names = ", ".join(map(one_line, first_few(sorted(placeholders))))
+        announce(f"Updated {one_line(path)}. Placeholders written: {names or 'none'}")
+        return ""
+
+    def _undo_if_failing(self) -> str:
+        """The verdict calls this whenever it looks for problems, and last at the test's end."""
+        changes = self._changes
+        if not changes:
+            return ""
+        self._changes = {}  # The question below leads back here.
+        if not self._verdict.has_problems():
+            self._changes = changes
+            return ""
+        return "\n".join(_undo(path, change) for path, change in changes.items())
+
+
+def _content(path: str) -> bytes | None:
+    try:
+        return read_file(path, MOST_COMPARED)
+    except FileNotFoundError:
+        return None
+
+
+def _undo(path: str, change: _Change) -> str:
+    name = one_line(path)
+    try:
+        if _content(path) != change.after:
+            return f"{name} has changed since this test updated it, so it is left as it is."
+        if change.before is None:
+            os.unlink(path)
+        else:
+            update_file(path, change.before)
+    except (OSError, ValueError, Protected) as error:
+        return f"The update of {name} could not be taken back: {error}"
+    return f"The update of {name} was taken back, because the test fails."

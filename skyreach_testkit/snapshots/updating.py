@@ -1,0 +1,100 @@
+"""Writes a file that the user keeps under version control: a snapshot or a transcript."""
+
+import contextlib
+import os
+import stat
+
+from ..system.locks import Lock
+from ..system.writing import write_file
+from ..text.display import one_line
+
+# One name for each folder, so that the next update there takes away what a killed one left.
+DRAFT = ".skyreach-update.tmp"
+
+
+class Protected(Exception):
+    """The file is not the kit's to change. The message has the cure."""
+
+
+def update_file(path: str, data: bytes) -> None:
+    """Write atomically. A file that is already there keeps its mode, its owner and its group."""
+    old = _writable_status(path)
+    draft = os.path.join(os.path.dirname(path), DRAFT)
+    with _locked_empty_file(draft) as lock:
+        if not lock.held:
+            # On a file system without locks, two writers must not share a draft.
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(draft)
+            draft = f"{draft}.{os.urandom(6).hex()}"
+        try:
+            with open(draft, "wb") as file:
+                if old is not None:
+                    _copy_owner_and_mode(path, old, file.fileno())
+                file.write(data)
+            os.replace(draft, path)
+        except BaseException:
+            with contextlib.suppress(OSError):
+                # Ctrl-C may come just after the rename, when the name is free for another writer.
+                if not lock.held or _is_at(lock, draft):
+                    os.unlink(draft)
+            raise
+
+
+def _writable_status(path: str) -> os.stat_result | None:
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        return None
+    # The system lets root write anything, and lets anyone rename a file over a read-only one.
+    if not status.st_mode & 0o222 or not os.access(path, os.W_OK, effective_ids=True):
+        raise Protected(f"{one_line(path)} is read-only, so nothing was written: make it writable first")
+    return status
+
+
+def _locked_empty_file(draft: str) -> Lock:
+    """Only the holder of a draft's lock may write, rename or delete it."""
+    while True:
+        is_new = True
+        try:
+            write_file(draft, b"", 0o666)
+        except FileExistsError:
+            is_new = False
+        try:
+            lock = Lock(draft)
+        except FileNotFoundError:
+            continue
+        try:
+            if not lock.held:
+                return lock
+            # While this waited, the last holder may have renamed the file.
+            if _is_at(lock, draft):
+                if is_new:
+                    return lock
+                os.unlink(draft)
+        except BaseException:
+            lock.release()
+            raise
+        lock.release()
+
+
+def _is_at(lock: Lock, draft: str) -> bool:
+    try:
+        return os.path.samestat(os.fstat(lock.fd), os.lstat(draft))
+    except FileNotFoundError:
+        return False
+
+
+def _copy_owner_and_mode(path: str, old: os.stat_result, fd: int) -> None:
+    new = os.fstat(fd)
+    if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+        try:
+            os.fchown(fd, old.st_uid, old.st_gid)
+        except PermissionError:
+            # An owner who isn't in the file's group can't hand that on, and may still update the file.
+            if new.st_uid != old.st_uid:
+                raise Protected(
+                    f"{one_line(path)} belongs to another user, and an update would take it from them: "
+                    "run the update as that user"
+                ) from None
+    if new.st_mode != old.st_mode:
+        os.fchmod(fd, stat.S_IMODE(old.st_mode))
