@@ -3,15 +3,18 @@
 import contextlib
 import hashlib
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import unittest
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 from skyreach_testkit import CommandTimeout, Sandbox, SandboxTestCase
 
-from .timing import compare, medians, one_test, state
+from .timing import Work, compare, medians, one_test, state
 
 # In a process of its own, since the peak of memory can't be reset.
 FLOOD = """
@@ -36,7 +39,8 @@ class Large(SandboxTestCase):
         if sys.argv[1] == "store":
             return self.assertSnapshot("".join(lines))
         lines[::1000] = ["changed\\n"] * len(lines[::1000])
-        text, began = "".join(lines), time.perf_counter()
+        text = "".join(lines)
+        began = time.perf_counter()
         with self.assertRaises(AssertionError) as caught:
             self.assertSnapshot(text)
         print(time.perf_counter() - began, len(str(caught.exception)))
@@ -62,23 +66,52 @@ def run(rounds: int) -> None:
         state("50 MB in and out at once", f"{medians(few, both_ways)[0]:.2f} s")
     state("Refusing `yes`", subprocess.check_output([sys.executable, "-c", FLOOD], text=True).strip())
 
-    (small, _), (large, size) = _mismatch(10**6), _mismatch(10**7)
+    small, _ = _mismatch(10**6)
+    large, size = _mismatch(10**7)
     state("A 10 MB snapshot mismatch", f"{large:.2f} s, a message of {size:,.0f} characters  (at most 3 s)")
     compare("  against 1 MB", large, small)
 
-    (small, _), (large, hashing) = _changes(1000, few), _changes(10_000, few)
+    small, _ = _changes(1000, few)
+    large, hashing = _changes(10_000, few)
     compare("assertChanges, 10,000 files: two hash passes", large, hashing, 2)
     compare("  against 1,000 files", large, small)
+
+    with Sandbox() as sandbox:
+        small, large = medians(few, _repetitive(sandbox, 500), _repetitive(sandbox, 5000))
+        compare("A run of 500 sought in 5,000 like lines: a tenth", large, small)
+        with mock.patch.dict(os.environ, SKYREACH_SNAPSHOTS="no"):
+            small, large, huge = medians(few, *(_patterns(sandbox, count) for count in (100, 1000, 10_000)))
+        compare("1,000 failing (re) lines: 100", large, small)
+        compare("  10,000 against 1,000", huge, large)
+
+
+def _failing(check: Work) -> Work:
+    def run() -> None:
+        re.purge()  # A test's first failure finds no pattern compiled.
+        with unittest.TestCase().assertRaises(AssertionError):
+            check()
+
+    return run
+
+
+def _repetitive(sandbox: Sandbox, count: int) -> Work:
+    result = sandbox.run(["cat"], input="y\n" * count)
+    return _failing(partial(sandbox.assert_exit, result, stdout=[..., *["y"] * (count // 10), "n", ...]))
+
+
+def _patterns(sandbox: Sandbox, count: int) -> Work:
+    lines = "".join(f"  line {number} \\w+ (re)\n" for number in range(count))
+    return _failing(
+        partial(sandbox.assert_transcript, sandbox.write(f"{count}.t", f"  $ seq {count}\n{lines}"))
+    )
 
 
 def _mismatch(size: int) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "large.py").write_text(MISMATCH)
         for step, mode in (("store", "always"), ("compare", "new")):
-            command, env = (
-                [sys.executable, "large.py", step, str(size)],
-                {**os.environ, "SKYREACH_SNAPSHOTS": mode},
-            )
+            command = [sys.executable, "large.py", step, str(size)]
+            env = {**os.environ, "SKYREACH_SNAPSHOTS": mode}
             done = subprocess.run(command, cwd=folder, env=env, capture_output=True, check=True)
     return list(map(float, done.stdout.split()))
 

@@ -14,7 +14,9 @@ SUITE = """
 from skyreach_testkit import Isolation, Layout, SandboxTestCase
 
 class Cases(SandboxTestCase):
-    layout, isolation, transcript_files = Layout(), Isolation(required=True), ["*.t"]
+    layout = Layout()
+    isolation = Isolation(required=True)
+    transcript_files = ["*.t"]
 """
 TRANSCRIPT = """\
   $ mkdir notes

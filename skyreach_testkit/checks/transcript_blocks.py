@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 # Whatever a reader makes of the file, each line like this has to be accounted for.
-LOOKS_LIKE_COMMAND = re.compile(rb"(?:[ \t>]|[-+*] |\d{1,9}[.)] )*(?:\([^()\s]+\) ?)*\$ ")
+LOOKS_LIKE_COMMAND = re.compile(rb"(?:[ \t>]|[-+*] |(?:\d+|[A-Za-z#]|[ivx]{2,})[.)] |\([^()\s]+\))*\$ ")
 # The words of a comment that marks the next block.
 SKIP_WORDS = re.compile(rb"\s*skyreach: ?skip\b", re.IGNORECASE)
 _CRAM_MARK = re.compile(rb"(?:#+|<!--|\.\.)?" + SKIP_WORDS.pattern, re.IGNORECASE)

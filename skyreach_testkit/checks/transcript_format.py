@@ -28,6 +28,7 @@ _MARKS = {
     ".markdown": "<!-- skyreach: skip -->",
     ".rst": ".. skyreach: skip",
 }
+_MARK_OF_ANY_FORMAT = re.compile(rb"[\s>]*(?:<!--|\.\.)\s*skyreach: skip\b")
 _CONFLICT_MARKER = re.compile(rb"(?:<{7}|>{7}) \S")
 _KEYWORDS = (b" (re)", b" (glob)", b" (esc)", b" (no-eol)")
 _MOST_PARAGRAPHS_OF_PROSE = 20  # Each is one more way to read the step before them.
@@ -96,7 +97,9 @@ class Transcript:
         accounted = set(skipped)
         for block in outline.blocks:
             is_chosen = block.language in self._languages or not self.is_document
-            if is_chosen and block.start not in skipped and (steps := self._steps(block)):
+            if self.is_document and self._follows_mark(block):
+                accounted.update(block.body)
+            elif is_chosen and block.start not in skipped and (steps := self._steps(block)):
                 self.steps += steps
                 accounted.update(range(steps[0].start, block.body.stop))
         left_out = [
@@ -111,6 +114,12 @@ class Transcript:
             if starts.isdisjoint(span) and not holds_command(self.lines, span)
         ]
         return self._doubt(left_out, idle_marks)
+
+    def _follows_mark(self, block: Block) -> bool:
+        """Straight before a block a mark counts wherever it stands, and in either format's spelling."""
+        before = (self.lines[index] for index in reversed(range(block.start)))
+        line = next((line for line in before if line.strip(b" \t>")), b"")
+        return block.language is not None and _MARK_OF_ANY_FORMAT.match(line) is not None
 
     def _outline(self) -> Outline:
         if self._suffix == ".t":

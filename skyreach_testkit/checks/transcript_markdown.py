@@ -13,8 +13,7 @@ _MARGIN = rb"(?P<margin>(?:[ \t>]|(?:[-+*]|\d+[.)]|[A-Za-z][.)]|\[\^[^\]\s]+\]:)
 _ANY_MARGIN = re.compile(_MARGIN)
 _FENCE = re.compile(_MARGIN + rb"(?P<fence>`{3,}(?![^`]*`)|~{3,})\s*(?:\{\s*\.)?(?P<language>[^\s{}]*)")
 _COMMENT = re.compile(_MARGIN + rb"<!--")
-# A comment after other text, unless it is only quoted there.
-_MARK_AFTER_TEXT = re.compile(rb"(?<!`)<!--" + SKIP_WORDS.pattern, re.IGNORECASE)
+_MARK = re.compile(rb"(?<!`)<!--" + SKIP_WORDS.pattern, re.IGNORECASE)  # After a backtick it is quoted.
 _CODE_INDENT = 4
 
 
@@ -33,15 +32,19 @@ def markdown_outline(lines: Sequence[bytes]) -> Outline:
         elif opening := _COMMENT.match(line):
             end = _comment_end(lines, index, opening["margin"])
             outline.blocks.append(Block(index, range(index, end)))
+        span = range(index, end)
         is_comment = opening is not None and opening.re is _COMMENT
-        if mark is None and index >= covered and _is_mark(lines, range(index, end), opening):
+        if is_comment and _is_mark(lines, span):
             mark = index
         # A comment that holds no command, such as a linter's, leaves the mark to the block after it.
-        is_passed_over = is_comment and not holds_command(lines, range(index, end))
-        if mark is not None and line.strip(b" \t>") and not is_passed_over and (opening or mark < index):
-            covered = end if opening else _prose_end(lines, index, _indent_after(lines[mark]))
-            outline.skipped[mark] = range(index, covered)
-            mark = index if _is_mark(lines, range(index, end), opening) and not opening else None
+        is_passed_over = not line.strip(b" \t>") or (is_comment and not holds_command(lines, span))
+        if mark is not None and not is_passed_over:
+            if index >= covered:
+                covered = end if opening else _prose_end(lines, index, _indent_after(lines[mark]))
+                outline.skipped[mark] = range(index, covered)
+            mark = None
+        if opening is None and line.rstrip().endswith(b"-->") and _MARK.search(line):
+            mark = index  # At the end of a line of text.
         index = end
     if mark is not None:
         outline.skipped[mark] = range(0)
@@ -87,14 +90,8 @@ def _comment_end(lines: Sequence[bytes], start: int, margin: bytes) -> int:
     raise Malformed(start, "this comment is never closed: end it with -->")
 
 
-def _is_mark(lines: Sequence[bytes], span: range, opening: re.Match[bytes] | None) -> bool:
-    first = lines[span.start]
-    if opening is not None and opening.re is _FENCE:
-        return False
-    if opening is None:
-        return first.rstrip().endswith(b"-->") and _MARK_AFTER_TEXT.search(first) is not None
-    later = [lines[index].lstrip(b" \t>") for index in span[1:]]
-    return _MARK_AFTER_TEXT.search(b"\n".join([first, *later])) is not None
+def _is_mark(lines: Sequence[bytes], comment: range) -> bool:
+    return _MARK.search(b"\n".join(lines[index].lstrip(b" \t>") for index in comment)) is not None
 
 
 def _prose_end(lines: Sequence[bytes], start: int, indent: bytes) -> int:

@@ -18,6 +18,13 @@ class Value(NamedTuple):
     replacement: Replacement
 
 
+class _Placed(NamedTuple):
+    """A placeholder that has been put into the output."""
+
+    start: int
+    name: str
+
+
 class Output:
     """``lines`` are as printed, but for the sandbox's paths and what the test's own rules replace."""
 
@@ -50,7 +57,7 @@ class Output:
             position = value.end
         return b"".join([*pieces, line[position:]])
 
-    def _share_out(self, data: bytes, values: list[Value], placed: list[tuple[int, str]]) -> None:
+    def _share_out(self, data: bytes, values: list[Value], placed: list[_Placed]) -> None:
         """Give each to its line. Both lists are used up from their start."""
         values.reverse()
         placed.reverse()
@@ -61,16 +68,15 @@ class Output:
                 value = values.pop()
                 value = value._replace(start=value.start - start, end=value.end - start)
                 self.values.setdefault(index, []).append(value)
-            while placed and placed[-1][0] < end:
-                _, placeholder = placed.pop()
-                self.placeholders.setdefault(index, set()).add(placeholder)
+            while placed and placed[-1].start < end:
+                self.placeholders.setdefault(index, set()).add(placed.pop().name)
             start = end
 
 
 def _partly_redacted(
     printed: bytes, replacements: Iterable[Replacement]
-) -> tuple[bytes, list[Value], list[tuple[int, str]]]:
-    """Return the output, the values that were left in it, and the offset of each placeholder put in it."""
+) -> tuple[bytes, list[Value], list[_Placed]]:
+    """Return the output, the values that were left in it, and the placeholders that were put in it."""
     text = as_text(printed)
     data = bytearray()
     values = []
@@ -86,7 +92,7 @@ def _partly_redacted(
             values.append(Value(start, len(data), _as_bytes(replacement.name), replacement))
         else:
             data += _as_bytes(replacement.name)
-            placed.append((start, replacement.name))
+            placed.append(_Placed(start, replacement.name))
     return bytes(data) + _as_bytes(text[position:]), values, placed
 
 

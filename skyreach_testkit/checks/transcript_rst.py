@@ -10,15 +10,13 @@ _ITEM = rb"(?:[-+*]|\xe2\x80[\xa2\xa3]|\xe2\x81\x83|%b[.)]|\(%b\))" % (_ENUMERAT
 # After the label of a footnote, a citation or a field, the next lines may be indented less than the text.
 _LABEL = rb"(?:\.\. +\[[^\]\s]+\]|:[^:`\s][^:`]*:)"
 _MARGIN = re.compile(rb"\s*(?:(?P<label>%b)\s+(?=\S)|%b\s+(?=\S))*" % (_LABEL, _ITEM))
-_DIRECTIVE = re.compile(
-    rb"\.\. +(?:\|[^|]+\| +)?(?P<name>\w[-\w.+]*(?::\w[-\w.+]*)*) ?::\s*(?P<argument>\S*)"
-)
+_DIRECTIVE = re.compile(rb"\.\. +(?:\|[^|]+\| +)?\w[-\w.+]*(?::\w[-\w.+]*)* ?::(?:\s|$)")
+_CODE = re.compile(rb"\.\. +(?:code|code-block|sourcecode) ?::\s*(?P<language>\S*)", re.IGNORECASE)
+# Any other directive may hold a block that runs.
+_VERBATIM = re.compile(rb"\.\. +(?:parsed-literal|raw|math) ?::", re.IGNORECASE)
 _TARGET = re.compile(rb"\.\. +_(?:_|`[^`]+`|[^\s`].*?) ?:(?:\s|$)")
 _FOOTNOTE = re.compile(rb"\.\. +\[[^\]\s]+\]\s*$")
 _EXPLICIT = re.compile(rb"\.\.(?:\s|$)")
-_CODE_DIRECTIVES = (b"code", b"code-block", b"sourcecode")
-# Any other directive may hold a block that runs.
-_TEXT_DIRECTIVES = (b"parsed-literal", b"raw", b"math")
 
 
 def rst_outline(lines: Sequence[bytes]) -> Outline:
@@ -31,13 +29,14 @@ def rst_outline(lines: Sequence[bytes]) -> Outline:
         block = _block_at(lines, index, text)
         end = block.body.stop if block else index + 1
         is_comment = _is_comment(text)
-        if mark is None and index >= covered and is_comment and _is_mark(lines, range(index, end)):
+        if is_comment and _is_mark(lines, range(index, end)):
             mark = index
         # A target, or a comment that holds no command, leaves the mark to the block after it.
         is_passed_over = (is_comment or _TARGET.match(text)) and not holds_command(lines, range(index, end))
         if mark is not None and text.strip() and not is_passed_over:
-            covered = end if block else _prose_end(lines, index)
-            outline.skipped[mark] = range(index, covered)
+            if index >= covered:
+                covered = end if block else _prose_end(lines, index)
+                outline.skipped[mark] = range(index, covered)
             mark = None
         if block is not None:
             outline.blocks.append(block)
@@ -83,27 +82,25 @@ def _indented_end(lines: Sequence[bytes], start: int, column: int) -> int:
 def _is_comment(text: bytes) -> bool:
     if not _EXPLICIT.match(text):
         return False
-    return not (_DIRECTIVE.match(text) or _TARGET.match(text) or _FOOTNOTE.match(text))
+    return not any(kind.match(text) for kind in (_DIRECTIVE, _CODE, _TARGET, _FOOTNOTE))
 
 
 def _block_at(lines: Sequence[bytes], start: int, text: bytes) -> Block | None:
     """The block that this line opens, if its content is no reStructuredText."""
-    directive = _DIRECTIVE.match(text)
-    is_code = directive is not None and directive["name"].lower() in _CODE_DIRECTIVES
-    is_text = directive is not None and directive["name"].lower() in _TEXT_DIRECTIVES
+    code = _CODE.match(text)
     is_literal = not _EXPLICIT.match(text) and text.rstrip().endswith(b"::")
-    if not (is_code or is_text or is_literal or _is_comment(text)):
+    if not (code or is_literal or _VERBATIM.match(text) or _is_comment(text)):
         return None
     first = start + 1
     if text.rstrip() == b".." and first < len(lines) and not lines[first].strip():
         return None  # An empty comment takes nothing with it.
     end = _indented_end(lines, start, _column(lines, start))
-    if not is_code and not is_literal:
+    if not code and not is_literal:
         return Block(start, range(first, end))
     while first < end and lines[first].strip() and not lines[first].lstrip().startswith(b"$ "):
         first += 1  # The directive's options
     top = next((lines[index] for index in range(first, end) if lines[index].strip()), b"")
-    language = directive["argument"].decode("utf-8", "replace").lower() if directive else ""
+    language = code["language"].decode("utf-8", "replace").lower() if code else ""
     return Block(start, range(first, end), indent_of(top), language)
 
 

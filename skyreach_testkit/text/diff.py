@@ -68,12 +68,20 @@ def _hunks(old: list[str], new: list[str], side: int) -> Iterator[str]:
             if tag == "equal":
                 yield from (_show(" ", line) for line in removed)
                 continue
+            # In a long text, difflib passes over lines that are frequent, such as empty ones.
+            alike = shared_start(removed[::-1], added[::-1])
+            closing = removed[len(removed) - alike :]
+            removed = removed[: len(removed) - alike]
+            added = added[: len(added) - alike]
             columns = dict(enumerate(map(shared_start, removed[:side], added)))
             for sign, lines in (("-", removed), ("+", added)):
                 # Without a limit for each side, a long removal would crowd out what replaced it.
                 yield from (_show(sign, line, columns.get(at, 0)) for at, line in enumerate(lines[:side]))
                 if len(lines) > side:
                     yield f"{sign}[... and {len(lines) - side:,} more ...]"
+            yield from (_show(" ", line) for line in closing[:_CONTEXT])
+            if len(closing) > _CONTEXT:
+                yield f" [... and {len(closing) - _CONTEXT:,} more ...]"
     if cut:
         yield "[... more differences left out ...]"
 

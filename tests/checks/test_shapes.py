@@ -1,4 +1,5 @@
 import itertools
+import random
 import re
 import typing
 import unittest
@@ -85,6 +86,60 @@ class AssertShape(unittest.TestCase):
                 list(range(1000)), [..., lambda item: not seen.append(item)] * 50 + [..., seen.append, ...]
             )
         self.assertEqual(seen, list(range(1000)))
+
+    def test_a_long_run_in_a_repetitive_list_takes_few_steps(self):
+        steps = []
+
+        def is_y(item):
+            steps.append(item)
+            return item == "y"
+
+        for items, run in (
+            (["y"] * 5000, [is_y] * 500 + ["n"]),
+            (["y"] * 5000, [is_y] * 250 + ["n"] + [is_y] * 250),
+            ((["y"] * 499 + ["n"]) * 10, [is_y] * 500),
+        ):
+            steps.clear()
+            with self.assertRaisesRegex(AssertionError, "found no place"):
+                self.check(items, [..., *run, ...])
+            self.assertLess(len(steps), 4 * len(items))
+            self.check([*items, *("n" if item == "n" else "y" for item in run)], [..., *run, ...])
+
+    def test_the_shortcut_for_long_runs_misses_no_place(self):
+        choose = random.Random(0).choices
+        for _ in range(300):
+            items = "".join(choose("yn", [9, 1], k=60))
+            run = "".join(choose("yn", [9, 1], k=14))
+            try:
+                fits = self.check(list(items), [..., *run, ...]) is None
+            except AssertionError:
+                fits = False
+            self.assertEqual(fits, run in items, (items, run))
+
+    def test_a_hopeless_search_is_refused(self):
+        # Each attempt goes a long way, and ends at another item of the shape and of the list.
+        run = [lambda item, at=at: at < 200 or (item - at) % 100 != at - 200 for at in range(300)]
+        with self.assertRaisesRegex(ValueError, "nearly match in too many places"):
+            self.check(list(range(5000)), [..., *run, ...])
+
+    def test_an_item_beside_an_ellipsis_is_named_by_its_path(self):
+        winter = {"season": "winter"}
+        autumn = {"season": "autumn"}
+        for value, shape, path in (
+            ([winter], [autumn, ...], "[0]"),
+            ([1, winter], [..., autumn], "[1]"),
+            ([winter], [..., autumn, ...], "[0]"),
+            ({"a": [0, 1, winter, 2]}, {"a": [..., 1, autumn, ...]}, "a[2]"),
+            ([winter, 1], [autumn], "[0]"),
+        ):
+            problem = f"  {path}.season: expected 'autumn', got 'winter'"
+            with self.subTest(shape=shape), self.assertRaisesRegex(AssertionError, re.escape(problem)):
+                self.check(value, shape)
+
+    def test_a_new_type_is_checked_and_a_method_that_was_not_called_is_refused(self):
+        self.check(1, typing.NewType("Id", int))
+        self.assertRaisesRegex(AssertionError, "of type int", self.check, "a", typing.NewType("Id", int))
+        self.assertRaisesRegex(TypeError, r"value.isdigit\(\)", self.check, "a", lambda text: text.isdigit)
 
     def test_true_is_not_one(self):
         for value, shape in ((True, 1), (1, True), (0, False), (False, 0.0), (True, int), (True, int | None)):

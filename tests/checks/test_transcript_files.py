@@ -1,5 +1,8 @@
 """Which commands a file holds, and which lines match."""
 
+import warnings
+
+from skyreach_testkit import SandboxWarning
 from tests.support import needs_module
 
 from .transcripts import TranscriptCase, cram, markdown, rest
@@ -102,6 +105,8 @@ class Documents(TranscriptCase):
             self.assert_runs(content, "a.rst")
 
     def test_other_blocks_prose_and_skipped_blocks_are_left_alone(self):
+        self.enter(warnings.catch_warnings())
+        warnings.simplefilter("ignore", SandboxWarning)  # It comes for each that isn't marked.
         bad = "$ false"
         for other in [
             *(

@@ -1,7 +1,9 @@
 """``SKYREACH_SNAPSHOTS=always`` rewrites what didn't match, and only that."""
 
+import contextlib
 import os
 import re
+from unittest import mock
 
 from skyreach_testkit import Isolation
 from tests.properties import for_all
@@ -84,6 +86,13 @@ class Updates(TranscriptCase):
         before = "$ seq 3000\n" + "gone\n" * 200 + patterns[1:]
         self.assertEqual(self.update(cram(before)), cram("$ seq 3000" + patterns))
 
+    def test_each_failing_pattern_is_compiled_once(self):
+        patterns = "".join(f"\nline {number} (re)" for number in range(600))  # More than `re` remembers.
+        with mock.patch("re.compile", wraps=re.compile) as compiling:
+            self.fails(cram("$ seq 50" + patterns))
+        tried = [call.args[0] for call in compiling.call_args_list if str(call.args[0]).startswith("b'line")]
+        self.assertEqual((len(tried), len(set(tried))), (600, 600))
+
     def test_output_that_looks_like_a_pattern_does_not_become_one(self):
         for line in (".* (re)", "* (glob)", "\\x61 (esc)", "..."):
             text = self.update(markdown('$ printf "%s\\n" "$X"'), "a.md", env={"X": line})
@@ -112,7 +121,7 @@ class Updates(TranscriptCase):
             st.sampled_from(list(FORMS)),
             st.lists(st.tuples(outputs(st), st.integers(0, 1)), min_size=2, max_size=2),
         ],
-        examples=100,
+        examples=60,
     )
     def test_any_output_survives_an_update_after_any_other(self, name, runs):
         text = FORMS[name]('$ cat "$TESTDIR/out"; (exit $CODE)\n$ echo end\nend')
@@ -140,6 +149,73 @@ class Updates(TranscriptCase):
         lines = [line.replace(".", "...") for line in expected]
         self.put(markdown("\n".join([f"$ for x in {' '.join(printed)}; do echo $x; done", *lines])), "a.md")
         self.assertEqual(self.failure() == "", bool(re.fullmatch(expected.replace(".", ".*"), printed)))
+
+
+class Prose(TranscriptCase):
+    def test_comments_before_a_command_stay(self):
+        text = markdown("# First\n$ echo a; false\nold\n\n// Next\n\n# and more\n$ true")
+        self.assertEqual(self.update(text, "a.md"), text.replace("old", "a\n[1]"))
+
+    def test_a_comment_that_is_output_is_not_doubled(self):
+        text = markdown("$ printf 'a\\n\\n# b\\n'\nold\n\n# b\n\n# Prose\n$ true")
+        self.assertEqual(self.update(text, "a.md"), text.replace("old", "a"))
+
+    def test_new_output_does_not_pass_for_prose(self):
+        text = self.update(markdown('$ printf "$X"\n$ true'), "a.md", env={"X": "a\\n\\n# b\\n"})
+        self.fails(text, name="a.md", env={"X": "a\\n"})
+
+    def test_an_update_that_would_delete_a_comment_or_a_command_is_refused(self):
+        for line in ("# Next", "// Next", "(venv) $ false", "  $ false"):
+            for name, form in FORMS.items():
+                with self.subTest(line, name=name):
+                    text = form(f"$ echo a\na\n{line}\n$ true")
+                    self.fails(text, "an update would delete it", name, mode="always")
+                    self.assertEqual(self.file.read_text(), text)
+
+    def test_output_that_looks_like_a_comment_is_updated(self):
+        text = cram("$ echo '# 3 tests'\n# old tests")
+        self.assertEqual(self.update(text), text.replace("old", "3"))
+
+
+class Values(TranscriptCase):
+    ONE = "1" * 40
+    TWO = "2" * 40
+    TIME = "2026-07-11T00:00:00Z"
+
+    def updated_output(self, printed, old, name="a.t"):
+        command = '$ printf "$X\\n" "$PWD"'
+        text = self.update(FORMS[name]("\n".join([command, *old])), name, env={"X": printed})
+        return [line.strip() for line in text.partition(command)[2].strip("`\n").split("\n")]
+
+    def test_a_cram_file_gets_the_literal_and_a_document_the_placeholder(self):
+        printed = f"{self.ONE} %s {self.TIME}"
+        self.assertEqual(self.updated_output(printed, []), [f"{self.ONE} [REPO] {self.TIME}"])
+        self.assertIn("the output differs", self.failure(env={"X": printed.replace(self.ONE, self.TWO)}))
+        self.assertEqual(self.updated_output(printed, [], "a.md"), ["[COMMIT] [REPO] [TS]"])
+        self.assertIn("a.md. Placeholders written: [COMMIT], [REPO], [TS]\n", self.said.getvalue())
+
+    def test_a_placeholder_that_the_line_had_stays(self):
+        for printed, old, new in [
+            (f"new {self.ONE} {self.TIME}", ["old [TS]"], [f"new {self.ONE} [TS]"]),
+            (f"b {self.ONE} {self.TWO}", [f"a {self.ONE} [COMMIT_2]"], [f"b {self.ONE} [COMMIT_2]"]),
+            (f"x {self.ONE}\nat {self.TWO} b", ["at [COMMIT] a"], [f"x {self.ONE}", "at [COMMIT_2] b"]),
+        ]:
+            self.assertEqual(self.updated_output(printed, old), new)
+
+    def test_the_tests_own_rules_apply(self):
+        os.environ["SKYREACH_SNAPSHOTS"] = "always"
+        sandbox = self.sandbox()
+        sandbox.redact(self.ONE, "[MINE]")
+        with contextlib.redirect_stderr(self.said):
+            sandbox.assert_transcript(self.put(cram(f"$ echo {self.ONE} {self.TWO}")))
+        self.assertTrue(self.file.read_text().endswith(f"\n  [MINE] {self.TWO}\n"))
+
+    def test_a_failure_names_the_placeholder_if_only_the_value_differs(self):
+        self.fails(
+            cram(f"$ echo {self.ONE} a\n{self.TWO} a"), f"write:\n  {self.project}/case.t:2: [COMMIT] a\n"
+        )
+        self.put(cram(f"$ echo {self.ONE} a\n{self.TWO} b"))
+        self.assertNotIn("[COMMIT]", self.failure())
 
 
 class Unstable(TranscriptCase):

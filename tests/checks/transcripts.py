@@ -1,5 +1,7 @@
 """What the tests of transcripts share."""
 
+import contextlib
+import io
 import os
 from unittest import SkipTest, mock
 
@@ -21,6 +23,10 @@ def rest(text):
 class TranscriptCase(ScratchCase):
     """Each transcript is written to ``self.file``, and runs in a new sandbox."""
 
+    def setUp(self):
+        super().setUp()
+        self.said = io.StringIO()  # What the kit announces.
+
     def put(self, content, name="case.t"):
         self.file = self.project / name
         self.file.parent.mkdir(parents=True, exist_ok=True)
@@ -29,9 +35,14 @@ class TranscriptCase(ScratchCase):
 
     def failure(self, mode="no", **settings):
         """Run the file, and return the failure's text, or nothing if it passes."""
-        with mock.patch.dict(os.environ, SKYREACH_SNAPSHOTS=mode), self.new_sandbox(**settings) as sandbox:
+        keywords = {name: settings.pop(name) for name in ("shell", "indent", "languages") if name in settings}
+        with (
+            mock.patch.dict(os.environ, SKYREACH_SNAPSHOTS=mode),
+            contextlib.redirect_stderr(self.said),
+            self.new_sandbox(**settings) as sandbox,
+        ):
             try:
-                sandbox.assert_transcript(self.file)
+                sandbox.assert_transcript(self.file, **keywords)
             except AssertionError as error:
                 return str(error)
             except (ValueError, SkipTest) as error:

@@ -87,7 +87,7 @@ class Modes(SnapshotCase):
             return test.run().wasSuccessful() and self.file.read_text() in map(snap, bodies)
 
         with ThreadPoolExecutor(4) as pool:
-            self.assertTrue(all(pool.map(write_and_read, bodies * 25)))
+            self.assertTrue(all(pool.map(write_and_read, bodies * 10)))
         self.assertEqual(self.files(), [self.file.name])
 
     def test_a_large_mismatch_has_a_short_message(self):

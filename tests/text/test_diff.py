@@ -63,3 +63,8 @@ class Diff(unittest.TestCase):
             shown = lines(old, new)
             self.assertLessEqual(len(shown), 63)
             self.assertIn("left out", shown[-1])
+
+    def test_frequent_lines_after_a_change_are_not_shown_as_changed(self):
+        middle = "".join(f"{number}\n\n" for number in range(200))
+        shown = diff(f"a\n{middle}b\n\n\n", f"A\n{middle}B\n\n\n", "old", "new").split("\n")[2:]
+        self.assertEqual([line for line in shown if line[0] in "+-"], ["-a", "+A", "-b", "+B"])
