@@ -1,6 +1,7 @@
 """What a command tells its interpreter. That ends at the script: the words after it are never looked at."""
 
 import contextlib
+import functools
 import os
 import re
 import sys
@@ -68,7 +69,9 @@ class Invocation:
 
 
 def invocation_of(argv: Sequence[str], family: str = "") -> Invocation:
-    family = family or _family_of(argv)
+    """Without a ``family``, the program's name tells it."""
+    if argv and not family:
+        family = _family_of(argv[0])
     if not family:
         return Invocation()
     syntax = _FAMILIES[family]
@@ -85,9 +88,10 @@ def invocation_of(argv: Sequence[str], family: str = "") -> Invocation:
     return Invocation(family, options)
 
 
-def _family_of(argv: Sequence[str]) -> str:
+@functools.lru_cache(maxsize=256)
+def _family_of(program: str) -> str:
     for family, syntax in _FAMILIES.items():
-        if argv and re.fullmatch(syntax.names, os.path.basename(argv[0])):
+        if re.fullmatch(syntax.names, os.path.basename(program)):
             return family
     return ""
 
@@ -122,7 +126,7 @@ def runs_module_with_this_python(argv: Sequence[str]) -> bool:
 
 def is_python_of_another_environment(program: str) -> bool:
     """A virtual environment's Python is a link to this one, but must find only what is installed there."""
-    if _family_of([program]) != "python":
+    if _family_of(program) != "python":
         return False
     return _virtual_environment_of(program) not in (None, _virtual_environment_of(sys.executable))
 

@@ -45,7 +45,7 @@ class Services(EnvironmentCase):
 
     def test_the_recipe_for_inheriting_nothing(self):
         os.environ["GITHUB_TOKEN"] = "1"
-        box = self.sandbox(env={"*": None, "PATH": os.environ["PATH"]})
+        box = self.sandbox(env={"*": None, "PATH": os.defpath})
         box.assert_exit(
             sh(box, "echo ${GITHUB_TOKEN-none}; ls -d ~/.config"), stdout=f"none\n{box.home}/.config\n"
         )
