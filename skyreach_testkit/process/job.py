@@ -20,6 +20,7 @@ from .streams import Streams
 _START_PATIENCE = 10.0
 _EXIT_PATIENCE = 2.0
 _SETTLE_PATIENCE = 0.1
+_TYPING_PATIENCE = 0.5
 _DRAWING_PATIENCE = 0.5
 
 
@@ -142,11 +143,14 @@ class Job:
         return self.result
 
     def let_settle(self) -> None:
-        """A program that has printed its last words needs a moment to exit. One that is idle gets none."""
+        """Give a program a moment to take its last keys, and to exit if it isn't idle."""
+        deadline = clocks.monotonic() + _TYPING_PATIENCE
+        while self.streams.is_holding_keys and clocks.monotonic() < deadline:
+            time.sleep(0.002)
         deadline = clocks.monotonic() + _SETTLE_PATIENCE
         pid = self.child.pid
         while pid and self.result_if_exited() is None and clocks.monotonic() < deadline:
-            if self.streams.is_holding_keys or tree.is_busy(pid):
+            if tree.is_busy(pid):
                 with self.changed:
                     self.changed.wait(0.002)
             elif not tree.has_exited(pid):

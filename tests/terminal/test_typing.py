@@ -9,6 +9,7 @@ import sys
 from unittest import mock
 
 from skyreach_testkit import run_scribe
+from skyreach_testkit.process import job
 from skyreach_testkit.terminal import activity
 from tests.process.running import needs_proc
 from tests.support import PYTHON
@@ -119,13 +120,14 @@ class Pace(TerminalCase):
 
     def test_each_key_and_what_follows_it_has_a_read_of_its_own_and_no_call_waits_for_that(self):
         process = self.running(READER)
+        process.press("Tab")
         process.send_line("rope")
         process.send_line("")
         process.press("Up", "j")
         process.send("pasted\r")
         process.close_stdin()
         self.box.write("go", "")
-        self.assertEqual(self.reads(process), ["rope", "\r", "\r", "\x1b[A", "j", "pasted\r", "\x04"])
+        self.assertEqual(self.reads(process), ["\t", "rope", "\r", "\r", "\x1b[A", "j", "pasted\r", "\x04"])
 
     @needs_proc
     def test_a_key_waits_while_the_program_works_on_the_last_one(self):
@@ -143,6 +145,22 @@ class Pace(TerminalCase):
         with mock.patch.object(activity, "_LONGEST_REACTION", 1000):  # It isn't given that long again.
             process.press("e", "f")
             self.assertEqual(self.reads(process), list("abcdef"))
+
+    def test_ctrl_c_does_not_wait_for_the_work_that_it_is_to_interrupt(self):
+        self.enter(mock.patch.object(activity, "_LONGEST_REACTION", 1000))
+        self.enter(mock.patch.object(activity, "_is_at_work", return_value=True))
+        code = "import os, tty; tty.setraw(0); print('ready'); print(os.read(0, 9), os.read(0, 9))"
+        process = self.running(code)
+        process.send("work")
+        process.press("Ctrl-C")
+        self.assertIn(r"b'work' b'\x03'", process.wait().text)
+
+    def test_the_end_of_the_block_leaves_time_for_held_keys(self):
+        self.enter(mock.patch.object(job, "_TYPING_PATIENCE", 60))
+        with self.running(READER) as process:
+            process.press("a", "b", "c", "d")
+            self.box.write("go", "")
+        self.assertIn("got a\ngot b\n", process.wait().text)
 
     def test_a_program_that_reads_nothing_gets_ctrl_c_even_behind_a_full_buffer(self):
         code = "import time, tty; tty.setcbreak(0); print('ready'); time.sleep(100)"
