@@ -80,11 +80,7 @@ class Transcript:
         except Malformed as problem:
             raise ValueError(f"{self.where(problem.index)}: {problem}") from None
         if not self.steps:
-            place = f"after {indent} spaces"
-            if self.is_document:
-                place = f"in a {one_line(' or '.join(filter(None, languages)))} block that isn't skipped"
-            problem_text = f"{one_line(path)} has no command: write '$ ' and one {place}, in UTF-8"
-            raise ValueError(f"{problem_text}\n{self.doubt.message}" if self.doubt else problem_text)
+            raise ValueError(self._lack_of_commands())
 
     def where(self, index: int) -> str:
         return f"{one_line(self.path)}:{index + 1}"
@@ -165,11 +161,11 @@ class Transcript:
         """None for a document's block without a command. One may indent all of its content."""
         if not self.is_document:
             return block.indent
-        for index in block.body:
-            text = unindented(self.lines[index], block.indent)
-            if text.lstrip().startswith(b"$ "):
-                return block.indent + indent_of(text)
-        return None
+        texts = [unindented(self.lines[index], block.indent) for index in block.body]
+        first = next((text for text in texts if text.strip() and not is_comment(text)), b"")
+        if first.lstrip().startswith(b"$ "):
+            return block.indent + indent_of(first)
+        return block.indent if any(text.startswith(b"$ ") for text in texts) else None
 
     def _cure_for_stray(self, text: bytes) -> str:
         if self.is_document:
@@ -181,6 +177,16 @@ class Transcript:
                 f"indent commands by {self._indent} spaces, or set transcript_indent (or indent=) to {found}"
             )
         return f"indent no comment, and keep the {self._indent} spaces of an empty line of output"
+
+    def _lack_of_commands(self) -> str:
+        place = f"after {self._indent} spaces"
+        if self.is_document:
+            names = " or ".join(language or "unlabelled" for language in self._languages)
+            place = f"in a {one_line(names)} block that isn't skipped"
+        message = f"{one_line(self.path)} has no command: write '$ ' and one {place}, in UTF-8"
+        if b"\r" in self.lines[0]:
+            message += ", with LF or CRLF at the ends of lines"
+        return f"{message}\n{self.doubt.message}" if self.doubt else message
 
     def _doubt(self, left_out: list[int], idle_marks: list[int]) -> Doubt | None:
         parts = []

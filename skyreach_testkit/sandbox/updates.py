@@ -30,7 +30,8 @@ class Updates:
         self._verdict = verdict
         self._project = project
         self._changes: dict[str, _Change] = {}
-        self._is_watching = False
+        # Before the stubs add theirs: what an earlier source has just handed over can't be asked for.
+        verdict.add_source(self._undo_if_failing)
 
     def without_secrets(self, text: str) -> str:
         """For a failure's diff, which may end up in a public log."""
@@ -61,9 +62,6 @@ class Updates:
         except Protected as refusal:
             return str(refusal)
         self._changes.setdefault(path, _Change(before, data)).after = data
-        if not self._is_watching:
-            self._is_watching = True
-            self._verdict.add_source(self._undo_if_failing)
         names = ", ".join(map(one_line, first_few(sorted(placeholders))))
         announce(f"Updated {one_line(path)}. Placeholders written: {names or 'none'}")
         return ""

@@ -105,7 +105,12 @@ class Accounting(TranscriptCase):
                 *(MD.replace("console", info) for info in ("shell-session", "sh", "")),
                 *("    $ false\n", "Run\n$ false\n", "> Run\n>\n> $ false\n", "- Run\n\n  $ false\n"),
                 *(f"<!--\n{MD}-->\n", nested(f"<!--\n{MD}-->", "> ", "> "), nested(f"<!--\n{MD}-->", "- ")),
-                *(markdown("(venv) $ false"), markdown("(.venv)$ false"), "<pre>\n\n$ false\n</pre>\n"),
+                *(
+                    markdown("(venv) $ false"),
+                    markdown("(.venv)$ false"),
+                    "<pre>\n\n$ false\n</pre>\n",
+                    markdown("Usage:\n  $ false"),
+                ),
             ],
             "a.rst": [
                 *(RST.replace("console", "sh"), "Run\nit::\n\n   $ false\n", "- $ false\n"),

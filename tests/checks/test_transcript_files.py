@@ -136,6 +136,7 @@ class Documents(TranscriptCase):
             ("", "a.t", "a.t has no command"),
             (cram(self.RUNS).encode("utf-16"), "a.t", "a.t has no command"),
             (f"<!-- skyreach: skip -->\n{markdown(self.RUNS)}", "a.md", "a.md has no command"),
+            ("Text\r  $ true\r", "a.t", "with LF or CRLF at the ends of lines"),
             ("Text\n", "a.rst", "a.rst has no command"),
             (cram(self.RUNS), "a.txt", "a.txt is not a transcript"),
             ("\n```console\n$ true\n", "a.md", "a.md:2: this block is never closed"),

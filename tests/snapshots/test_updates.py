@@ -63,6 +63,16 @@ class Updates(SnapshotCase):
         self.assertEqual(self.attempt(body, "always").count("was taken back"), 3)
         self.assert_nothing_written()
 
+    def test_so_it_does_for_an_earlier_stub_and_in_a_with_block(self):
+        def body(test):
+            with test.assertRaisesRegex(AssertionError, "was taken back"), self.new_sandbox() as sandbox:
+                sandbox.stub("gh")
+                sandbox.assert_transcript(self.transcript)
+                sandbox.run(["gh", "list"])
+
+        self.assertEqual(self.attempt(body, "always"), "")
+        self.assert_nothing_written()
+
     def test_an_edit_since_the_update_is_not_taken_back(self):
         def body(test):
             test.assertTranscript("a.t")
