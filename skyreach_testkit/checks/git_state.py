@@ -40,10 +40,9 @@ class GitChange(NamedTuple):
     words: str
 
 
-def looks_like_git_folder(path: str) -> bool:
-    """A ``.git``, a bare repository, or what a linked work tree has of its own."""
-    has_storage = os.path.isdir(f"{path}/objects") or os.path.isfile(f"{path}/commondir")
-    return has_storage and os.path.isfile(f"{path}/HEAD")
+def has_git_storage(folder: str) -> bool:
+    """With a HEAD, that makes it a ``.git``, a bare repository, or what a linked work tree has of its own."""
+    return os.path.isdir(f"{folder}/objects") or os.path.isfile(f"{folder}/commondir")
 
 
 def read_state(git_folder: str, run_git: RunGit) -> GitState | None:
@@ -59,11 +58,11 @@ def read_state(git_folder: str, run_git: RunGit) -> GitState | None:
     refs = git("for-each-ref", "--format=%(refname) %(if)%(symref)%(then)%(symref)%(else)%(objectname)%(end)")
     staged = git("ls-files", "--stage", "-v", "-z")
     config = git("config", "--local", "--list", "-z")
-    if head is None or refs is None or staged is None or config is None:
-        return None
-    targets = dict(line.split(" ") for line in refs.split("\n") if line)
+    targets = dict(line.split(" ") for line in (refs or "").split("\n") if line)
     stashes = git("rev-list", "--walk-reflogs", "refs/stash") if targets.pop("refs/stash", None) else ""
-    return GitState(head.strip(), targets, (stashes or "").split(), _staged(staged), _config(config))
+    if head is None or refs is None or staged is None or config is None or stashes is None:
+        return None
+    return GitState(head.strip(), targets, stashes.split(), _staged(staged), _config(config))
 
 
 def _staged(listing: str) -> dict[str, list[str]]:

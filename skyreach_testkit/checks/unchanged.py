@@ -84,12 +84,11 @@ class NoChanges:
         modes = {disk.name_in_repo(name): mode for name, mode in _modes(place.repo)}
         modes.update({disk.HOME + name: mode for name, mode in _modes(place.home)})
         repositories = {}
-        for name in modes:
-            folder = disk.absolute(place, name.removesuffix("HEAD")).rstrip("/")
-            is_head = f"/{name}".endswith("/HEAD") and git_state.looks_like_git_folder(folder)
+        for name in (name.removesuffix("HEAD") for name in modes if os.path.basename(name) == "HEAD"):
+            folder = disk.absolute(place, name).rstrip("/")
             # One that git can't read is compared file by file.
-            if is_head and (state := git_state.read_state(folder, self._run_git)):
-                repositories[name.removesuffix("HEAD")] = state
+            if git_state.has_git_storage(folder) and (state := git_state.read_state(folder, self._run_git)):
+                repositories[name] = state
         files = disk.scan_sandbox(place, ["**"], [*self._ignore, *_GIT_OBJECTS], with_home=True)
         return _State(files, modes, repositories)
 

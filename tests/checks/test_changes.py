@@ -131,6 +131,12 @@ class AssertChanges(LiveCase):
 
 
 class WithGit(LiveCase):
+    def test_a_wide_glob_does_not_reach_into_git(self):
+        with self.assertChanges(created=["**"]) as changes:
+            for name in (".git/hooks/one", "two"):
+                self.sandbox.write(name, "")
+        self.assertEqual(changes.created, [self.repo / "two"])
+
     @needs_program("git")
     def test_the_kits_own_setup_and_a_commit_change_nothing(self):
         def body(test):

@@ -51,6 +51,8 @@ CHANGES = [
     ("", "rm -r .git", "deleted or damaged the git repository .git/"),
     ("", "echo '[' >> .git/config", "deleted or damaged the git repository .git/"),
     ("echo '[' >> .git/config", "touch .git/refs/heads/x", "created .git/refs/heads/x"),
+    ("git commit --allow-empty -m x", "echo ref: refs/heads/.. > .git/HEAD", "deleted or damaged .*"),
+    ("", "touch 1 2 3 4 5; echo text > 6", "created 1\n.*created 6"),
     ("git init --bare ~/r.git", "git push ~/r.git main", "git, in ~/r.git/: new branch main"),
     ("git clone . copy", "git -C copy tag v1", "git, in copy/.git/: new tag v1"),
     (
@@ -63,6 +65,7 @@ NO_CHANGES = [
     ("git tag v1; git commit --allow-empty -m x", "git gc --prune=now; git reflog expire --all --expire=now"),
     ("", "touch a.txt; git status; git update-index --index-version 4; git reset"),
     ("", "git tag v1; git tag -d v1; git config a.b c; git config --unset a.b; git commit --dry-run || :"),
+    ("echo 2 > a.txt; git stash", "git gc"),
     ("", "git fetch . main; git commit-graph write --reachable; git update-server-info"),
     ("git clone --bare . r.git", "git -C r.git gc; git push --dry-run r.git main:other"),
     ("", 'cp a.txt "$TMPDIR/a"; mv "$TMPDIR/a" a.txt; touch "$TMPDIR/scratch"; mkdir -p ~/.config'),
