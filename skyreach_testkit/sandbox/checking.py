@@ -135,9 +135,10 @@ class Checking(Face):
         :param path: The file. A relative path starts at the test's folder.
         :param shell: The shell that runs them: a name or a path, found as a program is.
         :param indent: The spaces before each command and its output in a ``.t`` file.
-        :param languages: The languages of the blocks that run in a document.
+        :param languages: The languages of the blocks that run in a document. ``""`` stands for none.
         :raises AssertionError: With a diff, if the output differs.
         :raises ValueError: If the file has no command, or can't be read as a transcript.
+        :raises SandboxWarning: As a warning, if a line looks like a command but doesn't run.
         """
         from .transcripts import check_transcript  # Only now, so that other tests don't pay for it.
 

@@ -45,7 +45,7 @@ class _Series:
     test: Origin
     labels: Labels
     names: Names
-    former_names: Names  # As version 0.1 spelled them.
+    former_names: Names  # As an earlier version spelled them.
 
 
 class Snapshots:
@@ -182,8 +182,12 @@ class Snapshots:
 
 def _labels_of_a_block(title: str | None) -> Labels:
     """For a ``with Sandbox()``: pytest's parameters, if any, and the title."""
-    _, _, ids = runners.node_parts(runners.running_node())
-    labels = [Label(str(text), str(text)) for text in (*ids, title or "sandbox")]
+    node = runners.running_node()
+    _, _, numbered_ids = runners.node_parts(node)
+    _, _, ids = runners.node_parts(runners.without_repetition(node, runners.running_item()))
+    name = str(title or "sandbox")
+    # Version 0.2 stored a snapshot for each repetition.
+    labels = [Label("".join(ids), former="".join(numbered_ids)), Label(name, former=name)]
     return lambda: labels
 
 

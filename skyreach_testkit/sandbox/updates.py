@@ -30,8 +30,7 @@ class Updates:
         self._verdict = verdict
         self._project = project
         self._changes: dict[str, _Change] = {}
-        # Before the stubs add theirs: what an earlier source has just handed over can't be asked for.
-        verdict.add_source(self._undo_if_failing)
+        verdict.on_problem(self._take_back)
 
     def without_secrets(self, text: str) -> str:
         """For a failure's diff, which may end up in a public log."""
@@ -66,15 +65,9 @@ class Updates:
         announce(f"Updated {one_line(path)}. Placeholders written: {names or 'none'}")
         return ""
 
-    def _undo_if_failing(self) -> str:
-        """The verdict calls this whenever it looks for problems, and last at the test's end."""
+    def _take_back(self) -> str:
         changes = self._changes
-        if not changes:
-            return ""
-        self._changes = {}  # The question below leads back here.
-        if not self._verdict.has_problems():
-            self._changes = changes
-            return ""
+        self._changes = {}
         return "\n".join(_undo(path, change) for path, change in changes.items())
 
 

@@ -30,6 +30,7 @@ class Verdict:
         self._settings = settings
         self._problems: list[str] = []
         self._sources: list[Callable[[], str]] = []
+        self._reactions: list[Callable[[], str]] = []
         self._questions: list[_Question] = []
         self._has_failed = False
         self._is_closed = False
@@ -55,6 +56,10 @@ class Verdict:
         """For problems that arise in other threads."""
         self._sources.append(take_problems)
 
+    def on_problem(self, react: Callable[[], str]) -> None:
+        """This is called when problems are handed over, and what it says follows them."""
+        self._reactions.append(react)
+
     def warn_at_end(self, complaint: Callable[[], str]) -> None:
         """If the test would pass, what this then says is a warning for the present line."""
         self._questions.append(_Question(self._line(), complaint, is_required=False))
@@ -72,6 +77,8 @@ class Verdict:
         self.has_problems()
         problems = self._problems
         self._problems = []
+        if problems:
+            problems += filter(None, [react() for react in self._reactions])
         return "\n\n".join(problems)
 
     def conclude(self) -> None:

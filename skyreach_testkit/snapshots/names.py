@@ -12,7 +12,7 @@ PENDING_SUFFIX = ".snap.new"
 
 
 class Label(NamedTuple):
-    """A part of a name. A file that version 0.1 stored under the ``former`` one is still found."""
+    """A part of a name. A file that an earlier version stored under the ``former`` one is still found."""
 
     text: str
     former: str
