@@ -324,8 +324,11 @@ class Tsx(CacheCase):
             box.run(["tsx", self.main], check=True)
             self.output("tsx", "cli/main.ts")
 
-        for _ in range(2):
-            self.report_of_failure(two)
+        self.report_of_failure(two)
+        # A quick stand-in shows as well that the next two take those folders, and start no others.
+        folder = '"$TMPDIR"/' + self.entries()[0].parent.stem
+        self.write("node_modules/.bin/tsx", f"#!/bin/sh\nmkdir -p {folder}; echo 1 > {folder}/1-ab")
+        self.report_of_failure(two)
         self.assertEqual(len({path.parent for path in self.entries()}), 2)
         self.assertEqual(list(self.base.glob("suite/*.kit/tmp/*/*")), [])
 
