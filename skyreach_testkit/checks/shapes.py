@@ -5,7 +5,7 @@ import itertools
 import re
 import types
 import typing
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..text.display import brief, first_few, indented, one_line
@@ -19,18 +19,26 @@ _SPARE_TRIES = 200_000
 _LONG_ATTEMPT = 8
 
 
-def check_shape(value: object, shape: object, failure: type[BaseException]) -> None:
+def check_shape(
+    value: object, shape: object, failure: type[BaseException], warn: Callable[[str], None]
+) -> None:
+    doubts: list[str] = []
     refuse_excess(shape, "the shape")
     try:
-        problems = first_few(list(mismatches(value, shape)))
+        problems = first_few(list(mismatches(value, shape, doubts)))
     except RecursionError:
         raise ValueError("the shape contains itself: check the data in parts") from None
     if problems:
         raise failure(f"the data doesn't have the expected shape\n{indented(problems)}")
+    if doubts:
+        warn(doubts[0])
 
 
-def mismatches(value: Any, shape: Any, path: str = "") -> Iterator[str]:
-    """Yield a line for each place where the value departs from the shape."""
+def mismatches(value: Any, shape: Any, doubts: list[str], path: str = "") -> Iterator[str]:
+    """Yield a line for each place where the value departs from the shape.
+
+    ``doubts`` gets a warning for each predicate that was satisfied, but probably by mistake.
+    """
     where = path or "the value"
     if isinstance(shape, Mapping):
         if not isinstance(value, Mapping):
@@ -39,16 +47,16 @@ def mismatches(value: Any, shape: Any, path: str = "") -> Iterator[str]:
         for key, inner in shape.items():
             below = f"{path}.{one_line(key)}" if path else one_line(key)
             if key in value:
-                yield from mismatches(value[key], inner, below)
+                yield from mismatches(value[key], inner, doubts, below)
             else:
                 yield f"{below}: missing; the keys there are {brief(list(value))}"
     elif isinstance(shape, (list, tuple)):
-        yield from _list_mismatches(value, shape, path)
-    elif wanted := _unmet(value, shape):
+        yield from _list_mismatches(value, shape, doubts, path)
+    elif wanted := _unmet(value, shape, doubts):
         yield f"{where}: expected {wanted}, got {brief(value)}"
 
 
-def _list_mismatches(items: Any, shape: Sequence[Any], path: str) -> Iterator[str]:
+def _list_mismatches(items: Any, shape: Sequence[Any], doubts: list[str], path: str) -> Iterator[str]:
     where = path or "the value"
     has_gaps = any(inner is ... for inner in shape)
     wanted = "a list" if has_gaps else f"a list of {len(shape)}"
@@ -57,11 +65,11 @@ def _list_mismatches(items: Any, shape: Sequence[Any], path: str) -> Iterator[st
         return
     if not has_gaps and len(items) == len(shape):
         for index, (item, inner) in enumerate(zip(items, shape, strict=True)):
-            yield from mismatches(item, inner, f"{path}[{index}]")
+            yield from mismatches(item, inner, doubts, f"{path}[{index}]")
         return
     if not has_gaps:
         yield f"{where}: expected {wanted}, got {len(items)}: {brief(items)}"
-    stuck = _Search(items, shape, where).first_stuck()
+    stuck = _Search(items, shape, doubts, where).first_stuck()
     if stuck is None:
         return
     inner = shape[stuck.item]
@@ -73,7 +81,7 @@ def _list_mismatches(items: Any, shape: Sequence[Any], path: str) -> Iterator[st
     left = len(items) - stuck.place
     has_one_place = left == 1 if stuck.could_be_later else left > 0
     if has_one_place and isinstance(inner, (Mapping, list, tuple)):
-        yield from mismatches(items[stuck.place], inner, f"{path}[{stuck.place}]")
+        yield from mismatches(items[stuck.place], inner, doubts, f"{path}[{stuck.place}]")
 
 
 class _Stuck(NamedTuple):
@@ -87,7 +95,8 @@ class _Stuck(NamedTuple):
 class _Search:
     """Each run between two ``...`` takes its earliest place. No later one could help, so none is tried."""
 
-    def __init__(self, items: Sequence[Any], shape: Sequence[Any], where: str) -> None:
+    def __init__(self, items: Sequence[Any], shape: Sequence[Any], doubts: list[str], where: str) -> None:
+        self._doubts = doubts
         self._items = items
         self._shape = shape
         self._where = where
@@ -142,37 +151,48 @@ class _Search:
             raise ValueError(
                 f"{self._where}: the items between two ... nearly match in too many places: write fewer"
             )
-        return place < len(self._items) and not any(mismatches(self._items[place], self._shape[index]))
+        return place < len(self._items) and not any(
+            mismatches(self._items[place], self._shape[index], self._doubts)
+        )
 
 
-def _unmet(value: Any, leaf: Any) -> str:
+def _unmet(value: Any, leaf: Any, doubts: list[str]) -> str:
     """Describe the leaf if the value doesn't satisfy it."""
     if typing.get_origin(leaf) in (typing.Union, types.UnionType):
-        return str(leaf) if all(_unmet(value, option) for option in typing.get_args(leaf)) else ""
+        return str(leaf) if all(_unmet(value, option, doubts) for option in typing.get_args(leaf)) else ""
     if typing.get_origin(leaf) is not None:
         # It is callable, and would pass for a predicate that any non-empty value satisfies.
         raise TypeError(f"a shape can't check {leaf}: use the bare type, a list of shapes, or a predicate")
     if isinstance(leaf, typing.NewType):
         # It is callable too, and returns whatever it is given.
-        return _unmet(value, leaf.__supertype__)
+        return _unmet(value, leaf.__supertype__, doubts)
     if isinstance(leaf, type):
         fits = isinstance(value, leaf) and not (isinstance(value, bool) and leaf is int)
         return "" if fits else f"a value of type {leaf.__name__}"
     if isinstance(leaf, re.Pattern):
         return "" if isinstance(value, str) and leaf.search(value) else f"text that matches {leaf.pattern!r}"
     if callable(leaf):
-        wanted = f"a value that satisfies {getattr(leaf, '__name__', leaf)}"
-        try:
-            answer = leaf(value)
-            is_met = bool(answer)
-        except Exception as error:
-            return f"{wanted} (it raised {brief(error)})"
-        refuse_unfinished(answer, leaf)
-        if inspect.isroutine(answer) and getattr(answer, "__self__", ...) is value:
-            raise TypeError(
-                f"a predicate returned the method {answer.__name__}, which is true for any value: "
-                f"call it, as in value.{answer.__name__}()"
-            )
-        return "" if is_met else wanted
+        return _unsatisfied(value, leaf, doubts)
     is_other_kind = isinstance(leaf, (int, float)) and isinstance(leaf, bool) != isinstance(value, bool)
     return brief(leaf) if is_other_kind or leaf != value else ""
+
+
+def _unsatisfied(value: Any, predicate: Callable[[Any], object], doubts: list[str]) -> str:
+    name = getattr(predicate, "__name__", predicate)
+    try:
+        answer = predicate(value)
+        is_met = bool(answer)
+    except Exception as error:
+        return f"a value that satisfies {name} (it raised {brief(error)})"
+    refuse_unfinished(answer, predicate)
+    if inspect.isroutine(answer) and getattr(answer, "__self__", ...) is value:
+        raise TypeError(
+            f"a predicate returned the method {answer.__name__}, which is true for any value: "
+            f"call it, as in value.{answer.__name__}()"
+        )
+    if isinstance(answer, (list, tuple, set)) and any(item is False for item in answer):
+        doubts.append(
+            f"the predicate {name} returned {brief(answer)}, which is true because it isn't empty: "
+            "wrap that in all(...) or any(...)"
+        )
+    return "" if is_met else f"a value that satisfies {name}"

@@ -3,7 +3,7 @@
 import contextlib
 import os
 
-from ..record.format import BUILD_REASON, RECORD
+from ..record.format import BUILD_REASON, RECORD, Record
 from ..record.reader import read_record
 from ..storage import base, naming
 from ..storage.place import Place
@@ -48,6 +48,11 @@ def is_build(place: Place) -> bool:
     # A suite folder's name may have been shortened, and given an ending after a dash.
     stem, _, _ = place.suite.partition("-")
     return naming.BUILDS.startswith(stem) and read_record(place).keep_reason == BUILD_REASON
+
+
+def outcome_of(record: Record) -> str:
+    """A build's record says that it passed, and names the test that first asked for it, but it is no test."""
+    return "build" if record.keep_reason == BUILD_REASON else record.outcome
 
 
 def age_in_seconds(place: Place) -> float:

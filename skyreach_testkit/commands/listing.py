@@ -8,7 +8,7 @@ from ..record.reader import FoundRecord, read_record
 from ..storage.place import Place
 from ..text.display import one_line
 from .common import base_of, full_name, readable_age, readable_size
-from .kept import age_in_seconds, kept_places, size_in_bytes
+from .kept import age_in_seconds, kept_places, outcome_of, size_in_bytes
 
 
 class _Kept(NamedTuple):
@@ -39,7 +39,7 @@ def _as_data(kept: _Kept) -> dict[str, object]:
         "name": full_name(kept.place),
         "path": kept.place.repo,
         "test": kept.record.test or None,
-        "outcome": kept.record.outcome,
+        "outcome": outcome_of(kept.record),
         "age_seconds": round(age_in_seconds(kept.place), 3),
         "size_bytes": kept.size,
         "problem": kept.record.problem or None,
@@ -51,7 +51,14 @@ def _print_table(found: list[_Kept]) -> None:
     for place, record, size in found:
         age = readable_age(age_in_seconds(place))
         rows.append(
-            (full_name(place), record.test or "?", record.outcome, age, readable_size(size), record.problem)
+            (
+                full_name(place),
+                record.test or "?",
+                outcome_of(record),
+                age,
+                readable_size(size),
+                record.problem,
+            )
         )
     cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

@@ -14,7 +14,7 @@ from ..sandbox.origin import rerun_command
 from ..storage.place import Place
 from ..text.display import counted, first_few, indented, one_line, quote, visible
 from .common import Relocation, chosen_place, readable_age
-from .kept import age_in_seconds
+from .kept import age_in_seconds, outcome_of
 
 # How a command's part of the log ends in a record that has no ``last_line``. It must never change.
 _OLD_LAST_LINE = re.compile(r"\[.* after [0-9.]+ s\]")
@@ -38,7 +38,7 @@ def _summary(place: Place, record: FoundRecord) -> list[str]:
     lines = [f"Sandbox: {place.repo}"]
     if record.test:
         lines.append(f"Test:    {record.test}")
-    lines.append(f"Outcome: {record.outcome}, {readable_age(age_in_seconds(place))} ago")
+    lines.append(f"Outcome: {outcome_of(record)}, {readable_age(age_in_seconds(place))} ago")
     if record.keep_reason:
         lines.append(f"Kept:    {record.keep_reason}")
     if record.problem:
@@ -70,7 +70,7 @@ def _print_reruns(place: Place, record: Record) -> None:
         print(f"\nRerun the test{gaps}:\n  {_rerun_test(record, moved)}")
     if record.commands:
         last = record.commands[-1]
-        gaps = _in_brackets(_gaps(last))
+        gaps = _in_brackets(_gaps(last, record))
         print(f"\nRerun its last command in this sandbox{gaps}:\n  {_rerun_last(place, last, moved)}")
 
 
@@ -166,7 +166,7 @@ def _replacements(words: list[str]) -> list[str]:
     return [f"replace {name} with its value" for name in stand_ins(" ".join(words))]
 
 
-def _gaps(command: Command) -> list[str]:
+def _gaps(command: Command, record: Record) -> list[str]:
     """What the line lacks. It goes in the heading, since zsh takes a pasted comment for arguments."""
     text = _pasteable_input(command)
     gaps = []
@@ -175,6 +175,8 @@ def _gaps(command: Command) -> list[str]:
     gaps += _replacements([command.cwd, *command.args[1:], text])
     if command.input_size and not text:
         gaps.append(f"its {counted(command.input_size, 'byte')} of input can't be repeated")
+    if record.builds:
+        gaps.append("it uses the kept build, so a fix shows only when you rerun the test")
     gaps.append("without isolation")
     return gaps
 

@@ -75,7 +75,7 @@ class Assertions(attributes.Attributes):
     @with_details_of(Sandbox.assert_shape)
     def assertShape(self, value: object, shape: object) -> None:
         """Check the keys that a mapping names, each item of a list, and the leaves."""
-        check_shape(value, shape, self.failureException)
+        check_shape(value, shape, self.failureException, functools.partial(attributes.warn, self))
 
     @with_details_of(Sandbox.assert_snapshot)
     def assertSnapshot(

@@ -1,6 +1,8 @@
 """Names on the commands' ``PATH`` that stand for an entry. Each is a small script."""
 
+import contextlib
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypeAlias
 
@@ -44,13 +46,37 @@ class AliasFolder:
             if self._written.get(name) != argv:
                 self._write(name, argv)
 
+    def withhold_secrets(self, hide: Callable[[list[str]], list[str]]) -> None:
+        """For a sandbox that may be kept. ``hide`` puts ``[$NAME]`` in the place of each secret."""
+        for name, argv in self._written.items():
+            hidden = hide(argv)
+            if hidden != argv:
+                with contextlib.suppress(OSError):
+                    os.unlink(f"{self.path}/{name}")  # First, so that a full disk can't keep it there.
+                    self._write_script(name, argv, " ".join(map(_with_variables, hidden)))
+
     def _write(self, name: str, argv: list[str]) -> None:
+        self._write_script(name, argv, quote(*argv))
+        self._written[name] = argv
+        self.exists = True
+
+    def _write_script(self, name: str, argv: list[str], command: str) -> None:
         script = "#!/bin/sh\n"
         if runs_module_with_this_python(argv):
             script += f'export PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}"{quote(self._packages())}\n'
-        script += f'exec {quote(*argv)} "$@"\n'
+        script += f'exec {command} "$@"\n'
         os.makedirs(self.path, exist_ok=True)
         replace_file(f"{self.path}/{name}", os.fsencode(script), 0o755)
         require_executable(f"{self.path}/{name}")
-        self._written[name] = argv
-        self.exists = True
+
+
+def _with_variables(word: str) -> str:
+    """Quoted for a shell, which reads each ``[$NAME]`` from that variable, and stops if that isn't set."""
+    quoted = ""
+    for piece in re.split(r"(\[\$[A-Za-z_][A-Za-z0-9_]*\])", word):
+        stand_in = re.fullmatch(r"\[\$([A-Za-z_][A-Za-z0-9_]*)\]", piece)
+        if stand_in:
+            quoted += f'"${{{stand_in[1]}:?export it first, since the kit stores no secret}}"'
+        elif piece:
+            quoted += quote(piece)
+    return quoted or quote("")

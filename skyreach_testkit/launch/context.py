@@ -109,7 +109,7 @@ class Context:
         self.sockets = place.make_socket_folder() or self.tmp
         self._place = place
         self._tool_folders = lookup.tool_folders(project)
-        self._aliases = AliasFolder(f"{self.private}/aliases", self._packages)
+        self.aliases = AliasFolder(f"{self.private}/aliases", self._packages)
         inheritance = Inheritance(watch.at_opening, start_folder, (project, place.base), self._listable)
         self._environment = Environment(watch, inheritance, self._existing_tool_folders)
         self._home = Home(place.home, home_in(watch.at_opening))
@@ -159,8 +159,8 @@ class Context:
         if os.path.dirname(argv[0]) != stubs:
             lookup.require_script(argv[: len(start)], cwd, self.project, path)
 
-        if self._aliases.exists:
-            path = variables["PATH"] = joined(self._listable(self._aliases.path), path)
+        if self.aliases.exists:
+            path = variables["PATH"] = joined(self._listable(self.aliases.path), path)
         if stubs:
             variables["PATH"] = joined(self._listable(stubs), path)
         if not imports_project or is_python_of_another_environment(argv[0]):
@@ -191,8 +191,8 @@ class Context:
     def search_path(self, path: str) -> list[str]:
         """Where the kit looks for a program, after the stubs."""
         folders = [*self._tool_folders, *path.split(os.pathsep)]
-        if self._aliases.exists:
-            folders.insert(0, self._aliases.path)
+        if self.aliases.exists:
+            folders.insert(0, self.aliases.path)
         return folders
 
     def parent_environment(self) -> dict[str, str]:
@@ -255,7 +255,7 @@ class Context:
                     folders.insert(0, stubs)
                 argv[0] = lookup.find_program(argv[0], folders, self.repo, self.project)
             commands[name] = argv
-        self._aliases.install(commands)
+        self.aliases.install(commands)
         return list(commands.values())
 
     def _existing_tool_folders(self) -> list[str]:

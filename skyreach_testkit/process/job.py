@@ -184,10 +184,6 @@ class Job:
         printed = self.streams.output.within_limit()
         is_typed = wiring.tty and wiring.input is None
         stdin = b"".join(self.streams.sent) if wiring.input is None else wiring.input
-        if is_typed and "stdout" not in wiring.on_terminal:
-            stdin = (
-                b""  # It may be a password, and the record stores it unless ``CommandDetails.tty`` is true.
-            )
         details = CommandDetails(
             self.launch.command_line,
             stdin,

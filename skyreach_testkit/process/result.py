@@ -6,8 +6,8 @@ import functools
 import re
 import signal
 import subprocess
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..terminal.pty import View
@@ -43,12 +43,8 @@ class CommandDetails:
     stderr_is_merged: bool = False  # It went to the place of stdout, so its own field is empty.
     is_typed: bool = False  # Then ``stdin`` may be a password, and the terminal has echoed what isn't.
     only_on_terminal: bytes = b""  # The terminal's output, if neither stdout nor stderr holds it.
+    abridged: list[str] = field(default_factory=list)  # Each ``transcript_without`` that was made.
     silence: float | None = None  # Seconds since its last output, when it was ended or this was noted.
-
-    @property
-    def tty(self) -> bool:
-        """Whether ``stdout`` holds a terminal's output."""
-        return "stdout" in self.on_terminal
 
     def line_end(self, stream_name: str) -> str:
         return "\r\n" if stream_name in self.on_terminal else "\n"
@@ -219,7 +215,14 @@ class CommandResult(subprocess.CompletedProcess[str]):
         return f"<CommandResult of {command}: {_status(self)}>"
 
 
-def transcript_body(result: CommandResult, lines: int) -> str:
+def transcript_without(result: CommandResult, shown_streams: Collection[str]) -> str:
+    """For a failure that has just shown these streams. The report then knows not to repeat the command."""
+    transcript = f"{result._details.command_line}\n{transcript_body(result, SHOWN_LINES, shown_streams)}"
+    result._details.abridged.append(transcript)
+    return transcript
+
+
+def transcript_body(result: CommandResult, lines: int, shown_streams: Collection[str] = ()) -> str:
     """Everything below the command line, with each stream cut to that many lines at each end."""
     about = result._details
     streams = [] if about.is_typed else [("stdin", about.stdin)]
@@ -229,7 +232,12 @@ def transcript_body(result: CommandResult, lines: int) -> str:
         streams.append(("stderr", result.stderr_bytes))
     if about.view:
         streams.append(("terminal", about.view.text.encode()))
-    parts = [f"[{name}]\n" + clip(data, lines).removesuffix("\n") for name, data in streams if data]
+    parts = []
+    for name, data in streams:
+        if data and name in shown_streams:
+            parts.append(f"[{name} is shown above]")
+        elif data:
+            parts.append(f"[{name}]\n" + clip(data, lines).removesuffix("\n"))
     if about.view:
         parts += _screens(about.view, lines)
     return "\n".join([*parts, *about.notes, f"[{_status(result)} after {result.duration:.2f} s]"])

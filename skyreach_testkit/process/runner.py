@@ -96,8 +96,6 @@ class Runner:
         self._left_behind |= job.left_behind
         if job.left_group is not None:
             self._left_groups.append(job.left_group)
-        job.streams.stdout.clear()
-        job.streams.stderr.clear()
         if job.streams.held_open:
             self._leftovers.append(LeftoverOutput(job.streams, job.launch.command_line))
         else:

@@ -54,14 +54,6 @@ class Streams:
             self._stdin.close_when_sent()
 
     @property
-    def stdout(self) -> bytearray:
-        return self.output.kept["stdout"]
-
-    @property
-    def stderr(self) -> bytearray:
-        return self.output.kept["stderr"]
-
-    @property
     def held_open(self) -> bool:
         return bool(self._outputs)
 

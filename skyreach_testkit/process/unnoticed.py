@@ -7,7 +7,7 @@ from ..text.display import clip
 from .result import CommandResult, status_of
 
 _SHOWN_LINES = 10
-_CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP)
+CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP)
 REQUESTS_TO_END = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGKILL)
 
 
@@ -27,7 +27,7 @@ def unnoticed_exit(result: CommandResult, sent_signals: Collection[int], may_hav
     if not code or -code in sent_signals or (may_have_been_killed and -code in REQUESTS_TO_END):
         return ""
     was_asked_to_end = result._details.ending or any(number in REQUESTS_TO_END for number in sent_signals)
-    if was_asked_to_end and -code not in _CRASHES:
+    if was_asked_to_end and -code not in CRASHES:
         return ""
     return (
         "a spawned program failed by itself, and the test never called wait() or poll():\n"

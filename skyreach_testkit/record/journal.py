@@ -2,15 +2,15 @@
 
 import contextlib
 import os
-import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..launch.context import Launch
-from ..process.result import SHOWN_LINES, CommandResult, Ending, transcript_body
+from ..process.result import SHOWN_LINES, CommandResult, transcript_body
 from ..storage.place import Place
 from ..system.writing import write_file
 from ..text.display import clip, command_line
+from . import suspicion
 from .format import OUTCOME_MARK, Command, Record
 from .log import LogFile
 from .recent import RecentCommands
@@ -19,9 +19,6 @@ from .writer import RecordFile
 
 _LOGGED_LINES = 500
 _LONGEST_STORED_INPUT = 8192
-_PERMISSION_ERROR = re.compile(
-    r"[Pp]ermission denied|PermissionError|EACCES|AccessDenied|readonly database|unable to open database"
-)
 
 
 class Journal:
@@ -30,7 +27,7 @@ class Journal:
     def __init__(self, place: Place, record: Record, secrets: Secrets) -> None:
         self.record = record
         self.saw_permission_error = False
-        self.saw_failed_command = False
+        self.saw_possible_refusal = False  # A failure that isolation could explain.
         self.trouble = ""
         self._companion = place.companion
         self._secrets = secrets
@@ -65,11 +62,11 @@ class Journal:
         is_short = len(logged_body) < 100 * SHOWN_LINES and logged_body.count("\n") < SHOWN_LINES
         reported_body = logged_body if is_short else transcript_body(result, SHOWN_LINES)
         details = result._details
-        was_dismissed = details.ending in (Ending.BY_THE_TEST, Ending.WITH_THE_TEST)
         with self._writing():
             heading = self._headings.pop(number)
-            self._recent.replace_body(number, reported_body)
-            self._notice_problems(logged_body, has_failed=result.returncode != 0 and not was_dismissed)
+            self._recent.finish(number, reported_body, details.abridged, is_cut=reported_body != logged_body)
+            self.saw_permission_error |= suspicion.names_permission_error(logged_body)
+            self.saw_possible_refusal |= suspicion.result_could_be_refused(result, logged_body)
             text = logged_body
             if self._log.last_heading != number:
                 text = f"\n{heading}  # continued\n{text}"
@@ -79,7 +76,7 @@ class Journal:
             command.exit_code = result.returncode
             command.duration = round(result.duration, 4)
             command.input_size = len(details.stdin)
-            if not details.tty:
+            if not details.is_typed:
                 command.input = self._stored_input(details.stdin)
             _, _, command.last_line = text.rpartition("\n")
             self._file.put_command(number)
@@ -91,9 +88,14 @@ class Journal:
         if output and not output.endswith(b"\n"):
             output += b"\n"
         logged_body = clip(output, _LOGGED_LINES) + status
+        reported_body = clip(output, SHOWN_LINES) + status
         with self._writing():
-            self._notice_problems(logged_body, has_failed=code != 0)
-            self._recent.add(command, clip(output, SHOWN_LINES) + status)
+            self.saw_permission_error |= suspicion.names_permission_error(logged_body)
+            if code != 0:
+                self.saw_possible_refusal |= suspicion.could_be_refused(
+                    code, logged_body, gave_reason=bool(output)
+                )
+            self._recent.add(command, reported_body, is_cut=reported_body != logged_body)
             self._log.append(self._secrets.scrub(f"\n{command}\n{logged_body}"))
 
     def note(self, lines: list[str]) -> None:
@@ -102,6 +104,13 @@ class Journal:
             with self._writing():
                 self._recent.add_note(text)
                 self._log.append("\n" + self._secrets.scrub(text))
+
+    def without_secrets(self, words: Sequence[str]) -> list[str]:
+        """For the words of an alias. What follows an option such as ``--token`` is hidden from now on."""
+        with self._lock:
+            self._secrets.notice(os.environ)
+            self._secrets.notice_words(words)
+            return [self._secrets.scrub(word) for word in words]
 
     def conclude(self) -> None:
         """Write down what the caller has put in the record."""
@@ -118,6 +127,10 @@ class Journal:
     def transcript(self, shown_already: str) -> str:
         """The last commands. Output that the failure itself shows is not repeated."""
         return self._recent.transcript(shown_already)
+
+    def has_cut_output(self) -> bool:
+        """Whether the log has more of those commands' output than a report shows."""
+        return self._recent.has_cut_output()
 
     def close(self) -> None:
         with self._writing():
@@ -155,13 +168,6 @@ class Journal:
         if words == launch.words and folder == launch.subfolder:
             return launch.command_line
         return command_line(words, folder)
-
-    def _notice_problems(self, output: str, *, has_failed: bool) -> None:
-        # Only a program's own words can tell that it was refused something.
-        if _PERMISSION_ERROR.search(output):
-            self.saw_permission_error = True
-        if has_failed:
-            self.saw_failed_command = True
 
     def _stored_input(self, data: bytes | None) -> str | None:
         if not data or len(data) > _LONGEST_STORED_INPUT:

@@ -1,5 +1,6 @@
 """The last commands of a sandbox, as the report of a failure shows them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..text.display import counted
@@ -15,6 +16,11 @@ class _Item:
     command_line: str  # Empty for a note.
     body: str
     number: int | None  # In the record, if it is there.
+    is_cut: bool
+    abridged: Sequence[str] = ()  # What failures have shown in place of its whole transcript.
+
+    def is_in(self, failure: str) -> bool:
+        return any(text in failure for text in (f"{self.command_line}\n{self.body}", *self.abridged))
 
 
 class RecentCommands:
@@ -24,8 +30,8 @@ class RecentCommands:
         self._items: list[_Item] = []
         self._left_out = 0
 
-    def add(self, command_line: str, body: str, number: int | None = None) -> None:
-        self._items.append(_Item(command_line, body, number))
+    def add(self, command_line: str, body: str, number: int | None = None, *, is_cut: bool = False) -> None:
+        self._items.append(_Item(command_line, body, number, is_cut))
         if len(self._items) > _MOST_REPORTED:
             oldest = self._items.pop(0)
             if oldest.command_line:
@@ -34,13 +40,18 @@ class RecentCommands:
     def add_note(self, text: str) -> None:
         self.add(command_line="", body=text)
 
-    def replace_body(self, number: int, body: str) -> None:
+    def finish(self, number: int, body: str, abridged: Sequence[str], *, is_cut: bool) -> None:
         for item in self._items:
             if item.number == number:
                 item.body = body
+                item.abridged = abridged
+                item.is_cut = is_cut
+
+    def has_cut_output(self) -> bool:
+        return any(item.is_cut for item in self._items)
 
     def transcript(self, shown_already: str) -> str:
-        repeats = [f"{item.command_line}\n{item.body}" in shown_already for item in self._items]
+        repeats = [item.is_in(shown_already) for item in self._items]
         if all(repeats):
             return ""
         parts = []

@@ -1,10 +1,11 @@
 """Keeps the values of environment variables out of the files that CI uploads."""
 
 import functools
+import itertools
 import json
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from ..text.arguments import StrPath
 from ..text.display import quote, visible
@@ -70,6 +71,13 @@ class Secrets:
                 self._add(name, "\n".join(_secrets_within(value)))
             elif not self._is_sandbox_path(value):
                 self._add(name, value)
+
+    def notice_words(self, words: Sequence[str]) -> None:
+        """A secret among a command's words may have no variable, and then it is given a name."""
+        for value in _secrets_within(" ".join(words)):
+            if self.scrub(value) == value and not self._is_sandbox_path(value):
+                names = (f"ALIAS_SECRET_{number}" for number in itertools.count(1))
+                self._add(next(name for name in names if name not in self._names.values()), value)
 
     def split_overrides(self, overrides: Mapping[str, str | None]) -> tuple[dict[str, str | None], list[str]]:
         """Return the overrides that may be stored, and the names of the others."""

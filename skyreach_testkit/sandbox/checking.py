@@ -41,8 +41,7 @@ class Checking(Face):
         :param stderr: The same for stderr.
         :raises AssertionError: With each difference, and the command's transcript.
         """
-        verdict = Verdict(self._origin, self._settings.now) if self._opened is None else self._opened.verdict
-        check_exit(result, code, stdout, stderr, self._settings.now().failure_type, verdict.warn)
+        check_exit(result, code, stdout, stderr, self._settings.now().failure_type, self._warn)
 
     def assert_changes(
         self,
@@ -88,6 +87,11 @@ class Checking(Face):
         )
         return CheckedBlock("assertUnchanged", comparison, session.verdict)
 
+    def _warn(self, message: str) -> None:
+        """Checks of values need no repo, and so work before the sandbox is opened too."""
+        verdict = Verdict(self._origin, self._settings.now) if self._opened is None else self._opened.verdict
+        verdict.warn(message)
+
     def _place_to_watch(self) -> Place:
         """In a sandbox that has been removed, nothing would ever be seen to change."""
         place = self._session.site.place
@@ -101,7 +105,7 @@ class Checking(Face):
             stands for any items. Anything else is a value, a type, a compiled pattern or a predicate.
         :raises AssertionError: With the path of each difference.
         """
-        check_shape(value, shape, self._settings.now().failure_type)
+        check_shape(value, shape, self._settings.now().failure_type, self._warn)
 
     def assert_snapshot(
         self,

@@ -50,6 +50,7 @@ class Launcher:
         self._settings = settings
         self._builds = builds
         self._verdict = verdict
+        self._journal = journal
         self._caches = Caches(site.place)
         self._stubs: StubServer | None = None
         self._lock = threading.Lock()
@@ -104,5 +105,6 @@ class Launcher:
         finally:
             if self._stubs is not None:
                 self._stubs.close()
+            self.context.aliases.withhold_secrets(self._journal.without_secrets)
             self._caches.close()
             remove_short_paths(self._place)

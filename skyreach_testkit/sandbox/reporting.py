@@ -19,6 +19,7 @@ from .site import Site
 
 _MOST_DIFFS = 20
 _DIFF_LINES = 40
+_THE_REST = f"Some output is left out above. `{KIT_COMMAND} show` has the rest."
 _RULE_OUT = "A command failed under isolation. To rule that out, rerun with SKYREACH_ISOLATION=off."
 
 
@@ -54,7 +55,7 @@ class Reporter:
         """
         journal = self.journal()
         advice = permissions if journal.saw_permission_error else ""
-        if not advice and failure and journal.record.isolated and journal.saw_failed_command:
+        if not advice and failure and journal.record.isolated and journal.saw_possible_refusal:
             advice = _RULE_OUT
         self._complete(journal.record, outcome, failure, advice, has_ended)
         journal.conclude()
@@ -62,6 +63,8 @@ class Reporter:
             return self.whereabouts()
         transcript = journal.transcript(failure)
         parts = [f"Commands:\n\n{transcript}"] if transcript else []
+        if journal.has_cut_output():
+            parts.append(_THE_REST)
         parts += [advice, journal.trouble, self.whereabouts()]
         return "\n\n".join(filter(None, parts))
 

@@ -234,7 +234,8 @@ class Sandbox(Running, Checking):
         """Have a function fill a new sandbox, once in this process, and return that sandbox's path.
 
         :param function: Is given an empty ``Sandbox``. Define it once, since it also identifies the build.
-        :raises AssertionError: If the build failed, now or for an earlier test.
+        :raises AssertionError: If the build failed, now or for an earlier test, or if the function is async
+            or a generator.
         """
         return Path(building.build_once(self._session, function, self._open_for_build))
 

@@ -62,7 +62,9 @@ def run_transcript(session: Session, transcript: Transcript, shell: str) -> list
         result = launcher.runner.run(launch, wiring, session.settings.timeout(), log=False)
     except CommandTimeout as error:
         result = error.result
-        problem = f"timed out after {error.timeout:g} s; raise the timeout if need be"
+        problem = f"timed out after {error.timeout:g} s"
+        if error._was_still_printing:
+            problem += "; it was still printing, so a longer timeout may help"
     except OutputLimitExceeded as error:
         result = error.result
         problem = f"the output passed {MAX_OUTPUT:,} bytes; send some of it to a file"

@@ -1,6 +1,7 @@
 """Other people's text, made safe to print and to paste."""
 
 import contextlib
+import itertools
 import os
 import re
 import shlex
@@ -8,8 +9,11 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
+from .error_lines import error_lines
+
 KIT_COMMAND = "python -m skyreach_testkit"
 
+_MOST_ERRORS_KEPT = 10
 _UNUSUAL = re.compile(r"[^\t\n -~]")
 _UNPASTEABLE = re.compile("([\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\udc80-\udcff]+)")
 
@@ -98,15 +102,29 @@ def command_line(words: list[str], subfolder: str) -> str:
 
 
 def clip(data: bytes, lines: int) -> str:
-    """Decode output for display, keeping about that many lines at each end."""
+    """Decode output for display, keeping about that many lines at each end, and errors in between."""
     size = lines * 100
     if len(data) <= 2 * size and data.count(b"\n") <= 2 * lines:
         return visible(decode(data))
     head = b"\n".join(data[:size].split(b"\n")[:lines])
     tail_start = max(len(head), len(data) - size)
     tail = b"\n".join(data[tail_start:].split(b"\n")[-lines - 1 :])
-    left_out = len(data) - len(head) - len(tail)
-    return visible(f"{decode(head)}\n[... {left_out:,} bytes left out ...]\n{decode(tail)}")
+    middle = _in_place_of(data, len(head), len(data) - len(tail))
+    return visible("\n".join([decode(head), *middle, decode(tail)]))
+
+
+def _in_place_of(data: bytes, start: int, end: int) -> list[str]:
+    """For a part that is cut: its first errors, and how much is left out around them."""
+    shown = []
+    shown_up_to = start
+    for line in itertools.islice(error_lines(data, start, end), _MOST_ERRORS_KEPT):
+        if line.start > shown_up_to + len("\n"):
+            shown.append(f"[... {line.start - shown_up_to:,} bytes left out ...]")
+        shown.append(shortened(decode(line.text), 200))
+        shown_up_to = line.start + len(line.text)
+    if not shown or end > shown_up_to + len("\n"):
+        shown.append(f"[... {end - shown_up_to:,} bytes left out ...]")
+    return shown
 
 
 def decode(data: bytes) -> str:

@@ -117,6 +117,17 @@ def a_generator_for_a_wait(box):
     box.spawn(["cat"]).wait_until(lambda: (path for path in box.path.glob("never")))
 
 
+@warns(r"returned \[True, False\], which is true because it isn't empty: wrap that in all")
+def a_list_of_answers_in_a_shape(box):
+    box.assert_shape([0, {"n": [1, -1]}], [..., {"n": lambda ns: [n > 0 for n in ns]}])  # here
+
+
+@warns(r"returned \[False\], which is true")
+def a_list_of_answers_for_stdout(box):
+    result = box.run(["echo", "a"])
+    box.assert_exit(result, stdout=lambda text: [line == "b" for line in text.split()])  # here
+
+
 async def async_generator(_):
     yield False
 
@@ -139,6 +150,7 @@ class TrueIterator:
 
 @silent
 def predicates_that_answer(box):
+    box.assert_shape([[1], [0]], [lambda ns: [n > 0 for n in ns], lambda ns: ns])
     box.assert_shape(["x", "y"], [re.compile("x").match, lambda _: TrueIterator()])
     box.assert_exit(box.run(["echo", "a"]), lambda code: code == 0, stdout=lambda text: all(c for c in text))
     with open(os.devnull) as file:
@@ -278,6 +290,7 @@ def stderr_that_is_a_pipe(box):
     box.assert_exit(box.run(["true"]), stderr="")
     box.assert_exit(box.run(["echo", "a"], tty=("stdin", "stdout")), stdout=["a"], stderr="")
     box.assert_exit(box.run(["true"], tty=True), stdout="")
+    box.assert_exit(box.run(["sh", "-c", "seq 2 >&2"], tty=["stderr"]), stdout="", stderr=["1", "2"])
 
 
 @warns(r"killed by SIGSEGV, and the predicate .* takes that crash for an ordinary failure.*expect -11")
