@@ -26,6 +26,7 @@ else:
     pathlib.Path("notes", note["id"] + ".txt").write_text(note["text"] + "\\n")
     print(json.dumps({"ok": True, "note": note}))
 """
+SKYREACH_FILES = ("# skyreach_case.py", "# test_skyreach.py")  # See test_skyreach_page.py.
 
 
 def blocks(language):
@@ -103,6 +104,11 @@ class Examples(ScratchCase):
         self.write("node_modules/.bin/.keep", "").with_name("tsx").symlink_to(shutil.which("tsx"))
         have_own_tests = ("README", "tutorial", "pytest")
         examples = [(page, code) for page, code in blocks("python") if page not in have_own_tests]
+        examples = [(page, code) for page, code in examples if not code.startswith(SKYREACH_FILES)]
+        # Discovery imports this first, so that no example may have anything to warn of.
+        self.write(
+            "test_0.py", "import skyreach_testkit; skyreach_testkit.SandboxMixin.strict_sandbox = True"
+        )
         with_snapshots = []
         for number, (page, code) in enumerate(examples):
             module = self.write(f"test_{page.replace('-', '_')}_{number}.py", code)
@@ -150,6 +156,7 @@ class ConsoleBlocks(ScratchCase):
             isolation=None,
             timeout=300,
             redactions=(),
+            strict=True,
         )
         self.stand_ins = {
             re.escape(str(sandbox.path)): "/home/me/todo",
