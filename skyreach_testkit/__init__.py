@@ -1,6 +1,6 @@
 """End-to-end tests of command-line programs and REPLs, each in a sandbox of its own."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # App code imports the resolver, and must not pay for unittest, subprocess or even typing.
 TYPE_CHECKING = False

@@ -18,6 +18,7 @@ EVENTS = [
 
 
 class ExampleCase(SandboxTestCase):
+    strict_sandbox = True
     scribe_entry = (sys.executable, "-m", "tests.example_app", "scribe")
     weave_entry = (sys.executable, "-m", "tests.example_app", "weave")
     layout = SKYREACH_LAYOUT.merge({"data/meta.yaml": {"nextSessionSeq": 27}})
@@ -71,7 +72,7 @@ class WeaveApply(ExampleCase):
 
     def test_refuses_a_dirty_tree(self):
         self.sandbox.write("notes.txt", "not committed\n")
-        with self.assertChanges():
+        with self.assertUnchanged():
             result = self.run_weave(["apply", LOG, "--no-prompt", "--format", "json"])
         self.assertExit(result, 5)
         self.assertShape(result.json(), {"schema_version": 1, "ok": False, "error": {"code": "DIRTY_TREE"}})
@@ -79,7 +80,7 @@ class WeaveApply(ExampleCase):
     def test_changes_nothing_when_git_fails(self):
         git = self.stub("git").on(passthrough=True)
         git.on("rev-parse", stderr="fatal: bad object HEAD\n", exit_code=128)
-        with self.assertChanges():
+        with self.assertUnchanged():
             result = self.run_weave(["apply", LOG, "--no-prompt"])
         self.assertExit(result, 6, stderr="error: git rev-parse failed: fatal: bad object HEAD\n")
         self.assertEqual([call.args[0] for call in git.calls], ["status", "rev-parse"])
@@ -106,7 +107,7 @@ class WeaveOutput(ExampleCase):
             with self.subTest(format=form):
                 self.sandbox.write("data/meta.yaml", {"appliedSessions": []})
                 apply = ["apply", LOG, "--no-prompt", "--format", form]
-                with self.assertChanges():
+                with self.assertUnchanged():
                     self.assertSnapshot(self.run_weave([*apply, "--dry-run"]), "dry-run")
                 self.assertSnapshot(self.run_weave(apply), "success")
                 self.assertSnapshot(self.run_weave(apply), "error")

@@ -84,6 +84,18 @@ SIGNATURES = {
     "SandboxMixin.assertSnapshot": "self, value, name=None, *, fields=None, keep=()",
     "SandboxMixin.redact": "self, value_or_pattern, placeholder",
 }
+SIGNATURES_OF_0_3 = {
+    "Sandbox": SIGNATURES["Sandbox"] + ", entry=(), redactions=DEFAULT_REDACTIONS, aliases=None, base=None, "
+    "strict=False",
+    "Sandbox.git": "self, *args, cwd=None",
+    "Sandbox.assert_unchanged": "self, *, ignore=()",
+    "Sandbox.assert_transcript": "self, path, *, shell='/bin/sh', indent=2, languages=('console',)",
+    "SandboxMixin.assertUnchanged": "self, *, ignore=()",
+    "SandboxMixin.assertTranscript": "self, path, *, shell=None, indent=None, languages=None",
+    "Process.expect_screen": "self, text_or_pattern_or_predicate, timeout=..., *, styled=False",
+    "Process.poll": "self",
+    "Process.wait_until": "self, predicate, timeout=...",
+}
 CLASS_ATTRIBUTES = {
     "layout": kit.SKYREACH_LAYOUT,
     "init_git": False,
@@ -96,15 +108,23 @@ CLASS_ATTRIBUTES = {
     "command_timeout": 60,
     "isolation": kit.Isolation(),
     "redactions": kit.DEFAULT_REDACTIONS,
+    "command_aliases": {},
+    "repo_base": None,
+    "transcript_files": (),
+    "strict_sandbox": False,
+    "transcript_shell": "/bin/sh",
+    "transcript_indent": 2,
+    "transcript_languages": ("console",),
 }
 BASES = {
+    "SandboxWarning": (UserWarning,),
     "SandboxTestCase": (kit.SandboxMixin, unittest.TestCase),
     "CommandResult": (subprocess.CompletedProcess,),
     "CommandFailed": (subprocess.CalledProcessError,),
     "CommandTimeout": (subprocess.TimeoutExpired,),
     "OutputLimitExceeded": (subprocess.SubprocessError,),
 }
-OTHER_NAMES = ["DEFAULT_DENY_READ", "DEFAULT_REDACTIONS", "SKYREACH_LAYOUT"]
+OTHER_NAMES = ["Changes", "DEFAULT_DENY_READ", "DEFAULT_REDACTIONS", "SKYREACH_LAYOUT"]
 MEMBERS = {
     "sandbox": "path home project_root env",
     "result": "args returncode exit_code duration stdout stderr stdout_bytes stderr_bytes",
@@ -128,7 +148,7 @@ FLAGS = {
 VARIABLES = {
     "KEEP_TEST_REPOS": "1 true yes on 0 false no off",
     "SKYREACH_ISOLATION": "auto required off",
-    "SKYREACH_SNAPSHOTS": "new always no",
+    "SKYREACH_SNAPSHOTS": "new all always no",
 }
 
 
@@ -145,7 +165,7 @@ class Released(ScratchCase):
 
     def test_arguments_and_defaults(self):
         public = {name: getattr(kit, name) for name in kit.__all__}
-        for name, text in SIGNATURES.items():
+        for name, text in (*SIGNATURES.items(), *SIGNATURES_OF_0_3.items()):
             with self.subTest(name):
                 released = inspect.signature(eval(f"lambda {text}: None", public)).parameters
                 today = inspect.signature(eval(name, public)).parameters.values()
@@ -159,6 +179,7 @@ class Released(ScratchCase):
     def test_class_attributes_and_bases(self):
         for name, default in CLASS_ATTRIBUTES.items():
             self.assertEqual(getattr(kit.SandboxMixin, name), default, name)
+        self.assertTrue(kit.Process.styled_screen and kit.CommandResult.styled_text)
         for name, bases in BASES.items():
             self.assertLessEqual(set(bases), set(getattr(kit, name).__mro__), name)
 
