@@ -20,12 +20,13 @@ class Access:
 
     def __init__(self, policy: Isolation, context: Context) -> None:
         project = context.project
+        located = functools.partial(_located, project=project, home=context.real_home)
         self._allows_tcp = policy.allow_tcp
-        self._also_writable = _located(policy.allow_write, project)
-        self.writable = _located([context.repo, context.home, context.tmp], project) + self._also_writable
-        self._granted = self.writable + _located(policy.allow_read, project)
-        always = _located([project, context.private], project) + _resolved_once(toolchains.SYSTEM_FOLDERS)
-        self._readable = ReadablePaths(_located(policy.deny_read, project), self._granted + always)
+        self._also_writable = located(policy.allow_write)
+        self.writable = located([context.repo, context.home, context.tmp]) + self._also_writable
+        self._granted = self.writable + located(policy.allow_read)
+        always = located([project, context.private]) + _resolved_once(toolchains.SYSTEM_FOLDERS)
+        self._readable = ReadablePaths(located(policy.deny_read), self._granted + always)
         self._readable.allow_tools(map(os.path.realpath, toolchains.interpreter_and_managers()))
         self._bytecode: str | None = None
         self._bytecode_allowed: str | None = None
@@ -84,8 +85,9 @@ def exposed_by_shared_memory(policy: Isolation, base: str, project: str) -> list
     So no rule can protect a folder there without breaking programs that use those, like multiprocessing.
     """
     [shared_memory] = _resolved_once((SHARED_MEMORY,))
-    asked_for = _located(policy.allow_write, project)
-    folders = {"the base": base, "the project": project, "your home": os.path.expanduser("~")}
+    home = os.path.expanduser("~")
+    asked_for = _located(policy.allow_write, project, home)
+    folders = {"the base": base, "the project": project, "your home": home}
     exposed = []
     for name, folder in folders.items():
         real = os.path.realpath(folder)
@@ -98,8 +100,11 @@ def _is_within(path: str, folder: str) -> bool:
     return f"{path}/".startswith(folder.rstrip("/") + "/")
 
 
-def _located(paths: Iterable[str], project: str) -> list[str]:
-    return [os.path.realpath(os.path.join(project, os.path.expanduser(path))) for path in paths]
+def _located(paths: Iterable[str], project: str, home: str) -> list[str]:
+    expanded = [
+        home + path[1:] if path.partition("/")[0] == "~" else os.path.expanduser(path) for path in paths
+    ]
+    return [os.path.realpath(os.path.join(project, path)) for path in expanded]
 
 
 @functools.cache

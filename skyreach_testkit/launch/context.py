@@ -65,26 +65,6 @@ class Launch:
     def command_line(self) -> str:
         return command_line(self.words, self.subfolder)
 
-    @property
-    def overrides(self) -> dict[str, str | None]:
-        return self.replay.overrides
-
-    @property
-    def project_files(self) -> list[str]:
-        return self.replay.project_files
-
-    @property
-    def imports_project(self) -> bool:
-        return self.replay.imports_project
-
-    @property
-    def clock(self) -> Clock | None:
-        return self.replay.clock
-
-    @property
-    def stubs(self) -> list[str]:
-        return self.replay.stubs
-
 
 class Context:
     """The folders that one sandbox's commands run among."""
@@ -121,6 +101,11 @@ class Context:
     def made_in_home(self) -> list[str]:
         """The folders that the kit, and not the test, has put there."""
         return self._home.made
+
+    @property
+    def real_home(self) -> str:
+        """The developer's, even if the test has set HOME since."""
+        return self._home.real
 
     def prepare(
         self,

@@ -15,6 +15,7 @@ class Home:
 
     def __init__(self, path: str, real_home: str) -> None:
         self.made: list[str] = []  # The folders that are the kit's doing, each after its parent.
+        self.real = real_home
         self._path = path
         self._has_xdg_folders = False
         # asdf reads its default versions from $HOME, and no variable can point it elsewhere.

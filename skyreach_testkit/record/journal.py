@@ -147,7 +147,7 @@ class Journal:
                 self.trouble = f"The record of this sandbox could not be written: {error}"
 
     def _new_command(self, launch: Launch, stdin: bytes | None) -> Command:
-        env, withheld = self._secrets.split_overrides(launch.overrides)
+        env, withheld = self._secrets.split_overrides(launch.replay.overrides)
         scrub = self._secrets.scrub
         return Command(
             args=[scrub(word) for word in launch.argv],
@@ -156,10 +156,10 @@ class Journal:
             input_size=len(stdin or b""),
             env=env,
             withheld_env=withheld,
-            project_files=[scrub(word) for word in launch.project_files],
-            imports_project=launch.imports_project,
-            clock=launch.clock.describe() if launch.clock else None,
-            stubs=launch.stubs,
+            project_files=[scrub(word) for word in launch.replay.project_files],
+            imports_project=launch.replay.imports_project,
+            clock=launch.replay.clock.describe() if launch.replay.clock else None,
+            stubs=launch.replay.stubs,
         )
 
     def _heading(self, launch: Launch) -> str:

@@ -195,8 +195,8 @@ class Sandbox(Running, Checking):
     def git(self, *args: StrPath, cwd: StrPath | None = None) -> str:
         """Run the real git in the sandbox, and return its stdout.
 
-        It follows the set clock, ignores stubs and ``env``, stays out of the transcript, and gets at least
-        60 seconds whatever the timeout.
+        It follows the set clock, and an author or date that the test sets in ``os.environ``. It ignores stubs
+        and ``env``, stays out of the transcript, and gets at least 60 seconds whatever the timeout.
 
         :param args: Git's arguments, each by itself.
         :param cwd: Where it runs, from the repo or ``~/``, as for a repository from ``add_repo``.

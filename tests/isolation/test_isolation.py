@@ -262,3 +262,14 @@ class TheTestsOwnProcess(IsolationCase):
             sandbox.run(["true"])
             sandbox.spawn(["cat"])
             self.assertEqual(gc.isenabled(), enabled)
+
+
+@needs_landlock
+class WhenTheTestSetsHome(IsolationCase):
+    def test_the_real_home_stays_closed_and_the_new_one_open(self):
+        key = self.write(self.home / ".ssh/id", "key")
+        sandbox = self.sandbox()
+        sandbox.write("~/.config/own", "mine")
+        os.environ["HOME"] = str(sandbox.home)
+        self.assertRefused(sandbox, 'cat "$1"', key)
+        self.assertEqual(sh(sandbox, "cat ~/.config/own", check=True).stdout, "mine")
