@@ -84,6 +84,8 @@ class Environment:
         for name in sorted(chosen & parent.keys()):
             if name in pinned or name in PROFILES or self._inheritance.withholds(name, parent[name]):
                 all_overrides[name] = parent[name]
+        if any(name == "LANG" or name.startswith("LC_") for name in all_overrides):
+            all_overrides.setdefault("LC_ALL", None)  # The pinned one would overrule the test's choice.
         all_overrides.update(overrides)
 
         env = {**parent, **pinned, **given}
