@@ -1,6 +1,5 @@
 """Runs one sandbox's commands, and ends whatever is left of them."""
 
-import itertools
 import threading
 from types import EllipsisType
 from typing import Protocol
@@ -37,11 +36,11 @@ class Runner:
     """The commands of one sandbox. ``marker`` names the variable by which their processes are known."""
 
     def __init__(self, marker: str, confinement: Confinement, journal: Journal) -> None:
+        self.commands_started = 0
         self._marker = marker
         self._confinement = confinement
         self._journal = journal
         self._lock = threading.Lock()
-        self._numbers = itertools.count(1)
         self._running: dict[Job, int | None] = {}  # With its number in the journal.
         self._left_behind: set[ProcessKey] = set()
         self._left_groups: list[tree.WatchedGroup] = []
@@ -74,6 +73,9 @@ class Runner:
             job.raise_if_broken()
         return job
 
+    def running(self) -> list[Job]:
+        return list(self._running)
+
     def _admit(self, launch: Launch, wiring: Wiring, *, log: bool = True) -> tuple[Job, Workers]:
         keep_exit_codes()
         with self._lock:
@@ -81,7 +83,8 @@ class Runner:
                 raise RuntimeError("this sandbox has ended, so it can't run commands")
             # Starting a thread can fail, so it comes before there is a job to lose track of.
             workers = self._confinement.workers_for(launch, self._has_processes)
-            job = Job(launch, Streams(wiring), f"{self._marker}={next(self._numbers)}", self._finished)
+            self.commands_started += 1
+            job = Job(launch, Streams(wiring), f"{self._marker}={self.commands_started}", self._finished)
             self._running[job] = self._journal.started(launch, wiring.input) if log else None
         return job, workers
 
@@ -120,7 +123,7 @@ class Runner:
         with self._lock:
             self._closed = True
         try:
-            for job in list(self._running):
+            for job in self.running():
                 self.end(job, Ending.WITH_THE_TEST)
             confined = self._confinement.confined
             ended = tree.end_processes(f"{self._marker}=", self._left_behind, confined=confined)

@@ -48,12 +48,20 @@ class UsedBuilds:
                 each.modes.restore()
                 self.all.append(each)
 
+    def restore_if_named_in(self, request: object) -> None:
+        """Comes before a program is looked up, which passes over a file that isn't executable."""
+        for build in self._others_named_in(request):
+            build.modes.restore()
+
     def folders_for(self, launch: Launch) -> list[str]:
-        """A test may have the path from an earlier test, without asking for it."""
-        for build in _finished.get(os.getpid(), ()):
-            if build not in self.all and build.place.name in str((launch.argv, launch.programs, launch.env)):
-                self.use(build)
+        for build in self._others_named_in([launch.argv, launch.programs, launch.env]):
+            self.use(build)
         return [folder for build in self.all for folder in (build.place.repo, build.place.companion)]
+
+    def _others_named_in(self, values: object) -> list[Build]:
+        """A test may have a build's path from an earlier test, without asking for it."""
+        others = [build for build in _finished.get(os.getpid(), ()) if build not in self.all]
+        return [build for build in others if build.place.name in str(values)]
 
     def names(self) -> list[str]:
         return [build.place.name for build in self.all]

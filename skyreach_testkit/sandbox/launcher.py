@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import threading
 from collections.abc import Iterable
 from types import EllipsisType
@@ -21,6 +22,7 @@ from ..storage.removal import remove_short_paths
 from ..text.arguments import StrPath, as_word, as_words
 from . import paths
 from .builds import UsedBuilds
+from .late_stub import LateStub
 from .options import LiveSettings
 from .site import Site
 from .verdict import Verdict
@@ -64,14 +66,19 @@ class Launcher:
         wiring: Wiring,
     ) -> Launch:
         settings = self._settings
+        start = as_words(entry, "entry") or settings.now().entry
+        rest = as_words(args, "args")
+        variables = {**checked_overrides(settings.env()), **checked_overrides({} if env is None else env)}
+        aliases = settings.aliases()
+        self._builds.restore_if_named_in([start, rest, variables, aliases, os.environ.get("PATH")])
         launch = self.context.prepare(
-            args,
-            entry=as_words(entry, "entry") or settings.now().entry,
-            env={**checked_overrides(settings.env()), **checked_overrides({} if env is None else env)},
+            rest,
+            entry=start,
+            env=variables,
             cwd=self._place.repo if cwd is None else paths.working_folder(self._place, as_word(cwd, "cwd")),
             clock=settings.clock(),
             stubs=self._stubs.folder if self._stubs else None,
-            aliases=settings.aliases(),
+            aliases=aliases,
             tty=wiring.tty,
             size=wiring.size,
             caches=self._caches,
@@ -97,7 +104,11 @@ class Launcher:
             if self._stubs is None:
                 self._stubs = StubServer(self.context, self._settings.timeout, self._verdict.warn_at_end)
                 self._verdict.add_source(self._stubs.take_problems)
-            return self._stubs.stub(name)
+            known = list(self._stubs.stubs.values())
+            stub = self._stubs.stub(name)
+            if stub not in known:
+                self._verdict.warn_at_end(LateStub(stub, self.runner).complaint)
+            return stub
 
     def close(self) -> None:
         try:

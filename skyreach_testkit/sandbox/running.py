@@ -125,7 +125,8 @@ class Running(Face):
     def stub(self, name: str) -> Stub:
         """Put a scripted executable first on the ``PATH`` of later commands, and return it.
 
-        Give it rules with ``on``. A call that no rule matches fails the test.
+        Give it rules with ``on``. A call that no rule matches fails the test. Make it before ``spawn``: a
+        program that started before the sandbox's first stub meets none.
 
         :param name: The program that it stands in for. The same name gives the same stub.
         :raises ValueError: If the name is a path.
