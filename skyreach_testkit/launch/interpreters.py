@@ -128,11 +128,15 @@ def is_python_of_another_environment(program: str) -> bool:
     """A virtual environment's Python is a link to this one, but must find only what is installed there."""
     if _family_of(program) != "python":
         return False
+    return is_in_another_environment(program)
+
+
+def is_in_another_environment(program: str) -> bool:
     return _virtual_environment_of(program) not in (None, _virtual_environment_of(sys.executable))
 
 
-def _virtual_environment_of(python: str) -> str | None:
-    folder = os.path.dirname(os.path.abspath(python))
+def _virtual_environment_of(program: str) -> str | None:
+    folder = os.path.dirname(os.path.abspath(program))
     for candidate in (folder, os.path.dirname(folder)):
         if os.path.isfile(f"{candidate}/pyvenv.cfg"):
             return os.path.realpath(candidate)

@@ -8,7 +8,7 @@ import sysconfig
 from collections.abc import Sequence
 
 from ..text.display import indented
-from .interpreters import invocation_of
+from .interpreters import invocation_of, is_in_another_environment
 
 _IS_SCRIPT = re.compile(r"[^*?:]+\.([cm]?[jt]sx?|py|sh|rb|pl)").fullmatch
 _WHERE_SET = "the entry (entry=, or the class attribute that gives it, such as command_entry)"
@@ -92,6 +92,21 @@ def find_program(word: str, folders: Sequence[str], cwd: str, project: str) -> s
             f"in {_WHERE_SET}. On a noexec mount, no file is executable"
         )
     return path
+
+
+def passed_over(word: str, program: str, path: str, inherited_path: str, cwd: str) -> str:
+    """The warning for a test that puts a virtual environment on PATH, and gets the suite's own program."""
+    if "/" in word or os.path.dirname(program) != _scripts_folder():
+        return ""
+    meant = which(word, path.split(os.pathsep), cwd)
+    if meant is None or os.path.dirname(meant) in inherited_path.split(os.pathsep):
+        return ""
+    if not is_in_another_environment(meant):
+        return ""
+    return (
+        f"{word!r} runs {program}, and not {meant}, since the scripts folder of the suite's Python is "
+        "searched before PATH.\nName the one that you mean by its path."
+    )
 
 
 def explain_start_failure(error: BaseException, program: str) -> BaseException:

@@ -13,6 +13,7 @@ from ..isolation.confinement import confine
 from ..launch.caches import Caches
 from ..launch.context import Context, Launch
 from ..launch.environment import Overrides, checked_overrides
+from ..launch.lookup import passed_over
 from ..process.result import CommandResult
 from ..process.runner import Runner, checked_timeout
 from ..process.streams import Wiring
@@ -49,6 +50,7 @@ class Launcher:
                 remove_short_paths(site.place)
             raise
         self._place = site.place
+        self._inherited_path = site.environ.at_opening.get("PATH", os.defpath)
         self._settings = settings
         self._builds = builds
         self._verdict = verdict
@@ -84,6 +86,9 @@ class Launcher:
             caches=self._caches,
             is_the_tests=True,
         )
+        path = launch.env.get("PATH", os.defpath)
+        if warning := passed_over(launch.words[0], launch.argv[0], path, self._inherited_path, launch.cwd):
+            self._verdict.warn(warning)
         return launch.reading(self._builds.folders_for(launch))
 
     def timeout(self, given: float | EllipsisType | None) -> float | None:
