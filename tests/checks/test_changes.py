@@ -2,7 +2,7 @@ import contextlib
 import os
 from unittest import mock
 
-from skyreach_testkit import Layout
+from skyreach_testkit import Layout, SandboxWarning
 from tests.snapshots.cases import LiveCase
 from tests.support import ScratchCase, needs_program
 
@@ -105,8 +105,9 @@ class AssertChanges(LiveCase):
                 self.assertChanges(modified=[pattern])
 
     def test_an_error_in_the_block_is_not_masked(self):
-        with self.assertRaises(KeyError), self.assertChanges(created=["never"]):
-            raise KeyError
+        with self.assertWarns(SandboxWarning), self.scratch.new_sandbox() as sandbox:  # noqa: SIM117
+            with self.assertRaises(KeyError), sandbox.assert_changes(created=["never"]):
+                raise KeyError
 
     def test_the_message_is_bounded(self):
         message = self.unexpected("seq 5000 > big; for n in $(seq 100); do echo x > file$n; done")

@@ -57,6 +57,7 @@ class Writing(IsolationCase):
         for tty in (False, True):
             with self.subTest(tty=tty), sandbox.spawn(["touch", self.project / "new"], tty=tty) as process:
                 process.expect("Permission denied")
+                self.assertEqual(process.wait().exit_code, 1)
 
     def test_every_ordinary_operation_works_inside(self):
         code = """if True:
@@ -200,7 +201,9 @@ class TheTestsOwnProcess(IsolationCase):
             with self.new_sandbox(name, isolation=policies[name]) as sandbox:
                 for folder in folders * 3:
                     together.wait()
-                    sandbox.run(["touch", folder / name])
+                    sandbox.assert_exit(
+                        sandbox.run(["touch", folder / name]), 0 if folder.name == name else 1
+                    )
 
         threads = [threading.Thread(target=work, args=[name]) for name in policies]
         for thread in threads:

@@ -216,7 +216,7 @@ class Git(ScratchCase):
         self.write(self.home / "more", '[safe]\ndirectory = ~/work\ndirectory = "/a \\"b\\" #c"\n')
         os.environ["GIT_CONFIG_SYSTEM"] = os.devnull
         result = sh(self.sandbox(), "git config --get-all safe.directory; git config alias.st")
-        self.assertEqual(result.stdout, f'{self.home}/work\n/a "b" #c\n')
+        self.assertEqual((result.exit_code, result.stdout), (1, f'{self.home}/work\n/a "b" #c\n'))
 
 
 class OtherSystems(InnerRun):

@@ -184,4 +184,5 @@ class SendingAndEnding(ConversationCase):
         for tty in (False, True):
             with box.spawn(["touch", "inside", self.project / "outside"], tty=tty) as process:
                 process.expect("Permission denied")
+                self.assertEqual(process.wait().exit_code, 1)
         self.assertEqual([(box.path / "inside").exists(), (self.project / "outside").exists()], [True, False])

@@ -27,7 +27,7 @@ class Prompts(ScratchCase):
         for prompt, done in [(None, ["a"]), ("scribe > ", ["a", "b", "finalize"])]:
             result = run_scribe(["a", "b"], repo=self.box.path, entry=["node", "repl.mjs"], prompt=prompt)
             self.assertEqual(re.findall(r"did (\w+)", result.stdout), done)
-        self.assertEqual(result.exit_code, 0)
+            self.assertEqual(result.exit_code == 0, prompt is not None)
 
     def test_the_prompt_may_be_a_pattern_on_stderr_and_stdin_is_closed_at_the_end(self):
         script = 'while printf "[$((n += 1))] " >&2; read line; do echo "$line"; done'

@@ -120,4 +120,5 @@ class MergedStreams(ScratchCase):
         box, args = self.sandbox(), ["sh", "-c", "for n in $(seq 500); do echo out$n; echo err$n >&2; done"]
         expected = "".join(f"out{n}\nerr{n}\n" for n in range(1, 501))
         for result in (box.run(args, merge_stderr=True), box.spawn(args, merge_stderr=True).wait()):
-            box.assert_exit(result, stdout=expected, stderr="")
+            box.assert_exit(result, stdout=expected)
+            self.assertEqual(result.stderr, "")
