@@ -202,7 +202,7 @@ class TheTestsOwnProcess(IsolationCase):
                 for folder in folders * 3:
                     together.wait()
                     sandbox.assert_exit(
-                        sandbox.run(["touch", folder / name]), 0 if folder.name == name else 1
+                        sandbox.run(["touch", folder / name]), 0 if name in (folder.name, "free") else 1
                     )
 
         threads = [threading.Thread(target=work, args=[name]) for name in policies]
