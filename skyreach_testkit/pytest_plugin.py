@@ -213,6 +213,8 @@ def _note(outcome: Outcome, report: pytest.TestReport, call: pytest.CallInfo[Non
         outcome.note("unexpected success", f"{report.longrepr}\n")
     elif report.skipped:
         outcome.note("expected failure" if hasattr(report, "wasxfail") else "skipped", "")
+    elif call.when == "call":
+        outcome.note("passed", "")  # What was skipped before this was only a subtest.
 
 
 def _add_failure(outcome: Outcome, report: pytest.TestReport, failure: str) -> None:

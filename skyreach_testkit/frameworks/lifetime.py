@@ -77,12 +77,15 @@ class Lifetime:
             outcome.forward(method, *args, **kwargs)
             outcome.note_error(interrupt)
             return self.finish()
+        if method == "addSkip" and args and getattr(args[0], "test_case", None) is case:
+            return outcome.result.addSkip(*args, **kwargs)  # Only a subtest: the test itself goes on.
         try:
             if method == "addSuccess":
                 self.sandbox_of(case)  # Twisted doesn't call _callSetUp.
             if method in ("addSuccess", "addExpectedFailure", "stopTest"):
                 self.check(case)
-            if method == "addSuccess" and not outcome.failure:
+            # No addSuccess follows a subtest that was skipped.
+            if method in ("addSuccess", "stopTest") and outcome.name == "passed":
                 self.conclude()
         except (RuntimeError, SandboxWarning, case.failureException) as error:
             verdict = (
