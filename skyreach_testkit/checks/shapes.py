@@ -1,6 +1,5 @@
 """Checks parsed data against a shape."""
 
-import inspect
 import itertools
 import re
 import types
@@ -184,12 +183,7 @@ def _unsatisfied(value: Any, predicate: Callable[[Any], object], doubts: list[st
         is_met = bool(answer)
     except Exception as error:
         return f"a value that satisfies {name} (it raised {brief(error)})"
-    refuse_unfinished(answer, predicate)
-    if inspect.isroutine(answer) and getattr(answer, "__self__", ...) is value:
-        raise TypeError(
-            f"a predicate returned the method {answer.__name__}, which is true for any value: "
-            f"call it, as in value.{answer.__name__}()"
-        )
+    refuse_unfinished(answer, predicate, value)
     if isinstance(answer, (list, tuple, set)) and any(item is False for item in answer):
         doubts.append(
             f"the predicate {name} returned {brief(answer)}, which is true because it isn't empty: "
