@@ -14,11 +14,13 @@ RunGit: TypeAlias = Callable[[list[str]], CommandResult]
 
 # In a git folder, these are compared by meaning, or are git's housekeeping. All else counts as a file.
 is_storage = re.compile(
+    r"(?!objects/info/alternates$|refs/.*\.lock$)"  # These change what git can read or write.
     r"(objects|refs|reftable|logs|rr-cache|lfs|fsmonitor--daemon)/.*"
     r"|HEAD|config|index|packed-refs|info/refs|sharedindex\.\w+|hooks/.*\.sample"
     r"|FETCH_HEAD|ORIG_HEAD|AUTO_MERGE|COMMIT_EDITMSG|gc\.log|gc\.pid|fsmonitor--daemon\.ipc",
     re.DOTALL,
 ).fullmatch
+_REF_AND_TARGET = "%(refname) %(if)%(symref)%(then)%(symref)%(else)%(objectname)%(end)"
 _KINDS_OF_REF = {"refs/heads/": "branch", "refs/tags/": "tag", "refs/remotes/": "remote-tracking branch"}
 
 
@@ -55,7 +57,7 @@ def read_state(git_folder: str, run_git: RunGit) -> GitState | None:
         return None if result.returncode else os.fsdecode(result.stdout_bytes)
 
     head = git("symbolic-ref", "--quiet", "HEAD") or git("rev-parse", "--verify", "HEAD")
-    refs = git("for-each-ref", "--format=%(refname) %(if)%(symref)%(then)%(symref)%(else)%(objectname)%(end)")
+    refs = git("for-each-ref", "--sort=objecttype", f"--format={_REF_AND_TARGET}")  # That needs the objects.
     staged = git("ls-files", "--stage", "-v", "-z")
     config = git("config", "--local", "--list", "-z")
     targets = dict(line.split(" ") for line in (refs or "").split("\n") if line)
