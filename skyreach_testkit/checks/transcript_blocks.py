@@ -5,8 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+_MARGIN = rb"(?:[ \t>]|[-+*] |(?:\d+|[A-Za-z#]|[ivx]{2,})[.)] |\([^()\s]+\))*"  # With (venv).
+_USER_AND_HOST = rb"(?:[\w.-]+@[\w.-]+(?::[^\s$]*)? ?|\[[\w.-]+@[^\]$]+\])?"  # me@host:~ or [me@host dir]
 # Whatever a reader makes of the file, each line like this has to be accounted for.
-LOOKS_LIKE_COMMAND = re.compile(rb"(?:[ \t>]|[-+*] |(?:\d+|[A-Za-z#]|[ivx]{2,})[.)] |\([^()\s]+\))*\$ ")
+# Text that was copied from a web page may have a no-break space after the prompt.
+LOOKS_LIKE_COMMAND = re.compile(_MARGIN + _USER_AND_HOST + rb"\$(?:[ \t]|\xc2\xa0)")
 # The words of a comment that marks the next block.
 SKIP_WORDS = re.compile(rb"\s*skyreach: ?skip\b", re.IGNORECASE)
 _CRAM_MARK = re.compile(rb"(?:#+|<!--|\.\.)?" + SKIP_WORDS.pattern, re.IGNORECASE)

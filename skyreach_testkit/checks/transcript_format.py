@@ -91,10 +91,13 @@ class Transcript:
         self._refuse_conflict(outline)
         skipped = {index for span in outline.skipped.values() for index in span}
         accounted = set(skipped)
+        code = {index for block in outline.blocks if block.language is not None for index in block.body}
         for block in outline.blocks:
             is_chosen = block.language in self._languages or not self.is_document
-            if self.is_document and self._follows_mark(block):
-                accounted.update(block.body)
+            if self.is_document and (mark := self._mark_before(block)) is not None:
+                # One that ends a block of code may only be an example, so its block is reported as left out.
+                if mark not in code:
+                    accounted.update(block.body)
             elif is_chosen and block.start not in skipped and (steps := self._steps(block)):
                 self.steps += steps
                 accounted.update(range(steps[0].start, block.body.stop))
@@ -111,11 +114,13 @@ class Transcript:
         ]
         return self._doubt(left_out, idle_marks)
 
-    def _follows_mark(self, block: Block) -> bool:
+    def _mark_before(self, block: Block) -> int | None:
         """Straight before a block a mark counts wherever it stands, and in either format's spelling."""
-        before = (self.lines[index] for index in reversed(range(block.start)))
-        line = next((line for line in before if line.strip(b" \t>")), b"")
-        return block.language is not None and _MARK_OF_ANY_FORMAT.match(line) is not None
+        for index in reversed(range(block.start)):
+            line = self.lines[index]
+            if line.strip(b" \t>"):
+                return index if block.language is not None and is_mark(line) else None
+        return None
 
     def _outline(self) -> Outline:
         if self._suffix == ".t":
@@ -220,6 +225,10 @@ def lines_of(data: bytes) -> list[bytes]:
 def is_comment(line: bytes) -> bool:
     """Whether it may have been written for the reader. A keyword at its end says that it is output."""
     return line.lstrip().startswith((b"#", b"//")) and not line.endswith(_KEYWORDS)
+
+
+def is_mark(line: bytes) -> bool:
+    return _MARK_OF_ANY_FORMAT.match(line) is not None
 
 
 def is_prompt(line: bytes) -> bool:

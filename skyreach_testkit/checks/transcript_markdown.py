@@ -43,8 +43,11 @@ def markdown_outline(lines: Sequence[bytes]) -> Outline:
                 covered = end if opening else _prose_end(lines, index, _indent_after(lines[mark]))
                 outline.skipped[mark] = range(index, covered)
             mark = None
-        if opening is None and line.rstrip().endswith(b"-->") and _MARK.search(line):
-            mark = index  # At the end of a line of text.
+        if opening is None and (inline := _MARK.search(line)):
+            last = _last_line_of_inline_comment(lines, index, inline.end())
+            if lines[last].rstrip().endswith(b"-->"):
+                mark = index  # At the end of some text.
+                end = last + 1
         index = end
     if mark is not None:
         outline.skipped[mark] = range(0)
@@ -88,6 +91,18 @@ def _comment_end(lines: Sequence[bytes], start: int, margin: bytes) -> int:
     if quotes or has_marker or column >= _CODE_INDENT:
         return len(lines)
     raise Malformed(start, "this comment is never closed: end it with -->")
+
+
+def _last_line_of_inline_comment(lines: Sequence[bytes], start: int, column: int) -> int:
+    """Its words may wrap, but not beyond their paragraph."""
+    last = start
+    text = lines[start][column:]
+    while b"-->" not in text and last + 1 < len(lines):
+        text = lines[last + 1]
+        if not text.strip(b" \t>") or _FENCE.match(text) or b"<!--" in text:
+            break
+        last += 1
+    return last
 
 
 def _is_mark(lines: Sequence[bytes], comment: range) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..text.diff import shared_start
-from .transcript_format import Transcript, is_comment, is_prompt, last_comments
+from .transcript_format import Transcript, is_comment, is_mark, is_prompt, last_comments
 from .transcript_match import EXIT_LINES, Comparison, escaped, printable
 from .transcript_output import Value, as_text
 from .transcript_pairs import NEIGHBOURS, Pair, matching_pairs, reach
@@ -38,11 +38,16 @@ class Rewrite:
         self.dropped = [at for at in range(len(failure.expected)) if at not in kept]
 
     def lost_prose(self) -> int | None:
-        """The index in the file of a comment or a prompt that would go, with none to take its place."""
-        for looks_so in (is_prompt, is_comment):
-            dropped = [at for at in self.dropped if looks_so(self.failure.expected[at])]
+        """The index in the file of a comment, mark or prompt that would go, with none to take its place."""
+        failure = self.failure
+        for looks_so in (is_prompt, is_mark, is_comment):
+            dropped = [at for at in self.dropped if looks_so(failure.expected[at])]
             if len(dropped) > sum(1 for line in self.new if looks_so(line.text)):
-                return self.failure.top + dropped[0]
+                return failure.top + dropped[0]
+            # Prose mostly stands last, and a heading further up in the new output doesn't replace that.
+            last = len(failure.expected) - 1
+            if last in dropped and not looks_so(failure.output.lines[failure.size - 1]):
+                return failure.top + last
         return None
 
 

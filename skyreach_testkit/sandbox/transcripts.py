@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from .. import settings
-from ..checks.transcript_format import Transcript, is_prompt, lines_of
+from ..checks.transcript_format import Transcript, is_mark, is_prompt, lines_of
 from ..checks.transcript_match import difference, printable
 from ..checks.transcript_output import Output, as_text
 from ..checks.transcript_update import Rewrite, updated
@@ -142,6 +142,8 @@ def _lost_prose(transcript: Transcript, rewrites: Sequence[Rewrite]) -> str:
             continue
         if is_prompt(transcript.lines[index]):
             cure = "If it is a command, write '$ ' alone as its prompt, in line with the others"
+        elif is_mark(transcript.lines[index]):
+            cure = "If it is a mark, move it out of this block"
         elif transcript.is_document:
             cure = "If it is a comment, put it after an empty line and just before a command"
         else:
