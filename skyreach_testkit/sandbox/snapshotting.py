@@ -67,7 +67,7 @@ class Snapshots:
         self._surroundings = surroundings
         self._series: _Series | None = None
         self._redactions_of_iterators: dict[object, Redactions] = {}
-        self.updates = Updates(verdict, site.project)
+        self.updates = Updates(verdict, site.project, lambda: Redactor(patterns=self._redactions()))
 
     def redactor(self, keep: Iterable[Target] = ()) -> Redactor:
         settings = self._settings

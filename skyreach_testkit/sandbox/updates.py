@@ -1,11 +1,13 @@
 """What ``SKYREACH_SNAPSHOTS=always`` writes for one test, and what it must not."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ..files.reading import read_file
 from ..record.secrets import Secrets, sounds_secret, stand_ins
+from ..snapshots.redact import Redactor
 from ..snapshots.updating import Protected, update_file
 from ..system.runners import announce
 from ..text.display import first_few, one_line
@@ -26,8 +28,10 @@ class _Change:
 class Updates:
     """A test that fails on a stub's call leaves each snapshot and transcript as it found it."""
 
-    def __init__(self, verdict: Verdict, project: str) -> None:
+    def __init__(self, verdict: Verdict, project: str, general_redactor: Callable[[], Redactor]) -> None:
+        """``general_redactor`` gives one that has only the class's ``redactions``."""
         self._verdict = verdict
+        self._general_redactor = general_redactor
         self._project = project
         self._changes: dict[str, _Change] = {}
         verdict.on_problem(self._take_back)
@@ -35,7 +39,14 @@ class Updates:
     def without_secrets(self, text: str) -> str:
         """For a failure's diff, which may end up in a public log."""
         secrets = Secrets(self._project, is_public=lambda value: False)
-        secrets.notice({name: value for name, value in os.environ.items() if sounds_secret(name)})
+        redactor = self._general_redactor()
+        for name in filter(sounds_secret, list(os.environ)):
+            value = os.environ.get(name, "")
+            secrets.notice({name: value})
+            # Redaction takes the id out of a key like <uuid>:<password>, and leaves the rest beside it.
+            for rest in re.split(r"\[\w+\]", redactor.masked_key(value)):
+                if f"]{rest}" in text or f"{rest}[" in text:
+                    secrets.notice({name: rest})
         return secrets.scrub(text)
 
     def secret_in(self, text: str) -> str:
