@@ -6,19 +6,24 @@ from typing import NamedTuple
 
 _MOST_SEARCHED = 1 << 18  # Each command's output is cut, so a huge one must not cost a search of it all.
 _WORDS = (
-    *(
-        b"error",
-        b"exception",
-        b"failed",
-        b"failure",
-        b"fatal",
-        b"panic",
-        b"traceback",
-        b"unknown",
-        b"invalid",
-    ),
-    *(b"unrecognized", b"unexpected", b"denied", b"cannot", b"can't", b"not found", b"no such"),
-    *("\N{CROSS MARK}".encode(), "\N{HEAVY MULTIPLICATION X}".encode()),
+    b"error",
+    b"exception",
+    b"failed",
+    b"failure",
+    b"fatal",
+    b"panic",
+    b"traceback",
+    b"unknown",
+    b"invalid",
+    b"unrecognized",
+    b"unexpected",
+    b"denied",
+    b"cannot",
+    b"can't",
+    b"not found",
+    b"no such",
+    "\N{CROSS MARK}".encode(),
+    "\N{HEAVY MULTIPLICATION X}".encode(),
 )
 # Help speaks of errors too, on an indented line with a name, a gap and a description.
 _LOOKS_LIKE_HELP = re.compile(rb"\s+\S.{0,80}?\S {2,}\S")
