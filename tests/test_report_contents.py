@@ -85,6 +85,7 @@ class Advice(ReportCase):
 
     def test_it_does_not_follow_a_failure_that_gives_another_reason(self):
         self.assertNotIn("ISOLATION", self.report_after(f"'{PYTHON}' -IS -c '1 / 0'"))
+        self.assertNotIn("ISOLATION", self.report_after("echo Cannot read properties of null >&2; exit 1"))
         self.assertNotIn("ISOLATION", self.report_after("echo usage >&2; exit 2", merge_stderr=True))
         self.assertNotIn("ISOLATION", self.report_of(lambda sandbox: sandbox.spawn(["cat"])))
 

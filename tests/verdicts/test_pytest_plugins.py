@@ -23,6 +23,12 @@ def test_is_careful(sandbox): pass
 class Mixin(SandboxTestCase):
     def test_mixin_misses(self): miss(self.sandbox)
 """
+MISSES_AND_UPDATES = """
+def test_it(sandbox, request):
+    request.addfinalizer(lambda: sandbox.assert_snapshot("text"))
+    sandbox.stub("tool")
+    sandbox.run(["sh", "-c", "tool; true"])
+"""
 SNAPSHOTS = """
 import pytest
 from skyreach_testkit import Sandbox, SandboxTestCase
@@ -111,6 +117,11 @@ class Plugins(ScratchCase):
         stored.with_name("test_it.1-2.snap").write_bytes(stored.read_bytes())
         stored.rename(stored.with_name("test_it.2-2.snap"))
         self.assertIn("= 2 passed", self.pytest("-p", "pytest_repeat", "--count", "2").stdout)
+
+    def test_a_teardown_updates_no_snapshot_after_a_stub_was_missed(self):
+        self.write("test_inner.py", MISSES_AND_UPDATES)
+        self.assertIn("no rule of the stub", self.pytest(mode="always").stdout)
+        self.assertEqual(list(self.project.rglob("*.snap")), [])
 
     def test_a_teardown_may_do_the_looking(self):
         self.write("test_inner.py", TEARDOWNS)
