@@ -68,7 +68,7 @@ class Streams:
             if self._keyboard is None:
                 self._stdin.write(data)
             else:
-                self._keyboard.type(text, keys)
+                self._keyboard.type(text, keys, follows_output=self.output.last_printed_at is not None)
             self.sent.append(data)
         if self._backed_up() or self.is_holding_keys:
             self.wake()

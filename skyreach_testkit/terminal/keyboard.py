@@ -3,6 +3,9 @@
 A program in raw mode may take all that one read gives it for a paste, as Ink does. A person's keys come one
 to a read, so here a key, and what follows a key, is held until the program has read what came before.
 It is also held while the program is at work on that, or Ink would submit the text that it had before.
+
+Ink also draws a prompt before it turns to raw mode. So the first answer to a program in line mode is held
+until that program rests.
 """
 
 import collections
@@ -13,7 +16,7 @@ import termios
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..system import clocks
+from ..system import clocks, procfs
 from ..system.outlet import Outlet
 from .activity import Reaction
 
@@ -48,6 +51,8 @@ class Keyboard:
         self._program_end = program_end
         self._held: collections.deque[_Stroke] = collections.deque()
         self._last_was_key = False
+        self._last_was_in_line_mode = False
+        self._may_turn_raw = False
         self._line_length = 0
         self._waiting_since = clocks.monotonic()
         self._reaction = Reaction()
@@ -56,11 +61,12 @@ class Keyboard:
     def is_holding(self) -> bool:
         return bool(self._held)
 
-    def type(self, text: bytes, keys: Sequence[bytes]) -> None:
+    def type(self, text: bytes, keys: Sequence[bytes], *, follows_output: bool) -> None:
         """The text and then the keys, or nothing if they are refused."""
         if self._outlet.fd is None:
             return
-        self._line_length = _line_length_after(self._mode(), self._line_length, b"".join([text, *keys]))
+        mode = self._mode()
+        self._line_length = _line_length_after(mode, self._line_length, b"".join([text, *keys]))
         was_holding = self.is_holding
         if text:
             self._held.append(_Stroke(text, needs_own_read=self._last_was_key))
@@ -69,6 +75,11 @@ class Keyboard:
             self._held.append(_Stroke(key, needs_own_read=True))
             self._last_was_key = True
         if not was_holding:
+            is_first_line = not mode.is_raw and not self._last_was_in_line_mode
+            # Without /proc, every program seems to be at work.
+            if is_first_line and follows_output and procfs.is_available():
+                self._may_turn_raw = True
+                self._reaction.begin()
             self._waiting_since = clocks.monotonic()
             self.deliver()
 
@@ -81,6 +92,8 @@ class Keyboard:
         if self._outlet.flush():
             self._waiting_since = clocks.monotonic()
         while self._held and not self._must_wait(self._held[0]):
+            self._last_was_in_line_mode = not self._mode().is_raw
+            self._may_turn_raw = False
             self._outlet.write(self._held.popleft().data)
             self._waiting_since = clocks.monotonic()
             self._reaction.begin()
@@ -96,9 +109,10 @@ class Keyboard:
         if self._outlet.is_backed_up:
             return True
         mode = self._mode()
-        if not stroke.needs_own_read or not mode.is_raw:
+        is_paced = stroke.needs_own_read and mode.is_raw
+        if not is_paced and not self._may_turn_raw:
             return False
-        if self._has_unread_input():
+        if is_paced and self._has_unread_input():
             self._reaction.begin()
             return True
         # In full raw mode Ctrl-C is no signal, but it too is meant for a program that is at work.

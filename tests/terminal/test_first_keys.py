@@ -1,0 +1,66 @@
+"""Ink draws its prompt first, and turns to raw mode a moment later."""
+
+from unittest import mock
+
+from skyreach_testkit.terminal import activity
+from tests.process.running import needs_proc
+from tests.support import PYTHON, needs_npm_package, needs_program, node_modules
+from tests.terminal.support import TerminalCase
+
+INK = """
+import { createElement as h, useState } from "react";
+import { Box, Text, render } from "ink";
+import TextInput from "ink-text-input";
+
+function Prompt() {
+  const [item, setItem] = useState("");
+  const [value, setValue] = useState("");
+  return h(Box, null,
+    h(Text, null, `packed (${item}) Item? `),
+    h(TextInput, { value, onChange: setValue, onSubmit: setItem }));
+}
+render(h(Prompt));
+"""
+
+# It is at work, in line mode, until the test has typed.
+LATE = """
+import os, termios, tty
+for number in range(2):
+    usual = termios.tcgetattr(0)
+    print("prompt", number)
+    while not os.path.exists(f"typed-{number}"):
+        pass
+    tty.setraw(0)
+    reads = [os.read(0, 99), os.read(0, 99)]
+    termios.tcsetattr(0, termios.TCSANOW, usual)
+    print(reads)
+"""
+
+
+@needs_proc
+class FirstKeys(TerminalCase):
+    def setUp(self):
+        super().setUp()
+        self.enter(mock.patch.object(activity, "_LONGEST_REACTION", 1000))  # For a machine under load.
+
+    @needs_program("node")
+    @needs_npm_package("ink", "ink-text-input", "react")
+    def test_an_ink_prompt_can_be_answered_as_soon_as_it_shows(self):
+        (self.project / "node_modules").symlink_to(node_modules())
+        process = self.on_terminal("node", self.write("prompt.mjs", INK))
+        process.expect("Item?")
+        process.send_line("rope")
+        self.assertEqual(process.expect_screen("(rope)"), "packed (rope) Item? rope")
+
+    def test_so_can_each_later_prompt(self):
+        process = self.on_terminal(PYTHON, "-c", LATE)
+        for number in range(2):
+            process.expect(f"prompt {number}")
+            process.send_line("rope")
+            self.box.write(f"typed-{number}", "")
+        self.assertEqual(process.wait().text.count(r"[b'rope', b'\r']"), 2)
+
+    def test_what_is_typed_before_any_output_goes_at_once(self):
+        process = self.on_terminal("sh", "-c", "while :; do :; done")
+        process.send_line("early")
+        self.assertEqual(process.expect_screen("early"), "early")
