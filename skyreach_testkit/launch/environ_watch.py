@@ -69,8 +69,10 @@ def _add_audit_hook() -> None:
 
 def _hear(event: str, args: tuple[Any, ...]) -> None:
     if event == "os.putenv":
+        name, value = args
         for watch in list(_listening):
-            watch.note(os.fsdecode(args[0]), os.fsdecode(args[1]))
+            watch.note(os.fsdecode(name), os.fsdecode(value))
     elif event == "os.unsetenv":
+        [name] = args
         for watch in list(_listening):
-            watch.note(os.fsdecode(args[0]), None)
+            watch.note(os.fsdecode(name), None)

@@ -44,7 +44,8 @@ def key_code(key: str, application_keys: bool) -> str:
 def _sequence(name: str, held: list[str], application_keys: bool) -> str:
     ending = _ENDINGS[name]
     if held:
-        number, final = ending[:-1], ending[-1]
+        number = ending[:-1]
+        final = ending[-1]
         return f"\x1b[{number or 1};{1 + sum(_MODIFIERS[modifier] for modifier in held)}{final}"
     if ending in ("P", "Q", "R", "S") or (application_keys and name in _CURSOR):
         return f"\x1bO{ending}"
