@@ -43,10 +43,14 @@ class Streams(ReportCase):
             self.assertEqual((report.count("second"), report.count("$ sh")), (1, 1), report)
             self.assertIn("[stdout is shown above]\n[stderr]\n42\n", report)
 
+    def test_so_does_a_single_line(self):
+        self.assertEqual(self.exit_report("second\n", stdout=["first"]).count("second"), 1)
+
     def test_one_that_it_showed_in_part_is_in_the_transcript(self):
         lines = "".join(f"line {number}\n" for number in range(12))
         for wanted in (f"{lines}more\n", re.compile("more"), ["other", ...]):
             self.assertIn(f"[stdout]\n{lines}", self.exit_report(lines * 2, stdout=wanted))
+        self.assertIn(f"[stdout]\n{lines}", self.exit_report(lines, stdout=f"{lines}more\n" * 30))
         self.assertIn("[stdout]\nright\n[stderr is shown above]", self.exit_report("right\n", stderr=""))
 
     def test_an_earlier_run_of_the_same_command_keeps_its_output(self):

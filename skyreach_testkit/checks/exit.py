@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from ..process.result import CommandResult, status_of, transcript_without
 from ..process.unnoticed import CRASHES
-from ..text.diff import diff
+from ..text.diff import diff, shows_all_of_new
 from ..text.display import brief, first_few
 from .shapes import mismatches
 
@@ -27,18 +27,17 @@ def check_exit(
     if not isinstance(result, CommandResult):
         raise TypeError(f"assertExit takes a CommandResult, not {brief(result)}; for a Process, call wait()")
     doubts: list[str] = []
-    about_streams = {
-        "stdout": list(_stream_problems(result, "stdout", stdout, doubts)),
-        "stderr": list(_stream_problems(result, "stderr", stderr, doubts)),
-    }
-    problems = [*_code_problems(result, code, doubts), *about_streams["stdout"], *about_streams["stderr"]]
+    problems = list(_code_problems(result, code, doubts))
+    shown_streams = []
+    for name, wanted in {"stdout": stdout, "stderr": stderr}.items():
+        found = list(_stream_problems(result, name, wanted, doubts))
+        problems += found
+        if found and _shows_all(result, name, wanted, "\n".join(found)):
+            shown_streams.append(name)
     empty_stderr = _why_stderr_is_empty(result) if stderr is not None else ""
     if problems:
-        shown = [
-            name for name, found in about_streams.items() if found and _shows_all(found[0], result, name)
-        ]
         lines = [*problems, empty_stderr] if empty_stderr else problems
-        raise failure("\n".join(lines) + f"\n\n{transcript_without(result, shown)}")
+        raise failure("\n".join(lines) + f"\n\n{transcript_without(result, shown_streams)}")
     if doubts:
         warn(doubts[0])
     if empty_stderr:
@@ -83,16 +82,16 @@ def _lines(result: CommandResult, name: str) -> list[str]:
     return text.removesuffix(end).split(end) if text else []
 
 
-def _shows_all(problem: str, result: CommandResult, name: str) -> bool:
-    """Whether the whole stream stands in this text: as a value, or as the new side of a diff."""
+def _shows_all(result: CommandResult, name: str, wanted: Expected, problems: str) -> bool:
+    """Whether the whole stream stands in the problems: as the new side of a diff, or as a quoted value."""
     text = getattr(result, name)
-    if len(text) > len(problem):
+    if len(text) > len(problems) or isinstance(wanted, re.Pattern):
         return False
-    new_side = [line for line in problem.split("\n") if line.startswith((" ", "+"))]
-    is_in_diff = (
-        len(new_side) == len(_lines(result, name)) + 1 and "[..." not in problem
-    )  # One is the header.
-    return is_in_diff or repr(text) in problem or repr(_lines(result, name)) in problem
+    if isinstance(wanted, str):
+        return shows_all_of_new(wanted, text)
+    lines = _lines(result, name)
+    values = [text, lines[0] if len(lines) == 1 else lines]
+    return any(repr(value) in problems for value in values)
 
 
 def _stream_problems(result: CommandResult, name: str, wanted: Expected, doubts: list[str]) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import difflib
 import io
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -31,6 +32,16 @@ def diff(old: str, new: str, old_label: str, new_label: str, most: int = 60) -> 
             break
         shown.append(line)
     return "\n".join(shown)
+
+
+def shows_all_of_new(old: str, new: str, most: int = 60) -> bool:
+    """Whether their ``diff`` holds each line of the new text, whole."""
+    lines = _lines(new)
+    side = most * 2 // 5
+    if len(lines) > side or any(len(line) > _WIDTH for line in lines):
+        return False
+    hunks = list(itertools.islice(_hunks(_lines(old), lines, side), most))
+    return sum(not line.startswith(("@", "-", "[")) for line in hunks) == len(lines)
 
 
 def _lines(text: str) -> list[str]:

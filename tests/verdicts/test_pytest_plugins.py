@@ -46,6 +46,7 @@ class Mixin(SandboxTestCase):
 """
 TEARDOWNS = """
 import pytest
+from skyreach_testkit import SandboxTestCase
 pytestmark = pytest.mark.sandbox(strict=True)
 
 @pytest.fixture
@@ -69,6 +70,14 @@ def test_nobody_looks(sandbox, looks_later): sandbox.run(["false"])
 def test_with_pytests_fixtures(sandbox, monkeypatch, capsys): sandbox.run(["false"])
 def test_fails_by_itself(sandbox, looks_later): sandbox.run(["false"]); assert 0, "its own"
 def test_skips(sandbox): sandbox.run(["false"]); pytest.skip("no reason")
+def test_subtest_fails(sandbox, subtests):
+    sandbox.run(["false", "hidden by its own failure"])
+    with subtests.test(): assert 0
+class Mixin(SandboxTestCase):
+    strict_sandbox = True
+    def test_mixins_subtest_fails(self):
+        self.run_command(["false", "hidden by its own failure"])
+        with self.subTest(): self.fail()
 @pytest.mark.xfail
 def test_under_xfail(sandbox): sandbox.run(["false"])
 """
@@ -130,5 +139,8 @@ class Plugins(ScratchCase):
         expected += [
             ("FAILED", f"test_{n}") for n in ("fails_by_itself", "under_xfail", "with_pytests_fixtures")
         ]
-        self.assertEqual(self.verdicts(done), expected, done.stdout)
-        self.assertEqual(len(self.kept()), len(expected))
+        self.assertEqual(
+            [each for each in self.verdicts(done) if "subtest" not in each[1]], expected, done.stdout
+        )
+        self.assertEqual(len(self.kept()), len(expected) + 2)
+        self.assertNotRegex(done.stdout, "never read.*\n.*hidden by its own failure")

@@ -1,12 +1,14 @@
 """Mistakes that only a ``TestCase`` can make, and when a warning is or isn't given."""
 
 import os
+import shutil
 import unittest
 import warnings
 from unittest import mock
 
 from skyreach_testkit import Isolation, Layout, SandboxMixin, SandboxTestCase, SandboxWarning
 from tests.frameworks.test_case import InnerCase
+from tests.support import needs_module
 
 
 class WarningCase(InnerCase):
@@ -177,6 +179,14 @@ class WhenItWarns(WarningCase):
 
         self.assertRegex(self.failure_of(body, strict_sandbox=True), r"(?s)the build .* failed.*never read")
 
+    @needs_module("pytest")
+    def test_a_passing_test_that_is_kept_says_so_where_pytest_shows_it(self):
+        self.write(
+            "test_it.py",
+            "import skyreach_testkit as kit\nclass It(kit.SandboxTestCase):\n  def test_it(self): 0",
+        )
+        self.assertIn("Sandbox preserved", self.python("-m", "pytest", env={"KEEP_TEST_REPOS": "1"}).stderr)
+
     def test_many_failures_are_cut(self):
         def body(case):
             for _ in range(7):
@@ -209,6 +219,10 @@ class AfterTheBlock(InnerCase):
                 self.python("script.py", "wrong", env=env).stderr, r"(?s)AssertionError.*differs"
             )
         self.assertEqual(self.python("script.py", "right", env={"SKYREACH_SNAPSHOTS": "all"}).stderr, "")
+        shutil.rmtree(self.project / "snapshots")
+        missing = self.python("script.py", "right", env={"SKYREACH_SNAPSHOTS": "all"}).stderr
+        self.assertIn("there is no snapshot", missing)
+        self.assertNotIn("With SKYREACH_SNAPSHOTS=all", missing)
 
     def test_a_removed_sandbox_can_not_be_watched(self):
         with self.new_sandbox() as sandbox:
