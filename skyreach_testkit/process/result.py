@@ -77,21 +77,23 @@ class CommandResult(subprocess.CompletedProcess[str]):
     ) -> None:
         self.args = args
         self.duration = duration
-        self._code = returncode
-        self._stdout = stdout_bytes
-        self._stderr = stderr_bytes
+        self.returncode = returncode  # type: ignore[assignment]  # None only after expect() timed out.
+        self.stdout_bytes = stdout_bytes
+        self.stderr_bytes = stderr_bytes
         self._details = details
         self._reading = Reading()
 
+    # These three notice that they are read. Their values stay in vars(), as those of a CompletedProcess do.
     @property
     def returncode(self) -> int:
         """The same as ``exit_code``, under the name that ``subprocess`` uses."""
         self._reading.has_happened = True
-        return self._code  # type: ignore[return-value]  # None only after expect() timed out.
+        code: int = vars(self)["returncode"]
+        return code
 
     @returncode.setter
     def returncode(self, code: int) -> None:
-        self._code = code
+        vars(self)["returncode"] = code
 
     @property
     def exit_code(self) -> int:
@@ -103,11 +105,12 @@ class CommandResult(subprocess.CompletedProcess[str]):
         """Exactly what the program wrote to stdout. If that was a terminal, all that the terminal got."""
         if self._details.stderr_is_merged:
             self._reading.has_happened = True
-        return self._stdout
+        data: bytes = vars(self)["stdout_bytes"]
+        return data
 
     @stdout_bytes.setter
     def stdout_bytes(self, data: bytes) -> None:
-        self._stdout = data
+        vars(self)["stdout_bytes"] = data
 
     @property
     def stderr_bytes(self) -> bytes:
@@ -117,11 +120,12 @@ class CommandResult(subprocess.CompletedProcess[str]):
         """
         if not self._details.stderr_is_merged:
             self._reading.has_happened = True
-        return self._stderr
+        data: bytes = vars(self)["stderr_bytes"]
+        return data
 
     @stderr_bytes.setter
     def stderr_bytes(self, data: bytes) -> None:
-        self._stderr = data
+        vars(self)["stderr_bytes"] = data
 
     # Decoded on demand: escaped, a binary stream takes four times its size.
     @functools.cached_property
@@ -184,9 +188,8 @@ class CommandResult(subprocess.CompletedProcess[str]):
 
     def _printed(self, name: str) -> bytes:
         """One stream by its name in ``Output``. This doesn't count as reading it."""
-        return {"stdout": self._stdout, "stderr": self._stderr, "terminal": self._details.only_on_terminal}[
-            name
-        ]
+        data: bytes = self._details.only_on_terminal if name == "terminal" else vars(self)[f"{name}_bytes"]
+        return data
 
     def _note_reading_of_terminal(self) -> None:
         if "stderr" in self._details.on_terminal:
@@ -263,7 +266,7 @@ def _trimmed(text: str) -> str:
 
 def _status(result: CommandResult) -> str:
     ending = result._details.ending
-    return status_of(result._code) if ending is None else ending.value
+    return status_of(vars(result)["returncode"]) if ending is None else ending.value
 
 
 def status_of(code: int | None) -> str:

@@ -15,7 +15,7 @@ def unread_failure(result: CommandResult) -> Callable[[], str]:
     """Hand a failed command's result to the test. What this returns complains until the test has read it."""
     complaint = (
         f"a command failed, and the test never read its exit code or its stderr:\n{_summary(result)}\n"
-        "If it has to succeed, pass check=True. Otherwise check its exit code, as assertExit does."
+        "If it has to succeed, pass check=True. Otherwise check its exit code before the sandbox ends."
     )
     reading = result._watch_reading()  # Not the result itself, which may be large.
     return lambda: "" if reading.has_happened else complaint

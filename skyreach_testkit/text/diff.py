@@ -41,7 +41,8 @@ def shows_all_of_new(old: str, new: str, most: int = 60) -> bool:
     if len(lines) > side or any(len(line) > _WIDTH for line in lines):
         return False
     hunks = list(itertools.islice(_hunks(_lines(old), lines, side), most))
-    return sum(not line.startswith(("@", "-", "[")) for line in hunks) == len(lines)
+    shown = [line for line in hunks if line.startswith((" ", "+")) and not line.startswith(" [... ")]
+    return len(shown) == len(lines)
 
 
 def _lines(text: str) -> list[str]:

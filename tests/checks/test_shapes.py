@@ -118,7 +118,7 @@ class AssertShape(unittest.TestCase):
 
     def test_an_item_that_could_be_in_several_places_is_compared_with_none_of_them(self):
         with self.assertRaisesRegex(AssertionError, r"found no place from \[0\] on[^\n]*\Z"):
-            self.assertShape([{"n": 1}, {"n": 2}], [..., {"n": 3}, ...])
+            self.check([{"n": 1}, {"n": 2}], [..., {"n": 3}, ...])
 
     def test_a_hopeless_search_is_refused(self):
         # Each attempt goes a long way, and ends at another item of the shape and of the list.

@@ -22,6 +22,12 @@ class Results(ScratchCase):
         self.assertEqual((result.stdout_bytes, result.stderr_bytes), (b"out\n", b"err\n"))
         self.assertTrue(0.02 <= result.duration < 60)
 
+    def test_vars_has_its_fields(self):
+        fields = vars(self.box.run(["echo", "a"]))
+        self.assertEqual(
+            [fields[name] for name in ("returncode", "stdout_bytes", "stderr_bytes")], [0, b"a\n", b""]
+        )
+
     def test_bad_bytes_are_escaped_and_line_ends_untouched(self):
         data = "é\r\n\r".encode() + b"\xff\0\xc3"
         result = self.box.run(["sh", "-c", "tee /dev/stderr"], input=data)
