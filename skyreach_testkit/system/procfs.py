@@ -29,6 +29,7 @@ class _Entry(NamedTuple):
 
 # Processes older than this one can't be its sandboxes', and a desktop has hundreds, so they are read once.
 _elders: dict[_Entry, Status] = {}
+_LINUX_BOOT_CLOCK = 7  # Other systems' time modules have no name for it.
 
 
 def is_available() -> bool:
@@ -86,7 +87,7 @@ def status(pid: int) -> Status | None:
 
 def now() -> int:
     """The start time that a process would have if it began at this moment."""
-    return time.clock_gettime_ns(time.CLOCK_BOOTTIME) * os.sysconf("SC_CLK_TCK") // 10**9
+    return time.clock_gettime_ns(_LINUX_BOOT_CLOCK) * os.sysconf("SC_CLK_TCK") // 10**9
 
 
 def may_inspect(pid: int) -> bool | None:

@@ -9,7 +9,7 @@ from unittest import mock
 from skyreach_testkit import Isolation, Layout
 from tests.support import PYTHON, needs_landlock, needs_module
 
-from .transcripts import TranscriptCase, cram
+from .transcripts import TranscriptCase, cram, markdown
 
 
 class Shell(TranscriptCase):
@@ -202,3 +202,15 @@ class Classes(TranscriptCase):
         loaded = self.python("-c", code).stdout
         self.assertIn("frameworks.case", loaded)
         self.assertNotIn("transcript", loaded)
+
+
+class Edges(TranscriptCase):
+    def test_a_pattern_that_could_match_nothing_is_no_exit_code(self):
+        self.fails(cram("$ true\n\\[?.* (re)"))
+
+    def test_a_silent_failure_before_a_comment(self):
+        self.fails(markdown("$ false\n\n# next\n$ true"), name="case.md")
+
+    def test_a_relative_path_starts_at_the_running_test_whoever_made_the_sandbox(self):
+        with self.assertRaisesRegex(FileNotFoundError, "tests/checks/missing.t"):
+            self.sandbox().assert_transcript("missing.t")

@@ -87,6 +87,9 @@ class Settings(TranscriptCase):
                 ):
                     sandbox.assert_transcript(self.file, **{keyword: value})
 
+    def test_an_empty_shell_is_named(self):
+        self.fails(cram("$ true"), "transcript_shell (or shell=) is empty", shell="")
+
     def test_a_missing_alias_is_not_blamed_on_the_shell(self):
         with self.assertRaisesRegex(FileNotFoundError, "can't find the program 'no-such-program'"):
             self.sandbox(aliases={"a": ["no-such-program"]}).assert_transcript(self.put(cram("$ true")))
