@@ -8,7 +8,8 @@ _COMMENT = re.compile(rb"(?:^|[\s;&|()])#")
 _HERE_DOCUMENT = re.compile(rb"""(?<!<)<<-?[ \t]*\\?["']?(?P<word>[^\s;&|<>()"'\d][^\s;&|<>()"']*)""")
 # What dash says when it meets bash's language.
 _COMPLAINT = re.compile(
-    rb": (?:source|\[\[|shopt|declare|typeset|function|let|pushd|popd|mapfile|readarray|\w+\+=\S*): not found"
+    rb": (?:source|\[\[|shopt|declare|typeset|function|let|pushd|popd|mapfile|readarray|\w+\+=\S*): "
+    rb"(?:not found|Permission denied)"  # dash says the second if PATH has a folder that it may not search.
     rb"|: (?:set|read|export): Illegal option|: Bad substitution|: unexpected operator|: bad trap"
     rb"""|: Syntax error: (?:"\(" unexpected|redirection unexpected|Bad for loop variable|Bad fd number)"""
 )

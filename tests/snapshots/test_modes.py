@@ -1,3 +1,5 @@
+import contextlib
+import io
 import os
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
@@ -86,7 +88,7 @@ class Modes(SnapshotCase):
             test.body = body
             return test.run().wasSuccessful() and self.file.read_text() in map(snap, bodies)
 
-        with ThreadPoolExecutor(4) as pool:
+        with contextlib.redirect_stderr(io.StringIO()), ThreadPoolExecutor(4) as pool:
             self.assertTrue(all(pool.map(write_and_read, bodies * 10)))
         self.assertEqual(self.files(), [self.file.name])
 
