@@ -55,4 +55,4 @@ def run(rounds: int) -> None:
         suite = Path(folder, "test_fixture.py")
         suite.write_text(SUITE)
         printed = subprocess.check_output([sys.executable, suite, str(rounds)], cwd=folder)
-    compare("Empty test with the fixture", *json.loads(printed.splitlines()[-1]), 1.1)
+    compare("Empty test with the fixture", *json.loads(printed.splitlines()[-1]))

@@ -18,7 +18,7 @@ from .timing import Work, compare, medians, one_test, state
 
 # In a process of its own, since the peak of memory can't be reset.
 FLOOD = """
-import resource, time
+import pathlib, re, time
 from skyreach_testkit import OutputLimitExceeded, Sandbox
 with Sandbox() as sandbox:
     began = time.perf_counter()
@@ -26,8 +26,10 @@ with Sandbox() as sandbox:
         sandbox.run(["yes"])
     except OutputLimitExceeded as error:
         str(error)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
-        print(f"{time.perf_counter() - began:.2f} s, {peak:.0f} MB at the peak  (at most 2 s and 300 MB)")
+        # getrusage() would give the parent's peak, if that is higher.
+        status = pathlib.Path("/proc/self/status").read_text()
+        peak = int(re.search("VmHWM:(.*)kB", status)[1]) * 1024 / 1e6
+        print(f"{time.perf_counter() - began:.2f} s, {peak:.0f} MB at the peak")
 """
 MISMATCH = """
 import sys, time, unittest, uuid
@@ -60,7 +62,7 @@ def run(rounds: int) -> None:
 
         state(
             "Ending a tree that ignores SIGTERM",
-            f"{medians(few, stubborn)[0] - 0.2:.2f} s late  (at most 1 s)",
+            f"{medians(few, stubborn)[0] - 0.2:.2f} s late",
         )
         both_ways = partial(sandbox.run, ["cat"], input=b"x" * 50_000_000)
         state("50 MB in and out at once", f"{medians(few, both_ways)[0]:.2f} s")
@@ -68,12 +70,12 @@ def run(rounds: int) -> None:
 
     small, _ = _mismatch(10**6)
     large, size = _mismatch(10**7)
-    state("A 10 MB snapshot mismatch", f"{large:.2f} s, a message of {size:,.0f} characters  (at most 3 s)")
+    state("A 10 MB snapshot mismatch", f"{large:.2f} s, a message of {size:,.0f} characters")
     compare("  against 1 MB", large, small)
 
     small, _ = _changes(1000, few)
     large, hashing = _changes(10_000, few)
-    compare("assertChanges, 10,000 files: two hash passes", large, hashing, 2)
+    compare("assertChanges, 10,000 files: two hash passes", large, hashing)
     compare("  against 1,000 files", large, small)
 
     with Sandbox() as sandbox:

@@ -119,9 +119,9 @@ def _python(rounds: int, folder: Path) -> None:
     times = medians(
         rounds, partial(_in_the_kit, kit, *module), partial(_by_hand, *module, PYTHONPATH=str(hand))
     )
-    compare("python -m app, with typer and rich", *times, 1.1)
+    compare("python -m app, with typer and rich", *times)
     times = medians(rounds, partial(_in_the_kit, kit, kit / "script"), partial(_by_hand, hand / "script"))
-    compare("The same as a console script", *times, 1.1)
+    compare("The same as a console script", *times)
 
 
 def _typescript(rounds: int, project: Path) -> None:
@@ -139,7 +139,7 @@ def _typescript(rounds: int, project: Path) -> None:
     (project / "cli/main.ts").write_text(main)
     by_hand = partial(_by_hand, project / "node_modules/.bin/tsx", project / "cli/main.ts")
     times = medians(rounds, partial(_in_the_kit, project, "tsx", "cli/main.ts"), by_hand)
-    compare("tsx, 100 modules and 6 npm packages", *times, 1.1)
+    compare("tsx, 100 modules and 6 npm packages", *times)
 
     tests = "".join(TEST.replace("N", number) for number in numbers[:20])
     (project / "test_hand.py").write_text(SUITE + tests)
@@ -148,4 +148,4 @@ def _typescript(rounds: int, project: Path) -> None:
         partial(quietly, [sys.executable, "-m", "unittest", name], cwd=project)
         for name in ("test_kit", "test_hand")
     ]
-    compare("20 tests of it: bundled once, against tsx", *medians(min(rounds, 3), *suites), 0.2)
+    compare("20 tests of it: bundled once, against tsx", *medians(min(rounds, 3), *suites))

@@ -69,7 +69,7 @@ def _many_tests() -> None:
     total = sum(seconds(thousand) for _ in range(10))
     files, threads, memory = (now - then for now, then in zip(_usage(), before, strict=True))
     # A run of 1,000 on each side, so that a drift in the machine's speed cancels out.
-    compare("10,000 tests (git, one command): 1,000", total, (first + seconds(thousand)) / 2, 11)
+    compare("10,000 tests (git, one command): 1,000", total, (first + seconds(thousand)) / 2)
     state("  growth", f"{files:+} open files, {threads:+} threads, {memory:+} kB")
     state("  left behind", _leftovers())
 

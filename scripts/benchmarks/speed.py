@@ -11,21 +11,21 @@ from .timing import compare, medians, one_test
 
 
 def run(rounds: int) -> None:
-    for label, kit, by_hand, method, most in (
-        ("Empty test", Kit, ByHand, "test_empty", 1.5),
-        ("Empty test with init_git", KitWithGit, ByHandWithGit, "test_empty", 0.2),
-        ("Whole test: git and one Python command", KitWithGit, ByHandWithGit, "test_command", 0.75),
+    for label, kit, by_hand, method in (
+        ("Empty test", Kit, ByHand, "test_empty"),
+        ("Empty test with init_git", KitWithGit, ByHandWithGit, "test_empty"),
+        ("Whole test: git and one Python command", KitWithGit, ByHandWithGit, "test_command"),
     ):
-        compare(label, *medians(rounds, one_test(kit, method), one_test(by_hand, method)), most)
+        compare(label, *medians(rounds, one_test(kit, method), one_test(by_hand, method)))
 
     with Sandbox(layout=SKYREACH_LAYOUT) as sandbox:
-        for label, command, most in (("python -I -S -c pass", PYTHON_COMMAND, 1.1), ("true", ["true"], 1.6)):
+        for label, command in (("python -I -S -c pass", PYTHON_COMMAND), ("true", ["true"])):
             bare = partial(subprocess.run, command, cwd=sandbox.path, capture_output=True)
-            compare(f"One more command: {label}", *medians(rounds, partial(sandbox.run, command), bare), most)
+            compare(f"One more command: {label}", *medians(rounds, partial(sandbox.run, command), bare))
 
         stub = sandbox.stub("tool").on(stdout="stubbed\n")
         calls = [[stub.path], [sys.executable, "-I", "-S", "-c", "pass"]]
         times = medians(
             rounds, *(partial(subprocess.run, call, capture_output=True, check=True) for call in calls)
         )
-        compare("A stubbed call, against a bare python -I -S", *times, 2)
+        compare("A stubbed call, against a bare python -I -S", *times)

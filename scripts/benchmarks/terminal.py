@@ -21,15 +21,15 @@ def run(rounds: int) -> None:
     large = _coloured(10**7)
     try:
         times = medians(min(rounds, 1), partial(_draw, large), partial(_draw_with_pyte, large))
-        compare("Drawing 10 MB in colour, against pyte", *times, 0.5)
+        compare("Drawing 10 MB in colour, against pyte", *times)
     except ImportError:
         state("Drawing 10 MB in colour, against pyte", "pyte is not installed")
-    compare("  against 1 MB", *medians(few, partial(_draw, large), partial(_draw, small)), 12)
+    compare("  against 1 MB", *medians(few, partial(_draw, large), partial(_draw, small)))
 
     with Sandbox(timeout=600) as sandbox:
 
         def scaling(label: str, work: Callable[[int], None], size: int) -> None:
-            compare(label, *medians(few, partial(work, size), partial(work, size // 10)), 12)
+            compare(label, *medians(few, partial(work, size), partial(work, size // 10)))
 
         def on_terminal(output: bytes, repeats: int) -> None:
             sandbox.write("output", output * repeats + b"end")

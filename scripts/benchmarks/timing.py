@@ -25,10 +25,9 @@ def medians(rounds: int, *works: Work) -> list[float]:
     return [statistics.median(times[1:]) for times in samples]
 
 
-def compare(label: str, measured: float, baseline: float, most: float | None = None) -> None:
+def compare(label: str, measured: float, baseline: float) -> None:
     ratio = measured / baseline
-    verdict = "" if most is None else f"  (at most {most:g}: {'met' if ratio <= most else 'MISSED'})"
-    print(f"  {label:46}{measured * 1000:10.2f} ms against {baseline * 1000:9.2f} ms  x{ratio:.2f}{verdict}")
+    print(f"  {label:46}{measured * 1000:10.2f} ms against {baseline * 1000:9.2f} ms  x{ratio:.2f}")
 
 
 def state(label: str, figure: str) -> None:

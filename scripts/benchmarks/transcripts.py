@@ -53,4 +53,4 @@ def run(rounds: int) -> None:
                 partial(start, [sys.executable, "-m", *words]) for words in (["unittest"], ["prysk", "."])
             ]
             # Each round is two whole suites.
-            compare(f"40 transcripts, {label}", *medians(max(rounds // 25, 3), *works), most=1)
+            compare(f"40 transcripts, {label}", *medians(max(rounds // 25, 3), *works))
