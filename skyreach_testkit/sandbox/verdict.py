@@ -1,9 +1,9 @@
 """The failures and warnings of one test that come from the kit."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from ..system.warning import Line, SandboxWarning, calling_line, issue
+from ..system.warning import Filters, Line, SandboxWarning, calling_line, issue
 from ..text.display import first_few
 from .options import Settings
 from .origin import Origin
@@ -20,6 +20,7 @@ class _Question:
     line: Line
     complaint: Callable[[], str]  # Empty once it has been done.
     is_required: bool  # Then the complaint is a failure, and otherwise a warning.
+    filters: Filters = field(default_factory=Filters)
 
 
 class Verdict:
@@ -96,7 +97,7 @@ class Verdict:
                 failures.append(_as_failure(complaint, question.line))
             else:
                 try:
-                    issue(complaint, question.line)
+                    question.filters.issue_later(complaint, question.line)
                 except SandboxWarning:
                     # Its traceback no longer leads to the test's line.
                     warning = warning or SandboxWarning(f"{question.line}: {complaint}")

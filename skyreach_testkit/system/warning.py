@@ -1,5 +1,6 @@
 """The kit's warning, and the line of the test to which it is attributed."""
 
+import re
 import sys
 import warnings
 from types import FrameType
@@ -52,3 +53,29 @@ def calling_line(function: str) -> Line | None:
 def issue(message: str, line: Line) -> None:
     """Raises the warning if a filter says so."""
     warnings.warn_explicit(message, SandboxWarning, line.file, line.number, line.module)
+
+
+class Filters:
+    """The filters at one moment. One that a test sets in ``setUp`` or a block has gone by the test's end."""
+
+    def __init__(self) -> None:
+        self._filters = list(warnings.filters)
+
+    def issue_later(self, message: str, line: Line) -> None:
+        """As ``issue``, but these filters decide first whether it is an error, or is ignored."""
+        action = self._action(message, line)
+        if action == "error":
+            raise SandboxWarning(message)
+        if action != "ignore":
+            issue(message, line)
+
+    def _action(self, message: str, line: Line) -> str:
+        for action, text, category, module, number in self._filters:
+            if (
+                issubclass(SandboxWarning, category)
+                and (text is None or re.match(text, message))
+                and (module is None or re.match(module, line.module))
+                and number in (0, line.number)
+            ):
+                return action
+        return "default"

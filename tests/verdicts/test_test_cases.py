@@ -118,6 +118,21 @@ class WhenItWarns(WarningCase):
         lines = [warning.lineno for warning in self.warnings_of(test_it)]
         self.assertEqual(lines, [test_it.__code__.co_firstlineno + 1] * 5)
 
+    def test_a_filter_that_has_gone_by_the_tests_end_still_counts(self):
+        def filtered(action, **which):
+            def body(case):
+                with warnings.catch_warnings():
+                    warnings.filterwarnings(action, **which)
+                    case.run_command(["false"])
+
+            return body
+
+        self.assertIn("never read", self.failure_of(filtered("error", category=SandboxWarning)))
+        self.assertEqual(len(self.kept()), 1)
+        self.assertEqual(self.warnings_of(filtered("ignore", message="a command failed")), [])
+        for other in ({"category": BytesWarning}, {"message": "other"}, {"module": "other"}, {"lineno": 1}):
+            self.assertEqual(len(self.warnings_of(filtered("error", **other))), 1)
+
     def test_a_cleanup_may_do_the_looking(self):
         def body(case):
             case.addCleanup(case.assertExit, case.run_command(["false"]), 1)
