@@ -13,7 +13,7 @@ from .files.layout import Layout
 from .launch.environment import Overrides
 from .process.prompts import answer_prompts
 from .process.result import CommandResult
-from .process.streams import Wiring
+from .process.wiring import Wiring
 from .sandbox.keywords import RunKeywords, SandboxKeywords, ScribeKeywords
 from .sandbox.sandbox import Sandbox, live_sandbox, open_sandbox, session_of
 from .settings import KEEP_VARIABLE

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from ..launch import toolchains
 from ..launch.context import Context, Launch
+from ..launch.toolchains import is_within
 from ..storage.place import SHARED_MEMORY
 from . import landlock
 from .policy import Isolation
@@ -91,13 +92,9 @@ def exposed_by_shared_memory(policy: Isolation, base: str, project: str) -> list
     exposed = []
     for name, folder in folders.items():
         real = os.path.realpath(folder)
-        if _is_within(real, shared_memory) and not any(_is_within(real, path) for path in asked_for):
+        if is_within(real, shared_memory) and not any(is_within(real, path) for path in asked_for):
             exposed.append(name)
     return exposed
-
-
-def _is_within(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(folder.rstrip("/") + "/")
 
 
 def _located(paths: Iterable[str], project: str, home: str) -> list[str]:

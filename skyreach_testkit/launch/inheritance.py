@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Container, Mapping, Sequence
 
-from .toolchains import SYSTEM_PREFIXES, home_in, toolchain_variables
+from .toolchains import SYSTEM_PREFIXES, home_in, is_within, toolchain_variables
 from .unset import PROFILES, is_unset
 
 # These name a tool's configuration, credentials or history, wherever the developer keeps them.
@@ -40,7 +40,7 @@ class Inheritance:
         self._home = home_in(at_opening)
         self._toolchains = toolchain_variables(at_opening)
         self._start_folder = start_folder
-        self._own_folders = [folder for folder in own_folders if not _is_within(self._home, folder)]
+        self._own_folders = [folder for folder in own_folders if not is_within(self._home, folder)]
         self._listable = listable
 
     def select(self, environ: Mapping[str, str], chosen: Container[str] = ()) -> dict[str, str]:
@@ -79,11 +79,11 @@ class Inheritance:
         """A path that the test chose stays, and so does a program, such as the one in PG_CONFIG."""
         if path == "~" or path.startswith("~/"):
             path = self._home + path.removeprefix("~")
-        if not path.startswith("/") or any(_is_within(path, folder) for folder in self._own_folders):
+        if not path.startswith("/") or any(is_within(path, folder) for folder in self._own_folders):
             return False
         if os.path.isfile(path) and os.access(path, os.X_OK):
             return False
-        if _is_within(path, self._home):
+        if is_within(path, self._home):
             return True
         return _NAMES_CONFIG(name) is not None and not path.startswith(SYSTEM_PREFIXES)
 
@@ -96,7 +96,3 @@ class Inheritance:
 @functools.lru_cache(maxsize=4096)
 def _may_be_config(name: str) -> bool:
     return bool(_NAMES_CONFIG(name) or _MAY_NAME_CONFIG(name))
-
-
-def _is_within(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(folder.rstrip("/") + "/")

@@ -56,6 +56,10 @@ def home_in(environ: Mapping[str, str]) -> str:
     return environ.get("HOME") or os.path.expanduser("~")
 
 
+def is_within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(folder.rstrip("/") + "/")
+
+
 def toolchain_variables(environ: Mapping[str, str]) -> dict[str, str]:
     """Point each installed version manager, and Python's user site, at the real home."""
     variables = _tool_homes(environ)
@@ -143,7 +147,7 @@ def _is_shared(folder: str) -> bool:
     home = os.path.realpath(os.path.expanduser("~"))
     parent, name = os.path.split(folder)
     return (
-        f"{home}/".startswith(folder.rstrip("/") + "/")
+        is_within(home, folder)
         or (parent == home and name.startswith("."))
         or (parent == f"{home}/.local" and name in ("share", "state", "lib"))
     )

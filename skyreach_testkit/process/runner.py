@@ -13,7 +13,8 @@ from ..text.display import first_few
 from . import tree
 from .job import Job, in_thread
 from .result import CommandResult, CommandTimeout, Ending
-from .streams import LeftoverOutput, Streams, Wiring
+from .streams import LeftoverOutput, Streams
+from .wiring import Wiring
 
 
 class Journal(Protocol):

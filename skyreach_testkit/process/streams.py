@@ -12,12 +12,10 @@ from typing import TYPE_CHECKING
 from ..system.outlet import Outlet
 from ..text.display import clip
 from .output import Output
-from .wiring import MAX_OUTPUT, Wiring, open_ends
+from .wiring import Wiring, open_ends
 
 if TYPE_CHECKING:
     from ..terminal.keyboard import Keyboard
-
-__all__ = ["MAX_OUTPUT", "LeftoverOutput", "Streams", "Wiring"]
 
 _CHUNK = 1 << 16
 _LARGEST_PIPE = 1 << 20

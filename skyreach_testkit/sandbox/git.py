@@ -8,7 +8,7 @@ from ..files.layout import Layout
 from ..files.nodes import write_nodes
 from ..launch.lookup import find_git
 from ..process.result import CommandResult
-from ..process.streams import Wiring
+from ..process.wiring import Wiring
 from ..storage.place import Place
 from ..text.display import one_line
 from .git_seed import seed_repository

@@ -16,8 +16,8 @@ from ..launch.environment import Overrides, checked_overrides
 from ..launch.lookup import passed_over
 from ..process.result import CommandResult
 from ..process.runner import Runner, checked_timeout
-from ..process.streams import Wiring
 from ..process.unnoticed import unread_failure
+from ..process.wiring import Wiring
 from ..record.journal import Journal
 from ..storage.removal import remove_short_paths
 from ..text.arguments import StrPath, as_word, as_words

@@ -10,7 +10,7 @@ from ..checks.transcript_format import Step, Transcript
 from ..checks.transcript_syntax import looks_like_bash, unfinished
 from ..launch.context import Launch
 from ..process.result import SHOWN_LINES, CommandResult, CommandTimeout, OutputLimitExceeded
-from ..process.streams import MAX_OUTPUT, Wiring
+from ..process.wiring import MAX_OUTPUT, Wiring
 from ..system.writing import write_file
 from ..text.display import clip, one_line, quote
 from .launcher import Launcher
