@@ -12,6 +12,7 @@ from unittest import TestCase
 import pytest
 
 from .frameworks.outcome import Outcome, describe
+from .process.result import commands_shown_by
 from .sandbox.origin import Origin
 from .sandbox.sandbox import Sandbox, open_sandbox, session_of
 from .sandbox.session import Session
@@ -32,7 +33,7 @@ class _Test:
     session: Session
     outcome: Outcome
     reports_early: bool
-    has_teardown: bool  # Code of the user's follows the test's body, and may still look at a result.
+    later_fixtures: list[Any] = dataclasses.field(default_factory=list)  # Only these can have the sandbox.
     is_reported: bool = False
     own_failure: BaseException | None = None  # What the kit raised at the end of the body.
 
@@ -75,29 +76,35 @@ def sandbox(request: pytest.FixtureRequest, sandbox_settings: Mapping[str, Any])
         session,
         Outcome(None),
         reports_early=has_subtests or item.config.getoption("usepdb", False),
-        has_teardown=_has_own_teardown(request),
     )
     return made
 
 
-def _has_own_teardown(request: pytest.FixtureRequest) -> bool:
-    function = getattr(request.node, "function", None)
-    takes_request = function is not None and "request" in inspect.signature(function).parameters
-    module = getattr(request.node, "module", None)
-    return (
-        takes_request or hasattr(request.instance, "teardown_method") or hasattr(module, "teardown_function")
-    )
+def _has_own_teardown(item: Any, test: _Test) -> bool:
+    """Tell whether code of the user's follows the test's body, and so may still look at a result."""
+    instance = getattr(item, "instance", None)
+    if hasattr(instance, "teardown_method") or hasattr(getattr(item, "module", None), "teardown_function"):
+        return True
+    finalizers, _ = item.session._setupstate.stack[item]
+    finalizers = [*finalizers, *(each for fixture in test.later_fixtures for each in fixture._finalizers)]
+    yielding = [
+        fixture.func
+        for fixture in test.later_fixtures
+        if inspect.isgeneratorfunction(fixture.func) or inspect.isasyncgenfunction(fixture.func)
+    ]
+    return any(map(_is_the_users, finalizers + yielding))
+
+
+def _is_the_users(function: object) -> bool:
+    module = getattr(getattr(function, "func", function), "__module__", "")  # It may be a partial.
+    return str(module).partition(".")[0] not in ("_pytest", __package__)
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_fixture_setup(fixturedef: pytest.FixtureDef[object], request: pytest.FixtureRequest) -> None:
-    """Only a fixture that comes after the sandbox can have it."""
-    test = request.config.stash[_OPEN].get(request.node)
-    function = fixturedef.func
-    is_pytests = str(getattr(function, "__module__", "")).startswith("_pytest.")
-    if test is not None and not is_pytests:
-        yields = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
-        test.has_teardown = test.has_teardown or yields or "request" in fixturedef.argnames
+def pytest_fixture_setup(fixturedef: object, request: pytest.FixtureRequest) -> None:
+    """Note each fixture that is set up after the sandbox."""
+    if test := request.config.stash[_OPEN].get(request.node):
+        test.later_fixtures.append(fixturedef)
 
 
 def _keywords(item: pytest.Function, settings: object) -> dict[str, Any]:
@@ -164,7 +171,9 @@ def _judge_body(item: pytest.Item, *, has_passed: bool) -> None:
         if problems := test.session.take_problems():
             raise AssertionError(problems)
         # A TestCase reports to pytest by itself, so whether it passed is known only from the report.
-        is_last_word = not test.has_teardown and not isinstance(getattr(item, "instance", None), TestCase)
+        is_last_word = not (
+            isinstance(getattr(item, "instance", None), TestCase) or _has_own_teardown(item, test)
+        )
         if has_passed and is_last_word and not test.outcome.failure:
             test.session.conclude()
     except (AssertionError, SandboxWarning) as failure:
@@ -185,6 +194,8 @@ def pytest_runtest_makereport(
     if call.excinfo and call.excinfo.value is test.own_failure:
         _fail(report, f"{type(test.own_failure).__name__}: {test.own_failure}")
     _note(outcome, report, call)
+    if report.failed and call.excinfo:
+        test.session.reporter.shown_commands |= commands_shown_by(call.excinfo.value)
     if call.when != "setup" and (problems := test.session.take_problems()):
         _add_failure(outcome, report, f"AssertionError: {problems}")
     if call.when == "teardown" and outcome.name == "passed":

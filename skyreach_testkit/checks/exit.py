@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
-from ..process.result import CommandResult, status_of, transcript_without
+from ..process.result import CommandResult, showing, status_of, transcript_without
 from ..process.unnoticed import CRASHES
-from ..text.diff import diff, shows_all_of_new
+from ..text.diff import diff, whole_diff
 from ..text.display import brief, first_few
 from .shapes import mismatches
 
@@ -32,12 +32,12 @@ def check_exit(
     for name, wanted in {"stdout": stdout, "stderr": stderr}.items():
         found = list(_stream_problems(result, name, wanted, doubts))
         problems += found
-        if found and _shows_all(result, name, wanted, "\n".join(found)):
+        if found and _shows_all(getattr(result, name), wanted):
             shown_streams.append(name)
     empty_stderr = _why_stderr_is_empty(result) if stderr is not None else ""
     if problems:
         lines = [*problems, empty_stderr] if empty_stderr else problems
-        raise failure("\n".join(lines) + f"\n\n{transcript_without(result, shown_streams)}")
+        raise showing(result, failure("\n".join([*lines, "", transcript_without(result, shown_streams)])))
     if doubts:
         warn(doubts[0])
     if empty_stderr:
@@ -82,16 +82,11 @@ def _lines(result: CommandResult, name: str) -> list[str]:
     return text.removesuffix(end).split(end) if text else []
 
 
-def _shows_all(result: CommandResult, name: str, wanted: Expected, problems: str) -> bool:
-    """Whether the whole stream stands in the problems: as the new side of a diff, or as a quoted value."""
-    text = getattr(result, name)
-    if len(text) > len(problems) or isinstance(wanted, re.Pattern):
-        return False
+def _shows_all(actual: str, wanted: Expected) -> bool:
+    """Tell whether a mismatch shows the whole stream: as the new side of a diff, or as a quoted value."""
     if isinstance(wanted, str):
-        return shows_all_of_new(wanted, text)
-    lines = _lines(result, name)
-    values = [text, lines[0] if len(lines) == 1 else lines]
-    return any(repr(value) in problems for value in values)
+        return whole_diff(wanted, actual, "", "") is not None
+    return callable(wanted) and len(actual) < 200 and brief(actual) == repr(actual)
 
 
 def _stream_problems(result: CommandResult, name: str, wanted: Expected, doubts: list[str]) -> Iterator[str]:
@@ -103,7 +98,8 @@ def _stream_problems(result: CommandResult, name: str, wanted: Expected, doubts:
             yield f"{name} has no match for {wanted.pattern!r}"
     elif isinstance(wanted, str):
         if wanted != actual:
-            yield f"{name} differs\n{diff(wanted, actual, 'expected', 'actual')}"
+            sides = (wanted, actual, "expected", "actual")
+            yield f"{name} differs\n{whole_diff(*sides) or diff(*sides)}"
     elif isinstance(wanted, (list, tuple)):
         yield from first_few([*mismatches(_lines(result, name), wanted, doubts, name)])
     elif callable(wanted):

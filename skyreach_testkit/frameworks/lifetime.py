@@ -54,6 +54,8 @@ class Lifetime:
         self.setup_values = setup_values
         self.sandbox = sandbox
         self.session = session
+        if self.outcome is not None:
+            session.reporter.shown_commands = self.outcome.shown_commands
 
     def sandbox_of(self, case: unittest.TestCase) -> Sandbox:
         if self.sandbox is None:

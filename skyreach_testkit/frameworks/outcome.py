@@ -10,6 +10,7 @@ import unittest
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ..process.result import commands_shown_by
 from ..system.runners import NOT_FAILURES, announce, outcome_of
 from ..text.display import say
 from .pytest_item import PytestItem
@@ -33,6 +34,7 @@ class Outcome:
     def __init__(self, result: Any, report_early: Callable[[], None] = lambda: None) -> None:
         self.name = "passed"
         self.result = result
+        self.shown_commands: set[int] = set()
         self._report_early = report_early
         self._item = PytestItem.behind(result)
         self._failures: list[str] = []
@@ -90,6 +92,7 @@ class Outcome:
     def note_error(self, error: BaseException, heading: str = "", otherwise: str = "error") -> None:
         # pytest.skip() and pytest.xfail() arrive as errors.
         name = outcome_of(error)
+        self.shown_commands |= commands_shown_by(error)
         if name == "error":
             name = otherwise
         self.note(name, "" if name in NOT_FAILURES else heading + describe(error))

@@ -67,7 +67,7 @@ class Running(Attributes):
 
     @with_details_of(Sandbox.stub)
     def stub(self, name: str) -> Stub:
-        """Put a scripted executable of this name first on the ``PATH`` of later commands."""
+        """Put a scripted executable of this name first on the commands' ``PATH``."""
         return self.sandbox.stub(name)
 
     @with_details_of(Sandbox.set_clock)

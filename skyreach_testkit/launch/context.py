@@ -83,6 +83,8 @@ class Context:
         self.home = place.home
         self.private = place.companion
         self.project = project
+        # It is on PATH before it exists, so that a program which is running already meets a later stub.
+        self.stubs = f"{place.companion}/stubs"
         # A socket's path is cut at 108 bytes. The link isn't TMPDIR itself, or `find` wouldn't enter that.
         self.short = place.make_short_link()
         self.tmp = f"{self.short}/tmp"
@@ -169,7 +171,7 @@ class Context:
                 project_files=project_files,
                 imports_project=imports_project,
                 clock=clock,
-                stubs=sorted(os.listdir(stubs)) if stubs else [],
+                stubs=sorted(os.listdir(stubs)) if stubs and os.path.isdir(stubs) else [],
             ),
         )
 

@@ -1,21 +1,23 @@
 """Tells what a test has set in ``os.environ`` from what the suite inherited.
 
 Mostly that is what has changed since the sandbox opened. But a test that sets ``CI=true`` changes nothing on
-a CI service, and must mean the same there as on a laptop. Python's audit events show such an assignment.
+a CI service, and must mean the same there as on a laptop. ``os.environ`` calls ``os.putenv`` and
+``os.unsetenv`` by those names, so they are wrapped for as long as a sandbox is open.
 """
 
 from __future__ import annotations
 
-import functools
+import contextlib
 import os
-import sys
+import threading
 from collections.abc import Mapping
-from typing import Any
 
 from ..storage.naming import REPO_NAME
 
 _AT_IMPORT = dict(os.environ)
 _listening: set[EnvironWatch] = set()
+_wrappers = contextlib.ExitStack()
+_lock = threading.Lock()
 
 
 class EnvironWatch:
@@ -26,11 +28,17 @@ class EnvironWatch:
         self._set_again: set[str] = set()  # Names that were last given the value that they had already.
 
     def listen(self) -> None:
-        _add_audit_hook()
-        _listening.add(self)
+        with _lock:
+            if not _listening:
+                _wrap("putenv")
+                _wrap("unsetenv")
+            _listening.add(self)
 
     def close(self) -> None:
-        _listening.discard(self)
+        with _lock:
+            _listening.discard(self)
+            if not _listening:
+                _wrappers.close()
 
     def note(self, name: str, value: str | None) -> None:
         """The variable is about to get this value, or to be deleted."""
@@ -62,17 +70,18 @@ def _is_path(value: str) -> bool:
     return value.startswith("/")
 
 
-@functools.cache  # A hook can't be removed, so there is one for the whole process.
-def _add_audit_hook() -> None:
-    sys.addaudithook(_hear)
+def _wrap(function_name: str) -> None:
+    """Make that function of ``os`` tell the watches of each call, until ``_wrappers`` is closed."""
+    original = getattr(os, function_name)
 
+    def telling(name: str | bytes, *value: str | bytes) -> None:
+        original(name, *value)
+        for watch in list(_listening):
+            watch.note(os.fsdecode(name), os.fsdecode(*value) if value else None)
 
-def _hear(event: str, args: tuple[Any, ...]) -> None:
-    if event == "os.putenv":
-        name, value = args
-        for watch in list(_listening):
-            watch.note(os.fsdecode(name), os.fsdecode(value))
-    elif event == "os.unsetenv":
-        [name] = args
-        for watch in list(_listening):
-            watch.note(os.fsdecode(name), None)
+    def unwrap() -> None:
+        if getattr(os, function_name) is telling:  # Otherwise the test has put its own there.
+            setattr(os, function_name, original)
+
+    setattr(os, function_name, telling)
+    _wrappers.callback(unwrap)

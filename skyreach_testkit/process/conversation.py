@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 from ..text.arguments import as_bytes
 from ..text.display import brief
 from .job import Job
-from .result import CommandResult, CommandTimeout, Ending, OutputLimitExceeded
+from .result import CommandResult, CommandTimeout, Ending, OutputLimitExceeded, showing
 from .runner import Runner, checked_timeout
 from .unnoticed import unnoticed_exit
 from .unread import unread_streams
@@ -262,7 +262,8 @@ class Process:
             raise ValueError("can't send, since stdin ends after input=: leave that out, and send it instead")
         if self._job.result is not None:
             self._tell_of_exit()
-            raise AssertionError(f"the program exited before {brief(shown)} was sent\n\n{self._job.result}")
+            message = f"the program exited before {brief(shown)} was sent\n\n{self._job.result}"
+            raise showing(self._job.result, AssertionError(message))
         if wiring.tty:
             typed = b"".join([text, *keys])
             if _CTRL_C in typed:

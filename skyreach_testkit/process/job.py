@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
 import time
 from collections.abc import Callable
@@ -22,6 +23,7 @@ _EXIT_PATIENCE = 2.0
 _SETTLE_PATIENCE = 0.1
 _TYPING_PATIENCE = 0.5
 _DRAWING_PATIENCE = 0.5
+_numbers = itertools.count()
 
 
 class _Stop(NamedTuple):
@@ -167,7 +169,7 @@ class Job:
             self._stop = _Stop(Ending.FLOODED, self._silence())
             self.end(Ending.FLOODED)
         with self._ending_lock, self.changed:
-            self.result = self.result_so_far()
+            self.result = self.result_so_far(next(_numbers))
             self.streams.output.keep_only_last(0)
             try:
                 self._finished(self, self.result)
@@ -178,7 +180,7 @@ class Job:
         printed_at = self.streams.output.last_printed_at
         return None if printed_at is None else clocks.monotonic() - printed_at
 
-    def result_so_far(self) -> CommandResult:
+    def result_so_far(self, number: int | None = None) -> CommandResult:
         wiring = self.streams.wiring
         terminal = self.streams.output.terminal
         printed = self.streams.output.within_limit()
@@ -193,6 +195,7 @@ class Job:
             terminal.view() if terminal else None,
             stderr_is_merged=wiring.stderr_is_merged,
             is_typed=is_typed,
+            number=number,
             only_on_terminal=printed["terminal"],
             silence=self._stop.silence if self._stop else self._silence(),
         )

@@ -6,7 +6,7 @@ from ..launch.context import Launch
 from ..system import clocks
 from ..text.display import indented, one_line
 from .conversation import Process
-from .result import CommandResult, CommandTimeout, Ending
+from .result import CommandResult, CommandTimeout, Ending, showing
 from .runner import Runner
 from .wiring import Wiring
 
@@ -46,7 +46,8 @@ def answer_prompts(
     except AssertionError:
         if sent >= needed:
             return process.wait()
-        raise AssertionError(f"the program exited early.{unsent()}\n\n{job.result}") from None
+        message = f"the program exited early.{unsent()}\n\n{job.result}"
+        raise showing(job.result, AssertionError(message)) from None
     except CommandTimeout as error:
         runner.end(job, Ending.TIMED_OUT)
         raise CommandTimeout(job.result or error.result, timeout or 0, error._awaited + unsent()) from None

@@ -7,14 +7,16 @@ import re
 import signal
 import subprocess
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from ..terminal.pty import View
 from ..text.display import clip, decode, visible
 from ..text.parsing import parse_json, parse_jsonl
 
 SHOWN_LINES = 20
+_SHOWN_COMMAND = "_shown_command"
+_Error = TypeVar("_Error", bound=BaseException)
 
 _LONGEST_PAUSE_IN_PRINTING = 5.0
 
@@ -43,7 +45,7 @@ class CommandDetails:
     stderr_is_merged: bool = False  # It went to the place of stdout, so its own field is empty.
     is_typed: bool = False  # Then ``stdin`` may be a password, and the terminal has echoed what isn't.
     only_on_terminal: bytes = b""  # The terminal's output, if neither stdout nor stderr holds it.
-    abridged: list[str] = field(default_factory=list)  # Each ``transcript_without`` that was made.
+    number: int | None = None  # Tells it from the other commands of this process. None until it has ended.
     silence: float | None = None  # Seconds since its last output, when it was ended or this was noted.
 
     def line_end(self, stream_name: str) -> str:
@@ -208,7 +210,7 @@ class CommandResult(subprocess.CompletedProcess[str]):
         try:
             return parser(self.stdout_bytes if stream == "stdout" else self.stderr_bytes, stream)
         except ValueError as error:
-            raise ValueError(f"{error}\n\n{self}") from None
+            raise showing(self, ValueError(f"{error}\n\n{self}")) from None
 
     def __str__(self) -> str:
         return f"{self._details.command_line}\n{transcript_body(self, SHOWN_LINES)}"
@@ -219,10 +221,24 @@ class CommandResult(subprocess.CompletedProcess[str]):
 
 
 def transcript_without(result: CommandResult, shown_streams: Collection[str]) -> str:
-    """For a failure that has just shown these streams. The report then knows not to repeat the command."""
-    transcript = f"{result._details.command_line}\n{transcript_body(result, SHOWN_LINES, shown_streams)}"
-    result._details.abridged.append(transcript)
-    return transcript
+    """Return the transcript, for a failure that has just shown these streams in full."""
+    return f"{result._details.command_line}\n{transcript_body(result, SHOWN_LINES, shown_streams)}"
+
+
+def showing(result: CommandResult | None, error: _Error) -> _Error:
+    """Note on an error that its message has this command's transcript, so that no report repeats that."""
+    vars(error)[_SHOWN_COMMAND] = result._details.number if result else None
+    return error
+
+
+def commands_shown_by(error: BaseException | None) -> set[int]:
+    """Return the numbers of the commands whose transcripts are in this error's traceback."""
+    chain: list[BaseException] = []
+    while error is not None and not any(error is earlier for earlier in chain):
+        chain.append(error)
+        error = error.__cause__ if error.__suppress_context__ else error.__context__
+    numbers = (getattr(each, _SHOWN_COMMAND, None) for each in chain)
+    return {number for number in numbers if number is not None}
 
 
 def transcript_body(result: CommandResult, lines: int, shown_streams: Collection[str] = ()) -> str:
@@ -287,6 +303,7 @@ class CommandFailed(subprocess.CalledProcessError):
     def __init__(self, result: CommandResult) -> None:
         super().__init__(result.returncode, result.args, result.stdout, result.stderr)
         self.result = result
+        showing(result, self)
 
     def __str__(self) -> str:
         return f"expected exit code 0, got {self.returncode}\n\n{self.result}"
@@ -301,6 +318,7 @@ class CommandTimeout(subprocess.TimeoutExpired):
     def __init__(self, result: CommandResult, timeout: float, awaited: str = "the command to exit") -> None:
         super().__init__(result.args, timeout, result.stdout, result.stderr)
         self.result = result
+        showing(result, self)
         self._awaited = awaited
 
     @property
@@ -330,6 +348,7 @@ class OutputLimitExceeded(subprocess.SubprocessError):
 
     def __init__(self, result: CommandResult, limit: int) -> None:
         self.result = result
+        showing(result, self)
         self._limit = limit
 
     def __str__(self) -> str:

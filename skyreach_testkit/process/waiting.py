@@ -11,7 +11,7 @@ from ..system import clocks
 from ..text.display import brief, clip
 from ..text.predicates import refuse_unfinished
 from .job import Job
-from .result import SHOWN_LINES, CommandTimeout, whole_screen
+from .result import SHOWN_LINES, CommandTimeout, showing, whole_screen
 from .unread import Unread
 
 if TYPE_CHECKING:
@@ -59,9 +59,8 @@ def wait_for(
         now = clocks.monotonic()
         if has_exited:
             on_exit()
-            raise AssertionError(
-                f"the program exited while the test waited for {awaited.describe()}\n\n{job.result}"
-            ) from awaited.last_error
+            message = f"the program exited while the test waited for {awaited.describe()}\n\n{job.result}"
+            raise showing(job.result, AssertionError(message)) from awaited.last_error
         if timeout is not None and now >= deadline:
             with job.changed:
                 so_far = job.result_so_far() if job.result is None else None

@@ -11,7 +11,6 @@ MAX_OUTPUT = 64 * 1024 * 1024
 Tty: TypeAlias = bool | Collection[str]
 
 _STREAMS = ("stdin", "stdout", "stderr")
-_TRUTH_VALUES = ("", "1", "true", "yes", "on")  # As from tty=os.environ.get(...).
 
 
 class Wiring:
@@ -49,7 +48,7 @@ class Wiring:
 
 def _streams_on_terminal(tty: Tty, input: bytes | None, merge_stderr: bool) -> frozenset[str] | None:
     """None if there is no terminal at all."""
-    if not isinstance(tty, Iterable) or (isinstance(tty, str) and tty.lower() in _TRUTH_VALUES):
+    if not isinstance(tty, Iterable):
         if not tty:
             return None
         return frozenset(_STREAMS if input is None else ("stdout", "stderr"))

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from ..launch.context import Launch
 from ..process.result import SHOWN_LINES, CommandResult, transcript_body
@@ -64,7 +64,7 @@ class Journal:
         details = result._details
         with self._writing():
             heading = self._headings.pop(number)
-            self._recent.finish(number, reported_body, details.abridged, is_cut=reported_body != logged_body)
+            self._recent.finish(number, reported_body, details.number, is_cut=reported_body != logged_body)
             self.saw_permission_error |= suspicion.names_permission_error(logged_body)
             self.saw_possible_refusal |= suspicion.result_could_be_refused(result, logged_body)
             text = logged_body
@@ -124,8 +124,8 @@ class Journal:
             remark = f"\n[Some of this log may be missing. {self.trouble}]" if self.trouble else ""
             self._log.append(remark)  # Even if empty, so that each kept sandbox has a log.
 
-    def transcript(self, shown_already: str) -> str:
-        """The last commands. Output that the failure itself shows is not repeated."""
+    def transcript(self, shown_already: Container[int | None]) -> str:
+        """Return the last commands, without the output of those whose numbers the failure has."""
         return self._recent.transcript(shown_already)
 
     def has_cut_output(self) -> bool:

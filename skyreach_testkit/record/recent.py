@@ -1,6 +1,6 @@
 """The last commands of a sandbox, as the report of a failure shows them."""
 
-from collections.abc import Sequence
+from collections.abc import Container
 from dataclasses import dataclass
 
 from ..text.display import counted
@@ -17,10 +17,7 @@ class _Item:
     body: str
     number: int | None  # In the record, if it is there.
     is_cut: bool
-    abridged: Sequence[str] = ()  # What failures have shown in place of its whole transcript.
-
-    def is_in(self, failure: str) -> bool:
-        return any(text in failure for text in (f"{self.command_line}\n{self.body}", *self.abridged))
+    result_number: int | None = None  # By this a failure says that it has shown the command.
 
 
 class RecentCommands:
@@ -40,18 +37,18 @@ class RecentCommands:
     def add_note(self, text: str) -> None:
         self.add(command_line="", body=text)
 
-    def finish(self, number: int, body: str, abridged: Sequence[str], *, is_cut: bool) -> None:
+    def finish(self, number: int, body: str, result_number: int | None, *, is_cut: bool) -> None:
         for item in self._items:
             if item.number == number:
                 item.body = body
-                item.abridged = abridged
+                item.result_number = result_number
                 item.is_cut = is_cut
 
     def has_cut_output(self) -> bool:
         return any(item.is_cut for item in self._items)
 
-    def transcript(self, shown_already: str) -> str:
-        repeats = [item.is_in(shown_already) for item in self._items]
+    def transcript(self, shown_already: Container[int | None]) -> str:
+        repeats = [item.result_number in shown_already for item in self._items]
         if all(repeats):
             return ""
         parts = []

@@ -1,16 +1,14 @@
 """``build_once``: has a function fill a sandbox, once in a process, for tests' commands to read."""
 
-import functools
 import inspect
 import os
-import signal
 import threading
-import traceback
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from ..process.result import commands_shown_by
 from ..record.format import BUILD_REASON
 from ..system.locks import Lock
 from ..system.runners import NOT_FAILURES, outcome_of, traceback_of
@@ -90,13 +88,14 @@ def _build(
         session.conclude()
         lease = Lock(session.site.place.companion, shared=True)
     except BaseException as error:
-        outcome = "interrupted" if _comes_from_a_signal(error) else outcome_of(error)
+        outcome = outcome_of(error)
         if outcome in NOT_FAILURES:
             session.close(outcome, "")
             return _Skipped(error)
         failure = traceback_of(error)
+        session.reporter.shown_commands |= commands_shown_by(error)
         report = session.close(outcome, failure)
-        if outcome == "interrupted":
+        if _was_interrupted(error):
             say(report)
             raise
         return _Failed(f"the build {name!r} failed, and isn't run again:\n\n{failure}\n{report}")
@@ -116,33 +115,23 @@ def _check_that_it_ran(returned: object, opened: Opened[_Sandbox]) -> None:
         )
     if isinstance(returned, AbstractContextManager):
         returned = getattr(returned, "gen", None)  # Where @contextmanager keeps its generator.
-    if inspect.isgenerator(returned):
-        if inspect.getgeneratorstate(returned) != inspect.GEN_CREATED:
-            return
-        if any(value is opened.sandbox for value in inspect.getgeneratorlocals(returned).values()):
-            raise TypeError(
-                "the function given to build_once is a generator, or returns one, so its work never ran: "
-                "make it a plain function, with a for loop and no yield"
-            )
-    elif not isinstance(returned, map):
-        return
-    # It may be only a by-product, such as the result of Path.glob().
-    opened.session.verdict.warn(
-        f"the function given to build_once returned a {type(returned).__name__}, which nothing will run: "
-        "do that work in a for loop, and return nothing"
-    )
+    if inspect.isgenerator(returned) and inspect.getgeneratorstate(returned) == inspect.GEN_CREATED:
+        raise TypeError(
+            "the function given to build_once is a generator, or returns one, so its work never ran: "
+            "make it a plain function, with a for loop and no yield"
+        )
+    if isinstance(returned, map):
+        opened.session.verdict.warn(
+            "the function given to build_once returned a map, which nothing will run: "
+            "do that work in a for loop, and return nothing"
+        )
 
 
-def _comes_from_a_signal(error: BaseException | None) -> bool:
-    """A time limit like pytest-timeout's raises in a signal handler. That judges one test, not the build."""
-    handlers = [signal.getsignal(number) for number in signal.valid_signals()]
-    functions = [each.func if isinstance(each, functools.partial) else each for each in handlers]
-    codes = {getattr(function, "__code__", None) for function in functions}
-    # The build's own clean-up may have raised another error on the way out.
-    seen = set()
-    while error is not None and id(error) not in seen:
-        seen.add(id(error))
-        if any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__)):
-            return True
-        error = error.__context__
-    return False
+def _was_interrupted(error: BaseException | None) -> bool:
+    """Tell whether Ctrl-C or a time limit ended the build. Neither is an ``Exception``.
+
+    They judge one test and not the build, so the next test tries again.
+    """
+    while isinstance(error, Exception):
+        error = error.__context__  # The build's own clean-up may have raised another error on the way out.
+    return error is not None

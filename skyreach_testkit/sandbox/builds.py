@@ -11,7 +11,6 @@ import traceback
 from dataclasses import dataclass, field
 from typing import NoReturn
 
-from ..launch.context import Launch
 from ..storage import base
 from ..storage.place import Place
 from ..storage.removal import remove
@@ -48,32 +47,31 @@ class UsedBuilds:
                 each.modes.restore()
                 self.all.append(each)
 
-    def restore_if_named_in(self, request: object) -> None:
-        """Comes before a program is looked up, which passes over a file that isn't executable."""
-        for build in self._others_named_in(request):
-            build.modes.restore()
-
-    def folders_for(self, launch: Launch) -> list[str]:
-        for build in self._others_named_in([launch.argv, launch.programs, launch.env]):
-            self.use(build)
-        return [folder for build in self.all for folder in (build.place.repo, build.place.companion)]
-
-    def _others_named_in(self, values: object) -> list[Build]:
-        """A test may have a build's path from an earlier test, without asking for it."""
-        others = [build for build in _finished.get(os.getpid(), ()) if build not in self.all]
-        return [build for build in others if build.place.name in str(values)]
-
     def names(self) -> list[str]:
         return [build.place.name for build in self.all]
 
     def placeholders(self) -> dict[str, str]:
+        """Return what a snapshot shows for each build. Those that it didn't ask for share the next number."""
         placeholders = {}
-        for number, build in enumerate(self.all, 1):
+        for build in _finished.get(os.getpid(), ()):
+            number = 1 + (self.all.index(build) if build in self.all else len(self.all))
             name = f"[BUILD_{number}]" if number > 1 else "[BUILD]"
             placeholders[build.place.repo] = name
             placeholders[build.place.companion] = f"{name}.kit"
             placeholders[os.path.relpath(build.place.repo, self._user.repo)] = name
         return placeholders
+
+
+def finished_folders() -> list[str]:
+    """Return the folders of all of this process's builds. A test may have a path from an earlier test."""
+    places = [build.place for build in _finished.get(os.getpid(), ())]
+    return [folder for place in places for folder in (place.repo, place.companion)]
+
+
+def restore_modes() -> None:
+    """Undo what earlier tests have done to the modes of the builds' programs."""
+    for build in _finished.get(os.getpid(), ()):
+        build.modes.restore()
 
 
 def register(place: Place, lease: Lock, needs: list[Build]) -> Build:

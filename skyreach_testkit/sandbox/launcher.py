@@ -22,8 +22,7 @@ from ..record.journal import Journal
 from ..storage.removal import remove_short_paths
 from ..text.arguments import StrPath, as_word, as_words
 from . import paths
-from .builds import UsedBuilds
-from .late_stub import LateStub
+from .builds import finished_folders, restore_modes
 from .options import LiveSettings
 from .site import Site
 from .verdict import Verdict
@@ -38,9 +37,7 @@ __unittest = True
 class Launcher:
     """Works out one sandbox's commands from its settings as they are at that moment."""
 
-    def __init__(
-        self, site: Site, settings: LiveSettings, builds: UsedBuilds, verdict: Verdict, journal: Journal
-    ) -> None:
+    def __init__(self, site: Site, settings: LiveSettings, verdict: Verdict, journal: Journal) -> None:
         env = checked_overrides(settings.env())
         try:
             self.context = Context(site.place, site.project, site.start_folder, site.environ, env)
@@ -52,7 +49,7 @@ class Launcher:
         self._place = site.place
         self._inherited_path = site.environ.at_opening.get("PATH", os.defpath)
         self._settings = settings
-        self._builds = builds
+        restore_modes()
         self._verdict = verdict
         self._journal = journal
         self._caches = Caches(site.place)
@@ -72,14 +69,13 @@ class Launcher:
         rest = as_words(args, "args")
         variables = {**checked_overrides(settings.env()), **checked_overrides({} if env is None else env)}
         aliases = settings.aliases()
-        self._builds.restore_if_named_in([start, rest, variables, aliases, os.environ.get("PATH")])
         launch = self.context.prepare(
             rest,
             entry=start,
             env=variables,
             cwd=self._place.repo if cwd is None else paths.working_folder(self._place, as_word(cwd, "cwd")),
             clock=settings.clock(),
-            stubs=self._stubs.folder if self._stubs else None,
+            stubs=self.context.stubs,
             aliases=aliases,
             tty=wiring.tty,
             size=wiring.size,
@@ -89,7 +85,7 @@ class Launcher:
         path = launch.env.get("PATH", os.defpath)
         if warning := passed_over(launch.words[0], launch.argv[0], path, self._inherited_path, launch.cwd):
             self._verdict.warn(warning)
-        return launch.reading(self._builds.folders_for(launch))
+        return launch.reading(finished_folders())
 
     def timeout(self, given: float | EllipsisType | None) -> float | None:
         return checked_timeout(given, self._settings.timeout())
@@ -109,11 +105,7 @@ class Launcher:
             if self._stubs is None:
                 self._stubs = StubServer(self.context, self._settings.timeout, self._verdict.warn_at_end)
                 self._verdict.add_source(self._stubs.take_problems)
-            known = list(self._stubs.stubs.values())
-            stub = self._stubs.stub(name)
-            if stub not in known:
-                self._verdict.warn_at_end(LateStub(stub, self.runner).complaint)
-            return stub
+            return self._stubs.stub(name)
 
     def close(self) -> None:
         try:

@@ -28,6 +28,7 @@ class Reporter:
 
     def __init__(self, site: Site, settings: LiveSettings, secrets: Secrets, builds: UsedBuilds) -> None:
         self.keep_reason = ""
+        self.shown_commands: set[int] = set()  # The numbers of those that a failure has shown.
         self._site = site
         self._settings = settings
         self._secrets = secrets
@@ -61,7 +62,7 @@ class Reporter:
         journal.conclude()
         if not failure:
             return self.whereabouts()
-        transcript = journal.transcript(failure)
+        transcript = journal.transcript(self.shown_commands)
         parts = [f"Commands:\n\n{transcript}"] if transcript else []
         if journal.has_cut_output():
             parts.append(_THE_REST)

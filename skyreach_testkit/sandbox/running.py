@@ -123,10 +123,10 @@ class Running(Face):
         return process
 
     def stub(self, name: str) -> Stub:
-        """Put a scripted executable first on the ``PATH`` of later commands, and return it.
+        """Put a scripted executable first on the commands' ``PATH``, and return it.
 
-        Give it rules with ``on``. A call that no rule matches fails the test. Make it before ``spawn``: a
-        program that started before the sandbox's first stub meets none.
+        Give it rules with ``on``. A call that no rule matches fails the test. A program that is running
+        already meets it too.
 
         :param name: The program that it stands in for. The same name gives the same stub.
         :raises ValueError: If the name is a path.

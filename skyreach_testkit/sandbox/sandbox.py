@@ -13,6 +13,7 @@ from ..files.layout import EMPTY_LAYOUT, Layout, checked_layout
 from ..isolation.policy import DEFAULT_ISOLATION, Isolation
 from ..launch.aliases import Aliases, checked_aliases
 from ..launch.environment import Overrides, checked_overrides
+from ..process.result import commands_shown_by
 from ..settings import KEEP_VARIABLE
 from ..snapshots.patterns import DEFAULT_REDACTIONS
 from ..storage.naming import BUILDS
@@ -106,6 +107,7 @@ class Sandbox(Running, Checking):
         session = self._session
         problems = session.take_problems()
         outcome = outcome_of(error)
+        session.reporter.shown_commands |= commands_shown_by(error)
         if error is not None and outcome not in NOT_FAILURES:
             if report := session.close(outcome, traceback_of(error) + problems):
                 say(f"{problems}\n\n{report}".lstrip())

@@ -67,7 +67,7 @@ class Session:
             self.open_place()
             if self._launcher is None:
                 journal = self.reporter.journal()
-                self._launcher = Launcher(self.site, self.settings, self.builds, self.verdict, journal)
+                self._launcher = Launcher(self.site, self.settings, self.verdict, journal)
                 self._context = self._launcher.context
             return self._launcher
 

@@ -5,37 +5,9 @@ Each check is narrow, since a warning that is often wrong gets turned off. It re
 
 import shutil
 from collections.abc import Sequence
-from types import CodeType
-from typing import NamedTuple
 
 from ..text.display import quote
 from .rules import Call, Rule, as_written, starts_with
-
-
-class Spot(NamedTuple):
-    """Where in the test's code ``on`` was called."""
-
-    code: CodeType
-    line: int
-    instruction: int
-
-    def comes_right_after(self, other: "Spot") -> bool:
-        """Then neither a command nor a condition stands between the two, and no helper was called twice."""
-        is_later = self.code is other.code and self.instruction > other.instruction
-        return is_later and self.line - other.line in (0, 1)
-
-
-def hidden_rule(name: str, rule: Rule, just_before: Sequence[Rule]) -> str:
-    """To replace a rule of ``setUp``, or of an earlier step, is usual. To replace it at once is not."""
-    if rule.times is not None:
-        return ""
-    for earlier in just_before:
-        if earlier.times is None and earlier.used == 0 and rule.covers(earlier):
-            return (
-                f"the rule {earlier} of the stub {name!r} can never answer, since the later {rule} takes all "
-                "of its calls.\nPut the more general rule first, or give the earlier one times=."
-            )
-    return ""
 
 
 def misspelt_rule(name: str, rule: Rule, calls: Sequence[Call]) -> str:

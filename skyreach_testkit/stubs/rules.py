@@ -90,15 +90,6 @@ class Rule:
     def matches(self, args: Sequence[str]) -> bool:
         return starts_with(args, self.expected)
 
-    def covers(self, other: "Rule") -> bool:
-        """Whether this is sure to match each call that the other matches."""
-        ours = list(self.expected)
-        while ours and ours[-1] is ...:
-            ours.pop()
-        if len(ours) > len(other.expected):
-            return False
-        return all(_covers(wide, narrow) for wide, narrow in zip(ours, other.expected, strict=False))
-
     def __str__(self) -> str:
         if self.times is None:
             return as_written(self.expected)
@@ -153,13 +144,3 @@ def _is_match(expected: object, argument: str) -> bool:
     if isinstance(expected, re.Pattern):
         return expected.search(argument) is not None
     return expected == argument
-
-
-def _covers(wide: object, narrow: object) -> bool:
-    if wide is ... or narrow is ...:
-        return wide is narrow
-    if _is_any(narrow):  # It equals everything.
-        return _is_any(wide)
-    if isinstance(narrow, str):
-        return _is_match(wide, narrow)
-    return wide == narrow

@@ -32,7 +32,7 @@ class StubServer:
 
     def __init__(self, context: Context, timeout: Callable[[], float | None], warn_at_end: WarnAtEnd) -> None:
         """``timeout`` gives the sandbox's, which the test may still change."""
-        self.folder = f"{context.private}/stubs"
+        self.folder = context.stubs
         self.stubs: dict[str, Stub] = {}
         self._context = context
         self._timeout = timeout

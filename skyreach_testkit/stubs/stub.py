@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import TypeAlias
 
 from ..process.runner import checked_timeout
 from ..text.display import counted, first_few, indented, quote
-from .mistakes import Spot, hidden_rule, misspelt_name, misspelt_rule
+from .mistakes import misspelt_name, misspelt_rule
 from .rules import Call, Reply, Rule, choose
 
 __unittest = True
@@ -37,8 +36,6 @@ class Stub:
         self._timeout = timeout
         self._warn_at_end = warn_at_end
         self._rules: list[Rule] = []
-        self._last_spot: Spot | None = None
-        self._written_together: list[Rule] = []  # The latest rules, each right after the one before.
         self._changed = threading.Condition()
         warn_at_end(lambda: misspelt_name(path.name, self.calls))
 
@@ -61,8 +58,8 @@ class Stub:
         write the most general one first. A rule replies in one way: with ``stdout``, ``stderr`` and
         ``exit_code``, with a ``handler``, or by ``passthrough``.
 
-        At the test's end there is a ``SandboxWarning`` if ``times`` wasn't used up, if the rule hides one
-        that was added right before it, or if it missed its call because several words were one string.
+        At the test's end there is a ``SandboxWarning`` if ``times`` wasn't used up, or if the rule missed its
+        call because several words were one string.
 
         :param args: one for each argument, without the program's name: a string or path, a compiled pattern
             (searched for), ``unittest.mock.ANY``, or ``...`` for any run of arguments. With none, all match.
@@ -80,17 +77,8 @@ class Stub:
         """
         rule = Rule(args, Reply(stdout, stderr, exit_code), times, handler, passthrough, read_stdin)
         name = self.path.name
-        caller = sys._getframe(1)
-        spot = Spot(caller.f_code, caller.f_lineno, caller.f_lasti)
         with self._changed:
-            if self._last_spot is None or not spot.comes_right_after(self._last_spot):
-                self._written_together = []
-            hidden = hidden_rule(name, rule, self._written_together)
-            self._last_spot = spot
-            self._written_together.append(rule)
             self._rules.append(rule)
-        if hidden:
-            self._warn(hidden)
         if times is True:
             self._warn("times=True is taken for times=1. Give a number, or leave it out for no limit.")
         if times is None:

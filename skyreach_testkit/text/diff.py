@@ -2,7 +2,6 @@
 
 import difflib
 import io
-import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ _CONTEXT = 3
 # difflib is quadratic at best, so it sees only this many lines from the first difference on.
 _WINDOW = 1000
 _WIDTH = 200
+_MOST_WHOLE = 12
 
 
 class _Edit(NamedTuple):
@@ -34,15 +34,13 @@ def diff(old: str, new: str, old_label: str, new_label: str, most: int = 60) -> 
     return "\n".join(shown)
 
 
-def shows_all_of_new(old: str, new: str, most: int = 60) -> bool:
-    """Whether their ``diff`` holds each line of the new text, whole."""
-    lines = _lines(new)
-    side = most * 2 // 5
-    if len(lines) > side or any(len(line) > _WIDTH for line in lines):
-        return False
-    hunks = list(itertools.islice(_hunks(_lines(old), lines, side), most))
-    shown = [line for line in hunks if line.startswith((" ", "+")) and not line.startswith(" [... ")]
-    return len(shown) == len(lines)
+def whole_diff(old: str, new: str, old_label: str, new_label: str) -> str | None:
+    """Return a diff that leaves out no line of either text, or None if they are too long for that."""
+    sides = [_lines(old), _lines(new)]
+    if any(len(lines) > _MOST_WHOLE or max(map(len, lines), default=0) > _WIDTH for lines in sides):
+        return None
+    hunks = _hunks(sides[0], sides[1], side=_MOST_WHOLE, context=_MOST_WHOLE)
+    return "\n".join([f"--- {old_label}", f"+++ {new_label}", *hunks])
 
 
 def _lines(text: str) -> list[str]:
@@ -59,17 +57,17 @@ def shared_start(old: Sequence[object], new: Sequence[object]) -> int:
     return size
 
 
-def _hunks(old: list[str], new: list[str], side: int) -> Iterator[str]:
+def _hunks(old: list[str], new: list[str], side: int, context: int = _CONTEXT) -> Iterator[str]:
     same = shared_start(old, new)
-    start = max(same - _CONTEXT, 0)
+    start = max(same - context, 0)
     same_end = shared_start(old[same:][::-1], new[same:][::-1])
-    cut = max(len(old), len(new)) - start - max(same_end - _CONTEXT, 0) > _WINDOW
+    cut = max(len(old), len(new)) - start - max(same_end - context, 0) > _WINDOW
     # Closing context that only one side's window reaches would show as changed.
-    spare = same_end if cut else max(same_end - _CONTEXT, 0)
+    spare = same_end if cut else max(same_end - context, 0)
     old = old[start : len(old) - spare]
     new = new[start : len(new) - spare]
     matcher = difflib.SequenceMatcher(None, old[:_WINDOW], new[:_WINDOW])
-    groups = [[_Edit(*codes) for codes in group] for group in matcher.get_grouped_opcodes(_CONTEXT)]
+    groups = [[_Edit(*codes) for codes in group] for group in matcher.get_grouped_opcodes(context)]
     if cut and len(groups) > 1 and groups[-1][-1].tag != "equal":
         groups.pop()  # The window's edge makes a difference that isn't one.
     for group in groups:
@@ -91,9 +89,9 @@ def _hunks(old: list[str], new: list[str], side: int) -> Iterator[str]:
                 yield from (_show(sign, line, columns.get(at, 0)) for at, line in enumerate(lines[:side]))
                 if len(lines) > side:
                     yield f"{sign}[... and {len(lines) - side:,} more ...]"
-            yield from (_show(" ", line) for line in closing[:_CONTEXT])
-            if len(closing) > _CONTEXT:
-                yield f" [... and {len(closing) - _CONTEXT:,} more ...]"
+            yield from (_show(" ", line) for line in closing[:context])
+            if len(closing) > context:
+                yield f" [... and {len(closing) - context:,} more ...]"
     if cut:
         yield "[... more differences left out ...]"
 

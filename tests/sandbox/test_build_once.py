@@ -269,7 +269,7 @@ def slow_at_first(sandbox):
 
 def broken(sandbox):
     tries.append("broken")
-    pytest.fail("Timeout >100.0s")
+    raise AssertionError("Timeout >100.0s")
 
 @pytest.mark.timeout(100, method="signal")
 class TestIt(Case):

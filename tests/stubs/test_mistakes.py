@@ -2,11 +2,8 @@
 
 import contextlib
 import functools
-import inspect
 import io
-import re
 import warnings
-from unittest.mock import ANY
 
 from skyreach_testkit import Reply, SandboxWarning
 from tests.support import ScratchCase
@@ -38,46 +35,11 @@ class MistakeCase(ScratchCase):
             yield box
 
 
-class HiddenRules(MistakeCase):
-    def test_a_general_rule_that_is_written_last_warns_at_its_line(self):
-        with self.warning(r"(?s)on\('push'\) of the stub 'tool' can never.*later on\(\).*general") as box:
-            tool = box.stub("tool")
-            tool.on("push", exit_code=1)
-            tool.on("pull", times=1)
-            tool.on(stdout="fine")
-            line = inspect.currentframe().f_lineno - 1
-            self.assertEqual(box.run(["sh", "-c", "tool pull; tool push"], check=True).stdout, "fine")
-        self.assertEqual((self.caught[0].filename, self.caught[0].lineno), (__file__, line))
-
-    def test_it_fails_a_strict_test(self):
-        with self.failure("can never answer", strict=True) as box:
-            box.stub("tool").on("push", exit_code=1).on("push")
-
-    def test_which_rules_hide_which(self):
-        version = re.compile(r"v\d")
-        for earlier, later, hides in [
-            (["a"], ["a"], True),
-            (["a", "b"], ["a"], True),
-            (["a"], ["a", ...], True),
-            (["a"], [ANY], True),
-            ([ANY], [ANY], True),
-            (["v1"], [version], True),
-            ([version], [version], True),
-            ([version], [ANY], True),
-            ([..., "a", "b"], [..., "a"], True),
-            ([], ["a"], False),
-            (["a"], ["b"], False),
-            (["a"], ["a", "b"], False),
-            (["a", "b"], ["a", "c"], False),
-            ([ANY], ["a"], False),
-            ([ANY], [version], False),
-            ([version], ["v1"], False),
-            ([...], [ANY], False),
-            ([..., "a"], [ANY, "a"], False),
-        ]:
-            expected = ["can never answer"] if hides else []
-            with self.subTest(earlier=earlier, later=later), self.warning(*expected) as box:
-                box.stub("tool").on(*earlier).on(*later)
+class ReplacedRules(MistakeCase):
+    def test_the_later_rule_answers_and_nothing_warns_wherever_it_stands_in_the_source(self):
+        with self.silence(strict=True) as box:
+            box.stub("tool").on("push", exit_code=1).on(stdout="fine")
+            self.assertEqual(box.run(["tool", "push"], check=True).stdout, "fine")
 
     def test_times_on_either_rule_is_silent(self):
         with self.silence() as box:
@@ -85,28 +47,6 @@ class HiddenRules(MistakeCase):
             box.stub("second").on("push", stdout="d").on("push", stdout="c", times=1)
             script = "first push; first push; second push; second push"
             self.assertEqual(box.run(["sh", "-c", script]).stdout, "abcd")
-
-    def test_replacing_a_rule_on_purpose_is_silent(self):
-        def usual_rules(stub):
-            stub.on("status")
-            stub.on("push")
-
-        with self.silence() as box:
-            by_a_helper = box.stub("a")
-            usual_rules(by_a_helper)
-            usual_rules(by_a_helper)
-            by_a_helper.on(exit_code=1)
-
-            in_steps = box.stub("b").on("push", exit_code=1)
-            box.run(["true"])
-            in_steps.on("push")
-
-            in_a_loop = box.stub("c")
-            for code in (0, 1):
-                in_a_loop.on(exit_code=code)
-
-            box.run([box.stub("d").on(stdout="used").path])
-            box.stub("d").on()
 
 
 class Spelling(MistakeCase):
