@@ -7,27 +7,27 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .checks.changes import Changes
     from .files.layout import Layout
-    from .frameworks.case import SandboxMixin, SandboxTestCase
     from .isolation.policy import DEFAULT_DENY_READ, Isolation
     from .process.conversation import Process
     from .process.result import CommandFailed, CommandResult, CommandTimeout, OutputLimitExceeded
     from .repo_root import get_repo_path, get_repo_root
-    from .sandbox.sandbox import Sandbox
+    from .sandbox import Sandbox
     from .skyreach import SKYREACH_LAYOUT, run_scribe, run_weave, with_temp_repo
     from .snapshots.patterns import DEFAULT_REDACTIONS
     from .stubs.rules import Call, Reply
     from .stubs.stub import Stub
     from .system.warning import SandboxWarning
+    from .testcase.case import SandboxMixin, SandboxTestCase
 else:
     _MODULES = {
         "checks.changes": ("Changes",),
-        "frameworks.case": ("SandboxMixin", "SandboxTestCase"),
+        "testcase.case": ("SandboxMixin", "SandboxTestCase"),
         "process.conversation": ("Process",),
         "isolation.policy": ("DEFAULT_DENY_READ", "Isolation"),
         "process.result": ("CommandFailed", "CommandResult", "CommandTimeout", "OutputLimitExceeded"),
         "repo_root": ("get_repo_path", "get_repo_root"),
         "files.layout": ("Layout",),
-        "sandbox.sandbox": ("Sandbox",),
+        "sandbox": ("Sandbox",),
         "skyreach": ("SKYREACH_LAYOUT", "run_scribe", "run_weave", "with_temp_repo"),
         "snapshots.patterns": ("DEFAULT_REDACTIONS",),
         "stubs.rules": ("Call", "Reply"),

@@ -11,16 +11,16 @@ from unittest import TestCase
 
 import pytest
 
-from .frameworks.outcome import Outcome, describe
+from .context.identity import TestIdentity
+from .context.variables import remember_repo_root
 from .process.result import commands_shown_by
-from .sandbox.origin import Origin
-from .sandbox.sandbox import Sandbox, open_sandbox, session_of
-from .sandbox.session import Session
-from .settings import remember_repo_root
+from .sandbox import Sandbox, open_sandbox, session_of
+from .session.session import Session
 from .snapshots.names import Label, parameter_label
 from .storage.base import is_suite_folder
 from .system.runners import NOT_FAILURES, node_parts, outcome_of, without_repetition
 from .system.warning import SandboxWarning
+from .testcase.observer import Outcome, describe
 from .text.display import brief, say
 
 __tracebackhide__ = True
@@ -61,13 +61,13 @@ def sandbox_settings() -> Mapping[str, Any]:
 def sandbox(request: pytest.FixtureRequest, sandbox_settings: Mapping[str, Any]) -> Sandbox:
     """A ``Sandbox`` of this test's own, which is kept if the test fails."""
     item = request.node
-    origin = _origin(request)
+    identity = _identity(request)
     keywords = _keywords(item, sandbox_settings)
-    _, _, ids = node_parts(origin.test_id)
-    keywords["title"] = " ".join([str(keywords.get("title") or origin.function), *ids])
+    _, _, ids = node_parts(identity.test_id)
+    keywords["title"] = " ".join([str(keywords.get("title") or identity.function), *ids])
     made = Sandbox(**keywords)
     restore_repo_root = remember_repo_root()
-    session = open_sandbox(made, origin=origin, labels=lambda: _labels(made, item), exports_root=True)
+    session = open_sandbox(made, identity=identity, labels=lambda: _labels(made, item), exports_root=True)
     request.addfinalizer(restore_repo_root)
     # The complete report is a section of the teardown. But pytest would repeat that for each failed subtest,
     # and leave it out after the debugger, as it does after a failed set-up.
@@ -124,13 +124,13 @@ def _node(item: Any) -> str:
     return f"{item.parent.nodeid}::{item.name}"
 
 
-def _origin(request: pytest.FixtureRequest) -> Origin:
+def _identity(request: pytest.FixtureRequest) -> TestIdentity:
     item = request.node
     node = without_repetition(_node(item), item)
     namespace = vars(item.module) if hasattr(item, "module") else {"__file__": str(item.path)}  # A doctest.
-    origin = Origin.of(namespace, request.cls, item.name.partition("[")[0], node=node)
+    identity = TestIdentity.of(namespace, request.cls, item.name.partition("[")[0], node=node)
     option = ("-p", __name__) if __name__ in item.config.option.plugins else ()
-    return dataclasses.replace(origin, rerun=origin.rerun + option)
+    return dataclasses.replace(identity, rerun=identity.rerun + option)
 
 
 def _labels(sandbox: Sandbox, item: pytest.Item) -> list[Label]:
@@ -254,7 +254,7 @@ def pytest_unconfigure(config: pytest.Config) -> None:
 def _close(item: pytest.Item) -> str:
     test = item.config.stash[_OPEN].pop(item)
     # A fixture that ended after ours has the last word, unless it put the sandbox's path back.
-    is_stale = os.environ.get("REPO_ROOT") == test.session.site.place.repo
+    is_stale = os.environ.get("REPO_ROOT") == test.session.opened.paths.repo
     leave_as_it_is = remember_repo_root()
     text = test.session.close(test.outcome.name, test.outcome.failure)
     if not is_stale:

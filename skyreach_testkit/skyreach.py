@@ -9,14 +9,14 @@ from pathlib import Path
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any
 
+from .context.keywords import RunKeywords, SandboxKeywords, ScribeKeywords
+from .context.variables import KEEP_VARIABLE
 from .files.layout import Layout
 from .launch.environment import Overrides
 from .process.prompts import answer_prompts
 from .process.result import CommandResult
 from .process.wiring import Wiring
-from .sandbox.keywords import RunKeywords, SandboxKeywords, ScribeKeywords
-from .sandbox.sandbox import Sandbox, live_sandbox, open_sandbox, session_of
-from .settings import KEEP_VARIABLE
+from .sandbox import Sandbox, live_sandbox, open_sandbox, session_of
 from .text.arguments import StrPath, as_words
 from .text.docstrings import with_details_of
 

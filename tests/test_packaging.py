@@ -31,9 +31,9 @@ class Theirs(SandboxTestCase):
 """
 # From the top down: a room may import only from those after it.
 ROOMS = [
-    *("__init__ __main__ cli commands", "pytest_plugin frameworks", "skyreach", "sandbox", "checks"),
-    *("snapshots", "record", "stubs", "process", "terminal", "isolation", "launch", "storage", "files"),
-    *("system text settings", "repo_root"),
+    *("__init__ __main__ cli", "pytest_plugin testcase", "skyreach", "sandbox", "transcripts", "session"),
+    *("snapshots checks git builds stubs record", "context", "process terminal isolation launch"),
+    *("storage files", "system text", "repo_root"),
 ]
 
 
@@ -123,22 +123,22 @@ class Shape(unittest.TestCase):
         for path in PACKAGE.rglob("*.py"):
             *package, name = path.relative_to(CHECKOUT).with_suffix("").parts
             graph[".".join([*package, name])] = set(modules_imported(path.read_bytes(), ".".join(package)))
-        self.assertIn("skyreach_testkit.sandbox.session", graph["skyreach_testkit.sandbox.sandbox"])
+        self.assertIn("skyreach_testkit.session.session", graph["skyreach_testkit.sandbox"])
         graphlib.TopologicalSorter(graph).prepare()  # It raises at a circle, and names its files.
 
     def test_every_spelling_of_an_import_is_noticed(self):
         for line, room in {
-            "from ..sandbox.session import Session": "sandbox",
+            "from ..session.session import Session": "session",
             "from .. import cli": "cli",
-            "from skyreach_testkit.sandbox import session": "sandbox",
+            "from skyreach_testkit.session import session": "session",
             "from skyreach_testkit import Sandbox": "__init__",
-            "import skyreach_testkit.sandbox.session as session": "sandbox",
+            "import skyreach_testkit.session.session as session": "session",
             "import os, skyreach_testkit": "__init__",
         }.items():
             self.assertEqual(list(rooms_imported(line, "skyreach_testkit.text")), [room], line)
 
     def test_each_room_names_a_file_to_read_first_and_each_class_says_what_it_is(self):
-        for path in PACKAGE.glob("*/__init__.py"):
+        for path in set(PACKAGE.glob("*/__init__.py")) - {PACKAGE / "cli/__init__.py"}:
             [first] = re.findall(r"Start with ``(.*?)``", path.read_text())
             self.assertTrue(path.with_name(first).exists(), path)
         for path in PACKAGE.rglob("*.py"):

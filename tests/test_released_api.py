@@ -10,7 +10,7 @@ import skyreach_testkit as kit
 from skyreach_testkit import repo_root
 from skyreach_testkit.cli import main
 
-from .commands.harness import kit_in_this_process
+from .cli.harness import kit_in_this_process
 from .support import ScratchCase
 
 # Each signature is a lambda's. A later version may add parameters that have a default.

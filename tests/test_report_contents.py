@@ -5,7 +5,7 @@ import io
 import os
 import re
 
-from tests.commands.harness import KeptCase, companion, kit_in_this_process, secret
+from tests.cli.harness import KeptCase, companion, kit_in_this_process, secret
 from tests.support import PYTHON, needs_landlock
 
 BANNER = 'for n in $(seq 30); do echo "  cmd$n <success|fail>    log an error or unknown hex"; done'

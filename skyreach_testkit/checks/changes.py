@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..files.scan import Scan, differences
-from ..storage.place import Place
+from ..storage.sandbox_paths import SandboxPaths
 from ..text.arguments import StrPath
 from ..text.display import first_few, indented, one_line
 from . import disk
@@ -34,15 +34,15 @@ class ExpectedChanges:
 
     def __init__(
         self,
-        place: Place,
+        paths: SandboxPaths,
         expected: Mapping[str, Iterable[StrPath]],
         ignore: Iterable[StrPath],
         watch_home: bool,
     ) -> None:
         """``expected`` has the keys created, modified and deleted."""
-        self._place = place
-        self._expected = {kind: disk.checked_globs(place, globs, kind) for kind, globs in expected.items()}
-        self._ignore = disk.checked_globs(place, ignore, "ignore")
+        self._paths = paths
+        self._expected = {kind: disk.checked_globs(paths, globs, kind) for kind, globs in expected.items()}
+        self._ignore = disk.checked_globs(paths, ignore, "ignore")
         named = [glob for globs in self._expected.values() for glob in globs]
         self._git_globs = [glob for glob in named if "/.git/" in f"/{glob}/"]
         self._watch_home = watch_home or any(glob.startswith(disk.HOME) for glob in (*named, *self._ignore))
@@ -62,8 +62,8 @@ class ExpectedChanges:
         for kind, changed in differences(self._before.fingerprints, after.fingerprints).items():
             names = set(changed)
             names.difference_update(*disk.matches(self._ignore, names))
-            paths = sorted((disk.absolute(self._place, name) for name in names), key=_by_parts)
-            getattr(self._changes, kind).extend(map(Path, paths))
+            absolute = sorted((disk.absolute(self._paths, name) for name in names), key=_by_parts)
+            getattr(self._changes, kind).extend(map(Path, absolute))
             matches = disk.matches(self._expected[kind], names)
             stray = names.difference(*matches)
             for name in sorted(stray):
@@ -87,7 +87,7 @@ class ExpectedChanges:
         )
 
     def _scan(self) -> Scan:
-        return disk.scan_sandbox(self._place, self._git_globs, self._ignore, with_home=self._watch_home)
+        return disk.scan_sandbox(self._paths, self._git_globs, self._ignore, with_home=self._watch_home)
 
 
 def _by_parts(path: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ..files.globs import matching
 from ..files.scan import Scan, scan
-from ..storage.place import Place
+from ..storage.sandbox_paths import SandboxPaths
 from ..text.arguments import StrPath, as_words
 from ..text.diff import diff
 from ..text.display import first_few, indented
@@ -14,15 +14,15 @@ HOME = "~/"
 MOST_DIFFS = 5
 
 
-def checked_globs(place: Place, globs: Iterable[StrPath], what: str) -> list[str]:
+def checked_globs(paths: SandboxPaths, globs: Iterable[StrPath], what: str) -> list[str]:
     """Each from the repo, or from ``~/``."""
-    return [_relative(place, glob) for glob in as_words(globs, what)]
+    return [_relative(paths, glob) for glob in as_words(globs, what)]
 
 
-def _relative(place: Place, glob: str) -> str:
-    if glob.startswith(f"{place.home}/"):
-        return HOME + glob.removeprefix(f"{place.home}/")
-    glob = glob.removeprefix(f"{place.repo}/")
+def _relative(paths: SandboxPaths, glob: str) -> str:
+    if glob.startswith(f"{paths.home}/"):
+        return HOME + glob.removeprefix(f"{paths.home}/")
+    glob = glob.removeprefix(f"{paths.repo}/")
     if glob.startswith("/") or ".." in glob.split("/"):
         raise ValueError(f"the pattern {glob!r} is outside the sandbox: give it from the repo, or from '~/'")
     return glob if glob.startswith(f"./{HOME}") else glob.removeprefix("./")
@@ -40,18 +40,20 @@ def name_in_repo(relative: str) -> str:
     return f"./{relative}" if relative.startswith(HOME) else relative
 
 
-def absolute(place: Place, name: str) -> str:
-    return place.home + name[1:] if name.startswith(HOME) else f"{place.repo}/{name}"
+def absolute(paths: SandboxPaths, name: str) -> str:
+    return paths.home + name[1:] if name.startswith(HOME) else f"{paths.repo}/{name}"
 
 
-def scan_sandbox(place: Place, git_globs: Sequence[str], ignore: Sequence[str], *, with_home: bool) -> Scan:
-    found = scan(place.repo, "", git_globs, [glob for glob in ignore if not glob.startswith(HOME)])
+def scan_sandbox(
+    paths: SandboxPaths, git_globs: Sequence[str], ignore: Sequence[str], *, with_home: bool
+) -> Scan:
+    found = scan(paths.repo, "", git_globs, [glob for glob in ignore if not glob.startswith(HOME)])
     for name in [name for name in found.fingerprints if name.startswith(HOME)]:
         found.fingerprints[name_in_repo(name)] = found.fingerprints.pop(name)
         if name in found.contents:
             found.contents[name_in_repo(name)] = found.contents.pop(name)
     if with_home:
-        home = scan(place.home, HOME, git_globs, [glob for glob in ignore if glob.startswith(HOME)])
+        home = scan(paths.home, HOME, git_globs, [glob for glob in ignore if glob.startswith(HOME)])
         found.fingerprints.update(home.fingerprints)
         found.contents.update(home.contents)
         found.unchecked.update(home.unchecked)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
-from ..process.result import CommandResult, showing, status_of, transcript_without
+from ..process.result import CommandResult, details_of, showing, status_of, transcript_without
 from ..process.unnoticed import CRASHES
 from ..text.diff import diff, whole_diff
 from ..text.display import brief, first_few
@@ -45,7 +45,7 @@ def check_exit(
     if _takes_crash_for_refusal(result, code):
         warn(
             f"the program was {status_of(result.returncode)}, and the predicate for its exit code takes that "
-            f"crash for an ordinary failure:\n{result._details.command_line}\n"
+            f"crash for an ordinary failure:\n{details_of(result).command_line}\n"
             f"Expect the very code, or one above 0. If it should crash, expect {result.returncode}."
         )
 
@@ -64,7 +64,7 @@ def _takes_crash_for_refusal(result: CommandResult, code: ExpectedCode) -> bool:
 
 
 def _why_stderr_is_empty(result: CommandResult) -> str:
-    details = result._details
+    details = details_of(result)
     if not details.stderr_is_merged:
         return ""
     if "stderr" in details.on_terminal:
@@ -78,7 +78,7 @@ def _why_stderr_is_empty(result: CommandResult) -> str:
 def _lines(result: CommandResult, name: str) -> list[str]:
     # splitlines() would hide a stray carriage return or form feed.
     text: str = getattr(result, name)
-    end = result._details.line_end(name)
+    end = details_of(result).line_end(name)
     return text.removesuffix(end).split(end) if text else []
 
 

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..files.scan import Scan, differences
-from ..storage.place import Place
+from ..git import state as git_state
+from ..git.state import GitState, RunGit
+from ..storage.sandbox_paths import SandboxPaths
 from ..text.arguments import StrPath
 from ..text.display import first_few, indented, one_line
-from . import disk, git_state
-from .git_state import GitState, RunGit
+from . import disk
 
 __unittest = __tracebackhide__ = True
 
@@ -42,14 +43,14 @@ class NoChanges:
 
     def __init__(
         self,
-        place: Place,
+        paths: SandboxPaths,
         ignore: Iterable[StrPath],
         run_git: RunGit,
         made_by_the_kit: Callable[[], Sequence[str]],
     ) -> None:
         """``made_by_the_kit`` gives the folders that the kit has put into the home by then."""
-        self._place = place
-        self._ignore = disk.checked_globs(place, ignore, "ignore")
+        self._paths = paths
+        self._ignore = disk.checked_globs(paths, ignore, "ignore")
         self._run_git = run_git
         self._made_by_the_kit = made_by_the_kit
         self._before = _State(Scan({}, {}, {}), {}, {})
@@ -64,7 +65,7 @@ class NoChanges:
         before = self._before
         after = self._read()
         for folder in set(self._made_by_the_kit()) - self._made_before:
-            after.modes.pop(f"{disk.HOME}{os.path.relpath(folder, self._place.home)}/", None)
+            after.modes.pop(f"{disk.HOME}{os.path.relpath(folder, self._paths.home)}/", None)
         found = list(_changes(before, after))
         names = {spelling for change in found for spelling in (change.name, change.name.rstrip("/"))}
         ignored = set().union(*disk.matches(self._ignore, names))
@@ -80,16 +81,16 @@ class NoChanges:
         return f"the block had to change nothing, but it did:\n{indented(first_few(lines))}"
 
     def _read(self) -> _State:
-        place = self._place
-        modes = {disk.name_in_repo(name): mode for name, mode in _modes(place.repo)}
-        modes.update({disk.HOME + name: mode for name, mode in _modes(place.home)})
+        paths = self._paths
+        modes = {disk.name_in_repo(name): mode for name, mode in _modes(paths.repo)}
+        modes.update({disk.HOME + name: mode for name, mode in _modes(paths.home)})
         repositories = {}
         for name in (name.removesuffix("HEAD") for name in modes if os.path.basename(name) == "HEAD"):
-            folder = disk.absolute(place, name).rstrip("/")
+            folder = disk.absolute(paths, name).rstrip("/")
             # One that git can't read is compared file by file.
             if git_state.has_git_storage(folder) and (state := git_state.read_state(folder, self._run_git)):
                 repositories[name] = state
-        files = disk.scan_sandbox(place, ["**"], [*self._ignore, *_GIT_OBJECTS], with_home=True)
+        files = disk.scan_sandbox(paths, ["**"], [*self._ignore, *_GIT_OBJECTS], with_home=True)
         return _State(files, modes, repositories)
 
 

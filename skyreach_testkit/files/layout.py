@@ -137,6 +137,11 @@ class Plan:
         return hashlib.sha256(json.dumps(self.fingerprints).encode()).digest()
 
 
+def plan_of(layout: Layout) -> Plan:
+    """Return the files of a layout in the form in which they are written."""
+    return layout._plan
+
+
 def _within(area: str, nodes: dict[str, Node]) -> dict[str, Node]:
     """Sorted, which puts each folder before what it holds."""
     return {key.removeprefix(area): nodes[key] for key in sorted(nodes) if key.startswith(area)}

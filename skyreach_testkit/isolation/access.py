@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ..launch import toolchains
 from ..launch.context import Context, Launch
 from ..launch.toolchains import is_within
-from ..storage.place import SHARED_MEMORY
+from ..storage.sandbox_paths import SHARED_MEMORY
 from . import landlock
 from .policy import Isolation
 from .readable import ReadablePaths

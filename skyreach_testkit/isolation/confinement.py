@@ -6,7 +6,7 @@ Another system needs one file with a class like ``Landlocked``, named below as t
 from collections.abc import Callable, Collection
 from typing import NamedTuple, Protocol
 
-from .. import settings
+from ..context import variables as settings
 from ..launch.context import Context, Launch
 from ..system.processes import ProcessKey
 from .landlocked import Landlocked

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection
 
 from ..launch.context import Context, Launch
-from ..storage.place import SHARED_MEMORY
+from ..storage.sandbox_paths import SHARED_MEMORY
 from ..system.processes import ProcessKey
 from ..text.display import indented, one_line
 from . import landlock

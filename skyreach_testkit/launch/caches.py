@@ -15,7 +15,7 @@ from pathlib import Path
 
 from ..files.reading import read_file
 from ..storage import base
-from ..storage.place import Place
+from ..storage.sandbox_paths import SandboxPaths
 from ..system.locks import Lock
 from .interpreters import invocation_of, shebang_of, without_env
 from .lookup import which
@@ -31,9 +31,9 @@ _NAMES_A_SANDBOX = re.compile(rb"-[0-9]{13}[./]|/srk-[0-9a-f]{12}/").search
 class Caches:
     """One sandbox's use of the caches. Any trouble with them only makes its commands slower."""
 
-    def __init__(self, place: Place) -> None:
-        self._place = place
-        self._folder = f"{place.base}/{base.CACHES}"
+    def __init__(self, paths: SandboxPaths) -> None:
+        self._paths = paths
+        self._folder = f"{paths.base}/{base.CACHES}"
         self._lock = threading.Lock()
         self._lease: Lock | None = None
         self._borrowed: dict[str, set[str]] = {}  # Each of tsx's folders, and what it held.
@@ -53,7 +53,7 @@ class Caches:
         if wants_python or wants_tsx:
             with self._lock, contextlib.suppress(OSError):
                 if self._lease is None:
-                    self._lease = base.hold_caches(self._place.base)
+                    self._lease = base.hold_caches(self._paths.base)
                 if wants_tsx and not self._borrowed:
                     self._borrow()
                 if wants_python:
@@ -71,13 +71,13 @@ class Caches:
     def _starts_tsx(self, words: Sequence[str], search_path: Sequence[str]) -> bool:
         name = os.path.basename(words[0])
         if name in _PACKAGE_MANAGERS:
-            return which("tsx", search_path, self._place.repo) is not None
+            return which("tsx", search_path, self._paths.repo) is not None
         return name == "tsx" or invocation_of(words).loads_tsx
 
     def _borrow(self) -> None:
         # The second name is that of tsx 4.23.16 and later.
         for name in (f"tsx-{os.geteuid()}", f"tsx-cache-{os.geteuid()}"):
-            own = f"{self._place.tmp}/{name}"
+            own = f"{self._paths.tmp}/{name}"
             self._borrowed[name] = set()
             for spare in sorted(each for each in os.listdir(self._folder) if each.startswith(f"{name}.")):
                 with contextlib.suppress(OSError):  # Another test may have been faster.
@@ -89,12 +89,12 @@ class Caches:
                 os.mkdir(own, 0o700)
 
     def _give_back(self, name: str, known: set[str]) -> None:
-        own = f"{self._place.tmp}/{name}"
-        if os.path.islink(own) or os.path.islink(self._place.tmp):
+        own = f"{self._paths.tmp}/{name}"
+        if os.path.islink(own) or os.path.islink(self._paths.tmp):
             return
         for new in set(os.listdir(own)) - known:
             if not _is_reusable(Path(own, new)):
-                os.rename(f"{own}/{new}", f"{self._place.companion}/unshared-{new}")
+                os.rename(f"{own}/{new}", f"{self._paths.companion}/unshared-{new}")
         spares = (f"{self._folder}/{name}.{number}" for number in itertools.count())
         if os.listdir(own):
             os.rename(own, next(itertools.filterfalse(os.path.lexists, spares)))

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..storage.naming import BUILDS
-from ..storage.place import Place
+from ..storage.sandbox_paths import SandboxPaths
 from ..system.writing import write_file
 from ..text.arguments import StrPath, as_words
 from ..text.display import command_line
@@ -70,31 +70,36 @@ class Context:
     """The folders that one sandbox's commands run among."""
 
     def __init__(
-        self, place: Place, project: str, start_folder: str, watch: EnvironWatch, env: Mapping[str, object]
+        self,
+        paths: SandboxPaths,
+        project: str,
+        start_folder: str,
+        watch: EnvironWatch,
+        env: Mapping[str, object],
     ) -> None:
         """Makes what is missing of them. ``remove_short_paths`` undoes what that puts outside the base.
 
         ``env`` is the sandbox's setting, which has a say in what the home starts with.
         """
-        for folder in (place.home, place.tmp):
+        for folder in (paths.home, paths.tmp):
             if not os.path.isdir(folder):
                 os.mkdir(folder, 0o700)
-        self.repo = place.repo
-        self.home = place.home
-        self.private = place.companion
+        self.repo = paths.repo
+        self.home = paths.home
+        self.private = paths.companion
         self.project = project
         # It is on PATH before it exists, so that a program which is running already meets a later stub.
-        self.stubs = f"{place.companion}/stubs"
+        self.stubs = f"{paths.companion}/stubs"
         # A socket's path is cut at 108 bytes. The link isn't TMPDIR itself, or `find` wouldn't enter that.
-        self.short = place.make_short_link()
+        self.short = paths.make_short_link()
         self.tmp = f"{self.short}/tmp"
-        self.sockets = place.make_socket_folder() or self.tmp
-        self._place = place
+        self.sockets = paths.make_socket_folder() or self.tmp
+        self._paths = paths
         self._tool_folders = lookup.tool_folders(project)
         self.aliases = AliasFolder(f"{self.private}/aliases", self._packages)
-        inheritance = Inheritance(watch.at_opening, start_folder, (project, place.base), self._listable)
+        inheritance = Inheritance(watch.at_opening, start_folder, (project, paths.base), self._listable)
         self._environment = Environment(watch, inheritance, self._existing_tool_folders)
-        self._home = Home(place.home, home_in(watch.at_opening))
+        self._home = Home(paths.home, home_in(watch.at_opening))
         self._home.follow(env)
         with contextlib.suppress(FileExistsError):
             write_file(f"{self.private}/gitconfig", system_config(project), 0o644)
@@ -123,16 +128,16 @@ class Context:
         size: tuple[int, int] = _USUAL_SIZE,
         imports_project: bool = False,
         caches: Caches | None = None,
-        is_the_tests: bool = False,
+        internal: bool = False,
     ) -> Launch:
-        """Without ``is_the_tests`` it is the kit's own git, which ``os.environ`` must not lead astray."""
+        """Work out one command. An ``internal`` one is the kit's, which ``os.environ`` must not misdirect."""
         start = [self._expand(word) for word in as_words(entry, "entry")]
         rest = as_words(args, "args")
         if not start and not rest:
             raise ValueError("there is nothing to run: pass args or entry=, or set the class's command_entry")
-        if is_the_tests:
+        if not internal:
             self._home.follow(env)
-        layered = self._variables(env, cwd, clock, tty, size, is_the_tests)
+        layered = self._variables(env, cwd, clock, tty, size, internal)
         variables = layered.env
 
         path = variables.get("PATH", os.defpath)
@@ -192,7 +197,7 @@ class Context:
         clock: Clock | None,
         tty: bool,
         size: tuple[int, int],
-        is_the_tests: bool,
+        internal: bool,
     ) -> Layered:
         columns, lines = size
         dimensions = {"COLUMNS": str(columns), "LINES": str(lines)}
@@ -202,7 +207,7 @@ class Context:
             **private_folders(self.repo, self.home, self.tmp),
             "TMUX_TMPDIR": self.sockets,
             # Git honours a ceiling only above the folder where it starts.
-            "GIT_CEILING_DIRECTORIES": self._listable(self._place.suite_folder),
+            "GIT_CEILING_DIRECTORIES": self._listable(self._paths.suite_folder),
             "GIT_CONFIG_SYSTEM": f"{self.private}/gitconfig",
         }
         if clock:
@@ -213,7 +218,7 @@ class Context:
         if size != _USUAL_SIZE:
             given.update(dimensions)
         overrides = {name: None if value is None else self._expand(value) for name, value in env.items()}
-        layered = self._environment.layered(pinned, given, overrides, is_the_tests=is_the_tests)
+        layered = self._environment.layered(pinned, given, overrides, internal=internal)
         has_usual_homes = "HOME" not in layered.overrides and "GNUPGHOME" not in layered.overrides
         if has_usual_homes and len(os.fsencode(self.home)) > _LONGEST_HOME_FOR_GPG:
             layered.env["GNUPGHOME"] = f"{self.short}/home/.gnupg"  # The same folder, by a shorter path.
@@ -221,8 +226,8 @@ class Context:
 
     def _add_shims(self, variables: dict[str, str], clock: Clock | None, bytecode: str | None) -> None:
         if bytecode:
-            variables["SKYREACH_BYTECODE"] = f"{self._place.name}/{os.path.basename(self.short)}/{bytecode}"
-            variables["SKYREACH_BUILDS"] = os.path.join(self._place.base, BUILDS)
+            variables["SKYREACH_BYTECODE"] = f"{self._paths.name}/{os.path.basename(self.short)}/{bytecode}"
+            variables["SKYREACH_BUILDS"] = os.path.join(self._paths.base, BUILDS)
         if clock:
             variables["NODE_OPTIONS"] = clock.node_options(variables.get("NODE_OPTIONS", ""))
         if clock or bytecode:
@@ -253,8 +258,8 @@ class Context:
         return joined(*map(self._listable, folders))
 
     def _expand(self, text: str) -> str:
-        paths = {"repo": self.repo, "home": self.home, "project": self.project}
-        return _PLACEHOLDER.sub(lambda match: paths[match[1]], text)
+        folders = {"repo": self.repo, "home": self.home, "project": self.project}
+        return _PLACEHOLDER.sub(lambda match: folders[match[1]], text)
 
     def _listable(self, folder: str) -> str:
         """A spelling that can stand in a list like PATH, where a colon can't be escaped."""

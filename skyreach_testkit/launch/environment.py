@@ -70,12 +70,12 @@ class Environment:
         given: Mapping[str, str],
         overrides: Mapping[str, str | None],
         *,
-        is_the_tests: bool,
+        internal: bool,
     ) -> Layered:
         """``given`` follows from the command's own keywords, such as ``cwd``, so it beats ``os.environ``."""
         environ = dict(os.environ)
         chosen = self._watch.chosen(environ) - given.keys()
-        if not is_the_tests:
+        if internal:
             chosen = {name for name in chosen if name.startswith(_SAFE_FOR_OWN_GIT)}
         parent = self.inherited(environ, chosen)
         for glob in filter(is_glob, overrides):  # A glob removes only what came from os.environ.

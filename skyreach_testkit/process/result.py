@@ -220,6 +220,11 @@ class CommandResult(subprocess.CompletedProcess[str]):
         return f"<CommandResult of {command}: {_status(self)}>"
 
 
+def details_of(result: CommandResult) -> CommandDetails:
+    """Return what the kit knows of a command beyond its public fields."""
+    return result._details
+
+
 def transcript_without(result: CommandResult, shown_streams: Collection[str]) -> str:
     """Return the transcript, for a failure that has just shown these streams in full."""
     return f"{result._details.command_line}\n{transcript_body(result, SHOWN_LINES, shown_streams)}"
@@ -321,15 +326,9 @@ class CommandTimeout(subprocess.TimeoutExpired):
         showing(result, self)
         self._awaited = awaited
 
-    @property
-    def _was_still_printing(self) -> bool:
-        """Otherwise it is probably stuck, and more time would only make the failure slower."""
-        silence = self.result._details.silence
-        return silence is not None and silence < min(self.timeout / 2, _LONGEST_PAUSE_IN_PRINTING)
-
     def __str__(self) -> str:
         silence = self.result._details.silence
-        if self._was_still_printing:
+        if was_still_printing(self):
             advice = (
                 "It was still printing. If it is only slow, raise timeout= or the class's command_timeout."
             )
@@ -338,6 +337,12 @@ class CommandTimeout(subprocess.TimeoutExpired):
         else:
             advice = f"It had printed nothing for the last {silence:.2f} s."
         return f"timed out after {self.timeout:g} s waiting for {self._awaited}\n{advice}\n\n{self.result}"
+
+
+def was_still_printing(error: CommandTimeout) -> bool:
+    """Tell whether more time might have helped. A silent program is probably stuck."""
+    silence = error.result._details.silence
+    return silence is not None and silence < min(error.timeout / 2, _LONGEST_PAUSE_IN_PRINTING)
 
 
 class OutputLimitExceeded(subprocess.SubprocessError):

@@ -4,7 +4,7 @@ import signal
 from collections.abc import Callable, Collection
 
 from ..text.display import clip
-from .result import CommandResult, status_of
+from .result import CommandResult, details_of, status_of
 
 _SHOWN_LINES = 10
 CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP)
@@ -26,7 +26,7 @@ def unnoticed_exit(result: CommandResult, sent_signals: Collection[int], may_hav
     code = result.returncode
     if not code or -code in sent_signals or (may_have_been_killed and -code in REQUESTS_TO_END):
         return ""
-    was_asked_to_end = result._details.ending or any(number in REQUESTS_TO_END for number in sent_signals)
+    was_asked_to_end = details_of(result).ending or any(number in REQUESTS_TO_END for number in sent_signals)
     if was_asked_to_end and -code not in CRASHES:
         return ""
     return (
@@ -37,7 +37,7 @@ def unnoticed_exit(result: CommandResult, sent_signals: Collection[int], may_hav
 
 
 def _summary(result: CommandResult) -> str:
-    details = result._details
+    details = details_of(result)
     name = "output" if details.stderr_is_merged else "stderr"
     if "stderr" in details.on_terminal:
         printed = result.text.encode()

@@ -6,8 +6,8 @@ import threading
 from collections.abc import Container, Iterator, Sequence
 
 from ..launch.context import Launch
-from ..process.result import SHOWN_LINES, CommandResult, transcript_body
-from ..storage.place import Place
+from ..process.result import SHOWN_LINES, CommandResult, details_of, transcript_body
+from ..storage.sandbox_paths import SandboxPaths
 from ..system.writing import write_file
 from ..text.display import clip, command_line
 from . import suspicion
@@ -24,15 +24,15 @@ _LONGEST_STORED_INPUT = 8192
 class Journal:
     """The running account of one sandbox. What goes to disk has its secrets hidden."""
 
-    def __init__(self, place: Place, record: Record, secrets: Secrets) -> None:
+    def __init__(self, paths: SandboxPaths, record: Record, secrets: Secrets) -> None:
         self.record = record
         self.saw_permission_error = False
         self.saw_possible_refusal = False  # A failure that isolation could explain.
         self.trouble = ""
-        self._companion = place.companion
+        self._companion = paths.companion
         self._secrets = secrets
-        self._file = RecordFile(place.companion, record)
-        self._log = LogFile(place.companion)
+        self._file = RecordFile(paths.companion, record)
+        self._log = LogFile(paths.companion)
         self._recent = RecentCommands()
         self._headings: dict[int, str] = {}  # In the log, of each command that still runs.
         self._lock = threading.Lock()
@@ -61,7 +61,7 @@ class Journal:
         logged_body = transcript_body(result, _LOGGED_LINES)
         is_short = len(logged_body) < 100 * SHOWN_LINES and logged_body.count("\n") < SHOWN_LINES
         reported_body = logged_body if is_short else transcript_body(result, SHOWN_LINES)
-        details = result._details
+        details = details_of(result)
         with self._writing():
             heading = self._headings.pop(number)
             self._recent.finish(number, reported_body, details.number, is_cut=reported_body != logged_body)

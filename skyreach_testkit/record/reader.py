@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..files.reading import read_file
 from ..storage import base
-from ..storage.place import Place
+from ..storage.sandbox_paths import SandboxPaths
 from ..system.locks import Lock
 from ..text.parsing import decode_file
 from .format import FORMAT, LOG, OUTCOME_MARK, RECORD, RUNNING, Record, Rerun, checked
@@ -21,9 +21,9 @@ class FoundRecord(Record):
     problem: str = ""
 
 
-def read_log(place: Place) -> str:
+def read_log(paths: SandboxPaths) -> str:
     try:
-        data = read_file(f"{place.companion}/{LOG}")
+        data = read_file(f"{paths.companion}/{LOG}")
     except OSError:
         return ""
     except ValueError as error:
@@ -31,29 +31,29 @@ def read_log(place: Place) -> str:
     return data.decode("utf-8-sig", "backslashreplace").replace("\r\n", "\n").strip("\n")
 
 
-def read_record(place: Place) -> FoundRecord:
+def read_record(paths: SandboxPaths) -> FoundRecord:
     try:
-        record = _parse(json.loads(decode_file(read_file(f"{place.companion}/{RECORD}"), RECORD)))
+        record = _parse(json.loads(decode_file(read_file(f"{paths.companion}/{RECORD}"), RECORD)))
     except FileNotFoundError:
         record = _blank(f"no {RECORD}, as it has run no command", RUNNING)
     except (OSError, ValueError, TypeError, RecursionError) as error:
         return _blank(f"{RECORD} is damaged ({type(error).__name__}: {error})")
     if record.outcome != RUNNING:
         return record
-    marks = glob.glob(f"{OUTCOME_MARK}*", root_dir=place.companion)
+    marks = glob.glob(f"{OUTCOME_MARK}*", root_dir=paths.companion)
     if marks:
         record.outcome = marks[0].removeprefix(OUTCOME_MARK)
         record.failure = "The rest could not be put on record, most likely because the disk was full."
         if record.problem:
             record.problem = f"no {RECORD}, as it could not be written"
     else:
-        record.outcome = _unfinished_outcome(place)
+        record.outcome = _unfinished_outcome(paths)
     return record
 
 
-def _unfinished_outcome(place: Place) -> str:
-    with contextlib.suppress(OSError), Lock(place.companion, wait=False) as probe:
-        if probe.held is not None and not os.path.exists(f"{place.companion}/{base.UNLOCKED}"):
+def _unfinished_outcome(paths: SandboxPaths) -> str:
+    with contextlib.suppress(OSError), Lock(paths.companion, wait=False) as probe:
+        if probe.held is not None and not os.path.exists(f"{paths.companion}/{base.UNLOCKED}"):
             return "killed" if probe.held else RUNNING
     return "unfinished"
 

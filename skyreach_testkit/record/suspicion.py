@@ -2,7 +2,7 @@
 
 import re
 
-from ..process.result import CommandResult
+from ..process.result import CommandResult, details_of
 
 _PERMISSION_ERROR = re.compile(
     r"[Pp]ermission denied|PermissionError|EACCES|AccessDenied|readonly database|unable to open database"
@@ -28,7 +28,7 @@ def could_be_refused(code: int | None, output: str, *, gave_reason: bool) -> boo
 
 
 def result_could_be_refused(result: CommandResult, output: str) -> bool:
-    details = result._details
+    details = details_of(result)
     if result.returncode == 0:
         return False
     if details.ending is not None:  # Then its exit code and its silence are the kit's doing.

@@ -10,7 +10,7 @@ from ..text.diff import diff
 from ..text.display import KIT_COMMAND, one_line, quote
 from ..text.limits import MOST_COMPARED
 from .fileformat import Snapshot, Unreadable, decode, encode
-from .updating import Protected, update_file
+from .rewriting import Protected, update_file
 
 
 def pending_path(path: Path) -> Path:

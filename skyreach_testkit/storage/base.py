@@ -17,7 +17,7 @@ from ..system import clocks
 from ..system.locks import Lock
 from ..system.writing import replace_file, write_file
 from . import naming
-from .place import Place
+from .sandbox_paths import SandboxPaths
 
 SENTINEL = ".skyreach-test-root"
 BARRIER = ".git"
@@ -74,7 +74,7 @@ def suite_names(base: str) -> list[str]:
         )
 
 
-def places(base: str, suite: str) -> Iterator[Place]:
+def sandboxes_in(base: str, suite: str) -> Iterator[SandboxPaths]:
     """Whatever has the name of a repo or a companion, and is a real folder."""
     try:
         with os.scandir(f"{base}/{suite}") as entries:
@@ -83,10 +83,10 @@ def places(base: str, suite: str) -> Iterator[Place]:
         return
     for name in sorted({name.removesuffix(naming.COMPANION_SUFFIX) for name in folders}):
         if naming.REPO_NAME.fullmatch(name):
-            yield Place(base, suite, name)
+            yield SandboxPaths(base, suite, name)
 
 
-def allocate(given_base: str, suite: str, title: str, deepest: int) -> tuple[Place, Lock]:
+def allocate(given_base: str, suite: str, title: str, deepest: int) -> tuple[SandboxPaths, Lock]:
     """Make an empty repo and companion. The lock tells ``clean`` that they are in use."""
     # The real path is what programs print. But inside another sandbox, only the short link leaves room.
     for base in (os.path.realpath(given_base), os.path.abspath(given_base)):
@@ -105,9 +105,9 @@ def allocate(given_base: str, suite: str, title: str, deepest: int) -> tuple[Pla
             _mend_ignore_file(base)
             suite = _suite_folder(base, names.suite)
             while True:
-                place = Place(base, suite, f"{names.slug}-{_next_stamp(sentinel.fd):013}")
-                if lease := _claim(place):
-                    return place, lease
+                paths = SandboxPaths(base, suite, f"{names.slug}-{_next_stamp(sentinel.fd):013}")
+                if lease := _claim(paths):
+                    return paths, lease
     except OSError as error:
         raise OSError(
             error.errno,
@@ -228,18 +228,18 @@ def _next_stamp(sentinel: int) -> int:
         return stamp
 
 
-def _claim(place: Place) -> Lock | None:
-    if os.path.lexists(place.repo):
+def _claim(paths: SandboxPaths) -> Lock | None:
+    if os.path.lexists(paths.repo):
         return None
     try:
-        os.mkdir(place.companion)
+        os.mkdir(paths.companion)
     except FileExistsError:
         return None
-    lease = Lock(place.companion, shared=True)
+    lease = Lock(paths.companion, shared=True)
     try:
         if not lease.held:
-            write_file(f"{place.companion}/{UNLOCKED}", b"", 0o644)
-        os.mkdir(place.repo)
+            write_file(f"{paths.companion}/{UNLOCKED}", b"", 0o644)
+        os.mkdir(paths.repo)
     except BaseException:
         lease.release()
         raise

@@ -11,33 +11,33 @@ import stat
 
 from . import naming
 from .base import CACHES, SENTINEL, has_sentinel, is_suite_folder
-from .place import SHARED_MEMORY, Place
+from .sandbox_paths import SHARED_MEMORY, SandboxPaths
 
 _OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _DEEPEST = 50
 
 
-def remove(place: Place) -> list[str]:
+def remove(paths: SandboxPaths) -> list[str]:
     """Remove a repo and its companion. Return a line for each thing that is still there, and why."""
-    if not naming.REPO_NAME.fullmatch(place.name):
-        return [f"{place.repo} isn't named like a sandbox"]
-    if not has_sentinel(place.base):
-        return [_no_sentinel(place.base)]
+    if not naming.REPO_NAME.fullmatch(paths.name):
+        return [f"{paths.repo} isn't named like a sandbox"]
+    if not has_sentinel(paths.base):
+        return [_no_sentinel(paths.base)]
     try:
-        suite = os.open(place.suite_folder, _OPEN_FOLDER)
+        suite = os.open(paths.suite_folder, _OPEN_FOLDER)
     except FileNotFoundError:
         return []
     except OSError as error:
-        return [f"{place.suite_folder} is not a real folder that can be opened ({error.strerror})"]
+        return [f"{paths.suite_folder} is not a real folder that can be opened ({error.strerror})"]
     try:
-        if not is_suite_folder(place.suite_folder):
-            return [_no_sentinel(place.suite_folder)]
-        if os.path.lexists(place.tmp):
-            remove_short_paths(place)
+        if not is_suite_folder(paths.suite_folder):
+            return [_no_sentinel(paths.suite_folder)]
+        if os.path.lexists(paths.tmp):
+            remove_short_paths(paths)
         # The companion goes last: its lock keeps others off, and its record explains what stayed.
-        if problems := _Removal(suite, place.name, place.repo).problems:
+        if problems := _Removal(suite, paths.name, paths.repo).problems:
             return problems
-        return _Removal(suite, place.name + naming.COMPANION_SUFFIX, place.companion).problems
+        return _Removal(suite, paths.name + naming.COMPANION_SUFFIX, paths.companion).problems
     finally:
         os.close(suite)
 
@@ -50,13 +50,13 @@ def empty_caches(base: str) -> list[str]:
     return [line for name in os.listdir(folder) if name != SENTINEL for line in _remove_from(folder, name)]
 
 
-def remove_short_paths(place: Place) -> None:
+def remove_short_paths(paths: SandboxPaths) -> None:
     """What a sandbox has outside the base while it is in use."""
     with contextlib.suppress(FileNotFoundError):
-        for link in place.own_links():
+        for link in paths.own_links():
             os.unlink(link)
-    if place.own_socket_folder():
-        _remove_from(SHARED_MEMORY, place.short_name)
+    if paths.own_socket_folder():
+        _remove_from(SHARED_MEMORY, paths.short_name)
 
 
 def _remove_from(folder: str, name: str) -> list[str]:

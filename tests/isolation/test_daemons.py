@@ -10,7 +10,7 @@ from unittest import mock
 
 from skyreach_testkit import Isolation
 from skyreach_testkit.isolation import domain, landlock, policy
-from skyreach_testkit.sandbox.sandbox import session_of
+from skyreach_testkit.sandbox import session_of
 from skyreach_testkit.system import procfs
 from tests.process.running import BARE_PYTHON, ProcessCase, sh
 from tests.support import COVERAGE_FOLDERS, NOBODY, PYTHON, needs_landlock, needs_program

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 from skyreach_testkit import CommandTimeout
-from tests.commands.harness import KeptCase, companion, record_of
+from tests.cli.harness import KeptCase, companion, record_of
 
 
 def log_of(repo):

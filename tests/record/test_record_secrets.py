@@ -2,7 +2,7 @@ import json
 import os
 from unittest import mock
 
-from tests.commands.harness import KeptCase, companion, record_of, secret
+from tests.cli.harness import KeptCase, companion, record_of, secret
 from tests.support import needs_module
 
 

@@ -7,7 +7,7 @@ import signal
 import unittest
 from unittest import mock
 
-from skyreach_testkit.snapshots.updating import DRAFT, update_file
+from skyreach_testkit.snapshots.rewriting import DRAFT, update_file
 from tests.snapshots.cases import COMMIT, SnapshotCase, snap
 from tests.support import NOBODY
 
@@ -144,7 +144,7 @@ class Updates(SnapshotCase):
 
     def test_the_next_update_removes_what_a_killed_one_left(self):
         code = (
-            "import os, sys; from skyreach_testkit.snapshots.updating import update_file\n"
+            "import os, sys; from skyreach_testkit.snapshots.rewriting import update_file\n"
             "os.replace = lambda *paths: os.kill(os.getpid(), 9); update_file(sys.argv[1], b'long' * 999)"
         )
         for path, check in self.checks.items():

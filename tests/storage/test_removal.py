@@ -6,7 +6,7 @@ from unittest import mock
 
 from skyreach_testkit import Layout
 from skyreach_testkit.storage import removal
-from skyreach_testkit.storage.place import Place
+from skyreach_testkit.storage.sandbox_paths import SandboxPaths
 from tests.support import ScratchCase
 
 SENTINEL = ".skyreach-test-root"
@@ -144,7 +144,7 @@ class Removal(ScratchCase):
         suite = self.sandbox().path.parent
         for name in ("notes", "notes-2024", "../../outside/x-1758158762762"):
             file = self.write(suite / name / "file", "")
-            [problem] = removal.remove(Place(str(self.base), "suite", name))
+            [problem] = removal.remove(SandboxPaths(str(self.base), "suite", name))
             self.assertIn("isn't named like a sandbox", problem)
             self.assertTrue(file.exists())
 

@@ -5,9 +5,9 @@ import warnings
 from unittest import mock
 
 from skyreach_testkit import SandboxWarning
-from tests.checks.transcripts import TranscriptCase, markdown, rest
-from tests.frameworks.test_case import InnerCase
 from tests.support import ScratchCase, needs_module
+from tests.testcase.test_case import InnerCase
+from tests.transcripts.support import TranscriptCase, markdown, rest
 
 SKIPS_A_SUBTEST = """
 import pytest

@@ -7,8 +7,8 @@ import warnings
 from unittest import mock
 
 from skyreach_testkit import Isolation, Layout, SandboxMixin, SandboxTestCase, SandboxWarning
-from tests.frameworks.test_case import InnerCase
 from tests.support import needs_module
+from tests.testcase.test_case import InnerCase
 
 
 class WarningCase(InnerCase):

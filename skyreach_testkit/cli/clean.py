@@ -1,0 +1,136 @@
+"""``clean``: removes the kept sandboxes and the caches that nobody is using."""
+
+import argparse
+import os
+import sys
+from dataclasses import dataclass
+
+from ..record.reader import read_record
+from ..storage.base import CACHES, SENTINEL, has_sentinel, is_suite_folder, lock_base
+from ..storage.removal import empty_caches, remove
+from ..storage.sandbox_paths import SandboxPaths
+from ..system.clocks import wall_ns
+from ..system.locks import Lock
+from ..text.display import counted, first_few, indented, one_line, say
+from . import sweep
+from .common import base_of, full_name, readable_size
+from .kept import age_in_seconds, is_build, size_in_bytes
+
+_MANY = 50
+_ERASE_LINE = "\r\x1b[K"
+
+
+@dataclass
+class _Tally:
+    """What one run has done so far."""
+
+    removed: int = 0
+    bytes_freed: int = 0
+    is_anything_stuck: bool = False
+    needs_force: bool = False
+
+
+def run(options: argparse.Namespace) -> int:
+    base = base_of(options)
+    print(f"Base: {one_line(base)}", flush=True)
+    if not os.path.lexists(base):
+        print("It doesn't exist, so there is nothing to clean.")
+        return 0
+    if not has_sentinel(base):
+        raise ValueError(
+            f"refusing to clean {base}: it has no sentinel file {SENTINEL}, so it may not be the kit's. "
+            "Check --base and TEST_REPO_BASE"
+        )
+    places = [
+        paths for paths in sweep.removable_sandboxes(base) if age_in_seconds(paths) >= options.older_than
+    ]
+    tally = _Tally()
+    builds = list(filter(is_build, places))
+    gone = _clean_all([paths for paths in places if paths not in builds], options, tally)
+    if builds:
+        # A build stays for as long as a sandbox that used it does.
+        staying = set(sweep.removable_sandboxes(base)).difference(gone, builds)
+        needed = {name for paths in staying for name in read_record(paths).builds}
+        _clean_all([paths for paths in builds if paths.name not in needed], options, tally)
+    _clean_caches(base, options, tally)
+
+    sandboxes = counted(tally.removed, "sandbox", "sandboxes")
+    size = readable_size(tally.bytes_freed)
+    if options.dry_run:
+        print(f"Would remove {sandboxes}, freeing {size}.")
+    else:
+        sweep.remove_empty_suites(base, force=options.force)
+        print(f"Removed {sandboxes}, freed {size}.")
+    if tally.needs_force:
+        say("File locks don't work here. When no test is running, add --force to remove the rest.")
+    return 1 if tally.needs_force or tally.is_anything_stuck else 0
+
+
+def _clean_all(places: list[SandboxPaths], options: argparse.Namespace, tally: _Tally) -> list[SandboxPaths]:
+    """Return those that were removed."""
+    # On a terminal, thousands of names would only scroll past.
+    as_progress = len(places) > _MANY and sys.stderr.isatty() and not options.dry_run
+    quiet = as_progress and sys.stdout.isatty()
+    gone = []
+    for number, paths in enumerate(places, 1):
+        removed_before = tally.removed
+        if lines := _clean_one(paths, options, tally, quiet=quiet):
+            if quiet:
+                print(_ERASE_LINE, end="")
+            print("\n".join(lines), flush=quiet)
+        if tally.removed > removed_before:
+            gone.append(paths)
+        is_last = number == len(places)
+        if as_progress and (number % 10 == 0 or is_last):
+            print(f"\rCleaning: {number:,} of {len(places):,}", end="\n" if is_last else "", file=sys.stderr)
+    return gone
+
+
+def _clean_caches(base: str, options: argparse.Namespace, tally: _Tally) -> None:
+    folder = f"{base}/{CACHES}"
+    with lock_base(base):
+        if not is_suite_folder(folder) or wall_ns() / 10**9 - os.stat(folder).st_mtime < options.older_than:
+            return
+        with Lock(folder, wait=False) as lock:
+            if lock.held is False or not (lock.held or options.force):
+                print("skipped the caches: they may be in use")
+                return
+            size = size_in_bytes(folder)
+            problems = [] if options.dry_run else empty_caches(base)
+    tally.bytes_freed += size
+    if problems:
+        tally.is_anything_stuck = True
+        print(f"could not remove the caches:\n{_listed(problems)}")
+    else:
+        print(_removed("the caches", size, options))
+
+
+def _clean_one(paths: SandboxPaths, options: argparse.Namespace, tally: _Tally, *, quiet: bool) -> list[str]:
+    name = one_line(full_name(paths))
+    with sweep.claimed(paths) as state:
+        if state == "gone":
+            return []
+        if state == "in use":
+            return [f"skipped {name}: in use"]
+        if state == "unknown" and not options.force:
+            tally.needs_force = True
+            return [f"skipped {name}: can't tell whether it is in use"]
+        size = size_in_bytes(paths.repo, paths.companion)
+        # Where the test may still be alive, its processes are left to it.
+        ended = sweep.end_orphans(paths) if state == "free" and not options.dry_run else []
+        problems = [] if options.dry_run else remove(paths)
+    if problems:
+        tally.is_anything_stuck = True
+        return [*ended, f"could not remove all of {name}:", _listed(problems)]
+    tally.removed += 1
+    tally.bytes_freed += size
+    return ended if quiet else [*ended, _removed(name, size, options)]
+
+
+def _removed(what: str, size: int, options: argparse.Namespace) -> str:
+    verb = "would remove" if options.dry_run else "removed"
+    return f"{verb} {what} ({readable_size(size)})"
+
+
+def _listed(problems: list[str]) -> str:
+    return indented(map(one_line, first_few(problems)))

@@ -1,0 +1,139 @@
+"""``doctor``: says what the kit finds on this machine, and tries a real command."""
+
+import argparse
+import contextlib
+import io
+import os
+import platform
+import re
+import subprocess
+import sys
+import tempfile
+
+from .. import __version__
+from ..context import variables as settings
+from ..isolation.confinement import Support, support_for
+from ..isolation.policy import DEFAULT_ISOLATION, Isolation
+from ..launch.lookup import find_git
+from ..process.tree import can_list_processes
+from ..sandbox import Sandbox
+from ..storage.base import has_sentinel
+from ..system.locks import Lock
+from ..text.display import one_line
+from .common import base_of, project_root
+
+
+def run(options: argparse.Namespace) -> int:
+    base = base_of(options)
+    nearest = base
+    while not os.path.exists(nearest):
+        nearest = os.path.dirname(nearest)
+    writable = os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)
+    project = str(project_root())
+    default_support = support_for(DEFAULT_ISOLATION, base, project)
+    facts = {
+        "Kit": f"{__version__}, on Python {platform.python_version()} ({sys.executable})",
+        "Project root": project,
+        "Base": f"{base} ({_base_state(base) if writable else 'not writable: set TEST_REPO_BASE'})",
+        "Git": _git(),
+        "PyYAML": _yaml(),
+        "Isolation": _isolation(support_for(Isolation(allow_tcp=False), base, project)),
+        "Processes": _processes(default_support),
+        "File locks": _locks(nearest),
+    }
+    trial = _trial(nearest) if writable else "not possible"
+    facts["Trial run"] = trial or "a command wrote to its repo, and met a stub"
+    for name, fact in facts.items():
+        print(f"{name + ':':14}{one_line(fact)}")
+    # Each of these raises on a value that would fail every test.
+    mode = settings.isolation_mode()
+    snapshots = settings.snapshot_mode()
+    keep = "yes" if settings.keep_passing(settings.KEEP_VARIABLE) else "no"
+    print(f"{'Settings:':14}SKYREACH_ISOLATION={mode} SKYREACH_SNAPSHOTS={snapshots} KEEP_TEST_REPOS={keep}")
+    return 1 if trial or (mode == "required" and default_support.shortfalls) else 0
+
+
+def _trial(folder: str) -> str:
+    """Run a real command on the base's file system, with a scratch base of its own. Return what failed."""
+    try:
+        with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
+            os.environ["TEST_REPO_BASE"] = scratch
+            with contextlib.redirect_stderr(io.StringIO()), Sandbox("t", project_root=project_root()) as box:
+                wrote = box.run(["/bin/sh", "-c", "echo text > file"])
+                if wrote.exit_code:
+                    return (
+                        f"a command can't write to its repo ({wrote.stderr.strip()}): move TEST_REPO_BASE "
+                        "to a local file system, or set SKYREACH_ISOLATION=off"
+                    )
+                box.stub("tool").on(stdout="stubbed")
+                called = box.run(["/bin/sh", "-c", "tool"])
+                return "" if called.stdout == "stubbed" else f"a stub doesn't work: {called.stderr.strip()}"
+    except Exception as error:
+        return f"failed: {error}"
+
+
+def _base_state(base: str) -> str:
+    if has_sentinel(base):
+        return "has the sentinel"
+    return "has no sentinel yet" if os.path.exists(base) else "the first test creates it"
+
+
+def _git() -> str:
+    try:
+        program = find_git(str(project_root()), os.environ.get("PATH", os.defpath))
+    except FileNotFoundError:
+        return "not found; init_git and sandbox.git() need it"
+    try:
+        said = subprocess.check_output([program, "--version"], text=True, errors="replace").strip()
+    except (OSError, subprocess.CalledProcessError) as error:
+        return f"{program} doesn't work: {error}"
+    version = [int(number) for number in re.findall(r"\d+", said)]
+    if version < [2, 32]:
+        return f"{said} ({program}); 2.32 or later is needed to keep system settings out"
+    return f"{said} ({program})"
+
+
+def _yaml() -> str:
+    try:
+        # Any folder named yaml in the working directory can be imported, but has no version.
+        from yaml import __version__ as version
+    except ImportError:
+        return "not installed; read_yaml reads only JSON-style files"
+    return str(version)
+
+
+def _isolation(support: Support) -> str:
+    missing = "; ".join(support.shortfalls)
+    if support.back_end is None:
+        return f"unavailable: {missing}"
+    return f"{support.back_end}: {missing or 'files and TCP can be enforced'}"
+
+
+def _processes(support: Support) -> str:
+    if not can_list_processes():
+        return "no /proc, so a process that leaves its command's process group outlives its test"
+    if support.back_end is None or _is_isolation_off():
+        return (
+            "ended with their test; but without isolation, not a daemon that leaves its session and hides "
+            "its environment, as redis-server does"
+        )
+    return (
+        "with isolation on, all that a test's commands start are ended with it, except a daemon that this "
+        "user may not inspect, such as ssh-agent"
+    )
+
+
+def _is_isolation_off() -> bool:
+    try:
+        return settings.isolation_mode() == "off"
+    except ValueError:
+        return False  # It is reported after the facts.
+
+
+def _locks(folder: str) -> str:
+    try:
+        with Lock(os.path.realpath(folder), shared=True, wait=False) as lock:
+            works = lock.held is not None
+    except OSError:
+        works = False
+    return "clean can tell which sandboxes are in use" if works else "unavailable, so clean needs --force"

@@ -1,0 +1,100 @@
+"""``shell``: runs a shell, or one command, in a kept sandbox with the test's environment."""
+
+import argparse
+import contextlib
+import os
+import signal
+import subprocess
+
+from ..launch.clock import Clock
+from ..launch.context import Context, Launch
+from ..launch.environ_watch import EnvironWatch
+from ..launch.lookup import anchored, explain_start_failure
+from ..record.reader import FoundRecord, read_record
+from ..storage.removal import remove_short_paths
+from ..storage.sandbox_paths import SandboxPaths
+from ..system.locks import Lock
+from ..text.display import one_line, say
+from .common import Relocation, chosen_sandbox
+
+
+def run(options: argparse.Namespace) -> int:
+    """Return the exit status of the shell or the command."""
+    paths = chosen_sandbox(options)
+    record = read_record(paths)
+    last = record.commands[-1] if record.commands else None
+    env = last.env if last else record.env
+    with contextlib.ExitStack() as stack:
+        # An archive drops empty folders. The ceiling in the environment keeps git in without the barrier.
+        for folder in (paths.companion, paths.repo):
+            os.makedirs(folder, exist_ok=True)
+        lease = stack.enter_context(Lock(paths.companion, shared=True))
+        context = Context(paths, Relocation(paths, record).project, os.getcwd(), EnvironWatch(), env)
+        stack.callback(_remove_links_if_last, paths, lease)
+        words = options.command or [os.environ.get("SHELL") or "sh"]
+        try:
+            launch = context.prepare(
+                _as_the_test_ran(words, record, context.project, paths.repo),
+                env=env,
+                internal=True,
+                cwd=paths.repo,
+                clock=Clock.described(last.clock) if last and last.clock else None,
+                imports_project=any(command.imports_project for command in record.commands),
+            )
+        except FileNotFoundError:
+            # The cure that a test is told, to correct its entry, doesn't apply here.
+            raise ValueError(
+                f"can't find the program {words[0]!r} on PATH or in {paths.repo}: give its absolute path"
+            ) from None
+        if not options.command:
+            say(f"In {one_line(paths.repo)}, with the test's environment. Leave with `exit`.")
+        for word in sorted({word for command in record.commands for word in command.project_files}):
+            say(one_line(f"The test's {word} is {os.path.normpath(f'{context.project}/{word}')}."))
+        say(one_line(_not_restored(record)))
+        return _run_in_foreground(launch)
+
+
+def _remove_links_if_last(paths: SandboxPaths, lease: Lock) -> None:
+    """The test, or another shell, may still need them."""
+    if lease.is_only_holder():
+        remove_short_paths(paths)
+
+
+def _as_the_test_ran(words: list[str], record: FoundRecord, project: str, repo: str) -> list[str]:
+    """A transcript shows ``tsx cli/main.ts``, though that file is the project's.
+
+    Only what an entry found there for the same program counts, so ``rm package.json`` stays in the repo.
+    """
+    alike = [ran for ran in record.commands if os.path.basename(ran.args[0]) == os.path.basename(words[0])]
+    known = {word for ran in alike for word in ran.project_files}
+    return [
+        new if old in known else old for old, new in zip(words, anchored(words, project, repo), strict=True)
+    ]
+
+
+def _not_restored(record: FoundRecord) -> str:
+    if record.problem:
+        return f"Not restored: the test's own variables, stubs and isolation ({record.problem})."
+    last = record.commands[-1] if record.commands else None
+    variables = last.withheld_env if last else record.withheld_env
+    missing = []
+    if variables:
+        missing.append(f"the variables {', '.join(variables)}")
+    if last and last.stubs:
+        missing.append(f"the stubs of {', '.join(last.stubs)} (the real programs run)")
+    else:
+        missing.append("stubs")
+    missing.append("isolation (commands can change your real files)")
+    return f"Not restored: {'; '.join(missing)}."
+
+
+def _run_in_foreground(launch: Launch) -> int:
+    # Ctrl-C is for the program. A handler, unlike SIG_IGN, isn't inherited.
+    previous = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        status = subprocess.run(launch.argv, env=launch.env, cwd=launch.cwd).returncode
+    except OSError as error:
+        raise explain_start_failure(error, launch.argv[0]) from None
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    return status if status >= 0 else 128 - status

@@ -1,0 +1,185 @@
+"""``show``: all that is known of one kept sandbox, and how to run its test again."""
+
+import argparse
+import os
+import re
+import shutil
+import sys
+
+from ..context.identity import rerun_command
+from ..files.scan import differences, scan
+from ..record.format import Command, Record
+from ..record.reader import FoundRecord, read_log, read_record
+from ..record.secrets import stand_ins
+from ..storage.sandbox_paths import SandboxPaths
+from ..text.display import counted, first_few, indented, one_line, quote, visible
+from .common import Relocation, chosen_sandbox, readable_age
+from .kept import age_in_seconds, outcome_label
+
+# How a command's part of the log ends in a record that has no ``last_line``. It must never change.
+_OLD_LAST_LINE = re.compile(r"\[.* after [0-9.]+ s\]")
+_MOST_FILES_SHOWN = 200
+
+
+def run(options: argparse.Namespace) -> int:
+    paths = chosen_sandbox(options)
+    record = read_record(paths)
+    sections = _sections(paths, record)
+    for line in _summary(paths, record):
+        print(one_line(line))
+    for title, text in sections.items():
+        if text:
+            print(f"\n{title}:\n{indented([visible(text)])}".replace("\n  \n", "\n\n"))
+    _print_reruns(paths, record)
+    return 0
+
+
+def _summary(paths: SandboxPaths, record: FoundRecord) -> list[str]:
+    lines = [f"Sandbox: {paths.repo}"]
+    if record.test:
+        lines.append(f"Test:    {record.test}")
+    lines.append(f"Outcome: {outcome_label(record)}, {readable_age(age_in_seconds(paths))} ago")
+    if record.keep_reason:
+        lines.append(f"Kept:    {record.keep_reason}")
+    if record.problem:
+        lines.append(f"Record:  {record.problem}")
+    return lines
+
+
+def _sections(paths: SandboxPaths, record: FoundRecord) -> dict[str, str]:
+    """The text under each title. An empty one is left out."""
+    log = read_log(paths)
+    unfinished = [quote(*command.args) for command in record.commands if command.duration is None]
+    sections = {
+        "Failure": _failure_without_repeats(record, log).rstrip(),
+        "Commands": log,
+        "Running when the record ends": "\n".join(unfinished),
+        "Isolation": record.advice or "",
+    }
+    if not record.problem:
+        sections["Commands"] = log or "none"
+        sections.update(_file_sections(paths, record))
+    return sections
+
+
+def _print_reruns(paths: SandboxPaths, record: Record) -> None:
+    # Not indented past their first line: an argument may hold a newline.
+    moved = Relocation(paths, record)
+    if record.rerun.args:
+        gaps = _in_brackets(_replacements(record.rerun.args))
+        print(f"\nRerun the test{gaps}:\n  {_rerun_test(record, moved)}")
+    if record.commands:
+        last = record.commands[-1]
+        gaps = _in_brackets(_gaps(last, record))
+        print(f"\nRerun its last command in this sandbox{gaps}:\n  {_rerun_last(paths, last, moved)}")
+
+
+def _failure_without_repeats(record: Record, log: str) -> str:
+    """A failed check shows its command's transcript, and the log has that too, less shortened."""
+    logged = set(log.split("\n"))
+    first_lines = {line for line in logged if line.startswith("$ ")}
+    last_lines = {command.last_line for command in record.commands if command.last_line}
+    if not last_lines:
+        last_lines = {line for line in logged if _OLD_LAST_LINE.fullmatch(line)}
+    lines: list[str] = []
+    output_start = None
+    for line in (record.failure or "").split("\n"):
+        lines.append(line)
+        if output_start is None:
+            if line in first_lines:
+                output_start = len(lines)
+        elif line in last_lines and line in logged:
+            lines[output_start:] = ["[its output is under Commands]"]
+            output_start = None
+    return "\n".join(lines)
+
+
+def _file_sections(paths: SandboxPaths, record: Record) -> dict[str, str]:
+    now = scan(paths.repo)
+    if in_home := {name for name in record.written if name.startswith("~/")}:
+        home = scan(paths.home, "~/").fingerprints
+        now.fingerprints.update({name: home[name] for name in in_home & home.keys()})
+    at_first = record.layout | record.written
+    before = {name: fingerprint for name, fingerprint in at_first.items() if name not in now.unchecked}
+    changed = differences(before, now.fingerprints)
+    lines = [f"?        {line}" for line in now.why_unchecked()]
+    lines += [f"{kind:8} {one_line(name)}" for kind, names in changed.items() for name in names]
+    diffs = []
+    for name, stored in record.diffs.items():
+        _, _, digest = now.fingerprints.get(name, "").partition(":")
+        if stored.digest == digest:
+            diffs.append(stored.text)
+    written = sorted(one_line(name) for name in record.written)
+    title = "Files that differ from the layout"
+    if written:
+        title += " and from what the test wrote"
+    return {
+        "Files that the test wrote": "\n".join(first_few(written, _MOST_FILES_SHOWN)),
+        title: "\n".join(first_few(lines, _MOST_FILES_SHOWN)) or "none",
+        "Diffs": "\n\n".join(diffs),
+    }
+
+
+def _python() -> str:
+    """The shortest word that starts this very interpreter."""
+    for name in ("python", "python3"):
+        if shutil.which(name) == sys.executable:
+            return name
+    return sys.executable
+
+
+def _rerun_test(record: Record, moved: Relocation) -> str:
+    folder = moved.path(record.rerun.cwd)
+    args = [moved.path(arg) for arg in record.rerun.args]
+    command = rerun_command(_python(), args, moved.path(record.rerun.import_root or ""), folder)
+    needs_cd = folder != os.getcwd() and os.path.isdir(folder)
+    return f"(cd {quote(folder)} && {command})" if needs_cd else command
+
+
+def _rerun_last(paths: SandboxPaths, command: Command, moved: Relocation) -> str:
+    program, *rest = [moved.path(arg) for arg in command.args]
+    if not os.path.exists(program) or os.path.basename(program) in command.stubs:
+        program = os.path.basename(program)  # It is installed elsewhere on this machine.
+    args = [program, *rest]
+    if command.cwd:
+        args = ["sh", "-c", 'cd "./$0" && exec "$@"', command.cwd, *args]
+    line = quote(_python(), "-m", "skyreach_testkit", "shell", paths.repo, "--", *args)
+    if text := _pasteable_input(command):
+        return f"{_printf(text)} | {line}"
+    # The test gave it an empty stdin. On the user's terminal it would wait.
+    return line if command.input_size else f"{line} < /dev/null"
+
+
+def _printf(text: str) -> str:
+    """A command that prints exactly this."""
+    if text.endswith("\n"):
+        lines = text.removesuffix("\n").split("\n")
+        return quote("printf", "%s\\n", *lines)
+    return quote("printf", "%s", text)
+
+
+def _pasteable_input(command: Command) -> str:
+    return command.input if command.input and "\0" not in command.input else ""
+
+
+def _replacements(words: list[str]) -> list[str]:
+    return [f"replace {name} with its value" for name in stand_ins(" ".join(words))]
+
+
+def _gaps(command: Command, record: Record) -> list[str]:
+    """What the line lacks. It goes in the heading, since zsh takes a pasted comment for arguments."""
+    text = _pasteable_input(command)
+    gaps = []
+    if command.withheld_env:
+        gaps.append(f"export {one_line(', '.join(command.withheld_env))} first")
+    gaps += _replacements([command.cwd, *command.args[1:], text])
+    if command.input_size and not text:
+        gaps.append(f"its {counted(command.input_size, 'byte')} of input can't be repeated")
+    if record.builds:
+        gaps.append("it uses the kept build, so a fix shows only when you rerun the test")
+    gaps.append("without isolation")
+    return gaps
+
+
+def _in_brackets(remarks: list[str]) -> str:
+    return f" ({'; '.join(remarks)})" if remarks else ""

@@ -1,0 +1,42 @@
+"""The facts about a sandbox that are settled when it opens."""
+
+import os
+from dataclasses import dataclass
+
+from ..isolation.policy import Enforcement
+from ..launch.environ_watch import EnvironWatch
+from ..storage.sandbox_paths import SandboxPaths
+from ..system.locks import Lock
+from .identity import TestIdentity
+from .settings import Setup
+
+
+@dataclass(frozen=True)
+class OpenedSandbox:
+    """Where an open sandbox is, and whose it is."""
+
+    setup: Setup
+    identity: TestIdentity
+    paths: SandboxPaths
+    lease: Lock  # Tells ``clean`` that the place is in use.
+    project: str
+    given_base: str  # As the test named it, perhaps through a link.
+    start_folder: str  # The test's working directory at the opening.
+    environ: EnvironWatch
+    enforcement: Enforcement | None
+    keep_variable: str
+    keeps_passing: bool  # What that variable said at the opening. The test may clear its environment later.
+    owner_pid: int
+
+    @property
+    def is_inherited(self) -> bool:
+        """A forked child has a copy of the sandbox, but not its threads, and must not end what it names."""
+        return os.getpid() != self.owner_pid
+
+
+def working_directory() -> str | None:
+    """None if it has been deleted."""
+    try:
+        return os.getcwd()
+    except OSError:
+        return None

@@ -1,0 +1,108 @@
+"""The paths that a test gives (relative to the repo, absolute, or from ``~/``), and access through them."""
+
+import contextlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from ..files.nodes import Node, node_for
+from ..files.reading import read_file
+from ..storage.sandbox_paths import SandboxPaths
+from ..system.writing import write_file
+from ..text.display import brief, one_line
+from ..text.limits import DEEPEST
+
+
+def locate(paths: SandboxPaths, path: str) -> str:
+    if path == "~" or path.startswith("~/"):
+        return paths.home + path[1:]
+    return os.path.join(paths.repo, path)
+
+
+def is_inside(path: str, *folders: str) -> bool:
+    """Follows every link but a folder's own last part, which a program may have swapped for one."""
+    real = os.path.realpath(path) + "/"
+    return any(
+        real.startswith(f"{os.path.realpath(os.path.dirname(folder))}/{os.path.basename(folder)}/")
+        for folder in folders
+    )
+
+
+def is_in_sandbox(paths: SandboxPaths, path: str) -> bool:
+    return is_inside(path, paths.repo, paths.home, paths.tmp)
+
+
+def read_path(paths: SandboxPaths, path: str) -> tuple[bytes, str]:
+    """Return the content, and the name to use in messages."""
+    located = locate(paths, path)
+    return read_file(located), one_line(located)
+
+
+def writable_path(paths: SandboxPaths, path: str) -> str:
+    """Where the path leads, which must be in the sandbox."""
+    real = os.path.realpath(locate(paths, path))
+    if not is_in_sandbox(paths, real):
+        raise ValueError(
+            f"{path!r} resolves to {one_line(real)}, outside the sandbox: "
+            "write to a path in the repo, or under '~/'"
+        )
+    if is_inside(real, paths.home):
+        os.makedirs(paths.home, 0o700, exist_ok=True)
+    return real
+
+
+def write_path(
+    paths: SandboxPaths, path: str, content: object, note_written: Callable[[str, Node], None]
+) -> Path:
+    """A file in the repo or the home is noted, by the name that ``show`` gives it."""
+    node = node_for(path, content)
+    real = writable_path(paths, path)
+    if node.kind == "file" and os.path.isdir(real):
+        raise IsADirectoryError(f"{path!r} is a folder: give the path of a file in it")
+    try:
+        os.makedirs(real if node.kind == "folder" else os.path.dirname(real), exist_ok=True)
+    except RecursionError:
+        raise ValueError(f"{brief(path)} has too many folders: keep to {DEEPEST} levels") from None
+    if node.kind == "file":
+        mode = node.mode
+        with contextlib.suppress(FileNotFoundError):
+            mode = os.stat(real).st_mode & 0o777 | mode & 0o111
+            # Written in place, a hard link would change its twin outside the sandbox.
+            os.unlink(real)
+        write_file(real, node.data, mode)
+        for area, prefix in ((paths.repo, ""), (paths.home, "~/")):
+            if is_inside(real, area):
+                name = os.path.relpath(real, os.path.realpath(area))
+                note_written(prefix + name, Node("file", node.data, mode))
+    return Path(os.path.normpath(locate(paths, path)))
+
+
+def working_folder(paths: SandboxPaths, cwd: str) -> str:
+    folder = os.path.normpath(locate(paths, cwd))
+    # Outside, nothing would keep git from the developer's checkout.
+    if not is_in_sandbox(paths, folder):
+        raise ValueError(f"cwd={cwd!r} is outside the sandbox: give a folder in the repo, or under '~/'")
+    if not os.path.isdir(folder):
+        raise NotADirectoryError(
+            f"cwd={cwd!r} is not a folder ({one_line(folder)}): add it to the layout, or create it"
+        )
+    return folder
+
+
+def path_placeholders(paths: SandboxPaths, given_base: str, project: str) -> dict[str, str]:
+    """Each path by which a program may know this sandbox, and what a snapshot shows for it."""
+    folders = {
+        project: "[PROJECT]",
+        paths.repo: "[REPO]",
+        paths.companion: "[REPO].kit",
+        paths.home: "[HOME]",
+        paths.tmp: "[TMP]",
+    }
+    names = {paths.name: "[REPO_NAME]", os.path.basename(paths.companion): "[REPO_NAME].kit"}
+    for folder, placeholder in folders.items():
+        given = given_base + folder.removeprefix(paths.base) if folder != project else folder
+        for spelling in (folder, given, os.path.realpath(folder)):
+            names[spelling] = placeholder
+    names[os.path.relpath(paths.repo, project)] = "[REPO]"
+    names.pop("/", None)
+    return names

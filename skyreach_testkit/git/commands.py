@@ -1,0 +1,105 @@
+"""The test's own use of git, which is kept to the sandbox's repositories."""
+
+import os
+import re
+from pathlib import Path
+
+from ..context.opened import OpenedSandbox
+from ..context.paths import is_in_sandbox, locate, writable_path
+from ..context.settings import LiveSettings
+from ..files.layout import Layout, plan_of
+from ..files.nodes import write_nodes
+from ..launch.lookup import find_git
+from ..process.result import CommandResult
+from ..process.wiring import Wiring
+from ..session.launcher import Launcher
+from ..storage.sandbox_paths import SandboxPaths
+from ..text.display import one_line
+from .seed import seed_repository
+
+__unittest = True
+
+_OPTIONS_WITH_PATH = ("--git-dir", "--work-tree", "--shallow-file")
+# Any other option before the subcommand is taken to have a value, so that a new one can't hide a later -C.
+_HAS_NO_VALUE = re.compile(r"-[vhpP]|--(version|help|paginate|bare|no-.*|.*-pathspecs|.*-path)").fullmatch
+
+
+def run_git(
+    launcher: Launcher, opened: OpenedSandbox, settings: LiveSettings, args: list[str], cwd: str
+) -> str:
+    _check_stays_inside(opened.paths, args, cwd)
+    result = run_unchecked(launcher, opened, settings, args, cwd)
+    result.check_returncode()
+    return result.stdout
+
+
+def run_unchecked(
+    launcher: Launcher, opened: OpenedSandbox, settings: LiveSettings, args: list[str], cwd: str | None = None
+) -> CommandResult:
+    context = launcher.context
+    find_git(opened.project, context.parent_environment().get("PATH", os.defpath))
+    launch = context.prepare(
+        ["git", *args], env={}, cwd=cwd or opened.paths.repo, clock=settings.clock(), internal=True
+    )
+    timeout = settings.timeout()
+    return launcher.runner.run(launch, Wiring(), None if timeout is None else max(timeout, 60), log=False)
+
+
+def add_repo(opened: OpenedSandbox, path: str, layout: Layout, *, bare: bool) -> Path:
+    paths = opened.paths
+    plan = plan_of(layout)
+    folder = writable_path(paths, path)
+    if plan.home:
+        raise ValueError("a repository's layout can't have '~/' paths: add those with sandbox.write()")
+    if os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder)):
+        raise FileExistsError(f"{path!r} exists already: give add_repo a new or an empty folder")
+    # The work tree that a bare repository is made from stays in the companion, and goes with it.
+    work_tree = f"{paths.companion}/seed-{os.urandom(3).hex()}" if bare else folder
+    for new in (folder, work_tree):
+        os.makedirs(new, exist_ok=True)
+    write_nodes(work_tree, plan.repo)
+    seed_repository(work_tree, plan, opened.project, opened.start_folder)
+    if bare:
+        config = Path(work_tree, ".git/config")
+        config.write_bytes(config.read_bytes().replace(b"bare = false", b"bare = true"))
+        os.unlink(f"{work_tree}/.git/index")
+        os.rename(f"{work_tree}/.git", folder)
+    return Path(os.path.normpath(locate(paths, path)))
+
+
+def _check_stays_inside(paths: SandboxPaths, args: list[str], folder: str) -> None:
+    path_options = []
+    words = iter(args)
+    for word in words:
+        if not word.startswith("-"):
+            break
+        option, equals, value = word.partition("=")
+        if not equals and not _HAS_NO_VALUE(option):
+            value = next(words, "")
+        if option == "-C":
+            folder = os.path.join(folder, value)
+            _check(paths, folder, f"git -C {value}")
+        elif option in _OPTIONS_WITH_PATH:
+            path_options.append((option, value))
+    # Git reads these from where the last -C has led, wherever they stand.
+    for option, value in path_options:
+        _check(paths, os.path.join(folder, value), f"git {option} {value}")
+
+    # Git climbs to the nearest .git, and the ceiling stops it only at the sandbox's edge.
+    folder = os.path.realpath(folder)
+    while not os.path.lexists(f"{folder}/.git") and is_in_sandbox(paths, os.path.dirname(folder)):
+        folder = os.path.dirname(folder)
+    _check(paths, f"{folder}/.git", f"{folder}/.git")
+
+
+def _check(paths: SandboxPaths, path: str, culprit: str) -> None:
+    # A copied worktree's .git is a file that leads to the real repository.
+    if os.path.isfile(path):
+        with open(path, "rb") as file:
+            target = os.fsdecode(file.readline(8192).removeprefix(b"gitdir:").strip())
+        path = os.path.join(os.path.dirname(path), target)
+    if not is_in_sandbox(paths, path):
+        raise ValueError(
+            f"{one_line(culprit)} leads to {one_line(os.path.realpath(path))}, and sandbox.git() acts on "
+            "the sandbox only: use a repository inside it"
+        )

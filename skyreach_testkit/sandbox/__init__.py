@@ -1,1 +1,0 @@
-"""A repo of its own on disk, from allocation to its end. Start with ``session.py``."""

@@ -1,0 +1,147 @@
+"""What goes on a sandbox's record about its test, and what the user is told at its end."""
+
+import contextlib
+import os
+import threading
+
+from ..builds.finished import UsedBuilds
+from ..context.opened import OpenedSandbox
+from ..context.settings import LiveSettings
+from ..files.layout import plan_of
+from ..files.nodes import Node
+from ..files.scan import LARGEST_DIFFED, differences, scan
+from ..launch.environment import checked_overrides
+from ..record.format import BUILD_REASON, FORMAT, RUNNING, Diff, Record, Rerun
+from ..record.journal import Journal
+from ..record.secrets import Secrets
+from ..text.diff import diff
+from ..text.display import KIT_COMMAND, one_line, quote
+from ..text.parsing import as_text
+
+_MOST_DIFFS = 20
+_DIFF_LINES = 40
+_THE_REST = f"Some output is left out above. `{KIT_COMMAND} show` has the rest."
+_RULE_OUT = "A command failed under isolation. To rule that out, rerun with SKYREACH_ISOLATION=off."
+
+
+class Reporter:
+    """Keeps one sandbox's record."""
+
+    def __init__(
+        self, opened: OpenedSandbox, settings: LiveSettings, secrets: Secrets, builds: UsedBuilds
+    ) -> None:
+        self.keep_reason = ""
+        self.shown_commands: set[int] = set()  # The numbers of those that a failure has shown.
+        self._opened = opened
+        self._settings = settings
+        self._secrets = secrets
+        self._builds = builds
+        self._written: dict[str, Node] = {}  # By ``sandbox.write``.
+        self._journal: Journal | None = None  # A passing test that runs no command needs none.
+        self._lock = threading.Lock()
+
+    def keep(self, reason: str) -> None:
+        self.keep_reason = reason
+
+    def note_written(self, name: str, node: Node) -> None:
+        self._written[name] = node
+
+    def journal(self) -> Journal:
+        with self._lock:
+            if self._journal is None:
+                self._journal = Journal(self._opened.paths, self._new_record(), self._secrets)
+            return self._journal
+
+    def report(self, outcome: str, failure: str, permissions: str, *, has_ended: bool) -> str:
+        """Put the outcome on record, and return what to tell the user.
+
+        ``permissions`` says what isolation allowed, for a command that met a permission error.
+        """
+        journal = self.journal()
+        advice = permissions if journal.saw_permission_error else ""
+        if not advice and failure and journal.record.isolated and journal.saw_possible_refusal:
+            advice = _RULE_OUT
+        self._complete(journal.record, outcome, failure, advice, has_ended)
+        journal.conclude()
+        if not failure:
+            return self.whereabouts()
+        transcript = journal.transcript(self.shown_commands)
+        parts = [f"Commands:\n\n{transcript}"] if transcript else []
+        if journal.has_cut_output():
+            parts.append(_THE_REST)
+        parts += [advice, journal.trouble, self.whereabouts()]
+        return "\n\n".join(filter(None, parts))
+
+    def whereabouts(self) -> str:
+        repo = self._opened.paths.repo
+        lines = [f"Sandbox preserved at {one_line(repo)}/", f"Look inside: {KIT_COMMAND} shell {quote(repo)}"]
+        if self.keep_reason:
+            lines.insert(0, f"Kept on request: {one_line(self.keep_reason)}")
+        return "\n".join(lines)
+
+    def close(self) -> None:
+        if self._journal is not None:
+            self._journal.close()
+        # A test runner may hold on to the test, and so to this, until the whole suite ends.
+        self._journal = None
+        self._written.clear()
+
+    def _new_record(self) -> Record:
+        opened = self._opened
+        return Record(
+            format=FORMAT,
+            test=opened.identity.test_id,
+            rerun=Rerun(
+                args=[*opened.identity.rerun],
+                cwd=opened.start_folder,
+                import_root=opened.identity.import_root,
+            ),
+            project=opened.project,
+            repo=opened.paths.repo,
+            isolated=opened.enforcement is not None,
+            layout=plan_of(opened.setup.layout).fingerprints,
+            outcome=RUNNING,
+            commands=[],
+        )
+
+    def _complete(self, record: Record, outcome: str, failure: str, advice: str, has_ended: bool) -> None:
+        secrets = self._secrets
+        secrets.notice(os.environ)
+        with contextlib.suppress(TypeError, ValueError):  # A bad setting may be why the test failed.
+            env = checked_overrides(self._settings.env())
+            record.env, record.withheld_env = secrets.split_overrides(env)
+        record.outcome = outcome
+        record.advice = advice or None
+        record.ended = has_ended
+        record.failure = secrets.scrub(failure) or None
+        record.keep_reason = secrets.scrub(self.keep_reason) or None
+        record.builds = self._builds.names()
+        if has_ended and self.keep_reason != BUILD_REASON:
+            names = [name for name in self._written if secrets.scrub(name) == name]
+            record.written = {name: self._written[name].fingerprint() for name in names}
+            record.diffs = self._diffs({**record.layout, **record.written})
+
+    def _diffs(self, before: dict[str, str]) -> dict[str, Diff]:
+        """Made now, since only this process knows the files' first content, and which values are secret."""
+        scrub = self._secrets.scrub
+        originals = {**plan_of(self._opened.setup.layout).repo, **self._written}
+        after = scan(self._opened.paths.repo, ignore=["**"])
+        changed = differences(before, after.fingerprints)
+        diffs: dict[str, Diff] = {}
+        # Not for deleted files: the test may have removed one because it holds a secret.
+        for name in (*changed["modified"], *changed["created"]):
+            kind, _, digest = after.fingerprints[name].partition(":")
+            data = originals[name].data if name in before else b""
+            old = as_text(data) if len(data) <= LARGEST_DIFFED else None
+            new = as_text(after.contents.get(name))
+            if old is None or new is None or kind == "link":
+                continue
+            old = scrub(old)
+            new = scrub(new)
+            if old != new and scrub(name) == name:
+                label = one_line(name)
+                text = diff(old, new, f"{label}, before", f"{label}, after", _DIFF_LINES)
+                diffs[name] = Diff(digest=digest, text=text)
+            if len(diffs) == _MOST_DIFFS:
+                break
+        return diffs

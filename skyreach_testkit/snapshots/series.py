@@ -1,0 +1,206 @@
+"""The snapshots of one sandbox: what they are called, and what is redacted in them."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeAlias
+
+from ..context import variables
+from ..context.findings import Findings
+from ..context.identity import TestIdentity
+from ..context.opened import OpenedSandbox
+from ..context.paths import locate
+from ..context.settings import LiveSettings, Redactions
+from ..system import runners
+from ..text.arguments import as_list
+from ..text.display import one_line
+from . import store
+from .fileformat import Snapshot, Unreadable
+from .names import Label, Names
+from .redact import Redactor, Target
+from .render import render
+from .stability import broken_path, todays_date
+from .updates import Updates
+
+__unittest = __tracebackhide__ = True
+
+# Gives what else is part of a snapshot's name at the moment, such as a subtest's parameters.
+Labels: TypeAlias = Callable[[], list[Label]]
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a sandbox puts into its commands' output that isn't the program's doing."""
+
+    placeholders: dict[str, str]  # By the path that each stands for.
+    unique_names: list[str]  # Each ends in a part that is new in every run.
+    made_in_home: Sequence[str]  # The folders that the kit, and not the test, put there.
+
+
+@dataclass(frozen=True)
+class _Series:
+    """The files of one test's snapshots."""
+
+    test: TestIdentity
+    labels: Labels
+    names: Names
+    former_names: Names  # As an earlier version spelled them.
+
+
+class Snapshots:
+    """Gives each snapshot of one sandbox its file, and compares it."""
+
+    def __init__(
+        self,
+        opened: OpenedSandbox,
+        settings: LiveSettings,
+        findings: Findings,
+        labels: Labels | None,
+        surroundings: Callable[[], Surroundings],
+    ) -> None:
+        """``labels`` is None unless a runner opened the sandbox for one test."""
+        self._opened = opened
+        self._settings = settings
+        self._findings = findings
+        self._labels = labels
+        self._surroundings = surroundings
+        self._series: _Series | None = None
+        self._redactions_of_iterators: dict[object, Redactions] = {}
+        self.updates = Updates(findings, opened.project, lambda: Redactor(patterns=self._redactions()))
+
+    def redactor(self, keep: Iterable[Target] = ()) -> Redactor:
+        settings = self._settings
+        return Redactor(
+            own=settings.redaction_rules,
+            paths=self._surroundings().placeholders,
+            patterns=self._redactions(),
+            keep=keep,
+            instants={clock.instant for clock in settings.clocks if clock.ticking_since is None},
+        )
+
+    def check(
+        self, value: object, name: str | None, fields: Mapping[str, str] | None, keep: Iterable[Target]
+    ) -> None:
+        mode = variables.snapshot_mode()
+        if self._series is None:
+            self._series = self._begin_series()
+        series = self._series
+        if isinstance(value, os.PathLike):
+            value = Path(locate(self._opened.paths, os.fspath(value)))
+            if not os.path.isfile(value) and not os.path.isdir(value):
+                raise self._findings.failure(f"there is no file or folder to snapshot at {str(value)!r}")
+        keep = as_list(keep, "keep")  # It may be a generator, and a folder may be rendered twice.
+        made_in_home = self._surroundings().made_in_home
+        redactor = self.redactor(keep)
+        snapshot = Snapshot(*render(value, redactor, fields, made_in_home), series.names.test)
+        if fields and "" in fields:
+            self._findings.warn(
+                "the selector '' in fields= replaces the whole value, so this snapshot checks nothing: "
+                "name the keys whose values vary"
+            )
+        path = self._next_path(series, name, mode)
+        stored = store.load(path)
+        if isinstance(stored, Snapshot) and isinstance(value, Path) and stored != snapshot:
+            # Version 0.1 didn't make these folders, so its snapshots list those that the program made.
+            listed = [os.path.join(value, line.rstrip("/")) for line in stored.text.split("\n")]
+            unlisted = [folder for folder in made_in_home if folder not in listed]
+            redactor = self.redactor(keep)
+            snapshot = Snapshot(*render(value, redactor, fields, unlisted), snapshot.test)
+        warning = ""
+        if stored != snapshot:
+            if refusal := self._refusal(path, stored, snapshot):
+                self.fail(refusal, mode)
+                return
+            if not self._settings.clocks:
+                warning = todays_date(snapshot.text)
+        failure = store.check(
+            path,
+            stored,
+            snapshot,
+            mode,
+            rerun=series.test.rerun_command(),
+            warning=warning,
+            rewrite=lambda data: self.updates.write(str(path), data, redactor.placeholders_used),
+        )
+        if failure:
+            self.fail(failure, mode)
+        elif warning:
+            runners.announce(f"{one_line(path)} was written. {warning}")
+
+    def fail(self, failure: str, mode: str) -> None:
+        """Now, or in the mode ``all`` at the test's end."""
+        if mode != "all":
+            raise self._findings.failure(failure)
+        self._findings.defer(failure)
+
+    def broken_path(self, text: str) -> str:
+        """Why this redacted text can't be stored, or nothing."""
+        surroundings = self._surroundings()
+        return broken_path(text, surroundings.unique_names, surroundings.placeholders)
+
+    def _refusal(self, path: Path, stored: Snapshot | Unreadable | None, fresh: Snapshot) -> str:
+        """Why this snapshot can't be written, not even for review; or nothing."""
+        secret = self.updates.secret_in(f"{path.name}\n{fresh.text}")
+        if not secret:
+            return self.broken_path(fresh.text)
+        hidden = replace(fresh, text=self.updates.without_secrets(fresh.text))
+        return f"{self.updates.without_secrets(store.describe(path, stored, hidden))}\n\n{secret}"
+
+    def _next_path(self, series: _Series, name: str | None, mode: str) -> Path:
+        labels = series.labels()
+        given = [] if name in (None, "") else [str(name)]
+        path = series.names.next([*self._redacted(label.text for label in labels), *given])
+        former = series.former_names.next([*self._redacted(label.former for label in labels), *given])
+        if former != path and not path.exists() and isinstance(store.load(former), Snapshot):
+            if mode == "always" and not self._findings.has_problems():
+                return former.rename(path)
+            return former
+        return path
+
+    def _redactions(self) -> Redactions:
+        """A setting such as ``zip(patterns, placeholders)`` gives its pairs only once."""
+        given = self._settings.now().redactions
+        if isinstance(given, Iterator):
+            return self._redactions_of_iterators.setdefault(given, list(given))
+        return given
+
+    def _redacted(self, labels: Iterable[str]) -> list[str]:
+        return [self.redactor().redact(label) for label in labels if label]
+
+    def _begin_series(self) -> _Series:
+        test = self._opened.identity
+        if self._labels is None:
+            # A helper may make such a sandbox for many tests, and one test may make several.
+            test = TestIdentity.of_running_test() or test
+        if test.file is None:
+            raise RuntimeError("snapshots are stored beside the test's file, and this class isn't in a file")
+        parts = _name_parts(test)
+        labels = self._labels or _labels_of_a_block(self._opened.setup.title)
+        return _Series(test, labels, Names(test.file, parts), Names(test.file, parts))
+
+
+def _labels_of_a_block(title: str | None) -> Labels:
+    """For a ``with Sandbox()``: pytest's parameters, if any, and the title."""
+    node = runners.running_node()
+    _, _, numbered_ids = runners.node_parts(node)
+    _, _, ids = runners.node_parts(runners.without_repetition(node, runners.running_item()))
+    name = str(title or "sandbox")
+    # Version 0.2 stored a snapshot for each repetition.
+    labels = [Label("".join(ids), former="".join(numbered_ids)), Label(name, former=name)]
+    return lambda: labels
+
+
+def _name_parts(test: TestIdentity) -> list[tuple[str, Iterable[str]]]:
+    """The names of the class, if any, and of the function, each with the names that stand beside it."""
+    members = test.namespace
+    kind = test.kind
+    if kind is None:
+        return [(test.function, [name for name, member in members.items() if callable(member)])]
+    # `import notes` beside `class Notes` must not rename its snapshots.
+    classes = [name for name, member in members.items() if isinstance(member, type)]
+    # Classes from one factory all have the same __name__.
+    class_name = next(
+        (name for name in (kind.__name__, *classes) if members.get(name) is kind), kind.__name__
+    )
+    return [(class_name, classes), (test.function, dir(kind))]

@@ -1,0 +1,103 @@
+"""What ``SKYREACH_SNAPSHOTS=always`` writes for one test, and what it must not."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from ..context.findings import Findings
+from ..files.reading import read_file
+from ..record.secrets import Secrets, sounds_secret, stand_ins
+from ..system.runners import announce
+from ..text.display import first_few, one_line
+from ..text.limits import MOST_COMPARED
+from .redact import Redactor
+from .rewriting import Protected, update_file
+
+__unittest = __tracebackhide__ = True
+
+
+@dataclass
+class _Change:
+    """One file that this test has updated."""
+
+    before: bytes | None  # None if the update made the file.
+    after: bytes
+
+
+class Updates:
+    """A test that fails on a stub's call leaves each snapshot and transcript as it found it."""
+
+    def __init__(self, findings: Findings, project: str, general_redactor: Callable[[], Redactor]) -> None:
+        """``general_redactor`` gives one that has only the class's ``redactions``."""
+        self._findings = findings
+        self._general_redactor = general_redactor
+        self._project = project
+        self._changes: dict[str, _Change] = {}
+        findings.on_problem(self._take_back)
+
+    def without_secrets(self, text: str) -> str:
+        """For a failure's diff, which may end up in a public log."""
+        secrets = Secrets(self._project, is_public=lambda value: False)
+        redactor = self._general_redactor()
+        for name in filter(sounds_secret, list(os.environ)):
+            value = os.environ.get(name, "")
+            secrets.notice({name: value})
+            # Redaction takes the id out of a key like <uuid>:<password>, and leaves the rest beside it.
+            for rest in re.split(r"\[\w+\]", redactor.masked_key(value)):
+                if f"]{rest}" in text or f"{rest}[" in text:
+                    secrets.notice({name: rest})
+        return secrets.scrub(text)
+
+    def secret_in(self, text: str) -> str:
+        """Why this text must not be stored, or nothing."""
+        scrubbed = self.without_secrets(text)
+        if scrubbed == text:
+            return ""
+        found = [mark for mark in stand_ins(scrubbed) if scrubbed.count(mark) > text.count(mark)]
+        names = ", ".join(mark.strip("[$]") for mark in found) or "a variable"
+        return (
+            f"this can't be stored, because it holds the inherited value of {names}, which is named like a "
+            "secret. Give the command a made-up value with command_env or env=, or hide it with redact()"
+        )
+
+    def write(self, path: str, data: bytes, placeholders: Iterable[str]) -> str:
+        """Update the file and say so. Return why that was refused, or nothing."""
+        if self._findings.has_problems():
+            return "Nothing was written, because the test fails on a call to a stub: mend that first."
+        before = _content(path)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        try:
+            update_file(path, data)
+        except Protected as refusal:
+            return str(refusal)
+        self._changes.setdefault(path, _Change(before, data)).after = data
+        names = ", ".join(map(one_line, first_few(sorted(placeholders))))
+        announce(f"Updated {one_line(path)}. Placeholders written: {names or 'none'}")
+        return ""
+
+    def _take_back(self) -> str:
+        changes = self._changes
+        self._changes = {}
+        return "\n".join(_undo(path, change) for path, change in changes.items())
+
+
+def _content(path: str) -> bytes | None:
+    try:
+        return read_file(path, MOST_COMPARED)
+    except FileNotFoundError:
+        return None
+
+
+def _undo(path: str, change: _Change) -> str:
+    name = one_line(path)
+    try:
+        if _content(path) != change.after:
+            return f"{name} has changed since this test updated it, so it is left as it is."
+        if change.before is None:
+            os.unlink(path)
+        else:
+            update_file(path, change.before)
+    except (OSError, ValueError, Protected) as error:
+        return f"The update of {name} could not be taken back: {error}"
+    return f"The update of {name} was taken back, because the test fails."

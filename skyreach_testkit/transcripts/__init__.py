@@ -1,0 +1,1 @@
+"""Reads, runs and updates cram files and documents. Start with ``check.py``."""

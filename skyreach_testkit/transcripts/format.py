@@ -1,0 +1,255 @@
+"""Finds the commands of a transcript, the output that is written below each, and what would be left out."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from ..files.reading import read_file
+from ..text.display import first_few, indented, one_line, shortened
+from .blocks import (
+    LOOKS_LIKE_COMMAND,
+    Block,
+    Malformed,
+    Outline,
+    cram_outline,
+    holds_command,
+    indent_of,
+    unindented,
+)
+from .markdown import markdown_outline
+from .rst import rst_outline
+from .syntax import ends_in_backslash
+
+_MARKS = {
+    ".t": "skyreach: skip",
+    ".md": "<!-- skyreach: skip -->",
+    ".markdown": "<!-- skyreach: skip -->",
+    ".rst": ".. skyreach: skip",
+}
+_MARK_OF_ANY_FORMAT = re.compile(rb"[\s>]*(?:<!--|\.\.)\s*skyreach: skip\b")
+_CONFLICT_MARKER = re.compile(rb"(?:<{7}|>{7}) \S")
+_KEYWORDS = (b" (re)", b" (glob)", b" (esc)", b" (no-eol)")
+_MOST_PARAGRAPHS_OF_PROSE = 20  # Each is one more way to read the step before them.
+
+
+@dataclass
+class Step:
+    """One command, and what is written below it."""
+
+    start: int  # The index of its ``$`` line in the file.
+    indent: bytes
+    command: list[bytes]
+    expected: list[bytes] = field(default_factory=list)
+    blanks: int = 0  # Empty lines after ``expected``, which may be output or mere spacing.
+    # Where in ``expected`` each paragraph of comments begins that may be about the next command.
+    prose: list[int] = field(default_factory=list)
+
+    def readings(self) -> Iterator["Step"]:
+        """With all of those comments as prose, and then with more and more of them as output."""
+        for start in self.prose:
+            expected = _without_last_blanks(self.expected[:start])
+            yield replace(self, expected=expected, blanks=start - len(expected), prose=[])
+        yield self
+
+
+class Doubt(NamedTuple):
+    """What is probably a mistake in a file, and the index of the first line that shows it."""
+
+    start: int
+    message: str
+
+
+class Transcript:
+    """A file, as bytes, so that an update leaves the rest of it exactly as it was."""
+
+    def __init__(self, path: str, indent: int, languages: Sequence[str]) -> None:
+        self.path = path
+        self._suffix = os.path.splitext(path)[1].lower()
+        if self._suffix not in _MARKS:
+            raise ValueError(f"{one_line(path)} is not a transcript: give a {', '.join(_MARKS)} file")
+        self.is_document = self._suffix != ".t"
+        self._indent = indent
+        self._languages = [language.lower() for language in languages]
+        self.data = read_file(path)
+        self.lines = lines_of(self.data)
+        self.steps: list[Step] = []
+        try:
+            self.doubt = self._read()
+        except Malformed as problem:
+            raise ValueError(f"{self.where(problem.index)}: {problem}") from None
+        if not self.steps:
+            raise ValueError(self._lack_of_commands())
+
+    def where(self, index: int) -> str:
+        return f"{one_line(self.path)}:{index + 1}"
+
+    def _read(self) -> Doubt | None:
+        """Fill ``steps``. No reader knows every form of its format, so check what it left over."""
+        outline = self._outline()
+        self._refuse_conflict(outline)
+        skipped = {index for span in outline.skipped.values() for index in span}
+        accounted = set(skipped)
+        code = {index for block in outline.blocks if block.language is not None for index in block.body}
+        for block in outline.blocks:
+            is_chosen = block.language in self._languages or not self.is_document
+            if self.is_document and (mark := self._mark_before(block)) is not None:
+                # One that ends a block of code may only be an example, so its block is reported as left out.
+                if mark not in code:
+                    accounted.update(block.body)
+            elif is_chosen and block.start not in skipped and (steps := self._steps(block)):
+                self.steps += steps
+                accounted.update(range(steps[0].start, block.body.stop))
+        left_out = [
+            index
+            for index, line in enumerate(self.lines)
+            if index not in accounted and LOOKS_LIKE_COMMAND.match(line)
+        ]
+        starts = {block.start for block in outline.blocks}
+        idle_marks = [
+            mark
+            for mark, span in outline.skipped.items()
+            if starts.isdisjoint(span) and not holds_command(self.lines, span)
+        ]
+        return self._doubt(left_out, idle_marks)
+
+    def _mark_before(self, block: Block) -> int | None:
+        """Straight before a block a mark counts wherever it stands, and in either format's spelling."""
+        for index in reversed(range(block.start)):
+            line = self.lines[index]
+            if line.strip(b" \t>"):
+                return index if block.language is not None and is_mark(line) else None
+        return None
+
+    def _outline(self) -> Outline:
+        if self._suffix == ".t":
+            return cram_outline(self.lines, b" " * self._indent)
+        return rst_outline(self.lines) if self._suffix == ".rst" else markdown_outline(self.lines)
+
+    def _refuse_conflict(self, outline: Outline) -> None:
+        markers = [index for index, line in enumerate(self.lines) if _CONFLICT_MARKER.match(line)]
+        inside = {index for block in outline.blocks for index in block.body} if markers else set()
+        for index in markers:
+            if index not in inside:
+                raise Malformed(index, "this is a merge conflict marker: resolve the conflict")
+
+    def _steps(self, block: Block) -> list[Step]:
+        indent = self._indent_of_commands(block)
+        if indent is None:
+            return []
+        steps: list[Step] = []
+        for index in block.body:
+            text = unindented(self.lines[index], indent)
+            step = steps[-1] if steps else None
+            if text.startswith(b"$ "):
+                steps.append(Step(index, indent, [text[2:]]))
+            elif step is None:
+                if text.strip() and not (self.is_document and is_comment(text)):
+                    raise Malformed(index, f"this output follows no command: {self._cure_for_stray(text)}")
+            elif not step.expected and text.startswith(b"> "):
+                step.command.append(text[2:])
+            elif not step.expected and self.is_document and ends_in_backslash(step.command[-1]):
+                step.command.append(text)
+            else:
+                step.expected.append(text)
+        if self.is_document:
+            for step in steps:
+                written = _without_last_blanks(step.expected)
+                step.blanks = len(step.expected) - len(written)
+                step.expected = written
+            for step in steps[:-1]:
+                step.prose = last_comments(step.expected)[:_MOST_PARAGRAPHS_OF_PROSE]
+        return steps
+
+    def _indent_of_commands(self, block: Block) -> bytes | None:
+        """None for a document's block without a command. One may indent all of its content."""
+        if not self.is_document:
+            return block.indent
+        texts = [unindented(self.lines[index], block.indent) for index in block.body]
+        first = next((text for text in texts if text.strip() and not is_comment(text)), b"")
+        if first.lstrip().startswith(b"$ "):
+            return block.indent + indent_of(first)
+        return block.indent if any(text.startswith(b"$ ") for text in texts) else None
+
+    def _cure_for_stray(self, text: bytes) -> str:
+        if self.is_document:
+            cure = "write '$ ' alone as its prompt" if is_prompt(text) else "begin the block with '$ '"
+            return f"{cure}, or put the comment 'skyreach: skip' before the block"
+        if text.lstrip(b" ").startswith(b"$ "):
+            found = self._indent + len(indent_of(text))
+            return (
+                f"indent commands by {self._indent} spaces, or set transcript_indent (or indent=) to {found}"
+            )
+        return f"indent no comment, and keep the {self._indent} spaces of an empty line of output"
+
+    def _lack_of_commands(self) -> str:
+        place = f"after {self._indent} spaces"
+        if self.is_document:
+            names = " or ".join(language or "unlabelled" for language in self._languages)
+            place = f"in a {one_line(names)} block that isn't skipped"
+        message = f"{one_line(self.path)} has no command: write '$ ' and one {place}, in UTF-8"
+        if b"\r" in self.lines[0]:
+            message += ", with LF or CRLF at the ends of lines"
+        return f"{message}\n{self.doubt.message}" if self.doubt else message
+
+    def _doubt(self, left_out: list[int], idle_marks: list[int]) -> Doubt | None:
+        parts = []
+        if left_out:
+            cure = f"indent it by {self._indent} spaces, or set transcript_indent (or indent=)"
+            if self.is_document:
+                cure = (
+                    "start it with '$ ' in a block of one of the transcript_languages (or languages=), "
+                    f"which are {self._languages!a}"
+                )
+            parts.append(
+                f"these lines look like commands, but don't run:\n{self._listed(left_out)}\n"
+                f"To run one, {cure}. To leave it out, put '{_MARKS[self._suffix]}' before its block."
+            )
+        if idle_marks:
+            cure = "put each just before its block" if self.is_document else "unindent the commands instead"
+            parts.append(f"these marks skip nothing, so {cure}:\n{self._listed(idle_marks)}")
+        return Doubt(min(left_out + idle_marks), "\n".join(parts)) if parts else None
+
+    def _listed(self, indexes: list[int]) -> str:
+        texts = {index: self.lines[index].strip().decode("utf-8", "replace") for index in indexes}
+        return indented(
+            first_few([f"{self.where(index)}: {one_line(shortened(texts[index], 80))}" for index in indexes])
+        )
+
+
+def lines_of(data: bytes) -> list[bytes]:
+    return data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").removesuffix(b"\n").split(b"\n")
+
+
+def is_comment(line: bytes) -> bool:
+    """Whether it may have been written for the reader. A keyword at its end says that it is output."""
+    return line.lstrip().startswith((b"#", b"//")) and not line.endswith(_KEYWORDS)
+
+
+def is_mark(line: bytes) -> bool:
+    return _MARK_OF_ANY_FORMAT.match(line) is not None
+
+
+def is_prompt(line: bytes) -> bool:
+    """Whether this line of output may have been meant as a command, like ``(venv) $ ls``."""
+    return LOOKS_LIKE_COMMAND.match(line) is not None and not line.endswith(_KEYWORDS)
+
+
+def last_comments(lines: Sequence[bytes]) -> list[int]:
+    """Where each paragraph begins that follows an empty line, and after which there are only comments."""
+    starts = []
+    for index in reversed(range(1, len(lines))):
+        if is_comment(lines[index]):
+            if not lines[index - 1].strip():
+                starts.append(index)
+        elif lines[index].strip():
+            break
+    return starts[::-1]
+
+
+def _without_last_blanks(lines: list[bytes]) -> list[bytes]:
+    end = len(lines)
+    while end and not lines[end - 1].strip():
+        end -= 1
+    return lines[:end]

@@ -1,0 +1,130 @@
+"""Finds the fenced blocks, comments and marks of a Markdown file.
+
+Unlike CommonMark, this takes a fence at any indent, since MkDocs and others nest them that way.
+"""
+
+import re
+from collections.abc import Sequence
+
+from .blocks import SKIP_WORDS, Block, Malformed, Outline, holds_command, indent_of, unindented
+
+# Indents, quote marks, and the markers of lists and footnotes.
+_MARGIN = rb"(?P<margin>(?:[ \t>]|(?:[-+*]|\d+[.)]|[A-Za-z][.)]|\[\^[^\]\s]+\]:)[ \t])*)"
+_ANY_MARGIN = re.compile(_MARGIN)
+_FENCE = re.compile(_MARGIN + rb"(?P<fence>`{3,}(?![^`]*`)|~{3,})\s*(?:\{\s*\.)?(?P<language>[^\s{}]*)")
+_COMMENT = re.compile(_MARGIN + rb"<!--")
+_MARK = re.compile(rb"(?<!`)<!--" + SKIP_WORDS.pattern, re.IGNORECASE)  # After a backtick it is quoted.
+_CODE_INDENT = 4
+
+
+def markdown_outline(lines: Sequence[bytes]) -> Outline:
+    outline = Outline()
+    mark = None  # The index of one that still waits for its block.
+    covered = 0  # Where the last marked block ends.
+    index = 0
+    while index < len(lines):
+        line = lines[index]
+        end = index + 1
+        if opening := _FENCE.match(line):
+            block = _fenced(lines, index, opening)
+            outline.blocks.append(block)
+            end = block.body.stop + 1
+        elif opening := _COMMENT.match(line):
+            end = _comment_end(lines, index, opening["margin"])
+            outline.blocks.append(Block(index, range(index, end)))
+        span = range(index, end)
+        is_comment = opening is not None and opening.re is _COMMENT
+        if is_comment and _is_mark(lines, span):
+            mark = index
+        # A comment that holds no command, such as a linter's, leaves the mark to the block after it.
+        is_passed_over = not line.strip(b" \t>") or (is_comment and not holds_command(lines, span))
+        if mark is not None and not is_passed_over:
+            if index >= covered:
+                covered = end if opening else _prose_end(lines, index, _indent_after(lines[mark]))
+                outline.skipped[mark] = range(index, covered)
+            mark = None
+        if opening is None and (inline := _MARK.search(line)):
+            last = _last_line_of_inline_comment(lines, index, inline.end())
+            if lines[last].rstrip().endswith(b"-->"):
+                mark = index  # At the end of some text.
+                end = last + 1
+        index = end
+    if mark is not None:
+        outline.skipped[mark] = range(0)
+    return outline
+
+
+def _indent_after(line: bytes) -> bytes:
+    """What precedes the later lines of the list items and quotes that this line is in."""
+    margin = _ANY_MARGIN.match(line)
+    return re.sub(rb"[^\t>]", b" ", margin[0]) if margin else b""
+
+
+def _fenced(lines: Sequence[bytes], start: int, opening: re.Match[bytes]) -> Block:
+    indent = _indent_after(lines[start])
+    fence = re.compile(rb" {0,3}%b+(?P<rest>[^`]*)" % opening["fence"])
+    for index in range(start + 1, len(lines)):
+        if closing := fence.fullmatch(unindented(lines[index], indent)):
+            # A fence that names a language opens the next block, and an update would overwrite up to it.
+            if closing["rest"].strip():
+                break
+            language = opening["language"].decode("utf-8", "replace").lower()
+            return Block(start, range(start + 1, index), indent, language)
+    raise Malformed(start, "this block is never closed: repeat its fence")
+
+
+def _comment_end(lines: Sequence[bytes], start: int, margin: bytes) -> int:
+    """A comment ends with its quote or list item at the latest. Deeply indented, it may be an example."""
+    quotes = margin.count(b">")
+    has_marker = bool(margin.strip(b" \t>"))
+    column = len(margin.expandtabs(_CODE_INDENT))
+    least_column = column if has_marker else column - _CODE_INDENT + 1
+    for index in range(start, len(lines)):
+        line = lines[index]
+        text = line.lstrip(b" \t>")
+        before = line.removesuffix(text).expandtabs(_CODE_INDENT)
+        is_outside = before.count(b">") < quotes or (bool(text) and len(before) < least_column)
+        if index > start and is_outside:
+            return index
+        if b"-->" in line:
+            return index + 1
+    if quotes or has_marker or column >= _CODE_INDENT:
+        return len(lines)
+    raise Malformed(start, "this comment is never closed: end it with -->")
+
+
+def _last_line_of_inline_comment(lines: Sequence[bytes], start: int, column: int) -> int:
+    """Its words may wrap, but not beyond their paragraph."""
+    last = start
+    text = lines[start][column:]
+    while b"-->" not in text and last + 1 < len(lines):
+        text = lines[last + 1]
+        if not text.strip(b" \t>") or _FENCE.match(text) or b"<!--" in text:
+            break
+        last += 1
+    return last
+
+
+def _is_mark(lines: Sequence[bytes], comment: range) -> bool:
+    return _MARK.search(b"\n".join(lines[index].lstrip(b" \t>") for index in comment)) is not None
+
+
+def _prose_end(lines: Sequence[bytes], start: int, indent: bytes) -> int:
+    """Where a block that is no fence ends. ``indent`` is that of the mark before it."""
+    first = unindented(lines[start], indent)
+    is_quote = first.lstrip().startswith(b">")
+    is_indented = bool(_indent_after(first))  # Code, or the item of a list.
+    is_preformatted = first.lower().startswith(b"<pre")
+    for index in range(start + 1, len(lines)):
+        line = unindented(lines[index], indent)
+        if is_quote:
+            belongs = line.lstrip().startswith(b">")
+        elif is_indented:
+            belongs = bool(indent_of(line)) or not line
+        elif is_preformatted:
+            belongs = b"</pre>" not in lines[index - 1].lower()
+        else:
+            belongs = bool(line.strip()) and not _FENCE.match(line)
+        if not belongs:
+            return index
+    return len(lines)

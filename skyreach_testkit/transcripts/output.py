@@ -1,0 +1,109 @@
+"""One command's output, in each of the spellings by which a transcript may show it."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from ..snapshots.redact import Replacement
+
+_LINE_BREAK = re.compile(r"[\r\n]")
+
+
+class Value(NamedTuple):
+    """A part of a line that only one of the class's ``redactions`` would replace."""
+
+    start: int
+    end: int
+    name: bytes  # The placeholder with its number, such as [UUID_2].
+    replacement: Replacement
+
+
+class _Placed(NamedTuple):
+    """A placeholder that has been put into the output."""
+
+    start: int
+    name: str
+
+
+class StepOutput:
+    """``lines`` are as printed, but for the sandbox's paths and what the test's own rules replace."""
+
+    def __init__(
+        self, printed: bytes, replacements: Iterable[Replacement] = (), others: Sequence[bytes] = ()
+    ) -> None:
+        """``replacements`` are places in ``as_text(printed)``, and ``others`` are further spellings."""
+        self.values: dict[int, list[Value]] = {}  # By the index of their line, as are these:
+        self.placeholders: dict[int, set[str]] = {}  # Those that are in ``lines`` already.
+        data, values, placed = _partly_redacted(printed, replacements)
+        self.lines = split_lines(data)
+        if values or placed:
+            self._share_out(data, values, placed)
+        forms = [split_lines(form) for form in dict.fromkeys([printed, *others]) if form != data]
+        # A redaction that spans lines leaves no way to tell which line is which.
+        self._forms = [self.lines, *(form for form in forms if len(form) == len(self.lines))]
+
+    def spellings(self, index: int) -> list[bytes]:
+        found = [form[index] for form in self._forms]
+        if index in self.values:
+            found.append(self.redacted(index, lambda value: True))
+        return list(dict.fromkeys(found))
+
+    def redacted(self, index: int, is_replaced: Callable[[Value], bool]) -> bytes:
+        line = self.lines[index]
+        pieces = []
+        position = 0
+        for value in filter(is_replaced, self.values.get(index, [])):
+            pieces += [line[position : value.start], value.name]
+            position = value.end
+        return b"".join([*pieces, line[position:]])
+
+    def _share_out(self, data: bytes, values: list[Value], placed: list[_Placed]) -> None:
+        """Give each to its line. Both lists are used up from their start."""
+        values.reverse()
+        placed.reverse()
+        start = 0
+        for index, line in enumerate(data.splitlines(keepends=True)):
+            end = start + len(line)
+            while values and values[-1].start < end:
+                value = values.pop()
+                value = value._replace(start=value.start - start, end=value.end - start)
+                self.values.setdefault(index, []).append(value)
+            while placed and placed[-1].start < end:
+                self.placeholders.setdefault(index, set()).add(placed.pop().name)
+            start = end
+
+
+def _partly_redacted(
+    printed: bytes, replacements: Iterable[Replacement]
+) -> tuple[bytes, list[Value], list[_Placed]]:
+    """Return the output, the values that were left in it, and the placeholders that were put in it."""
+    text = decoded(printed)
+    data = bytearray()
+    values = []
+    placed = []
+    position = 0
+    for replacement in replacements:
+        data += _as_bytes(text[position : replacement.start])
+        position = replacement.end
+        original = text[replacement.start : replacement.end]
+        start = len(data)
+        if replacement.rule.is_general and not _LINE_BREAK.search(original + replacement.name):
+            data += _as_bytes(original)
+            values.append(Value(start, len(data), _as_bytes(replacement.name), replacement))
+        else:
+            data += _as_bytes(replacement.name)
+            placed.append(_Placed(start, replacement.name))
+    return bytes(data) + _as_bytes(text[position:]), values, placed
+
+
+def decoded(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def _as_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def split_lines(output: bytes) -> list[bytes]:
+    # As in cram, a lone carriage return ends a line too.
+    return [line[:-1] if line[-1:] == b"\n" else line + b" (no-eol)" for line in output.splitlines(True)]

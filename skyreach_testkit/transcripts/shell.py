@@ -1,0 +1,159 @@
+"""Runs all of a transcript's commands in one shell, as one command of the sandbox."""
+
+import os
+import re
+import unittest
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..context.paths import is_inside
+from ..launch.context import Launch
+from ..process.result import (
+    SHOWN_LINES,
+    CommandResult,
+    CommandTimeout,
+    OutputLimitExceeded,
+    details_of,
+    was_still_printing,
+)
+from ..process.wiring import MAX_OUTPUT, Wiring
+from ..session.launcher import Launcher
+from ..session.session import Session
+from ..system.writing import write_file
+from ..text.display import clip, one_line, quote
+from .format import Step, Transcript
+from .syntax import looks_like_bash, unfinished
+
+__unittest = __tracebackhide__ = True
+
+_SKIPPED = 80
+_TOKEN = os.urandom(12).hex()
+_LAST_EXITS = ([[b"exit"]], [[b"exit 0"]])  # When only this remains, no command is left out.
+# After each command the shell prints a token, the command's number and its exit code. It prints them to its
+# stdin, made a copy of its stdout: a command has another stdin, so its `exec` can't redirect them.
+_START = (
+    'export TESTDIR={folder} TESTFILE={name} TESTSHELL={shell} CRAMTMP="$TMPDIR" PRYSK_TEMP="$TMPDIR"; '
+    'exec 0>&1; _kit_code() {{ return "$1"; }}; '
+    '_kit_done() {{ command echo "{token} $1 $2" >&0; return "$2"; }}\n'
+)
+# Both functions hand $? on; && keeps that from `set -e`, and /dev/null from `set -x`. Without the first,
+# dash would drop the redirections of a command that is just a subshell.
+_STEP = (
+    b"{ { _kit_code %b && \\:; } >/dev/null 2>&1; %b\n"
+    b'} </dev/null; { _kit_done %d "$?" && \\:; } >/dev/null 2>&1\n'
+)
+
+
+class Finished(NamedTuple):
+    """One command that has run to its end."""
+
+    step: Step
+    output: bytes
+    code: int
+
+
+def run_transcript(session: Session, transcript: Transcript, shell: str) -> list[Finished]:
+    """Raise if the shell didn't get through all of the commands."""
+    wiring = Wiring(merge_stderr=True)
+    script = f"{session.open_paths().companion}/transcript-{os.urandom(4).hex()}.sh"
+    launcher = session.launcher()
+    launch = _prepare(launcher, shell, script, wiring)
+    program = launch.argv[0]
+    if not is_inside(folder := os.path.dirname(transcript.path), session.opened.project):
+        launch = launch.reading([folder])
+    write_file(script, _script(transcript, program), 0o644)
+    journal = session.reporter.journal()
+    entry = journal.started(launch, None)
+    problem = ""
+    try:
+        result = launcher.runner.run(launch, wiring, session.settings.timeout(), log=False)
+    except CommandTimeout as error:
+        result = error.result
+        problem = f"timed out after {error.timeout:g} s"
+        if was_still_printing(error):
+            problem += "; it was still printing, so a longer timeout may help"
+    except OutputLimitExceeded as error:
+        result = error.result
+        problem = f"the output passed {MAX_OUTPUT:,} bytes; send some of it to a file"
+    status = result.returncode
+    journal.finished(entry, CommandResult(result.args, status, b"", b"", result.duration, details_of(result)))
+
+    # The shell signs its messages with the script's path, which differs in each run.
+    printed = result.stdout_bytes.replace(os.fsencode(script), os.fsencode(program))
+    steps = transcript.steps
+    outputs, codes = _split(printed, len(steps))
+    if not problem and status == 0 and [step.command for step in steps[len(codes) :]] in _LAST_EXITS:
+        codes.append(0)
+    for step, output, code in zip(steps, outputs, [*codes, None], strict=False):
+        journal.step(_shown(step), output, code)
+    if not problem and len(codes) == len(steps) and status == codes[-1]:
+        return list(map(Finished, steps, outputs, codes))
+    last = steps[len(outputs) - 1]
+    where = transcript.where(last.start)
+    if not problem and status == _SKIPPED:
+        raise unittest.SkipTest(f"{where} exited with {_SKIPPED}")
+    if not problem and (cure := unfinished(last.command)):
+        # The shell's own message would be about the kit's lines, which it read as part of the command.
+        raise session.findings.failure(
+            f"{where}: the shell didn't get past this command, since {cure}\n\n{_shown(last)}"
+        )
+    problem = problem or (
+        f"the shell didn't get past this command, and ended with status {status}. "
+        "Look for a syntax error, exit, exec or set -e"
+    )
+    report = f"{where}: {problem}\n\n{_shown(last)}\n{clip(outputs[-1], SHOWN_LINES)}".rstrip()
+    advice = advice_on_shell(shell, [Finished(last, outputs[-1], status)])
+    raise session.findings.failure(f"{report}\n\n{advice}".rstrip())
+
+
+def advice_on_shell(shell: str, failed: Iterable[Finished]) -> str:
+    if os.path.basename(shell) not in ("sh", "dash"):
+        return ""
+    if not any(looks_like_bash(each.step.command, each.output) for each in failed):
+        return ""
+    return (
+        f"This looks like a feature of bash, and the shell is {one_line(shell)}: "
+        'set transcript_shell = "bash", or pass shell="bash".'
+    )
+
+
+def _prepare(launcher: Launcher, shell: str, script: str, wiring: Wiring) -> Launch:
+    try:
+        return launcher.prepare([script], [shell], None, None, wiring)
+    except (FileNotFoundError, PermissionError) as error:
+        launcher.prepare([script], ["/bin/sh"], None, None, wiring)  # This raises if an alias is at fault.
+        raise type(error)(
+            f"can't find or run the shell {shell!r}: install it, or give transcript_shell (or shell=) "
+            "the name or the path of one, without options"
+        ) from None
+
+
+def _script(transcript: Transcript, shell: str) -> bytes:
+    """Line numbers in the shell's messages come out as they do in cram."""
+    folder, name = map(quote, os.path.split(transcript.path))
+    lines = [os.fsencode(_START.format(folder=folder, name=name, shell=quote(shell), token=_TOKEN))]
+    for number, step in enumerate(transcript.steps):
+        is_empty = all(line.lstrip()[:1] in (b"", b"#") for line in step.command)
+        lines.append(_STEP % (b"0" if is_empty else b'"$?"', b"\n".join(step.command), number))
+    return b"".join(lines)
+
+
+def _split(printed: bytes, count: int) -> tuple[list[bytes], list[int]]:
+    """The output of each command that began, and the exit code of each that ended."""
+    token = re.compile(rb"%b (?P<number>\d+) (?P<code>\d+)\n" % _TOKEN.encode())
+    outputs = []
+    codes: list[int] = []
+    position = 0
+    for end in token.finditer(printed):
+        # An open quote can swallow the end of one command, and be closed by a later one.
+        if int(end["number"]) != len(codes) or len(codes) == count:
+            break
+        codes.append(int(end["code"]))
+        if len(codes) < count:  # What comes after the last token, as from a trap, is the last command's.
+            outputs.append(printed[position : end.start()])
+            position = end.end()
+    return [*outputs, token.sub(b"", printed[position:])], codes
+
+
+def _shown(step: Step) -> str:
+    return "$ " + clip(b"\n> ".join(step.command), SHOWN_LINES)

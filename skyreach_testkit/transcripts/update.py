@@ -1,0 +1,188 @@
+"""Rewrites the output that didn't match, and nothing else. A failure's diff shows the same rewrite."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from ..text.diff import shared_start
+from .format import Transcript, is_comment, is_mark, is_prompt, last_comments
+from .match import EXIT_LINES, Comparison, escaped, printable
+from .output import Value, decoded
+from .pairs import NEIGHBOURS, Pair, matching_pairs, reach
+
+
+@dataclass(frozen=True)
+class Kept:
+    """An expected line that stays, by its index."""
+
+    at: int
+
+
+@dataclass(frozen=True)
+class New:
+    """A line of output that an update writes."""
+
+    index: int  # In the output.
+    text: bytes  # Redacted, and not yet escaped.
+    placeholders: set[str]
+
+
+class Rewrite:
+    """What an update makes of one step that failed."""
+
+    def __init__(self, failure: Comparison) -> None:
+        self.failure = failure
+        self.lines = list(_lines(failure))
+        self.new = [line for line in self.lines if isinstance(line, New)]
+        kept = {line.at for line in self.lines if isinstance(line, Kept)}
+        self.dropped = [at for at in range(len(failure.expected)) if at not in kept]
+
+    def lost_prose(self) -> int | None:
+        """The index in the file of a comment, mark or prompt that would go, with none to take its place."""
+        failure = self.failure
+        for looks_so in (is_prompt, is_mark, is_comment):
+            dropped = [at for at in self.dropped if looks_so(failure.expected[at])]
+            if len(dropped) > sum(1 for line in self.new if looks_so(line.text)):
+                return failure.top + dropped[0]
+            # Prose mostly stands last, and a heading further up in the new output doesn't replace that.
+            last = len(failure.expected) - 1
+            if last in dropped and not looks_so(failure.output.lines[failure.size - 1]):
+                return failure.top + last
+        return None
+
+
+def updated(transcript: Transcript, rewrites: Iterable[Rewrite]) -> bytes:
+    old = re.findall(rb"[^\n]*\n", transcript.data + b"\n")
+    newline = b"\r\n" if old[0].endswith(b"\r\n") else b"\n"
+    old[-1] = old[-1][:-1] + newline
+    new = []
+    position = 0
+    for rewrite in rewrites:
+        failure = rewrite.failure
+        indent = failure.step.indent
+        new += old[position : failure.top]
+        for line in rewrite.lines:
+            if isinstance(line, Kept):
+                new.append(old[failure.top + line.at])
+            elif text := _escaped_if_misread(failure, line):
+                new.append(indent + text + newline)
+            else:
+                new.append((indent.rstrip() if transcript.is_document else indent) + newline)
+        if failure.has_code:
+            new.append(old[failure.top + len(failure.expected)])
+        elif failure.exit_line:
+            new.append(indent + failure.exit_line + newline)
+        position = failure.top + len(failure.step.expected)
+    return b"".join([*new, *old[position:]]).removesuffix(newline)
+
+
+def _lines(failure: Comparison) -> Iterator[Kept | New]:
+    wildcards = set(failure.wildcards)
+    end = Pair(len(failure.expected), failure.size)
+    last = Pair(-1, -1)
+    for pair in [*matching_pairs(failure), end]:
+        gap = range(last.expected + 1, pair.expected)
+        printed = range(last.printed + 1, pair.printed)
+        if wildcards.isdisjoint(gap):
+            former = _former_lines(failure, gap, printed)
+            yield from (_new(failure, index, former.get(index, b"")) for index in printed)
+        else:
+            yield from _beside_wildcards(failure, gap, printed, wildcards)
+        if pair != end:
+            line = failure.expected[pair.expected]
+            # Where it now stands, a line that matched might read as something else.
+            is_misread = _is_misread(failure, line, pair.printed)
+            yield _new(failure, pair.printed, line) if is_misread else Kept(pair.expected)
+        last = pair
+
+
+def _beside_wildcards(
+    failure: Comparison, gap: range, printed: range, wildcards: set[int]
+) -> Iterator[Kept | New]:
+    """Each wrong line is replaced by one line. To drop it would weaken the test."""
+    within = [at for at in gap if at in wildcards]
+    position = printed.start
+    for at in gap:
+        if at in wildcards:
+            yield Kept(at)
+        elif position < printed.stop:
+            if at > within[-1]:
+                position = max(position, printed.stop - (gap.stop - at))
+            elif at > within[0]:
+                near = range(position, min(printed.stop, position + reach(len(failure.expected))))
+                position = _most_alike(failure, failure.expected[at], near)
+            yield _new(failure, position, failure.expected[at])
+            position += 1
+
+
+def _most_alike(failure: Comparison, old: bytes, candidates: Sequence[int]) -> int:
+    """Of equally good lines of the output, the first."""
+
+    def likeness(index: int) -> int:
+        return max(shared_start(old, line) for line in failure.output.spellings(index))
+
+    return max(candidates, key=likeness)
+
+
+def _former_lines(failure: Comparison, gap: range, printed: range) -> dict[int, bytes]:
+    """For lines of output with a value in them: the line with a placeholder for it that each replaces."""
+    former: dict[int, bytes] = {}
+    values = failure.output.values
+    for offset, at in enumerate(gap if values else ()):
+        old = failure.expected[at]
+        place = printed.start + offset
+        near = range(max(place - NEIGHBOURS, printed.start), min(place + NEIGHBOURS + 1, printed.stop))
+        candidates = [
+            index
+            for index in sorted(near, key=lambda index: abs(index - place))
+            if index not in former and any(_has_placeholder(old, value) for value in values.get(index, ()))
+        ]
+        if candidates:
+            former[_most_alike(failure, old, candidates)] = old
+    return former
+
+
+def _has_placeholder(line: bytes, value: Value) -> bool:
+    """With whatever number, since a new value above this line changes that."""
+    rule = value.replacement.rule
+    if not rule.numbered:
+        return value.name in line
+    stem = str(rule.placeholder).removesuffix("]")
+    return re.search(re.escape(stem) + r"(?:_\d+)?\]", decoded(line)) is not None
+
+
+def _new(failure: Comparison, index: int, former: bytes) -> New:
+    """A document shows placeholders. A cram file checks a hash or a date, unless its author chose not to."""
+    output = failure.output
+
+    def is_replaced(value: Value) -> bool:
+        if failure.file.is_document:
+            return True
+        was_literal = (
+            value.replacement.rule.numbered and output.lines[index][value.start : value.end] in former
+        )
+        return _has_placeholder(former, value) and not was_literal
+
+    chosen = {value.replacement.name for value in output.values.get(index, ()) if is_replaced(value)}
+    return New(index, output.redacted(index, is_replaced), chosen | output.placeholders.get(index, set()))
+
+
+def _is_misread(failure: Comparison, line: bytes, index: int) -> bool:
+    is_last = index == failure.size - 1 and not failure.exit_line
+    is_spacing = failure.file.is_document and not line.strip()
+    return (index == 0 and line.startswith(b"> ")) or (is_last and (line in EXIT_LINES or is_spacing))
+
+
+def _escaped_if_misread(failure: Comparison, new: New) -> bytes:
+    """The line, escaped if it would read as a prompt, a fence, a pattern, an exit code or prose."""
+    line = new.text
+    is_document = failure.file.is_document
+    is_fence = is_document and line.lstrip().startswith((b"```", b"~~~"))
+    if is_fence or line.startswith((b"$ ", b"> ")):
+        return b"\\x%02x" % line[0] + escaped(line[1:], "ascii")
+    is_pattern = line.split(b" ")[-1] in (b"(re)", b"(glob)", b"(esc)") or (is_document and line == b"...")
+    is_last = new.index == failure.size - 1 and not failure.exit_line
+    is_prose = is_document and is_last and bool(last_comments(failure.output.lines[: failure.size]))
+    if is_pattern or is_prose or is_prompt(line) or _is_misread(failure, line, new.index):
+        return escaped(line, "ascii")
+    return printable(line)
