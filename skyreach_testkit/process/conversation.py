@@ -290,3 +290,8 @@ class Process:
         except OutputLimitExceeded:
             self._told_of_flood = True
             raise
+
+
+def unnoticed_failure_of(process: Process) -> str:
+    """Return the warning for a program that failed without the test asking how it ended, or ``""``."""
+    return process._unnoticed_failure()
