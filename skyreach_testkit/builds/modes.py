@@ -10,6 +10,8 @@ import stat
 from collections import Counter
 from collections.abc import Iterator
 
+from ..files.tree import walk
+
 
 class ProgramModes:
     """The modes of a finished build's executable files, and of the folders that lead to them."""
@@ -44,12 +46,8 @@ def _is_same_file(found: os.stat_result, built: os.stat_result) -> bool:
 
 
 def _programs(repo: str) -> Iterator[tuple[str, os.stat_result]]:
-    folders = [] if os.path.islink(repo) else [repo]
-    while folders:
-        with contextlib.suppress(OSError), os.scandir(folders.pop()) as entries:
-            for entry in entries:
-                status = entry.stat(follow_symlinks=False)
-                if stat.S_ISDIR(status.st_mode):
-                    folders.append(entry.path)
-                elif stat.S_ISREG(status.st_mode) and status.st_mode & stat.S_IXUSR:
-                    yield entry.path, status
+    for _, entry in () if os.path.islink(repo) else walk(repo):
+        with contextlib.suppress(OSError):
+            status = entry.stat(follow_symlinks=False)
+            if stat.S_ISREG(status.st_mode) and status.st_mode & stat.S_IXUSR:
+                yield entry.path, status

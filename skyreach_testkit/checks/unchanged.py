@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..files.scan import Scan, differences
+from ..files.tree import walk
 from ..git import state as git_state
 from ..git.state import GitState, RunGit
 from ..storage.sandbox_paths import SandboxPaths
@@ -98,19 +99,10 @@ def _modes(root: str) -> Iterator[tuple[str, int]]:
     """Of the folder itself, whose name is empty, and of all below it. The scan of files reports errors."""
     with contextlib.suppress(OSError):
         yield "", stat.S_IMODE(os.lstat(root).st_mode)
-    folders = [""]
-    while folders:
-        folder = folders.pop()
-        with contextlib.suppress(OSError), os.scandir(f"{root}/{folder}") as listing:
-            for item in listing:
-                with contextlib.suppress(OSError):
-                    mode = item.stat(follow_symlinks=False).st_mode
-                    name = folder + item.name
-                    if stat.S_ISDIR(mode):
-                        name += "/"
-                        folders.append(name)
-                    if not stat.S_ISLNK(mode):
-                        yield name, stat.S_IMODE(mode)
+    for name, entry in walk(root):
+        with contextlib.suppress(OSError):
+            if not entry.is_symlink():
+                yield name, stat.S_IMODE(entry.stat(follow_symlinks=False).st_mode)
 
 
 def _changes(before: _State, after: _State) -> Iterator[_Change]:

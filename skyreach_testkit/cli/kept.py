@@ -3,6 +3,7 @@
 import contextlib
 import os
 
+from ..files.tree import walk
 from ..record.format import BUILD_REASON, RECORD, Record
 from ..record.reader import read_record
 from ..storage import base, naming
@@ -61,12 +62,8 @@ def age_in_seconds(paths: SandboxPaths) -> float:
 
 def size_in_bytes(*tops: str) -> int:
     total = 0
-    folders = [top for top in tops if not os.path.islink(top)]
-    while folders:
-        with contextlib.suppress(OSError), os.scandir(folders.pop()) as items:
-            for item in items:
-                if item.is_dir(follow_symlinks=False):
-                    folders.append(item.path)
-                else:
-                    total += item.stat(follow_symlinks=False).st_size
+    for top in tops:
+        for name, entry in () if os.path.islink(top) else walk(top):
+            with contextlib.suppress(OSError):
+                total += 0 if name.endswith("/") else entry.stat(follow_symlinks=False).st_size
     return total

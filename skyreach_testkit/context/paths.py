@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..files.nodes import Node, node_for
 from ..files.reading import read_file
+from ..files.tree import is_within
 from ..storage.sandbox_paths import SandboxPaths
 from ..system.writing import write_file
 from ..text.display import brief, one_line
@@ -19,17 +20,12 @@ def locate(paths: SandboxPaths, path: str) -> str:
     return os.path.join(paths.repo, path)
 
 
-def is_inside(path: str, *folders: str) -> bool:
-    """Follows every link but a folder's own last part, which a program may have swapped for one."""
-    real = os.path.realpath(path) + "/"
-    return any(
-        real.startswith(f"{os.path.realpath(os.path.dirname(folder))}/{os.path.basename(folder)}/")
-        for folder in folders
-    )
+def is_inside(path: str, folder: str) -> bool:
+    return is_within(path, folder, follow_links=True)
 
 
 def is_in_sandbox(paths: SandboxPaths, path: str) -> bool:
-    return is_inside(path, paths.repo, paths.home, paths.tmp)
+    return any(is_within(path, folder, follow_links=True) for folder in (paths.repo, paths.home, paths.tmp))
 
 
 def read_path(paths: SandboxPaths, path: str) -> tuple[bytes, str]:
@@ -46,7 +42,7 @@ def writable_path(paths: SandboxPaths, path: str) -> str:
             f"{path!r} resolves to {one_line(real)}, outside the sandbox: "
             "write to a path in the repo, or under '~/'"
         )
-    if is_inside(real, paths.home):
+    if is_within(real, paths.home, follow_links=True):
         os.makedirs(paths.home, 0o700, exist_ok=True)
     return real
 
@@ -71,7 +67,7 @@ def write_path(
             os.unlink(real)
         write_file(real, node.data, mode)
         for area, prefix in ((paths.repo, ""), (paths.home, "~/")):
-            if is_inside(real, area):
+            if is_within(real, area, follow_links=True):
                 name = os.path.relpath(real, os.path.realpath(area))
                 note_written(prefix + name, Node("file", node.data, mode))
     return Path(os.path.normpath(locate(paths, path)))

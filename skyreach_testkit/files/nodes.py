@@ -12,6 +12,7 @@ from ..text.limits import DEEPEST, MOST_COMPARED, readable_limit, too_deep
 from .data import serialize
 from .reading import read_file
 from .scan import fingerprint
+from .tree import walk
 
 
 @dataclass(frozen=True)
@@ -76,26 +77,19 @@ def read_nodes(root: str, prefix: str = "", most: int = MOST_COMPARED) -> dict[s
     """Everything below a folder but ``.git``, each parent before what it holds, in ``most`` bytes."""
     nodes: dict[str, Node] = {}
     size = 0
-
-    def read_folder(folder: str, prefix: str, depth: int) -> None:
-        nonlocal size
-        if depth > DEEPEST:
-            raise too_deep(f"the folder {one_line(root)}")
-        with os.scandir(folder) as listing:
-            found = sorted(listing, key=lambda item: item.name)
-        for item in found:
-            # A worktree's .git is a file, and commits made in a copy of it would land on the real branch.
-            if item.name.lower() == ".git":
-                continue
-            name = prefix + item.name
+    try:
+        # A worktree's .git is a file, and commits made in a copy of it would land on the real branch.
+        for name, item in walk(root, skip=lambda _, item: item.name.lower() == ".git", on_error=_reraise):
+            key = prefix + name.removesuffix("/")
             status = item.stat(follow_symlinks=False)
             if item.is_symlink():
-                nodes[name] = Node("link", os.fsencode(os.readlink(item.path)))
+                nodes[key] = Node("link", os.fsencode(os.readlink(item.path)))
             elif item.is_dir():
-                nodes[name] = Node("folder", exact_mode=status.st_mode & 0o777)
-                read_folder(item.path, name + "/", depth + 1)
+                if name.count("/") > DEEPEST:
+                    raise too_deep(f"the folder {one_line(root)}")
+                nodes[key] = Node("folder", exact_mode=status.st_mode & 0o777)
             elif not item.is_file():
-                nodes[name] = Node("special")
+                nodes[key] = Node("special")
             else:
                 size += status.st_size
                 if size > most:
@@ -103,13 +97,14 @@ def read_nodes(root: str, prefix: str = "", most: int = MOST_COMPARED) -> dict[s
                         f"with {one_line(item.path)} its folder has over {readable_limit(most)}, the most "
                         "that the kit reads at once: remove that file first, or give a smaller folder"
                     )
-                nodes[name] = Node("file", read_file(item.path, most), exact_mode=status.st_mode & 0o777)
-
-    try:
-        read_folder(root, prefix, 0)
+                nodes[key] = Node("file", read_file(item.path, most), exact_mode=status.st_mode & 0o777)
     except OSError as error:
         if error.errno != errno.ENAMETOOLONG:
             raise
         path = shortened(one_line(error.filename), 300)
         raise ValueError(f"{path} is too long a path for the system: give a folder without it") from None
     return nodes
+
+
+def _reraise(_name: str, error: OSError) -> None:
+    raise error

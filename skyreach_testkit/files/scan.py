@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ..text.display import one_line, shortened
 from ..text.limits import MOST_COMPARED, readable_limit
 from .globs import matching
+from .tree import walk
 
 # Content is remembered so that a failure can show a diff, up to these sizes.
 LARGEST_DIFFED = 256 * 1024
@@ -47,7 +48,7 @@ def scan(root: str, prefix: str = "", git_globs: Sequence[str] = (), ignore: Seq
     What ``ignore`` names is left out if it is large, or can't be compared.
     """
     scanner = _Scanner(git_globs, ignore)
-    scanner.walk(root, prefix)
+    scanner.read_small_files(root, prefix)
     # Large files come last, so that a refusal needn't wait for any of them.
     scanner.read_large_files()
     return scanner.found
@@ -78,16 +79,10 @@ class _Scanner:
         self._bytes_remembered = 0
         self._large: list[_LargeFile] = []
 
-    def walk(self, root: str, root_prefix: str) -> None:
-        folders = [(root, root_prefix)]
-        while folders:
-            folder, prefix = folders.pop()
-            for item in self._items_in(folder, prefix):
-                name = prefix + item.name
-                if item.is_dir(follow_symlinks=False):
-                    folders.append((item.path, name + "/"))
-                elif self._is_wanted(name):
-                    self._note_file(name, item)
+    def read_small_files(self, root: str, prefix: str) -> None:
+        for name, item in walk(root, prefix, skip=self._is_unwanted, on_error=self._note_error):
+            if not name.endswith("/"):
+                self._note_file(name, item)
 
     def read_large_files(self) -> None:
         is_too_much = sum(file.size for file in self._large) > MOST_COMPARED
@@ -101,18 +96,11 @@ class _Scanner:
             except OSError as error:
                 self._note_error(name, error)
 
-    def _items_in(self, folder: str, prefix: str) -> list[os.DirEntry[str]]:
-        try:
-            with os.scandir(folder) as listing:
-                return [item for item in listing if self._git_globs or item.name != ".git"]
-        except OSError as error:
-            self._note_error(prefix, error)
-            return []
-
-    def _is_wanted(self, name: str) -> bool:
-        if self._git_globs and ".git" in name.split("/"):
-            return _is_named(name, self._git_globs)
-        return True
+    def _is_unwanted(self, name: str, item: os.DirEntry[str]) -> bool:
+        """Tell whether this belongs to a ``.git`` and no glob asks for it."""
+        if not self._git_globs:
+            return item.name == ".git"
+        return not name.endswith("/") and ".git" in name.split("/") and not _is_named(name, self._git_globs)
 
     def _note_file(self, name: str, item: os.DirEntry[str]) -> None:
         try:

@@ -4,9 +4,9 @@ import functools
 import os
 from collections.abc import Iterable
 
+from ..files.tree import is_within
 from ..launch import toolchains
 from ..launch.context import Context, Launch
-from ..launch.toolchains import is_within
 from ..storage.sandbox_paths import SHARED_MEMORY
 from . import landlock
 from .policy import Isolation

@@ -5,7 +5,8 @@ import os
 import re
 from collections.abc import Callable, Container, Mapping, Sequence
 
-from .toolchains import SYSTEM_PREFIXES, home_in, is_within, toolchain_variables
+from ..files.tree import is_within
+from .toolchains import SYSTEM_PREFIXES, home_in, toolchain_variables
 from .unset import PROFILES, is_unset
 
 # These name a tool's configuration, credentials or history, wherever the developer keeps them.

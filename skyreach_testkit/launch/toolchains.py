@@ -7,6 +7,8 @@ import os
 import sys
 from collections.abc import Iterable, Mapping
 
+from ..files.tree import is_within
+
 SYSTEM_FOLDERS = (
     "/usr",
     "/bin",
@@ -54,10 +56,6 @@ _TOOL_HOMES = {
 
 def home_in(environ: Mapping[str, str]) -> str:
     return environ.get("HOME") or os.path.expanduser("~")
-
-
-def is_within(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(folder.rstrip("/") + "/")
 
 
 def toolchain_variables(environ: Mapping[str, str]) -> dict[str, str]:

@@ -2,13 +2,12 @@
 
 import functools
 import itertools
-import json
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 
 from ..text.arguments import StrPath
-from ..text.display import quote, visible
+from ..text.display import quote, spellings, visible
 
 # Shorter values are mostly flags, and would blot out ordinary words.
 _SHORTEST = 6
@@ -153,13 +152,8 @@ class Secrets:
         lines = [line.strip() for line in value.splitlines()]
         for part in (value, *lines, *_secrets_within(value)):
             if len(part) >= _SHORTEST and part not in self._folders["{project}"]:
-                spellings = _spellings(part)
-                self._news.extend(spellings)
-                self._names.update(dict.fromkeys(spellings, name))
-
-
-def _spellings(value: str) -> set[str]:
-    """As it looks in output, a traceback, JSON or pytest's ids, and each of those inside a quoted command."""
-    plain = {value, visible(value), repr(value)[1:-1], json.dumps(value)[1:-1]}
-    plain.add(value.encode("unicode_escape").decode())
-    return plain | {quote(text).strip("'") for text in plain}
+                # A secret is also escaped by the kit's reports and pytest's ids, and quoted in commands.
+                forms = spellings(part) | {visible(part), part.encode("unicode_escape").decode()}
+                forms |= {quote(form).strip("'") for form in forms}
+                self._news.extend(forms)
+                self._names.update(dict.fromkeys(forms, name))

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 from ..launch.clock import parse_instant
 from ..text.arguments import as_list
-from ..text.display import brief
+from ..text.display import brief, spellings
 from .patterns import after_escape, boundary
 
 Target: TypeAlias = str | int | os.PathLike[str] | re.Pattern[str]
@@ -85,12 +85,12 @@ def _keep_rule(target: Target) -> Rule:
     return Rule(re.compile(rf"{re.escape(literal)}{before}(?![0-9A-Za-z])", re.DOTALL), None, literal=literal)
 
 
-def _spellings(path: str) -> set[str]:
+def _path_forms(path: str) -> set[str]:
+    """Return the ``spellings`` of a path, and its forms in a URL, a shell and the output of git."""
     as_json = {json.dumps(path)[1:-1], json.dumps(path, ensure_ascii=False)[1:-1]}
     raw = os.fsencode(path)
     return {
-        path,
-        repr(path)[1:-1],
+        *spellings(path),
         *as_json,
         *(spelling.replace("/", "\\/") for spelling in as_json),
         *(urllib.parse.quote(raw, safe=safe) for safe in ("", "/", "/!$&'()*+,;=:@")),
@@ -130,7 +130,7 @@ class Redactor:
         self._numbers: dict[str, dict[str, int]] = {}
         self._masked: dict[str, str] = {}
         self.placeholders_used: set[str] = set()
-        spelled = {spelling: name for path, name in (paths or {}).items() for spelling in _spellings(path)}
+        spelled = {spelling: name for path, name in (paths or {}).items() for spelling in _path_forms(path)}
         longest_first = sorted(spelled, key=lambda spelling: (-len(spelling), spelling))
         self._paths = {spelling: spelled[spelling] for spelling in longest_first}
         self._first = [

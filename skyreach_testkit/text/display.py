@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import json
 import os
 import re
 import shlex
@@ -30,6 +31,12 @@ def _escaped_unless_printable(match: re.Match[str]) -> str:
 
 def one_line(text: object) -> str:
     return visible(str(text)).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def spellings(text: str) -> set[str]:
+    """Return how the text looks in a program's output: as it is, in a Python string, and in a JSON string."""
+    # Stored snapshots were redacted with exactly these, so one more would make some of them fail.
+    return {text, repr(text)[1:-1], json.dumps(text)[1:-1]}
 
 
 def brief(value: object, width: int = 200) -> str:

@@ -5,13 +5,13 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
+from ..text.ellipsis import EllipsisSearch
 from .format import Step, Transcript
 from .output import StepOutput
 
 EXIT_LINES = frozenset(b"[%d]" % code for code in range(1, 256))
 _ESCAPE = re.compile(rb"\\(?:x[0-9a-fA-F]{2}|[0-3]?[0-7]{1,2}|[abfnrtv\\'\"])")
 _GLOB_LITERAL = re.compile(rb"\\([*?\\])|(\[)")
-_TRIES_FOR_EACH_LINE = 50
 _SPARE_TRIES = 1_000_000
 
 
@@ -117,28 +117,18 @@ class Comparison:
         return self._is_right_code and any(map(self._holds_up_to, {self.size, len(self.output.lines)}))
 
     def _holds_up_to(self, size: int) -> bool:
-        """Each run of lines between two ``...`` takes the first place that fits, which is never worse."""
-        count = len(self.expected)
-        position = 0
-        tries = _TRIES_FOR_EACH_LINE * (size + count) + _SPARE_TRIES
-        for after, end in zip([-1, *self.wildcards], [*self.wildcards, count], strict=True):
-            run = range(after + 1, end)
-            latest = size - len(run)
-            earliest = max(position, latest) if end == count else position
-            if after < 0:
-                latest = min(latest, 0)
-            for place in range(earliest, latest + 1):
-                miss = next((at for at in run if not self.matches(at, place + at - run.start)), None)
-                if miss is None:
-                    position = place + len(run)
-                    break
-                tries -= miss - after
-                if tries < 0:
-                    where = self.file.where(self.top + after)
-                    raise ValueError(f"{where}: the lines after this ... nearly match too often: write fewer")
-            else:
-                return False
-        return True
+        """Tell whether the expected lines match the first ``size`` lines of the output."""
+        return EllipsisSearch(
+            pattern_size=len(self.expected),
+            gaps=self.wildcards,
+            size=size,
+            fits=self.matches,
+            spare_tries=_SPARE_TRIES,
+            too_costly=lambda start: ValueError(
+                f"{self.file.where(self.top + start - 1)}: "
+                "the lines after this ... nearly match too often: write fewer"
+            ),
+        ).matches()
 
 
 def difference(file: Transcript, step: Step, output: StepOutput, code: int) -> Comparison | None:

@@ -1,0 +1,50 @@
+"""Walks a tree of files, and tells whether a path lies in one."""
+
+import os
+from collections.abc import Callable, Iterator
+
+
+def walk(
+    root: str,
+    prefix: str = "",
+    *,
+    skip: Callable[[str, os.DirEntry[str]], bool] = lambda name, entry: False,
+    on_error: Callable[[str, OSError], None] = lambda name, error: None,
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Yield the name and the entry of everything below ``root``, without following the links there.
+
+    A name is ``prefix`` plus the path from ``root``, and a folder's name ends in a slash. Each folder's
+    entries come in sorted order, and a folder comes just before what it holds. There is no limit on depth.
+
+    :param skip: says which entries to leave out. A folder that is left out isn't opened.
+    :param on_error: gets the name of each folder that can't be listed. Unless it raises, the walk goes on.
+    """
+
+    def children(folder: str, name: str) -> list[tuple[str, os.DirEntry[str]]]:
+        try:
+            with os.scandir(folder) as entries:
+                return [
+                    (name + entry.name + ("/" if entry.is_dir(follow_symlinks=False) else ""), entry)
+                    # Reversed, because ``pending`` is taken from its end.
+                    for entry in sorted(entries, key=lambda entry: entry.name, reverse=True)
+                ]
+        except OSError as error:
+            on_error(name, error)
+            return []
+
+    pending = children(root, prefix)
+    while pending:
+        name, entry = pending.pop()
+        if not skip(name, entry):
+            yield name, entry
+            if name.endswith("/"):
+                pending += children(entry.path, name)
+
+
+def is_within(path: str, folder: str, *, follow_links: bool = False) -> bool:
+    """Tell whether ``path`` is ``folder`` or lies below it. Only the text counts, unless ``follow_links``."""
+    if follow_links:
+        path = os.path.realpath(path)
+        # The folder's own last part is not followed: a program may have swapped it for a link to elsewhere.
+        folder = os.path.join(os.path.realpath(os.path.dirname(folder)), os.path.basename(folder))
+    return f"{path}/".startswith(folder.rstrip("/") + "/")
