@@ -44,7 +44,9 @@ class AliasFolder:
             del self._written[name]
         for name, argv in commands.items():
             if self._written.get(name) != argv:
-                self._write(name, argv)
+                self._write_script(name, argv, quote(*argv))
+                self._written[name] = argv
+                self.exists = True
 
     def withhold_secrets(self, hide: Callable[[list[str]], list[str]]) -> None:
         """For a sandbox that may be kept. ``hide`` puts ``[$NAME]`` in the place of each secret."""
@@ -54,11 +56,6 @@ class AliasFolder:
                 with contextlib.suppress(OSError):
                     os.unlink(f"{self.path}/{name}")  # First, so that a full disk can't keep it there.
                     self._write_script(name, argv, " ".join(map(_with_variables, hidden)))
-
-    def _write(self, name: str, argv: list[str]) -> None:
-        self._write_script(name, argv, quote(*argv))
-        self._written[name] = argv
-        self.exists = True
 
     def _write_script(self, name: str, argv: list[str], command: str) -> None:
         script = "#!/bin/sh\n"

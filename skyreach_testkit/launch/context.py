@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import fnmatch
 import functools
 import hashlib
 import os
 import re
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -22,10 +24,10 @@ from .clock import SHIMS, Clock
 from .environ_watch import EnvironWatch
 from .environment import PINNED, Environment, Layered, joined, private_folders
 from .git_config import system_config
-from .home import Home
 from .inheritance import Inheritance
 from .interpreters import is_python_of_another_environment, runs_module_with_this_python
-from .toolchains import home_in
+from .toolchains import XDG_FOLDERS, home_in
+from .unset import is_glob
 
 _LONGEST_HOME_FOR_GPG = 102 - len("/.gnupg/S.gpg-agent.browser")
 _PLACEHOLDER = re.compile(r"\{(repo|home|project)\}")
@@ -66,6 +68,48 @@ class Launch:
         return command_line(self.words, self.subfolder)
 
 
+class _Home:
+    """The private home of one sandbox's commands."""
+
+    def __init__(self, path: str, real_home: str) -> None:
+        self.made: list[str] = []  # The folders that are the kit's doing, each after its parent.
+        self._path = path
+        self._has_xdg_folders = False
+        # asdf reads its default versions from $HOME, and no variable can point it elsewhere.
+        real_versions = f"{real_home}/.tool-versions"
+        if os.path.isfile(real_versions) and not os.path.lexists(f"{path}/.tool-versions"):
+            shutil.copyfile(real_versions, f"{path}/.tool-versions")
+
+    def update_xdg_folders(self, env: Mapping[str, object]) -> None:
+        """Have the XDG folders, unless these settings say ``{"XDG_*": None}``."""
+        globs = [name for name in env if name.startswith("XDG_") and is_glob(name)]
+        is_wanted = not any(fnmatch.filter(XDG_FOLDERS, glob) for glob in globs)
+        if is_wanted and not self._has_xdg_folders:
+            self._make_folders()
+        elif self._has_xdg_folders and not is_wanted:
+            self._remove_unused_folders()
+        self._has_xdg_folders = is_wanted
+
+    def _make_folders(self) -> None:
+        for name in (".local", *XDG_FOLDERS.values()):
+            folder = f"{self._path}/{name}"
+            with contextlib.suppress(OSError):  # A layout may have put a file in the way.
+                if not self._is_behind_link(folder):
+                    os.mkdir(folder)
+                    self.made.append(folder)
+
+    def _remove_unused_folders(self) -> None:
+        for folder in reversed(self.made.copy()):
+            with contextlib.suppress(OSError):  # One that holds something stays.
+                if not self._is_behind_link(folder):
+                    os.rmdir(folder)
+                    self.made.remove(folder)
+
+    def _is_behind_link(self, folder: str) -> bool:
+        """Then it may be anywhere, also in the real home."""
+        return os.path.islink(self._path) or os.path.islink(os.path.dirname(folder))
+
+
 class Context:
     """The folders that one sandbox's commands run among."""
 
@@ -99,20 +143,12 @@ class Context:
         self.aliases = AliasFolder(f"{self.private}/aliases", self._packages)
         inheritance = Inheritance(watch.at_opening, start_folder, (project, paths.base), self._listable)
         self._environment = Environment(watch, inheritance, self._existing_tool_folders)
-        self._home = Home(paths.home, home_in(watch.at_opening))
-        self._home.follow(env)
+        self.real_home = home_in(watch.at_opening)  # The developer's, even if the test has set HOME since.
+        self._home = _Home(paths.home, self.real_home)
+        self.made_in_home = self._home.made  # The same list, so it stays up to date.
+        self._home.update_xdg_folders(env)
         with contextlib.suppress(FileExistsError):
             write_file(f"{self.private}/gitconfig", system_config(project), 0o644)
-
-    @property
-    def made_in_home(self) -> list[str]:
-        """The folders that the kit, and not the test, has put there."""
-        return self._home.made
-
-    @property
-    def real_home(self) -> str:
-        """The developer's, even if the test has set HOME since."""
-        return self._home.real
 
     def prepare(
         self,
@@ -136,7 +172,7 @@ class Context:
         if not start and not rest:
             raise ValueError("there is nothing to run: pass args or entry=, or set the class's command_entry")
         if not internal:
-            self._home.follow(env)
+            self._home.update_xdg_folders(env)
         layered = self._variables(env, cwd, clock, tty, size, internal)
         variables = layered.env
 

@@ -126,9 +126,7 @@ def runs_module_with_this_python(argv: Sequence[str]) -> bool:
 
 def is_python_of_another_environment(program: str) -> bool:
     """A virtual environment's Python is a link to this one, but must find only what is installed there."""
-    if _family_of(program) != "python":
-        return False
-    return is_in_another_environment(program)
+    return _family_of(program) == "python" and is_in_another_environment(program)
 
 
 def is_in_another_environment(program: str) -> bool:

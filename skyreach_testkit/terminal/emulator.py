@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .pty import View
-from .rows import Scrollback
-from .screen import Screen
+from .screen import Screen, Scrollback
 from .styles import Pen, changed_pen, markup, unmarked
 
 _TOKEN = re.compile(
@@ -106,7 +105,7 @@ class Emulator:
                     case "text":
                         self._write(code)
                     case "style" if len(code) <= _LONGEST_SEQUENCE:
-                        self._screen.use_pen(changed_pen(self._screen.pen, code))
+                        self._screen.pen = changed_pen(self._screen.pen, code)
                     case "control":
                         self._control(code)
                     case "sequence" if len(code) <= _LONGEST_SEQUENCE:
@@ -220,7 +219,7 @@ class Emulator:
             case "!p":
                 self._modes = _Modes()
                 screen.set_scroll_region(0, screen.height - 1)
-                screen.use_pen(Pen())
+                screen.pen = Pen()
             case "n" | "?n" if first == 6:
                 return f"\x1b[{name[:-1]}{screen.y + 1};{min(screen.x + 1, screen.columns)}R"
             case "n" if first == 5:
@@ -261,7 +260,7 @@ class Emulator:
     def _restore_cursor(self) -> None:
         cursor = self._modes.saved_cursor
         self._screen.move(cursor.x, cursor.y)
-        self._screen.use_pen(cursor.pen)
+        self._screen.pen = cursor.pen
         self._modes.charsets = cursor.charsets
 
     def _set_mode(self, mode: str, on: bool) -> None:
@@ -297,4 +296,4 @@ class Emulator:
         if restores_cursor and self._cursor_on_main is not None:
             cursor = self._cursor_on_main
         self._screen.move(cursor.x, cursor.y)
-        self._screen.use_pen(cursor.pen)
+        self._screen.pen = cursor.pen

@@ -9,6 +9,9 @@ until that program rests.
 """
 
 import collections
+import contextlib
+import math
+import os
 import re
 import select
 import sys
@@ -18,12 +21,13 @@ from typing import NamedTuple
 
 from ..system import clocks, procfs
 from ..system.outlet import Outlet
-from .activity import Reaction
 
 _LONGEST_LINE = 4095 if sys.platform == "linux" else 1023  # The line's end takes one byte more.
 _PATIENCE = 0.5  # Seconds without a read, after which Ctrl-C no longer waits for its turn.
 _SHORTEST_PAUSE = 0.001
 _LONGEST_PAUSE = 0.05
+_LONGEST_REACTION = 1.0
+_LONGEST_REACTION_IF_RESTLESS = 0.02  # For a program that was busy for all of that, as with a spinner.
 
 
 class _Stroke(NamedTuple):
@@ -43,6 +47,31 @@ class _Mode(NamedTuple):
     resume_key: bytes = b""  # Usually Ctrl-Q, which undoes Ctrl-S.
 
 
+class _Reaction:
+    """The time from a program's reading of some input until it rests. One that never does gets little."""
+
+    def __init__(self) -> None:
+        self._began = -math.inf
+        self._was_going_on = False
+        self._is_restless = False
+
+    def begin(self) -> None:
+        self._began = clocks.monotonic()
+        self._was_going_on = False
+
+    def goes_on(self, terminal: int) -> bool:
+        if not _is_at_work(terminal):
+            self._is_restless = False
+            return False
+        longest = _LONGEST_REACTION_IF_RESTLESS if self._is_restless else _LONGEST_REACTION
+        if clocks.monotonic() - self._began < longest:
+            self._was_going_on = True
+            return True
+        if self._was_going_on:
+            self._is_restless = True
+        return False
+
+
 class Keyboard:
     """The caller holds a lock, and calls ``deliver`` again after each ``pause``."""
 
@@ -55,7 +84,7 @@ class Keyboard:
         self._may_turn_raw = False
         self._line_length = 0
         self._waiting_since = clocks.monotonic()
-        self._reaction = Reaction()
+        self._reaction = _Reaction()
 
     @property
     def is_holding(self) -> bool:
@@ -177,3 +206,24 @@ def _line_length_after(mode: _Mode, length: int, typed: bytes) -> int:
             "If the program has a line editor, wait for its prompt first"
         )
     return lengths[-1]
+
+
+def _is_at_work(terminal: int) -> bool:
+    """True also if that can't be known."""
+    if not procfs.is_available():
+        return True
+    try:
+        everyone = procfs.living()
+        leader = everyone.get(os.tcgetpgrp(terminal))
+        if leader is None:
+            return True
+        return any(_has_busy_thread(pid) for pid, seen in everyone.items() if seen.session == leader.session)
+    except OSError:
+        return True
+
+
+def _has_busy_thread(pid: int) -> bool:
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # It has just exited.
+        statuses = [procfs.status(int(thread)) for thread in os.listdir(f"/proc/{pid}/task")]
+        return any(status is not None and status.busy for status in statuses)
+    return False

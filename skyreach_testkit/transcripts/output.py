@@ -1,5 +1,7 @@
 """One command's output, in each of the spellings by which a transcript may show it."""
 
+import bisect
+import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -32,12 +34,20 @@ class StepOutput:
         self, printed: bytes, replacements: Iterable[Replacement] = (), others: Sequence[bytes] = ()
     ) -> None:
         """``replacements`` are places in ``as_text(printed)``, and ``others`` are further spellings."""
-        self.values: dict[int, list[Value]] = {}  # By the index of their line, as are these:
-        self.placeholders: dict[int, set[str]] = {}  # Those that are in ``lines`` already.
+        # Both are keyed by the index of a line.
+        self.values: dict[int, list[Value]] = {}  # What is still unredacted in it.
+        self.placeholders: dict[int, set[str]] = {}  # The placeholders that it already has.
         data, values, placed = _partly_redacted(printed, replacements)
         self.lines = split_lines(data)
-        if values or placed:
-            self._share_out(data, values, placed)
+        starts = (
+            [0, *itertools.accumulate(map(len, data.splitlines(keepends=True)))] if values or placed else []
+        )
+        for value in values:
+            index = bisect.bisect(starts, value.start) - 1
+            in_line = value._replace(start=value.start - starts[index], end=value.end - starts[index])
+            self.values.setdefault(index, []).append(in_line)
+        for start, name in placed:
+            self.placeholders.setdefault(bisect.bisect(starts, start) - 1, set()).add(name)
         forms = [split_lines(form) for form in dict.fromkeys([printed, *others]) if form != data]
         # A redaction that spans lines leaves no way to tell which line is which.
         self._forms = [self.lines, *(form for form in forms if len(form) == len(self.lines))]
@@ -57,21 +67,6 @@ class StepOutput:
             position = value.end
         return b"".join([*pieces, line[position:]])
 
-    def _share_out(self, data: bytes, values: list[Value], placed: list[_Placed]) -> None:
-        """Give each to its line. Both lists are used up from their start."""
-        values.reverse()
-        placed.reverse()
-        start = 0
-        for index, line in enumerate(data.splitlines(keepends=True)):
-            end = start + len(line)
-            while values and values[-1].start < end:
-                value = values.pop()
-                value = value._replace(start=value.start - start, end=value.end - start)
-                self.values.setdefault(index, []).append(value)
-            while placed and placed[-1].start < end:
-                self.placeholders.setdefault(index, set()).add(placed.pop().name)
-            start = end
-
 
 def _partly_redacted(
     printed: bytes, replacements: Iterable[Replacement]
@@ -83,24 +78,24 @@ def _partly_redacted(
     placed = []
     position = 0
     for replacement in replacements:
-        data += _as_bytes(text[position : replacement.start])
+        data += _encoded(text[position : replacement.start])
         position = replacement.end
         original = text[replacement.start : replacement.end]
         start = len(data)
         if replacement.rule.is_general and not _LINE_BREAK.search(original + replacement.name):
-            data += _as_bytes(original)
-            values.append(Value(start, len(data), _as_bytes(replacement.name), replacement))
+            data += _encoded(original)
+            values.append(Value(start, len(data), _encoded(replacement.name), replacement))
         else:
-            data += _as_bytes(replacement.name)
+            data += _encoded(replacement.name)
             placed.append(_Placed(start, replacement.name))
-    return bytes(data) + _as_bytes(text[position:]), values, placed
+    return bytes(data) + _encoded(text[position:]), values, placed
 
 
 def decoded(data: bytes) -> str:
     return data.decode("utf-8", "surrogateescape")
 
 
-def _as_bytes(text: str) -> bytes:
+def _encoded(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 

@@ -1,25 +1,44 @@
 """Rewrites the output that didn't match, and nothing else. A failure's diff shows the same rewrite."""
 
+import bisect
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..text.diff import shared_start
 from .format import Transcript, is_comment, is_mark, is_prompt, last_comments
 from .match import EXIT_LINES, Comparison, escaped, printable
 from .output import Value, decoded
-from .pairs import NEIGHBOURS, Pair, matching_pairs, reach
+
+# Trying every pair of lines is quadratic, so in a long output a line is compared only with its neighbours.
+_MOST_COMPARISONS = 200_000
+_NEIGHBOURS = 10
+
+
+class _Pair(NamedTuple):
+    """An expected line, and the line of output that it matches."""
+
+    expected: int
+    printed: int
+
+
+class _Chain(NamedTuple):
+    """Pairs that are in order on both sides, as a linked list."""
+
+    last: _Pair
+    earlier: "_Chain | None"
 
 
 @dataclass(frozen=True)
-class Kept:
+class KeptLine:
     """An expected line that stays, by its index."""
 
     at: int
 
 
 @dataclass(frozen=True)
-class New:
+class NewLine:
     """A line of output that an update writes."""
 
     index: int  # In the output.
@@ -32,9 +51,9 @@ class Rewrite:
 
     def __init__(self, failure: Comparison) -> None:
         self.failure = failure
-        self.lines = list(_lines(failure))
-        self.new = [line for line in self.lines if isinstance(line, New)]
-        kept = {line.at for line in self.lines if isinstance(line, Kept)}
+        self.lines = list(_rewritten_lines(failure))
+        self.new = [line for line in self.lines if isinstance(line, NewLine)]
+        kept = {line.at for line in self.lines if isinstance(line, KeptLine)}
         self.dropped = [at for at in range(len(failure.expected)) if at not in kept]
 
     def lost_prose(self) -> int | None:
@@ -62,7 +81,7 @@ def updated(transcript: Transcript, rewrites: Iterable[Rewrite]) -> bytes:
         indent = failure.step.indent
         new += old[position : failure.top]
         for line in rewrite.lines:
-            if isinstance(line, Kept):
+            if isinstance(line, KeptLine):
                 new.append(old[failure.top + line.at])
             elif text := _escaped_if_misread(failure, line):
                 new.append(indent + text + newline)
@@ -76,42 +95,90 @@ def updated(transcript: Transcript, rewrites: Iterable[Rewrite]) -> bytes:
     return b"".join([*new, *old[position:]]).removesuffix(newline)
 
 
-def _lines(failure: Comparison) -> Iterator[Kept | New]:
+def _rewritten_lines(failure: Comparison) -> Iterator[KeptLine | NewLine]:
     wildcards = set(failure.wildcards)
-    end = Pair(len(failure.expected), failure.size)
-    last = Pair(-1, -1)
-    for pair in [*matching_pairs(failure), end]:
+    end = _Pair(len(failure.expected), failure.size)
+    last = _Pair(-1, -1)
+    for pair in [*_matching_pairs(failure), end]:
         gap = range(last.expected + 1, pair.expected)
         printed = range(last.printed + 1, pair.printed)
         if wildcards.isdisjoint(gap):
             former = _former_lines(failure, gap, printed)
-            yield from (_new(failure, index, former.get(index, b"")) for index in printed)
+            yield from (_new_line(failure, index, former.get(index, b"")) for index in printed)
         else:
             yield from _beside_wildcards(failure, gap, printed, wildcards)
         if pair != end:
             line = failure.expected[pair.expected]
             # Where it now stands, a line that matched might read as something else.
             is_misread = _is_misread(failure, line, pair.printed)
-            yield _new(failure, pair.printed, line) if is_misread else Kept(pair.expected)
+            yield _new_line(failure, pair.printed, line) if is_misread else KeptLine(pair.expected)
         last = pair
+
+
+def _search_distance(lines: int) -> int:
+    """How far to look for each of that many lines."""
+    return max(_MOST_COMPARISONS // max(lines, 1), _NEIGHBOURS)
+
+
+def _matching_pairs(failure: Comparison) -> list[_Pair]:
+    """The longest chain of expected lines that match in order."""
+    pairs = []
+    link = _longest_chain(failure)
+    following = failure.size
+    while link is not None:
+        at, index = link.last
+        if failure.wildcards and at > failure.wildcards[0]:
+            # Of two equal lines take the later, and leave the earlier to the wildcard.
+            index = next(later for later in reversed(range(index, following)) if failure.matches(at, later))
+        pairs.append(_Pair(at, index))
+        following = index
+        link = link.earlier
+    return pairs[::-1]
+
+
+def _longest_chain(failure: Comparison) -> _Chain | None:
+    count = len(failure.expected)
+    wildcards = set(failure.wildcards)
+    distance = _search_distance(failure.size)
+    # For each length from 1 on, the chain of that length that ends at the lowest expected line.
+    best: list[_Chain] = []
+    ends: list[int] = []  # Those lines.
+    for index in range(failure.size):
+        # Where the line would be after the last match, after no change, and counted from the end.
+        near: set[int] = set()
+        for place in (ends[-1] if ends else 0, index, index + count - failure.size):
+            near.update(range(max(place - distance, 0), min(place + distance, count)))
+        for at in sorted(near - wildcards, reverse=True):
+            shorter = bisect.bisect_left(ends, at)
+            is_known = shorter < len(ends) and ends[shorter] == at
+            if is_known or not failure.matches(at, index):
+                continue
+            chain = _Chain(_Pair(at, index), best[shorter - 1] if shorter else None)
+            if shorter == len(ends):
+                best.append(chain)
+                ends.append(at)
+            else:
+                best[shorter] = chain
+                ends[shorter] = at
+    return best[-1] if best else None
 
 
 def _beside_wildcards(
     failure: Comparison, gap: range, printed: range, wildcards: set[int]
-) -> Iterator[Kept | New]:
+) -> Iterator[KeptLine | NewLine]:
     """Each wrong line is replaced by one line. To drop it would weaken the test."""
     within = [at for at in gap if at in wildcards]
     position = printed.start
     for at in gap:
         if at in wildcards:
-            yield Kept(at)
+            yield KeptLine(at)
         elif position < printed.stop:
             if at > within[-1]:
                 position = max(position, printed.stop - (gap.stop - at))
             elif at > within[0]:
-                near = range(position, min(printed.stop, position + reach(len(failure.expected))))
+                near = range(position, min(printed.stop, position + _search_distance(len(failure.expected))))
                 position = _most_alike(failure, failure.expected[at], near)
-            yield _new(failure, position, failure.expected[at])
+            yield _new_line(failure, position, failure.expected[at])
             position += 1
 
 
@@ -131,7 +198,7 @@ def _former_lines(failure: Comparison, gap: range, printed: range) -> dict[int, 
     for offset, at in enumerate(gap if values else ()):
         old = failure.expected[at]
         place = printed.start + offset
-        near = range(max(place - NEIGHBOURS, printed.start), min(place + NEIGHBOURS + 1, printed.stop))
+        near = range(max(place - _NEIGHBOURS, printed.start), min(place + _NEIGHBOURS + 1, printed.stop))
         candidates = [
             index
             for index in sorted(near, key=lambda index: abs(index - place))
@@ -151,7 +218,7 @@ def _has_placeholder(line: bytes, value: Value) -> bool:
     return re.search(re.escape(stem) + r"(?:_\d+)?\]", decoded(line)) is not None
 
 
-def _new(failure: Comparison, index: int, former: bytes) -> New:
+def _new_line(failure: Comparison, index: int, former: bytes) -> NewLine:
     """A document shows placeholders. A cram file checks a hash or a date, unless its author chose not to."""
     output = failure.output
 
@@ -164,7 +231,7 @@ def _new(failure: Comparison, index: int, former: bytes) -> New:
         return _has_placeholder(former, value) and not was_literal
 
     chosen = {value.replacement.name for value in output.values.get(index, ()) if is_replaced(value)}
-    return New(index, output.redacted(index, is_replaced), chosen | output.placeholders.get(index, set()))
+    return NewLine(index, output.redacted(index, is_replaced), chosen | output.placeholders.get(index, set()))
 
 
 def _is_misread(failure: Comparison, line: bytes, index: int) -> bool:
@@ -173,7 +240,7 @@ def _is_misread(failure: Comparison, line: bytes, index: int) -> bool:
     return (index == 0 and line.startswith(b"> ")) or (is_last and (line in EXIT_LINES or is_spacing))
 
 
-def _escaped_if_misread(failure: Comparison, new: New) -> bytes:
+def _escaped_if_misread(failure: Comparison, new: NewLine) -> bytes:
     """The line, escaped if it would read as a prompt, a fence, a pattern, an exit code or prose."""
     line = new.text
     is_document = failure.file.is_document

@@ -2,7 +2,7 @@
 
 from unittest import mock
 
-from skyreach_testkit.terminal import activity
+from skyreach_testkit.terminal import keyboard
 from tests.process.running import needs_proc
 from tests.support import PYTHON, needs_npm_package, needs_program, node_modules
 from tests.terminal.support import TerminalCase
@@ -41,7 +41,7 @@ for number in range(2):
 class FirstKeys(TerminalCase):
     def setUp(self):
         super().setUp()
-        self.enter(mock.patch.object(activity, "_LONGEST_REACTION", 1000))  # For a machine under load.
+        self.enter(mock.patch.object(keyboard, "_LONGEST_REACTION", 1000))  # For a machine under load.
 
     @needs_program("node")
     @needs_npm_package("ink", "ink-text-input", "react")

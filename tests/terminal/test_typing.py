@@ -10,7 +10,7 @@ from unittest import mock
 
 from skyreach_testkit import run_scribe
 from skyreach_testkit.process import job
-from skyreach_testkit.terminal import activity
+from skyreach_testkit.terminal import keyboard
 from tests.process.running import needs_proc
 from tests.support import PYTHON
 from tests.terminal.support import TerminalCase
@@ -136,19 +136,19 @@ class Pace(TerminalCase):
         self.assertEqual(process.wait().text.split(), ["ready", "False", "b"])
 
     def test_a_program_that_never_rests_gets_its_keys_all_the_same(self):
-        self.enter(mock.patch.object(activity, "_LONGEST_REACTION", 0.2))
-        self.enter(mock.patch.object(activity, "_is_at_work", return_value=True))
+        self.enter(mock.patch.object(keyboard, "_LONGEST_REACTION", 0.2))
+        self.enter(mock.patch.object(keyboard, "_is_at_work", return_value=True))
         self.box.write("go", "")
         process = self.running(READER)
         process.press("a", "b", "c", "d")
         process.expect("got d")
-        with mock.patch.object(activity, "_LONGEST_REACTION", 1000):  # It isn't given that long again.
+        with mock.patch.object(keyboard, "_LONGEST_REACTION", 1000):  # It isn't given that long again.
             process.press("e", "f")
             self.assertEqual(self.reads(process), list("abcdef"))
 
     def test_ctrl_c_does_not_wait_for_the_work_that_it_is_to_interrupt(self):
-        self.enter(mock.patch.object(activity, "_LONGEST_REACTION", 1000))
-        self.enter(mock.patch.object(activity, "_is_at_work", return_value=True))
+        self.enter(mock.patch.object(keyboard, "_LONGEST_REACTION", 1000))
+        self.enter(mock.patch.object(keyboard, "_is_at_work", return_value=True))
         code = "import os, tty; tty.setraw(0); print('ready'); print(os.read(0, 9), os.read(0, 9))"
         process = self.running(code)
         process.send("work")
