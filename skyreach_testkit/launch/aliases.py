@@ -38,7 +38,7 @@ class AliasFolder:
         self._written: dict[str, list[str]] = {}
 
     def install(self, commands: Mapping[str, list[str]]) -> None:
-        """Have a script for each of these names, and remove those that were written for others."""
+        """Write a script for each of these names, and remove those that were written for other names."""
         for name in self._written.keys() - commands.keys():
             os.unlink(f"{self.path}/{name}")
             del self._written[name]
@@ -49,7 +49,10 @@ class AliasFolder:
                 self.exists = True
 
     def withhold_secrets(self, hide: Callable[[list[str]], list[str]]) -> None:
-        """For a sandbox that may be kept. ``hide`` puts ``[$NAME]`` in the place of each secret."""
+        """Rewrite the scripts to read secrets from variables, since the sandbox may be kept.
+
+        ``hide`` puts ``[$NAME]`` in the place of each secret.
+        """
         for name, argv in self._written.items():
             hidden = hide(argv)
             if hidden != argv:
@@ -68,7 +71,7 @@ class AliasFolder:
 
 
 def _with_variables(word: str) -> str:
-    """Quoted for a shell, which reads each ``[$NAME]`` from that variable, and stops if that isn't set."""
+    """Quote a word so that a shell reads each ``[$NAME]`` from that variable or stops if it is unset."""
     quoted = ""
     for piece in re.split(r"(\[\$[A-Za-z_][A-Za-z0-9_]*\])", word):
         stand_in = re.fullmatch(r"\[\$([A-Za-z_][A-Za-z0-9_]*)\]", piece)

@@ -61,7 +61,7 @@ class Caches:
         return None
 
     def close(self) -> None:
-        """Follows the end of the sandbox's processes."""
+        """Return tsx's folders to the shared cache, and unlock it. The processes must have ended."""
         for name, known in self._borrowed.items():
             with contextlib.suppress(OSError):
                 self._give_back(name, known)
@@ -75,6 +75,7 @@ class Caches:
         return name == "tsx" or invocation_of(words).loads_tsx
 
     def _borrow(self) -> None:
+        """Move a spare tsx cache into the sandbox's TMPDIR, or make an empty one there."""
         # The second name is that of tsx 4.23.16 and later.
         for name in (f"tsx-{os.geteuid()}", f"tsx-cache-{os.geteuid()}"):
             own = f"{self._paths.tmp}/{name}"
@@ -105,7 +106,7 @@ def _starts_python(words: Sequence[str]) -> bool:
 
 
 def _is_reusable(entry: Path) -> bool:
-    """Not if it isn't tsx's, is half written, or is about a file whose path no later test will have."""
+    """Whether a later test can use this file: a complete entry of tsx's that names no sandbox's path."""
     if not _IS_TSX_ENTRY(entry.name) or not entry.is_file():
         return False
     if entry.name.endswith("-expiry"):

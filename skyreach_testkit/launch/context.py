@@ -36,7 +36,7 @@ _USUAL_SIZE = (80, 24)
 
 @dataclass(frozen=True)
 class Replay:
-    """What the record keeps of a command, so that ``shell`` can give another the same world."""
+    """The settings of a command that the record keeps, so that ``shell`` can start with the same ones."""
 
     overrides: dict[str, str | None]
     project_files: list[str]  # Those of the entry's words that name a file of the project.
@@ -69,7 +69,7 @@ class Launch:
 
 
 class _Home:
-    """The private home of one sandbox's commands."""
+    """Manages what the kit itself puts in a sandbox's home."""
 
     def __init__(self, path: str, real_home: str) -> None:
         self.made: list[str] = []  # The folders that are the kit's doing, each after its parent.
@@ -81,7 +81,7 @@ class _Home:
             shutil.copyfile(real_versions, f"{path}/.tool-versions")
 
     def update_xdg_folders(self, env: Mapping[str, object]) -> None:
-        """Have the XDG folders, unless these settings say ``{"XDG_*": None}``."""
+        """Make the XDG folders, or remove the empty ones if these settings say ``{"XDG_*": None}``."""
         globs = [name for name in env if name.startswith("XDG_") and is_glob(name)]
         is_wanted = not any(fnmatch.filter(XDG_FOLDERS, glob) for glob in globs)
         if is_wanted and not self._has_xdg_folders:
@@ -106,12 +106,12 @@ class _Home:
                     self.made.remove(folder)
 
     def _is_behind_link(self, folder: str) -> bool:
-        """Then it may be anywhere, also in the real home."""
+        """Whether the home or the folder's parent is a symlink, which could lead into the real home."""
         return os.path.islink(self._path) or os.path.islink(os.path.dirname(folder))
 
 
 class Context:
-    """The folders that one sandbox's commands run among."""
+    """The folders of one sandbox, from which ``prepare`` works out how to start each of its commands."""
 
     def __init__(
         self,
@@ -121,9 +121,9 @@ class Context:
         watch: EnvironWatch,
         env: Mapping[str, object],
     ) -> None:
-        """Makes what is missing of them. ``remove_short_paths`` undoes what that puts outside the base.
+        """Make the missing folders. ``remove_short_paths`` removes those outside the base.
 
-        ``env`` is the sandbox's setting, which has a say in what the home starts with.
+        ``env`` is the sandbox's setting, which decides whether the home starts with XDG folders.
         """
         for folder in (paths.home, paths.tmp):
             if not os.path.isdir(folder):
@@ -272,7 +272,10 @@ class Context:
     def _install_aliases(
         self, aliases: Mapping[str, list[str]], path: str, stubs: str | None
     ) -> list[list[str]]:
-        """Return their commands. Each program is looked up now, so that an alias can have its name."""
+        """Write the aliases' scripts, and return their commands.
+
+        Each program is looked up now, so that an alias can have the name of the program that it runs.
+        """
         commands = {}
         for name, entry in aliases.items():
             words = lookup.anchored(list(map(self._expand, entry)), self.project, self.repo)
@@ -298,7 +301,7 @@ class Context:
         return _PLACEHOLDER.sub(lambda match: folders[match[1]], text)
 
     def _listable(self, folder: str) -> str:
-        """A spelling that can stand in a list like PATH, where a colon can't be escaped."""
+        """Return a path to the folder that can stand in a list like PATH: a link, if its own has a colon."""
         if os.pathsep not in folder:
             return folder
         link = f"{self.short}/link-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:8]}"

@@ -72,7 +72,10 @@ class Environment:
         *,
         internal: bool,
     ) -> Layered:
-        """``given`` follows from the command's own keywords, such as ``cwd``, so it beats ``os.environ``."""
+        """Combine the layers into one command's variables.
+
+        ``given`` follows from the command's own keywords, such as ``cwd``, so it beats ``os.environ``.
+        """
         environ = dict(os.environ)
         chosen = self._watch.chosen(environ) - given.keys()
         if internal:
@@ -126,5 +129,5 @@ def checked_overrides(env: Overrides) -> dict[str, str | None]:
 
 
 def joined(*folders: str | None) -> str:
-    """A list like PATH."""
+    """Join the folders that aren't empty into a list like PATH."""
     return os.pathsep.join(filter(None, folders))

@@ -37,7 +37,10 @@ def system_config(project: str) -> bytes:
 
 
 def _safe_directories(project: str) -> list[str]:
-    """The one setting of the developer's that is kept: in a container, git refuses checkouts without it."""
+    """Return the developer's ``safe.directory`` values, the one git setting that commands inherit.
+
+    In a container, git refuses checkouts without it.
+    """
     home = os.path.expanduser("~")
     config_home = os.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"
     files = [
@@ -57,7 +60,7 @@ def _safe_directories(project: str) -> list[str]:
 
 @functools.lru_cache(maxsize=8)
 def _ask_git(project: str, _sources: str) -> list[str]:
-    """``_sources`` is there so that git is asked again when its configuration has changed."""
+    """Ask git for ``safe.directory``. ``_sources`` only keys the cache, so a changed config is reread."""
     env = {
         name: value
         for name, value in os.environ.items()

@@ -1,4 +1,4 @@
-"""What a command tells its interpreter. That ends at the script: the words after it are never looked at."""
+"""Parses the options that a command gives its interpreter. The words after the script are never read."""
 
 import contextlib
 import functools
@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class _Syntax:
-    """The options that are known to come before a script. Each field is a pattern."""
+    """Patterns for an interpreter's names, and for the options that are known to come before a script."""
 
     names: str
     without_value: str
@@ -49,7 +49,7 @@ _LOADS_TSX = re.compile(r"(.*[=/])?tsx(/.*)?").fullmatch
 
 @dataclass(frozen=True)
 class Invocation:
-    """The start of a command. For a program that is no known interpreter, all is empty."""
+    """A command's interpreter, options and script. All are empty if it is no known interpreter."""
 
     family: str = ""
     options: list[str] = field(default_factory=list)  # With their values, and the one that ended the reading.
@@ -69,7 +69,7 @@ class Invocation:
 
 
 def invocation_of(argv: Sequence[str], family: str = "") -> Invocation:
-    """Without a ``family``, the program's name tells it."""
+    """Parse a command up to its script. Without a ``family``, the program's name decides the syntax."""
     if argv and not family:
         family = _family_of(argv[0])
     if not family:
@@ -97,7 +97,7 @@ def _family_of(program: str) -> str:
 
 
 def without_env(argv: Sequence[str]) -> Sequence[str]:
-    """``env -S A=1 node x`` starts ``node x``."""
+    """Strip a leading ``env`` and its settings: ``env -S A=1 node x`` gives ``node x``."""
     if not argv or os.path.basename(argv[0]) != "env":
         return argv
     for position, word in enumerate(argv[1:], 1):
@@ -125,7 +125,10 @@ def runs_module_with_this_python(argv: Sequence[str]) -> bool:
 
 
 def is_python_of_another_environment(program: str) -> bool:
-    """A virtual environment's Python is a link to this one, but must find only what is installed there."""
+    """Whether this is the Python of a virtual environment other than the suite's.
+
+    It may be a link to the suite's Python, but must find only what is installed in its own environment.
+    """
     return _family_of(program) == "python" and is_in_another_environment(program)
 
 

@@ -31,7 +31,10 @@ def anchored(entry: Sequence[str], project: str, *local_folders: str) -> list[st
 
 
 def require_script(entry: Sequence[str], cwd: str, project: str, path: str) -> None:
-    """An interpreter reports a missing script as a stack trace, with an exit code that a test may expect."""
+    """Raise if the entry gives an interpreter a script that doesn't exist.
+
+    The interpreter would report that as a stack trace, with an exit code that a test may expect.
+    """
     invocation = invocation_of(entry)
     script = invocation.script
     if script is None or not _IS_SCRIPT(script):
@@ -110,7 +113,10 @@ def passed_over(word: str, program: str, path: str, inherited_path: str, cwd: st
 
 
 def explain_start_failure(error: BaseException, program: str) -> BaseException:
-    """The kernel reports a script's missing interpreter as if the script were missing."""
+    """Return the error of a failed start, with its likely cause added if one is known.
+
+    The kernel reports a script's missing interpreter as if the script were missing.
+    """
     cures = {
         errno.ENOENT: "the interpreter on its #! line doesn't exist (CRLF line ends have this effect)",
         errno.ENOEXEC: "it is no program for this machine and has no #! line; name its interpreter first",

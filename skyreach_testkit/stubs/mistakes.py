@@ -11,7 +11,7 @@ from .rules import Call, Rule, as_written, starts_with
 
 
 def misspelt_rule(name: str, rule: Rule, calls: Sequence[Call]) -> str:
-    """A rule that has a command line, or the program's name, in place of the arguments."""
+    """Warn of an unused rule that has a command line, or the program's name, in place of the arguments."""
     if rule.used > 0:
         return ""
     meant: list[object] = []
@@ -33,7 +33,7 @@ def misspelt_rule(name: str, rule: Rule, calls: Sequence[Call]) -> str:
 
 
 def misspelt_name(name: str, calls: Sequence[Call]) -> str:
-    """A name such as ``git push``, which leaves the real git to run."""
+    """Warn of an uncalled stub with a name such as ``git push``, which leaves the real git to run."""
     program, _, rest = name.partition(" ")
     if calls or not rest.strip() or shutil.which(program) is None:
         return ""

@@ -114,7 +114,7 @@ def starts_with(args: Sequence[str], expected: Sequence[object]) -> bool:
 
 
 def choose(rules: Sequence[Rule], args: Sequence[str]) -> Rule | None:
-    """The first limited rule that has a use left, else the latest unlimited one."""
+    """Pick among the matching rules: the first limited one with a use left, else the last unlimited."""
     limited = [rule for rule in rules if rule.times is not None and rule.used < rule.times]
     unlimited = [rule for rule in reversed(rules) if rule.times is None]
     for rule in limited + unlimited:

@@ -24,7 +24,7 @@ _LINE_DRAWING = str.maketrans("_`abcdefghijklmnopqrstuvwxyz{|}~", " ◆▒␉␌
 
 
 class _Charsets(NamedTuple):
-    """A terminal has two sets of characters, and either may be the one that draws lines."""
+    """Which of the terminal's two character sets is in use, and which of them draw lines."""
 
     first_draws_lines: bool = False
     second_draws_lines: bool = False
@@ -32,7 +32,7 @@ class _Charsets(NamedTuple):
 
 
 class _Cursor(NamedTuple):
-    """What a program can save and restore."""
+    """The position, pen and character sets, which a program can save and restore together."""
 
     x: int = 0
     y: int = 0
@@ -42,7 +42,7 @@ class _Cursor(NamedTuple):
 
 @dataclass
 class _Modes:
-    """What even a soft reset forgets."""
+    """The settings that a program can switch. Any reset, also a soft one, restores their defaults."""
 
     application_keys: bool = False
     wrapping: bool = True
@@ -52,7 +52,7 @@ class _Modes:
 
 
 class Emulator:
-    """One thread feeds it, and any thread may look."""
+    """Draws a program's output on a screen. One thread feeds it, and any thread may read it."""
 
     def __init__(self, size: tuple[int, int]) -> None:
         self._screen = Screen(*size, Scrollback())
@@ -89,7 +89,7 @@ class Emulator:
             return View(unmarked(everything), unmarked(lines), self._earlier_screen, everything)
 
     def remember_screen(self) -> None:
-        """For the transcript, since a program may be about to tidy it away."""
+        """Save the screen's text for a failure's report, since the program may be about to clear it."""
         with self._lock:
             self._earlier_screen = unmarked(self._screen.marked_lines()).rstrip() or self._earlier_screen
 

@@ -48,7 +48,10 @@ class _Mode(NamedTuple):
 
 
 class _Reaction:
-    """The time from a program's reading of some input until it rests. One that never does gets little."""
+    """Tracks whether a program is still busy with the input that it last read.
+
+    There is a time limit, which becomes much shorter once a program has been busy for all of it.
+    """
 
     def __init__(self) -> None:
         self._began = -math.inf
@@ -73,7 +76,10 @@ class _Reaction:
 
 
 class Keyboard:
-    """The caller holds a lock, and calls ``deliver`` again after each ``pause``."""
+    """Queues input for a terminal, and writes it as the program becomes ready.
+
+    The caller holds a lock. While ``is_holding``, it calls ``deliver`` again after each ``pause``.
+    """
 
     def __init__(self, outlet: Outlet, program_end: int) -> None:
         self._outlet = outlet
@@ -91,7 +97,7 @@ class Keyboard:
         return bool(self._held)
 
     def type(self, text: bytes, keys: Sequence[bytes], *, follows_output: bool) -> None:
-        """The text and then the keys, or nothing if they are refused."""
+        """Queue the text and then the keys. If a line would be too long, raise and queue nothing."""
         if self._outlet.fd is None:
             return
         mode = self._mode()
@@ -113,7 +119,10 @@ class Keyboard:
             self.deliver()
 
     def pause(self) -> float:
-        """Nothing announces that a program has read, so the kit looks: less often, the longer it takes."""
+        """Return the seconds until the next ``deliver``. They grow while the program reads nothing.
+
+        Nothing announces that a program has read, so the kit has to poll.
+        """
         waited = clocks.monotonic() - self._waiting_since
         return min(max(waited / 4, _SHORTEST_PAUSE), _LONGEST_PAUSE)
 
@@ -156,7 +165,10 @@ class Keyboard:
         return any(events & select.POLLIN for _, events in poll.poll(0))
 
     def _deliver_what_needs_no_reader(self) -> None:
-        """The terminal itself acts on Ctrl-C, so it has to reach a program that reads nothing."""
+        """Send the first queued Ctrl-C, Ctrl-Q or the like now, even though the program reads nothing.
+
+        The terminal itself acts on those keys, so they must not wait for the program.
+        """
         mode = self._mode()
         for index, stroke in enumerate(self._held):
             is_signal = any(key in stroke.data for key in mode.signal_keys)
@@ -189,7 +201,7 @@ class Keyboard:
 
 
 def _line_length_after(mode: _Mode, length: int, typed: bytes) -> int:
-    """How long the unfinished line will be once this is typed. Refuse what the kernel would cut short."""
+    """Return the unfinished line's length after ``typed``. Raise if the kernel would cut a line short."""
     if mode.is_raw:
         return 0
     ends = b"\n\x04\x15"  # Ctrl-D hands a line over too, and Ctrl-U discards it.
@@ -209,7 +221,7 @@ def _line_length_after(mode: _Mode, length: int, typed: bytes) -> int:
 
 
 def _is_at_work(terminal: int) -> bool:
-    """True also if that can't be known."""
+    """Whether a process in the terminal's session is busy. True also if that can't be known."""
     if not procfs.is_available():
         return True
     try:

@@ -15,7 +15,7 @@ _MODIFIERS = {"shift": 1, "alt": 2, "ctrl": 4}  # What each adds to the number i
 
 
 def key_code(key: str, application_keys: bool) -> str:
-    """A program that has asked for ``application_keys`` gets other codes for the cursor keys."""
+    """Return what an xterm sends for a key. With ``application_keys``, the cursor keys send other codes."""
     if not isinstance(key, str):
         raise TypeError(f"press takes each key's name as one argument, such as 'Enter', not {brief(key)}")
     if len(key) == 1 and key.isprintable():
@@ -53,7 +53,7 @@ def _sequence(name: str, held: list[str], application_keys: bool) -> str:
 
 
 def _character(character: str, held: list[str]) -> str:
-    """Empty for a combination that has no code of its own, which must not pass for the plain key."""
+    """Return the code of a character typed with these modifiers, or "" if the combination has none."""
     if "shift" in held and "ctrl" in held:
         code = ""
     elif "shift" in held and character == "\t":

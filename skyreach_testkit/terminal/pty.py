@@ -52,7 +52,7 @@ def open_terminal(columns: int, rows: int) -> tuple[int, int]:
 
 
 def taking_terminal(terminal: int, then: Callable[[], None] | None) -> Callable[[], None]:
-    """What a child does before exec, to lead a new session that has this as its controlling terminal."""
+    """Return a ``preexec_fn`` that starts a session controlled by this terminal, and then calls ``then``."""
     import fcntl
     import termios
 

@@ -1,4 +1,4 @@
-"""A grid of styled text with a cursor."""
+"""A grid of styled text with a cursor: its rows, and those that have scrolled off it."""
 
 import functools
 import io
@@ -21,7 +21,7 @@ def _width(character: str) -> int:
 
 
 class Row:
-    """The cells up to the last that was written. The right half of a wide character is an empty cell."""
+    """One row's cells, up to the last that was written. A wide character's right half is an empty cell."""
 
     __slots__ = ("_cells", "_styles", "has_wrapped", "wraps")
 
@@ -56,7 +56,7 @@ class Row:
         self.has_wrapped = False
 
     def write(self, start: int, cells: Sequence[str], style: str) -> None:
-        """Put cells in the place of as many others."""
+        """Overwrite the cells from ``start`` on."""
         if start == len(self._cells):
             self._cells += cells
         else:
@@ -65,7 +65,7 @@ class Row:
             self.paint(start, start + len(cells), style)
 
     def insert(self, start: int, cells: Sequence[str], style: str, columns: int) -> None:
-        """The rest of the row shifts right, and what passes the last column is lost."""
+        """Insert cells at ``start``. The rest shifts right, and what passes the last column is lost."""
         self._splice(start, 0, cells)
         self._part_at(columns)
         del self._cells[columns:]
@@ -75,7 +75,7 @@ class Row:
         del self._styles[columns:]
 
     def delete(self, start: int, count: int, style: str, columns: int) -> None:
-        """The rest of the row shifts left, and blanks in that style follow it."""
+        """Delete cells at ``start``. The rest shifts left, and blanks in ``style`` fill the end."""
         self._splice(start, count, "")
         del self._styles[start : start + count]
         self.paint(columns - count, columns, style)
@@ -108,7 +108,7 @@ class Row:
         self._cells[start : start + count] = cells
 
     def _part_at(self, column: int) -> None:
-        """Half of a wide character can't be shown, so blank the one that lies across this boundary."""
+        """Blank the wide character that lies across this boundary, since half of one can't be shown."""
         if column < len(self._cells) and not self._cells[column]:
             self._cells[column - 1 : column + 1] = "  "
 
@@ -148,7 +148,10 @@ class Scrollback:
 
 
 class Screen:
-    """Positions count from 0. After a row is filled, ``x`` is ``columns`` until the next character wraps."""
+    """The rows that a terminal shows, and its cursor.
+
+    Positions count from 0. After a row is filled, ``x`` is ``columns`` until the next character wraps.
+    """
 
     def __init__(self, columns: int, height: int, scrollback: Scrollback) -> None:
         self.columns = columns
@@ -275,7 +278,7 @@ class Screen:
         self.y = max(min(y, self.height - 1), 0)
 
     def move_down(self, count: int) -> None:
-        """Up, if the count is negative. The cursor stops at the margin that it meets."""
+        """Move the cursor down, or up if the count is negative. It stops at the scroll region's edge."""
         top = self.top if self.y >= self.top else 0
         bottom = self._bottom if self.y <= self._bottom else self.height
         self.move(self.x, max(min(self.y + count, bottom), top))
@@ -290,7 +293,7 @@ class Screen:
             self.move(self.x - 1, self.y)
 
     def tab(self, count: int) -> None:
-        """Backwards, if the count is negative."""
+        """Move the cursor on by that many tab stops, or back if the count is negative."""
         if count < 0:
             stops = sorted(stop for stop in self._tab_stops if stop < min(self.x, self.columns - 1))
             self.x = stops[count] if -count <= len(stops) else 0
@@ -338,7 +341,10 @@ class Screen:
             self.scrollback.keep(row)
 
     def insert_rows(self, y: int, count: int) -> None:
-        """Delete them, if the count is negative. Rows below the scroll region stay where they are."""
+        """Insert blank rows at ``y``, or delete rows if the count is negative.
+
+        Rows below the scroll region stay where they are.
+        """
         end = self._bottom + 1 if self.top <= y <= self._bottom else self.height
         rows = self._rows[y:end]
         blanks = [self._blank_row(self.pen.erased_style) for _ in rows[: abs(count)]]

@@ -76,7 +76,7 @@ def changed_pen(pen: Pen, sequence: str) -> Pen:
 
 
 def _settings(parameters: str) -> Iterator[list[int]]:
-    """Each code with its arguments. Those of a colour may follow colons, or semicolons as the codes do."""
+    """Yield each style code with its arguments. A colour's may follow colons or semicolons."""
     groups = ([int(number or 0) for number in group.split(":")] for group in parameters.split(";"))
     for setting in groups:
         if setting in ([_ANY_COLOUR], [_ANY_BACKGROUND], [_ANY_UNDERLINE_COLOUR]):
@@ -87,7 +87,7 @@ def _settings(parameters: str) -> Iterator[list[int]]:
 
 
 def _any_colour(arguments: list[int]) -> str:
-    """Empty if these name no colour."""
+    """Return ``rich``'s name for a palette or RGB colour, or "" if the arguments give none."""
     kind, *numbers = arguments or [0]
     if kind == _FROM_PALETTE and numbers and numbers[0] < 256:
         return f"color({numbers[0]})"
@@ -98,7 +98,7 @@ def _any_colour(arguments: list[int]) -> str:
 
 
 def mark(style: str) -> str:
-    """In marked text, this starts a style, which lasts until the next mark or the end of the line."""
+    """Return the marker that starts a style in marked text. It lasts to the next, or the line's end."""
     return f"\x02{style}\x03"
 
 
@@ -135,7 +135,10 @@ def _trimmed_runs(line: str) -> list[_Run]:
 
 
 def _escaped_bracket(match: re.Match[str]) -> str:
-    """``rich`` halves the backslashes before what looks like a tag, and drops one before another bracket."""
+    """Escape a ``[`` and the backslashes before it, so that ``rich`` shows them as they are.
+
+    ``rich`` halves the backslashes before what looks like a tag, and drops one before another bracket.
+    """
     backslashes = match["backslashes"]
     if match["like_a_tag"] is not None:
         return f"{backslashes}{backslashes}\\["

@@ -1,4 +1,7 @@
-"""What the readers of the three formats find in a file, and the reader of cram's format."""
+"""The blocks that a transcript's file is divided into, and the parser of cram's format.
+
+A *mark* is a ``skyreach: skip`` comment, which keeps the block after it from running.
+"""
 
 import itertools
 import re
@@ -16,7 +19,7 @@ _CRAM_MARK = re.compile(rb"(?:#+|<!--|\.\.)?" + SKIP_WORDS.pattern, re.IGNORECAS
 
 
 class Malformed(Exception):
-    """What is wrong at the line of that index, with the cure."""
+    """A syntax error in a transcript. ``index`` is its line, from 0, and the message says how to fix it."""
 
     def __init__(self, index: int, problem: str) -> None:
         super().__init__(problem)
@@ -25,7 +28,7 @@ class Malformed(Exception):
 
 @dataclass(frozen=True)
 class Block:
-    """Lines that stand apart from the prose."""
+    """A run of lines that isn't prose: a code block, a literal block or a comment."""
 
     start: int  # The index of the line that opens it.
     body: range  # The indexes of its content.
@@ -35,14 +38,17 @@ class Block:
 
 @dataclass
 class Outline:
-    """The blocks of one file, and what its marks say."""
+    """The blocks of one file, and the lines that its skip marks cover."""
 
     blocks: list[Block] = field(default_factory=list)
     skipped: dict[int, range] = field(default_factory=dict)  # The lines that each mark covers, by its own.
 
 
 def cram_outline(lines: Sequence[bytes], indent: bytes) -> Outline:
-    """As in cram, each indented line counts. So a mark can only cover the comment lines after it."""
+    """Find the blocks of a cram file: each run of indented lines.
+
+    As in cram, every indented line counts, so a mark can only cover the unindented lines after it.
+    """
     outline = Outline()
     for is_indented, group in itertools.groupby(range(len(lines)), lambda at: lines[at].startswith(indent)):
         indexes = list(group)
@@ -55,6 +61,7 @@ def cram_outline(lines: Sequence[bytes], indent: bytes) -> Outline:
 
 
 def _marked_paragraphs(lines: Sequence[bytes], comment: range) -> Iterator[tuple[int, range]]:
+    """Yield the index of each mark in these unindented lines, and the lines up to its paragraph's end."""
     index = comment.start
     while index < comment.stop:
         end = index + 1
@@ -76,7 +83,7 @@ def indent_of(line: bytes) -> bytes:
 
 
 def unindented(line: bytes, indent: bytes) -> bytes:
-    """An editor may have trimmed the indent of an empty line."""
+    """Remove ``indent`` from the line, or as much of it as an editor left on an empty line."""
     if line.startswith(indent):
         return line[len(indent) :]
     return line.removeprefix(indent.rstrip()).lstrip()

@@ -1,4 +1,4 @@
-"""Finds the commands of a transcript, the output that is written below each, and what would be left out."""
+"""Parses a transcript into commands and their expected output, and finds commands that wouldn't run."""
 
 import os
 import re
@@ -36,7 +36,7 @@ _MOST_PARAGRAPHS_OF_PROSE = 20  # Each is one more way to read the step before t
 
 @dataclass
 class Step:
-    """One command, and what is written below it."""
+    """One command of a transcript, and the expected output that is written below it."""
 
     start: int  # The index of its ``$`` line in the file.
     indent: bytes
@@ -47,7 +47,10 @@ class Step:
     prose: list[int] = field(default_factory=list)
 
     def readings(self) -> Iterator["Step"]:
-        """With all of those comments as prose, and then with more and more of them as output."""
+        """Yield each way to split the trailing comments between expected output and prose.
+
+        The first takes all of them as prose, and the last takes all of them as output.
+        """
         for start in self.prose:
             expected = _without_last_blanks(self.expected[:start])
             yield replace(self, expected=expected, blanks=start - len(expected), prose=[])
@@ -55,14 +58,14 @@ class Step:
 
 
 class Doubt(NamedTuple):
-    """What is probably a mistake in a file, and the index of the first line that shows it."""
+    """A warning about a probable mistake in a file, with the index of the first line that shows it."""
 
     start: int
     message: str
 
 
 class Transcript:
-    """A file, as bytes, so that an update leaves the rest of it exactly as it was."""
+    """A parsed transcript file. It is held as bytes, so that an update leaves the rest exactly as it was."""
 
     def __init__(self, path: str, indent: int, languages: Sequence[str]) -> None:
         self.path = path
@@ -86,7 +89,11 @@ class Transcript:
         return f"{one_line(self.path)}:{index + 1}"
 
     def _read(self) -> Doubt | None:
-        """Fill ``steps``. No reader knows every form of its format, so check what it left over."""
+        """Fill ``steps``, and return the warning about the file, if there is one.
+
+        No parser here knows every form of its format. So each line that looks like a command must either run
+        or be skipped by a mark, and each mark must skip something.
+        """
         outline = self._outline()
         self._refuse_conflict(outline)
         skipped = {index for span in outline.skipped.values() for index in span}
@@ -115,7 +122,10 @@ class Transcript:
         return self._doubt(left_out, idle_marks)
 
     def _mark_before(self, block: Block) -> int | None:
-        """Straight before a block a mark counts wherever it stands, and in either format's spelling."""
+        """Return the index of the skip mark that directly precedes this code block, or None.
+
+        In that position a mark counts even inside another block, and in either format's spelling.
+        """
         for index in reversed(range(block.start)):
             line = self.lines[index]
             if line.strip(b" \t>"):
@@ -135,6 +145,7 @@ class Transcript:
                 raise Malformed(index, "this is a merge conflict marker: resolve the conflict")
 
     def _steps(self, block: Block) -> list[Step]:
+        """Split a block into its commands, each with its continuation lines and expected output."""
         indent = self._indent_of_commands(block)
         if indent is None:
             return []
@@ -163,7 +174,10 @@ class Transcript:
         return steps
 
     def _indent_of_commands(self, block: Block) -> bytes | None:
-        """None for a document's block without a command. One may indent all of its content."""
+        """Return what precedes ``$`` in this block, or None if it is a document's block with no command.
+
+        That can be more than the block's own indent, since a document may indent a block's whole content.
+        """
         if not self.is_document:
             return block.indent
         texts = [unindented(self.lines[index], block.indent) for index in block.body]
@@ -173,6 +187,7 @@ class Transcript:
         return block.indent if any(text.startswith(b"$ ") for text in texts) else None
 
     def _cure_for_stray(self, text: bytes) -> str:
+        """Return the advice for a line of output that comes before its block's first command."""
         if self.is_document:
             cure = "write '$ ' alone as its prompt" if is_prompt(text) else "begin the block with '$ '"
             return f"{cure}, or put the comment 'skyreach: skip' before the block"
@@ -223,7 +238,7 @@ def lines_of(data: bytes) -> list[bytes]:
 
 
 def is_comment(line: bytes) -> bool:
-    """Whether it may have been written for the reader. A keyword at its end says that it is output."""
+    """Whether the line looks like a comment. One that ends in a keyword such as ``(re)`` is output."""
     return line.lstrip().startswith((b"#", b"//")) and not line.endswith(_KEYWORDS)
 
 
@@ -237,7 +252,7 @@ def is_prompt(line: bytes) -> bool:
 
 
 def last_comments(lines: Sequence[bytes]) -> list[int]:
-    """Where each paragraph begins that follows an empty line, and after which there are only comments."""
+    """Return the index of each paragraph of comments at the end of the lines, if a blank line precedes it."""
     starts = []
     for index in reversed(range(1, len(lines))):
         if is_comment(lines[index]):

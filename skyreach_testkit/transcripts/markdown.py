@@ -55,7 +55,7 @@ def markdown_outline(lines: Sequence[bytes]) -> Outline:
 
 
 def _indent_after(line: bytes) -> bytes:
-    """What precedes the later lines of the list items and quotes that this line is in."""
+    """Return the indent that continues this line's list items and quotes: its markers become spaces."""
     margin = _ANY_MARGIN.match(line)
     return re.sub(rb"[^\t>]", b" ", margin[0]) if margin else b""
 
@@ -74,7 +74,11 @@ def _fenced(lines: Sequence[bytes], start: int, opening: re.Match[bytes]) -> Blo
 
 
 def _comment_end(lines: Sequence[bytes], start: int, margin: bytes) -> int:
-    """A comment ends with its quote or list item at the latest. Deeply indented, it may be an example."""
+    """Return the index after the HTML comment that opens at ``start``.
+
+    Without ``-->``, it ends with the quote or list item that it is in. An unclosed one that is indented like
+    code is no error, since it may be an example.
+    """
     quotes = margin.count(b">")
     has_marker = bool(margin.strip(b" \t>"))
     column = len(margin.expandtabs(_CODE_INDENT))
@@ -94,7 +98,7 @@ def _comment_end(lines: Sequence[bytes], start: int, margin: bytes) -> int:
 
 
 def _last_line_of_inline_comment(lines: Sequence[bytes], start: int, column: int) -> int:
-    """Its words may wrap, but not beyond their paragraph."""
+    """Return the index of the last line of a comment that opens after text, within its paragraph."""
     last = start
     text = lines[start][column:]
     while b"-->" not in text and last + 1 < len(lines):
@@ -110,7 +114,10 @@ def _is_mark(lines: Sequence[bytes], comment: range) -> bool:
 
 
 def _prose_end(lines: Sequence[bytes], start: int, indent: bytes) -> int:
-    """Where a block that is no fence ends. ``indent`` is that of the mark before it."""
+    """Return the index after the quote, indented block, ``<pre>`` or paragraph that begins at ``start``.
+
+    ``indent`` is that of the mark before it.
+    """
     first = unindented(lines[start], indent)
     is_quote = first.lstrip().startswith(b">")
     is_indented = bool(_indent_after(first))  # Code, or the item of a list.

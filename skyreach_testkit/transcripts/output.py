@@ -1,4 +1,4 @@
-"""One command's output, in each of the spellings by which a transcript may show it."""
+"""One command's output, with the redacted forms in which a transcript may write each line."""
 
 import bisect
 import itertools
@@ -12,7 +12,10 @@ _LINE_BREAK = re.compile(r"[\r\n]")
 
 
 class Value(NamedTuple):
-    """A part of a line that only one of the class's ``redactions`` would replace."""
+    """A part of a line, such as a date, that a transcript may write either literally or as a placeholder.
+
+    These are the matches of the class's ``redactions``. Paths and the test's own rules are always replaced.
+    """
 
     start: int
     end: int
@@ -21,27 +24,26 @@ class Value(NamedTuple):
 
 
 class _Placed(NamedTuple):
-    """A placeholder that has been put into the output."""
+    """A placeholder that has been put into the output, and its offset there."""
 
     start: int
     name: str
 
 
 class StepOutput:
-    """``lines`` are as printed, but for the sandbox's paths and what the test's own rules replace."""
+    """The output of one command. In ``lines``, only sandbox paths and the test's own rules are redacted."""
 
     def __init__(
         self, printed: bytes, replacements: Iterable[Replacement] = (), others: Sequence[bytes] = ()
     ) -> None:
-        """``replacements`` are places in ``as_text(printed)``, and ``others`` are further spellings."""
+        """``replacements`` have offsets in ``decoded(printed)``. ``others`` are more accepted forms."""
         # Both are keyed by the index of a line.
         self.values: dict[int, list[Value]] = {}  # What is still unredacted in it.
         self.placeholders: dict[int, set[str]] = {}  # The placeholders that it already has.
         data, values, placed = _partly_redacted(printed, replacements)
         self.lines = split_lines(data)
-        starts = (
-            [0, *itertools.accumulate(map(len, data.splitlines(keepends=True)))] if values or placed else []
-        )
+        lengths = map(len, data.splitlines(keepends=True)) if values or placed else []
+        starts = [0, *itertools.accumulate(lengths)]
         for value in values:
             index = bisect.bisect(starts, value.start) - 1
             in_line = value._replace(start=value.start - starts[index], end=value.end - starts[index])
@@ -53,6 +55,7 @@ class StepOutput:
         self._forms = [self.lines, *(form for form in forms if len(form) == len(self.lines))]
 
     def spellings(self, index: int) -> list[bytes]:
+        """Return each form of this line that an expected line may match."""
         found = [form[index] for form in self._forms]
         if index in self.values:
             found.append(self.redacted(index, lambda value: True))

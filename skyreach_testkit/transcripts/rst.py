@@ -53,7 +53,7 @@ def _margin(line: bytes) -> re.Match[bytes]:
 
 
 def _text(line: bytes) -> bytes:
-    """The line without its indent and the markers of the lists that begin on it."""
+    """Return the line without its indent and the markers of the lists that begin on it."""
     return line[_margin(line).end() :]
 
 
@@ -62,7 +62,7 @@ def _depth(line: bytes) -> int:
 
 
 def _column(lines: Sequence[bytes], index: int) -> int:
-    """Where the later lines of this line's paragraph begin. What is indented further belongs to it."""
+    """Return the column at which this line's paragraph continues. What is indented further belongs to it."""
     margin = _margin(lines[index])
     if margin["label"]:
         body = range(index + 1, _indented_end(lines, index, _depth(lines[index])))
@@ -73,6 +73,7 @@ def _column(lines: Sequence[bytes], index: int) -> int:
 
 
 def _indented_end(lines: Sequence[bytes], start: int, column: int) -> int:
+    """Return the index of the first line after ``start`` that has text at or before ``column``."""
     end = start + 1
     while end < len(lines) and (not lines[end].strip() or _depth(lines[end]) > column):
         end += 1
@@ -86,7 +87,7 @@ def _is_comment(text: bytes) -> bool:
 
 
 def _block_at(lines: Sequence[bytes], start: int, text: bytes) -> Block | None:
-    """The block that this line opens, if its content is no reStructuredText."""
+    """Return the code block, literal block or comment that this line opens, or None."""
     code = _CODE.match(text)
     is_literal = not _EXPLICIT.match(text) and text.rstrip().endswith(b"::")
     if not (code or is_literal or _VERBATIM.match(text) or _is_comment(text)):
@@ -110,7 +111,7 @@ def _is_mark(lines: Sequence[bytes], comment: range) -> bool:
 
 
 def _prose_end(lines: Sequence[bytes], start: int) -> int:
-    """Where a paragraph with its literal block, a table, an item or a directive ends."""
+    """Return the index after the table, item, directive or paragraph (with its ``::`` block) here."""
     column = _depth(lines[start])
     is_item = _margin(lines[start]).end() > len(indent_of(lines[start]))
     if is_item or _EXPLICIT.match(lines[start].lstrip()):

@@ -1,4 +1,4 @@
-"""The little that the kit knows of the shell's language: enough to join lines, and to name a cure."""
+"""The little that the kit knows of shell syntax: enough to join lines, and to explain a failure."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ def ends_in_backslash(line: bytes) -> bool:
 
 
 def unfinished(command: Sequence[bytes]) -> str:
-    """Why the shell would read on past this command, with the cure; or nothing."""
+    """Explain why the shell would read on past this command, and how to fix it. Return "" if it wouldn't."""
     written = {line.lstrip(b"\t") for line in command}
     for line in command:
         for opening in _HERE_DOCUMENT.finditer(line):

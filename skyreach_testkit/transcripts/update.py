@@ -17,14 +17,14 @@ _NEIGHBOURS = 10
 
 
 class _Pair(NamedTuple):
-    """An expected line, and the line of output that it matches."""
+    """The index of an expected line, and that of the line of output that it matches."""
 
     expected: int
     printed: int
 
 
 class _Chain(NamedTuple):
-    """Pairs that are in order on both sides, as a linked list."""
+    """A linked list of pairs whose indexes rise on both sides."""
 
     last: _Pair
     earlier: "_Chain | None"
@@ -32,7 +32,7 @@ class _Chain(NamedTuple):
 
 @dataclass(frozen=True)
 class KeptLine:
-    """An expected line that stays, by its index."""
+    """An expected line that an update leaves as it is, by its index."""
 
     at: int
 
@@ -47,7 +47,7 @@ class NewLine:
 
 
 class Rewrite:
-    """What an update makes of one step that failed."""
+    """The new expected output of one step that failed: which lines stay, which go and which are added."""
 
     def __init__(self, failure: Comparison) -> None:
         self.failure = failure
@@ -57,7 +57,10 @@ class Rewrite:
         self.dropped = [at for at in range(len(failure.expected)) if at not in kept]
 
     def lost_prose(self) -> int | None:
-        """The index in the file of a comment, mark or prompt that would go, with none to take its place."""
+        """Return the index in the file of a comment, mark or prompt that the update would delete, or None.
+
+        One that is replaced by new output of the same kind doesn't count: it was probably output too.
+        """
         failure = self.failure
         for looks_so in (is_prompt, is_mark, is_comment):
             dropped = [at for at in self.dropped if looks_so(failure.expected[at])]
@@ -71,6 +74,7 @@ class Rewrite:
 
 
 def updated(transcript: Transcript, rewrites: Iterable[Rewrite]) -> bytes:
+    """Return the file's new content. Every byte outside the rewritten output stays as it was."""
     old = re.findall(rb"[^\n]*\n", transcript.data + b"\n")
     newline = b"\r\n" if old[0].endswith(b"\r\n") else b"\n"
     old[-1] = old[-1][:-1] + newline
@@ -96,6 +100,7 @@ def updated(transcript: Transcript, rewrites: Iterable[Rewrite]) -> bytes:
 
 
 def _rewritten_lines(failure: Comparison) -> Iterator[KeptLine | NewLine]:
+    """Yield the step's new expected lines: those that still match, with the new output between them."""
     wildcards = set(failure.wildcards)
     end = _Pair(len(failure.expected), failure.size)
     last = _Pair(-1, -1)
@@ -116,12 +121,12 @@ def _rewritten_lines(failure: Comparison) -> Iterator[KeptLine | NewLine]:
 
 
 def _search_distance(lines: int) -> int:
-    """How far to look for each of that many lines."""
+    """Return how many lines away to look for a match, when one is needed for each of ``lines`` lines."""
     return max(_MOST_COMPARISONS // max(lines, 1), _NEIGHBOURS)
 
 
 def _matching_pairs(failure: Comparison) -> list[_Pair]:
-    """The longest chain of expected lines that match in order."""
+    """Pair as many expected lines as possible with the lines of output that they match, in order."""
     pairs = []
     link = _longest_chain(failure)
     following = failure.size
@@ -137,6 +142,7 @@ def _matching_pairs(failure: Comparison) -> list[_Pair]:
 
 
 def _longest_chain(failure: Comparison) -> _Chain | None:
+    """Find a longest common subsequence of the expected lines and the output, or None if no line matches."""
     count = len(failure.expected)
     wildcards = set(failure.wildcards)
     distance = _search_distance(failure.size)
@@ -166,7 +172,11 @@ def _longest_chain(failure: Comparison) -> _Chain | None:
 def _beside_wildcards(
     failure: Comparison, gap: range, printed: range, wildcards: set[int]
 ) -> Iterator[KeptLine | NewLine]:
-    """Each wrong line is replaced by one line. To drop it would weaken the test."""
+    """Rewrite a run of unmatched expected lines that includes ``...``.
+
+    Each ``...`` stays, and each wrong line is replaced by one line of output. To drop the wrong line and let
+    ``...`` cover its place would weaken the test.
+    """
     within = [at for at in gap if at in wildcards]
     position = printed.start
     for at in gap:
@@ -183,7 +193,7 @@ def _beside_wildcards(
 
 
 def _most_alike(failure: Comparison, old: bytes, candidates: Sequence[int]) -> int:
-    """Of equally good lines of the output, the first."""
+    """Return the index of the candidate that shares the longest prefix with ``old``. The first wins a tie."""
 
     def likeness(index: int) -> int:
         return max(shared_start(old, line) for line in failure.output.spellings(index))
@@ -192,7 +202,7 @@ def _most_alike(failure: Comparison, old: bytes, candidates: Sequence[int]) -> i
 
 
 def _former_lines(failure: Comparison, gap: range, printed: range) -> dict[int, bytes]:
-    """For lines of output with a value in them: the line with a placeholder for it that each replaces."""
+    """Map the index of each new line that has a value to the old line that had a placeholder for it."""
     former: dict[int, bytes] = {}
     values = failure.output.values
     for offset, at in enumerate(gap if values else ()):
@@ -210,7 +220,7 @@ def _former_lines(failure: Comparison, gap: range, printed: range) -> dict[int, 
 
 
 def _has_placeholder(line: bytes, value: Value) -> bool:
-    """With whatever number, since a new value above this line changes that."""
+    """Whether the line has the value's placeholder, with any number: a new value further up changes that."""
     rule = value.replacement.rule
     if not rule.numbered:
         return value.name in line
@@ -219,7 +229,11 @@ def _has_placeholder(line: bytes, value: Value) -> bool:
 
 
 def _new_line(failure: Comparison, index: int, former: bytes) -> NewLine:
-    """A document shows placeholders. A cram file checks a hash or a date, unless its author chose not to."""
+    """Return the line to write for this line of output, in the place of the expected line ``former``.
+
+    A document gets a placeholder for each value. A cram file gets the literal hash or date, unless ``former``
+    shows that its author chose the placeholder.
+    """
     output = failure.output
 
     def is_replaced(value: Value) -> bool:
@@ -235,13 +249,14 @@ def _new_line(failure: Comparison, index: int, former: bytes) -> NewLine:
 
 
 def _is_misread(failure: Comparison, line: bytes, index: int) -> bool:
+    """Whether, at this position, the line would be parsed as a continuation, an exit code or spacing."""
     is_last = index == failure.size - 1 and not failure.exit_line
     is_spacing = failure.file.is_document and not line.strip()
     return (index == 0 and line.startswith(b"> ")) or (is_last and (line in EXIT_LINES or is_spacing))
 
 
 def _escaped_if_misread(failure: Comparison, new: NewLine) -> bytes:
-    """The line, escaped if it would read as a prompt, a fence, a pattern, an exit code or prose."""
+    """Return the line, escaped if it would be parsed as a prompt, fence, pattern, exit code or prose."""
     line = new.text
     is_document = failure.file.is_document
     is_fence = is_document and line.lstrip().startswith((b"```", b"~~~"))
