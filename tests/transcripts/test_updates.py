@@ -5,7 +5,12 @@ import os
 import re
 from unittest import mock
 
-from skyreach_testkit import Isolation
+from skyreach_testkit import DEFAULT_REDACTIONS, Isolation
+from skyreach_testkit.snapshots.redact import Redactor
+from skyreach_testkit.transcripts.format import Transcript
+from skyreach_testkit.transcripts.match import difference
+from skyreach_testkit.transcripts.output import StepOutput, decoded
+from skyreach_testkit.transcripts.update import Rewrite, updated
 from tests.properties import for_all
 
 from .support import TranscriptCase, cram, markdown, rest
@@ -54,6 +59,10 @@ LINES = ["a", "b", "", "[1]", "> a", "..."]
 
 def outputs(st):
     return st.lists(st.sampled_from(PIECES), max_size=12).map(b"".join) | st.binary(max_size=8)
+
+
+def output_of(lines):
+    return "".join(f"{line}\n" for line in lines).encode()
 
 
 class Updates(TranscriptCase):
@@ -116,20 +125,57 @@ class Updates(TranscriptCase):
         self.fails(content, "The file changed while it ran", mode="always", isolation=writable)
         self.assertEqual(self.file.read_text(), content + "Edited\n")
 
+    def test_awkward_output_survives_an_update_after_other_output(self):
+        for name, form in FORMS.items():
+            text = form('$ cat "$TESTDIR/out"; (exit $CODE)\n$ echo end\nend')
+            for output, code in ((b"".join(PIECES), "1"), (b"\n".join(PIECES), "0")):
+                (self.project / "out").write_bytes(output)
+                text = self.update(text, name, env={"CODE": code})
+            (self.project / "out").write_bytes(b"other" + output)
+            self.fails(text, name=name, env={"CODE": code})
+
+
+class Properties(TranscriptCase):
+    """These give the output straight to the functions that compare and rewrite, so no command runs."""
+
+    def mismatches(self, content, name, runs):
+        """Parse the content, and compare each of its commands with a pair of output and exit code."""
+        transcript = Transcript(str(self.put(content, name)), 2, ["console"])
+        self.assertIsNone(transcript.doubt, content)
+        redactor = Redactor(patterns=DEFAULT_REDACTIONS)
+        found = [
+            difference(transcript, step, StepOutput(output, redactor.replacements(decoded(output))), code)
+            for step, (output, code) in zip(transcript.steps, runs, strict=True)
+        ]
+        return transcript, list(filter(None, found))
+
+    def matches(self, content, name, runs):
+        _, mismatches = self.mismatches(content, name, runs)
+        return not mismatches
+
+    def rewritten(self, content, name, runs):
+        """Update the content, check that it then matches, and return it."""
+        transcript, mismatches = self.mismatches(content, name, runs)
+        rewrites = list(map(Rewrite, mismatches))
+        for rewrite in rewrites:
+            self.assertIsNone(rewrite.lost_prose(), content)
+        new = updated(transcript, rewrites).decode()
+        self.assertTrue(self.matches(new, name, runs), new)
+        return new
+
     @for_all(
         lambda st: [
             st.sampled_from(list(FORMS)),
             st.lists(st.tuples(outputs(st), st.integers(0, 1)), min_size=2, max_size=2),
         ],
-        examples=60,
+        examples=200,
     )
     def test_any_output_survives_an_update_after_any_other(self, name, runs):
-        text = FORMS[name]('$ cat "$TESTDIR/out"; (exit $CODE)\n$ echo end\nend')
+        text = FORMS[name]("$ program\n$ echo end\nend")
+        end = (b"end\n", 0)
         for output, code in runs:
-            (self.project / "out").write_bytes(output)
-            text = self.update(text, name, env={"CODE": str(code)})
-        (self.project / "out").write_bytes(b"other" + output)
-        self.fails(text, name=name, env={"CODE": str(code)})
+            text = self.rewritten(text, name, [(output, code), end])
+        self.assertFalse(self.matches(text, name, [(b"other" + output, code), end]), text)
 
     @for_all(
         lambda st: [
@@ -137,18 +183,21 @@ class Updates(TranscriptCase):
             st.lists(st.sampled_from(LINES), max_size=6),
             st.integers(0, 1),
         ],
-        examples=100,
+        examples=200,
     )
     def test_any_patterns_survive_an_update(self, expected, printed, code):
-        (self.project / "out").write_text("".join(f"{line}\n" for line in printed))
-        text = self.update(markdown("\n".join([f'$ cat "$TESTDIR/out"; (exit {code})', *expected])), "a.md")
+        text = self.rewritten(
+            markdown("\n".join(["$ program", *expected])), "a.md", [(output_of(printed), code)]
+        )
         self.assertEqual(text.split("\n").count("..."), expected.count("..."))
 
-    @for_all(lambda st: [st.text("ab.", max_size=6), st.text("ab", max_size=6)], examples=100)
+    @for_all(lambda st: [st.text("ab.", max_size=6), st.text("ab", max_size=6)], examples=200)
     def test_dots_match_as_a_regular_expression_would(self, expected, printed):
-        lines = [line.replace(".", "...") for line in expected]
-        self.put(markdown("\n".join([f"$ for x in {' '.join(printed)}; do echo $x; done", *lines])), "a.md")
-        self.assertEqual(self.failure() == "", bool(re.fullmatch(expected.replace(".", ".*"), printed)))
+        text = markdown("\n".join(["$ program", *(line.replace(".", "...") for line in expected)]))
+        self.assertEqual(
+            self.matches(text, "a.md", [(output_of(printed), 0)]),
+            bool(re.fullmatch(expected.replace(".", ".*"), printed)),
+        )
 
 
 class Prose(TranscriptCase):
