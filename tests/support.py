@@ -10,10 +10,11 @@ import sys
 import tempfile
 import textwrap
 import unittest
+import warnings
 from pathlib import Path
 from unittest import mock
 
-from skyreach_testkit import Sandbox
+from skyreach_testkit import Sandbox, SandboxWarning
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 # Started as ../venv/bin/python, an interpreter keeps the dots, which the kit's reports don't show.
@@ -93,6 +94,20 @@ def is_running(pid):
         return False
 
 
+def sh(sandbox, script, *args, **options):
+    return sandbox.run(["sh", "-c", script, "sh", *args], **options)
+
+
+@contextlib.contextmanager
+def sandbox_warnings(action="always"):
+    """Filter ``SandboxWarning`` by ``action``. The list that this yields has them once the block ends."""
+    found = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter(action, SandboxWarning)
+        yield found
+    found += [warning for warning in caught if warning.category is SandboxWarning]
+
+
 class ScratchCase(unittest.TestCase):
     """Each test gets ``self.project``, ``self.home`` (the fake real home) and ``self.tmp`` (the system's).
 
@@ -166,6 +181,13 @@ class ScratchCase(unittest.TestCase):
             errors="backslashreplace",
             timeout=timeout,
         )
+
+    def assertScriptPasses(self, code, *prefix, **options):
+        """Run code that has the kit's names, in a Python that the prefix starts. It must print ``done``."""
+        script = self.write("inner.py", "import os, signal\nfrom skyreach_testkit import *\n" + code)
+        options = {"cwd": self.project, "env": self.environment(), "timeout": 120, **options}
+        done = subprocess.run([*prefix, PYTHON, script], capture_output=True, text=True, **options)
+        self.assertEqual((done.returncode, done.stdout[-5:]), (0, "done\n"), done.stdout + done.stderr)
 
     def kept(self, base=None):
         """The repos in the base."""

@@ -10,13 +10,12 @@ import warnings
 from unittest import mock
 
 from skyreach_testkit import Isolation, Layout, run_scribe
-from tests.launch.test_ordinary_world import InnerRun
 from tests.process.running import IsolationCase, ProcessCase, sh
 from tests.snapshots.cases import LiveCase, SnapshotCase
 from tests.support import PRIVATE, PYTHON, ScratchCase, can_mount, needs_landlock, needs_module, needs_program
 
 
-class Noexec(InnerRun):
+class Noexec(ScratchCase):
     @can_mount
     def test_a_stub_or_an_alias_that_cannot_run_is_an_error_and_doctor_says_so(self):
         code = """
@@ -35,12 +34,12 @@ print("done")
 """
         self.base.mkdir()
         mount = 'mount -t tmpfs -o noexec none .test-repos && exec "$@"'
-        self.assertPasses(code, *PRIVATE, "sh", "-c", mount, "sh")
+        self.assertScriptPasses(code, *PRIVATE, "sh", "-c", mount, "sh")
 
 
 @needs_landlock
 @needs_module("gevent")
-class Gevent(InnerRun):
+class Gevent(ScratchCase):
     def test_it_is_refused_without_restricting_the_test_and_both_cures_work(self):
         code = """
 def attempt(**settings):

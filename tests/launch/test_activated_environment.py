@@ -3,11 +3,10 @@
 import os
 import sysconfig
 import venv
-import warnings
 from unittest import mock
 
 from skyreach_testkit import SandboxWarning
-from tests.support import ScratchCase, skip_unless
+from tests.support import ScratchCase, sandbox_warnings, skip_unless
 
 
 @skip_unless(os.path.exists(f"{sysconfig.get_path('scripts')}/python3"), "python3 in the scripts folder")
@@ -16,8 +15,7 @@ class ActivatedEnvironment(ScratchCase):
         super().setUp()
         venv.create(self.project / "env", symlinks=True)
         self.path = f"{self.project}/env/bin:{os.defpath}"
-        self.enter(warnings.catch_warnings())
-        warnings.simplefilter("error", SandboxWarning)
+        self.enter(sandbox_warnings("error"))
 
     def test_a_program_of_it_that_is_passed_over_warns(self):
         box = self.sandbox()

@@ -15,15 +15,6 @@ from tests.support import PYTHON, ScratchCase, needs_program
 LONG_TITLE = "a long name for a test " * 5
 
 
-class InnerRun(ScratchCase):
-    def assertPasses(self, code, *prefix, **options):
-        """Run code that has the kit's names, in a Python that the prefix starts. It must print ``done``."""
-        script = self.write("inner.py", "import os, signal\nfrom skyreach_testkit import *\n" + code)
-        options = {"cwd": self.project, "env": self.environment(), "timeout": 120, **options}
-        done = subprocess.run([*prefix, PYTHON, script], capture_output=True, text=True, **options)
-        self.assertEqual((done.returncode, done.stdout[-5:]), (0, "done\n"), done.stdout + done.stderr)
-
-
 class TheKitsOwnFiles(ProcessCase):
     def listed(self):
         box = self.sandbox(layout=Layout({"a.txt": "", "sub/b.txt": ""}))
@@ -111,7 +102,7 @@ class SnapshotsOfTheHome(SnapshotCase):
                 self.assertIn("+.cache/x", self.attempt(self.home_after(f"{script}; : >~/.cache/x"), "no"))
 
 
-class TheDevelopersState(EnvironmentCase, InnerRun):
+class TheDevelopersState(EnvironmentCase):
     @needs_program("npm")
     def test_npm_test_leaks_neither_the_real_npmrc_nor_its_values(self):
         npmrc = self.write(self.home / ".npmrc", "init-license=PERSONAL\nupdate-notifier=false\n")
@@ -124,7 +115,7 @@ with Sandbox(isolation=None) as box:
     assert "npm_config_userconfig" in os.environ
     print("done")
 """
-        self.assertPasses(code, "npm", "test", "--silent", "--")
+        self.assertScriptPasses(code, "npm", "test", "--silent", "--")
         self.assertNotIn("CHANGED", npmrc.read_text())
 
     def test_variables_that_lead_to_personal_configuration_go_and_others_stay(self):
@@ -154,7 +145,7 @@ with Sandbox() as box:
     print("done")
 """
         start = 'tool() { echo function; }; export -f tool; set -euC; export SHELLOPTS; exec "$@"'
-        self.assertPasses(code, "bash", "-c", start, "bash")
+        self.assertScriptPasses(code, "bash", "-c", start, "bash")
 
     def test_ignored_and_blocked_signals_are_not_handed_down(self):
         code = """
@@ -173,7 +164,7 @@ with Sandbox(timeout=30) as box:
     box.assert_exit(process.wait(), -signal.SIGINT)
     print("done")
 """
-        self.assertPasses(code, "sh", "-c", '"$@" & wait $!', "sh")
+        self.assertScriptPasses(code, "sh", "-c", '"$@" & wait $!', "sh")
 
     @needs_program("git")
     def test_modes_are_the_same_under_any_umask_unless_the_test_sets_one(self):
@@ -199,7 +190,7 @@ print("done")
 """
         for umask in (0o077, 0o002):
             with self.subTest(umask):
-                self.assertPasses(code, umask=umask)
+                self.assertScriptPasses(code, umask=umask)
 
 
 @needs_program("git")
@@ -219,7 +210,7 @@ class Git(ScratchCase):
         self.assertEqual((result.exit_code, result.stdout), (1, f'{self.home}/work\n/a "b" #c\n'))
 
 
-class OtherSystems(InnerRun):
+class OtherSystems(ScratchCase):
     def test_on_windows_the_resolver_works_and_all_else_points_to_wsl(self):
         windows = "import argparse, os, pathlib, shutil, sys; sys.platform = 'win32'; del os.O_DIRECTORY\n"
         done = self.python("-c", f"{windows}from skyreach_testkit import get_repo_root as r; print(r())")

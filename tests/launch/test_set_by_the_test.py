@@ -5,7 +5,6 @@ from unittest import mock
 
 from skyreach_testkit import with_temp_repo
 from tests.launch.test_environment import EnvironmentCase
-from tests.launch.test_ordinary_world import InnerRun
 from tests.support import PYTHON, needs_module, needs_program
 
 UNDER_PYTEST = """
@@ -74,7 +73,7 @@ class Honoured(EnvironmentCase):
         self.assertEqual((seen.get("NOTES_CONFIG"), seen["VOLTA_HOME"]), (None, f"{self.home}/.volta"))
 
 
-class Overruled(EnvironmentCase, InnerRun):
+class Overruled(EnvironmentCase):
     def test_by_env_settings_and_by_the_commands_keywords(self):
         box = self.sandbox(env={"TZ": "setting", "EDITOR": None, "LC_*": None})
         usual = self.seen(box)["LC_ALL"]
@@ -112,7 +111,7 @@ with sandbox as box:
     box.assert_exit(box.run(["sh", "-c", "echo $HOME $GIT_DIR"]), stdout=f"{box.home}\\n")
     print("done")
 """
-        self.assertPasses(code, env=self.environment(GIT_DIR=f"{self.project}/.git"))
+        self.assertScriptPasses(code, env=self.environment(GIT_DIR=f"{self.project}/.git"))
 
     def test_one_sandboxs_repo_root_never_reaches_anothers_commands(self):
         first = self.sandbox()

@@ -3,21 +3,18 @@
 import contextlib
 import functools
 import io
-import warnings
 
-from skyreach_testkit import Reply, SandboxWarning
-from tests.support import ScratchCase
+from skyreach_testkit import Reply
+from tests.support import ScratchCase, sandbox_warnings
 
 
 class MistakeCase(ScratchCase):
     @contextlib.contextmanager
     def warning(self, *patterns, **settings):
         """A sandbox that ends with one warning for each pattern, and no other."""
-        with warnings.catch_warnings(record=True) as self.caught:
-            warnings.simplefilter("always", SandboxWarning)
-            with self.new_sandbox(**settings) as box:
-                yield box
-        messages = [str(each.message) for each in self.caught if each.category is SandboxWarning]
+        with sandbox_warnings() as self.caught, self.new_sandbox(**settings) as box:
+            yield box
+        messages = [str(each.message) for each in self.caught]
         self.assertEqual(len(messages), len(patterns), messages)
         for message, pattern in zip(messages, patterns, strict=True):
             self.assertRegex(message, pattern)

@@ -2,11 +2,9 @@
 
 import random
 import re
-import warnings
 
-from skyreach_testkit import SandboxWarning
 from skyreach_testkit.transcripts.format import Transcript
-from tests.support import needs_module
+from tests.support import needs_module, sandbox_warnings
 
 from .support import TranscriptCase, cram, markdown, rest
 
@@ -69,9 +67,9 @@ class Accounting(TranscriptCase):
     def outcome(self, content, name):
         """The failure, and the warnings."""
         self.put(GOOD[name] + content, name)
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", SandboxWarning)
-            return self.failure(), [each for each in caught if each.category is SandboxWarning]
+        with sandbox_warnings() as caught:
+            failure = self.failure()
+        return failure, caught
 
     def test_forms_that_run(self):
         documents = {

@@ -1,9 +1,6 @@
 """Which commands a file holds, and which lines match."""
 
-import warnings
-
-from skyreach_testkit import SandboxWarning
-from tests.support import needs_module
+from tests.support import needs_module, sandbox_warnings
 
 from .support import TranscriptCase, cram, markdown, rest
 
@@ -105,8 +102,7 @@ class Documents(TranscriptCase):
             self.assert_runs(content, "a.rst")
 
     def test_other_blocks_prose_and_skipped_blocks_are_left_alone(self):
-        self.enter(warnings.catch_warnings())
-        warnings.simplefilter("ignore", SandboxWarning)  # It comes for each that isn't marked.
+        self.enter(sandbox_warnings("ignore"))  # It comes for each that isn't marked.
         bad = "$ false"
         for other in [
             *(

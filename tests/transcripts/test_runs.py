@@ -200,7 +200,7 @@ class Classes(TranscriptCase):
     def test_a_suite_without_transcripts_loads_none_of_this(self):
         code = "import sys, skyreach_testkit as kit\nclass A(kit.SandboxTestCase): pass\nprint(*sys.modules)"
         loaded = self.python("-c", code).stdout
-        self.assertIn("frameworks.case", loaded)
+        self.assertIn("skyreach_testkit.testcase", loaded)
         self.assertNotIn("transcript", loaded)
 
 
@@ -212,5 +212,5 @@ class Edges(TranscriptCase):
         self.fails(markdown("$ false\n\n# next\n$ true"), name="case.md")
 
     def test_a_relative_path_starts_at_the_running_test_whoever_made_the_sandbox(self):
-        with self.assertRaisesRegex(FileNotFoundError, "tests/checks/missing.t"):
+        with self.assertRaisesRegex(FileNotFoundError, "tests/transcripts/missing.t"):
             self.sandbox().assert_transcript("missing.t")

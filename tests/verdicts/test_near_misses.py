@@ -1,11 +1,10 @@
 """Relatives of the known mistakes, each of which could pass in silence or lose a line."""
 
 import os
-import warnings
 from unittest import mock
 
 from skyreach_testkit import SandboxWarning
-from tests.support import ScratchCase, needs_module
+from tests.support import ScratchCase, needs_module, sandbox_warnings
 from tests.testcase.test_case import InnerCase
 from tests.transcripts.support import TranscriptCase, markdown, rest
 
@@ -91,8 +90,7 @@ class Documents(TranscriptCase):
 
     def test_a_mark_that_follows_text_and_wraps(self):
         text = f"Install it: <!-- skyreach: skip, since\nit needs root -->\n{markdown('$ false')}"
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", SandboxWarning)
+        with sandbox_warnings("error"):
             self.passes(text + markdown("$ true"), "a.md")
         self.fails(text.replace(" -->", ""), name="a.md")
 

@@ -7,18 +7,17 @@ import warnings
 from unittest import mock
 
 from skyreach_testkit import Isolation, Layout, SandboxMixin, SandboxTestCase, SandboxWarning
-from tests.support import needs_module
+from tests.support import needs_module, sandbox_warnings
 from tests.testcase.test_case import InnerCase
 
 
 class WarningCase(InnerCase):
     def warnings_of(self, body, **attributes):
         """Of a test that passes."""
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("default", SandboxWarning)
+        with sandbox_warnings("default") as caught:
             result = self.run_inner(body, **attributes)
         self.assertEqual([text for _, text in result.errors + result.failures], [])
-        return [warning for warning in caught if warning.category is SandboxWarning]
+        return caught
 
     def failure_of(self, body, **attributes):
         result = self.run_inner(body, **attributes)
