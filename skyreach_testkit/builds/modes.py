@@ -41,11 +41,12 @@ class ProgramModes:
 
 
 def _is_same_file(found: os.stat_result, built: os.stat_result) -> bool:
-    """The type counts too, since a link that replaces a file may be given its inode."""
+    """Compare inode and type. The inode isn't enough: a link that replaces a file may be given it."""
     return os.path.samestat(found, built) and stat.S_IFMT(found.st_mode) == stat.S_IFMT(built.st_mode)
 
 
 def _programs(repo: str) -> Iterator[tuple[str, os.stat_result]]:
+    """Yield the path and the status of each executable file in the repo."""
     for _, entry in () if os.path.islink(repo) else walk(repo):
         with contextlib.suppress(OSError):
             status = entry.stat(follow_symlinks=False)

@@ -39,7 +39,7 @@ class ExpectedChanges:
         ignore: Iterable[StrPath],
         watch_home: bool,
     ) -> None:
-        """``expected`` has the keys created, modified and deleted."""
+        """Check the globs. ``expected`` has the keys created, modified and deleted."""
         self._paths = paths
         self._expected = {kind: disk.checked_globs(paths, globs, kind) for kind, globs in expected.items()}
         self._ignore = disk.checked_globs(paths, ignore, "ignore")
@@ -91,11 +91,12 @@ class ExpectedChanges:
 
 
 def _by_parts(path: str) -> str:
-    """The order in which ``Path`` objects sort, at a fraction of the cost."""
+    """Return a key that sorts paths as ``Path`` objects sort, at a fraction of the cost."""
     return path.replace("/", "\0")
 
 
 def _folder_hint(glob: str, names: set[str]) -> str:
+    """Return advice for a glob that names a folder where the files in it were meant, or nothing."""
     folder = glob.rstrip("/") + "/"
     is_folder = any(name.startswith(folder) for name in names)
     return f" (for the files in it, write {one_line(folder)}**)" if is_folder else ""

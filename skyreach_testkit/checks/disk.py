@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from ..files.globs import matching
-from ..files.scan import Scan, scan
+from ..files.scan import Scan, matching, scan
 from ..storage.sandbox_paths import SandboxPaths
 from ..text.arguments import StrPath, as_words
 from ..text.diff import diff
@@ -15,11 +14,12 @@ MOST_DIFFS = 5
 
 
 def checked_globs(paths: SandboxPaths, globs: Iterable[StrPath], what: str) -> list[str]:
-    """Each from the repo, or from ``~/``."""
+    """Return the test's globs, each relative to the repo or starting with ``~/``."""
     return [_relative(paths, glob) for glob in as_words(globs, what)]
 
 
 def _relative(paths: SandboxPaths, glob: str) -> str:
+    """Rewrite one glob to start at the repo or at ``~/``. Refuse one that leaves the sandbox."""
     if glob.startswith(f"{paths.home}/"):
         return HOME + glob.removeprefix(f"{paths.home}/")
     glob = glob.removeprefix(f"{paths.repo}/")
@@ -29,14 +29,17 @@ def _relative(paths: SandboxPaths, glob: str) -> str:
 
 
 def matches(globs: Sequence[str], names: set[str]) -> list[set[str]]:
-    """For each glob. It sees only its own area: ``**`` doesn't reach from the repo into the home."""
+    """Return the names that each glob matches. ``**`` doesn't reach from the repo into the home."""
     in_home = {name for name in names if name.startswith(HOME)}
     in_repo = names - in_home
     return [matching(glob, in_home if glob.startswith(HOME) else in_repo) for glob in globs]
 
 
 def name_in_repo(relative: str) -> str:
-    """A program that doesn't expand "~" makes a folder of that name in the repo."""
+    """Put ``./`` before a path in a folder of the repo that is named "~", to tell it from the home.
+
+    A program that doesn't expand "~" makes such a folder.
+    """
     return f"./{relative}" if relative.startswith(HOME) else relative
 
 
@@ -47,6 +50,7 @@ def absolute(paths: SandboxPaths, name: str) -> str:
 def scan_sandbox(
     paths: SandboxPaths, git_globs: Sequence[str], ignore: Sequence[str], *, with_home: bool
 ) -> Scan:
+    """Scan the repo, and the home if asked. Raise ``ValueError`` if a file can't be compared."""
     found = scan(paths.repo, "", git_globs, [glob for glob in ignore if not glob.startswith(HOME)])
     for name in [name for name in found.fingerprints if name.startswith(HOME)]:
         found.fingerprints[name_in_repo(name)] = found.fingerprints.pop(name)
@@ -64,7 +68,7 @@ def scan_sandbox(
 
 
 def detail(name: str, before: Scan, after: Scan) -> str:
-    """What follows the name of a changed file in a failure: a change of its kind, and a diff."""
+    """Return what follows the name of a changed file in a failure: a change of its kind, and a diff."""
     old_kind, _, old_digest = before.fingerprints.get(name, "").partition(":")
     new_kind, _, new_digest = after.fingerprints.get(name, "").partition(":")
     kinds = f" ({old_kind} -> {new_kind})" if old_kind and new_kind and old_kind != new_kind else ""

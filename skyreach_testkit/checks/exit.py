@@ -58,12 +58,13 @@ def _code_problems(result: CommandResult, code: ExpectedCode, doubts: list[str])
 
 
 def _takes_crash_for_refusal(result: CommandResult, code: ExpectedCode) -> bool:
-    """As ``lambda code: code != 0`` does."""
+    """Tell whether the program crashed and the predicate accepts 1 too, as ``code != 0`` does."""
     has_crashed = -(result.returncode or 0) in CRASHES
     return has_crashed and callable(code) and not any(mismatches(1, code, doubts=[]))
 
 
 def _why_stderr_is_empty(result: CommandResult) -> str:
+    """Explain where stderr went if the result can't have it. Otherwise return nothing."""
     details = details_of(result)
     if not details.stderr_is_merged:
         return ""
@@ -90,6 +91,7 @@ def _shows_all(actual: str, wanted: Expected) -> bool:
 
 
 def _stream_problems(result: CommandResult, name: str, wanted: Expected, doubts: list[str]) -> Iterator[str]:
+    """Yield a message for each way in which stdout or stderr isn't what the test expects."""
     if wanted is None:
         return
     actual = getattr(result, name)

@@ -54,6 +54,7 @@ def mismatches(value: Any, shape: Any, doubts: list[str], path: str = "") -> Ite
 
 
 def _list_mismatches(items: Any, shape: Sequence[Any], doubts: list[str], path: str) -> Iterator[str]:
+    """Do the work of ``mismatches`` for a shape that is a list, in which ``...`` is any number of items."""
     where = path or "the value"
     gaps = [index for index, inner in enumerate(shape) if inner is ...]
     wanted = "a list" if gaps else f"a list of {len(shape)}"
@@ -92,7 +93,7 @@ def _list_mismatches(items: Any, shape: Sequence[Any], doubts: list[str], path: 
 
 
 def _unmet(value: Any, leaf: Any, doubts: list[str]) -> str:
-    """Describe the leaf if the value doesn't satisfy it."""
+    """Describe what a shape without parts (a type, pattern, predicate or value) wants. Empty if it is met."""
     if typing.get_origin(leaf) in (typing.Union, types.UnionType):
         return str(leaf) if all(_unmet(value, option, doubts) for option in typing.get_args(leaf)) else ""
     if typing.get_origin(leaf) is not None:
@@ -113,6 +114,7 @@ def _unmet(value: Any, leaf: Any, doubts: list[str]) -> str:
 
 
 def _unsatisfied(value: Any, predicate: Callable[[Any], object], doubts: list[str]) -> str:
+    """Call the predicate, and describe what it wants. Return nothing if the value satisfies it."""
     name = getattr(predicate, "__name__", predicate)
     try:
         answer = predicate(value)

@@ -49,7 +49,7 @@ class NoChanges:
         run_git: RunGit,
         made_by_the_kit: Callable[[], Sequence[str]],
     ) -> None:
-        """``made_by_the_kit`` gives the folders that the kit has put into the home by then."""
+        """Check the globs. ``made_by_the_kit`` lists the folders that the kit has made in the home."""
         self._paths = paths
         self._ignore = disk.checked_globs(paths, ignore, "ignore")
         self._run_git = run_git
@@ -96,7 +96,10 @@ class NoChanges:
 
 
 def _modes(root: str) -> Iterator[tuple[str, int]]:
-    """Of the folder itself, whose name is empty, and of all below it. The scan of files reports errors."""
+    """Yield the name and the mode of ``root``, whose name is empty, and of all below it but links.
+
+    Errors are passed over, since the scan of the files reports them.
+    """
     with contextlib.suppress(OSError):
         yield "", stat.S_IMODE(os.lstat(root).st_mode)
     for name, entry in walk(root):
@@ -106,6 +109,7 @@ def _modes(root: str) -> Iterator[tuple[str, int]]:
 
 
 def _changes(before: _State, after: _State) -> Iterator[_Change]:
+    """Yield every difference between two states: in git's state, then in files, then in folders and modes."""
     yield from _repository_changes(before.repositories, after.repositories)
     kept = before.repositories.keys() & after.repositories.keys()
     summarised = before.repositories.keys() ^ after.repositories.keys()
@@ -135,6 +139,7 @@ def _changes(before: _State, after: _State) -> Iterator[_Change]:
 
 
 def _repository_changes(before: dict[str, GitState], after: dict[str, GitState]) -> Iterator[_Change]:
+    """Yield the git repositories that came or went, and what changed in the others."""
     for folder in sorted({*before, *after}):
         if folder not in before:
             yield _Change(folder, f"new git repository {one_line(folder)}")
@@ -147,7 +152,10 @@ def _repository_changes(before: dict[str, GitState], after: dict[str, GitState])
 
 
 def _folder_and_mode_changes(before: _State, after: _State) -> Iterator[_Change]:
-    """A folder that came or went with something in it needs no line, and is ignored if that is."""
+    """Yield the empty folders that came or went, and the modes that changed.
+
+    A folder that came or went with something in it needs no line, and is ignored if its content is.
+    """
     old = {*before.modes, *before.files.fingerprints}
     new = {*after.modes, *after.files.fingerprints}
     for kind, names in (("created", new - old), ("deleted", old - new)):
@@ -162,6 +170,6 @@ def _folder_and_mode_changes(before: _State, after: _State) -> Iterator[_Change]
 
 
 def _parents(name: str) -> list[str]:
-    """The folders that hold it, innermost first, up to the repo or the home."""
+    """Return the folders that hold a path, innermost first, up to the repo or the home."""
     parents = [name[: end + 1] for end in reversed(range(len(name) - 1)) if name[end] == "/"]
     return parents if name.startswith(disk.HOME) or not name else [*parents, ""]

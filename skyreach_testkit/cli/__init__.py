@@ -38,6 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(options: argparse.Namespace) -> int:
+    """Import the chosen command's module, and run the command."""
     # Importing is most of a command's time, so each loads only its own module. And here, a Ctrl-C during
     # the import gives no traceback.
     module = importlib.import_module(f"{__package__}.{options.module}")
@@ -54,6 +55,7 @@ def _flush() -> None:
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
+    """Parse the arguments. For ``shell``, those after ``--`` are the command to run."""
     command: list[str] | None = None
     if words[:1] == ["shell"] and "--" in words:
         dashes = words.index("--")

@@ -1,18 +1,37 @@
-"""``clean``: removes the kept sandboxes and the caches that nobody is using."""
+"""``clean``: removes the kept sandboxes and the caches that nobody is using.
+
+Tests may be running in the same base, so each sandbox is locked before it is removed.
+"""
 
 import argparse
+import contextlib
 import os
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
+from ..process.tree import end_processes
 from ..record.reader import read_record
-from ..storage.base import CACHES, SENTINEL, has_sentinel, is_suite_folder, lock_base
+from ..storage.base import (
+    BARRIER,
+    CACHES,
+    SENTINEL,
+    STAGING_PREFIX,
+    UNLOCKED,
+    discard_staging,
+    has_sentinel,
+    is_suite_folder,
+    lock_base,
+    sandboxes_in,
+    staging_folder,
+    suite_names,
+)
 from ..storage.removal import empty_caches, remove
 from ..storage.sandbox_paths import SandboxPaths
 from ..system.clocks import wall_ns
 from ..system.locks import Lock
 from ..text.display import counted, first_few, indented, one_line, say
-from . import sweep
 from .common import base_of, full_name, readable_size
 from .kept import age_in_seconds, is_build, size_in_bytes
 
@@ -41,38 +60,38 @@ def run(options: argparse.Namespace) -> int:
             f"refusing to clean {base}: it has no sentinel file {SENTINEL}, so it may not be the kit's. "
             "Check --base and TEST_REPO_BASE"
         )
-    places = [
-        paths for paths in sweep.removable_sandboxes(base) if age_in_seconds(paths) >= options.older_than
-    ]
+    sandboxes = [paths for paths in _removable_sandboxes(base) if age_in_seconds(paths) >= options.older_than]
     tally = _Tally()
-    builds = list(filter(is_build, places))
-    gone = _clean_all([paths for paths in places if paths not in builds], options, tally)
+    builds = list(filter(is_build, sandboxes))
+    gone = _clean_all([paths for paths in sandboxes if paths not in builds], options, tally)
     if builds:
         # A build stays for as long as a sandbox that used it does.
-        staying = set(sweep.removable_sandboxes(base)).difference(gone, builds)
+        staying = set(_removable_sandboxes(base)).difference(gone, builds)
         needed = {name for paths in staying for name in read_record(paths).builds}
         _clean_all([paths for paths in builds if paths.name not in needed], options, tally)
     _clean_caches(base, options, tally)
 
-    sandboxes = counted(tally.removed, "sandbox", "sandboxes")
+    count = counted(tally.removed, "sandbox", "sandboxes")
     size = readable_size(tally.bytes_freed)
     if options.dry_run:
-        print(f"Would remove {sandboxes}, freeing {size}.")
+        print(f"Would remove {count}, freeing {size}.")
     else:
-        sweep.remove_empty_suites(base, force=options.force)
-        print(f"Removed {sandboxes}, freed {size}.")
+        _remove_empty_suites(base, force=options.force)
+        print(f"Removed {count}, freed {size}.")
     if tally.needs_force:
         say("File locks don't work here. When no test is running, add --force to remove the rest.")
     return 1 if tally.needs_force or tally.is_anything_stuck else 0
 
 
-def _clean_all(places: list[SandboxPaths], options: argparse.Namespace, tally: _Tally) -> list[SandboxPaths]:
-    """Return those that were removed."""
+def _clean_all(
+    sandboxes: list[SandboxPaths], options: argparse.Namespace, tally: _Tally
+) -> list[SandboxPaths]:
+    """Remove these sandboxes and print what happened. Return those that were removed."""
     # On a terminal, thousands of names would only scroll past.
-    as_progress = len(places) > _MANY and sys.stderr.isatty() and not options.dry_run
+    as_progress = len(sandboxes) > _MANY and sys.stderr.isatty() and not options.dry_run
     quiet = as_progress and sys.stdout.isatty()
     gone = []
-    for number, paths in enumerate(places, 1):
+    for number, paths in enumerate(sandboxes, 1):
         removed_before = tally.removed
         if lines := _clean_one(paths, options, tally, quiet=quiet):
             if quiet:
@@ -80,9 +99,11 @@ def _clean_all(places: list[SandboxPaths], options: argparse.Namespace, tally: _
             print("\n".join(lines), flush=quiet)
         if tally.removed > removed_before:
             gone.append(paths)
-        is_last = number == len(places)
+        is_last = number == len(sandboxes)
         if as_progress and (number % 10 == 0 or is_last):
-            print(f"\rCleaning: {number:,} of {len(places):,}", end="\n" if is_last else "", file=sys.stderr)
+            print(
+                f"\rCleaning: {number:,} of {len(sandboxes):,}", end="\n" if is_last else "", file=sys.stderr
+            )
     return gone
 
 
@@ -106,8 +127,9 @@ def _clean_caches(base: str, options: argparse.Namespace, tally: _Tally) -> None
 
 
 def _clean_one(paths: SandboxPaths, options: argparse.Namespace, tally: _Tally, *, quiet: bool) -> list[str]:
+    """Remove a sandbox unless it is in use, and return the lines to print."""
     name = one_line(full_name(paths))
-    with sweep.claimed(paths) as state:
+    with _claimed(paths) as state:
         if state == "gone":
             return []
         if state == "in use":
@@ -117,7 +139,7 @@ def _clean_one(paths: SandboxPaths, options: argparse.Namespace, tally: _Tally, 
             return [f"skipped {name}: can't tell whether it is in use"]
         size = size_in_bytes(paths.repo, paths.companion)
         # Where the test may still be alive, its processes are left to it.
-        ended = sweep.end_orphans(paths) if state == "free" and not options.dry_run else []
+        ended = _end_orphans(paths) if state == "free" and not options.dry_run else []
         problems = [] if options.dry_run else remove(paths)
     if problems:
         tally.is_anything_stuck = True
@@ -134,3 +156,66 @@ def _removed(what: str, size: int, options: argparse.Namespace) -> str:
 
 def _listed(problems: list[str]) -> str:
     return indented(map(one_line, first_few(problems)))
+
+
+def _removable_sandboxes(base: str) -> list[SandboxPaths]:
+    return [
+        paths
+        for suite in suite_names(base)
+        if is_suite_folder(f"{base}/{suite}")
+        for paths in sandboxes_in(base, suite)
+    ]
+
+
+@contextlib.contextmanager
+def _claimed(paths: SandboxPaths) -> Iterator[Literal["free", "gone", "in use", "unknown"]]:
+    """Try to lock a sandbox for the block, and yield its state. No shell can open in a free one meanwhile."""
+    with contextlib.ExitStack() as stack:
+        held: bool | None
+        with lock_base(paths.base) as base_lock:
+            try:
+                held = stack.enter_context(Lock(paths.companion, wait=False)).held
+            except FileNotFoundError:
+                held = base_lock.held  # A companion is made first and removed last.
+            except OSError:
+                held = None
+        if not os.path.lexists(paths.companion) and not os.path.lexists(paths.repo):
+            yield "gone"
+        elif held is False:
+            yield "in use"
+        elif held is None or os.path.exists(f"{paths.companion}/{UNLOCKED}"):
+            yield "unknown"
+        else:
+            yield "free"
+
+
+def _end_orphans(paths: SandboxPaths) -> list[str]:
+    """End the commands that a killed run left, which may still be writing here. Return lines to print."""
+    # The temp folder is made before the first process, even one that the record leaves out.
+    if not os.path.lexists(paths.tmp) or read_record(paths).ended:
+        return []
+    return end_processes(f"{paths.marker}=", started_here=False)
+
+
+def _remove_empty_suites(base: str, *, force: bool) -> None:
+    with lock_base(base) as lock:
+        if not lock.held and not force:
+            return  # A test may be about to make its sandbox in one.
+        for suite in (*suite_names(base), CACHES):
+            folder = f"{base}/{suite}"
+            with contextlib.suppress(OSError):
+                if is_suite_folder(folder) and _is_empty_suite(folder):
+                    os.rename(folder, staging_folder(base))
+        for name in os.listdir(base):
+            folder = f"{base}/{name}"
+            with contextlib.suppress(OSError):
+                if name.startswith(STAGING_PREFIX) and _is_empty_suite(folder):
+                    discard_staging(folder)
+
+
+def _is_empty_suite(folder: str) -> bool:
+    """Tell whether this is a real folder with nothing in it but the kit's sentinel and ``.git`` file."""
+    with os.scandir(folder) as items:
+        return not os.path.islink(folder) and all(
+            item.name in (SENTINEL, BARRIER) and item.is_file(follow_symlinks=False) for item in items
+        )

@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from ..context import variables as settings
+from ..context import variables
 from ..record.format import Record
 from ..record.reader import read_record
 from ..repo_root import _find_project_root
@@ -16,7 +16,7 @@ from .kept import is_build, kept_sandboxes, paths_of
 
 
 def project_root() -> Path:
-    """A suite folder's ``.git`` is only a barrier, so the search goes on above it."""
+    """Find the project around the working directory, passing over the ``.git`` file of a suite folder."""
     here = paths_of(os.getcwd())
     root = _find_project_root(os.getcwd())
     if here and str(root) == here.suite_folder:
@@ -25,7 +25,7 @@ def project_root() -> Path:
 
 
 def base_of(options: argparse.Namespace) -> str:
-    return os.path.abspath(options.base or settings.base_folder(project_root()))
+    return os.path.abspath(options.base or variables.base_folder(project_root()))
 
 
 def full_name(paths: SandboxPaths) -> str:
@@ -33,15 +33,16 @@ def full_name(paths: SandboxPaths) -> str:
 
 
 def chosen_sandbox(options: argparse.Namespace) -> SandboxPaths:
+    """Find the sandbox that the command line names: by path, by name, by test, or else the newest."""
     name: str = options.name or ""
     looks_like_a_path = "/" in name or name in (".", "..")
     if looks_like_a_path and (paths := paths_of(name)):
         return paths
     base = base_of(options)
-    places = kept_sandboxes(base)
-    if places and not name:
-        return _newest(places)
-    matches = _named(name, places)
+    sandboxes = kept_sandboxes(base)
+    if sandboxes and not name:
+        return _newest(sandboxes)
+    matches = _named(name, sandboxes)
     if len(matches) == 1:
         return matches[0]
     if matches:
@@ -51,33 +52,30 @@ def chosen_sandbox(options: argparse.Namespace) -> SandboxPaths:
         )
     if name and (paths := paths_of(name)):
         return paths
-    for paths in places:
+    for paths in sandboxes:
         if _dotted(read_record(paths).test).endswith(_dotted(name)):
             return paths
-    if not places:
+    if not sandboxes:
         raise ValueError(f"there are no kept sandboxes in {base}; for another base, pass --base")
     raise ValueError(f"no sandbox in {base} is named {name!r}; `{KIT_COMMAND} list` shows them")
 
 
-def _newest(places: list[SandboxPaths]) -> SandboxPaths:
-    """A test's sandbox is of more interest than a build."""
-    for paths in places:
-        if not is_build(paths):
-            return paths
-    return places[0]
+def _newest(sandboxes: list[SandboxPaths]) -> SandboxPaths:
+    """Return the newest sandbox of a test, or the newest build if there are only builds."""
+    return next((paths for paths in sandboxes if not is_build(paths)), sandboxes[0])
 
 
-def _named(name: str, places: list[SandboxPaths]) -> list[SandboxPaths]:
-    """Those of just that name, or else those whose name starts with it."""
+def _named(name: str, sandboxes: list[SandboxPaths]) -> list[SandboxPaths]:
+    """Return the sandboxes of just that name, or else those whose name starts with it."""
     start = name.rstrip("/") or name
-    exact = [paths for paths in places if start in (paths.name, full_name(paths))]
+    exact = [paths for paths in sandboxes if start in (paths.name, full_name(paths))]
     if exact:
         return exact
-    return [paths for paths in places if paths.name.startswith(start) or full_name(paths).startswith(name)]
+    return [paths for paths in sandboxes if paths.name.startswith(start) or full_name(paths).startswith(name)]
 
 
 def _dotted(test: str) -> str:
-    """The same for unittest's and pytest's ids. With a dot in front, only whole names can match its end."""
+    """Give unittest's and pytest's ids one form. The dot in front lets only whole names match its end."""
     return "." + test.replace("::", ".")
 
 

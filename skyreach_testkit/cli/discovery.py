@@ -58,6 +58,7 @@ def tests_in(module: Path, project: Path) -> set[str]:
 
 
 def _list(module: Path, top: Path, project: Path) -> set[str]:
+    """Import the module from the folder ``top`` in a new process, and return its possible tests."""
     name = ".".join(module.relative_to(top).with_suffix("").parts)
     search = [top, project, project / "src", Path(__file__).parents[2]]
     try:

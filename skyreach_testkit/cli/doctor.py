@@ -11,7 +11,7 @@ import sys
 import tempfile
 
 from .. import __version__
-from ..context import variables as settings
+from ..context import variables
 from ..isolation.confinement import Support, support_for
 from ..isolation.policy import DEFAULT_ISOLATION, Isolation
 from ..launch.lookup import find_git
@@ -46,9 +46,9 @@ def run(options: argparse.Namespace) -> int:
     for name, fact in facts.items():
         print(f"{name + ':':14}{one_line(fact)}")
     # Each of these raises on a value that would fail every test.
-    mode = settings.isolation_mode()
-    snapshots = settings.snapshot_mode()
-    keep = "yes" if settings.keep_passing(settings.KEEP_VARIABLE) else "no"
+    mode = variables.isolation_mode()
+    snapshots = variables.snapshot_mode()
+    keep = "yes" if variables.keep_passing(variables.KEEP_VARIABLE) else "no"
     print(f"{'Settings:':14}SKYREACH_ISOLATION={mode} SKYREACH_SNAPSHOTS={snapshots} KEEP_TEST_REPOS={keep}")
     return 1 if trial or (mode == "required" and default_support.shortfalls) else 0
 
@@ -88,9 +88,8 @@ def _git() -> str:
     except (OSError, subprocess.CalledProcessError) as error:
         return f"{program} doesn't work: {error}"
     version = [int(number) for number in re.findall(r"\d+", said)]
-    if version < [2, 32]:
-        return f"{said} ({program}); 2.32 or later is needed to keep system settings out"
-    return f"{said} ({program})"
+    remark = "; 2.32 or later is needed to keep system settings out" if version < [2, 32] else ""
+    return f"{said} ({program}){remark}"
 
 
 def _yaml() -> str:
@@ -110,6 +109,7 @@ def _isolation(support: Support) -> str:
 
 
 def _processes(support: Support) -> str:
+    """Say which of a test's processes the kit can end on this machine."""
     if not can_list_processes():
         return "no /proc, so a process that leaves its command's process group outlives its test"
     if support.back_end is None or _is_isolation_off():
@@ -125,7 +125,7 @@ def _processes(support: Support) -> str:
 
 def _is_isolation_off() -> bool:
     try:
-        return settings.isolation_mode() == "off"
+        return variables.isolation_mode() == "off"
     except ValueError:
         return False  # It is reported after the facts.
 

@@ -12,7 +12,10 @@ from ..system import clocks
 
 
 def kept_sandboxes(base_folder: str) -> list[SandboxPaths]:
-    """Newest first. An archive may have dropped the sentinels; a record is then proof enough to read."""
+    """Return the base's sandboxes, newest first.
+
+    An archive may have dropped the sentinels. A record is then proof enough to read a sandbox.
+    """
     if not os.path.isdir(base_folder):
         return []
     found: list[SandboxPaths] = []
@@ -52,7 +55,7 @@ def is_build(paths: SandboxPaths) -> bool:
 
 
 def outcome_label(record: Record) -> str:
-    """A build's record says that it passed, and names the test that first asked for it, but it is no test."""
+    """Return the outcome to print. For a build that is "build", although its record says that it passed."""
     return "build" if record.keep_reason == BUILD_REASON else record.outcome
 
 

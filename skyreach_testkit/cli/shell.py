@@ -55,13 +55,13 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _remove_links_if_last(paths: SandboxPaths, lease: Lock) -> None:
-    """The test, or another shell, may still need them."""
+    """Remove the sandbox's short paths, unless the test or another shell still needs them."""
     if lease.is_only_holder():
         remove_short_paths(paths)
 
 
 def _as_the_test_ran(words: list[str], record: FoundRecord, project: str, repo: str) -> list[str]:
-    """A transcript shows ``tsx cli/main.ts``, though that file is the project's.
+    """Make words absolute that the test found in the project, such as the file in ``tsx cli/main.ts``.
 
     Only what an entry found there for the same program counts, so ``rm package.json`` stays in the repo.
     """
@@ -73,6 +73,7 @@ def _as_the_test_ran(words: list[str], record: FoundRecord, project: str, repo: 
 
 
 def _not_restored(record: FoundRecord) -> str:
+    """Return a sentence about what the test's commands had and this shell lacks."""
     if record.problem:
         return f"Not restored: the test's own variables, stubs and isolation ({record.problem})."
     last = record.commands[-1] if record.commands else None

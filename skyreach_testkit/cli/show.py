@@ -47,7 +47,7 @@ def _summary(paths: SandboxPaths, record: FoundRecord) -> list[str]:
 
 
 def _sections(paths: SandboxPaths, record: FoundRecord) -> dict[str, str]:
-    """The text under each title. An empty one is left out."""
+    """Return the text to print under each title. The caller leaves out the empty ones."""
     log = read_log(paths)
     unfinished = [quote(*command.args) for command in record.commands if command.duration is None]
     sections = {
@@ -75,7 +75,7 @@ def _print_reruns(paths: SandboxPaths, record: Record) -> None:
 
 
 def _failure_without_repeats(record: Record, log: str) -> str:
-    """A failed check shows its command's transcript, and the log has that too, less shortened."""
+    """Return the failure without the output of commands, which the log shows in more detail."""
     logged = set(log.split("\n"))
     first_lines = {line for line in logged if line.startswith("$ ")}
     last_lines = {command.last_line for command in record.commands if command.last_line}
@@ -95,6 +95,7 @@ def _failure_without_repeats(record: Record, log: str) -> str:
 
 
 def _file_sections(paths: SandboxPaths, record: Record) -> dict[str, str]:
+    """Return the sections about the files that the test wrote and that its commands changed."""
     now = scan(paths.repo)
     if in_home := {name for name in record.written if name.startswith("~/")}:
         home = scan(paths.home, "~/").fingerprints
@@ -121,7 +122,7 @@ def _file_sections(paths: SandboxPaths, record: Record) -> dict[str, str]:
 
 
 def _python() -> str:
-    """The shortest word that starts this very interpreter."""
+    """Return the shortest word that starts this very interpreter."""
     for name in ("python", "python3"):
         if shutil.which(name) == sys.executable:
             return name
@@ -137,6 +138,7 @@ def _rerun_test(record: Record, moved: Relocation) -> str:
 
 
 def _rerun_last(paths: SandboxPaths, command: Command, moved: Relocation) -> str:
+    """Return a shell line that runs the command again in the kept sandbox."""
     program, *rest = [moved.path(arg) for arg in command.args]
     if not os.path.exists(program) or os.path.basename(program) in command.stubs:
         program = os.path.basename(program)  # It is installed elsewhere on this machine.
@@ -151,7 +153,7 @@ def _rerun_last(paths: SandboxPaths, command: Command, moved: Relocation) -> str
 
 
 def _printf(text: str) -> str:
-    """A command that prints exactly this."""
+    """Return a shell command that prints exactly this text."""
     if text.endswith("\n"):
         lines = text.removesuffix("\n").split("\n")
         return quote("printf", "%s\\n", *lines)
@@ -163,11 +165,15 @@ def _pasteable_input(command: Command) -> str:
 
 
 def _replacements(words: list[str]) -> list[str]:
+    """Return an instruction for each secret that was hidden in these words."""
     return [f"replace {name} with its value" for name in stand_ins(" ".join(words))]
 
 
 def _gaps(command: Command, record: Record) -> list[str]:
-    """What the line lacks. It goes in the heading, since zsh takes a pasted comment for arguments."""
+    """List how the line that reruns a command differs from the original.
+
+    These go in the heading, since zsh takes a pasted comment for arguments.
+    """
     text = _pasteable_input(command)
     gaps = []
     if command.withheld_env:

@@ -6,8 +6,8 @@ import sys
 from enum import Enum
 from pathlib import Path
 
-from ..context import variables as settings
-from ..snapshots import review as files
+from ..context import variables
+from ..snapshots import review as snapshot_files
 from ..snapshots.fileformat import Snapshot
 from ..snapshots.names import FOLDER, SUFFIX, owner_of
 from ..snapshots.store import load
@@ -34,7 +34,7 @@ def review(options: argparse.Namespace) -> int:
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     for number, path in enumerate(pending, 1):
         try:
-            lines = files.pending_diff(path).split("\n")
+            lines = snapshot_files.pending_diff(path).split("\n")
         except ValueError as error:
             say(one_line(error))
             status = 1
@@ -62,7 +62,7 @@ def reject(options: argparse.Namespace) -> int:
 def unused(_: argparse.Namespace) -> int:
     root = project_root()
     by_module: dict[Path, list[Path]] = {}
-    for path in files.find(root, SUFFIX, settings.base_folder(root)):
+    for path in snapshot_files.find(root, SUFFIX, variables.base_folder(root)):
         # The snapshots of tests/test_x.py are in tests/snapshots/test_x/.
         snapshots_folder = path.parent.parent
         if snapshots_folder.name == FOLDER:
@@ -97,7 +97,7 @@ def unused(_: argparse.Namespace) -> int:
 
 def _pending(options: argparse.Namespace) -> list[Path]:
     root = project_root()
-    pending = files.pending_among(options.paths or [str(root)], root, settings.base_folder(root))
+    pending = snapshot_files.pending_among(options.paths or [str(root)], root, variables.base_folder(root))
     if not pending:
         print("No pending snapshots.")
     return pending
@@ -115,24 +115,21 @@ def _ask() -> _Choice:
 
 
 def _settle_all(options: argparse.Namespace, choice: _Choice) -> int:
-    status = 0
-    for path in _pending(options):
-        if not _settle(path, choice):
-            status = 1
-    return status
+    settled = [_settle(path, choice) for path in _pending(options)]
+    return 0 if all(settled) else 1
 
 
 def _settle(pending: Path, choice: _Choice) -> bool:
     """Accept or reject it, and return whether that worked."""
     try:
         if choice is _Choice.ACCEPT:
-            files.accept(pending)
+            snapshot_files.accept(pending)
         else:
-            files.reject(pending)
+            snapshot_files.reject(pending)
     except (OSError, ValueError) as error:
         say(f"can't {choice.value}: {one_line(error)}")
         return False
-    print(f"{choice.value}ed {_shown(files.accepted_path(pending))}")
+    print(f"{choice.value}ed {_shown(snapshot_files.accepted_path(pending))}")
     return True
 
 

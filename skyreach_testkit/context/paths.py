@@ -15,6 +15,7 @@ from ..text.limits import DEEPEST
 
 
 def locate(paths: SandboxPaths, path: str) -> str:
+    """Return the absolute form of a path that the test gave."""
     if path == "~" or path.startswith("~/"):
         return paths.home + path[1:]
     return os.path.join(paths.repo, path)
@@ -35,7 +36,7 @@ def read_path(paths: SandboxPaths, path: str) -> tuple[bytes, str]:
 
 
 def writable_path(paths: SandboxPaths, path: str) -> str:
-    """Where the path leads, which must be in the sandbox."""
+    """Return where the path really leads. Raise ``ValueError`` if that is outside the sandbox."""
     real = os.path.realpath(locate(paths, path))
     if not is_in_sandbox(paths, real):
         raise ValueError(
@@ -50,7 +51,7 @@ def writable_path(paths: SandboxPaths, path: str) -> str:
 def write_path(
     paths: SandboxPaths, path: str, content: object, note_written: Callable[[str, Node], None]
 ) -> Path:
-    """A file in the repo or the home is noted, by the name that ``show`` gives it."""
+    """Write a file or make a folder. A file in the repo or the home is passed to ``note_written``."""
     node = node_for(path, content)
     real = writable_path(paths, path)
     if node.kind == "file" and os.path.isdir(real):

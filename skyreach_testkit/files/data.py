@@ -14,6 +14,7 @@ _LONGEST_YAML_KEY = 1024
 
 
 def serialize(data: object, path: str) -> bytes:
+    """Return the data in the format that the suffix of ``path`` names."""
     _, dot, suffix = path.lower().rpartition(".")
     if not dot or suffix not in ("json", "jsonl", "yaml", "yml"):
         raise TypeError(
@@ -41,7 +42,10 @@ class _Writer:
         self._is_yaml = is_yaml
 
     def value(self, value: object, where: str, newline: str) -> str:
-        """``newline`` holds the current indentation, or is empty for a single line."""
+        """Return a value as JSON. ``where`` is its position in the data, for messages.
+
+        ``newline`` holds the current indentation, or is empty for a single line.
+        """
         inner = newline + "  " if newline else ""
         if isinstance(value, Mapping):
             pairs = [
@@ -79,10 +83,11 @@ class _Writer:
 
 
 def bracketed(brackets: str, items: list[str], newline: str, inner: str) -> str:
-    """``inner`` comes before each item, and ``newline`` after the last. Both are empty for a single line."""
+    """Join the items with commas, between the two brackets.
+
+    ``inner`` comes before each item, and ``newline`` after the last. Both are empty for a single line.
+    """
     if not items:
         return brackets
-    opening = brackets[0]
-    closing = brackets[1]
     separator = f",{inner}" if inner else ", "
-    return opening + inner + separator.join(items) + newline + closing
+    return brackets[0] + inner + separator.join(items) + newline + brackets[1]

@@ -117,13 +117,13 @@ class Layout:
 
 
 class Plan:
-    """What is worked out once for a layout, however many sandboxes use it."""
+    """A layout in the form in which it is written. It is worked out once, however many sandboxes use it."""
 
     def __init__(self, nodes: dict[str, Node]) -> None:
         implied_folders = {parent: FOLDER for key in nodes for parent in _parents(key)}
         complete = {**implied_folders, **nodes}
-        self.repo = _within(_REPO, complete)
-        self.home = _within(_HOME, complete)
+        self.repo = _nodes_in(_REPO, complete)
+        self.home = _nodes_in(_HOME, complete)
         self.deepest_in_repo = max(map(len, self.repo), default=0)
         self.deepest_in_home = max(map(len, self.home), default=0)
 
@@ -133,7 +133,7 @@ class Plan:
 
     @functools.cached_property
     def digest(self) -> bytes:
-        """Equal for two layouts exactly when git would see the same files."""
+        """Return a hash that is equal for two layouts exactly when git would see the same files."""
         return hashlib.sha256(json.dumps(self.fingerprints).encode()).digest()
 
 
@@ -142,8 +142,8 @@ def plan_of(layout: Layout) -> Plan:
     return layout._plan
 
 
-def _within(area: str, nodes: dict[str, Node]) -> dict[str, Node]:
-    """Sorted, which puts each folder before what it holds."""
+def _nodes_in(area: str, nodes: dict[str, Node]) -> dict[str, Node]:
+    """Return the nodes of the repo or of the home, sorted so that a folder comes before what it holds."""
     return {key.removeprefix(area): nodes[key] for key in sorted(nodes) if key.startswith(area)}
 
 
@@ -154,6 +154,7 @@ def checked_layout(layout: Layout) -> Layout:
 
 
 def _parsed(files: Files) -> dict[str, Node]:
+    """Turn the mapping that a test gave into nodes, each under its normalised path."""
     if not isinstance(files, Mapping):
         raise TypeError(f"a layout is made from a mapping of paths to contents, not a {type(files).__name__}")
     nodes: dict[str, Node] = {}
@@ -167,6 +168,7 @@ def _parsed(files: Files) -> dict[str, Node]:
 
 
 def _normalised(name: str) -> str:
+    """Return the key for a path, which starts with ``./`` or ``~/``. Refuse a path that is unsafe."""
     area = _HOME if name.startswith(_HOME) else _REPO
     parts = [part for part in name.removeprefix(_HOME).split("/") if part not in ("", ".")]
     if name.startswith("/") or ".." in parts:
@@ -184,12 +186,13 @@ def _normalised(name: str) -> str:
 
 
 def _parents(key: str) -> list[str]:
-    """The keys of the folders above it, apart from the repo or the home itself."""
+    """Return the keys of the folders above this one, apart from the repo or the home itself."""
     start = key.index("/") + 1
     return [key[:index] for index in range(start, len(key)) if key[index] == "/"]
 
 
 def _merged(old: dict[str, Node], new: dict[str, Node]) -> dict[str, Node]:
+    """Lay the new nodes over the old ones. Refuse a result in which a path lies below a file."""
     nodes = {**old, **new}
     for key, node in new.items():
         if node.is_mapping and key in old and old[key].is_mapping:
@@ -207,6 +210,7 @@ def _merged(old: dict[str, Node], new: dict[str, Node]) -> dict[str, Node]:
 
 
 def _joined(old: Any, new: Any) -> Any:
+    """Join two mappings key by key, at every depth. For anything else, the new value wins."""
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return new
     return {**old, **{key: _joined(old.get(key), value) for key, value in new.items()}}

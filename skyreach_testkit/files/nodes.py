@@ -38,6 +38,7 @@ FOLDER = Node("folder")
 
 
 def node_for(key: str, content: object) -> Node:
+    """Turn the content that a test gave for a path into a node."""
     if key.endswith("/"):
         if content is not None:
             raise ValueError(f"{key!r} ends in '/', so it is a folder and its content must be None")
@@ -74,7 +75,7 @@ def write_nodes(root: str, nodes: Mapping[str, Node]) -> None:
 
 
 def read_nodes(root: str, prefix: str = "", most: int = MOST_COMPARED) -> dict[str, Node]:
-    """Everything below a folder but ``.git``, each parent before what it holds, in ``most`` bytes."""
+    """Read everything below a folder but ``.git``, parents first. Refuse more than ``most`` bytes."""
     nodes: dict[str, Node] = {}
     size = 0
     try:

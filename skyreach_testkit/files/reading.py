@@ -8,6 +8,7 @@ from ..text.limits import MOST_READ, readable_limit
 
 
 def read_file(path: str | os.PathLike[str], most: int = MOST_READ) -> bytes:
+    """Return a file's content. Refuse a FIFO, a device, and a file of more than ``most`` bytes."""
     with open(path, "rb", opener=_open_without_waiting) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
@@ -21,5 +22,5 @@ def read_file(path: str | os.PathLike[str], most: int = MOST_READ) -> bytes:
 
 
 def _open_without_waiting(path: str, flags: int) -> int:
-    """Otherwise opening a FIFO would wait for a writer."""
+    """Open a path without blocking, since opening a FIFO would wait for a writer."""
     return os.open(path, flags | os.O_NONBLOCK)

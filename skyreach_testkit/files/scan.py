@@ -4,19 +4,21 @@ import errno
 import hashlib
 import math
 import os
+import re
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ..text.display import one_line, shortened
 from ..text.limits import MOST_COMPARED, readable_limit
-from .globs import matching
 from .tree import walk
 
 # Content is remembered so that a failure can show a diff, up to these sizes.
 LARGEST_DIFFED = 256 * 1024
 _MOST_REMEMBERED = 32 * 1024 * 1024
 _CHUNK = 1024 * 1024
+_GLOB_TOKEN = re.compile(r"(?:^|(?<=/))\*\*/|\*\*+|\[[^]/]+\]|.", re.DOTALL)
+_WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
 
 
 class Scan(NamedTuple):
@@ -33,7 +35,7 @@ class Scan(NamedTuple):
 
 
 def fingerprint(data: bytes, *, is_link: bool, mode: int) -> str:
-    """Stored in records, so the form is fixed: the kind, a colon, and a SHA-256."""
+    """Return the file's kind, a colon, and its SHA-256. Records store this, so the form is fixed."""
     kind = "link" if is_link else _kind(mode)
     return f"{kind}:{hashlib.sha256(data).hexdigest()}"
 
@@ -43,9 +45,10 @@ def _kind(mode: int) -> str:
 
 
 def scan(root: str, prefix: str = "", git_globs: Sequence[str] = (), ignore: Sequence[str] = ()) -> Scan:
-    """Files and symlinks below ``root``. Of any ``.git``, only what the globs name. Links aren't followed.
+    """Fingerprint the files and symlinks below ``root``, without following links.
 
-    What ``ignore`` names is left out if it is large, or can't be compared.
+    Of any ``.git``, only what ``git_globs`` name is read. What ``ignore`` names is left out if it is large,
+    or can't be compared.
     """
     scanner = _Scanner(git_globs, ignore)
     scanner.read_small_files(root, prefix)
@@ -80,6 +83,7 @@ class _Scanner:
         self._large: list[_LargeFile] = []
 
     def read_small_files(self, root: str, prefix: str) -> None:
+        """Fingerprint the small files, and list the large ones for later."""
         for name, item in walk(root, prefix, skip=self._is_unwanted, on_error=self._note_error):
             if not name.endswith("/"):
                 self._note_file(name, item)
@@ -116,6 +120,7 @@ class _Scanner:
                 self._bytes_remembered += len(content)
 
     def _note_error(self, name: str, error: OSError) -> None:
+        """Note a path that couldn't be read, unless it has vanished or is ignored."""
         if isinstance(error, PermissionError):
             self.found.fingerprints[name] = "unreadable:"
         elif isinstance(error, FileNotFoundError) or _is_named(name, self._ignore):
@@ -131,7 +136,7 @@ def _is_named(name: str, globs: Sequence[str]) -> bool:
 
 
 def _examine(item: os.DirEntry[str], largest: float) -> tuple[str, bytes | None]:
-    """Return its fingerprint, and its content if that is small enough for a diff."""
+    """Return a file's fingerprint, and its content if that is small enough for a diff."""
     try:
         if item.is_symlink():
             target = os.fsencode(os.readlink(item.path))
@@ -158,8 +163,36 @@ def _examine(item: os.DirEntry[str], largest: float) -> tuple[str, bytes | None]
 
 
 def differences(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, list[str]]:
+    """Compare two sets of fingerprints, and return the names that were created, modified and deleted."""
     return {
         "created": sorted(after.keys() - before.keys()),
         "modified": sorted(name for name in after if name in before and before[name] != after[name]),
         "deleted": sorted(before.keys() - after.keys()),
     }
+
+
+def matching(glob: str, names: Collection[str]) -> set[str]:
+    """Return the names that match a glob, in which ``*`` stays within a folder and ``**`` crosses folders.
+
+    A name also matches itself, so ``pages/[id].tsx`` needs no escaping.
+    """
+    itself = {glob} if glob in names else set()
+    if not any(sign in glob for sign in "*?["):
+        return itself
+    try:
+        pattern = re.compile("".join(map(_glob_token_as_regex, _GLOB_TOKEN.findall(glob))), re.DOTALL)
+    except re.error:  # Such as [my-app], whose range runs backwards.
+        return itself
+    return itself | set(filter(pattern.fullmatch, names))
+
+
+def _glob_token_as_regex(token: str) -> str:
+    if token in _WILDCARDS:
+        return _WILDCARDS[token]
+    if token.startswith("**"):
+        return ".*"
+    if not (token.startswith("[") and token.endswith("]")):
+        return re.escape(token)
+    inside = token[1:-1]
+    members = re.escape(inside.removeprefix("!")).replace("\\-", "-")
+    return f"[^/{members}]" if inside.startswith("!") else f"[{members}]"

@@ -61,6 +61,7 @@ _images_lock = threading.Lock()
 
 
 def seed_repository(repo: str, plan: Plan, project: str, start_folder: str) -> None:
+    """Make ``repo``, which holds the layout's files, a git repository with one commit."""
     # What git writes depends on which git it is, and on what the file system can do.
     key = (plan.digest, project, os.environ.get("PATH"), os.stat(repo).st_dev)
     with _images_lock:
@@ -107,6 +108,7 @@ def _commit_with_git(repo: str, project: str, start_folder: str) -> None:
 
 
 def _capture(git_folder: str) -> _Image:
+    """Read a new ``.git`` into memory, and find where each entry of its index is."""
     files = {name: Node(node.kind, node.data) for name, node in read_nodes(git_folder).items()}
     index = files.pop("index").data[:-_INDEX_CHECKSUM_SIZE]
     tracked = []
@@ -119,6 +121,7 @@ def _capture(git_folder: str) -> _Image:
 
 
 def _remember(key: tuple[object, ...], image: _Image) -> None:
+    """Cache the image, and drop the least recently used ones if there are too many."""
     if image.size <= _MOST_BYTES:
         with _images_lock:
             _images[key] = image
@@ -127,7 +130,10 @@ def _remember(key: tuple[object, ...], image: _Image) -> None:
 
 
 def _index_for(repo: str, image: _Image) -> bytes:
-    """The index holds each file's inode and times. With the old ones, ``git diff-index`` says dirty."""
+    """Return the image's index with the inodes and times of this repo's files.
+
+    With the old ones, ``git diff-index`` would report changes.
+    """
     index = bytearray(image.index)
     root = os.fsencode(repo) + b"/"
     for offset, name in image.tracked:

@@ -43,12 +43,12 @@ class GitChange(NamedTuple):
 
 
 def has_git_storage(folder: str) -> bool:
-    """With a HEAD, that makes it a ``.git``, a bare repository, or what a linked work tree has of its own."""
+    """Tell whether a folder with a HEAD is a ``.git``, a bare repository, or a linked work tree's."""
     return os.path.isdir(f"{folder}/objects") or os.path.isfile(f"{folder}/commondir")
 
 
 def read_state(git_folder: str, run_git: RunGit) -> GitState | None:
-    """None if git doesn't take it for a repository, or finds it damaged."""
+    """Ask git for a repository's state. Return None if git doesn't take it for one, or finds it damaged."""
     # The work tree is never read. Naming one keeps a setting of the repository's from narrowing a listing.
     options = [f"--git-dir={git_folder}", "--work-tree=.", "-c", "core.fsmonitor="]
 
@@ -64,23 +64,17 @@ def read_state(git_folder: str, run_git: RunGit) -> GitState | None:
     stashes = git("rev-list", "--walk-reflogs", "refs/stash") if targets.pop("refs/stash", None) else ""
     if head is None or refs is None or staged is None or config is None or stashes is None:
         return None
-    return GitState(head.strip(), targets, stashes.split(), _staged(staged), _config(config))
+    state = GitState(head.strip(), targets, stashes.split(), staged={}, config={})
+    for entry, _, path in _records(staged, "\t"):
+        state.staged.setdefault(path, []).append(entry)
+    for key, _, value in _records(config, "\n"):
+        state.config.setdefault(key, []).append(value)
+    return state
 
 
-def _staged(listing: str) -> dict[str, list[str]]:
-    staged: dict[str, list[str]] = {}
-    for item in filter(None, listing.split("\0")):
-        entry, _, path = item.partition("\t")
-        staged.setdefault(path, []).append(entry)
-    return staged
-
-
-def _config(listing: str) -> dict[str, list[str]]:
-    config: dict[str, list[str]] = {}
-    for item in filter(None, listing.split("\0")):
-        key, _, value = item.partition("\n")
-        config.setdefault(key, []).append(value)
-    return config
+def _records(listing: str, separator: str) -> list[tuple[str, str, str]]:
+    """Split git's ``-z`` output into records, and partition each at the separator."""
+    return [item.partition(separator) for item in listing.split("\0") if item]
 
 
 def changes(before: GitState, after: GitState) -> Iterator[GitChange]:
@@ -102,6 +96,7 @@ def _differing(before: Mapping[str, object], after: Mapping[str, object]) -> lis
 
 
 def _ref(ref: str) -> str:
+    """Name a ref in words, such as "branch main"."""
     for prefix, kind in _KINDS_OF_REF.items():
         if ref.startswith(prefix):
             return f"{kind} {one_line(ref.removeprefix(prefix))}"
@@ -109,6 +104,7 @@ def _ref(ref: str) -> str:
 
 
 def _target(target: str) -> str:
+    """Name what a ref points to: another ref in words, or a commit by its short hash."""
     return _ref(target) if target.startswith("refs/") else target[:7]
 
 

@@ -35,7 +35,7 @@ class Access:
         self._inodes: list[int] | None = None  # None until there is a ruleset for all that is allowed.
 
     def lacks_something_for(self, launch: Launch) -> bool:
-        """True when the command needs a tool that isn't readable yet, or a path of the policy is new."""
+        """Tell whether the command needs a tool that isn't readable yet, or a path of the policy is new."""
         self._bytecode = launch.bytecode or self._bytecode
         command = (*launch.programs, *launch.search_path, *launch.readable)
         if command not in self._commands_seen:
@@ -48,7 +48,10 @@ class Access:
         return self._inodes != list(map(_inode, self._granted))
 
     def newcomers(self) -> list[str]:
-        """What commands can do without: the cache, and what is new beside a denied path or its parents."""
+        """Return the paths that aren't allowed yet, but that commands can do without.
+
+        They are the bytecode cache, and what is new beside a denied path or its parents.
+        """
         paths = self._readable.newcomers()
         if self._bytecode and self._bytecode != self._bytecode_allowed:
             paths.append(self._bytecode)
@@ -98,6 +101,7 @@ def exposed_by_shared_memory(policy: Isolation, base: str, project: str) -> list
 
 
 def _located(paths: Iterable[str], project: str, home: str) -> list[str]:
+    """Return the policy's paths as real paths. ``~`` is the home; relative paths start at the project."""
     expanded = [
         home + path[1:] if path.partition("/")[0] == "~" else os.path.expanduser(path) for path in paths
     ]

@@ -37,7 +37,7 @@ class Inheritance:
         own_folders: Sequence[str] = (),
         listable: Callable[[str], str] = str,
     ) -> None:
-        """``at_opening`` says where the real home is. A test may point its own ``HOME`` elsewhere later."""
+        """Take the real home from ``at_opening``, since a test may point its own ``HOME`` elsewhere later."""
         self._home = home_in(at_opening)
         self._toolchains = toolchain_variables(at_opening)
         self._start_folder = start_folder
@@ -45,7 +45,7 @@ class Inheritance:
         self._listable = listable
 
     def select(self, environ: Mapping[str, str], chosen: Container[str] = ()) -> dict[str, str]:
-        """The part of ``environ`` that is handed down. The test has set the ``chosen`` names, so they are."""
+        """Return the variables that a command inherits. The test set the ``chosen`` ones, so they stay."""
         is_under_npm = "npm_lifecycle_event" in environ
         env = dict(self._toolchains)
         for name, value in environ.items():
@@ -77,7 +77,10 @@ class Inheritance:
         return lost
 
     def _is_personal(self, name: str, path: str) -> bool:
-        """A path that the test chose stays, and so does a program, such as the one in PG_CONFIG."""
+        """Tell whether a variable's path leads to the developer's own configuration.
+
+        A path that the test chose doesn't count, and neither does a program, such as the one in PG_CONFIG.
+        """
         if path == "~" or path.startswith("~/"):
             path = self._home + path.removeprefix("~")
         if not path.startswith("/") or any(is_within(path, folder) for folder in self._own_folders):

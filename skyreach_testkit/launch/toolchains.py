@@ -67,6 +67,7 @@ def toolchain_variables(environ: Mapping[str, str]) -> dict[str, str]:
 
 
 def _tool_homes(environ: Mapping[str, str]) -> dict[str, str]:
+    """Return the folder of each installed version manager, by the variable that names it."""
     home = home_in(environ)
     parents = {name: environ.get(name) or f"{home}/{default}" for name, default in XDG_FOLDERS.items()}
     found = {
@@ -108,6 +109,7 @@ def installations(search_path: Iterable[str], programs: Iterable[str]) -> set[st
 
 @functools.lru_cache(maxsize=256)
 def _installed_from(folder: str, _changed: int, _home: str) -> frozenset[str]:
+    """Return the installations behind one folder of ``PATH``. The other arguments only key the cache."""
     real = os.path.realpath(folder)
     paths = set() if _is_shared(real) else {real, _enclosing_installation(real) or real}
     # The distribution's own links stay inside the system's folders, and there are thousands.
@@ -119,6 +121,7 @@ def _installed_from(folder: str, _changed: int, _home: str) -> frozenset[str]:
 
 
 def _installation_of(program: str) -> set[str]:
+    """Return the paths that a program needs to read: its installation, or else just its file."""
     real = os.path.realpath(program)
     if not os.path.isfile(real) or not os.access(real, os.X_OK):
         return set()
@@ -133,6 +136,7 @@ def _installation_of(program: str) -> set[str]:
 
 
 def _enclosing_installation(folder: str) -> str | None:
+    """Return the ``node_modules`` above a folder, or the parent of a tool's own ``bin``, or None."""
     above, modules, _ = f"{folder}/".partition("/node_modules/")
     if modules:
         return f"{above}/node_modules"
@@ -141,7 +145,7 @@ def _enclosing_installation(folder: str) -> str | None:
 
 
 def _is_shared(folder: str) -> bool:
-    """Whether this holds more than one tool: the home, its parents, or a dot folder such as ~/.local."""
+    """Tell whether a folder holds many tools: the home, its parents, or a dot folder like ~/.local."""
     home = os.path.realpath(os.path.expanduser("~"))
     parent, name = os.path.split(folder)
     return (

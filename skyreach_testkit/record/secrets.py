@@ -33,14 +33,14 @@ def _may_hold_secret(name: str) -> bool:
 
 
 def _secrets_within(value: str) -> list[str]:
-    """As in ``--token X``, ``?key=X``, ``Bearer X`` and ``https://me:X@host``."""
+    """Find the secrets in a text such as ``--token X``, ``?key=X``, ``Bearer X`` or ``https://me:X@host``."""
     named = [part for name, part in _NAMED_VALUE.findall(value) if sounds_secret(name)]
     after_scheme = [password or token for password, token in _AFTER_SCHEME.findall(value)]
     return named + after_scheme
 
 
 def stand_ins(text: str) -> list[str]:
-    """What ``scrub`` wrote into this text."""
+    """Return the names, such as ``[$TOKEN]``, that ``scrub`` wrote into this text in place of secrets."""
     return sorted(set(re.findall(_STAND_IN, text)))
 
 
@@ -57,10 +57,13 @@ class Secrets:
         self._news: list[str] = []
 
     def locate(self, repo: str, home: str) -> None:
+        """Note the sandbox's folders, so that paths in them aren't taken for secrets."""
         self._folders = {"{home}": home, "{repo}": repo, **self._folders}  # Each may lie in the next.
 
     def notice(self, variables: Mapping[str, StrPath | None]) -> None:
-        """A test may set a variable in its own process at any time, so this is called for each command."""
+        """Learn the secrets among these variables. A test may set one at any time, so each command calls
+        this.
+        """
         for name in filter(_may_hold_secret, list(variables)):
             value = str(variables.get(name) or "")
             if self._noticed.get(name) == value:
@@ -72,7 +75,7 @@ class Secrets:
                 self._add(name, value)
 
     def notice_words(self, words: Sequence[str]) -> None:
-        """A secret among a command's words may have no variable, and then it is given a name."""
+        """Learn the secrets among a command's words. One that has no variable is given a name."""
         for value in _secrets_within(" ".join(words)):
             if self.scrub(value) == value and not self._is_sandbox_path(value):
                 names = (f"ALIAS_SECRET_{number}" for number in itertools.count(1))
@@ -103,7 +106,7 @@ class Secrets:
         return re.sub(pattern, lambda match: names.get(match[0], match[0]), text)
 
     def scrub_names(self, overrides: Mapping[str, StrPath | None], *names: str) -> list[str]:
-        """For the names of a sandbox's folders, which are chosen before any command has run."""
+        """Hide secrets in the names of a sandbox's folders, which are chosen before any command has run."""
         self.notice(os.environ)
         self.notice(overrides)
         path = "/".join(names)
@@ -112,12 +115,13 @@ class Secrets:
         return [self.scrub(name) for name in names]
 
     def take_news(self) -> list[str]:
-        """The values that have become secret since the last call."""
+        """Return the values that have become secret since the last call."""
         news = self._news
         self._news = []
         return news
 
     def _storable(self, name: str, value: str) -> str | None:
+        """Return the form in which the record may hold a variable's value, or None if it may not."""
         if self.scrub(value) != value or _secrets_within(value):
             return None
         template = self._with_placeholders(value)
@@ -131,12 +135,14 @@ class Secrets:
         return None
 
     def _with_placeholders(self, value: str) -> str:
+        """Write ``{repo}``, ``{home}`` and ``{project}`` for those folders' paths."""
         for placeholder, folder in self._folders.items():
             if folder in value:  # Compiling the pattern costs as much as a small command.
                 value = re.sub(rf"(?<![\w./}}-]){re.escape(folder)}(?![\w.-])", placeholder, value)
         return value
 
     def _is_sandbox_path(self, value: str) -> bool:
+        """Tell whether the value is one path in the repo or the home, and nothing more."""
         # Anything fancier may be a list, a URL or a command that only starts with a path.
         match = re.fullmatch(r"\{(?:repo|home)\}(/[^:;,?=\n]*)?", self._with_placeholders(value))
         if match is None:
@@ -145,6 +151,7 @@ class Secrets:
         return is_one_word or os.path.lexists(value)
 
     def _add(self, name: str, value: str) -> None:
+        """Hide this value from now on, along with its lines and the secrets inside it."""
         if value in self._seen:
             return
         self._seen.add(value)

@@ -28,7 +28,7 @@ class Snapshot:
 
 
 class Unreadable(Exception):
-    """``replaceable`` is true only for a file that this version of the kit could have written."""
+    """A file isn't a valid snapshot. It is ``replaceable`` only if this version could have written it."""
 
     def __init__(self, reason: str, *, replaceable: bool, is_foreign: bool = False) -> None:
         super().__init__(reason)
@@ -48,6 +48,7 @@ def _code(character: str) -> str:
 
 
 def _escape(text: str) -> str:
+    """Write a code for each character that git, an editor or a terminal would change or hide."""
     text = text.replace("\\u{", _code("\\") + "u{")
     present = set(text)
     if hidden := {c for c in present if not c.isprintable() and c not in "\t\n"}:

@@ -22,7 +22,7 @@ class Names:
     """The files of one test, in the order in which it asks for them."""
 
     def __init__(self, test_file: str, parts: Sequence[tuple[str, Iterable[str]]]) -> None:
-        """``parts`` are the names of its class and function, each with the names that stand beside it."""
+        """Take ``parts``: the names of the test's class and function, each with the names of its siblings."""
         self.test = ".".join(name for name, _ in parts)
         module = Path(test_file)
         self._folder = module.parent / FOLDER / module.stem
@@ -42,9 +42,10 @@ class Names:
 
 
 def parameter_label(text: str, *, is_redacted: bool) -> Label:
-    """For the id of pytest's parameters. Whatever could make two ids share a file brings a hash with it.
+    """Return the label for the id of pytest's parameters, with a hash if two ids could share a file.
 
-    That is a capital letter, a dot, which also starts the next part of a name, and being redacted later.
+    That is so for an id with a capital letter, with a dot, which also starts the next part of a name, or with
+    something that is redacted later.
     """
     safe = _safe(text, r"[^A-Za-z0-9_=,+-]+", mark=is_redacted or not text or text != text.lower())
     return Label(safe, safe)
@@ -59,14 +60,21 @@ def owner_of(path: Path, recorded: str) -> str:
 
 
 def _distinct(name: str, siblings: Iterable[str]) -> str:
-    """A class's or method's part of the name. It has no dot, so it can't run into the next part."""
+    """Return a class's or method's part of a file name, with a hash if a sibling differs only in case.
+
+    It has no dot, so it can't run into the next part.
+    """
     folded = name.casefold()
     has_twin = name != folded and any(other != name and other.casefold() == folded for other in siblings)
     return _safe(name, r"\W+", mark=has_twin)
 
 
 def _safe(text: str, unwanted: str, *, mark: bool = False) -> str:
-    """What had to be changed gets a hash of the original, so the name doesn't depend on the order."""
+    """Make text fit for a file name, by replacing ``unwanted`` characters and shortening it.
+
+    Text that was changed, or that has ``mark``, gets a hash of the original. A counter would make the name
+    depend on the order of the tests.
+    """
     safe = re.sub(unwanted, "-", text).encode()[:70].decode(errors="ignore")
     if safe == text and not mark:
         return text

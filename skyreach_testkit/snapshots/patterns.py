@@ -10,18 +10,22 @@ _END = r"(?![0-9A-Za-z])"
 
 
 def after_escape(size: int) -> str:
-    r"""Before the last ``size`` characters is a JSON string's ``\n``, or the end of a colour code."""
+    """Return a pattern that holds if the last ``size`` characters follow a JSON escape or a colour code."""
     taken = f".{{{size}}}"
     colour = "|".join(rf"(?<=[\[;][0-9]{{{digits}}}m{taken})" for digits in range(4))
     return rf"(?<=[mnrt]{taken})(?:(?<=\\[nrt]{taken})|{colour})"
 
 
 def boundary(size: int) -> str:
-    """An underscore is one, as in ``session_<id>``, and so is an escape that ends in a letter."""
+    """Return a pattern that holds if the last ``size`` characters start a word.
+
+    A word may start after an underscore, as in ``session_<id>``, and after an escape that ends in a letter.
+    """
     return rf"(?:(?<![0-9A-Za-z].{{{size}}})|{after_escape(size)})"
 
 
 def _uuid_rest(digit: str) -> str:
+    """Return a pattern for what follows a UUID's first hyphen, with all its digits in one letter case."""
     return rf"(?<={digit}{{8}}-)(?:{digit}{{4}}-){{3}}{digit}{{12}}"
 
 

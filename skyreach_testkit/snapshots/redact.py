@@ -49,7 +49,7 @@ class _Claim(NamedTuple):
 
 
 def own_rule(target: Target, placeholder: str) -> Rule:
-    """A test's ``redact(...)``: anything but a compiled pattern is literal."""
+    """Return the rule for a test's ``redact(...)``. Anything but a compiled pattern is literal."""
     if isinstance(target, re.Pattern):
         return _pattern_rule(target, placeholder)
     literal = _literal(target)
@@ -65,6 +65,7 @@ def _pattern_rule(pattern: str | re.Pattern[str], placeholder: str) -> Rule:
 
 
 def _is_numbered(placeholder: str) -> bool:
+    """Tell whether different values get different numbers in this placeholder, as in ``[ID_2]``."""
     return placeholder not in _NEVER_NUMBERED and bool(_NUMBERED.fullmatch(placeholder))
 
 
@@ -77,6 +78,7 @@ def _literal(target: object) -> str:
 
 
 def _keep_rule(target: Target) -> Rule:
+    """Return a rule that protects the target from all later rules."""
     if isinstance(target, re.Pattern):
         return Rule(target, None)
     # Whole values only: protecting the first half of an id would expose the second.
@@ -103,7 +105,7 @@ def _path_forms(path: str) -> set[str]:
 
 @functools.lru_cache(maxsize=128)
 def _path_pattern(spelling: str) -> re.Pattern[str]:
-    """``/app`` is neither in ``/usr/src/app`` nor in ``/app2``, but it is in ``-I/app``."""
+    """Compile a pattern for a whole path: ``/app`` is in ``-I/app``, not in ``/usr/src/app`` or ``/app2``."""
     size = len(spelling)
     # A path of one part is also the end of a glob or a template: **/build, ${OUT}/build.
     joined = r"\w.*?\]})~-" if spelling.rfind("/") == 0 else r"\w.-"
@@ -114,7 +116,7 @@ def _path_pattern(spelling: str) -> re.Pattern[str]:
 
 
 class Redactor:
-    """For one snapshot. Each rule sees only what the rules before it left, so nothing is redacted twice."""
+    """Redacts one snapshot. Each rule sees only what earlier rules left, so nothing is redacted twice."""
 
     def __init__(
         self,
@@ -172,13 +174,13 @@ class Redactor:
             yield Replacement(start, end, name, rule)
 
     def masked_key(self, key: str) -> str:
-        """Redacted without numbers, for sorting. Keys repeat, so the answers are remembered."""
+        """Return a key redacted without numbers, for sorting. Keys repeat, so the answers are remembered."""
         if key not in self._masked:
             self._masked[key] = self.redact(key, numbered=False)
         return self._masked[key]
 
     def name(self, placeholder: str, value: str) -> str:
-        """The same value always gets the same name, and another value another."""
+        """Return the numbered placeholder for a value. Equal values get the same one, and others another."""
         self.placeholders_used.add(placeholder)
         if not _is_numbered(placeholder):
             return placeholder
@@ -187,6 +189,7 @@ class Redactor:
         return placeholder if number == 1 else f"{placeholder[:-1]}_{number}]"
 
     def _is_set_clock(self, timestamp: str) -> bool:
+        """Tell whether a timestamp is a time that the test gave to ``set_clock``, and so never varies."""
         # Parsing is slow, and the seconds are the same in every time zone.
         if timestamp[16:19] not in self._seconds:
             return False

@@ -6,13 +6,13 @@ import os
 import stat
 from collections.abc import Mapping, Sequence
 
+from ..files.data import bracketed
 from ..files.nodes import Node, read_nodes
 from ..files.reading import read_file
 from ..process.result import CommandResult
 from ..text.display import brief
-from ..text.limits import MOST_READ
+from ..text.limits import MOST_READ, refuse_excess
 from ..text.parsing import as_text
-from .plain_data import render_data
 from .redact import Redactor
 
 
@@ -25,7 +25,7 @@ def render(
     ):
         raise TypeError(f"fields= maps selectors to placeholders, like {{'id': '[ID]'}}, not {brief(fields)}")
     if not isinstance(value, (str, bytes, CommandResult, os.PathLike)):
-        return "data", render_data(value, redactor, fields or {})
+        return "data", _render_data(value, redactor, fields or {})
     if fields:
         raise TypeError(
             f"fields= selects in plain data, not in a {type(value).__name__}: "
@@ -47,7 +47,7 @@ def _decoded(data: bytes) -> str:
 
 
 def _block(text: str) -> str:
-    """Indented, so that no content can pass for a heading."""
+    """Indent a stream's or file's text, so that no content can pass for a heading."""
     if not text:
         return ""
     lines = [f"  {line}" if line else "" for line in text.removesuffix("\n").split("\n")]
@@ -59,6 +59,7 @@ def _summary(data: bytes) -> str:
 
 
 def _render_path(path: str, redactor: Redactor, unless_used: Sequence[str]) -> tuple[str, str]:
+    """Return the kind and the text for a file, or for a folder with all that is in it."""
     if os.path.isfile(path):
         data = read_file(path)
         text = as_text(data)
@@ -75,7 +76,7 @@ def _render_path(path: str, redactor: Redactor, unless_used: Sequence[str]) -> t
         children.setdefault(os.path.dirname(name), []).append(name)
 
     def tree(names: list[str], *, numbered: bool) -> str:
-        if len(names) > 1:  # To find a name's place may cost as much as rendering all below it.
+        if len(names) > 1:  # To find a name's position may cost as much as rendering all below it.
             names = sorted(names, key=order)
         return "".join(
             _describe(name, nodes[name], redactor, numbered) + tree(children.get(name, []), numbered=numbered)
@@ -92,6 +93,8 @@ def _render_path(path: str, redactor: Redactor, unless_used: Sequence[str]) -> t
 
 
 def _describe(name: str, node: Node, redactor: Redactor, numbered: bool) -> str:
+    """Render one entry of a folder: its name and, for a file, its content."""
+
     def shown(text: str) -> str:
         text = redactor.redact(text, numbered=numbered)
         is_plain = text.isprintable() and not any(sign in text for sign in ' "\\')
@@ -110,3 +113,96 @@ def _describe(name: str, node: Node, redactor: Redactor, numbered: bool) -> str:
     if text is None:
         return f"{heading} ({_summary(node.data)})\n"
     return f"{heading}\n{_block(redactor.redact(text, numbered=numbered))}"
+
+
+def _render_data(value: object, redactor: Redactor, fields: Mapping[str, str]) -> str:
+    """Render plain data as redacted JSON, one value a line and with sorted keys."""
+    refuse_excess(value, "the data")
+    renderer = _DataRenderer(redactor, fields, numbered=True)
+    try:
+        text = renderer.line("", value, (), "\n")
+    except RecursionError:
+        raise ValueError("the data contains itself, or is nested too deeply") from None
+    for selector in fields:
+        if selector not in renderer.selected:
+            raise ValueError(
+                f"the selector {selector!r} in fields= matches nothing in {brief(value, 400)}: "
+                "join keys and list positions with dots, and write * for any one of them"
+            )
+    return text + "\n"
+
+
+def _quoted(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+class _DataRenderer:
+    """Renders one value, and notes which selectors it met."""
+
+    def __init__(self, redactor: Redactor, fields: Mapping[str, str], *, numbered: bool) -> None:
+        self.selected: set[str] = set()
+        self._redactor = redactor
+        self._fields = fields
+        self._numbered = numbered
+        self._selectors = [(selector, selector.split(".")) for selector in fields]
+        self._redacted: dict[str, str] = {}
+
+    def line(self, label: str, value: object, path: tuple[str, ...], newline: str) -> str:
+        """Render a value after its ``label``: the unredacted key with its colon, or nothing in a list."""
+        placeholder = self._placeholder(path) if self._selectors else None
+        if placeholder is None and (value is None or isinstance(value, (int, float))):
+            return self._redact(label + _quoted(value))  # In one piece, for the sake of `"pid": 123`.
+        label = self._redact(label)
+        if placeholder is not None:
+            identity = value if isinstance(value, str) else repr(value)
+            return label + _quoted(
+                self._redactor.name(placeholder, identity) if self._numbered else placeholder
+            )
+        if isinstance(value, (str, os.PathLike)):
+            return label + _quoted(self._redact(os.fspath(value)))
+        inner = newline + "  "
+        if isinstance(value, Mapping):
+            keys = sorted(value, key=lambda key: self._order(key, value[key], path))
+            items = [self.line(f"{_key(key)}: ", value[key], (*path, str(key)), inner) for key in keys]
+            brackets = "{}"
+        elif isinstance(value, (list, tuple)):
+            items = [self.line("", item, (*path, str(index)), inner) for index, item in enumerate(value)]
+            brackets = "[]"
+        else:
+            raise TypeError(
+                f"can't snapshot the {type(value).__name__} {brief(value)}"
+                + (f" at {'.'.join(path)}" if path else "")
+                + ": pass text, plain data, a CommandResult or a Path"
+            )
+        return label + bracketed(brackets, items, newline, inner)
+
+    def _redact(self, text: str) -> str:
+        if text not in self._redacted:
+            self._redacted[text] = self._redactor.redact(text, numbered=self._numbered)
+        return self._redacted[text]
+
+    def _placeholder(self, path: tuple[str, ...]) -> str | None:
+        """Return what ``fields`` puts in place of the value at this path, or None."""
+        matching = [
+            selector
+            for selector, parts in self._selectors
+            if selector == ".".join(path)
+            or (len(parts) == len(path) and all(a in ("*", b) for a, b in zip(parts, path, strict=True)))
+        ]
+        self.selected.update(matching)
+        return self._fields[matching[0]] if matching else None
+
+    def _order(self, key: object, item: object, path: tuple[str, ...]) -> tuple[str, str, str]:
+        """Return a sort key in which random text has no say, or it would decide the placeholders' numbers."""
+        text = _key(key)
+        masked = self._redactor.masked_key(text)
+        if masked == text:
+            return masked, "", text
+        unnumbered = _DataRenderer(self._redactor, self._fields, numbered=False)
+        return masked, unnumbered.line("", item, (*path, str(key)), "\n"), text
+
+
+def _key(key: object) -> str:
+    if key is None or isinstance(key, (str, int, float)):
+        return _quoted(key)
+    raise TypeError(f"can't snapshot the key {brief(key)}: make it a string")

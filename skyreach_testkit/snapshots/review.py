@@ -30,6 +30,7 @@ def _is_base(folder: Path, base: Path) -> bool:
 
 
 def _is_ours(path: Path) -> bool:
+    """Tell whether this is a readable, regular file with the kit's header."""
     if path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK):
         return False
     stored = load(path)
@@ -65,6 +66,7 @@ def accepted_path(pending: Path) -> Path:
 
 
 def _proposal(pending: Path) -> Snapshot:
+    """Load a pending snapshot. Raise ``ValueError`` if it is gone or damaged."""
     fresh = load(pending)
     if not isinstance(fresh, Snapshot):
         raise ValueError(f"{pending} {fresh or 'is gone'}")

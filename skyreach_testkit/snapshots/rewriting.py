@@ -41,6 +41,7 @@ def update_file(path: str, data: bytes) -> None:
 
 
 def _writable_status(path: str) -> os.stat_result | None:
+    """Return the file's status, or None if there is no file. Raise ``Protected`` if it is read-only."""
     try:
         status = os.stat(path)
     except FileNotFoundError:
@@ -52,7 +53,7 @@ def _writable_status(path: str) -> os.stat_result | None:
 
 
 def _locked_empty_file(draft: str) -> Lock:
-    """Only the holder of a draft's lock may write, rename or delete it."""
+    """Create an empty draft and return its lock. Only the holder may write, rename or delete a draft."""
     while True:
         is_new = True
         try:
@@ -78,6 +79,7 @@ def _locked_empty_file(draft: str) -> Lock:
 
 
 def _is_at(lock: Lock, draft: str) -> bool:
+    """Tell whether the locked file is still the one at this path."""
     try:
         return os.path.samestat(os.fstat(lock.fd), os.lstat(draft))
     except FileNotFoundError:

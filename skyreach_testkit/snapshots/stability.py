@@ -21,18 +21,17 @@ def broken_path(text: str, names: Iterable[str], paths: Iterable[str]) -> str:
     ``names`` end in a part that is new in each run, and ``paths`` are those that redaction looks for.
     """
     squeezed = _squeezed(text)
-    if any(_has_piece(text, squeezed, name) for name in names):
-        return _BROKEN
-    if any(_is_folded(text, path) for path in paths):
-        return _BROKEN
-    return ""
+    is_cut = any(_has_piece(text, squeezed, name) for name in names)
+    return _BROKEN if is_cut or any(_is_folded(text, path) for path in paths) else ""
 
 
 def _squeezed(text: str) -> str:
+    """Keep only letters and digits, so that line breaks and borders can't hide a name."""
     return re.sub(r"\\n|[\W_]+", "", text)
 
 
 def _has_piece(text: str, squeezed: str, name: str) -> bool:
+    """Tell whether the text holds the end of a sandbox's name, even if it was wrapped or cut."""
     if _squeezed(name)[-9:] in squeezed:
         return True
     # A path that was cut may keep only the end of the title, the hyphen, and the first digits of the time.
@@ -44,7 +43,10 @@ def _has_piece(text: str, squeezed: str, name: str) -> bool:
 
 
 def _is_folded(text: str, path: str) -> bool:
-    """YAML breaks a long value at a space. The folder's own name is then whole, and has been redacted."""
+    """Tell whether the text holds the path broken at a space, as YAML breaks a long value.
+
+    The sandbox's own name is then whole and has been redacted, so ``_has_piece`` can't find it.
+    """
     for space in re.finditer(" +", path):
         start = path[: space.start()]
         word = re.split("[ /]", path[space.end() :])[0]
@@ -54,7 +56,7 @@ def _is_folded(text: str, path: str) -> bool:
 
 
 def todays_date(text: str) -> str:
-    """A warning, or nothing. Commands run in UTC, and the test's own code in the local zone."""
+    """Return a warning if the text holds today's date, in UTC (as for commands) or in the local zone."""
     now = datetime.fromtimestamp(clocks.wall_ns() / 10**9, timezone.utc)
     if str(now.year) not in text:
         return ""

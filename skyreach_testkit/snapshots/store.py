@@ -33,6 +33,7 @@ def is_replaceable(stored: Snapshot | Unreadable | None) -> bool:
 def _action(
     mode: str, stored: Snapshot | Unreadable | None, fresh: Snapshot
 ) -> Literal["pass", "rewrite", "propose", "fail", "refuse"]:
+    """Decide what to do with a snapshot, from the mode and the state of its file."""
     if stored == fresh:
         return "pass"
     if not is_replaceable(stored):

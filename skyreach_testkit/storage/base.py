@@ -1,10 +1,11 @@
-"""The base, its suite folders, and the allocation of a place in them.
+"""The base, its suite folders, and the making of a new sandbox in them.
 
 The base's sentinel doubles as a lock. It is held while a sandbox is allocated and while ``clean`` claims
 one or removes a suite folder, so neither meets the other's half-done work.
 """
 
 import contextlib
+import functools
 import itertools
 import os
 import stat
@@ -15,8 +16,8 @@ from pathlib import Path
 from ..repo_root import _PROJECT_MARKERS
 from ..system import clocks
 from ..system.locks import Lock
-from ..system.writing import replace_file, write_file
-from . import naming
+from ..system.writing import write_file
+from . import legacy, naming
 from .sandbox_paths import SandboxPaths
 
 SENTINEL = ".skyreach-test-root"
@@ -48,7 +49,10 @@ def has_sentinel(folder: str) -> bool:
 
 
 def is_suite_folder(folder: str) -> bool:
-    """Another base has the sentinel too, but what stands directly in it may be the user's."""
+    """Tell whether the kit made this folder to hold sandboxes.
+
+    Another base has the sentinel too, but doesn't count: what stands directly in it may be the user's.
+    """
     if not has_sentinel(folder) or os.path.islink(folder):
         return False
     try:
@@ -63,7 +67,7 @@ def lock_base(base: str) -> Lock:
 
 
 def staging_folder(base: str) -> str:
-    """A suite folder is built and taken apart under such a name, so a kill never leaves half of one."""
+    """Return a temporary path for building or removing a suite folder, so a kill leaves no half one."""
     return f"{base}/{STAGING_PREFIX}{os.urandom(3).hex()}"
 
 
@@ -75,7 +79,7 @@ def suite_names(base: str) -> list[str]:
 
 
 def sandboxes_in(base: str, suite: str) -> Iterator[SandboxPaths]:
-    """Whatever has the name of a repo or a companion, and is a real folder."""
+    """Yield a sandbox for each real folder in the suite that is named like a repo or a companion."""
     try:
         with os.scandir(f"{base}/{suite}") as entries:
             folders = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
@@ -102,7 +106,7 @@ def allocate(given_base: str, suite: str, title: str, deepest: int) -> tuple[San
         if not has_sentinel(base):
             _create_base(base)
         with lock_base(base) as sentinel:
-            _mend_ignore_file(base)
+            legacy.mend_ignore_file(base, _IGNORE_TEXT, functools.partial(_is_ours, base))
             suite = _suite_folder(base, names.suite)
             while True:
                 paths = SandboxPaths(base, suite, f"{names.slug}-{_next_stamp(sentinel.fd):013}")
@@ -140,21 +144,18 @@ def _create_base(base: str) -> None:
         write_file(f"{base}/{SENTINEL}", _BASE_TEXT, 0o644)
 
 
-def _mend_ignore_file(base: str) -> None:
-    """Version 0.1 wrote "*", or nothing on a full disk. Beside the user's files, it may be theirs too."""
-    path = f"{base}/.gitignore"
-    with contextlib.suppress(OSError):
-        if os.lstat(path).st_size < len(_IGNORE_TEXT) and (_holds(path, b"*\n") or _holds(path, b"")):
-            others = set(os.listdir(base)) - {".gitignore", SENTINEL}
-            if all(name.startswith(STAGING_PREFIX) or is_suite_folder(f"{base}/{name}") for name in others):
-                replace_file(path, _IGNORE_TEXT, 0o644)
+def _is_ours(base: str, name: str) -> bool:
+    """Tell whether the kit made the entry of that name in the base."""
+    return name == SENTINEL or name.startswith(STAGING_PREFIX) or is_suite_folder(f"{base}/{name}")
 
 
 def _holds(path: str, text: bytes) -> bool:
+    """Tell whether the path is a regular file with exactly this content."""
     return os.path.isfile(path) and not os.path.islink(path) and Path(path).read_bytes() == text
 
 
 def _suite_folder(base: str, wanted: str) -> str:
+    """Find or make the suite's folder, and return its name. It gets a number if a stranger has the name."""
     for number in itertools.count(1):
         suffix = f"-{number}" if number > 1 else ""
         name = wanted[: max(len(wanted) + naming.SPARE - len(suffix), 1)] + suffix
@@ -168,7 +169,11 @@ def _suite_folder(base: str, wanted: str) -> str:
 
 
 def _settle_barrier(base: str, suite_folder: str) -> None:
-    """It keeps git and the resolver from climbing, but makes other tools believe in a repository."""
+    """Give the suite folder a ``.git`` file if the base lies in a project, and otherwise remove it.
+
+    That file keeps git and ``get_repo_root`` from climbing into the project. But it makes other tools believe
+    in a repository, so it is only there when needed.
+    """
     barrier = f"{suite_folder}/{BARRIER}"
     if _is_in_a_project(os.path.realpath(base)):
         if not os.path.lexists(barrier):
@@ -210,7 +215,7 @@ def discard_staging(staging: str) -> None:
 
 
 def _next_stamp(sentinel: int) -> int:
-    """A millisecond that no sandbox in this base has had, even one that is gone.
+    """Return a millisecond that no sandbox in this base has had, even one that is gone.
 
     A reused path confuses caches that are keyed by path. The sentinel's mtime remembers the last stamp.
     """
@@ -229,6 +234,7 @@ def _next_stamp(sentinel: int) -> int:
 
 
 def _claim(paths: SandboxPaths) -> Lock | None:
+    """Make the companion and the repo, and return the companion's lock. Return None if the name is taken."""
     if os.path.lexists(paths.repo):
         return None
     try:

@@ -42,5 +42,6 @@ def fit(base: str, suite: str, title: str, deepest: int) -> Names | None:
 
 
 def _slug(text: str, unwanted: str) -> str:
+    """Return the text in lower case, without accents or ``test_``, and with hyphens for ``unwanted``."""
     unaccented = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     return re.sub(unwanted, "-", unaccented.casefold().removeprefix("test_")).strip("-.")

@@ -43,7 +43,10 @@ def remove(paths: SandboxPaths) -> list[str]:
 
 
 def empty_caches(base: str) -> list[str]:
-    """The caller holds their lock. The sentinel stays, so that a kill leaves a folder that is still ours."""
+    """Delete the caches, whose lock the caller holds. Return a line for each thing that is still there.
+
+    The sentinel stays, so that a kill leaves a folder that is still ours.
+    """
     folder = f"{base}/{CACHES}"
     if not has_sentinel(base) or not is_suite_folder(folder):
         return [_no_sentinel(folder)]
@@ -51,7 +54,7 @@ def empty_caches(base: str) -> list[str]:
 
 
 def remove_short_paths(paths: SandboxPaths) -> None:
-    """What a sandbox has outside the base while it is in use."""
+    """Remove what a sandbox has outside the base while it is in use: its short link and socket folder."""
     with contextlib.suppress(FileNotFoundError):
         for link in paths.own_links():
             os.unlink(link)
@@ -79,7 +82,7 @@ def _mode(parent: int, name: str) -> int:
 
 
 class _Removal:
-    """Removes one tree as it is made, and holds the ``problems`` that it met."""
+    """Removes one tree when it is constructed, and holds the ``problems`` that it met."""
 
     def __init__(self, parent: int, name: str, path: str) -> None:
         self.problems: list[str] = []
@@ -134,7 +137,10 @@ class _Removal:
 
 
 def _open_for_emptying(parent: int, name: str) -> int:
-    """Only folders are ever repaired. A file's mode is shared with its hard links outside."""
+    """Open a folder, and give its owner the rights that are needed to empty it.
+
+    Only a folder's mode is ever changed. A file's is shared with its hard links outside.
+    """
     try:
         folder = os.open(name, _OPEN_FOLDER, dir_fd=parent)
     except PermissionError:

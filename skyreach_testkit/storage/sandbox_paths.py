@@ -8,6 +8,7 @@ import stat
 import tempfile
 from dataclasses import dataclass
 
+from . import legacy
 from .naming import COMPANION_SUFFIX
 
 # A socket in TMPDIR must fit in 108 bytes; from 76, multiprocessing's doesn't.
@@ -53,7 +54,10 @@ class SandboxPaths:
 
     @functools.cached_property
     def _token(self) -> str:
-        """Derived from the path, so that ``clean`` needs to trust no record, and a copy has another."""
+        """Return a hash that identifies the sandbox.
+
+        It comes from the path, so that ``clean`` needs to trust no record, and a copy has another.
+        """
         return hashlib.sha256(os.fsencode(f"{self._real_companion}/tmp")).hexdigest()
 
     @property
@@ -75,12 +79,12 @@ class SandboxPaths:
         return self.companion
 
     def own_links(self) -> list[str]:
-        """Version 0.1 made them lead to the temp folder."""
-        targets = (self._real_companion, f"{self._real_companion}/tmp")
+        """Return the short links that exist and lead to this sandbox."""
+        targets = (self._real_companion, legacy.short_link_target(self._real_companion))
         return [link for link in self._links() if _target(link) in targets]
 
     def make_socket_folder(self) -> str | None:
-        """A folder whose real path is short, if the temp folder's isn't. tmux resolves links."""
+        """Make a folder with a short real path if the temp folder's is too long: tmux resolves links."""
         if len(os.fsencode(f"{self._real_companion}/tmp")) > _LONGEST_TMPDIR:
             with contextlib.suppress(OSError):
                 os.mkdir(f"{SHARED_MEMORY}/{self.short_name}", 0o700)
@@ -95,6 +99,7 @@ class SandboxPaths:
         return None
 
     def _links(self) -> list[str]:
+        """Return the paths that the short link may have, best first."""
         links = [f"{folder}/{self.short_name}" for folder in dict.fromkeys((tempfile.gettempdir(), "/tmp"))]
         return [
             each for each in links if len(os.fsencode(f"{each}/tmp")) <= _LONGEST_TMPDIR and ":" not in each

@@ -49,6 +49,7 @@ def _lines(text: str) -> list[str]:
 
 
 def shared_start(old: Sequence[object], new: Sequence[object]) -> int:
+    """Return how many items at the start of both sequences are equal."""
     size = 0
     most = min(len(old), len(new))
     for step in (4096, 64, 1):  # Slices are compared in C.
@@ -58,6 +59,7 @@ def shared_start(old: Sequence[object], new: Sequence[object]) -> int:
 
 
 def _hunks(old: list[str], new: list[str], side: int, context: int = _CONTEXT) -> Iterator[str]:
+    """Yield the lines of the diff. Each change shows at most ``side`` removed and ``side`` added lines."""
     same = shared_start(old, new)
     start = max(same - context, 0)
     same_end = shared_start(old[same:][::-1], new[same:][::-1])
@@ -97,6 +99,9 @@ def _hunks(old: list[str], new: list[str], side: int, context: int = _CONTEXT) -
 
 
 def _show(sign: str, line: str, column: int = 0) -> str:
+    """Format one line of a diff, with its whitespace visible. A long one is cut to the part around
+    ``column``.
+    """
     text = line.removesuffix("\n")
     if len(text) > _WIDTH:
         begin = max(column - _WIDTH // 2, 0)

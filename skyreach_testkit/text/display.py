@@ -10,13 +10,34 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
-from .error_lines import error_lines
-
 KIT_COMMAND = "python -m skyreach_testkit"
 
 _MOST_ERRORS_KEPT = 10
 _UNUSUAL = re.compile(r"[^\t\n -~]")
 _UNPASTEABLE = re.compile("([\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\udc80-\udcff]+)")
+_MOST_SEARCHED = 1 << 18  # Each command's output is cut, so a huge one must not cost a search of it all.
+_ERROR_WORDS = (
+    b"error",
+    b"exception",
+    b"failed",
+    b"failure",
+    b"fatal",
+    b"panic",
+    b"traceback",
+    b"unknown",
+    b"invalid",
+    b"unrecognized",
+    b"unexpected",
+    b"denied",
+    b"cannot",
+    b"can't",
+    b"not found",
+    b"no such",
+    "\N{CROSS MARK}".encode(),
+    "\N{HEAVY MULTIPLICATION X}".encode(),
+)
+# Help speaks of errors too, on an indented line with a name, a gap and a description.
+_LOOKS_LIKE_HELP = re.compile(rb"\s+\S.{0,80}?\S {2,}\S")
 
 
 def visible(text: str) -> str:
@@ -40,7 +61,7 @@ def spellings(text: str) -> set[str]:
 
 
 def brief(value: object, width: int = 200) -> str:
-    """The start of its repr(). All of that could be endless, for data that shares its parts."""
+    """Return the start of the value's repr(). All of it could be endless, for data that shares its parts."""
     shown = ""
     for piece in _repr_pieces(value):
         shown += piece
@@ -50,6 +71,7 @@ def brief(value: object, width: int = 200) -> str:
 
 
 def _repr_pieces(value: object) -> Iterator[str]:
+    """Yield the value's repr() bit by bit, so that the caller can stop early."""
     if isinstance(value, dict):
         yield "{"
         for index, (key, item) in enumerate(value.items()):
@@ -121,17 +143,30 @@ def clip(data: bytes, lines: int) -> str:
 
 
 def _in_place_of(data: bytes, start: int, end: int) -> list[str]:
-    """For a part that is cut: its first errors, and how much is left out around them."""
+    """Return the lines that stand for a part that is cut: its first errors, and how much is left out."""
     shown = []
     shown_up_to = start
-    for line in itertools.islice(error_lines(data, start, end), _MOST_ERRORS_KEPT):
-        if line.start > shown_up_to + len("\n"):
-            shown.append(f"[... {line.start - shown_up_to:,} bytes left out ...]")
-        shown.append(shortened(decode(line.text), 200))
-        shown_up_to = line.start + len(line.text)
+    for offset, line in itertools.islice(_error_lines(data, start, end), _MOST_ERRORS_KEPT):
+        if offset > shown_up_to + len("\n"):
+            shown.append(f"[... {offset - shown_up_to:,} bytes left out ...]")
+        shown.append(shortened(decode(line), 200))
+        shown_up_to = offset + len(line)
     if not shown or end > shown_up_to + len("\n"):
         shown.append(f"[... {end - shown_up_to:,} bytes left out ...]")
     return shown
+
+
+def _error_lines(data: bytes, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    """Yield the offset and the text of each line in that part of the output that looks like an error."""
+    part = data[start : min(end, start + _MOST_SEARCHED)]
+    lowered = part.lower()
+    words = [word for word in _ERROR_WORDS if word in lowered]
+    position = start
+    for line in part.split(b"\n") if words else ():
+        lowered_line = line.lower()
+        if any(word in lowered_line for word in words) and not _LOOKS_LIKE_HELP.match(line):
+            yield position, line
+        position += len(line) + len("\n")
 
 
 def decode(data: bytes) -> str:

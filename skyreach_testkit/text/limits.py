@@ -28,7 +28,10 @@ def plain_parts(value: Any) -> list[Any] | None:
 
 
 def refuse_excess(data: Any, what: str, parts: Callable[[Any], Iterable[Any] | None] = plain_parts) -> None:
-    """Ten lines of YAML aliases can stand for a billion values, so a shared part is measured only once."""
+    """Raise ``ValueError`` if the data is nested too deeply, or repeats too many values.
+
+    Ten lines of YAML aliases can stand for a billion values, so a shared part is measured only once.
+    """
     sizes: dict[int, int] = {}  # By id.
     held = []  # So that no id is reused.
     repeated = 0

@@ -37,7 +37,7 @@ def parse_jsonl(data: bytes, source: str) -> list[Any]:
 
 
 def _load_json(text: str, source: str, lines_before: int | None) -> Any:
-    """``lines_before`` is None for a whole file."""
+    """Parse JSON, with errors that name the line. ``lines_before`` is None for a whole file."""
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
@@ -104,6 +104,7 @@ def parse_yaml(data: bytes, source: str) -> Any:
 
 
 def _parts_of_node(node: Any) -> list[Any] | None:
+    """Return what a node of PyYAML's holds, as ``plain_parts`` does for plain data."""
     if node is None:  # One of the parts that stand for a long text.
         return None
     if node.id == "scalar":
@@ -119,6 +120,7 @@ def _refuse_constant(name: str) -> NoReturn:
 
 @functools.cache
 def _loader_without_dates() -> Any:
+    """Return a safe YAML loader that leaves dates as strings."""
     import yaml
 
     class Loader(yaml.SafeLoader):

@@ -7,7 +7,10 @@ from collections.abc import AsyncIterator, Iterator, Sized
 
 
 def refuse_unfinished(answer: object, predicate: object, value: object = None) -> None:
-    """Follows each call of a predicate. Keep it outside any ``try`` that takes an error for "no"."""
+    """Raise ``TypeError`` if a predicate's answer is a coroutine, an uncalled method or an iterator.
+
+    Call this after each predicate, outside any ``try`` that takes an error for "no".
+    """
     name = getattr(predicate, "__name__", None) or repr(predicate)
     if inspect.isawaitable(answer) or isinstance(answer, AsyncIterator):
         if inspect.iscoroutine(answer):

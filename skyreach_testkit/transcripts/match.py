@@ -16,6 +16,7 @@ _SPARE_TRIES = 1_000_000
 
 
 def escaped(line: bytes, encoding: str = "utf-8") -> bytes:
+    """Return the line with backslash escapes and cram's ``(esc)`` ending."""
     text = line.decode(encoding, "surrogateescape").replace("\\", "\\\\")
     shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
     # An undecodable byte has become a surrogate. An escaped backslash is passed over as a pair.
@@ -33,15 +34,18 @@ class _Printed(NamedTuple):
     shown: bytes  # As an update would write it, which is what a pattern sees.
 
 
-_Test: TypeAlias = Callable[[_Printed], object]
+_LineCheck: TypeAlias = Callable[[_Printed], object]
 
 
 def _printed(line: bytes) -> _Printed:
     return _Printed(line, printable(line))
 
 
-def _test_for(expected: bytes) -> _Test:
-    """What, beside being equal, makes a line match. ``re`` remembers too few patterns to rely on it."""
+def _check_for(expected: bytes) -> _LineCheck:
+    """Return a function that applies an expected line's ``(esc)``, ``(glob)`` or ``(re)`` to output.
+
+    The caller keeps the function, because ``re`` caches too few compiled patterns.
+    """
     text, space, keyword = expected.rpartition(b" ")
     if space and keyword == b"(esc)":
         plain = _ESCAPE.sub(lambda match: match[0].decode("unicode_escape").encode("latin-1"), text)
@@ -60,14 +64,14 @@ def _test_for(expected: bytes) -> _Test:
 
 
 class Comparison:
-    """One reading of a step against its run. A line may match in any spelling of the output."""
+    """Compares one reading of a step with what its command printed. Any spelling of a line may match."""
 
     def __init__(self, file: Transcript, step: Step, output: StepOutput, code: int) -> None:
         self.file = file
         self.step = step
         self.output = output
         self.top = step.start + len(step.command)  # The index in the file of the first expected line.
-        self._tests: dict[bytes, _Test] = {}
+        self._checks: dict[bytes, _LineCheck] = {}
         self._spellings: dict[int, list[_Printed]] = {}
         # The exit code is set apart, so that no output passes for it, and no wildcard hides it.
         self.exit_line = b"[%d]" % code if code else b""
@@ -102,18 +106,20 @@ class Comparison:
         return self._fits(at, _printed(self.output.redacted(index, lambda value: value.name in named)))
 
     def _fits(self, at: int, line: _Printed) -> bool:
+        """Tell whether the expected line ``at`` matches this one spelling of a line of output."""
         expected = self.step.expected[at]
         if expected == line.raw:
             return True
-        if expected not in self._tests:
+        if expected not in self._checks:
             try:
-                self._tests[expected] = _test_for(expected)
+                self._checks[expected] = _check_for(expected)
             except re.error as error:
                 where = self.file.where(self.top + at)
                 raise ValueError(f"{where}: correct this (re) line: {error}") from None
-        return bool(self._tests[expected](line))
+        return bool(self._checks[expected](line))
 
     def holds(self) -> bool:
+        """Tell whether the exit code and the output are as the step says."""
         return self._is_right_code and any(map(self._holds_up_to, {self.size, len(self.output.lines)}))
 
     def _holds_up_to(self, size: int) -> bool:
@@ -132,7 +138,7 @@ class Comparison:
 
 
 def difference(file: Transcript, step: Step, output: StepOutput, code: int) -> Comparison | None:
-    """None if some reading of the step holds, and otherwise the reading that an update should mend."""
+    """Return None if some reading of the step holds, and otherwise the one that an update should mend."""
     failures = []
     for reading in step.readings():
         comparison = Comparison(file, reading, output, code)
