@@ -59,7 +59,9 @@ class Filters:
     """The filters at one moment. One that a test sets in ``setUp`` or a block has gone by the test's end."""
 
     def __init__(self) -> None:
-        self._filters = list(warnings.filters)
+        # With context-aware warnings (3.14), a catch_warnings block leaves ``warnings.filters`` alone.
+        in_force = getattr(warnings, "_get_filters", lambda: warnings.filters)
+        self._filters = list(in_force())
 
     def issue_later(self, message: str, line: Line) -> None:
         """As ``issue``, but these filters decide first whether it is an error, or is ignored."""
