@@ -5,8 +5,8 @@ They are kept in a pool: with a new thread each time, ``true`` costs over 1.7 ti
     the test's thread                       a worker
     pauses the garbage collector
     posts a task                            takes it, and restricts itself if it is the first
-    carries the program's streams           starts a spare worker, if it was the last idle one
-                                            does the task's ``work``
+    carries the program's streams, and      starts a spare worker, if it was the last idle one
+    collects garbage when that is due       does the task's ``work``
     is woken by the task's ``done``         calls ``done``
     waits for the task's ``busy`` lock      releases ``busy``, and waits for the next task
     resumes the collector
@@ -37,7 +37,11 @@ class _Task(NamedTuple):
 
 
 class _CollectorPause:
-    """Keeps the garbage collector from running the test's finalizers on a restricted thread."""
+    """Turns automatic garbage collection off, so that the test's finalizers never run on a restricted thread.
+
+    A collection runs on whichever thread happens to allocate, so a thread that waits calls
+    ``collect_if_due`` in its place.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -46,7 +50,7 @@ class _CollectorPause:
         os.register_at_fork(after_in_child=self._forget)
 
     def _forget(self) -> None:
-        """A forked child lacks the threads that would end the pause. A worker's child is about to exec."""
+        """End the pause in a forked child, unless a worker forked it in order to exec."""
         if self._holders and self._was_enabled and threading.get_ident() not in _worker_ids:
             gc.enable()
         self._lock = threading.Lock()
@@ -62,17 +66,16 @@ class _CollectorPause:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._holders = max(self._holders - 1, 0)
-            overlapping = self._holders > 0
-            if self._was_enabled and not overlapping:
+            if self._was_enabled and not self._holders:
                 gc.enable()
-        if self._was_enabled and overlapping and _is_collection_due():
-            gc.collect(1)  # Commands that keep overlapping would otherwise let garbage pile up.
+        self.collect_if_due()  # Short commands that keep overlapping would otherwise let garbage pile up.
 
-
-def _is_collection_due() -> bool:
-    new_objects, *_ = gc.get_count()
-    limit, *_ = gc.get_threshold()
-    return new_objects > limit
+    def collect_if_due(self) -> None:
+        """During a pause, collect on this thread what the interpreter would have collected by now."""
+        if self._holders and self._was_enabled and threading.get_ident() not in _worker_ids:
+            due = [0 < limit < count for count, limit in zip(gc.get_count(), gc.get_threshold(), strict=True)]
+            if due[0]:
+                gc.collect(2 if due[2] else 1 if due[1] else 0)
 
 
 collector_paused = _CollectorPause()

@@ -227,9 +227,7 @@ class Process:
         """
         job = self._job
         limit = checked_timeout(timeout, self._timeout)
-        with job.changed:
-            exited = job.changed.wait_for(lambda: job.result is not None, limit)
-        if not exited and limit is not None:
+        if not job.wait(limit) and limit is not None:
             self._runner.end(job, Ending.TIMED_OUT)
             raise CommandTimeout(job.result or job.result_so_far(), limit)
         self._tell_of_exit()

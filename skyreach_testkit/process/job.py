@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import itertools
+import math
 import threading
 import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..isolation.workers import Workers
+from ..isolation.workers import Workers, collector_paused
 from ..launch.context import Launch
 from ..system import clocks
 from ..system.processes import ProcessKey
+from ..system.signals import HeldSignals, signals_held
 from ..text.display import first_few
 from . import tree
 from .child import Child
@@ -23,6 +25,7 @@ _EXIT_PATIENCE = 2.0
 _SETTLE_PATIENCE = 0.1
 _TYPING_PATIENCE = 0.5
 _DRAWING_PATIENCE = 0.5
+_LONGEST_WAIT = 0.02  # For so long a signal stays held, and garbage piles up.
 _numbers = itertools.count()
 
 
@@ -42,7 +45,9 @@ class Job:
         """``marker`` is a ``NAME=value`` for its environment. ``finished`` hears the result first."""
         self.child = Child(launch, streams, marker)
         self.streams = streams
-        self.changed = threading.Condition()  # More output, or the result.
+        # Take this, not the condition, whose Python code a signal's handler could leave with the lock held.
+        self.lock = threading.RLock()
+        self.changed = threading.Condition(self.lock)  # More output, or the result.
         self.result: CommandResult | None = None
         self.left_behind: set[ProcessKey] = set()
         self.left_group: tree.WatchedGroup | None = None
@@ -65,11 +70,11 @@ class Job:
         """Why the kit ended it, if it did."""
         return self._stop.reason if self._stop else None
 
-    def run(self, workers: Workers, timeout: float | None) -> None:
-        """A worker sits in ``subprocess.run`` for as long as the program runs."""
+    def run(self, workers: Workers, timeout: float | None, held: HeldSignals | None = None) -> None:
+        """Run the program to its end, with a worker in ``subprocess.run``. Deliver ``held`` meanwhile."""
         try:
             with workers.doing(self.child.run_to_exit, self.child.note_exit, _EXIT_PATIENCE):
-                self._carry_streams(timeout)
+                self._carry_streams(timeout, held)
         finally:
             self._publish()
 
@@ -85,20 +90,24 @@ class Job:
             started.set()
             self._publish()
 
-    def _carry_streams(self, timeout: float | None) -> None:
-        """Until the program exits, or has to be ended."""
+    def _carry_streams(self, timeout: float | None, held: HeldSignals | None = None) -> None:
+        """Move input and output until the program exits. End it on a timeout, a flood or an exception."""
+        deadline = self._began + (math.inf if timeout is None else timeout)
         try:
             while not self.child.is_over:
-                remaining = None if timeout is None else self._began + timeout - clocks.monotonic()
+                remaining = deadline - clocks.monotonic()
                 if self.streams.output.is_flooded:
                     self.end(Ending.FLOODED)
                     break
-                if remaining is not None and remaining <= 0:
+                if remaining <= 0:
                     self.end(Ending.TIMED_OUT)
                     break
-                self.streams.transfer(remaining)
-                with self.changed:
+                self.streams.transfer(min(remaining, _LONGEST_WAIT))
+                with self.lock:
                     self.changed.notify_all()
+                collector_paused.collect_if_due()
+                if held is not None:
+                    held.deliver()
         except BaseException:
             # In a session of its own, the program didn't get the terminal's Ctrl-C.
             self.end(Ending.INTERRUPTED)
@@ -137,11 +146,24 @@ class Job:
             self._notes += notes
             return []
 
+    def wait(self, timeout: float | None, or_until: Callable[[], bool] = lambda: False) -> bool:
+        """Wait for the result, or until a function of the output is true. Return False on a timeout."""
+        deadline = clocks.monotonic() + (math.inf if timeout is None else timeout)
+        with signals_held() as held:
+            while True:
+                with self.lock:
+                    if self.result is not None or or_until():
+                        return True
+                    remaining = deadline - clocks.monotonic()
+                    if remaining <= 0:
+                        return False
+                    self.changed.wait(min(remaining, _LONGEST_WAIT))
+                held.deliver()
+
     def result_if_exited(self) -> CommandResult | None:
         """The result comes a moment after the exit, and in between the program must not seem to run."""
         if self.result is None and self.child.has_exited():
-            with self.changed:
-                self.changed.wait_for(lambda: self.result is not None, _EXIT_PATIENCE)
+            self.wait(_EXIT_PATIENCE)
         return self.result
 
     def let_settle(self) -> None:
@@ -153,8 +175,7 @@ class Job:
         pid = self.child.pid
         while pid and self.result_if_exited() is None and clocks.monotonic() < deadline:
             if tree.is_busy(pid):
-                with self.changed:
-                    self.changed.wait(0.002)
+                self.wait(0.002)
             elif not tree.has_exited(pid):
                 return
 
@@ -168,7 +189,7 @@ class Job:
         if self.streams.output.is_flooded and self._stop is None:
             self._stop = _Stop(Ending.FLOODED, self._silence())
             self.end(Ending.FLOODED)
-        with self._ending_lock, self.changed:
+        with self._ending_lock, self.lock:
             self.result = self.result_so_far(next(_numbers))
             self.streams.output.keep_only_last(0)
             try:

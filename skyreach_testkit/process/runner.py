@@ -8,7 +8,7 @@ from ..isolation.confinement import Confinement
 from ..isolation.workers import Workers
 from ..launch.context import Launch
 from ..system.processes import ProcessKey
-from ..system.signals import keep_exit_codes
+from ..system.signals import keep_exit_codes, signals_held
 from ..text.display import first_few
 from . import tree
 from .job import Job, in_thread
@@ -34,7 +34,10 @@ def checked_timeout(timeout: float | EllipsisType | None, default: float | None 
 
 
 class Runner:
-    """The commands of one sandbox. ``marker`` names the variable by which their processes are known."""
+    """The commands of one sandbox. ``marker`` names the variable by which their processes are known.
+
+    Signals are held while a command is started or ended, so that no exception can lose track of a process.
+    """
 
     def __init__(self, marker: str, confinement: Confinement, journal: Journal) -> None:
         self.commands_started = 0
@@ -51,8 +54,9 @@ class Runner:
     def run(
         self, launch: Launch, wiring: Wiring, timeout: float | None, *, log: bool = True
     ) -> CommandResult:
-        job, workers = self._admit(launch, wiring, log=log)
-        job.run(workers, timeout)
+        with signals_held() as held:
+            job, workers = self._admit(launch, wiring, log=log)
+            job.run(workers, timeout, held)
         job.raise_if_broken()
         assert job.result is not None
         if job.ending is Ending.TIMED_OUT and timeout is not None:
@@ -60,15 +64,17 @@ class Runner:
         return job.result
 
     def run_in_background(self, launch: Launch, wiring: Wiring) -> Job:
-        job, workers = self._admit(launch, wiring)
-        in_thread(job.run, workers, None)
+        with signals_held():
+            job, workers = self._admit(launch, wiring)
+            in_thread(job.run, workers, None)
         return job
 
     def spawn(self, launch: Launch, wiring: Wiring) -> Job:
-        job, workers = self._admit(launch, wiring)
         started = threading.Event()
-        in_thread(job.spawn, workers, started)
-        started.wait()
+        with signals_held():
+            job, workers = self._admit(launch, wiring)
+            in_thread(job.spawn, workers, started)
+            started.wait()
         if job.start_failure is not None:
             self.end(job, Ending.NOT_STARTED)
             job.raise_if_broken()
@@ -113,14 +119,15 @@ class Runner:
 
     def end(self, job: Job, reason: Ending) -> None:
         """End a job that another thread supervises, and wait for its result."""
-        self._journal.note(job.end(reason))
-        with job.changed:
-            job.changed.wait_for(lambda: job.result is not None, 3)
+        with signals_held():
+            self._journal.note(job.end(reason))
+            job.wait(3)
 
     def advice(self) -> str:
         return self._confinement.advice()
 
     def close(self) -> None:
+        """End every process of the sandbox. The caller holds signals."""
         with self._lock:
             self._closed = True
         try:

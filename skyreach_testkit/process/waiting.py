@@ -62,7 +62,7 @@ def wait_for(
             message = f"the program exited while the test waited for {awaited.describe()}\n\n{job.result}"
             raise showing(job.result, AssertionError(message)) from awaited.last_error
         if timeout is not None and now >= deadline:
-            with job.changed:
+            with job.lock:
                 so_far = job.result_so_far() if job.result is None else None
             if so_far is not None:
                 raise CommandTimeout(so_far, timeout, awaited.describe()) from awaited.last_error
@@ -70,22 +70,13 @@ def wait_for(
             _pause_for_output(job, printed_at, min(now + _PAUSE_FOR_OUTPUT, deadline))
             # A pattern has to be searched for from the start each time. Leaving three times as long
             # between looks as they take keeps their total in proportion to the output.
-            _pause(job, min(now + 3 * (now - began), deadline))
+            job.wait(min(now + 3 * (now - began), deadline) - clocks.monotonic())
         else:
-            _pause(job, min(now + _PAUSE_FOR_OTHER_THINGS, deadline))
-
-
-def _pause(job: Job, until: float) -> None:
-    with job.changed:
-        job.changed.wait_for(lambda: job.result is not None, until - clocks.monotonic())
+            job.wait(min(_PAUSE_FOR_OTHER_THINGS, deadline - now))
 
 
 def _pause_for_output(job: Job, printed_at: float | None, until: float) -> None:
-    def has_news() -> bool:
-        return job.result is not None or job.streams.output.last_printed_at != printed_at
-
-    with job.changed:
-        job.changed.wait_for(has_news, until - clocks.monotonic())
+    job.wait(until - clocks.monotonic(), or_until=lambda: job.streams.output.last_printed_at != printed_at)
 
 
 class AwaitedText:
@@ -107,7 +98,7 @@ class AwaitedText:
 
     def look(self) -> re.Match[str] | None:
         job = self._job
-        with job.changed:  # Or the output could move into the result meanwhile.
+        with job.lock:  # Or the output could move into the result meanwhile.
             for name, unread in self._unread.items():
                 printed = job.result._printed(name) if job.result else job.streams.output.kept[name]
                 if match := unread.take(self._pattern(unread), printed, final=job.result is not None):

@@ -40,7 +40,7 @@ class Journal:
 
     def started(self, launch: Launch, stdin: bytes | None) -> int:
         """Return the command's number, which ``finished`` takes."""
-        with self._writing():
+        with self._lock, self._noting_trouble():
             number = len(self.record.commands)
             is_first = number == 0
             self._secrets.notice(launch.env)
@@ -62,7 +62,7 @@ class Journal:
         is_short = len(logged_body) < 100 * SHOWN_LINES and logged_body.count("\n") < SHOWN_LINES
         reported_body = logged_body if is_short else transcript_body(result, SHOWN_LINES)
         details = details_of(result)
-        with self._writing():
+        with self._lock, self._noting_trouble():
             heading = self._headings.pop(number)
             self._recent.finish(number, reported_body, details.number, is_cut=reported_body != logged_body)
             self.saw_permission_error |= suspicion.names_permission_error(logged_body)
@@ -89,7 +89,7 @@ class Journal:
             output += b"\n"
         logged_body = clip(output, _LOGGED_LINES) + status
         reported_body = clip(output, SHOWN_LINES) + status
-        with self._writing():
+        with self._lock, self._noting_trouble():
             self.saw_permission_error |= suspicion.names_permission_error(logged_body)
             if code != 0:
                 self.saw_possible_refusal |= suspicion.could_be_refused(
@@ -101,7 +101,7 @@ class Journal:
     def note(self, lines: list[str]) -> None:
         if lines:
             text = "\n".join(lines)
-            with self._writing():
+            with self._lock, self._noting_trouble():
                 self._recent.add_note(text)
                 self._log.append("\n" + self._secrets.scrub(text))
 
@@ -114,7 +114,7 @@ class Journal:
 
     def conclude(self) -> None:
         """Write down what the caller has put in the record."""
-        with self._writing():
+        with self._lock, self._noting_trouble():
             try:
                 self._write_anew()
             except OSError:
@@ -133,18 +133,18 @@ class Journal:
         return self._recent.has_cut_output()
 
     def close(self) -> None:
-        with self._writing():
+        with self._lock, self._noting_trouble():
             self._file.close()
             self._log.close()
 
     @contextlib.contextmanager
-    def _writing(self) -> Iterator[None]:
-        """A full disk, or a program that removed the companion, must not change the test's verdict."""
-        with self._lock:
-            try:
-                yield
-            except OSError as error:
-                self.trouble = f"The record of this sandbox could not be written: {error}"
+    def _noting_trouble(self) -> Iterator[None]:
+        """Keep an ``OSError`` for the report. A full disk or a removed folder must not fail the test."""
+        # The lock is not taken here: a signal's handler could raise while this generator holds it.
+        try:
+            yield
+        except OSError as error:
+            self.trouble = f"The record of this sandbox could not be written: {error}"
 
     def _new_command(self, launch: Launch, stdin: bytes | None) -> Command:
         env, withheld = self._secrets.split_overrides(launch.replay.overrides)

@@ -1,19 +1,21 @@
-"""Keeps inherited signal state from changing a result, and Ctrl-C from leaving a mess."""
+"""Keeps inherited signal state from changing a result, and a signal's handler from leaving a mess."""
 
 import _signal  # type: ignore[import-not-found]  # Without the enums, asking for all takes a microsecond.
 import contextlib
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
+from types import FrameType
 
 # Python itself ignores these two, and subprocess restores them.
 _SIGNALS = [int(number) for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}]
 
 
 def signal_reset() -> Callable[[], None] | None:
-    """What a child of this thread must do before exec, since ignoring and blocking a signal survive that.
+    """Return a function for a child to call before exec, which undoes the ignoring and blocking of signals.
 
-    Usually it is nothing, and then subprocess can start the child without a fork.
+    Usually there is nothing to undo. That gives None, and then subprocess can start the child without a fork.
     """
     ignored = [number for number in _SIGNALS if _signal.getsignal(number) == _signal.SIG_IGN]
     if not ignored and not _signal.pthread_sigmask(_signal.SIG_BLOCK, ()):
@@ -28,7 +30,7 @@ def signal_reset() -> Callable[[], None] | None:
 
 
 def keep_exit_codes() -> None:
-    """While SIGCHLD is ignored the kernel discards exit codes, and subprocess reports each as 0."""
+    """Stop ignoring SIGCHLD, or the kernel discards exit codes and subprocess reports each as 0."""
     if _signal.getsignal(signal.SIGCHLD) == _signal.SIG_IGN:
         try:
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -39,24 +41,64 @@ def keep_exit_codes() -> None:
             ) from None
 
 
+class HeldSignals:
+    """The signals whose handlers have yet to run. It is true if Ctrl-C is among them."""
+
+    def __init__(self) -> None:
+        self.handlers: dict[int, Callable[[int, FrameType | None], object]] = {}
+        self.holder: int | None = os.getpid()  # None afterwards. A forked child would never deliver them.
+        self._pending: dict[int, FrameType | None] = {}
+
+    def __bool__(self) -> bool:
+        return signal.SIGINT in self._pending
+
+    def receive(self, number: int, frame: FrameType | None) -> None:
+        """Stand in for a signal's handler."""
+        if number == signal.SIGINT and self:
+            self.handlers[number](number, self._pending.pop(number))
+            self.handlers[number](number, frame)
+        elif self.holder == os.getpid():
+            self._pending[number] = frame
+        else:
+            self.handlers[number](number, frame)
+
+    def deliver(self) -> None:
+        """Run the handlers of the signals that have come. Call it where any exception is safe."""
+        for number in list(self._pending)[:1]:
+            try:
+                self.handlers[number](number, self._pending.pop(number, None))
+            finally:
+                self.deliver()
+
+    def put_handlers_back(self) -> None:
+        for number, handler in self.handlers.items():
+            if _signal.getsignal(number) == self.receive:  # Otherwise a handler has set another.
+                _signal.signal(number, handler)
+
+
 @contextlib.contextmanager
-def ctrl_c_put_off() -> Iterator[list[int]]:
-    """The first Ctrl-C takes effect after the block, and a second at once. The list shows if one has come."""
-    usual = _signal.getsignal(signal.SIGINT)
-    presses: list[int] = []
-    if not callable(usual) or threading.current_thread() is not threading.main_thread():
-        yield presses
-        return
+def signals_held() -> Iterator[HeldSignals]:
+    """Put off Python's signal handlers until the block ends, or calls ``deliver``.
 
-    def put_off(number: int, frame: object) -> None:
-        presses.append(number)
-        if len(presses) > 1:
-            usual(number, frame)
-
-    _signal.signal(signal.SIGINT, put_off)
+    A handler can raise between any two steps of the main thread, as those of Ctrl-C and pytest-timeout do,
+    and no ``finally`` is proof against that. A second Ctrl-C is not put off, in case the block is stuck.
+    """
+    # Blocking the signals won't do: another thread would take them, and Python would still run the handlers.
+    held = HeldSignals()
     try:
-        yield presses
+        if threading.current_thread() is threading.main_thread():
+            for number in _SIGNALS:
+                if callable(handler := _signal.getsignal(number)):
+                    held.handlers[number] = handler
+                    _signal.signal(number, held.receive)
+        yield held
     finally:
-        _signal.signal(signal.SIGINT, usual)
-        if len(presses) == 1:
-            usual(signal.SIGINT, None)
+        try:
+            held.put_handlers_back()
+        finally:
+            held.holder = None
+            held.put_handlers_back()  # The first to be put back may have raised at once.
+            held.deliver()
+
+
+ctrl_c_put_off = signals_held

@@ -257,6 +257,34 @@ class TheTestsOwnProcess(IsolationCase):
         self.wait_until(lambda: enabled)
         self.assertFalse(enabled[0])
 
+    def test_garbage_is_collected_while_run_waits_unless_the_test_turned_that_off(self):
+        def litter(patience):
+            collected = threading.Event()
+            threads = []
+
+            class Garbage:
+                def __del__(self):
+                    threads.append(threading.current_thread().name)
+                    collected.set()
+
+            def serve(_):
+                for _ in range(20_000):
+                    garbage = Garbage()
+                    garbage.cycle = garbage
+                collected.wait(patience)
+                seen.extend(threads)
+
+            seen = []
+            sandbox = self.sandbox()
+            sandbox.stub("server").on(handler=serve)
+            sandbox.run(["server"], check=True)
+            return set(seen)
+
+        self.assertEqual(litter(patience=10), {threading.current_thread().name})
+        self.addCleanup(gc.enable)
+        gc.disable()
+        self.assertEqual(litter(patience=0.1), set())
+
     def test_the_collector_is_left_as_it_was_found(self):
         sandbox = self.sandbox()
         self.addCleanup(gc.enable)
