@@ -32,8 +32,7 @@ from ..storage.sandbox_paths import SandboxPaths
 from ..system.clocks import wall_ns
 from ..system.locks import Lock
 from ..text.display import counted, first_few, indented, one_line, say
-from .common import base_of, full_name, readable_size
-from .kept import age_in_seconds, is_build, size_in_bytes
+from .common import age_in_seconds, base_of, full_name, is_build, readable_size, size_in_bytes
 
 _MANY = 50
 _ERASE_LINE = "\r\x1b[K"

@@ -1,18 +1,80 @@
-"""What the commands share: finding the base and a sandbox, and printing sizes and ages."""
+"""What the commands share: finding and measuring kept sandboxes, and printing sizes and ages."""
 
 import argparse
+import contextlib
 import os
 import re
 from pathlib import Path
 
 from ..context import variables
-from ..record.format import Record
+from ..files.tree import walk
+from ..record.format import BUILD_REASON, RECORD, Record
 from ..record.reader import read_record
 from ..repo_root import _find_project_root
-from ..storage.naming import BUILDS
+from ..storage.base import is_suite_folder, sandboxes_in, suite_names
+from ..storage.naming import BUILDS, COMPANION_SUFFIX, REPO_NAME
 from ..storage.sandbox_paths import SandboxPaths
+from ..system import clocks
 from ..text.display import KIT_COMMAND, first_few, indented
-from .kept import is_build, kept_sandboxes, paths_of
+
+
+def kept_sandboxes(base_folder: str) -> list[SandboxPaths]:
+    """Return the base's sandboxes, newest first.
+
+    An archive may have dropped the sentinels. A record is then proof enough to read a sandbox.
+    """
+    if not os.path.isdir(base_folder):
+        return []
+    found: list[SandboxPaths] = []
+    for suite in suite_names(base_folder):
+        is_ours = is_suite_folder(f"{base_folder}/{suite}")
+        with contextlib.suppress(PermissionError):
+            found += [
+                paths
+                for paths in sandboxes_in(base_folder, suite)
+                if is_ours or os.path.isfile(f"{paths.companion}/{RECORD}")
+            ]
+    return sorted(found, key=lambda paths: (paths.created_ms, paths.repo), reverse=True)
+
+
+def paths_of(path: str) -> SandboxPaths | None:
+    """The sandbox that a path is in, wherever its base is."""
+    if not os.path.exists(path):
+        return None
+    folder = os.path.abspath(path)
+    while folder != (parent := os.path.dirname(folder)):
+        base_folder, suite = os.path.split(parent)
+        name = os.path.basename(folder).removesuffix(COMPANION_SUFFIX)
+        paths = SandboxPaths(base_folder, suite, name)
+        if REPO_NAME.fullmatch(name) and (is_suite_folder(parent) or os.path.isdir(paths.companion)):
+            return paths
+        folder = parent
+    return None
+
+
+def is_build(paths: SandboxPaths) -> bool:
+    """Whether it is what a successful ``build_once`` left."""
+    # A suite folder's name may have been shortened, and given an ending after a dash.
+    stem, _, _ = paths.suite.partition("-")
+    return BUILDS.startswith(stem) and read_record(paths).keep_reason == BUILD_REASON
+
+
+def outcome_label(record: Record) -> str:
+    """Return the outcome to print. For a build that is "build", although its record says that it passed."""
+    return "build" if record.keep_reason == BUILD_REASON else record.outcome
+
+
+def age_in_seconds(paths: SandboxPaths) -> float:
+    return max(clocks.wall_ns() / 10**9 - paths.created_ms / 1000, 0)
+
+
+def size_in_bytes(*tops: str) -> int:
+    total = 0
+    for top in tops:
+        for name, entry in () if os.path.islink(top) else walk(top):
+            with contextlib.suppress(OSError):
+                total += 0 if name.endswith("/") else entry.stat(follow_symlinks=False).st_size
+    return total
 
 
 def project_root() -> Path:

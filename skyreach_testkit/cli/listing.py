@@ -7,8 +7,16 @@ from typing import NamedTuple
 from ..record.reader import FoundRecord, read_record
 from ..storage.sandbox_paths import SandboxPaths
 from ..text.display import one_line
-from .common import base_of, full_name, readable_age, readable_size
-from .kept import age_in_seconds, kept_sandboxes, outcome_label, size_in_bytes
+from .common import (
+    age_in_seconds,
+    base_of,
+    full_name,
+    kept_sandboxes,
+    outcome_label,
+    readable_age,
+    readable_size,
+    size_in_bytes,
+)
 
 
 class _Kept(NamedTuple):
@@ -49,13 +57,12 @@ def _as_data(kept: _Kept) -> dict[str, object]:
 def _print_table(found: list[_Kept]) -> None:
     rows = [("NAME", "TEST", "OUTCOME", "AGE", "SIZE", "")]
     for paths, record, size in found:
-        age = readable_age(age_in_seconds(paths))
         rows.append(
             (
                 full_name(paths),
                 record.test or "?",
                 outcome_label(record),
-                age,
+                readable_age(age_in_seconds(paths)),
                 readable_size(size),
                 record.problem,
             )

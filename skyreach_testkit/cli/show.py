@@ -13,8 +13,7 @@ from ..record.reader import FoundRecord, read_log, read_record
 from ..record.secrets import stand_ins
 from ..storage.sandbox_paths import SandboxPaths
 from ..text.display import counted, first_few, indented, one_line, quote, visible
-from .common import Relocation, chosen_sandbox, readable_age
-from .kept import age_in_seconds, outcome_label
+from .common import Relocation, age_in_seconds, chosen_sandbox, outcome_label, readable_age
 
 # How a command's part of the log ends in a record that has no ``last_line``. It must never change.
 _OLD_LAST_LINE = re.compile(r"\[.* after [0-9.]+ s\]")

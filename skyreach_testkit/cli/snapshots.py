@@ -1,22 +1,53 @@
 """``snapshots review``, ``accept``, ``reject`` and ``unused``"""
 
 import argparse
+import json
 import os
+import subprocess
 import sys
 from enum import Enum
 from pathlib import Path
 
 from ..context import variables
-from ..snapshots import review as snapshot_files
+from ..snapshots import store
 from ..snapshots.fileformat import Snapshot
 from ..snapshots.names import FOLDER, SUFFIX, owner_of
-from ..snapshots.store import load
 from ..text.display import counted, indented, one_line, say, visible
 from .common import project_root
-from .discovery import ImportFailed, tests_in
 
 # By the first character of a diff's line: red, green and cyan.
 _COLOURS = {"-": "31", "+": "32", "@": "36"}
+_IMPORT_TIMEOUT = 120
+_LISTER = """
+import importlib, inspect, json, os, sys, types
+# What the module prints must not get into the answer.
+answer = os.fdopen(os.dup(1), "w")
+os.dup2(2, 1)
+module, top, *other_folders = sys.argv[1:]
+sys.path[:0] = [top, *other_folders]
+package, dot, _ = module.partition(".")
+folder = os.path.join(top, package)
+if dot and not os.path.exists(os.path.join(folder, "__init__.py")):
+    # Otherwise any other package named `tests` on the path would win.
+    sys.modules[package] = types.ModuleType(package)
+    sys.modules[package].__path__ = [folder]
+members = vars(importlib.import_module(module))
+tests = [name for name, member in members.items() if callable(member)]
+seen = set()
+classes = [(name, member) for name, member in members.items() if isinstance(member, type)]
+for name, kind in classes:
+    for method in dir(kind):
+        # Reading an attribute of any class in the ordinary way could run its code.
+        member = inspect.getattr_static(kind, method, None)
+        if member is not None:
+            tests.append(f"{name}.{method}")
+        if issubclass(type(member), type) and id(member) not in seen:
+            seen.add(id(member))
+            classes.append((member.__name__, member))
+json.dump(tests, answer)
+answer.close()
+os._exit(0)
+"""
 
 
 class _Choice(Enum):
@@ -34,7 +65,7 @@ def review(options: argparse.Namespace) -> int:
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     for number, path in enumerate(pending, 1):
         try:
-            lines = snapshot_files.pending_diff(path).split("\n")
+            lines = store.pending_diff(path).split("\n")
         except ValueError as error:
             say(one_line(error))
             status = 1
@@ -62,7 +93,7 @@ def reject(options: argparse.Namespace) -> int:
 def unused(_: argparse.Namespace) -> int:
     root = project_root()
     by_module: dict[Path, list[Path]] = {}
-    for path in snapshot_files.find(root, SUFFIX, variables.base_folder(root)):
+    for path in store.find(root, SUFFIX, variables.base_folder(root)):
         # The snapshots of tests/test_x.py are in tests/snapshots/test_x/.
         snapshots_folder = path.parent.parent
         if snapshots_folder.name == FOLDER:
@@ -72,8 +103,8 @@ def unused(_: argparse.Namespace) -> int:
     count = 0
     for module, paths in by_module.items():
         try:
-            tests = tests_in(module, root) if module.exists() else set()
-        except ImportFailed as error:
+            tests = _tests_in(module, root) if module.exists() else set()
+        except _ImportFailed as error:
             say(
                 f"{_shown(module)} failed to import, so its snapshots weren't checked:\n"
                 + indented([visible(str(error))])
@@ -81,7 +112,7 @@ def unused(_: argparse.Namespace) -> int:
             status = 1
             continue
         for path in paths:
-            snapshot = load(path)
+            snapshot = store.load(path)
             if not isinstance(snapshot, Snapshot):
                 say(f"{_shown(path)} {snapshot}")
                 status = 1
@@ -97,7 +128,7 @@ def unused(_: argparse.Namespace) -> int:
 
 def _pending(options: argparse.Namespace) -> list[Path]:
     root = project_root()
-    pending = snapshot_files.pending_among(options.paths or [str(root)], root, variables.base_folder(root))
+    pending = store.pending_among(options.paths or [str(root)], root, variables.base_folder(root))
     if not pending:
         print("No pending snapshots.")
     return pending
@@ -123,13 +154,13 @@ def _settle(pending: Path, choice: _Choice) -> bool:
     """Accept or reject it, and return whether that worked."""
     try:
         if choice is _Choice.ACCEPT:
-            snapshot_files.accept(pending)
+            store.accept(pending)
         else:
-            snapshot_files.reject(pending)
+            store.reject(pending)
     except (OSError, ValueError) as error:
         say(f"can't {choice.value}: {one_line(error)}")
         return False
-    print(f"{choice.value}ed {_shown(snapshot_files.accepted_path(pending))}")
+    print(f"{choice.value}ed {_shown(store.accepted_path(pending))}")
     return True
 
 
@@ -140,3 +171,42 @@ def _coloured(line: str) -> str:
 
 def _shown(path: Path) -> str:
     return one_line(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+class _ImportFailed(Exception):
+    """A test module could not be imported."""
+
+
+def _tests_in(module: Path, project: Path) -> set[str]:
+    """Return whatever a runner could take for a test: each function, and each ``Class.method``."""
+    # The module is imported in a process of its own, since it may print, exit or hang.
+    top = module.parent
+    while (top / "__init__.py").exists():
+        top = top.parent
+    try:
+        return _import_and_list(module, top, project)
+    except _ImportFailed:
+        # Folders without __init__.py may still be a package, with relative imports.
+        if top == project or not top.is_relative_to(project):
+            raise
+        return _import_and_list(module, project, project)
+
+
+def _import_and_list(module: Path, top: Path, project: Path) -> set[str]:
+    """Import the module from the folder ``top`` in a new process, and return its possible tests."""
+    name = ".".join(module.relative_to(top).with_suffix("").parts)
+    search = [top, project, project / "src", Path(__file__).parents[2]]
+    try:
+        done = subprocess.run(
+            [sys.executable, "-B", "-c", _LISTER, name, *map(os.fspath, search)],
+            cwd=project,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_IMPORT_TIMEOUT,
+        )
+    except subprocess.TimeoutExpired:
+        raise _ImportFailed(f"it took more than {_IMPORT_TIMEOUT} s") from None
+    if done.returncode or not done.stdout:
+        last_lines = done.stderr.decode(errors="replace").strip().split("\n")[-3:]
+        raise _ImportFailed("\n".join(last_lines) or f"it exited with status {done.returncode}")
+    return set(json.loads(done.stdout))

@@ -91,10 +91,10 @@ class Layout:
         return self._of({key: node for key, node in self._nodes.items() if key not in unwanted})
 
     def __repr__(self) -> str:
-        names = []
-        for key, node in self._nodes.items():
-            name = key.removeprefix(_REPO)
-            names.append(f"{name}/" if node.kind == "folder" else name)
+        names = [
+            key.removeprefix(_REPO) + ("/" if node.kind == "folder" else "")
+            for key, node in self._nodes.items()
+        ]
         if len(names) > _MOST_SHOWN:
             names = [*names[:_MOST_SHOWN], "..."]
         return f"<Layout of {', '.join(names) or 'nothing'}>"

@@ -6,8 +6,7 @@ import os
 import stat
 from collections.abc import Mapping, Sequence
 
-from ..files.data import bracketed
-from ..files.nodes import Node, read_nodes
+from ..files.nodes import Node, bracketed, read_nodes
 from ..files.reading import read_file
 from ..process.result import CommandResult
 from ..text.display import brief

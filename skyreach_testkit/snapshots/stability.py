@@ -61,14 +61,13 @@ def todays_date(text: str) -> str:
     if str(now.year) not in text:
         return ""
     for day in (now, now.astimezone()):
-        year = day.year
         month = f"(?:0?{day.month}|{day:%b}[a-z]*)"
         number = f"0?{day.day}"
         spellings = (
             f"{day:%Y%m%d}",
-            f"{year}[-/.]{month}[-/.]{number}",
-            f"{number}[-/. ]{month}[-/. ]{year}",
-            f"{month}[-/ ] ?{number},?(?: [0-9:]{{8}}(?: [A-Z]+)?)?[-/ ]{year}",
+            f"{day.year}[-/.]{month}[-/.]{number}",
+            f"{number}[-/. ]{month}[-/. ]{day.year}",
+            f"{month}[-/ ] ?{number},?(?: [0-9:]{{8}}(?: [A-Z]+)?)?[-/ ]{day.year}",
         )
         if match := re.search(rf"(?<![0-9])(?:{'|'.join(spellings)})(?![0-9])", text):
             return (

@@ -81,23 +81,16 @@ def _repr_pieces(value: object) -> Iterator[str]:
             yield ": "
             yield from _repr_pieces(item)
         yield "}"
-    elif isinstance(value, list):
-        yield "["
-        yield from _item_pieces(value)
-        yield "]"
-    elif type(value) is tuple:  # A named tuple has a repr() of its own.
-        yield "("
-        yield from _item_pieces(value)
-        yield ",)" if len(value) == 1 else ")"
+    elif isinstance(value, list) or type(value) is tuple:  # A named tuple has a repr() of its own.
+        opening, closing = ("[", "]") if isinstance(value, list) else ("(", ",)" if len(value) == 1 else ")")
+        yield opening
+        for index, item in enumerate(value):
+            if index > 0:
+                yield ", "
+            yield from _repr_pieces(item)
+        yield closing
     else:
         yield repr(value)
-
-
-def _item_pieces(items: Iterable[object]) -> Iterator[str]:
-    for index, item in enumerate(items):
-        if index > 0:
-            yield ", "
-        yield from _repr_pieces(item)
 
 
 def shortened(line: str, width: int) -> str:

@@ -216,7 +216,7 @@ class Unused(CommandCase):
     def test_a_module_that_hangs_is_given_up(self):
         self.write("test_app.py", "import time; time.sleep(60)")
         self.write(self.file, snap("a"))
-        with mock.patch("skyreach_testkit.cli.discovery._TIMEOUT", 0.1):
+        with mock.patch("skyreach_testkit.cli.snapshots._IMPORT_TIMEOUT", 0.1):
             self.assertIn("it took more than 0.1 s", self.command("unused")[2])
 
     def test_an_unreadable_snapshot_is_reported_and_not_listed(self):
