@@ -26,7 +26,7 @@ _OUTSIDER = ("/bin/sh", "-c", "echo; read line")
 
 
 class Domain:
-    """Workers that restrict themselves to a ruleset, which this takes over."""
+    """Worker threads that restrict themselves to a ruleset. Closing this closes the ruleset too."""
 
     def __init__(self, ruleset: Ruleset, enforcement: Enforcement) -> None:
         self._ruleset = ruleset
@@ -49,7 +49,7 @@ class Domain:
             self._is_restricted = True
 
     def members(self, candidates: Collection[ProcessKey]) -> set[ProcessKey]:
-        """Those of the candidates that are certainly in this domain, and any heir of one that just exited."""
+        """Return the candidates that are certainly in this domain, and any child of one that just exited."""
         if not self._is_restricted:
             return set()
         suspects = self._suspects(candidates)
@@ -63,7 +63,7 @@ class Domain:
         return set(filter(_is_alive, confirmed))
 
     def _suspects(self, candidates: Collection[ProcessKey]) -> list[ProcessKey]:
-        """A first look, which needs no proof. It usually finds nothing, and then no outsider is started."""
+        """Return the processes that a worker can look into. Usually there are none, and no proof is due."""
         asked: set[ProcessKey] = set()
         suspects: list[ProcessKey] = []
         for _ in range(_MOST_LISTINGS):
@@ -84,6 +84,7 @@ class Domain:
         return key.started >= self._made and key.pid != os.getpid()
 
     def _confirmed(self, suspects: list[ProcessKey]) -> list[ProcessKey]:
+        """Return the suspects that a worker can look into while it is refused a process from outside."""
         with Popen(_OUTSIDER, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, cwd="/", env={}) as outsider:
             assert outsider.stdout is not None
             try:
@@ -99,7 +100,7 @@ class Domain:
         return []
 
     def _ask_a_worker(self, pids: list[int]) -> dict[int, bool | None]:
-        """What ``may_inspect`` says of each on one restricted thread. Empty if that thread failed."""
+        """Call ``may_inspect`` for each id on one restricted thread. The answer is empty if that failed."""
         answers: dict[int, bool | None] = {}
 
         def look() -> None:

@@ -26,7 +26,7 @@ class Landlocked:
 
     @staticmethod
     def name() -> str | None:
-        """None if this machine lacks it."""
+        """Return the name and version of Landlock, or None if this machine lacks it."""
         abi = landlock.usable_abi()
         return f"Landlock ABI {abi}" if abi else None
 
@@ -57,6 +57,7 @@ class Landlocked:
         return self._domains[-1].workers
 
     def _needs_new_rules(self, launch: Launch, has_processes: Callable[[], bool]) -> bool:
+        """Tell whether this command should get a new ruleset, since the current one is out of date."""
         if self._access.lacks_something_for(launch) or not self._domains:
             return True
         newcomers = self._access.newcomers()
@@ -89,6 +90,7 @@ class Landlocked:
 
 
 def _names_any(launch: Launch, paths: list[str]) -> bool:
+    """Tell whether any of these paths occurs in the command's arguments or environment."""
     values = [value for name, value in launch.env.items() if "SKYREACH" not in name]
     words = "\0".join(launch.argv + values)
     return any(re.search(rf"{re.escape(path)}(?![\w.-])", words) for path in paths)

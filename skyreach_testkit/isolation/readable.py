@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class _Entry(NamedTuple):
-    """A rule is tied to an inode, so a file that was replaced under the same name is a new entry."""
+    """An item in a folder. A rule is tied to an inode, so a file that was replaced is a new entry."""
 
     name: str
     inode: int
@@ -29,14 +29,14 @@ class ReadablePaths:
         self._listings: dict[str, _Listing] = {}
 
     def allow_tools(self, paths: Iterable[str]) -> bool:
-        """Return whether any was hidden."""
+        """Make these paths of tools readable, and return whether any was hidden until now."""
         # What the policy names outright is not reopened because a tool happens to be installed there.
         hidden = {path for path in paths if path not in self._denied and not self._is_readable(path)}
         self._allowed |= hidden
         return bool(hidden)
 
     def paths_for_rules(self) -> Iterator[str]:
-        """Together these cover what is readable at this moment, and nothing else."""
+        """Yield paths that together cover what is readable at this moment, and nothing else."""
         self._listings = {}
         # Those that the policy and the tools need come first, since only so many are held open.
         for root in self._allowed - {"/"}:
@@ -47,7 +47,7 @@ class ReadablePaths:
             yield from self._readable_parts("/")
 
     def newcomers(self) -> list[str]:
-        """What has appeared beside a denied path, or beside one of its parents, since the rules were made."""
+        """Return what has appeared beside a denied path, or a parent of one, since the rules were made."""
         paths = []
         for folder, listing in self._listings.items():
             if _last_change(folder) != listing.last_change:
@@ -55,7 +55,7 @@ class ReadablePaths:
         return paths
 
     def _is_readable(self, path: str) -> bool:
-        """The nearest path that the policy names decides, and an exception wins a tie."""
+        """Tell whether a path may be read. The nearest that the policy names decides; allowing wins ties."""
         while path not in self._allowed:
             if path in self._denied:
                 return False
@@ -65,7 +65,7 @@ class ReadablePaths:
         return True
 
     def _readable_parts(self, path: str) -> Iterator[str]:
-        """Rules can only allow, so a denied path is left out by allowing its siblings at each level."""
+        """Yield this path or, if something below it is denied, the siblings of that at each level."""
         prefix = path.rstrip("/") + "/"
         towards_denied = _next_names(prefix, self._denied)
         if not towards_denied or not os.path.isdir(path):
@@ -82,7 +82,7 @@ class ReadablePaths:
 
 
 def _next_names(prefix: str, paths: set[str]) -> set[str]:
-    """The name that follows the prefix, in each path that has it."""
+    """Return the name that follows the prefix, in each path that has it."""
     return {path.removeprefix(prefix).partition("/")[0] for path in paths if path.startswith(prefix)}
 
 

@@ -82,7 +82,7 @@ collector_paused = _CollectorPause()
 
 
 class Workers:
-    """One thread more than there are commands at once. Each inherits its restriction from the first.
+    """A pool with one thread more than there are commands at once. Each inherits the first's restriction.
 
     They last until ``close``, because a child that set a parent-death signal dies with its thread.
     """
@@ -101,7 +101,10 @@ class Workers:
     def doing(
         self, work: Callable[[], None], done: Callable[[BaseException | None], None], patience: float = -1
     ) -> Iterator[None]:
-        """Have a worker do this during the block. Its end waits for that, ``patience`` seconds at most."""
+        """Have a worker call ``work`` and then ``done`` while the block runs.
+
+        Leaving the block waits for both, ``patience`` seconds at most. On the main thread, hold signals.
+        """
         task = _Task(work, done, threading.Lock())
         task.busy.acquire()
         with self._pause:
@@ -120,6 +123,7 @@ class Workers:
         ready.acquire()
 
     def _serve(self, ready: threading.Lock) -> None:
+        """Do tasks from the inbox until it gives None. This is all that a worker thread runs."""
         _worker_ids.add(threading.get_ident())
         self._idle.append(None)
         ready.release()

@@ -16,8 +16,15 @@ from .job import Job
 from .result import CommandResult, CommandTimeout, Ending, OutputLimitExceeded, showing
 from .runner import Runner, checked_timeout
 from .unnoticed import unnoticed_exit
-from .unread import unread_streams
-from .waiting import Awaited, AwaitedCondition, AwaitedScreen, AwaitedText, ScreenTest, wait_for
+from .waiting import (
+    Awaited,
+    AwaitedCondition,
+    AwaitedScreen,
+    AwaitedText,
+    ScreenTest,
+    unread_streams,
+    wait_for,
+)
 
 if TYPE_CHECKING:
     from ..terminal.emulator import Emulator
@@ -253,6 +260,7 @@ class Process:
             self._warn(f"{method}({brief(wanted)}) waits for nothing, since any output matches that. {cure}")
 
     def _send(self, text: bytes, keys: Sequence[bytes], shown: str | bytes) -> None:
+        """Send text and then keys, if the program can still take them. An error quotes ``shown``."""
         wiring = self._job.streams.wiring
         if self._stdin_closed:
             raise ValueError("can't send after close_stdin()")
@@ -271,7 +279,7 @@ class Process:
         self._job.streams.send(text, keys)
 
     def _unnoticed_failure(self) -> str:
-        """The warning for the end of the test, or nothing."""
+        """Return the warning for the end of the test, or ``""``."""
         if self._told_of_exit:
             return ""
         self._job.let_settle()
@@ -279,6 +287,7 @@ class Process:
         return unnoticed_exit(result, self._sent_signals, self._gave_pid) if result else ""
 
     def _tell_of_exit(self) -> None:
+        """Note that the test has learnt of the exit, and raise if the program could not run properly."""
         self._told_of_exit = True
         self._raise_if_broken()
 

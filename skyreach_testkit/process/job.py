@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import itertools
 import math
+import os
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..isolation.workers import Workers, collector_paused
 from ..launch.context import Launch
+from ..launch.lookup import explain_start_failure
 from ..system import clocks
 from ..system.processes import ProcessKey
-from ..system.signals import HeldSignals, signals_held
+from ..system.signals import HeldSignals, signal_reset, signals_held
+from ..terminal.pty import taking_terminal
 from ..text.display import first_few
 from . import tree
-from .child import Child
 from .result import CommandDetails, CommandResult, Ending, OutputLimitExceeded
 from .streams import Streams
 
@@ -29,6 +33,105 @@ _LONGEST_WAIT = 0.02  # For so long a signal stays held, and garbage piles up.
 _numbers = itertools.count()
 
 
+class _StdinThatReports:
+    """Stands in for stdin, in order to get hold of the Popen that ``subprocess.run`` makes.
+
+    A timeout needs that to end the right session.
+    Popen asks this object for its descriptor, and so becomes known, with or without /proc.
+    """
+
+    def __init__(self, fd: int) -> None:
+        self._fd = fd
+        self.popen: subprocess.Popen[bytes] | None = None
+
+    def fileno(self) -> int:
+        self.popen = sys._getframe(1).f_locals["self"]
+        return self._fd
+
+
+class Child:
+    """One process. A worker starts it, by ``run_to_exit`` or ``start``, and any thread may ask about it."""
+
+    def __init__(self, launch: Launch, streams: Streams, marker: str) -> None:
+        """``marker`` is a ``NAME=value`` for its environment."""
+        self.launch = launch
+        self.marker = marker
+        self.start_failure: BaseException | None = None
+        self.is_over = False  # It has been waited for, or could not start.
+        self._streams = streams
+        self._stdin = _StdinThatReports(streams.program_ends.stdin)
+        self._spawned: subprocess.Popen[bytes] | None = None
+
+    @property
+    def popen(self) -> subprocess.Popen[bytes] | None:
+        return self._spawned or self._stdin.popen
+
+    @property
+    def pid(self) -> int | None:
+        return getattr(self.popen, "pid", None)
+
+    @property
+    def exit_code(self) -> int | None:
+        if self.popen is None or self.start_failure is not None:
+            return None
+        return self.popen.returncode
+
+    def has_exited(self) -> bool:
+        """Tell whether it has exited, even if the thread that waits for it hasn't heard yet."""
+        return self.is_over or (self.pid is not None and tree.has_exited(self.pid))
+
+    def is_starting(self) -> bool:
+        """Tell whether it still lacks the session by which it is found. Its id comes a moment earlier."""
+        try:
+            return not self.is_over and (not self.pid or os.getsid(self.pid) != self.pid)
+        except OSError:
+            return False
+
+    def run_to_exit(self) -> None:
+        stdin: Any = self._stdin
+        subprocess.run(self.launch.argv, stdin=stdin, **self._options())
+        if self.popen is None:
+            raise RuntimeError(
+                "subprocess.run is mocked, so the command didn't start: end that patch before running one, "
+                "or use a stub"
+            )
+
+    def start(self) -> None:
+        stdin = self._streams.program_ends.stdin
+        self._spawned = subprocess.Popen(self.launch.argv, stdin=stdin, **self._options())
+
+    def note_start(self, failure: BaseException | None) -> None:
+        if failure is not None:
+            self.note_exit(failure)
+
+    def wait_for_exit(self) -> None:
+        if self.popen is not None:
+            self.popen.wait()
+            self.note_exit(None)
+
+    def note_exit(self, start_failure: BaseException | None) -> None:
+        if start_failure is not None:
+            self.start_failure = explain_start_failure(start_failure, self.launch.argv[0])
+        self.is_over = True
+        self._streams.wake()
+
+    def _options(self) -> dict[str, Any]:
+        """Return the keywords that ``subprocess.run`` and ``Popen`` both get."""
+        name, _, value = self.marker.partition("=")
+        ends = self._streams.program_ends
+        before_exec = signal_reset()
+        if ends.terminal is not None:
+            before_exec = taking_terminal(ends.terminal, then=before_exec)
+        return {
+            "stdout": ends.stdout,
+            "stderr": ends.stderr,
+            "env": {**self.launch.env, name: value},
+            "cwd": self.launch.cwd,
+            "start_new_session": ends.terminal is None,
+            "preexec_fn": before_exec,
+        }
+
+
 class _Stop(NamedTuple):
     """Why the kit ended a program, and how long it had been silent by then."""
 
@@ -37,7 +140,7 @@ class _Stop(NamedTuple):
 
 
 class Job:
-    """One program. One thread lives its life, by ``run`` or ``spawn``, and any thread may ``end`` it."""
+    """One program. One thread supervises it, in ``run`` or ``spawn``, and any thread may ``end`` it."""
 
     def __init__(
         self, launch: Launch, streams: Streams, marker: str, finished: Callable[[Job, CommandResult], None]
@@ -79,7 +182,8 @@ class Job:
             self._publish()
 
     def spawn(self, workers: Workers, started: threading.Event) -> None:
-        """A worker only starts the program, so that the collector needn't be paused while the test talks."""
+        """Have a worker start the program, set ``started``, and carry the streams until it exits."""
+        # The worker doesn't wait for the exit, so the collector needn't be paused while the test talks.
         try:
             with workers.doing(self.child.start, self.child.note_start):
                 pass
@@ -161,7 +265,7 @@ class Job:
                 held.deliver()
 
     def result_if_exited(self) -> CommandResult | None:
-        """The result comes a moment after the exit, and in between the program must not seem to run."""
+        """Return the result, or None while the program runs. Just after the exit, wait for it."""
         if self.result is None and self.child.has_exited():
             self.wait(_EXIT_PATIENCE)
         return self.result
@@ -180,6 +284,7 @@ class Job:
                 return
 
     def _publish(self) -> None:
+        """Note what the program left running, take its last output, and make the result known."""
         # Later, a process that emptied its environment can't be told from a stranger.
         pid = self.child.pid
         if pid and self.start_failure is None and tree.group_has_members(pid):
@@ -198,6 +303,7 @@ class Job:
                 self.changed.notify_all()
 
     def _silence(self) -> float | None:
+        """Return the seconds since the last output, or None if there has been none."""
         printed_at = self.streams.output.last_printed_at
         return None if printed_at is None else clocks.monotonic() - printed_at
 

@@ -6,7 +6,7 @@ from ..launch.context import Launch
 from ..system import clocks
 from ..text.display import indented, one_line
 from .conversation import Process
-from .result import CommandResult, CommandTimeout, Ending, showing
+from .result import CommandResult, CommandTimeout, Ending, awaited_by, showing
 from .runner import Runner
 from .wiring import Wiring
 
@@ -22,7 +22,10 @@ def answer_prompts(
     needed: int,
     timeout: float | None,
 ) -> CommandResult:
-    """The timeout covers the whole exchange. The program may exit once it has had ``needed`` lines."""
+    """Run a program, send it a line after each prompt, and return its result.
+
+    The timeout covers the whole exchange. The program may exit once it has had ``needed`` lines.
+    """
     began = clocks.monotonic()
     sent = 0
 
@@ -50,7 +53,7 @@ def answer_prompts(
         raise showing(job.result, AssertionError(message)) from None
     except CommandTimeout as error:
         runner.end(job, Ending.TIMED_OUT)
-        raise CommandTimeout(job.result or error.result, timeout or 0, error._awaited + unsent()) from None
+        raise CommandTimeout(job.result or error.result, timeout or 0, awaited_by(error) + unsent()) from None
     except BaseException:
         runner.end(job, Ending.INTERRUPTED)
         raise

@@ -188,21 +188,9 @@ class CommandResult(subprocess.CompletedProcess[str]):
         if self.returncode:
             raise CommandFailed(self)
 
-    def _printed(self, name: str) -> bytes:
-        """One stream by its name in ``Output``. This doesn't count as reading it."""
-        data: bytes = self._details.only_on_terminal if name == "terminal" else vars(self)[f"{name}_bytes"]
-        return data
-
     def _note_reading_of_terminal(self) -> None:
         if "stderr" in self._details.on_terminal:
             self._reading.has_happened = True
-
-    def _watch_reading(self) -> Reading:
-        """Forget what the kit itself has read, since the result now goes to the test."""
-        for decoded in ("stdout", "stderr", "text", "styled_text"):
-            vars(self).pop(decoded, None)
-        self._reading = Reading()
-        return self._reading
 
     def _parse(self, parser: Any, stream: str) -> Any:
         if stream not in ("stdout", "stderr"):
@@ -223,6 +211,20 @@ class CommandResult(subprocess.CompletedProcess[str]):
 def details_of(result: CommandResult) -> CommandDetails:
     """Return what the kit knows of a command beyond its public fields."""
     return result._details
+
+
+def printed_on(result: CommandResult, name: str) -> bytes:
+    """Return one stream by its name in ``Output``. This doesn't count as the test reading it."""
+    data: bytes = result._details.only_on_terminal if name == "terminal" else vars(result)[f"{name}_bytes"]
+    return data
+
+
+def watch_reading(result: CommandResult) -> Reading:
+    """Return an object that shows whether the result is read from now on. Earlier reads were the kit's."""
+    for decoded in ("stdout", "stderr", "text", "styled_text"):
+        vars(result).pop(decoded, None)
+    result._reading = Reading()
+    return result._reading
 
 
 def transcript_without(result: CommandResult, shown_streams: Collection[str]) -> str:
@@ -247,7 +249,7 @@ def commands_shown_by(error: BaseException | None) -> set[int]:
 
 
 def transcript_body(result: CommandResult, lines: int, shown_streams: Collection[str] = ()) -> str:
-    """Everything below the command line, with each stream cut to that many lines at each end."""
+    """Return a transcript without its command line, with each stream cut to that many lines at each end."""
     about = result._details
     streams = [] if about.is_typed else [("stdin", about.stdin)]
     if "stdout" not in about.on_terminal:
@@ -268,7 +270,7 @@ def transcript_body(result: CommandResult, lines: int, shown_streams: Collection
 
 
 def _screens(view: View, lines: int) -> Iterator[str]:
-    """Those that the terminal's text doesn't already show. Only a line that began far above one is cut."""
+    """Yield a transcript's section for each screen that the terminal's text doesn't already show."""
     is_repeat = view.screen == view.text and clip(view.text.encode(), lines) == visible(view.text)
     if not is_repeat:
         yield f"[screen]\n{whole_screen(view.screen, lines)}"
@@ -277,11 +279,13 @@ def _screens(view: View, lines: int) -> Iterator[str]:
 
 
 def whole_screen(text: str, lines: int) -> str:
+    """Format a screen for a message. It is cut only if a wrapped line began far above it."""
     shown = _trimmed(text).rstrip("\n") or "(blank)"
     return clip(shown.encode(), max(lines, 5 * text.count("\n")))
 
 
 def _trimmed(text: str) -> str:
+    """Remove the spaces at the end of each line, in linear time."""
     return re.sub(r"(?m) (?<!  ) *$", "", text)
 
 
@@ -337,6 +341,11 @@ class CommandTimeout(subprocess.TimeoutExpired):
         else:
             advice = f"It had printed nothing for the last {silence:.2f} s."
         return f"timed out after {self.timeout:g} s waiting for {self._awaited}\n{advice}\n\n{self.result}"
+
+
+def awaited_by(error: CommandTimeout) -> str:
+    """Return the words for what was being waited for when the time ran out."""
+    return error._awaited
 
 
 def was_still_printing(error: CommandTimeout) -> bool:

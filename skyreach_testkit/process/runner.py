@@ -18,7 +18,7 @@ from .wiring import Wiring
 
 
 class Journal(Protocol):
-    """Is told of each command."""
+    """What a runner tells of each command's start and end. ``record/journal.py`` implements it."""
 
     def started(self, launch: Launch, stdin: bytes | None) -> int: ...
     def finished(self, number: int, result: CommandResult) -> None: ...
@@ -84,6 +84,7 @@ class Runner:
         return list(self._running)
 
     def _admit(self, launch: Launch, wiring: Wiring, *, log: bool = True) -> tuple[Job, Workers]:
+        """Register a new job, and return it with the threads that must start it."""
         keep_exit_codes()
         with self._lock:
             if self._closed:
@@ -96,6 +97,7 @@ class Runner:
         return job, workers
 
     def _has_processes(self) -> bool:
+        """Tell whether any command, or anything that one left behind, still runs."""
         if self._running:
             return True
         found = tree.find_processes(f"{self._marker}=", self._left_behind, self._confinement.confined)
@@ -103,6 +105,7 @@ class Runner:
         return bool(found)
 
     def _finished(self, job: Job, result: CommandResult) -> None:
+        """Take over what a finished job left running, and put its result in the journal."""
         self._left_behind |= job.left_behind
         if job.left_group is not None:
             self._left_groups.append(job.left_group)

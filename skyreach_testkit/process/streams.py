@@ -1,27 +1,75 @@
-"""The kit's ends of a program's stdin, stdout, stderr and terminal."""
+"""The kit's ends of a program's stdin, stdout, stderr and terminal, and what it has printed there."""
 
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import select
 import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ..system import clocks
 from ..system.outlet import Outlet
 from ..text.display import clip
-from .output import Output
 from .wiring import Wiring, open_ends
 
 if TYPE_CHECKING:
+    from ..terminal.emulator import Emulator
     from ..terminal.keyboard import Keyboard
 
 _CHUNK = 1 << 16
 _LARGEST_PIPE = 1 << 20
 _KEPT_BYTES = 2000
-# A Ctrl-C that lands just before poll(), or on another thread, is raised only once poll() returns.
-_LONGEST_WAIT = 0.2
+
+
+class Output:
+    """The bytes of each stream, and the screen if there is one. Only one thread adds to it."""
+
+    def __init__(self, wiring: Wiring) -> None:
+        # The last is used only if neither of the others is on the terminal.
+        self.kept = {"stdout": bytearray(), "stderr": bytearray(), "terminal": bytearray()}
+        self.last_printed_at: float | None = None
+        self.terminal: Emulator | None = None
+        self._wiring = wiring
+        self._draw_until = math.inf
+        if wiring.tty:
+            from ..terminal import emulator  # Only now, so that other commands don't pay for it.
+
+            self.terminal = emulator.Emulator(wiring.size)
+
+    @property
+    def is_flooded(self) -> bool:
+        return sum(map(len, self.kept.values())) > self._wiring.max_output
+
+    def add(self, name: str, data: bytes) -> bytes:
+        """Keep what the program printed. Return the terminal's answers to any queries in it."""
+        self.kept[name] += data
+        answers = b""
+        if self.terminal and name == self._wiring.terminal_output and clocks.monotonic() < self._draw_until:
+            answers = self.terminal.feed(data)
+        self.last_printed_at = clocks.monotonic()
+        return answers
+
+    def stop_drawing(self, after: float = 0) -> None:
+        """Stop updating the screen that many seconds from now. Later bytes are still kept."""
+        self._draw_until = min(self._draw_until, clocks.monotonic() + after)
+
+    def within_limit(self) -> dict[str, bytes]:
+        """Return each stream so far, cut to a fair share of the limit, so that none pushes out another."""
+        shortest_first = sorted(self.kept, key=lambda name: len(self.kept[name]))
+        room = self._wiring.max_output
+        cut: dict[str, bytes] = {}
+        for name in shortest_first:
+            share = room // (len(self.kept) - len(cut))
+            cut[name] = bytes(self.kept[name])[:share]
+            room -= len(cut[name])
+        return cut
+
+    def keep_only_last(self, count: int) -> None:
+        for data in self.kept.values():
+            del data[: max(len(data) - count, 0)]
 
 
 class Streams:
@@ -60,7 +108,7 @@ class Streams:
         return self._keyboard is not None and self._keyboard.is_holding
 
     def send(self, text: bytes, keys: Sequence[bytes] = ()) -> None:
-        """To the terminal if there is one, else to stdin. What can't go at once, ``transfer`` delivers."""
+        """Send input to the terminal, or else to stdin. ``transfer`` delivers what can't go at once."""
         data = b"".join([text, *keys])
         with self._lock:
             if self._keyboard is None:
@@ -81,14 +129,14 @@ class Streams:
             if self._waker is not None:
                 os.write(self._waker, b".")
 
-    def transfer(self, timeout: float | None) -> None:
-        """Wait a while for something to move, and move it."""
+    def transfer(self, timeout: float) -> None:
+        """Wait up to that many seconds for output, or for room for input, and move what is ready."""
         poll = select.poll()
         for fd in (*self._outputs, self._wakeups):
             poll.register(fd, select.POLLIN)
         for fd in self._backed_up():
             poll.register(fd, select.POLLOUT)
-        wait = _LONGEST_WAIT if timeout is None else min(max(timeout, 0), _LONGEST_WAIT)
+        wait = timeout
         if self._keyboard is not None and self._keyboard.is_holding:
             wait = min(wait, self._keyboard.pause())
         for fd, _ in poll.poll(wait * 1000):
@@ -126,10 +174,12 @@ class Streams:
             self._waker = None
 
     def _backed_up(self) -> list[int]:
+        """Return the descriptors for which input is waiting to be written."""
         outlets = (self._stdin, self._terminal_input)
         return [fd for outlet in outlets if outlet.is_backed_up and (fd := outlet.fd) is not None]
 
     def _read(self, fd: int) -> bool:
+        """Read one chunk of output, or close the stream at its end. Return whether there was any."""
         try:
             data = os.read(fd, _CHUNK)
         except BlockingIOError:
@@ -157,7 +207,7 @@ class LeftoverOutput:
 
     def _drain(self) -> None:
         while self._wanted and self._streams.held_open:
-            self._streams.transfer(None)
+            self._streams.transfer(0.2)
             self._streams.output.keep_only_last(_KEPT_BYTES)
         if self._streams.held_open:
             self._streams.transfer(0)

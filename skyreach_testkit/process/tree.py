@@ -35,7 +35,7 @@ def group_has_members(group: int) -> bool:
 
 
 def has_exited(pid: int) -> bool:
-    """False also if that can't be known."""
+    """Tell whether a process has exited. False if that can't be known."""
     if not can_list_processes():
         return False
     status = _table.status(pid)
@@ -48,7 +48,7 @@ def is_busy(pid: int) -> bool:
 
 
 def session_members(session: int) -> set[ProcessKey]:
-    """Only meaningful while the session is known to be the caller's."""
+    """Return the live processes of a session. The caller must know that the session is still its own."""
     if not can_list_processes():
         return set()
     return {status.key for status in _table.living().values() if status.session == session}
@@ -101,6 +101,7 @@ def end_processes(
 def _identify(
     marker: str, known: set[ProcessKey], confined: Confined | None, *, started_here: bool
 ) -> set[ProcessKey]:
+    """Return the live processes that are the sandbox's, by the rule at the top of this file."""
     everyone = _table.living(fresh=not started_here)
     me = everyone.pop(os.getpid())
     oldest = me.key.started if started_here else 0
@@ -126,7 +127,7 @@ def _carries(marker: str, key: ProcessKey) -> bool:
 
 
 def _session_heads(everyone: dict[int, Status]) -> dict[int, ProcessKey]:
-    """The process that decides whose each session is: its leader or, once that has gone, its oldest member.
+    """Map each session to the process that decides whose it is: its leader, or else its oldest member.
 
     Any member won't do, since a marker can reach an outside server's worker with a request.
     """
@@ -138,6 +139,7 @@ def _session_heads(everyone: dict[int, Status]) -> dict[int, ProcessKey]:
 
 
 def _signal(key: ProcessKey, number: int) -> None:
+    """Signal a process, unless its id has passed to another."""
     status = _table.status(key.pid)
     if status is not None and status.key == key:
         with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -145,7 +147,7 @@ def _signal(key: ProcessKey, number: int) -> None:
 
 
 def end_group(group: int) -> None:
-    """For systems whose processes can't be listed. The caller knows that the group is still its own."""
+    """End a process group, where processes can't be listed. The caller knows that it is still its own."""
     deadline = clocks.monotonic() + _GRACE
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(group, signal.SIGTERM)

@@ -4,7 +4,7 @@ import signal
 from collections.abc import Callable, Collection
 
 from ..text.display import clip
-from .result import CommandResult, details_of, status_of
+from .result import CommandResult, details_of, status_of, watch_reading
 
 _SHOWN_LINES = 10
 CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP)
@@ -12,17 +12,17 @@ REQUESTS_TO_END = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT,
 
 
 def unread_failure(result: CommandResult) -> Callable[[], str]:
-    """Hand a failed command's result to the test. What this returns complains until the test has read it."""
+    """Return a function that gives a warning about this failed command, or ``""`` once the test read it."""
     complaint = (
         f"a command failed, and the test never read its exit code or its stderr:\n{_summary(result)}\n"
         "If it has to succeed, pass check=True. Otherwise check its exit code before the sandbox ends."
     )
-    reading = result._watch_reading()  # Not the result itself, which may be large.
+    reading = watch_reading(result)  # Not the result itself, which may be large.
     return lambda: "" if reading.has_happened else complaint
 
 
 def unnoticed_exit(result: CommandResult, sent_signals: Collection[int], may_have_been_killed: bool) -> str:
-    """For a spawned program that the test never waited for. Nothing if the test or the kit ended it."""
+    """Return the warning for a spawned program that failed, or ``""`` if the test or the kit ended it."""
     code = result.returncode
     if not code or -code in sent_signals or (may_have_been_killed and -code in REQUESTS_TO_END):
         return ""
@@ -37,6 +37,7 @@ def unnoticed_exit(result: CommandResult, sent_signals: Collection[int], may_hav
 
 
 def _summary(result: CommandResult) -> str:
+    """Return a short transcript: the command line, the last lines of its errors, and its status."""
     details = details_of(result)
     name = "output" if details.stderr_is_merged else "stderr"
     if "stderr" in details.on_terminal:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import codecs
 import math
 import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Generic, Protocol, TypeAlias, TypeVar
 
 from ..system import clocks
+from ..terminal.pty import plain_so_far, plain_text
 from ..text.display import brief, clip
 from ..text.predicates import refuse_unfinished
 from .job import Job
-from .result import SHOWN_LINES, CommandTimeout, showing, whole_screen
-from .unread import Unread
+from .result import SHOWN_LINES, CommandTimeout, printed_on, showing, whole_screen
+from .wiring import Wiring
 
 if TYPE_CHECKING:
     from ..terminal.emulator import Emulator
@@ -26,6 +28,9 @@ _Answer = TypeVar("_Answer")
 _PAUSE_FOR_OUTPUT = 0.2  # A predicate on the screen may depend on other things too.
 _PAUSE_FOR_OTHER_THINGS = 0.02
 _SHOWN_CHARACTERS = 200
+_SHORT = 16384  # So many characters cost next to nothing to copy.
+# Anchors, looks behind and changes of flags. Those of the second kind take a line's start for the text's.
+_LOOKS_BACK = re.compile(r"(\\A|\(\?<|\(\?\w*-)|(\\[bB]|\^)|\\.|\[\^", re.DOTALL)
 
 
 class Awaited(Protocol[_Found]):
@@ -37,18 +42,20 @@ class Awaited(Protocol[_Found]):
 
     @property
     def last_error(self) -> Exception | None:
-        """The last that was taken for "not yet"."""
+        """The last exception from a predicate that was taken to mean "not yet"."""
 
-    def look(self) -> _Found | None: ...
+    def look(self) -> _Found | None:
+        """Return what was waited for, or None if it isn't there yet."""
 
     def describe(self) -> str:
-        """What was waited for, and what was there instead."""
+        """Say what was waited for, and what was there instead."""
 
 
 def wait_for(
     awaited: Awaited[_Answer], job: Job, timeout: float | None, on_exit: Callable[[], None]
 ) -> _Answer:
-    """A look holds no lock, since a predicate may need the program's output to be read meanwhile."""
+    """Look until the thing is there, and return it. Raise if the program exits or the time runs out."""
+    # A look holds no lock, since a predicate may need the program's output to be read meanwhile.
     deadline = clocks.monotonic() + (math.inf if timeout is None else timeout)
     while True:
         began = clocks.monotonic()
@@ -79,8 +86,94 @@ def _pause_for_output(job: Job, printed_at: float | None, until: float) -> None:
     job.wait(until - clocks.monotonic(), or_until=lambda: job.streams.output.last_printed_at != printed_at)
 
 
+class Unread:
+    """The text of one stream that no ``expect`` has consumed.
+
+    A long backlog is searched where it lies, since a copy for each ``expect`` would take quadratic time.
+    """
+
+    def __init__(self, is_terminal: bool) -> None:
+        self.is_terminal = is_terminal
+        self._text = ""
+        self._start = 0
+        self._decoder = codecs.getincrementaldecoder("utf-8")("backslashreplace")
+        self._taken = 0
+        self._has_all = False
+        self._held_back = ""
+        self._last_miss: object = None
+
+    @property
+    def text(self) -> str:
+        return self._text[self._start :]
+
+    def take(self, pattern: re.Pattern[str], stream: bytes | bytearray, final: bool) -> re.Match[str] | None:
+        """Consume up to the end of the first match. ``final`` means that the stream won't grow."""
+        attempt = (pattern, len(stream), final)
+        if attempt == self._last_miss:
+            return None
+        # Adding new output copies the backlog, so that waits until the backlog has no match to give.
+        match = self._search_backlog(pattern) if final == self._has_all else None
+        if match is None:
+            self._catch_up(stream, final)
+            match = pattern.search(self._text)
+        if match is None:
+            self._last_miss = attempt
+        else:
+            self._last_miss = None
+            self._start += match.end()
+        return match
+
+    def _catch_up(self, stream: bytes | bytearray, final: bool) -> None:
+        """Decode what the stream has gained, add it to the text, and drop what was consumed."""
+        data = stream[self._taken :]
+        self._taken += len(data)
+        self._has_all = final
+        text = self._held_back + self._decoder.decode(data, final)
+        if self.is_terminal and final:
+            text = plain_text(text)
+            self._held_back = ""
+        elif self.is_terminal:
+            text, self._held_back = plain_so_far(text)
+        self._text = self.text + text
+        self._start = 0
+
+    def _search_backlog(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Search a long backlog without copying it. None means that an ordinary search has to decide."""
+        text = self._text
+        start = self._start
+        if len(text) - start < _SHORT or not start or _looks_back(pattern, text[start - 1]):
+            return None
+        found = pattern.search(text, start)
+        if found is None or found.end() + _SHORT > len(text):
+            return None
+        # Its positions have to count from the start of the unread text, so it is found again in an excerpt.
+        match = pattern.search(text[start : found.end() + _SHORT])
+        spans = tuple((a - start, b - start) if a >= 0 else (a, b) for a, b in found.regs)
+        return match if match and match.regs == spans else None
+
+
+def _looks_back(pattern: re.Pattern[str], previous: str) -> bool:
+    """Whether the pattern could tell the place after this character from the start of a text."""
+    for always, anchor in _LOOKS_BACK.findall(pattern.pattern):
+        if always or (anchor and previous != "\n"):
+            return True
+        if anchor == "^" and not pattern.flags & re.MULTILINE:
+            return True
+    return False
+
+
+def unread_streams(wiring: Wiring) -> dict[str, Unread]:
+    """Make an ``Unread`` for each output that a program has, under its name in ``Output``."""
+    unread = {"stdout": Unread(is_terminal=False)}
+    if not wiring.stderr_is_merged:
+        unread["stderr"] = Unread(is_terminal=False)
+    if wiring.tty:
+        unread[wiring.terminal_output] = Unread(is_terminal=True)
+    return unread
+
+
 class AwaitedText:
-    """For ``expect``."""
+    """Text in any of a program's streams, which ``expect`` waits for."""
 
     follows_output = True
     last_error = None
@@ -100,7 +193,7 @@ class AwaitedText:
         job = self._job
         with job.lock:  # Or the output could move into the result meanwhile.
             for name, unread in self._unread.items():
-                printed = job.result._printed(name) if job.result else job.streams.output.kept[name]
+                printed = printed_on(job.result, name) if job.result else job.streams.output.kept[name]
                 if match := unread.take(self._pattern(unread), printed, final=job.result is not None):
                     return match
         return None
@@ -133,7 +226,7 @@ class _Predicate(Generic[_Answer]):
         self._returned_only_none: bool | None = None  # None until it has returned.
 
     def ask(self, *arguments: str) -> _Answer | None:
-        """Its answer, if that is true."""
+        """Call the function. Return its answer if that is true, and otherwise None."""
         try:
             answer = self._function(*arguments)
         except self._not_yet as error:
@@ -146,6 +239,7 @@ class _Predicate(Generic[_Answer]):
         return answer if answer else None
 
     def explanations(self) -> list[str]:
+        """Return lines for a failure's message, which say why the function never answered."""
         lines = []
         if self._returned_only_none and not self._raised_last_time:
             # This can't count as success, since it is also how re.search says no.
@@ -158,7 +252,7 @@ class _Predicate(Generic[_Answer]):
 
 
 class AwaitedScreen:
-    """For ``expect_screen``."""
+    """A state of the terminal's screen, which ``expect_screen`` waits for."""
 
     follows_output = True
 
@@ -216,7 +310,8 @@ def _screen_test(wanted: ScreenTest) -> Callable[[str], object]:
 
 
 def _holds(screen: str, wanted: str) -> bool:
-    """The screen has lost its trailing blanks, so at the end of a row the text's spaces need no match."""
+    """Tell whether the text is on the screen."""
+    # The screen has lost its trailing blanks, so at the end of a row the text's spaces need no match.
     text = re.sub(r"(?<! ) *\r?\n", "\n", wanted)
     return text in screen + "\n" or text.rstrip(" ") + "\n" in screen + "\n"
 
@@ -226,7 +321,7 @@ def _is_text_pattern(wanted: object) -> bool:
 
 
 class AwaitedCondition(Generic[_Answer]):
-    """For ``wait_until``."""
+    """A true answer from a function of the test's, which ``wait_until`` waits for."""
 
     follows_output = False
 

@@ -47,7 +47,7 @@ class Wiring:
 
 
 def _streams_on_terminal(tty: Tty, input: bytes | None, merge_stderr: bool) -> frozenset[str] | None:
-    """None if there is no terminal at all."""
+    """Check ``tty=``, and return the names of the streams on the terminal. None means no terminal."""
     if not isinstance(tty, Iterable):
         if not tty:
             return None
@@ -102,6 +102,8 @@ def open_ends(wiring: Wiring) -> Ends:
 
 
 def _open(wiring: Wiring, so_far: list[int]) -> Ends:
+    """Open the pipes and the terminal, adding each descriptor to ``so_far`` at once."""
+
     def opened(*fds: int) -> tuple[int, ...]:
         so_far.extend(fds)
         return fds

@@ -12,10 +12,9 @@ from ..system.writing import write_file
 from ..text.display import clip, command_line
 from . import suspicion
 from .format import OUTCOME_MARK, Command, Record
-from .log import LogFile
 from .recent import RecentCommands
 from .secrets import Secrets
-from .writer import RecordFile
+from .writer import LogFile, RecordFile
 
 _LOGGED_LINES = 500
 _LONGEST_STORED_INPUT = 8192
@@ -39,7 +38,7 @@ class Journal:
         secrets.notice(os.environ)
 
     def started(self, launch: Launch, stdin: bytes | None) -> int:
-        """Return the command's number, which ``finished`` takes."""
+        """Note that a command is starting, and return its number, which ``finished`` takes."""
         with self._lock, self._noting_trouble():
             number = len(self.record.commands)
             is_first = number == 0
@@ -83,7 +82,7 @@ class Journal:
             self._log.append(text)
 
     def step(self, command: str, output: bytes, code: int | None) -> None:
-        """One of the commands that a shell ran for a transcript. ``code`` is None if it didn't finish."""
+        """Note a command that a shell ran for a transcript. ``code`` is None if it didn't finish."""
         status = "[unfinished]" if code is None else f"[exit {code}]"
         if output and not output.endswith(b"\n"):
             output += b"\n"
@@ -106,7 +105,7 @@ class Journal:
                 self._log.append("\n" + self._secrets.scrub(text))
 
     def without_secrets(self, words: Sequence[str]) -> list[str]:
-        """For the words of an alias. What follows an option such as ``--token`` is hidden from now on."""
+        """Return an alias's words with secrets hidden. The value after ``--token`` and the like is one."""
         with self._lock:
             self._secrets.notice(os.environ)
             self._secrets.notice_words(words)
@@ -163,6 +162,7 @@ class Journal:
         )
 
     def _heading(self, launch: Launch) -> str:
+        """Return the command line for the log, with secrets hidden."""
         words = [self._secrets.scrub(word) for word in launch.words]
         folder = self._secrets.scrub(launch.subfolder)
         if words == launch.words and folder == launch.subfolder:
@@ -170,12 +170,13 @@ class Journal:
         return command_line(words, folder)
 
     def _stored_input(self, data: bytes | None) -> str | None:
+        """Return a command's input as the record keeps it, or None if it is empty or too long."""
         if not data or len(data) > _LONGEST_STORED_INPUT:
             return None
         return self._secrets.scrub(data.decode("utf-8", "surrogateescape"))
 
     def _write_anew(self) -> None:
-        """Both files, without any value that is known by now to be a secret."""
+        """Rewrite the record and the log, hiding every value that is known by now to be a secret."""
         scrub = self._secrets.scrub
         record = self.record
         record.test = scrub(record.test)

@@ -52,6 +52,7 @@ def read_record(paths: SandboxPaths) -> FoundRecord:
 
 
 def _unfinished_outcome(paths: SandboxPaths) -> str:
+    """Tell by the sandbox's lock whether a test that recorded no outcome still runs, or was killed."""
     with contextlib.suppress(OSError), Lock(paths.companion, wait=False) as probe:
         if probe.held is not None and not os.path.exists(f"{paths.companion}/{base.UNLOCKED}"):
             return "killed" if probe.held else RUNNING

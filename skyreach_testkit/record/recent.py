@@ -21,7 +21,7 @@ class _Item:
 
 
 class RecentCommands:
-    """Holds the last few, and counts the earlier ones."""
+    """Keeps a sandbox's last few commands and notes, and counts the earlier commands."""
 
     def __init__(self) -> None:
         self._items: list[_Item] = []

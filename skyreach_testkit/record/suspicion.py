@@ -22,7 +22,7 @@ def names_permission_error(output: str) -> bool:
 
 
 def could_be_refused(code: int | None, output: str, *, gave_reason: bool) -> bool:
-    """For a command that failed. ``gave_reason`` means that it printed something where errors go."""
+    """Tell whether isolation could explain a failure. ``gave_reason``: the command printed an error."""
     is_abrupt = code is None or code < 0 or code == _NOT_EXECUTABLE
     return is_abrupt or not gave_reason or _REFUSAL.search(output) is not None
 

@@ -1,17 +1,20 @@
-"""Writes record.json, so that it is whole and current whenever the process may be killed."""
+"""Writes a sandbox's record.json and commands.log, so that a kill leaves both whole and current."""
 
 import errno
 import json
 import os
+from collections.abc import Callable
 
 from ..system.writing import replace_file
-from .format import RECORD, Record
+from ..text.display import decode
+from .format import LOG, RECORD, Record
 
 _END = b"\n]}\n"
+_LONGEST_SEARCHED = 1024 * 1024
 
 
 class RecordFile:
-    """Commands come last in the file, so adding one is a single small write, however many came before."""
+    """One sandbox's record.json. Commands come last in it, so adding one is a single small write."""
 
     def __init__(self, companion: str, record: Record) -> None:
         self._path = f"{companion}/{RECORD}"
@@ -65,3 +68,46 @@ class RecordFile:
         if self._fd is not None:
             os.close(self._fd)
             self._fd = None
+
+
+class LogFile:
+    """One sandbox's commands.log, the transcript of all its commands. The first ``append`` makes it."""
+
+    def __init__(self, companion: str) -> None:
+        self.last_heading: int | None = None  # The number of the command whose heading ends the log.
+        self._path = f"{companion}/{LOG}"
+        self._fd: int | None = None
+
+    def append(self, text: str, *, heading_of: int | None = None) -> None:
+        if self._fd is None:
+            self._fd = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW, 0o644)
+        if text:
+            os.write(self._fd, f"{text}\n".encode("utf-8", "backslashreplace"))
+            self.last_heading = heading_of
+
+    def is_known_to_hold(self, values: list[str]) -> bool:
+        """Tell whether any of these values is in the log. A long log isn't searched, and gives False."""
+        # It is scrubbed at the test's end anyway, and a search for each command would take quadratic time.
+        if not values or self._fd is None or os.fstat(self._fd).st_size > _LONGEST_SEARCHED:
+            return False
+        text = _read(self._fd)
+        return any(value in text for value in values)
+
+    def scrub(self, scrub: Callable[[str], str]) -> None:
+        """Pass the whole log through a function. That is done in place, so it works on a full disk too."""
+        if self._fd is None:
+            return
+        text = _read(self._fd)
+        scrubbed = scrub(text)
+        if scrubbed != text:
+            os.ftruncate(self._fd, 0)
+            os.write(self._fd, scrubbed.encode())
+
+    def close(self) -> None:
+        if self._fd is not None:
+            os.close(self._fd)
+            self._fd = None
+
+
+def _read(fd: int) -> str:
+    return decode(os.pread(fd, os.fstat(fd).st_size, 0))

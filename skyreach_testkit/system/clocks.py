@@ -8,12 +8,12 @@ _SECOND_IN_NS = 10**9
 
 
 def monotonic() -> float:
-    """For deadlines. With a stopped ``time.monotonic``, no timeout would fire."""
+    """Return seconds for deadlines. With a stopped ``time.monotonic``, no timeout would fire."""
     return time.clock_gettime(time.CLOCK_MONOTONIC)
 
 
 def wall_ns() -> int:
-    """For the names and ages of sandboxes."""
+    """Return the real time, for the names and ages of sandboxes."""
     now = time.clock_gettime_ns(time.CLOCK_REALTIME)
     if sys.platform == "linux":
         # time-machine and the kit's own set clock replace even that one, but not its coarser twin.

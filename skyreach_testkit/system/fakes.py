@@ -5,7 +5,7 @@ import subprocess
 
 
 def refuse_fakes(*names: str) -> None:
-    """``names`` are those in ``subprocess`` that will be called. A mock that passes calls on is fine."""
+    """Raise if pyfakefs is active, or these names in ``subprocess`` are mocks that pass no call on."""
     if type(os).__module__.startswith("pyfakefs"):
         raise RuntimeError(
             "pyfakefs is active, and a real program can't see its files: pause it (fs.pause()) around "

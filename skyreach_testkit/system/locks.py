@@ -12,7 +12,7 @@ except ImportError:
 
 
 def take_lock(fd: int, *, shared: bool = False, wait: bool = False) -> bool | None:
-    """False if someone else has the lock, and None where locks don't work."""
+    """Lock an open file. Return True; or False if someone else has it, or None where locks don't work."""
     if fcntl is None:
         return None
     operation = fcntl.LOCK_SH if shared else fcntl.LOCK_EX

@@ -26,7 +26,7 @@ class Outlet:
         self.flush()
 
     def flush(self) -> bool:
-        """Return whether anything was written."""
+        """Write as much of what is waiting as fits, and return whether anything was written."""
         has_written = False
         try:
             while self._unsent and self.fd is not None:

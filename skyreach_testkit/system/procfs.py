@@ -120,6 +120,7 @@ def name(pid: int) -> str:
 
 
 def _read(pid: int, part: str) -> bytes:
+    """Return a file of /proc/PID, or nothing if the process has gone or may not be looked into."""
     try:
         file = os.open(f"/proc/{pid}/{part}", os.O_RDONLY)
         try:

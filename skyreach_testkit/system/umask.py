@@ -12,9 +12,9 @@ _holders: set[object] = set()
 
 
 def hold_usual(holder: object) -> bool:
-    """The umask is set for the whole process, so that a test which then sets any value is honoured.
+    """Set the umask to 022, unless the test chose one. Return whether ``release`` has to be called.
 
-    Returns whether the holder has something to release.
+    It is set for the whole process, so that a test which then sets any value is honoured.
     """
     with _lock:
         if not _holders:

@@ -33,7 +33,7 @@ class Line(NamedTuple):
 
 
 def calling_line(function: str) -> Line | None:
-    """Where the test of that name is now. If it isn't running, where the kit was called from."""
+    """Return the line that the test of that name is at, or else the line that called the kit."""
     caller = None
     frame: FrameType | None = sys._getframe()
     while frame is not None:
@@ -51,7 +51,7 @@ def calling_line(function: str) -> Line | None:
 
 
 def issue(message: str, line: Line) -> None:
-    """Raises the warning if a filter says so."""
+    """Issue a ``SandboxWarning`` at that line. This raises it if a filter says so."""
     warnings.warn_explicit(message, SandboxWarning, line.file, line.number, line.module)
 
 
@@ -72,6 +72,7 @@ class Filters:
             issue(message, line)
 
     def _action(self, message: str, line: Line) -> str:
+        """Return the action of the first filter that matches, as the ``warnings`` module would."""
         for action, text, category, module, number in self._filters:
             if (
                 issubclass(SandboxWarning, category)

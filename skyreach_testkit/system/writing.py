@@ -39,8 +39,9 @@ def replace_file(path: str, data: bytes, mode: int = 0o666) -> None:
 
 
 def _wait_until_no_writer(path: str) -> None:
-    """A process that another thread is starting holds a copy of the descriptor until it execs.
+    """Wait, a second at most, until no process has this new file open for writing.
 
+    A process that another thread is starting holds a copy of the descriptor until it execs.
     Until then, running the file fails with "text file busy". The lock lasts as long as any copy does.
     """
     with contextlib.suppress(OSError), open(path, "rb") as file:
@@ -50,7 +51,7 @@ def _wait_until_no_writer(path: str) -> None:
 
 
 def require_executable(path: str) -> None:
-    """A search of PATH would pass over this file without a word, and find the real program."""
+    """Remove the file and raise if it can't be run, or a search of PATH would find the real program."""
     if not os.access(path, os.X_OK):
         os.unlink(path)
         raise PermissionError(
