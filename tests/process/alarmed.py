@@ -1,4 +1,4 @@
-"""Interrupts commands with an alarm at random moments, and prints what that left behind.
+"""Interrupts commands, and closing, with alarms at random moments, and prints what that left behind.
 
 Usage: python alarmed.py SEED ROUNDS. Each round is a process of its own, so that one can't spoil the next.
 """
@@ -13,12 +13,15 @@ import random
 import signal
 import sys
 import time
+import timeit
 import traceback
 from pathlib import Path
 
 from skyreach_testkit import Sandbox
 
+ALARMS_IN_COMMANDS = 8
 OUTCOMES = {0: "clean", 1: "hung", 2: "process alive", 3: "collector off", 4: "handler lost", 5: "error"}
+rings = []
 
 
 class Alarm(BaseException):
@@ -26,6 +29,7 @@ class Alarm(BaseException):
 
 
 def ring(*_):
+    rings.append(None)
     raise Alarm
 
 
@@ -53,39 +57,47 @@ def has_survivor(folder):
     return False
 
 
-def one_round(action, delay):
+def ring_inside_close(_, frame):
+    # No code can guard the first instruction of an __exit__, so this spares the steps that lead to close().
+    if any(each.f_code.co_name == "close" for each, _ in traceback.walk_stack(frame)):
+        raise Alarm
+
+
+def one_round(chance, span):
+    def set_alarm():
+        # Most of the delicate steps come early.
+        signal.setitimer(signal.ITIMER_REAL, 1e-6 + span * chance.random() ** 2)
+
     signal.signal(signal.SIGALRM, ring)
-    with contextlib.redirect_stderr(io.StringIO()), Sandbox(project_root=".") as sandbox:
-        sandbox.run(["true"])
-        with contextlib.suppress(Alarm):
-            signal.setitimer(signal.ITIMER_REAL, delay)
-            action(sandbox)
-            time.sleep(0.1)
-            while signal.getitimer(signal.ITIMER_REAL)[0]:
-                time.sleep(0.001)
+    quiet = contextlib.redirect_stderr(io.StringIO())
+    with quiet, contextlib.suppress(Alarm), Sandbox(project_root=".") as sandbox:
+        run(sandbox)
+        for _ in range(ALARMS_IN_COMMANDS):
+            rings.clear()
+            with contextlib.suppress(Alarm):
+                set_alarm()
+                chance.choice([run, run_for_long, talk])(sandbox)
+                while not rings:  # Python drops an exception that is raised in a finalizer.
+                    time.sleep(0.001)
+        signal.signal(signal.SIGALRM, ring_inside_close)
+        set_alarm()
     if has_survivor(sandbox.path):
         return 2
     if not gc.isenabled():
         return 3
-    return 0 if signal.getsignal(signal.SIGALRM) is ring else 4
+    return 0 if signal.getsignal(signal.SIGALRM) is ring_inside_close else 4
 
 
 def main(seed, rounds):
     with Sandbox(project_root=".") as sandbox:
-        talk(sandbox)  # The imports are done once.
-        began = time.monotonic()
-        talk(sandbox)
-        span = time.monotonic() - began
-    chance = random.Random(seed)
+        span = min(timeit.repeat(lambda: talk(sandbox), number=1, repeat=5))
     counts = collections.Counter()
-    for _ in range(rounds):
-        action = chance.choice([run, run_for_long, talk])
-        delay = 1e-6 + span * chance.random() ** 2  # Most of the delicate steps come early.
+    for number in range(rounds):
         child = os.fork()
         if not child:
             faulthandler.dump_traceback_later(15, exit=True, file=sys.__stderr__)
             try:
-                os._exit(one_round(action, delay))
+                os._exit(one_round(random.Random(f"{seed} {number}"), span))
             except BaseException:
                 traceback.print_exc()
                 os._exit(5)

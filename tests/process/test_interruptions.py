@@ -12,8 +12,8 @@ from tests.process.running import ProcessCase, needs_proc
 class RandomAlarms(ProcessCase):
     @needs_proc
     def test_each_sandbox_closes_and_leaves_nothing_behind(self):
-        result = self.python(str(Path(__file__).with_name("alarmed.py")), "27", "50")
-        self.assertEqual(result.stdout, "{'clean': 50}\n", result.stderr)
+        result = self.python(str(Path(__file__).with_name("alarmed.py")), "27", "25")
+        self.assertEqual(result.stdout, "{'clean': 25}\n", result.stderr)
 
 
 class HoldingSignals(unittest.TestCase):
