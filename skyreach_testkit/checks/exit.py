@@ -27,7 +27,11 @@ def check_exit(
     if not isinstance(result, CommandResult):
         raise TypeError(f"assertExit takes a CommandResult, not {brief(result)}; for a Process, call wait()")
     doubts: list[str] = []
-    problems = list(_code_problems(result, code, doubts))
+    problems: list[str] = []
+    if callable(code):
+        problems += mismatches(result.returncode, code, doubts, "exit code")
+    elif result.returncode != code:
+        problems.append(f"expected exit code {code!r}, got {result.returncode}")
     shown_streams = []
     for name, wanted in {"stdout": stdout, "stderr": stderr}.items():
         found = list(_stream_problems(result, name, wanted, doubts))
@@ -48,13 +52,6 @@ def check_exit(
             f"crash for an ordinary failure:\n{details_of(result).command_line}\n"
             f"Expect the very code, or one above 0. If it should crash, expect {result.returncode}."
         )
-
-
-def _code_problems(result: CommandResult, code: ExpectedCode, doubts: list[str]) -> Iterator[str]:
-    if callable(code):
-        yield from mismatches(result.returncode, code, doubts, "exit code")
-    elif result.returncode != code:
-        yield f"expected exit code {code!r}, got {result.returncode}"
 
 
 def _takes_crash_for_refusal(result: CommandResult, code: ExpectedCode) -> bool:

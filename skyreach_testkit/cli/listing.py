@@ -2,9 +2,8 @@
 
 import argparse
 import json
-from typing import NamedTuple
 
-from ..record.reader import FoundRecord, read_record
+from ..record.reader import read_record
 from ..storage.sandbox_paths import SandboxPaths
 from ..text.display import one_line
 from .common import (
@@ -19,22 +18,11 @@ from .common import (
 )
 
 
-class _Kept(NamedTuple):
-    """What is listed of one sandbox."""
-
-    paths: SandboxPaths
-    record: FoundRecord
-    size: int
-
-
 def run(options: argparse.Namespace) -> int:
     base = base_of(options)
-    found = [
-        _Kept(paths, read_record(paths), size_in_bytes(paths.repo, paths.companion))
-        for paths in kept_sandboxes(base)
-    ]
+    found = kept_sandboxes(base)
     if options.json:
-        print(json.dumps([_as_data(kept) for kept in found], indent=2))
+        print(json.dumps([_as_data(paths) for paths in found], indent=2))
     elif found:
         _print_table(found)
     else:
@@ -42,28 +30,30 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _as_data(kept: _Kept) -> dict[str, object]:
+def _as_data(paths: SandboxPaths) -> dict[str, object]:
+    record = read_record(paths)
     return {
-        "name": full_name(kept.paths),
-        "path": kept.paths.repo,
-        "test": kept.record.test or None,
-        "outcome": outcome_label(kept.record),
-        "age_seconds": round(age_in_seconds(kept.paths), 3),
-        "size_bytes": kept.size,
-        "problem": kept.record.problem or None,
+        "name": full_name(paths),
+        "path": paths.repo,
+        "test": record.test or None,
+        "outcome": outcome_label(record),
+        "age_seconds": round(age_in_seconds(paths), 3),
+        "size_bytes": size_in_bytes(paths.repo, paths.companion),
+        "problem": record.problem or None,
     }
 
 
-def _print_table(found: list[_Kept]) -> None:
+def _print_table(found: list[SandboxPaths]) -> None:
     rows = [("NAME", "TEST", "OUTCOME", "AGE", "SIZE", "")]
-    for paths, record, size in found:
+    for paths in found:
+        record = read_record(paths)
         rows.append(
             (
                 full_name(paths),
                 record.test or "?",
                 outcome_label(record),
                 readable_age(age_in_seconds(paths)),
-                readable_size(size),
+                readable_size(size_in_bytes(paths.repo, paths.companion)),
                 record.problem,
             )
         )

@@ -78,9 +78,7 @@ def _not_restored(record: FoundRecord) -> str:
         return f"Not restored: the test's own variables, stubs and isolation ({record.problem})."
     last = record.commands[-1] if record.commands else None
     variables = last.withheld_env if last else record.withheld_env
-    missing = []
-    if variables:
-        missing.append(f"the variables {', '.join(variables)}")
+    missing = [f"the variables {', '.join(variables)}"] if variables else []
     if last and last.stubs:
         missing.append(f"the stubs of {', '.join(last.stubs)} (the real programs run)")
     else:

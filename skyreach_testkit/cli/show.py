@@ -110,9 +110,7 @@ def _file_sections(paths: SandboxPaths, record: Record) -> dict[str, str]:
         if stored.digest == digest:
             diffs.append(stored.text)
     written = sorted(one_line(name) for name in record.written)
-    title = "Files that differ from the layout"
-    if written:
-        title += " and from what the test wrote"
+    title = "Files that differ from the layout" + (" and from what the test wrote" if written else "")
     return {
         "Files that the test wrote": "\n".join(first_few(written, _MOST_FILES_SHOWN)),
         title: "\n".join(first_few(lines, _MOST_FILES_SHOWN)) or "none",

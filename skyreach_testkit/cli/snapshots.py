@@ -119,10 +119,7 @@ def unused(_: argparse.Namespace) -> int:
             elif owner_of(path, snapshot.test) not in tests:
                 print(_shown(path))
                 count += 1
-    summary = f"{counted(count, 'unused snapshot')}."
-    if count:
-        summary += " Nothing was deleted."
-    say(summary)
+    say(f"{counted(count, 'unused snapshot')}." + (" Nothing was deleted." if count else ""))
     return status
 
 
