@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import importlib.util
+import io
 import os
 import shutil
 import subprocess
@@ -153,6 +154,21 @@ class ScratchCase(unittest.TestCase):
     def sandbox(self, title=None, **settings):
         """A sandbox that is open until the test ends."""
         return self.enter(self.new_sandbox(title, **settings))
+
+    @contextlib.contextmanager
+    def failing_sandbox(self, pattern="", **settings):
+        """A sandbox whose block or ending must fail with a message that matches.
+
+        Afterwards ``self.message`` is that message, and ``self.printed`` is what the kit wrote to stderr.
+        """
+        with (
+            contextlib.redirect_stderr(io.StringIO()) as printed,
+            self.assertRaisesRegex(AssertionError, pattern) as caught,
+            self.new_sandbox(**settings) as sandbox,
+        ):
+            yield sandbox
+        self.message = str(caught.exception)
+        self.printed = printed.getvalue()
 
     def write(self, path, text):
         """Write dedented text below the project, or at an absolute path. A ``#!`` makes it executable."""

@@ -10,9 +10,18 @@ import warnings
 from unittest import mock
 
 from skyreach_testkit import Isolation, Layout, run_scribe
-from tests.process.running import IsolationCase, ProcessCase, sh
+from tests.process.running import IsolationCase, ProcessCase
 from tests.snapshots.cases import LiveCase, SnapshotCase
-from tests.support import PRIVATE, PYTHON, ScratchCase, can_mount, needs_landlock, needs_module, needs_program
+from tests.support import (
+    PRIVATE,
+    PYTHON,
+    ScratchCase,
+    can_mount,
+    needs_landlock,
+    needs_module,
+    needs_program,
+    sh,
+)
 
 
 class Noexec(ScratchCase):

@@ -1,7 +1,5 @@
 """A report leads to the cause: it shows what matters once, and advises only what could help."""
 
-import contextlib
-import io
 import os
 import re
 
@@ -14,14 +12,10 @@ BANNER = 'for n in $(seq 30); do echo "  cmd$n <success|fail>    log an error or
 class ReportCase(KeptCase):
     def report_of(self, body, **settings):
         """The failure, and what the kit then printed."""
-        with (
-            contextlib.redirect_stderr(io.StringIO()) as printed,
-            self.assertRaises(AssertionError) as caught,
-            self.new_sandbox(**settings) as sandbox,
-        ):
+        with self.failing_sandbox(**settings) as sandbox:
             body(sandbox)
             self.fail("its own failure")
-        return f"{caught.exception}\n{printed.getvalue()}"
+        return f"{self.message}\n{self.printed}"
 
     def report_after(self, script, **options):
         return self.report_of(lambda sandbox: sandbox.run(["sh", "-c", script], **options))

@@ -5,8 +5,8 @@ import py_compile
 import signal
 
 from skyreach_testkit import Isolation, Layout
-from tests.process.running import ProcessCase, sh
-from tests.support import PYTHON, needs_landlock, needs_program
+from tests.process.running import ProcessCase
+from tests.support import PYTHON, needs_landlock, needs_program, sh
 
 # Prints its value, and each of its files that had to be compiled.
 APP = """

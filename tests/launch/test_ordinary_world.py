@@ -8,9 +8,9 @@ from unittest import mock
 
 from skyreach_testkit import Layout
 from tests.launch.test_environment import EnvironmentCase
-from tests.process.running import ProcessCase, sh
+from tests.process.running import ProcessCase
 from tests.snapshots.cases import SnapshotCase, snap
-from tests.support import PYTHON, ScratchCase, needs_program
+from tests.support import PYTHON, ScratchCase, needs_program, sh
 
 LONG_TITLE = "a long name for a test " * 5
 

@@ -5,8 +5,7 @@ import os
 
 from skyreach_testkit import Layout
 from tests.launch.test_environment import EnvironmentCase
-from tests.process.running import sh
-from tests.support import needs_npm_package, needs_program, node_modules
+from tests.support import needs_npm_package, needs_program, node_modules, sh
 
 INK_APP = """
 import React from "react";

@@ -12,14 +12,8 @@ from tests.support import ScratchCase
 class Failures(ScratchCase):
     @contextlib.contextmanager
     def failing_sandbox(self):
-        """Leaving it must fail, with a message that is then in ``self.message``."""
-        with (
-            contextlib.redirect_stderr(io.StringIO()),
-            self.assertRaises(AssertionError) as caught,
-            self.new_sandbox() as box,
-        ):
+        with super().failing_sandbox() as box:
             yield box
-        self.message = str(caught.exception)
         self.assertEqual(self.kept(), [box.path])
 
     def test_an_unmatched_call_exits_127_and_fails_although_swallowed(self):

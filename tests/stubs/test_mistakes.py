@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import io
 
 from skyreach_testkit import Reply
 from tests.support import ScratchCase, sandbox_warnings
@@ -21,15 +20,6 @@ class MistakeCase(ScratchCase):
 
     def silence(self, **settings):
         return self.warning(**settings)
-
-    @contextlib.contextmanager
-    def failure(self, pattern, **settings):
-        with (
-            contextlib.redirect_stderr(io.StringIO()),
-            self.assertRaisesRegex(AssertionError, pattern),
-            self.new_sandbox(**settings) as box,
-        ):
-            yield box
 
 
 class ReplacedRules(MistakeCase):
@@ -110,7 +100,7 @@ class Handlers(MistakeCase):
         self.assertRaisesRegex(TypeError, "has a yield", tool.on, handler=generator)
 
     def test_one_that_returns_a_coroutine_fails_with_the_same_cure(self):
-        with self.failure("is async.*plain function") as box:
+        with self.failing_sandbox("is async.*plain function") as box:
             box.stub("tool").on(handler=lambda call: async_handler(call))
             box.run(["tool"])
 

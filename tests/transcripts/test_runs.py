@@ -1,7 +1,5 @@
 """The shell that runs a transcript, and the tests that ``transcript_files`` makes."""
 
-import contextlib
-import io
 import os
 import re
 from unittest import mock
@@ -105,11 +103,7 @@ class Shell(TranscriptCase):
     def test_mode_all_goes_on_and_fails_at_the_end(self):
         self.enter(mock.patch.dict(os.environ, SKYREACH_SNAPSHOTS="all"))
         reached = []
-        with (
-            contextlib.redirect_stderr(io.StringIO()),
-            self.assertRaisesRegex(AssertionError, "the output differs"),
-            self.new_sandbox() as sandbox,
-        ):
+        with self.failing_sandbox("the output differs") as sandbox:
             sandbox.assert_transcript(self.put(cram("$ echo a")))
             reached.append(True)
         self.assertEqual((reached, self.file.read_text()), ([True], cram("$ echo a")))
