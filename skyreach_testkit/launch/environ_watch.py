@@ -21,7 +21,7 @@ _lock = threading.Lock()
 
 
 class EnvironWatch:
-    """This process's environment from the opening of one sandbox."""
+    """Tracks the changes to ``os.environ`` since one sandbox opened."""
 
     def __init__(self) -> None:
         self.at_opening = dict(os.environ)
@@ -41,7 +41,7 @@ class EnvironWatch:
                 _wrappers.close()
 
     def note(self, name: str, value: str | None) -> None:
-        """The variable is about to get this value, or to be deleted."""
+        """Record that the variable is about to get this value, or to be deleted."""
         if value is not None and value == os.environ.get(name):
             self._set_again.add(name)
         else:

@@ -34,7 +34,7 @@ _COMPILER = repr((sys.version, sorted(sys._xoptions.items()), os.environ.get("PY
 
 
 class _Cache:
-    """Stands between Python's loader and its .pyc files."""
+    """Supplies the bytecode when Python's loader asks for a .pyc file."""
 
     def __init__(self, own_names: "list[str]", folder: str, builds: str) -> None:
         self._own_names = own_names
@@ -45,7 +45,7 @@ class _Cache:
         return any(name in path for name in self._own_names)
 
     def load(self, loader: "Any", pyc: str, is_plain: bool) -> bytes:
-        """The content that this .pyc file should have. An OSError makes Python compile the source."""
+        """Return what this .pyc file should hold. An OSError makes Python compile the source."""
         # Taken before the source is read, so that an edit in between is seen next time.
         status = os.stat(loader.path)
         if self.is_in_sandbox(pyc):
@@ -76,7 +76,7 @@ class _Cache:
 
 
 class _WarningTrap:
-    """In a warning filter, this takes the place of the pattern. It catches all that its thread warns of."""
+    """Detects any warning from its own thread, by taking the place of the pattern in a warning filter."""
 
     def __init__(self) -> None:
         self.has_caught = False
@@ -90,7 +90,7 @@ class _WarningTrap:
 
 
 def _compile_plainly(source: bytes, path: str) -> bytes:
-    """Raises OSError if there is anything to report, so that Python does, with its usual traceback."""
+    """Compile the source to bytecode. On any error or warning raise OSError, so that Python reports it."""
     for line in source.lower().split(b"\n", 2)[:2]:
         if line.lstrip().startswith(b"#") and b"coding" in line and b"utf-8" not in line:
             raise OSError("the program may have a codec that rewrites the source")
@@ -120,7 +120,7 @@ def _is_installed(pyc: str) -> bool:
 
 
 def _installed_bytecode(loader: "Any", pyc: str, status: os.stat_result) -> bytes:
-    """What an installer has compiled, if Python would accept it."""
+    """Return the .pyc file that an installer compiled if Python would accept it, or else no bytes."""
     if not _is_installed(pyc):
         return b""
     try:
@@ -132,7 +132,7 @@ def _installed_bytecode(loader: "Any", pyc: str, status: os.stat_result) -> byte
 
 
 def _header(status: os.stat_result) -> bytes:
-    """That of a .pyc file which is checked by its source's time and size."""
+    """Return the header of a .pyc file that Python checks by its source's time and size."""
     numbers = (0, int(status.st_mtime), status.st_size)
     return b"".join([_importlib.MAGIC_NUMBER, *((n & 0xFFFFFFFF).to_bytes(4, "little") for n in numbers)])
 
@@ -169,14 +169,17 @@ def _write_entry(entry: str, status: os.stat_result, code: bytes) -> None:
 
 
 def _is_bytecode_of(loader: "Any", path: object) -> bool:
-    """A program may also read and write files of its own through a loader."""
+    """Whether the path is the loader's .pyc file. A program may also use a loader for its own files."""
     if not isinstance(path, str) or not path.endswith(".pyc") or not hasattr(loader, "path"):
         return False
     return bool(path == _importlib.cache_from_source(loader.path))
 
 
 def install(setting: str) -> None:
-    """``setting`` is the names by which a path is known to be the sandbox's, and then the folder."""
+    """Make Python's loader use the cache.
+
+    ``setting`` is two names that identify the sandbox's paths, and the cache's folder, joined by slashes.
+    """
     repo_name, link_name, folder = setting.split("/", 2)
     cache = _Cache([repo_name, link_name], folder, os.environ.get("SKYREACH_BUILDS", os.devnull))
 

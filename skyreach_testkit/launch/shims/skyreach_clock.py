@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class _Builtin:
-    """Like a built-in and unlike a function, this doesn't become a method when a class stores it."""
+    """Wraps a function so that, like a built-in, it doesn't become a method when a class stores it."""
 
     def __init__(self, name: str, function: Callable[..., Any]) -> None:
         self.__name__ = self.__qualname__ = name
