@@ -18,6 +18,7 @@ import traceback
 from pathlib import Path
 
 from skyreach_testkit import Sandbox
+from skyreach_testkit.process.runner import Runner
 
 ALARMS_IN_COMMANDS = 8
 OUTCOMES = {0: "clean", 1: "hung", 2: "process alive", 3: "collector off", 4: "handler lost", 5: "error"}
@@ -58,8 +59,8 @@ def has_survivor(folder):
 
 
 def ring_inside_close(_, frame):
-    # No code can guard the first instruction of an __exit__, so this spares the steps that lead to close().
-    if any(each.f_code.co_name == "close" for each, _ in traceback.walk_stack(frame)):
+    # No code can guard the first instruction of an __exit__, so this rings only once the runner is closing.
+    if any(each.f_code is Runner.close.__code__ for each, _ in traceback.walk_stack(frame)):
         raise Alarm
 
 
