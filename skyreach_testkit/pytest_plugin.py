@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import inspect
-import os
 from collections.abc import Generator, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,15 +11,15 @@ from unittest import TestCase
 import pytest
 
 from .context.identity import TestIdentity
-from .context.variables import remember_repo_root
-from .process.result import commands_shown_by
+from .context.outcome import Outcome, Verdict
 from .sandbox import Sandbox, open_sandbox, session_of
+from .session.opening import export_repo_root
 from .session.session import Session
 from .snapshots.names import Label, parameter_label
 from .storage.base import is_suite_folder
-from .system.runners import NOT_FAILURES, node_parts, outcome_of, without_repetition
+from .system.runners import node_parts, without_repetition
 from .system.warning import SandboxWarning
-from .testcase.observer import Outcome, describe
+from .testcase.observer import describe
 from .text.display import brief, say
 
 __tracebackhide__ = True
@@ -31,7 +30,7 @@ class _Test:
     """A test whose sandbox is open. That outlasts the fixture, since any teardown may still fail."""
 
     session: Session
-    outcome: Outcome
+    verdict: Verdict
     reports_early: bool
     later_fixtures: list[Any] = dataclasses.field(default_factory=list)  # Only these can have the sandbox.
     is_reported: bool = False
@@ -66,15 +65,15 @@ def sandbox(request: pytest.FixtureRequest, sandbox_settings: Mapping[str, Any])
     _, _, ids = node_parts(identity.test_id)
     keywords["title"] = " ".join([str(keywords.get("title") or identity.function), *ids])
     made = Sandbox(**keywords)
-    restore_repo_root = remember_repo_root()
-    session = open_sandbox(made, identity=identity, labels=lambda: _labels(made, item), exports_root=True)
-    request.addfinalizer(restore_repo_root)
+    session = open_sandbox(made, identity=identity, labels=lambda: _labels(made, item))
+    # Undone with the fixture, so that one which was set up earlier, such as monkeypatch, has the last word.
+    request.addfinalizer(export_repo_root(session).undo)
     # The complete report is a section of the teardown. But pytest would repeat that for each failed subtest,
     # and leave it out after the debugger, as it does after a failed set-up.
     has_subtests = "subtests" in request.fixturenames or hasattr(request.instance, "subTest")
     item.config.stash[_OPEN][item] = _Test(
         session,
-        Outcome(None),
+        Verdict(),
         reports_early=has_subtests or item.config.getoption("usepdb", False),
     )
     return made
@@ -120,7 +119,7 @@ def _keywords(item: pytest.Function, settings: object) -> dict[str, Any]:
 
 
 def _node(item: Any) -> str:
-    """Not the whole nodeid, to which xdist may add the name of a group."""
+    """Return the test's id, without the name of a group that xdist may have added."""
     return f"{item.parent.nodeid}::{item.name}"
 
 
@@ -134,7 +133,7 @@ def _identity(request: pytest.FixtureRequest) -> TestIdentity:
 
 
 def _labels(sandbox: Sandbox, item: pytest.Item) -> list[Label]:
-    """For the outer classes and the parameters."""
+    """Return the parts of a snapshot's name that stand for the outer classes and the parameters."""
     redact = session_of(sandbox).snapshots.redactor().redact
 
     def label(text: str) -> Label:
@@ -152,11 +151,11 @@ def _labels(sandbox: Sandbox, item: pytest.Item) -> list[Label]:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
-    """The kit's failures are raised, since plugins that rerun tests go by the exception, not the report."""
+    """Raise the kit's failures from the body. Plugins that rerun tests go by exceptions, not reports."""
     try:
         returned = yield
     except BaseException as error:
-        if outcome_of(error) in NOT_FAILURES:
+        if not Outcome.of(error).is_failure:
             _judge_body(item, has_passed=False)
         raise
     _judge_body(item, has_passed=True)
@@ -164,18 +163,14 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
 
 
 def _judge_body(item: pytest.Item, *, has_passed: bool) -> None:
+    """Raise what the kit has found by the end of the test's body."""
     test = item.config.stash[_OPEN].get(item)
     if test is None:
         return
+    # A TestCase reports to pytest by itself, so whether it passed is known only from the report.
+    more_follows = isinstance(getattr(item, "instance", None), TestCase) or _has_own_teardown(item, test)
     try:
-        if problems := test.session.take_problems():
-            raise AssertionError(problems)
-        # A TestCase reports to pytest by itself, so whether it passed is known only from the report.
-        is_last_word = not (
-            isinstance(getattr(item, "instance", None), TestCase) or _has_own_teardown(item, test)
-        )
-        if has_passed and is_last_word and not test.outcome.failure:
-            test.session.conclude()
+        test.session.judge(has_passed=has_passed and not more_follows and not test.verdict.failure)
     except (AssertionError, SandboxWarning) as failure:
         test.own_failure = failure
         raise
@@ -190,25 +185,21 @@ def pytest_runtest_makereport(
     test = item.config.stash[_OPEN].get(item)
     if test is None:
         return report
-    outcome = test.outcome
+    verdict = test.verdict
     if call.excinfo and call.excinfo.value is test.own_failure:
         _fail(report, f"{type(test.own_failure).__name__}: {test.own_failure}")
-    _note(outcome, report, call)
-    if report.failed and call.excinfo:
-        test.session.reporter.shown_commands |= commands_shown_by(call.excinfo.value)
-    if call.when != "setup" and (problems := test.session.take_problems()):
-        _add_failure(outcome, report, f"AssertionError: {problems}")
-    if call.when == "teardown" and outcome.name == "passed":
+    _note(verdict, report, call)
+    if call.when != "setup":
         try:
-            test.session.conclude()
+            test.session.judge(has_passed=call.when == "teardown" and verdict.outcome is Outcome.PASSED)
         except (AssertionError, SandboxWarning) as failure:
-            _add_failure(outcome, report, f"{type(failure).__name__}: {failure}")
+            _add_failure(verdict, report, f"{type(failure).__name__}: {failure}")
     text = ""
     if call.when == "teardown":
         text = _close(item)
     elif report.failed and not test.is_reported and (call.when == "setup" or test.reports_early):
-        text = test.session.report(outcome.name, outcome.failure)
-    if text and not outcome.failure:
+        text = test.session.report(verdict)
+    if text and not verdict.failure:
         item.config.add_cleanup(functools.partial(say, text))
     elif text and not test.is_reported:
         report.sections.append((f"Captured stderr {call.when}", text))
@@ -216,20 +207,23 @@ def pytest_runtest_makereport(
     return report
 
 
-def _note(outcome: Outcome, report: pytest.TestReport, call: pytest.CallInfo[None]) -> None:
+def _note(verdict: Verdict, report: pytest.TestReport, call: pytest.CallInfo[None]) -> None:
+    """Take note of how one phase of the test went."""
     if report.failed and call.excinfo:
-        name = outcome_of(call.excinfo.value)
-        outcome.note("failed" if name in NOT_FAILURES else name, describe(call.excinfo.value))
+        error = call.excinfo.value
+        outcome = Outcome.of(error)
+        verdict.note_error(error, describe(error), outcome if outcome.is_failure else Outcome.FAILED)
     elif report.failed:
-        outcome.note("unexpected success", f"{report.longrepr}\n")
+        verdict.note(Outcome.UNEXPECTED_SUCCESS, f"{report.longrepr}\n")
     elif report.skipped:
-        outcome.note("expected failure" if hasattr(report, "wasxfail") else "skipped", "")
+        verdict.note(Outcome.EXPECTED_FAILURE if hasattr(report, "wasxfail") else Outcome.SKIPPED)
     elif call.when == "call":
-        outcome.note("passed", "")  # What was skipped before this was only a subtest.
+        verdict.note(Outcome.PASSED)  # What was skipped before this was only a subtest.
 
 
-def _add_failure(outcome: Outcome, report: pytest.TestReport, failure: str) -> None:
-    outcome.note("failed", f"{failure}\n")
+def _add_failure(verdict: Verdict, report: pytest.TestReport, failure: str) -> None:
+    """Add a failure that the kit has found to a phase that may have failed already."""
+    verdict.note(Outcome.FAILED, f"{failure}\n")
     if report.failed:
         report.sections.append((f"Captured stderr {report.when}", failure))
     else:
@@ -237,26 +231,21 @@ def _add_failure(outcome: Outcome, report: pytest.TestReport, failure: str) -> N
 
 
 def _fail(report: pytest.TestReport, failure: str) -> None:
-    """Also under an xfail mark, which is about the program and not about a mistake in the test."""
+    """Make the phase fail, even under an xfail mark, which is about the program and not about the test."""
     report.outcome = "failed"
     report.longrepr = failure
     vars(report).pop("wasxfail", None)
 
 
 def pytest_unconfigure(config: pytest.Config) -> None:
-    """After Ctrl-C, ``pytest.exit()`` or leaving the debugger, no report of the teardown comes."""
+    """Close what is still open. After Ctrl-C, ``pytest.exit()`` or the debugger, no teardown is reported."""
     for item, test in list(config.stash.get(_OPEN, {}).items()):
-        test.outcome.note("interrupted", "" if test.outcome.failure else "The run ended during this test.\n")
+        failure = "" if test.verdict.failure else "The run ended during this test.\n"
+        test.verdict.note(Outcome.INTERRUPTED, failure)
         if (text := _close(item)) and not test.is_reported:
             say(f"\n{text}")
 
 
 def _close(item: pytest.Item) -> str:
     test = item.config.stash[_OPEN].pop(item)
-    # A fixture that ended after ours has the last word, unless it put the sandbox's path back.
-    is_stale = os.environ.get("REPO_ROOT") == test.session.opened.paths.repo
-    leave_as_it_is = remember_repo_root()
-    text = test.session.close(test.outcome.name, test.outcome.failure)
-    if not is_stale:
-        leave_as_it_is()
-    return text
+    return test.session.close(test.verdict)

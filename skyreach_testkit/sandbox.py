@@ -2,42 +2,49 @@
 
 from __future__ import annotations
 
-import atexit
-import os
-from collections.abc import Callable, Iterable
+import contextlib
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
 from pathlib import Path
-from types import TracebackType
-from typing import Any
+from types import EllipsisType, TracebackType
+from typing import TYPE_CHECKING, Any
 
+from .checks.changes import Changes
+from .checks.exit import Expected, ExpectedCode, check_exit
+from .checks.shapes import check_shape
+from .context.findings import Findings
 from .context.identity import TestIdentity
-from .context.paths import read_path, working_folder, write_path
+from .context.paths import read_path, write_path
 from .context.settings import LiveSettings, Redactions, Settings, Setup
 from .context.variables import KEEP_VARIABLE
 from .files.layout import EMPTY_LAYOUT, Layout, checked_layout
 from .git import commands as git
 from .isolation.policy import DEFAULT_ISOLATION, Isolation
 from .launch.aliases import Aliases, checked_aliases
+from .launch.clock import Clock
 from .launch.environment import Overrides, checked_overrides
-from .process.result import commands_shown_by
-from .sandbox_checking import Checking
-from .sandbox_running import Running
+from .process.conversation import Process
+from .process.result import CommandResult
+from .process.wiring import MAX_OUTPUT, Tty
 from .session import building
+from .session.checking import changes_block, unchanged_block
 from .session.opening import open_session
-from .session.session import Session
+from .session.request import Request
+from .session.session import Session, end_block
 from .snapshots.patterns import DEFAULT_REDACTIONS
+from .snapshots.redact import Redaction, Target, own_rule
 from .snapshots.series import Labels
 from .storage.naming import BUILDS
-from .system.runners import NOT_FAILURES, announce, outcome_of, traceback_of
 from .text.arguments import StrPath, as_word, as_words
-from .text.display import say
 from .text.parsing import parse_json, parse_jsonl, parse_yaml
+
+if TYPE_CHECKING:
+    from .stubs.stub import Stub
 
 __unittest = __tracebackhide__ = True
 
-_open_sandboxes: dict[str, Sandbox] = {}  # By the path of the repo.
 
-
-class Sandbox(Running, Checking):
+class Sandbox:
     """A repo of its own on disk for the length of a ``with`` block. Any exception but a skip keeps it.
 
     Put the block inside the test: in a fixture or a cleanup it never sees the failure.
@@ -97,7 +104,8 @@ class Sandbox(Running, Checking):
         )
         self._settings = LiveSettings(lambda: settings)
         self._identity = TestIdentity.of_caller()
-        self._opened = None
+        self._own_rules: list[Redaction] = []
+        self._opened: Session | None = None
 
     def __enter__(self) -> Sandbox:
         open_sandbox(self)
@@ -106,29 +114,7 @@ class Sandbox(Running, Checking):
     def __exit__(
         self, error_type: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
-        session = self._session
-        problems = session.take_problems()
-        outcome = outcome_of(error)
-        session.reporter.shown_commands |= commands_shown_by(error)
-        if error is not None and outcome not in NOT_FAILURES:
-            if report := session.close(outcome, traceback_of(error) + problems):
-                say(f"{problems}\n\n{report}".lstrip())
-        elif problems:
-            say(session.close("failed", f"AssertionError: {problems}\n"))
-            raise AssertionError(problems)
-        else:
-            self._close_if_it_passes(outcome)
-
-    def _close_if_it_passes(self, outcome: str) -> None:
-        session = self._session
-        try:
-            if outcome == "passed":
-                session.conclude()
-        except BaseException as error:
-            say(session.close(outcome_of(error), traceback_of(error)))
-            raise
-        if report := session.close(outcome, ""):
-            announce(report)
+        end_block(self._session, error)
 
     @property
     def path(self) -> Path:
@@ -206,10 +192,7 @@ class Sandbox(Running, Checking):
         :raises ValueError: If ``cwd`` or an option such as ``-C`` leads outside the sandbox.
         """
         session = self._session
-        launcher = session.launcher()
-        paths = session.opened.paths
-        folder = paths.repo if cwd is None else working_folder(paths, as_word(cwd, "cwd"))
-        return git.run_git(launcher, session.opened, self._settings, as_words(args, "git()"), folder)
+        return git.run_git(session.launcher().run_git, session.opened.paths, as_words(args, "git()"), cwd)
 
     def commit(self, message: str = "Test commit") -> str:
         """Stage everything, commit it even if nothing has changed, and return the hash.
@@ -217,9 +200,7 @@ class Sandbox(Running, Checking):
         :param message: The commit's message.
         :raises CommandFailed: If git fails, as it does without ``init_git``.
         """
-        self.git("add", "--all")
-        self.git("commit", "--quiet", "--allow-empty", "--allow-empty-message", f"--message={message}")
-        return self.git("rev-parse", "HEAD").strip()
+        return git.commit_all(self.git, message)
 
     def add_repo(self, path: StrPath, layout: Layout = EMPTY_LAYOUT, *, bare: bool = False) -> Path:
         """Make another git repository in the sandbox, and return its path.
@@ -232,6 +213,239 @@ class Sandbox(Running, Checking):
         self._session.open_paths()
         return git.add_repo(self._session.opened, as_word(path, "path"), checked_layout(layout), bare=bare)
 
+    @property
+    def env(self) -> dict[str, StrPath | None]:
+        """The variables of this sandbox's commands, as a dict that a test may change or replace.
+
+        ``None`` unsets a name, or each inherited name that matches a glob. In a value, ``{repo}``,
+        ``{home}`` and ``{project}`` stand for those folders.
+        """
+        return self._settings.env()
+
+    @env.setter
+    def env(self, variables: dict[str, StrPath | None]) -> None:
+        self._settings.replace_env(variables)
+
+    def run(
+        self,
+        args: Iterable[StrPath] = (),
+        *,
+        entry: Iterable[StrPath] = (),
+        input: str | bytes | None = None,
+        env: Overrides | None = None,
+        cwd: StrPath | None = None,
+        timeout: float | EllipsisType | None = ...,
+        check: bool = False,
+        max_output: int = MAX_OUTPUT,
+        merge_stderr: bool = False,
+        tty: Tty = False,
+        size: tuple[int, int] = (80, 24),
+    ) -> CommandResult:
+        """Run the entry followed by the arguments, without a shell, and wait for it to exit.
+
+        :param args: A list of strings and paths.
+        :param entry: The words that start the program, in place of the default entry.
+        :param input: What the program reads on stdin. Without it, stdin is empty.
+        :param env: Variables for this command, on top of ``sandbox.env``.
+        :param cwd: The working directory, from the repo or ``~/``. It must be inside the sandbox.
+        :param timeout: Seconds, or ``None`` for no limit. The default is the sandbox's.
+        :param check: Raise ``CommandFailed`` unless the exit code is 0.
+        :param max_output: The most bytes that both streams together may hold.
+        :param merge_stderr: Put both streams into ``stdout``, in their true order.
+        :param tty: ``True`` runs the program on a terminal. A collection of ``"stdin"``, ``"stdout"`` and
+            ``"stderr"`` puts only those streams on it. With none of them, the terminal is only ``/dev/tty``.
+        :param size: The columns and rows that the program is told it has.
+        :raises FileNotFoundError: If the program, or the entry's script, isn't there.
+        :raises ValueError: If ``tty`` names streams that contradict ``input`` or ``merge_stderr``.
+        :raises CommandTimeout: If the time ran out. The program has been ended.
+        :raises OutputLimitExceeded: If it printed too much. The program has been ended.
+        """
+        request = Request(args, entry, env, cwd, timeout, check, input, max_output, merge_stderr, tty, size)
+        return self._session.launcher().run(request)
+
+    def spawn(
+        self,
+        args: Iterable[StrPath] = (),
+        *,
+        entry: Iterable[StrPath] = (),
+        tty: Tty = False,
+        env: Overrides | None = None,
+        cwd: StrPath | None = None,
+        timeout: float | EllipsisType | None = ...,
+        max_output: int = MAX_OUTPUT,
+        merge_stderr: bool = False,
+        input: str | bytes | None = None,
+        size: tuple[int, int] = (80, 24),
+    ) -> Process:
+        """Start the entry followed by the arguments, and return a ``Process`` to talk to.
+
+        The program is ended when the ``Process``'s ``with`` block ends, or at the latest with the test.
+
+        :param args: A list of strings and paths.
+        :param entry: The words that start the program, in place of the default entry.
+        :param tty: ``True`` runs the program on a terminal. A collection of ``"stdin"``, ``"stdout"`` and
+            ``"stderr"`` puts only those streams on it. With none of them, the terminal is only ``/dev/tty``.
+        :param env: Variables for this command, on top of ``sandbox.env``.
+        :param cwd: The working directory, from the repo or ``~/``. It must be inside the sandbox.
+        :param timeout: The default for each wait, in seconds, or ``None`` for no limit.
+        :param max_output: The most bytes that both streams together may hold.
+        :param merge_stderr: Put both streams into ``stdout``, in their true order.
+        :param input: All that the program reads on stdin. Leave it out in order to ``send``.
+        :param size: The columns and rows that the program is told it has.
+        :raises FileNotFoundError: If the program, or the entry's script, isn't there.
+        :raises ValueError: If ``tty`` names streams that contradict ``input`` or ``merge_stderr``.
+        """
+        request = Request(
+            args,
+            entry,
+            env,
+            cwd,
+            timeout,
+            input=input,
+            max_output=max_output,
+            merge_stderr=merge_stderr,
+            tty=tty,
+            size=size,
+            interactive=True,
+        )
+        return self._session.launcher().start(request)
+
+    def stub(self, name: str) -> Stub:
+        """Put a scripted executable first on the commands' ``PATH``, and return it.
+
+        Give it rules with ``on``. A call that no rule matches fails the test. A program that is running
+        already meets it too.
+
+        :param name: The program that it stands in for. The same name gives the same stub.
+        :raises ValueError: If the name is a path.
+        """
+        return self._session.launcher().stub(name)
+
+    def set_clock(self, when: str | datetime, *, tick: bool = False) -> None:
+        """Set the wall clock that git, Node and Python see in later commands.
+
+        :param when: Text such as ``"2026-07-11T00:00:00Z"``, or a ``datetime``.
+        :param tick: Let the clock run on from there. Otherwise it stands still.
+        :raises ValueError: If the time can't be read, or has no time zone.
+        """
+        self._settings.set_clock(Clock.at(when, tick))
+
+    def assert_exit(
+        self,
+        result: CommandResult,
+        code: ExpectedCode = 0,
+        *,
+        stdout: Expected = None,
+        stderr: Expected = None,
+    ) -> None:
+        """Check a command's exit code, and each stream that is given.
+
+        :param result: What a command, or a ``Process``'s ``wait``, returned.
+        :param code: The exit code, or a predicate for it.
+        :param stdout: The exact text, a compiled pattern to search for, a predicate, or a list of
+            lines. A line may be a pattern or a predicate too, and ``...`` stands for any lines.
+        :param stderr: The same for stderr.
+        :raises AssertionError: With each difference, and the command's transcript.
+        """
+        check_exit(result, code, stdout, stderr, self._settings.now().failure_type, self._findings.warn)
+
+    def assert_changes(
+        self,
+        *,
+        created: Iterable[StrPath] = (),
+        modified: Iterable[StrPath] = (),
+        deleted: Iterable[StrPath] = (),
+        ignore: Iterable[StrPath] = (),
+        home: bool = False,
+    ) -> contextlib.AbstractContextManager[Changes]:
+        """Check that a ``with`` block changes exactly the files that these globs name.
+
+        It yields ``Changes``. Each glob must match a change, and each change a glob. Only files and links
+        count, by their content and whether they are executable, and in ``.git`` only what a glob names. To
+        check that nothing at all changes, there is ``assert_unchanged``.
+
+        :param created: Globs from the repo or ``~/``. ``*`` stays in a folder, and ``**`` crosses folders.
+        :param modified: The same, for files whose content changes.
+        :param deleted: The same, for files that go.
+        :param ignore: The same, for files that may change or not.
+        :param home: Watch the private home too. A glob that starts with ``~/`` implies this.
+        :raises AssertionError: When the block ends, with what differs.
+        """
+        expected = {"created": created, "modified": modified, "deleted": deleted}
+        return changes_block(self._session, expected, ignore, home)
+
+    def assert_unchanged(self, *, ignore: Iterable[StrPath] = ()) -> contextlib.AbstractContextManager[None]:
+        """Check that a ``with`` block changes nothing in the repo or the private home.
+
+        It sees files, links, folders and modes, and in each git repository HEAD, the refs, the stash, what
+        is staged, the configuration and the hooks. Git's housekeeping is no change, and nor is a file's time.
+
+        :param ignore: Globs from the repo or ``~/``, for what may change. Git's state goes by the names
+            ``.git/HEAD``, ``.git/refs/...``, ``.git/index`` and ``.git/config``.
+        :raises AssertionError: When the block ends, with each change in words.
+        """
+        return unchanged_block(self._session, ignore)
+
+    def assert_shape(self, value: object, shape: object) -> None:
+        """Check parsed data against a shape.
+
+        :param value: Data such as ``result.json()`` gives.
+        :param shape: A mapping checks the keys that it names. A list checks each item, and ``...`` in it
+            stands for any items. Anything else is a value, a type, a compiled pattern or a predicate.
+        :raises AssertionError: With the path of each difference.
+        """
+        check_shape(value, shape, self._settings.now().failure_type, self._findings.warn)
+
+    def assert_snapshot(
+        self,
+        value: object,
+        name: str | None = None,
+        *,
+        fields: Mapping[str, str] | None = None,
+        keep: Iterable[Target] = (),
+    ) -> None:
+        """Compare a value, after redaction, with the snapshot that is stored beside the test.
+
+        :param value: Text, plain data, a ``CommandResult``, or the ``Path`` of a file or folder.
+        :param name: Tells a test's snapshots apart. Without it they are numbered.
+        :param fields: For plain data: a placeholder for each selector, as in ``{"items.*.id": "[ID]"}``.
+        :param keep: Values and compiled patterns that are not redacted.
+        :raises AssertionError: If the snapshot differs or is missing. ``SKYREACH_SNAPSHOTS`` says what is
+            written then.
+        """
+        self._session.snapshots.check(value, name, fields, keep)
+
+    def assert_transcript(
+        self,
+        path: StrPath,
+        *,
+        shell: StrPath = "/bin/sh",
+        indent: int = 2,
+        languages: Iterable[str] = ("console",),
+    ) -> None:
+        """Run the commands of a cram, Markdown or reStructuredText file, and compare what they print.
+
+        :param path: The file. A relative path starts at the test's folder.
+        :param shell: The shell that runs them: a name or a path, found as a program is.
+        :param indent: The spaces before each command and its output in a ``.t`` file.
+        :param languages: The languages of the blocks that run in a document. ``""`` stands for none.
+        :raises AssertionError: With a diff, if the output differs.
+        :raises ValueError: If the file has no command, or can't be read as a transcript.
+        :raises SandboxWarning: As a warning, if a line looks like a command but doesn't run.
+        """
+        from .transcripts.check import check_transcript  # Only now, so that other tests don't pay for it.
+
+        check_transcript(self._session, as_word(path, "path"), shell, indent, languages)
+
+    def redact(self, value_or_pattern: Target, placeholder: str) -> None:
+        """Replace a value in the later snapshots and transcripts of this test.
+
+        :param value_or_pattern: Text, a number or a path, taken literally; or a compiled pattern.
+        :param placeholder: What stands in its place. One like ``[ID]`` is numbered for each distinct value.
+        :raises ValueError: If the value is empty.
+        """
+        self._own_rules.append(own_rule(value_or_pattern, placeholder))
+
     def build_once(self, function: Callable[[Sandbox], object]) -> Path:
         """Have a function fill a new sandbox, once in this process, and return that sandbox's path.
 
@@ -241,7 +455,19 @@ class Sandbox(Running, Checking):
         """
         return Path(building.build_once(self._session, function, self._open_for_build))
 
-    def _open_for_build(self, title: str) -> building.Opened[Sandbox]:
+    @property
+    def _session(self) -> Session:
+        if self._opened is None:
+            raise RuntimeError("this Sandbox has no repo yet: use it as `with Sandbox(...) as sandbox:`")
+        return self._opened
+
+    @property
+    def _findings(self) -> Findings:
+        """The test's findings. Checks of values need no repo, so they work before the opening too."""
+        return Findings(self._identity, self._settings.now) if self._opened is None else self._opened.findings
+
+    def _open_for_build(self, title: str) -> tuple[Sandbox, Session]:
+        """Open an empty sandbox for a build, with this one's project, base, isolation and timeout."""
         opened = self._session.opened
         sandbox = Sandbox(
             title,
@@ -252,7 +478,7 @@ class Sandbox(Running, Checking):
             timeout=self._settings.timeout(),
             strict=self._settings.now().strict,
         )
-        return building.Opened(sandbox, open_sandbox(sandbox, identity=opened.identity))
+        return sandbox, open_sandbox(sandbox, identity=opened.identity)
 
 
 def open_sandbox(
@@ -261,40 +487,15 @@ def open_sandbox(
     identity: TestIdentity | None = None,
     labels: Labels | None = None,
     settings: LiveSettings | None = None,
-    exports_root: bool = False,
 ) -> Session:
-    """The rooms above open a sandbox on behalf of a test, whose ``identity`` and ``settings`` they know."""
+    """Open a sandbox. An adapter passes what it knows better than the ``Sandbox``, such as the test."""
     if sandbox._opened is not None:
         raise RuntimeError("a Sandbox can be entered only once: make a new one")
     sandbox._settings = settings or sandbox._settings
-    session = open_session(
-        sandbox._setup, sandbox._settings, identity or sandbox._identity, labels, exports_root=exports_root
-    )
-    sandbox._opened = session
-    repo = session.opened.paths.repo
-    _open_sandboxes[repo] = sandbox
-    session.on_close(lambda: _open_sandboxes.pop(repo))
-    return session
+    identity = identity or sandbox._identity
+    sandbox._opened = open_session(sandbox._setup, sandbox._settings, identity, sandbox._own_rules, labels)
+    return sandbox._opened
 
 
 def session_of(sandbox: Sandbox) -> Session:
     return sandbox._session
-
-
-def live_sandbox(repo: StrPath) -> Sandbox:
-    wanted = os.path.realpath(repo)
-    for path, sandbox in list(_open_sandboxes.items()):
-        if os.path.realpath(path) == wanted:
-            return sandbox
-    raise ValueError(
-        f"{os.fspath(repo)!r} is not the path of a live sandbox: "
-        "pass the path that with_temp_repo() gave, inside its block"
-    )
-
-
-@atexit.register
-def _close_abandoned() -> None:
-    """Ctrl-C can land between a test's end and the start of ``Session.close``."""
-    for sandbox in list(_open_sandboxes.values()):
-        if report := sandbox._session.close("interrupted", "The process ended while the sandbox was open.\n"):
-            say(report)

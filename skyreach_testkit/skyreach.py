@@ -6,17 +6,16 @@ import contextlib
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from types import EllipsisType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .context.keywords import RunKeywords, SandboxKeywords, ScribeKeywords
 from .context.variables import KEEP_VARIABLE
 from .files.layout import Layout
-from .launch.environment import Overrides
-from .process.prompts import answer_prompts
 from .process.result import CommandResult
-from .process.wiring import Wiring
-from .sandbox import Sandbox, live_sandbox, open_sandbox, session_of
+from .sandbox import Sandbox, open_sandbox
+from .session.opening import export_repo_root
+from .session.request import Prompts, Request
+from .session.session import Session, session_at
 from .text.arguments import StrPath, as_words
 from .text.docstrings import with_details_of
 
@@ -59,20 +58,20 @@ def with_temp_repo(
     """
     sandbox = Sandbox(title, init_git=init_git, keep_on_fail_env=keep_on_fail_env, layout=layout, **settings)
     with contextlib.ExitStack() as stack:
-        open_sandbox(sandbox, exports_root=True)
+        export_repo_root(open_sandbox(sandbox))
         stack.push(sandbox)
         yield sandbox.path
 
 
 def type_commands(
-    sandbox: Sandbox,
+    session: Session,
     commands: Iterable[str],
     ensure_finalize: bool,
     ensure_exit: bool,
     prompt: str | re.Pattern[str] | None,
     options: ScribeKeywords,
 ) -> CommandResult:
-    """Both forms of ``run_scribe``.
+    """Type commands into a REPL, for both forms of ``run_scribe``.
 
     :param commands: The lines to type, as a list.
     :param ensure_finalize: Add ``finalize`` if it isn't among them, before a last ``exit``.
@@ -98,28 +97,10 @@ def type_commands(
     if ensure_exit and "exit" not in verbs:
         lines.append("exit")
     if prompt is None:
-        return sandbox.run(input="".join(f"{line}\n" for line in lines), **options)
-    return _type_at_prompts(sandbox, prompt, lines, needed, **options)
-
-
-def _type_at_prompts(
-    sandbox: Sandbox,
-    prompt: str | re.Pattern[str],
-    lines: list[str],
-    needed: int,
-    *,
-    entry: Iterable[StrPath] = (),
-    env: Overrides | None = None,
-    cwd: StrPath | None = None,
-    timeout: float | EllipsisType | None = ...,
-    check: bool = False,
-    **streams: Any,
-) -> CommandResult:
-    wiring = Wiring(interactive=True, **streams)
-    launcher = session_of(sandbox).launcher()
-    launch = launcher.prepare((), entry, env, cwd, wiring)
-    result = answer_prompts(launcher.runner, launch, wiring, prompt, lines, needed, launcher.timeout(timeout))
-    return launcher.hand_over(result, check=check)
+        request = Request(input="".join(f"{line}\n" for line in lines), **options)
+    else:
+        request = Request(interactive=True, prompts=Prompts(prompt, lines, needed), **options)
+    return session.launcher().run(request)
 
 
 @with_details_of(type_commands)
@@ -137,7 +118,7 @@ def run_scribe(
     :param repo: The path that ``with_temp_repo`` gave. Any other is a ``ValueError``.
     """
     options.setdefault("entry", SCRIBE_ENTRY)
-    return type_commands(live_sandbox(repo), commands, ensure_finalize, ensure_exit, prompt, options)
+    return type_commands(session_at(repo), commands, ensure_finalize, ensure_exit, prompt, options)
 
 
 @with_details_of(Sandbox.run)
@@ -147,4 +128,4 @@ def run_weave(args: Iterable[StrPath], *, repo: StrPath, **options: Unpack[RunKe
     :param repo: The path that ``with_temp_repo`` gave. Any other is a ``ValueError``.
     """
     options.setdefault("entry", WEAVE_ENTRY)
-    return live_sandbox(repo).run(args, **options)
+    return session_at(repo).launcher().run(Request(args, **options))

@@ -91,7 +91,7 @@ def _bytecode_folder(paths: SandboxPaths) -> str:
 
 
 def _remove_at_exit() -> None:
-    """``atexit`` doesn't run in multiprocessing's workers, and a pool ends them with SIGTERM."""
+    """Have the builds removed when this process ends. ``atexit`` doesn't run in a pool's workers."""
     import multiprocessing.util
 
     def remove_and_die(number: int, _: object) -> None:
@@ -115,7 +115,7 @@ def _is_forked_test() -> bool:
 
 
 def _remove_before_os_exit() -> None:
-    """pytest-forked leaves by ``os._exit``, which runs no hook.
+    """Wrap ``os._exit``, by which pytest-forked leaves without running any hook.
 
     A sandbox's end would be too early, since the test may use the build after its ``with`` block.
     """

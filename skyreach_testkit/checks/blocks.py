@@ -4,8 +4,8 @@ import contextlib
 import enum
 from typing import Generic, Protocol, TypeVar
 
-from ..context.findings import Findings
-from ..system.runners import outcome_of
+from ..context.findings import Findings, Severity
+from ..context.outcome import Outcome
 
 __unittest = __tracebackhide__ = True
 
@@ -18,7 +18,7 @@ class BlockCheck(Protocol[_Yielded]):
     def begin(self) -> _Yielded: ...
 
     def compare(self) -> str:
-        """The failure, or nothing."""
+        """Return the failure, or "" if all is as expected."""
 
 
 class _Stage(enum.Enum):
@@ -30,7 +30,7 @@ class _Stage(enum.Enum):
 
 
 class CheckedBlock(Generic[_Yielded]):
-    """A class, because a generator would put contextlib's frames in the traceback."""
+    """Runs a check around a ``with`` block. As a generator, it would add contextlib to the traceback."""
 
     def __init__(self, name: str, check: BlockCheck[_Yielded], findings: Findings) -> None:
         self._name = name
@@ -38,8 +38,8 @@ class CheckedBlock(Generic[_Yielded]):
         self._findings = findings
         self._stage = _Stage.MADE
         self._hidden_failure = ""
-        findings.fail_at_end(self._never_entered)
-        findings.warn_at_end(self._never_compared)
+        findings.add(self._never_entered, Severity.OMISSION)
+        findings.add(self._never_compared)
 
     def __enter__(self) -> _Yielded:
         self._stage = _Stage.LEFT  # If the beginning fails, that error says it all.
@@ -52,7 +52,7 @@ class CheckedBlock(Generic[_Yielded]):
         if error is None:
             if failure := self._check.compare():
                 raise self._findings.failure(failure)
-        elif outcome_of(error) in ("error", "failed"):
+        elif Outcome.of(error) in (Outcome.ERROR, Outcome.FAILED):
             # The error goes on its way. But the test may catch it, as assertRaises does, and then pass.
             with contextlib.suppress(Exception):
                 self._hidden_failure = self._hidden_failure or self._check.compare()

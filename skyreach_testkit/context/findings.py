@@ -1,5 +1,6 @@
-"""The failures and warnings of one test that come from the kit."""
+"""The failures and warnings that the kit itself finds in one test."""
 
+import enum
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -9,18 +10,26 @@ from .identity import TestIdentity
 from .settings import Settings
 
 __unittest = __tracebackhide__ = True
-
 _MOST_SHOWN = 5
 
 
-@dataclass(frozen=True)
-class _Question:
-    """Something that the test still has to do, such as looking at a command that failed."""
+class Severity(enum.Enum):
+    """What a finding does to its test."""
 
+    WARNING = enum.auto()  # If the test would pass, it gets a warning.
+    OMISSION = enum.auto()  # If the test would pass, it fails, for something that it left undone.
+    FAILURE = enum.auto()  # The test fails, even if it skips or is expected to fail.
+
+
+@dataclass
+class _Finding:
+    """Something that may be wrong by the time that the test ends."""
+
+    check: Callable[[], str]  # Returns what is wrong, or "" if nothing is.
+    severity: Severity
     line: Line
-    complaint: Callable[[], str]  # Empty once it has been done.
-    is_required: bool  # Then the complaint is a failure, and otherwise a warning.
     filters: Filters = field(default_factory=Filters)
+    reported: str = ""  # What a failure has said of it so far.
 
 
 class Findings:
@@ -29,78 +38,61 @@ class Findings:
     def __init__(self, identity: TestIdentity, settings: Callable[[], Settings]) -> None:
         self._identity = identity
         self._settings = settings
-        self._problems: list[str] = []
-        self._sources: list[Callable[[], str]] = []
-        self._reactions: list[Callable[[], str]] = []
-        self._questions: list[_Question] = []
-        self._has_failed = False
+        self._findings: list[_Finding] = []
         self._is_closed = False
 
     def failure(self, message: str) -> BaseException:
-        """The error that fails this test."""
+        """Return the error that fails this test with that message."""
         return self._settings().failure_type(message)
 
     def warn(self, message: str, line: Line | None = None) -> None:
-        """For what is probably a mistake. The line is the one that the test is at, unless one is given."""
+        """Warn now of a probable mistake, or fail a strict test. The default line is where the test is."""
         line = line or self._line()
         if self._settings().strict:
             raise self.failure(_as_failure(message, line))
         issue(message, line)
 
-    def defer(self, problem: str) -> None:
-        """Fail the test at its end, or now if the sandbox's end has passed."""
-        if self._is_closed:
-            raise self.failure(problem)
-        self._problems.append(problem)
+    def add(self, check: Callable[[], str], severity: Severity = Severity.WARNING) -> None:
+        """Call ``check`` when the test ends, and report any text that it returns, at the caller's line.
 
-    def add_source(self, take_problems: Callable[[], str]) -> None:
-        """For problems that arise in other threads."""
-        self._sources.append(take_problems)
+        The check of a ``FAILURE`` may be called earlier too. It returns all that it has found so far.
+        """
+        if self._is_closed and severity is Severity.FAILURE and (text := check()):
+            raise self.failure(text)  # No ending is left to raise it.
+        self._findings.append(_Finding(check, severity, self._line()))
 
-    def on_problem(self, react: Callable[[], str]) -> None:
-        """This is called when problems are handed over, and what it says follows them."""
-        self._reactions.append(react)
+    def has_failure(self) -> bool:
+        """Tell whether the test is bound to fail, although nothing may have raised yet."""
+        return any(each.check() for each in self._findings if each.severity is Severity.FAILURE)
 
-    def warn_at_end(self, complaint: Callable[[], str]) -> None:
-        """If the test would pass, what this then says is a warning for the present line."""
-        self._questions.append(_Question(self._line(), complaint, is_required=False))
-
-    def fail_at_end(self, complaint: Callable[[], str]) -> None:
-        self._questions.append(_Question(self._line(), complaint, is_required=True))
-
-    def has_problems(self) -> bool:
-        """Whether the test is bound to fail, although nothing may have raised yet."""
-        self._problems += filter(None, [take() for take in self._sources])
-        self._has_failed = self._has_failed or bool(self._problems)
-        return self._has_failed
-
-    def take_problems(self) -> str:
-        self.has_problems()
-        problems = self._problems
-        self._problems = []
-        if problems:
-            problems += filter(None, [react() for react in self._reactions])
-        return "\n\n".join(problems)
+    def take_failures(self) -> str:
+        """Return the text of the failures that have been found since the last call."""
+        news = []
+        for finding in [each for each in self._findings if each.severity is Severity.FAILURE]:
+            text = finding.check()
+            news.append(text.removeprefix(finding.reported).strip("\n"))
+            finding.reported = text
+        return "\n\n".join(filter(None, news))
 
     def conclude(self) -> None:
-        """For a test that has passed so far, and will do no more. This raises if it fails after all."""
-        questions = self._questions
-        self._questions = []
+        """Issue the warnings of a test that has passed so far, and raise if it fails after all."""
+        due = [each for each in self._findings if each.severity is not Severity.FAILURE]
+        self._findings = [each for each in self._findings if each.severity is Severity.FAILURE]
         failures = []
         warning = None
-        for question in questions:
-            if not (complaint := question.complaint()):
+        for finding in due:
+            if not (text := finding.check()):
                 continue
-            if question.is_required:
-                failures.append(f"{question.line}: {complaint}")
+            if finding.severity is Severity.OMISSION:
+                failures.append(f"{finding.line}: {text}")
             elif self._settings().strict:
-                failures.append(_as_failure(complaint, question.line))
+                failures.append(_as_failure(text, finding.line))
             else:
                 try:
-                    question.filters.issue_later(complaint, question.line)
+                    finding.filters.issue_later(text, finding.line)
                 except SandboxWarning:
                     # Its traceback no longer leads to the test's line.
-                    warning = warning or SandboxWarning(f"{question.line}: {complaint}")
+                    warning = warning or SandboxWarning(f"{finding.line}: {text}")
         if failures:
             raise self.failure("\n\n".join(first_few(failures, _MOST_SHOWN)))
         if warning is not None:
@@ -108,14 +100,11 @@ class Findings:
 
     def close(self) -> None:
         self._is_closed = True
-        # A test runner may hold on to the test, and so to this, until the whole suite ends.
-        self._sources = []
-        self._questions = []
+        self._findings = []  # A test runner may hold on to the test, and so to this, until the suite ends.
 
     def _line(self) -> Line:
-        identity = self._identity
-        fallback = Line(identity.file or "<test>", 1, str(identity.namespace.get("__name__")))
-        return calling_line(identity.function) or fallback
+        test = self._identity
+        return calling_line(test.function) or Line(test.file or "<test>", 1, test.module)
 
 
 def _as_failure(warning: str, line: Line) -> str:

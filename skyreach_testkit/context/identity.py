@@ -36,7 +36,7 @@ class TestIdentity:
     def of(
         cls, namespace: Mapping[str, Any], kind: type | None, function: str, test_id: str = "", node: str = ""
     ) -> TestIdentity:
-        """``node`` is pytest's name for the test, if pytest runs it."""
+        """Identify a function of a module or class. ``node`` is pytest's id for it, if pytest runs it."""
         module = str(namespace.get("__name__"))
         file = namespace.get("__file__")
         file = os.path.abspath(file) if isinstance(file, str) and not file.startswith("<") else None
@@ -82,17 +82,21 @@ class TestIdentity:
         return cls.of(frame.f_globals, None, frame.f_code.co_name, node=node if is_its_file else "")
 
     @property
+    def module(self) -> str:
+        return str(self.namespace.get("__name__"))
+
+    @property
     def suite(self) -> str:
         return os.path.splitext(os.path.basename(self.file))[0] if self.file else "sandbox"
 
     @property
     def has_generated_name(self) -> bool:
-        """Such a name may have been made from a secret."""
+        """Whether code made up the test's name, which may then hold a secret."""
         code = getattr(getattr(self.kind, self.function, None), "__code__", None)
         return self.kind is not None and getattr(code, "co_name", None) != self.function
 
     def reveals(self, value: str) -> bool:
-        """Whether this is the test's own name, or stands as a string literal in its source."""
+        """Tell whether this is the test's own name, or stands as a string literal in its source."""
         is_name = self.function in value and value in self.test_id
         if is_name or self._has_literal(value):
             return True
@@ -100,7 +104,7 @@ class TestIdentity:
         return running is not None and running._has_literal(value)
 
     def _has_literal(self, value: str) -> bool:
-        """In its own file, its base classes', or a conftest.py above it."""
+        """Search the string literals of the test's file, its base classes' files, and each conftest.py."""
         names = [kind.__module__ for kind in self.kind.__mro__] if self.kind else []
         theirs = [sys.modules.get(n) for n in names if n.partition(".")[0] not in _NOT_THE_CALLER]
         files = [self.file, *(getattr(module, "__file__", None) for module in theirs)]
@@ -108,7 +112,7 @@ class TestIdentity:
         return any(value in _literals_in(file) for file in files if file)
 
     def rerun_command(self) -> str:
-        return rerun_command("python", self.rerun, self.import_root, os.getcwd())
+        return rerun_command("python", self.rerun, self.import_root, working_directory() or "/")
 
     def project_root(self, chosen: StrPath | None) -> Path:
         folder = os.path.dirname(self.file) if self.file else os.getcwd()
@@ -123,7 +127,7 @@ class TestIdentity:
 
 
 def rerun_command(python: str, args: Sequence[str], import_root: str | None, folder: str) -> str:
-    """The shell command that runs a test again from ``folder``."""
+    """Return the shell command that runs a test again from ``folder``."""
     command = quote(python, *(arg.removeprefix(f"{folder}/") for arg in args))
     if not import_root or import_root == folder:
         return command
@@ -138,3 +142,11 @@ def _literals_in(source_file: str) -> frozenset[str]:
     except (OSError, SyntaxError, ValueError, RecursionError):
         return frozenset()
     return frozenset(n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str))
+
+
+def working_directory() -> str | None:
+    """Return this process's working directory, or None if that has been deleted."""
+    try:
+        return os.getcwd()
+    except OSError:
+        return None

@@ -30,13 +30,5 @@ class OpenedSandbox:
 
     @property
     def is_inherited(self) -> bool:
-        """A forked child has a copy of the sandbox, but not its threads, and must not end what it names."""
+        """Whether this process is a fork of the one that opened the sandbox, and so must not end it."""
         return os.getpid() != self.owner_pid
-
-
-def working_directory() -> str | None:
-    """None if it has been deleted."""
-    try:
-        return os.getcwd()
-    except OSError:
-        return None

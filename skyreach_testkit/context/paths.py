@@ -21,10 +21,6 @@ def locate(paths: SandboxPaths, path: str) -> str:
     return os.path.join(paths.repo, path)
 
 
-def is_inside(path: str, folder: str) -> bool:
-    return is_within(path, folder, follow_links=True)
-
-
 def is_in_sandbox(paths: SandboxPaths, path: str) -> bool:
     return any(is_within(path, folder, follow_links=True) for folder in (paths.repo, paths.home, paths.tmp))
 

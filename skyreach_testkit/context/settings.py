@@ -11,7 +11,6 @@ from ..launch.aliases import Aliases, checked_aliases
 from ..launch.clock import Clock
 from ..launch.environment import Overrides, checked_overrides
 from ..process.runner import checked_timeout
-from ..snapshots.redact import Rule
 from ..text.arguments import StrPath
 
 Redactions: TypeAlias = Sequence[tuple[str | re.Pattern[str], str]]
@@ -50,7 +49,6 @@ class LiveSettings:
     def __init__(self, read: Callable[[], Settings]) -> None:
         self.now = read
         self.clocks: list[Clock] = []  # All that were set, since a snapshot may show an earlier one.
-        self.redaction_rules: list[Rule] = []
         self._env: dict[str, StrPath | None] = {}
         self._env_setting: dict[str, str | None] = {}  # As it was when ``_env`` last followed it.
         self._words_of_iterators: dict[Iterator[StrPath], list[StrPath]] = {}
@@ -60,7 +58,7 @@ class LiveSettings:
         self.aliases()
 
     def env(self) -> dict[str, StrPath | None]:
-        """``sandbox.env``. It follows the setting, apart from the names that the test has changed in it."""
+        """Return ``sandbox.env``, which follows the setting except where the test has changed it."""
         given = self.now().env
         old = self._env_setting
         new = checked_overrides({} if given is None else given)
@@ -94,11 +92,8 @@ class LiveSettings:
     def set_clock(self, clock: Clock) -> None:
         self.clocks.append(clock)
 
-    def add_redaction(self, rule: Rule) -> None:
-        self.redaction_rules.append(rule)
-
     def _rereadable(self, entry: Iterable[StrPath]) -> Iterable[StrPath]:
-        """An entry such as ``map(str, words)`` gives its words only once."""
+        """Return an entry that can be read many times. ``map(str, words)`` gives its words only once."""
         if isinstance(entry, Iterator):
             return self._words_of_iterators.setdefault(entry, list(entry))
         return entry

@@ -1,16 +1,23 @@
-"""The environment variables that configure the kit. Blank means unset."""
+"""The environment variables that configure the kit, and the one that it sets. Blank means unset."""
+
+from __future__ import annotations
 
 import os
-from collections.abc import Callable
+import threading
 from pathlib import Path
+
+from ..repo_root import _threads_of_sandboxes
 
 KEEP_VARIABLE = "KEEP_TEST_REPOS"
 
 _YES = ("1", "true", "yes", "on")
 _NO = ("0", "false", "no", "off")
+_root_changes: list[RepoRootChange] = []
+_root_lock = threading.RLock()
 
 
 def base_folder(project_root: Path, default: str | None = None) -> Path:
+    """Return the folder in which sandboxes are made. ``TEST_REPO_BASE`` wins over the test's ``default``."""
     folder = os.environ.get("TEST_REPO_BASE", "")
     if not folder.strip():
         folder = default or ""
@@ -43,14 +50,39 @@ def _choice(variable: str, valid: tuple[str, ...]) -> str:
     return value
 
 
-def remember_repo_root() -> Callable[[], None]:
-    """Return what puts ``REPO_ROOT`` back as it is now."""
-    previous = os.environ.get("REPO_ROOT")
+class RepoRootChange:
+    """Sets ``REPO_ROOT`` to a sandbox's repo until ``undo``. Without a repo, it only remembers the value."""
 
-    def undo() -> None:
-        if previous is None:
+    def __init__(self, repo: str | None = None) -> None:
+        self._repo = repo
+        with _root_lock:
+            self._previous = os.environ.get("REPO_ROOT")
+            _root_changes.append(self)
+            if repo is not None:
+                _threads_of_sandboxes[repo] = threading.get_ident()
+                os.environ["REPO_ROOT"] = repo
+
+    def undo(self) -> None:
+        """Put the earlier value back. A second call does that only if the repo has come back since."""
+        with _root_lock:
+            if self not in _root_changes:
+                if self._repo is not None and os.environ.get("REPO_ROOT") == self._repo:
+                    self._restore()
+                return
+            position = _root_changes.index(self)
+            del _root_changes[position]
+            if self._repo is not None:
+                _threads_of_sandboxes[self._repo] = None
+            if position < len(_root_changes):
+                # A test that began later, in another thread, still needs the variable. It will put this back.
+                _root_changes[position]._previous = self._previous
+            else:
+                self._restore()
+            if not _root_changes:
+                _threads_of_sandboxes.clear()
+
+    def _restore(self) -> None:
+        if self._previous is None:
             os.environ.pop("REPO_ROOT", None)
         else:
-            os.environ["REPO_ROOT"] = previous
-
-    return undo
+            os.environ["REPO_ROOT"] = self._previous

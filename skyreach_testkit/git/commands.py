@@ -2,50 +2,47 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeAlias
 
 from ..context.opened import OpenedSandbox
-from ..context.paths import is_in_sandbox, locate, writable_path
-from ..context.settings import LiveSettings
+from ..context.paths import is_in_sandbox, locate, working_folder, writable_path
 from ..files.layout import Layout, plan_of
 from ..files.nodes import write_nodes
-from ..launch.lookup import find_git
 from ..process.result import CommandResult
-from ..process.wiring import Wiring
-from ..session.launcher import Launcher
 from ..storage.sandbox_paths import SandboxPaths
+from ..text.arguments import StrPath, as_word
 from ..text.display import one_line
 from .seed import seed_repository
 
 __unittest = True
+# Runs the real git with these arguments in this folder, whatever its exit code.
+RunGit: TypeAlias = Callable[[list[str], str], CommandResult]
 
 _OPTIONS_WITH_PATH = ("--git-dir", "--work-tree", "--shallow-file")
 # Any other option before the subcommand is taken to have a value, so that a new one can't hide a later -C.
 _HAS_NO_VALUE = re.compile(r"-[vhpP]|--(version|help|paginate|bare|no-.*|.*-pathspecs|.*-path)").fullmatch
 
 
-def run_git(
-    launcher: Launcher, opened: OpenedSandbox, settings: LiveSettings, args: list[str], cwd: str
-) -> str:
-    _check_stays_inside(opened.paths, args, cwd)
-    result = run_unchecked(launcher, opened, settings, args, cwd)
+def run_git(run: RunGit, paths: SandboxPaths, args: list[str], cwd: StrPath | None) -> str:
+    """Run git for the test, and return its stdout. Raise if it fails, or would act outside the sandbox."""
+    folder = paths.repo if cwd is None else working_folder(paths, as_word(cwd, "cwd"))
+    _check_stays_inside(paths, args, folder)
+    result = run(args, folder)
     result.check_returncode()
     return result.stdout
 
 
-def run_unchecked(
-    launcher: Launcher, opened: OpenedSandbox, settings: LiveSettings, args: list[str], cwd: str | None = None
-) -> CommandResult:
-    context = launcher.context
-    find_git(opened.project, context.parent_environment().get("PATH", os.defpath))
-    launch = context.prepare(
-        ["git", *args], env={}, cwd=cwd or opened.paths.repo, clock=settings.clock(), internal=True
-    )
-    timeout = settings.timeout()
-    return launcher.runner.run(launch, Wiring(), None if timeout is None else max(timeout, 60), log=False)
+def commit_all(git: Callable[..., str], message: str) -> str:
+    """Stage everything, commit it even if nothing has changed, and return the hash."""
+    git("add", "--all")
+    git("commit", "--quiet", "--allow-empty", "--allow-empty-message", f"--message={message}")
+    return git("rev-parse", "HEAD").strip()
 
 
 def add_repo(opened: OpenedSandbox, path: str, layout: Layout, *, bare: bool) -> Path:
+    """Make a repository in the sandbox with the layout as its one commit, and return its path."""
     paths = opened.paths
     plan = plan_of(layout)
     folder = writable_path(paths, path)
@@ -68,6 +65,7 @@ def add_repo(opened: OpenedSandbox, path: str, layout: Layout, *, bare: bool) ->
 
 
 def _check_stays_inside(paths: SandboxPaths, args: list[str], folder: str) -> None:
+    """Refuse arguments, or a ``.git`` file, that would lead git to a repository outside the sandbox."""
     path_options = []
     words = iter(args)
     for word in words:
@@ -93,6 +91,7 @@ def _check_stays_inside(paths: SandboxPaths, args: list[str], folder: str) -> No
 
 
 def _check(paths: SandboxPaths, path: str, culprit: str) -> None:
+    """Refuse a path that leads outside the sandbox. The error blames ``culprit``."""
     # A copied worktree's .git is a file that leads to the real repository.
     if os.path.isfile(path):
         with open(path, "rb") as file:

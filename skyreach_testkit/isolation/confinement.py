@@ -6,7 +6,6 @@ Another system needs one file with a class like ``Landlocked``, named below as t
 from collections.abc import Callable, Collection
 from typing import NamedTuple, Protocol
 
-from ..context import variables as settings
 from ..launch.context import Context, Launch
 from ..system.processes import ProcessKey
 from .landlocked import Landlocked
@@ -20,13 +19,13 @@ class Confinement(Protocol):
     """The isolation of one sandbox."""
 
     def workers_for(self, launch: Launch, has_processes: Callable[[], bool]) -> Workers:
-        """The threads that must start this command. A back end may also put a wrapper into its argv."""
+        """Return the threads that must start this command."""
 
     def confined(self, candidates: Collection[ProcessKey]) -> set[ProcessKey]:
-        """The processes that the system vouches for as started by those threads. In doubt, none."""
+        """Return the processes that the system vouches for as started by those threads."""
 
     def advice(self) -> str:
-        """What to tell someone whose command met a permission error."""
+        """Return what to tell someone whose command met a permission error."""
 
     def close(self) -> None: ...
 
@@ -68,9 +67,8 @@ def support_for(policy: Isolation, base: str, project: str) -> Support:
     return Support(name, shortfalls)
 
 
-def enforcement(policy: Isolation | None) -> Enforcement | None:
-    """Combine a policy with SKYREACH_ISOLATION and the system. None means that commands run free."""
-    mode = settings.isolation_mode()
+def enforcement(policy: Isolation | None, mode: str) -> Enforcement | None:
+    """Combine a policy with the mode of SKYREACH_ISOLATION. Return None if commands will run free."""
     if policy is not None and not isinstance(policy, Isolation):
         raise TypeError(f"isolation must be an Isolation(...), or None to turn it off, not {policy!r}")
     if policy is None or (mode == "off" and not policy.required):

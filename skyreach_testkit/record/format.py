@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 FORMAT = 1
 RECORD = "record.json"
 LOG = "commands.log"
-RUNNING = "running"
 # Starts the name of an empty file that says what a full disk kept out of the record.
 OUTCOME_MARK = "outcome="
 BUILD_REASON = "build_once made it"
@@ -68,7 +67,7 @@ class Record:
     layout: dict[str, str]
     written: dict[str, str] = field(default_factory=dict)  # Like ``layout``, for ``sandbox.write``.
     diffs: dict[str, Diff] = field(default_factory=dict)
-    outcome: str
+    outcome: str  # The value of an ``Outcome``. A later version may have more of those.
     failure: str | None = None
     env: dict[str, str | None] = field(default_factory=dict)
     withheld_env: list[str] = field(default_factory=list)

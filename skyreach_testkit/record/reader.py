@@ -6,12 +6,13 @@ import json
 import os
 from dataclasses import dataclass
 
+from ..context.outcome import Outcome
 from ..files.reading import read_file
 from ..storage import base
 from ..storage.sandbox_paths import SandboxPaths
 from ..system.locks import Lock
 from ..text.parsing import decode_file
-from .format import FORMAT, LOG, OUTCOME_MARK, RECORD, RUNNING, Record, Rerun, checked
+from .format import FORMAT, LOG, OUTCOME_MARK, RECORD, Record, Rerun, checked
 
 
 @dataclass(kw_only=True)
@@ -35,10 +36,10 @@ def read_record(paths: SandboxPaths) -> FoundRecord:
     try:
         record = _parse(json.loads(decode_file(read_file(f"{paths.companion}/{RECORD}"), RECORD)))
     except FileNotFoundError:
-        record = _blank(f"no {RECORD}, as it has run no command", RUNNING)
+        record = _blank(f"no {RECORD}, as it has run no command", Outcome.RUNNING.value)
     except (OSError, ValueError, TypeError, RecursionError) as error:
         return _blank(f"{RECORD} is damaged ({type(error).__name__}: {error})")
-    if record.outcome != RUNNING:
+    if record.outcome != Outcome.RUNNING.value:
         return record
     marks = glob.glob(f"{OUTCOME_MARK}*", root_dir=paths.companion)
     if marks:
@@ -55,8 +56,8 @@ def _unfinished_outcome(paths: SandboxPaths) -> str:
     """Tell by the sandbox's lock whether a test that recorded no outcome still runs, or was killed."""
     with contextlib.suppress(OSError), Lock(paths.companion, wait=False) as probe:
         if probe.held is not None and not os.path.exists(f"{paths.companion}/{base.UNLOCKED}"):
-            return "killed" if probe.held else RUNNING
-    return "unfinished"
+            return Outcome.KILLED.value if probe.held else Outcome.RUNNING.value
+    return Outcome.UNFINISHED.value
 
 
 def _parse(data: object) -> FoundRecord:
@@ -69,7 +70,7 @@ def _parse(data: object) -> FoundRecord:
     return record
 
 
-def _blank(problem: str, outcome: str = "unknown") -> FoundRecord:
+def _blank(problem: str, outcome: str = Outcome.UNKNOWN.value) -> FoundRecord:
     return FoundRecord(
         format=FORMAT,
         test="",

@@ -6,27 +6,18 @@ import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from ..builds.finished import Build, register
-from ..process.result import commands_shown_by
+from ..context.outcome import Verdict
 from ..record.format import BUILD_REASON
 from ..system.locks import Lock
-from ..system.runners import NOT_FAILURES, outcome_of, traceback_of
 from ..text.display import brief, say
 from .session import Session
 
 __unittest = __tracebackhide__ = True
 
 _Sandbox = TypeVar("_Sandbox")
-
-
-@dataclass(frozen=True)
-class Opened(Generic[_Sandbox]):
-    """The sandbox in which a build is made."""
-
-    sandbox: _Sandbox
-    session: Session
 
 
 @dataclass(frozen=True)
@@ -51,7 +42,9 @@ _results: dict[tuple[object, ...], Build | _Failed | _Skipped] = {}
 
 
 def build_once(
-    caller: Session, function: Callable[[_Sandbox], object], open_new: Callable[[str], Opened[_Sandbox]]
+    caller: Session,
+    function: Callable[[_Sandbox], object],
+    open_new: Callable[[str], tuple[_Sandbox, Session]],
 ) -> str:
     """Return the build's repo. ``open_new`` opens a sandbox of the given title."""
     caller.open_paths()
@@ -76,36 +69,32 @@ def build_once(
 
 
 def _build(
-    function: Callable[[_Sandbox], object], open_new: Callable[[str], Opened[_Sandbox]]
+    function: Callable[[_Sandbox], object], open_new: Callable[[str], tuple[_Sandbox, Session]]
 ) -> Build | _Failed | _Skipped:
+    """Run the function in a new sandbox, and return what each test that asks for this build gets."""
     name = getattr(function, "__name__", "build")
-    opened = open_new(name)
-    session = opened.session
+    sandbox, session = open_new(name)
     try:
-        _check_that_it_ran(function(opened.sandbox), opened)
-        if problems := session.take_problems():
-            raise AssertionError(problems)
-        session.conclude()
+        _check_that_it_ran(function(sandbox), session)
+        session.judge(has_passed=True)
         lease = Lock(session.opened.paths.companion, shared=True)
     except BaseException as error:
-        outcome = outcome_of(error)
-        if outcome in NOT_FAILURES:
-            session.close(outcome, "")
+        verdict = Verdict()
+        verdict.note_error(error)
+        report = session.close(verdict)
+        if not verdict.failure:
             return _Skipped(error)
-        failure = traceback_of(error)
-        session.reporter.shown_commands |= commands_shown_by(error)
-        report = session.close(outcome, failure)
         if _was_interrupted(error):
             say(report)
             raise
-        return _Failed(f"the build {name!r} failed, and isn't run again:\n\n{failure}\n{report}")
+        return _Failed(f"the build {name!r} failed, and isn't run again:\n\n{verdict.failure}\n{report}")
     session.reporter.keep(BUILD_REASON)
-    session.close("passed", "")
+    session.close(Verdict())
     return register(session.opened.paths, lease, session.builds.all)
 
 
-def _check_that_it_ran(returned: object, opened: Opened[_Sandbox]) -> None:
-    """This goes by what the call returned, since a decorator may well run an async function to its end."""
+def _check_that_it_ran(returned: object, session: Session) -> None:
+    """Refuse a result that stands for work still to be done, such as a coroutine or a generator."""
     if inspect.iscoroutine(returned) or inspect.isasyncgen(returned):
         if inspect.iscoroutine(returned):
             returned.close()  # Or Python would add a warning of its own.
@@ -121,7 +110,7 @@ def _check_that_it_ran(returned: object, opened: Opened[_Sandbox]) -> None:
             "make it a plain function, with a for loop and no yield"
         )
     if isinstance(returned, map):
-        opened.session.findings.warn(
+        session.findings.warn(
             "the function given to build_once returned a map, which nothing will run: "
             "do that work in a for loop, and return nothing"
         )

@@ -1,41 +1,43 @@
-"""What only a sandbox that runs commands needs: its private folders, its runner, its caches and its stubs."""
+"""The one way to start a command in a sandbox."""
 
 from __future__ import annotations
 
 import contextlib
 import os
 import threading
-from collections.abc import Iterable
-from types import EllipsisType
 from typing import TYPE_CHECKING
 
 from ..builds.finished import finished_folders, restore_modes
-from ..context.findings import Findings
+from ..context.findings import Findings, Severity
 from ..context.opened import OpenedSandbox
 from ..context.paths import working_folder
 from ..context.settings import LiveSettings
 from ..isolation.confinement import confine
 from ..launch.caches import Caches
 from ..launch.context import Context, Launch
-from ..launch.environment import Overrides, checked_overrides
-from ..launch.lookup import passed_over
+from ..launch.environment import checked_overrides
+from ..launch.lookup import find_git, passed_over
+from ..process.conversation import Process, unnoticed_failure_of
+from ..process.prompts import answer_prompts
 from ..process.result import CommandResult
 from ..process.runner import Runner, checked_timeout
 from ..process.unnoticed import unread_failure
-from ..process.wiring import Wiring
 from ..record.journal import Journal
 from ..storage.removal import remove_short_paths
-from ..text.arguments import StrPath, as_word, as_words
+from ..system.signals import signals_held
+from ..text.arguments import as_word, as_words
+from .request import Request
 
 if TYPE_CHECKING:
     from ..stubs.server import StubServer
     from ..stubs.stub import Stub
 
-__unittest = True
+__unittest = __tracebackhide__ = True
+_LEAST_GIT_TIMEOUT = 60  # A short timeout is meant for the program, and not for a commit.
 
 
 class Launcher:
-    """Works out one sandbox's commands from its settings as they are at that moment."""
+    """Runs or starts each ``Request``. It is made on first use, with the private folders and isolation."""
 
     def __init__(
         self, opened: OpenedSandbox, settings: LiveSettings, findings: Findings, journal: Journal
@@ -58,54 +60,69 @@ class Launcher:
         self._stubs: StubServer | None = None
         self._lock = threading.Lock()
 
-    def prepare(
-        self,
-        args: Iterable[StrPath],
-        entry: Iterable[StrPath],
-        env: Overrides | None,
-        cwd: StrPath | None,
-        wiring: Wiring,
-    ) -> Launch:
+    def run(self, request: Request, launch: Launch | None = None) -> CommandResult:
+        """Run a command to its end. ``launch`` is what ``prepare`` gave, if the caller needed that first."""
+        launch = launch or self.prepare(request)
+        timeout = checked_timeout(request.timeout, self._settings.timeout())
+        if request.prompts is None:
+            result = self.runner.run(launch, request.wiring, timeout, log=request.is_reported)
+        else:
+            result = answer_prompts(self.runner, launch, request.wiring, *request.prompts, timeout)
+        if request.check:
+            result.check_returncode()
+        elif result.returncode and request.is_reported:
+            self._findings.add(unread_failure(result))
+        return result
+
+    def start(self, request: Request) -> Process:
+        """Start a command, and return it while it runs."""
+        launch = self.prepare(request)
+        timeout = checked_timeout(request.timeout, self._settings.timeout())
+        job = self.runner.spawn(launch, request.wiring)
+        process = Process(self.runner, job, timeout, self._findings.warn)
+        self._findings.add(lambda: unnoticed_failure_of(process))
+        return process
+
+    def run_git(self, args: list[str], cwd: str | None = None) -> CommandResult:
+        """Run the real git for the kit's own purposes, and return its result whatever the exit code."""
+        find_git(self.context.project, self.context.parent_environment().get("PATH", os.defpath))
+        timeout = self._settings.timeout()
+        timeout = None if timeout is None else max(timeout, _LEAST_GIT_TIMEOUT)
+        return self.run(Request(["git", *args], cwd=cwd, timeout=timeout, is_reported=False, internal=True))
+
+    def prepare(self, request: Request) -> Launch:
+        """Work out the exact program, environment and folder, from the settings as they are now."""
         settings = self._settings
-        start = as_words(entry, "entry") or settings.now().entry
-        rest = as_words(args, "args")
-        variables = {**checked_overrides(settings.env()), **checked_overrides({} if env is None else env)}
-        aliases = settings.aliases()
+        cwd = self._paths.repo
+        if request.cwd is not None:
+            cwd = working_folder(self._paths, as_word(request.cwd, "cwd"))
+        if request.internal:
+            return self.context.prepare(request.args, env={}, cwd=cwd, clock=settings.clock(), internal=True)
+        env = {} if request.env is None else request.env
         launch = self.context.prepare(
-            rest,
-            entry=start,
-            env=variables,
-            cwd=self._paths.repo if cwd is None else working_folder(self._paths, as_word(cwd, "cwd")),
+            request.args,
+            entry=as_words(request.entry, "entry") or settings.now().entry,
+            env={**checked_overrides(settings.env()), **checked_overrides(env)},
+            cwd=cwd,
             clock=settings.clock(),
             stubs=self.context.stubs,
-            aliases=aliases,
-            tty=wiring.tty,
-            size=wiring.size,
+            aliases=settings.aliases(),
+            tty=request.wiring.tty,
+            size=request.wiring.size,
             caches=self._caches,
         )
         path = launch.env.get("PATH", os.defpath)
         if warning := passed_over(launch.words[0], launch.argv[0], path, self._inherited_path, launch.cwd):
             self._findings.warn(warning)
-        return launch.reading(finished_folders())
-
-    def timeout(self, given: float | EllipsisType | None) -> float | None:
-        return checked_timeout(given, self._settings.timeout())
-
-    def hand_over(self, result: CommandResult, *, check: bool) -> CommandResult:
-        """Each result of a command that ran to its end reaches the test through here."""
-        if check:
-            result.check_returncode()
-        elif result.returncode:
-            self._findings.warn_at_end(unread_failure(result))
-        return result
+        return launch.reading([*finished_folders(), *request.readable])
 
     def stub(self, name: str) -> Stub:
         from ..stubs.server import StubServer  # Only now, so that other tests don't pay for sockets.
 
-        with self._lock:
+        with signals_held(), self._lock:
             if self._stubs is None:
-                self._stubs = StubServer(self.context, self._settings.timeout, self._findings.warn_at_end)
-                self._findings.add_source(self._stubs.take_problems)
+                self._stubs = StubServer(self.context, self._settings.timeout, self._findings.add)
+                self._findings.add(self._stubs.problems, Severity.FAILURE)
             return self._stubs.stub(name)
 
     def close(self) -> None:

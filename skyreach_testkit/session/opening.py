@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 from ..context import variables
-from ..context.identity import TestIdentity
-from ..context.opened import OpenedSandbox, working_directory
+from ..context.identity import TestIdentity, working_directory
+from ..context.opened import OpenedSandbox
 from ..context.settings import LiveSettings, Setup
 from ..files.layout import plan_of
 from ..files.nodes import write_nodes
@@ -14,10 +14,12 @@ from ..git import seed as git_seed
 from ..isolation.confinement import enforcement
 from ..launch.environ_watch import EnvironWatch
 from ..record.secrets import Secrets
+from ..snapshots.redact import Redaction
 from ..snapshots.series import Labels
 from ..storage import base
 from ..storage.removal import remove
 from ..system import umask
+from ..system.signals import signals_held
 from .session import Session
 
 __unittest = True
@@ -26,31 +28,32 @@ _DEEPEST_KIT_PATH = 27  # The kit's own files in the companion, with room for a 
 
 
 def open_session(
-    setup: Setup, settings: LiveSettings, identity: TestIdentity, labels: Labels | None, *, exports_root: bool
+    setup: Setup,
+    settings: LiveSettings,
+    identity: TestIdentity,
+    own_rules: list[Redaction],
+    labels: Labels | None,
 ) -> Session:
-    """With ``exports_root``, this process has REPO_ROOT set to the repo while the sandbox is open."""
+    """Make a sandbox with its layout, and return its session. If that fails, nothing is left behind."""
     project = str(identity.project_root(setup.project_root))
     secrets = Secrets(project, identity.reveals)
-    opened = _allocate(setup, settings, identity, project, secrets)
-    secrets.locate(opened.paths.repo, opened.paths.home)
-    with contextlib.ExitStack() as on_failure:
-        on_failure.callback(opened.lease.release)
-        on_failure.callback(remove, opened.paths)
-        on_failure.callback(umask.release, opened.paths)
-        if umask.hold_usual(
-            opened.paths
-        ):  # After the allocation, so that the base is as the developer likes.
-            os.chmod(opened.paths.repo, 0o755)
-        _fill(opened)
-        on_failure.pop_all()
-    session = Session(opened, settings, secrets, labels)
-    session.on_close(lambda: umask.release(opened.paths))
-    opened.environ.listen()
-    session.on_close(opened.environ.close)
-    if exports_root:
-        session.on_close(variables.remember_repo_root())
-        os.environ["REPO_ROOT"] = opened.paths.repo
-    return session
+    with signals_held():  # An interruption must find either no sandbox, or one that will be closed.
+        opened = _allocate(setup, settings, identity, project, secrets)
+        secrets.locate(opened.paths.repo, opened.paths.home)
+        with contextlib.ExitStack() as on_failure:
+            on_failure.callback(opened.lease.release)
+            on_failure.callback(remove, opened.paths)
+            on_failure.callback(umask.release, opened.paths)
+            # After the allocation, so that the base is as the developer likes.
+            if umask.hold_usual(opened.paths):
+                os.chmod(opened.paths.repo, 0o755)
+            _fill(opened)
+            on_failure.pop_all()
+        session = Session(opened, settings, secrets, own_rules, labels)
+        session.on_close(lambda: umask.release(opened.paths))
+        opened.environ.listen()
+        session.on_close(opened.environ.close)
+        return session
 
 
 def _allocate(
@@ -59,7 +62,7 @@ def _allocate(
     # All that may be refused comes before there is a folder to leave behind.
     keep_variable = settings.now().keep_on_fail_env
     keeps_passing = variables.keep_passing(keep_variable)
-    enforced = enforcement(setup.isolation)
+    enforced = enforcement(setup.isolation, variables.isolation_mode())
     given_base = str(variables.base_folder(Path(project), setup.base))
     title = identity.function if setup.title is None else str(setup.title)
     suite = str(setup.suite or identity.suite)
@@ -82,8 +85,15 @@ def _allocate(
     )
 
 
+def export_repo_root(session: Session) -> variables.RepoRootChange:
+    """Set ``REPO_ROOT`` in this process to the sandbox's repo, until the sandbox closes."""
+    change = variables.RepoRootChange(session.opened.paths.repo)
+    session.on_close(change.undo)
+    return change
+
+
 def _deepest_path(setup: Setup) -> int:
-    """The most that any path adds to the repo's."""
+    """Return the most characters that any path of the sandbox adds to the repo's."""
     plan = plan_of(setup.layout)
     return max(
         _DEEPEST_KIT_PATH,

@@ -6,12 +6,13 @@ import threading
 
 from ..builds.finished import UsedBuilds
 from ..context.opened import OpenedSandbox
+from ..context.outcome import Outcome, Verdict
 from ..context.settings import LiveSettings
 from ..files.layout import plan_of
 from ..files.nodes import Node
 from ..files.scan import LARGEST_DIFFED, differences, scan
 from ..launch.environment import checked_overrides
-from ..record.format import BUILD_REASON, FORMAT, RUNNING, Diff, Record, Rerun
+from ..record.format import BUILD_REASON, FORMAT, Diff, Record, Rerun
 from ..record.journal import Journal
 from ..record.secrets import Secrets
 from ..text.diff import diff
@@ -31,7 +32,6 @@ class Reporter:
         self, opened: OpenedSandbox, settings: LiveSettings, secrets: Secrets, builds: UsedBuilds
     ) -> None:
         self.keep_reason = ""
-        self.shown_commands: set[int] = set()  # The numbers of those that a failure has shown.
         self._opened = opened
         self._settings = settings
         self._secrets = secrets
@@ -52,20 +52,21 @@ class Reporter:
                 self._journal = Journal(self._opened.paths, self._new_record(), self._secrets)
             return self._journal
 
-    def report(self, outcome: str, failure: str, permissions: str, *, has_ended: bool) -> str:
+    def report(self, verdict: Verdict, permissions: str, *, has_ended: bool) -> str:
         """Put the outcome on record, and return what to tell the user.
 
         ``permissions`` says what isolation allowed, for a command that met a permission error.
         """
         journal = self.journal()
+        failure = verdict.failure
         advice = permissions if journal.saw_permission_error else ""
         if not advice and failure and journal.record.isolated and journal.saw_possible_refusal:
             advice = _RULE_OUT
-        self._complete(journal.record, outcome, failure, advice, has_ended)
+        self._complete(journal.record, verdict, advice, has_ended)
         journal.conclude()
         if not failure:
             return self.whereabouts()
-        transcript = journal.transcript(self.shown_commands)
+        transcript = journal.transcript(verdict.shown_commands)
         parts = [f"Commands:\n\n{transcript}"] if transcript else []
         if journal.has_cut_output():
             parts.append(_THE_REST)
@@ -73,6 +74,7 @@ class Reporter:
         return "\n\n".join(filter(None, parts))
 
     def whereabouts(self) -> str:
+        """Return the lines that say where the kept sandbox is."""
         repo = self._opened.paths.repo
         lines = [f"Sandbox preserved at {one_line(repo)}/", f"Look inside: {KIT_COMMAND} shell {quote(repo)}"]
         if self.keep_reason:
@@ -100,20 +102,21 @@ class Reporter:
             repo=opened.paths.repo,
             isolated=opened.enforcement is not None,
             layout=plan_of(opened.setup.layout).fingerprints,
-            outcome=RUNNING,
+            outcome=Outcome.RUNNING.value,
             commands=[],
         )
 
-    def _complete(self, record: Record, outcome: str, failure: str, advice: str, has_ended: bool) -> None:
+    def _complete(self, record: Record, verdict: Verdict, advice: str, has_ended: bool) -> None:
+        """Fill in the fields of the record that tell how the test ended."""
         secrets = self._secrets
         secrets.notice(os.environ)
         with contextlib.suppress(TypeError, ValueError):  # A bad setting may be why the test failed.
             env = checked_overrides(self._settings.env())
             record.env, record.withheld_env = secrets.split_overrides(env)
-        record.outcome = outcome
+        record.outcome = verdict.outcome.value
         record.advice = advice or None
         record.ended = has_ended
-        record.failure = secrets.scrub(failure) or None
+        record.failure = secrets.scrub(verdict.failure) or None
         record.keep_reason = secrets.scrub(self.keep_reason) or None
         record.builds = self._builds.names()
         if has_ended and self.keep_reason != BUILD_REASON:
@@ -122,7 +125,8 @@ class Reporter:
             record.diffs = self._diffs({**record.layout, **record.written})
 
     def _diffs(self, before: dict[str, str]) -> dict[str, Diff]:
-        """Made now, since only this process knows the files' first content, and which values are secret."""
+        """Return a diff for each changed text file, for ``show``."""
+        # Only this process knows the files' first content, and which values are secret.
         scrub = self._secrets.scrub
         originals = {**plan_of(self._opened.setup.layout).repo, **self._written}
         after = scan(self._opened.paths.repo, ignore=["**"])

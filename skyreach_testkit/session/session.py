@@ -1,5 +1,12 @@
-"""An open sandbox, up to its end. Every way of getting a sandbox goes through here."""
+"""An open sandbox, up to its end.
 
+There is one ending, of two calls: ``judge`` raises what the kit has found, and ``close`` keeps or removes the
+sandbox. Four adapters make them: a ``with`` block (below), the mixin, the pytest plugin, and builds.
+"""
+
+from __future__ import annotations
+
+import atexit
 import contextlib
 import os
 import threading
@@ -9,53 +16,65 @@ from pathlib import Path
 from ..builds.finished import UsedBuilds
 from ..context import variables
 from ..context.findings import Findings
-from ..context.opened import OpenedSandbox, working_directory
+from ..context.identity import working_directory
+from ..context.opened import OpenedSandbox
+from ..context.outcome import Outcome, Verdict
 from ..context.paths import path_placeholders
 from ..context.settings import LiveSettings
 from ..launch.context import Context
 from ..record.secrets import Secrets
+from ..snapshots.redact import Redaction
 from ..snapshots.series import Labels, Snapshots, Surroundings
 from ..storage.removal import remove
 from ..storage.sandbox_paths import SandboxPaths
 from ..system.fakes import refuse_fakes
 from ..system.runners import announce
-from ..system.signals import ctrl_c_put_off
-from ..text.display import KIT_COMMAND, first_few, indented, one_line
+from ..system.signals import signals_held
+from ..text.display import KIT_COMMAND, first_few, indented, one_line, say
 from .launcher import Launcher
 from .reporting import Reporter
 
 __unittest = __tracebackhide__ = True
+_open_sessions: list[Session] = []
 
 
 class Session:
     """The parts of one sandbox. ``opening.py`` makes it, and ``close`` ends it."""
 
     def __init__(
-        self, opened: OpenedSandbox, settings: LiveSettings, secrets: Secrets, labels: Labels | None
+        self,
+        opened: OpenedSandbox,
+        settings: LiveSettings,
+        secrets: Secrets,
+        own_rules: list[Redaction],
+        labels: Labels | None,
     ) -> None:
         self.opened = opened
         self.settings = settings
         self.findings = Findings(opened.identity, settings.now)
         self.builds = UsedBuilds(opened.paths)
         self.reporter = Reporter(opened, settings, secrets, self.builds)
-        self.snapshots = Snapshots(opened, settings, self.findings, labels, self.surroundings)
+        self.snapshots = Snapshots(opened, settings, self.findings, own_rules, labels, self.surroundings)
         self.is_open = True
         self._lock = threading.RLock()
         self._undo = contextlib.ExitStack()
         # The first command makes these. The context outlasts the sandbox, for a snapshot that comes later.
         self._launcher: Launcher | None = None
         self._context: Context | None = None
+        _open_sessions.append(self)
 
     def on_close(self, undo: Callable[[], object]) -> None:
-        """For a change to the test's own process."""
+        """Have ``close`` undo a change that the sandbox made to the test's own process."""
         self._undo.callback(undo)
 
     def open_paths(self) -> SandboxPaths:
+        """Return the sandbox's paths, or raise if it has ended."""
         if not self.is_open:
             raise RuntimeError("this sandbox has ended: use it inside its test or its `with` block")
         return self.opened.paths
 
     def private_folder(self, folder: str) -> Path:
+        """Return the home or the temp folder, which is made on first use."""
         with self._lock:
             if self.is_open and not os.path.lexists(folder):
                 os.mkdir(folder, 0o700)
@@ -65,7 +84,7 @@ class Session:
         if self.opened.is_inherited:
             raise RuntimeError("this sandbox belongs to the process that made it: make another after a fork")
         refuse_fakes("Popen")
-        with self._lock:
+        with signals_held(), self._lock:
             self.open_paths()
             if self._launcher is None:
                 journal = self.reporter.journal()
@@ -73,41 +92,46 @@ class Session:
                 self._context = self._launcher.context
             return self._launcher
 
-    def take_problems(self) -> str:
-        """What must fail the test although nothing has raised yet, such as a call that no stub expected."""
-        return "" if self.opened.is_inherited else self.findings.take_problems()
+    def judge(self, *, has_passed: bool) -> None:
+        """Raise the failures that the kit has found and not raised yet, such as a call that no stub expected.
 
-    def conclude(self) -> None:
-        """Follows a test that has passed so far, and raises if it left undone what it had to do."""
-        if not self.opened.is_inherited:
+        ``has_passed`` says that the test has passed so far, and will do no more. Then its warnings are issued
+        too, and it fails for what it left undone.
+        """
+        if self.opened.is_inherited:
+            return
+        if failures := self.findings.take_failures():
+            raise self.findings.failure(f"{failures}\n\n{self.snapshots.updates.take_back()}".rstrip())
+        if has_passed:
             self.findings.conclude()
 
-    def report(self, outcome: str, failure: str) -> str:
+    def report(self, verdict: Verdict) -> str:
         """Put the outcome on record, and return what to tell the user. This may be called again."""
         if self.opened.is_inherited:
             return ""
         advice = self._launcher.runner.advice() if self._launcher else ""
-        return self.reporter.report(outcome, failure, advice, has_ended=not self.is_open)
+        return self.reporter.report(verdict, advice, has_ended=not self.is_open)
 
-    def close(self, outcome: str, failure: str) -> str:
-        """End it, keeping it if there is a ``failure``. Return what to tell the user. Only Ctrl-C raises."""
-        with ctrl_c_put_off() as presses:
+    def close(self, verdict: Verdict) -> str:
+        """End it, and keep it if the test has failed. Return what to tell the user. Only Ctrl-C raises."""
+        with signals_held() as presses:
             with self._lock:
                 if not self.is_open:
                     return ""
                 self.is_open = False
+            _open_sessions.remove(self)
             self._undo.close()
             self.findings.close()
-            report = "" if self.opened.is_inherited else self._keep_or_remove(outcome, failure)
+            report = "" if self.opened.is_inherited else self._keep_or_remove(verdict)
             if presses and report:
                 announce(f"\n{report}")  # The caller won't get to.
         return report
 
-    def _keep_or_remove(self, outcome: str, failure: str) -> str:
+    def _keep_or_remove(self, verdict: Verdict) -> str:
         try:
             self._end_activity()
-            if failure or self._keeps_passing() or self.reporter.keep_reason:
-                return self.report(outcome, failure)
+            if verdict.failure or self._keeps_passing() or self.reporter.keep_reason:
+                return self.report(verdict)
             problems = indented(map(one_line, first_few(remove(self.opened.paths))))
             return f"Sandbox not removed:\n{problems}\n{self.reporter.whereabouts()}" if problems else ""
         except BaseException as error:
@@ -133,14 +157,18 @@ class Session:
         return variables.keep_passing(variable)
 
     def _end_activity(self) -> None:
-        # A test that changed into its sandbox would leave the next test there, or nowhere.
-        if f"/{self.opened.paths.name}" in (working_directory() or ""):
+        """Leave the sandbox's folders, and end its processes."""
+        # A test that changed into its sandbox would leave the next test there, or in a deleted folder.
+        folder = working_directory()
+        if folder is None or f"/{self.opened.paths.name}" in folder:
+            start = self.opened.start_folder
             with contextlib.suppress(OSError):
-                os.chdir(self.opened.start_folder)
+                os.chdir(start if os.path.isdir(start) else self.opened.project)
         if self._launcher is not None:
             self._launcher.close()
 
     def surroundings(self) -> Surroundings:
+        """Return the paths and names that differ from run to run, for snapshots."""
         opened = self.opened
         context = self._context
         placeholders = self.builds.placeholders()
@@ -154,3 +182,44 @@ class Session:
             unique_names=[opened.paths.name, opened.paths.short_name, *self.builds.names()],
             made_in_home=context.made_in_home if context else [],
         )
+
+
+def end_block(session: Session, error: BaseException | None) -> None:
+    """End the sandbox of a ``with`` block. ``error`` is the exception that is leaving the block, if any."""
+    with signals_held():
+        verdict = Verdict()
+        if error is not None:
+            verdict.note_error(error)
+        has_failed = bool(verdict.failure)
+        try:
+            session.judge(has_passed=error is None)
+        except BaseException as found:
+            verdict.note_error(found, f"{type(found).__name__}: {found}\n")
+            if not has_failed:
+                raise
+            say(f"{found}\n")  # The test's own error goes on its way.
+        finally:
+            if report := session.close(verdict):
+                tell = say if verdict.failure else announce
+                tell(report)
+
+
+def session_at(repo: str | os.PathLike[str]) -> Session:
+    """Return the open sandbox that has this repo."""
+    wanted = os.path.realpath(repo)
+    for session in _open_sessions.copy():
+        if os.path.realpath(session.opened.paths.repo) == wanted:
+            return session
+    raise ValueError(
+        f"{os.fspath(repo)!r} is not the path of a live sandbox: "
+        "pass the path that with_temp_repo() gave, inside its block"
+    )
+
+
+@atexit.register
+def _close_abandoned() -> None:
+    """Close the sandboxes that are still open. Ctrl-C can land between a test's end and ``close``."""
+    verdict = Verdict(Outcome.INTERRUPTED, "The process ended while the sandbox was open.\n")
+    for session in _open_sessions.copy():
+        if report := session.close(verdict):
+            say(report)

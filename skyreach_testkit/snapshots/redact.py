@@ -21,7 +21,7 @@ _NEVER_NUMBERED = ("[TS]", "[PID]")
 _NUMBERED = re.compile(r"\[\w+\]")
 
 
-class Rule(NamedTuple):
+class Redaction(NamedTuple):
     """One thing to replace, or to protect."""
 
     pattern: re.Pattern[str]
@@ -37,7 +37,7 @@ class Replacement(NamedTuple):
     start: int
     end: int
     name: str  # The placeholder with its number, such as [UUID_2].
-    rule: Rule
+    rule: Redaction
 
 
 class _Claim(NamedTuple):
@@ -45,10 +45,10 @@ class _Claim(NamedTuple):
 
     start: int
     end: int
-    rule: Rule
+    rule: Redaction
 
 
-def own_rule(target: Target, placeholder: str) -> Rule:
+def own_rule(target: Target, placeholder: str) -> Redaction:
     """Return the rule for a test's ``redact(...)``. Anything but a compiled pattern is literal."""
     if isinstance(target, re.Pattern):
         return _pattern_rule(target, placeholder)
@@ -58,10 +58,10 @@ def own_rule(target: Target, placeholder: str) -> Rule:
     return _pattern_rule(re.escape(literal) + whole, placeholder)._replace(literal=literal)
 
 
-def _pattern_rule(pattern: str | re.Pattern[str], placeholder: str) -> Rule:
+def _pattern_rule(pattern: str | re.Pattern[str], placeholder: str) -> Redaction:
     if not isinstance(placeholder, str):
         raise TypeError(f"a placeholder is a string such as '[ID]', not {brief(placeholder)}")
-    return Rule(re.compile(pattern), placeholder, _is_numbered(placeholder))
+    return Redaction(re.compile(pattern), placeholder, _is_numbered(placeholder))
 
 
 def _is_numbered(placeholder: str) -> bool:
@@ -77,14 +77,16 @@ def _literal(target: object) -> str:
     return os.fspath(target) if isinstance(target, os.PathLike) else str(target)
 
 
-def _keep_rule(target: Target) -> Rule:
+def _keep_rule(target: Target) -> Redaction:
     """Return a rule that protects the target from all later rules."""
     if isinstance(target, re.Pattern):
-        return Rule(target, None)
+        return Redaction(target, None)
     # Whole values only: protecting the first half of an id would expose the second.
     literal = _literal(target)
     before = boundary(len(literal))
-    return Rule(re.compile(rf"{re.escape(literal)}{before}(?![0-9A-Za-z])", re.DOTALL), None, literal=literal)
+    return Redaction(
+        re.compile(rf"{re.escape(literal)}{before}(?![0-9A-Za-z])", re.DOTALL), None, literal=literal
+    )
 
 
 def _path_forms(path: str) -> set[str]:
@@ -121,7 +123,7 @@ class Redactor:
     def __init__(
         self,
         *,
-        own: Sequence[Rule] = (),
+        own: Sequence[Redaction] = (),
         paths: Mapping[str, str] | None = None,
         patterns: Iterable[tuple[str | re.Pattern[str], str]] = (),
         keep: Iterable[Target] = (),
@@ -157,7 +159,7 @@ class Redactor:
 
     def replacements(self, text: str, *, numbered: bool = True) -> Iterator[Replacement]:
         """What ``redact`` would replace, from left to right."""
-        paths = [Rule(_path_pattern(path), name) for path, name in self._paths.items() if path in text]
+        paths = [Redaction(_path_pattern(path), name) for path, name in self._paths.items() if path in text]
         free = [(0, len(text))]
         claims: list[_Claim] = []
         for rule in (*self._first, *paths, *self._last):
@@ -199,7 +201,9 @@ class Redactor:
             return False
 
 
-def _claim(rule: Rule, text: str, free: list[tuple[int, int]], claims: list[_Claim]) -> list[tuple[int, int]]:
+def _claim(
+    rule: Redaction, text: str, free: list[tuple[int, int]], claims: list[_Claim]
+) -> list[tuple[int, int]]:
     """Add the rule's matches in the free spans to ``claims``, and return the spans that stay free."""
     rest = []
     for start, end in free:

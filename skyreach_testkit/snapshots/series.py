@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from ..context import variables
-from ..context.findings import Findings
+from ..context.findings import Findings, Severity
 from ..context.identity import TestIdentity
 from ..context.opened import OpenedSandbox
 from ..context.paths import locate
@@ -18,7 +18,7 @@ from ..text.display import one_line
 from . import store
 from .fileformat import Snapshot, Unreadable
 from .names import Label, Names
-from .redact import Redactor, Target
+from .redact import Redaction, Redactor, Target
 from .render import render
 from .stability import broken_path, todays_date
 from .updates import Updates
@@ -56,13 +56,15 @@ class Snapshots:
         opened: OpenedSandbox,
         settings: LiveSettings,
         findings: Findings,
+        own_rules: list[Redaction],
         labels: Labels | None,
         surroundings: Callable[[], Surroundings],
     ) -> None:
-        """``labels`` is None unless a runner opened the sandbox for one test."""
+        """Start a series. ``own_rules`` grows with each ``redact``. A ``with`` block has no ``labels``."""
         self._opened = opened
         self._settings = settings
         self._findings = findings
+        self._own_rules = own_rules
         self._labels = labels
         self._surroundings = surroundings
         self._series: _Series | None = None
@@ -72,7 +74,7 @@ class Snapshots:
     def redactor(self, keep: Iterable[Target] = ()) -> Redactor:
         settings = self._settings
         return Redactor(
-            own=settings.redaction_rules,
+            own=self._own_rules,
             paths=self._surroundings().placeholders,
             patterns=self._redactions(),
             keep=keep,
@@ -129,18 +131,18 @@ class Snapshots:
             runners.announce(f"{one_line(path)} was written. {warning}")
 
     def fail(self, failure: str, mode: str) -> None:
-        """Now, or in the mode ``all`` at the test's end."""
+        """Fail the test: now, or in the mode ``all`` when it ends."""
         if mode != "all":
             raise self._findings.failure(failure)
-        self._findings.defer(failure)
+        self._findings.add(lambda: failure, Severity.FAILURE)
 
     def broken_path(self, text: str) -> str:
-        """Why this redacted text can't be stored, or nothing."""
+        """Return why this text holds a sandbox's path that redaction missed, or "" if it doesn't."""
         surroundings = self._surroundings()
         return broken_path(text, surroundings.unique_names, surroundings.placeholders)
 
     def _refusal(self, path: Path, stored: Snapshot | Unreadable | None, fresh: Snapshot) -> str:
-        """Why this snapshot can't be written, not even for review; or nothing."""
+        """Return why this snapshot must not be written, not even for review, or "" if it may be."""
         secret = self.updates.secret_in(f"{path.name}\n{fresh.text}")
         if not secret:
             return self.broken_path(fresh.text)
@@ -148,18 +150,19 @@ class Snapshots:
         return f"{self.updates.without_secrets(store.describe(path, stored, hidden))}\n\n{secret}"
 
     def _next_path(self, series: _Series, name: str | None, mode: str) -> Path:
+        """Return the next snapshot's file. One that version 0.1 or 0.2 named otherwise is still found."""
         labels = series.labels()
         given = [] if name in (None, "") else [str(name)]
         path = series.names.next([*self._redacted(label.text for label in labels), *given])
         former = series.former_names.next([*self._redacted(label.former for label in labels), *given])
         if former != path and not path.exists() and isinstance(store.load(former), Snapshot):
-            if mode == "always" and not self._findings.has_problems():
+            if mode == "always" and not self._findings.has_failure():
                 return former.rename(path)
             return former
         return path
 
     def _redactions(self) -> Redactions:
-        """A setting such as ``zip(patterns, placeholders)`` gives its pairs only once."""
+        """Return the setting, remembering an iterator such as ``zip(...)``, which gives its pairs once."""
         given = self._settings.now().redactions
         if isinstance(given, Iterator):
             return self._redactions_of_iterators.setdefault(given, list(given))
@@ -181,7 +184,7 @@ class Snapshots:
 
 
 def _labels_of_a_block(title: str | None) -> Labels:
-    """For a ``with Sandbox()``: pytest's parameters, if any, and the title."""
+    """Return the labels of a ``with Sandbox()`` block: pytest's parameters, if any, and the title."""
     node = runners.running_node()
     _, _, numbered_ids = runners.node_parts(node)
     _, _, ids = runners.node_parts(runners.without_repetition(node, runners.running_item()))
@@ -192,7 +195,7 @@ def _labels_of_a_block(title: str | None) -> Labels:
 
 
 def _name_parts(test: TestIdentity) -> list[tuple[str, Iterable[str]]]:
-    """The names of the class, if any, and of the function, each with the names that stand beside it."""
+    """Return the names of the class, if any, and the function, each with the names of its siblings."""
     members = test.namespace
     kind = test.kind
     if kind is None:

@@ -26,18 +26,17 @@ class _Change:
 
 
 class Updates:
-    """A test that fails on a stub's call leaves each snapshot and transcript as it found it."""
+    """Writes one test's snapshots and transcripts, and takes that back if it fails on a stub's call."""
 
     def __init__(self, findings: Findings, project: str, general_redactor: Callable[[], Redactor]) -> None:
-        """``general_redactor`` gives one that has only the class's ``redactions``."""
+        """Start with no updates. ``general_redactor`` makes a redactor of the ``redactions`` setting."""
         self._findings = findings
         self._general_redactor = general_redactor
         self._project = project
         self._changes: dict[str, _Change] = {}
-        findings.on_problem(self._take_back)
 
     def without_secrets(self, text: str) -> str:
-        """For a failure's diff, which may end up in a public log."""
+        """Hide inherited secrets in a failure's diff, which may end up in a public log."""
         secrets = Secrets(self._project, is_public=lambda value: False)
         redactor = self._general_redactor()
         for name in filter(sounds_secret, list(os.environ)):
@@ -50,7 +49,7 @@ class Updates:
         return secrets.scrub(text)
 
     def secret_in(self, text: str) -> str:
-        """Why this text must not be stored, or nothing."""
+        """Return why this text must not be stored, or "" if it may be."""
         scrubbed = self.without_secrets(text)
         if scrubbed == text:
             return ""
@@ -63,7 +62,7 @@ class Updates:
 
     def write(self, path: str, data: bytes, placeholders: Iterable[str]) -> str:
         """Update the file and say so. Return why that was refused, or nothing."""
-        if self._findings.has_problems():
+        if self._findings.has_failure():
             return "Nothing was written, because the test fails on a call to a stub: mend that first."
         before = _content(path)
         os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -76,7 +75,8 @@ class Updates:
         announce(f"Updated {one_line(path)}. Placeholders written: {names or 'none'}")
         return ""
 
-    def _take_back(self) -> str:
+    def take_back(self) -> str:
+        """Undo this test's updates, and return a line about each."""
         changes = self._changes
         self._changes = {}
         return "\n".join(_undo(path, change) for path, change in changes.items())

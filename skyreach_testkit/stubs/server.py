@@ -21,7 +21,7 @@ from ..system.writing import require_executable, write_file
 from ..text.arguments import as_bytes, as_program_name
 from ..text.display import brief, first_few, quote
 from .rules import ASYNC_HANDLER, Call, Reply, Rule
-from .stub import Stub, WarnAtEnd
+from .stub import Stub, WarnAtEnd, describe_unmatched, record_call, take_rule
 
 # What client.py acts on: ("read",), ("exec", program) or ("reply", stdout, stderr, exit code).
 _Answer = tuple[str | bytes | int, ...]
@@ -31,7 +31,7 @@ class StubServer:
     """The stubs of one sandbox, and the threads that answer them."""
 
     def __init__(self, context: Context, timeout: Callable[[], float | None], warn_at_end: WarnAtEnd) -> None:
-        """``timeout`` gives the sandbox's, which the test may still change."""
+        """Start listening. ``timeout`` returns the sandbox's timeout, which the test may still change."""
         self.folder = context.stubs
         self.stubs: dict[str, Stub] = {}
         self._context = context
@@ -69,13 +69,10 @@ class StubServer:
         write_file(body, source, 0o644)
         return os.fsencode(f'#!/bin/sh\nexec {quote(sys.executable, "-IS", body)} "$@"\n')
 
-    def take_problems(self) -> str:
-        """Unmatched calls and failed handlers that nobody has been told of yet."""
+    def problems(self) -> str:
+        """Describe the unmatched calls and the failed handlers so far."""
         self._wait_for_answers()  # After a detached launch, a handler may be about to fail.
-        problems = self._problems
-        self._problems = []
-        distinct = list(dict.fromkeys(problems))
-        return "\n\n".join(first_few(distinct, 5))
+        return "\n\n".join(first_few(list(dict.fromkeys(self._problems)), 5))
 
     def close(self) -> None:
         self._closing = True
@@ -115,18 +112,18 @@ class StubServer:
         name, raw_args, cwd, raw_env = marshal.load(messages)
         stub = self.stubs[name]
         args = [os.fsdecode(arg) for arg in raw_args]
-        rule = stub._take_rule(args)
+        rule = take_rule(stub, args)
         env = {os.fsdecode(key): os.fsdecode(value) for key, value in raw_env.items()}
         stdin = None
         try:
             if rule is None:
-                self._problems.append(stub._describe_unmatched(args))
+                self._problems.append(describe_unmatched(stub, args))
             elif rule.read_stdin:
                 connection.sendall(marshal.dumps(("read",)))
                 stdin = marshal.load(messages).decode("utf-8", "surrogateescape")
         finally:  # A caller that is killed before its input ends has still called.
             call = Call(args, Path(os.fsdecode(cwd)), env, stdin)
-            stub._record(call)
+            record_call(stub, call)
         if rule is None:
             return _encoded(Reply(stderr=f"stub: no rule matches {quote(name, *args)}\n", exit_code=127))
         if rule.passthrough:

@@ -15,7 +15,7 @@ from .rules import Call, Reply, Rule, choose
 
 __unittest = True
 
-# Is given what, at the test's end, has the text of a warning or nothing.
+# Takes a function, and calls it when the test passes. Any text that it returns is a warning.
 WarnAtEnd: TypeAlias = Callable[[Callable[[], str]], None]
 
 
@@ -123,18 +123,6 @@ class Stub:
     def _listed_calls(self) -> str:
         return indented(first_few([quote(self.path.name, *call.args) for call in self.calls]))
 
-    def _take_rule(self, args: list[str]) -> Rule | None:
-        with self._changed:
-            rule = choose(self._rules, args)
-            if rule is not None:
-                rule.used += 1
-            return rule
-
-    def _record(self, call: Call) -> None:
-        with self._changed:
-            self.calls.append(call)
-            self._changed.notify_all()
-
     def _describe_unused(self, rule: Rule) -> str:
         if rule.used == rule.times:
             return ""
@@ -144,9 +132,27 @@ class Stub:
             "Lower times= to the number of calls that the program should make, or leave it out."
         )
 
-    def _describe_unmatched(self, args: list[str]) -> str:
-        rules = f"Its rules:\n{indented(map(str, self._rules))}" if self._rules else "It has no rules."
-        return (
-            f"no rule of the stub {self.path.name!r} matches this call:\n  {quote(self.path.name, *args)}\n"
-            f"{rules}\nAdd one with on(...); on(passthrough=True) lets other calls reach the real program."
-        )
+
+def take_rule(stub: Stub, args: list[str]) -> Rule | None:
+    """Return the rule that answers these arguments, if any, and count this use of it."""
+    with stub._changed:
+        rule = choose(stub._rules, args)
+        if rule is not None:
+            rule.used += 1
+        return rule
+
+
+def record_call(stub: Stub, call: Call) -> None:
+    """Add a call to ``Stub.calls``, and wake whoever waits for one."""
+    with stub._changed:
+        stub.calls.append(call)
+        stub._changed.notify_all()
+
+
+def describe_unmatched(stub: Stub, args: list[str]) -> str:
+    """Return the failure for a call that no rule matches."""
+    rules = f"Its rules:\n{indented(map(str, stub._rules))}" if stub._rules else "It has no rules."
+    return (
+        f"no rule of the stub {stub.path.name!r} matches this call:\n  {quote(stub.path.name, *args)}\n"
+        f"{rules}\nAdd one with on(...); on(passthrough=True) lets other calls reach the real program."
+    )

@@ -1,6 +1,6 @@
 """What the kit knows of pytest and unittest from the outside. They are looked up, never imported.
 
-A plain ``with Sandbox()`` needs this too, so it stands below the rooms that it serves.
+A plain ``with Sandbox()`` needs this too, so it stands below the folders that it serves.
 """
 
 from __future__ import annotations
@@ -9,47 +9,19 @@ import atexit
 import os
 import re
 import sys
-import traceback
 from types import FrameType
 from typing import Any, TextIO
 
 from ..text.display import say
-from .warning import SandboxWarning
-
-NOT_FAILURES = ("passed", "skipped", "expected failure")
-
-# In this order, because pytest's XFailed is a Failed.
-_ENDINGS = (
-    ("builtins", "KeyboardInterrupt", "interrupted"),
-    ("unittest", "SkipTest", "skipped"),
-    ("_pytest.outcomes", "Skipped", "skipped"),
-    ("_pytest.outcomes", "XFailed", "expected failure"),
-    ("_pytest.outcomes", "Failed", "failed"),
-    ("builtins", "AssertionError", "failed"),
-    (SandboxWarning.__module__, "SandboxWarning", "failed"),
-)
-
-
-def outcome_of(error: BaseException | None) -> str:
-    for module, name, outcome in _ENDINGS:
-        if isinstance(error, getattr(sys.modules.get(module), name, ())):
-            return outcome
-    return "passed" if error is None else "error"
-
-
-def traceback_of(error: BaseException) -> str:
-    try:
-        return "".join(traceback.format_exception(error))
-    except (OSError, ImportError):  # It imports modules on first use, which fails at the limit of open files.
-        return f"{error!r}\n"
 
 
 def running_case() -> Any:
-    """The ``TestCase`` that this thread is running, if any."""
+    """Return the ``TestCase`` that this thread is running, if any."""
     return _local_of_caller("unittest.case", "run", "self")
 
 
 def _local_of_caller(module: str, function: str, name: str) -> Any:
+    """Return a local variable of the nearest call of that function on this thread's stack, or None."""
     frame: FrameType | None = sys._getframe()
     while frame and (frame.f_globals.get("__name__"), frame.f_code.co_name) != (module, function):
         frame = frame.f_back
@@ -57,19 +29,19 @@ def _local_of_caller(module: str, function: str, name: str) -> Any:
 
 
 def running_node() -> str:
-    """The id of the test that pytest is running, if any."""
+    """Return the id of the test that pytest is running, if any."""
     return os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]
 
 
 def node_parts(node: str) -> tuple[str, list[str], list[str]]:
-    """The file, the names of the classes and the function, and the id of the parameters if there is one."""
+    """Split pytest's id into the file, the names of the classes and function, and any parameters' id."""
     file, _, rest = node.partition("::")
     names, bracket, parameters = rest.partition("[")
     return file, names.split("::") if names else [], [parameters[:-1]] if bracket else []
 
 
 def without_repetition(node: str, item: Any) -> str:
-    """The id that pytest's test would have if pytest-repeat and pytest-flakefinder didn't number its runs."""
+    """Return a test's id without the number that pytest-repeat or pytest-flakefinder gave this run."""
     parameters = getattr(getattr(item, "callspec", None), "params", {})
     file, _, name = node.partition("::")
     function, _, ids = name.removesuffix("]").partition("[")
@@ -87,12 +59,12 @@ def without_repetition(node: str, item: Any) -> str:
 
 
 def running_item() -> Any:
-    """The test that pytest is running in this thread, if any."""
+    """Return the test that pytest is running in this thread, if any."""
     return _local_of_caller("_pytest.runner", "runtestprotocol", "item")
 
 
 def node_arguments(file: str, node: str) -> tuple[str, ...]:
-    """What Python needs in order to run that test."""
+    """Return the arguments with which Python runs that test under pytest."""
     return ("-m", "pytest", f"{file}::{node.partition('::')[2]}")
 
 

@@ -99,6 +99,3 @@ def signals_held() -> Iterator[HeldSignals]:
             held.holder = None
             held.put_handlers_back()  # The first to be put back may have raised at once.
             held.deliver()
-
-
-ctrl_c_put_off = signals_held

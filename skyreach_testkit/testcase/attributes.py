@@ -1,32 +1,15 @@
-"""The class attributes of the mixin, and the one path by which they reach its sandbox."""
+"""Turns the mixin's attributes into its sandbox's settings, and warns of one that is set too late."""
 
-from __future__ import annotations
+import inspect
+from collections.abc import Mapping
+from typing import Any
 
-import unittest
-from collections.abc import Sequence
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
-
-from .. import skyreach
 from ..context.findings import Findings
 from ..context.identity import TestIdentity
-from ..context.settings import Redactions, Settings
-from ..context.variables import KEEP_VARIABLE
-from ..files.layout import Layout
-from ..isolation.policy import DEFAULT_ISOLATION, Isolation
-from ..launch.aliases import Aliases
-from ..launch.environment import Overrides
+from ..context.settings import Settings
 from ..sandbox import Sandbox
-from ..snapshots.patterns import DEFAULT_REDACTIONS
-from ..text.arguments import StrPath
 
 __unittest = __tracebackhide__ = True
-
-if TYPE_CHECKING:
-    _Base = unittest.TestCase
-else:
-    _Base = object
-
 # The attributes that are used only when the sandbox is made, each with its keyword.
 _READ_IN_SETUP = {
     "layout": "layout",
@@ -37,35 +20,7 @@ _READ_IN_SETUP = {
 }
 
 
-class Attributes(_Base):
-    """The part of the mixin that holds its settings. ``SandboxMixin`` describes them."""
-
-    layout: Layout = skyreach.SKYREACH_LAYOUT
-    init_git: bool = False
-    project_root: StrPath | None = None
-    repo_base: StrPath | None = None
-    isolation: Isolation | None = DEFAULT_ISOLATION
-
-    command_entry: Sequence[StrPath] = ()
-    scribe_entry: Sequence[StrPath] = skyreach.SCRIBE_ENTRY
-    weave_entry: Sequence[StrPath] = skyreach.WEAVE_ENTRY
-    command_env: Overrides = MappingProxyType({})
-    command_aliases: Aliases = MappingProxyType({})
-    command_timeout: float | None = 60
-    redactions: Redactions = DEFAULT_REDACTIONS
-    transcript_shell: StrPath = "/bin/sh"
-    transcript_indent: int = 2
-    transcript_languages: Sequence[str] = ("console",)
-    strict_sandbox: bool = False
-    keep_on_fail_env: str = KEEP_VARIABLE
-
-    if TYPE_CHECKING:
-
-        @property
-        def sandbox(self) -> Sandbox: ...
-
-
-def setup_values(case: Attributes) -> dict[str, Any]:
+def setup_values(case: Any) -> dict[str, Any]:
     return {name: getattr(case, name) for name in _READ_IN_SETUP}
 
 
@@ -73,7 +28,7 @@ def new_sandbox(values: dict[str, Any]) -> Sandbox:
     return Sandbox(**{_READ_IN_SETUP[name]: value for name, value in values.items()})
 
 
-def current_settings(case: Attributes) -> Settings:
+def current_settings(case: Any) -> Settings:
     return Settings(
         entry=(),  # The mixin has three entries, and each of its methods passes its own.
         env=case.command_env,
@@ -86,8 +41,31 @@ def current_settings(case: Attributes) -> Settings:
     )
 
 
-def too_late(name: str, value: object, used: object) -> str:
-    """The warning for an attribute that now has this value, if the sandbox was made with another."""
+def warn(case: Any, message: str) -> None:
+    """Warn of a mistake in this test, whether or not it has a sandbox yet."""
+    Findings(TestIdentity.of_case(case), lambda: current_settings(case)).warn(message)
+
+
+def warn_if_too_late(case: Any, name: str, value: object, used: Mapping[str, object]) -> None:
+    """Warn if the test has just set an attribute that was read already. ``used`` has those values."""
+    if name == "transcript_files":
+        warn(case, "transcript_files adds tests only if it is set in the class's body")
+    elif name in used and (warning := _too_late(name, value, used[name])):
+        warn(case, warning)
+
+
+def late_changes_to_the_class(case: Any, used: Mapping[str, object]) -> str:
+    """Return the warning for attributes that were changed on the class, which ``__setattr__`` can't see."""
+    warnings = [
+        _too_late(name, getattr(case, name), value)
+        for name, value in used.items()
+        if name not in vars(case) and not hasattr(inspect.getattr_static(case, name), "__get__")
+    ]
+    return "\n".join(filter(None, warnings))
+
+
+def _too_late(name: str, value: object, used: object) -> str:
+    """Return the warning for an attribute that now has this value, if the sandbox was made with another."""
     if value is used or (type(value) is type(used) and value == used):
         return ""
     return (
@@ -96,6 +74,11 @@ def too_late(name: str, value: object, used: object) -> str:
     )
 
 
-def warn(case: Attributes, message: str) -> None:
-    """This works before the test has a sandbox, too."""
-    Findings(TestIdentity.of_case(case), lambda: current_settings(case)).warn(message)
+def read_transcript_files(cls: type, mixin: type) -> None:
+    """Give a new subclass of the mixin a test for each of its ``transcript_files``."""
+    owner = next(kind for kind in cls.__mro__ if "transcript_files" in vars(kind))
+    # A base that came through here has its tests already, and they are inherited like any other.
+    if owner is cls or not issubclass(owner, mixin):
+        from .transcript_tests import add_transcript_tests  # Only now, so that other suites don't pay for it.
+
+        add_transcript_tests(cls, owner)

@@ -1,29 +1,52 @@
-"""The test case: a sandbox for each test, kept when the test fails."""
+"""The test case: a sandbox for each test, kept when the test fails. ``lifetime.py`` does the work."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
-import inspect
-import signal
+import re
 import unittest
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from ..context.identity import TestIdentity
-from ..context.settings import LiveSettings
-from ..sandbox import Sandbox, open_sandbox
-from . import attributes
-from .assertions import Assertions
-from .lifetime import Lifetime, per_test
-from .observer import ResultProxy, describe
-from .running import Running
+from .. import skyreach
+from ..checks.changes import Changes
+from ..checks.exit import Expected, ExpectedCode, check_exit
+from ..checks.shapes import check_shape
+from ..context.keywords import RunKeywords, ScribeKeywords, SpawnKeywords
+from ..context.settings import Redactions
+from ..context.variables import KEEP_VARIABLE
+from ..files.layout import Layout
+from ..isolation.policy import DEFAULT_ISOLATION, Isolation
+from ..launch.aliases import Aliases
+from ..launch.environment import Overrides
+from ..process.conversation import Process
+from ..process.result import CommandResult
+from ..sandbox import Sandbox, session_of
+from ..snapshots.patterns import DEFAULT_REDACTIONS
+from ..snapshots.redact import Target
+from ..text.arguments import StrPath
+from ..text.docstrings import with_details_of
+from .attributes import read_transcript_files, warn, warn_if_too_late
+from .lifetime import Lifetime, check_bases, keep_ctrl_c_prompt, per_test, refuse_unrunnable
+from .subtests import Subtest
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack  # Type checkers have it built in, and typing lacks it on 3.10.
+
+    from ..stubs.stub import Stub
+
+    _Base = unittest.TestCase
+else:
+    _Base = object
 
 __unittest = __tracebackhide__ = True
 
 
-class SandboxMixin(Running, Assertions):
+class SandboxMixin(_Base):
     """Gives each test of a ``TestCase`` a sandbox. It must come before the ``TestCase`` among the bases.
 
     These attributes are read when ``setUp`` makes the sandbox. To set one later is a ``SandboxWarning``.
@@ -54,24 +77,35 @@ class SandboxMixin(Running, Assertions):
     :ivar transcript_files: Paths and globs, from the class's folder. Each file becomes a test.
     """
 
+    layout: Layout = skyreach.SKYREACH_LAYOUT
+    init_git: bool = False
+    project_root: StrPath | None = None
+    repo_base: StrPath | None = None
+    isolation: Isolation | None = DEFAULT_ISOLATION
+
+    command_entry: Sequence[StrPath] = ()
+    scribe_entry: Sequence[StrPath] = skyreach.SCRIBE_ENTRY
+    weave_entry: Sequence[StrPath] = skyreach.WEAVE_ENTRY
+    command_env: Overrides = MappingProxyType({})
+    command_aliases: Aliases = MappingProxyType({})
+    command_timeout: float | None = 60
+    redactions: Redactions = DEFAULT_REDACTIONS
+    transcript_shell: StrPath = "/bin/sh"
+    transcript_indent: int = 2
+    transcript_languages: Sequence[str] = ("console",)
+    strict_sandbox: bool = False
+    keep_on_fail_env: str = KEEP_VARIABLE
+    transcript_files: Sequence[StrPath] = ()
+
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        order = cls.__mro__
-        if unittest.TestCase in order and order.index(unittest.TestCase) < order.index(SandboxMixin):
-            raise TypeError(
-                f"{cls.__name__} has its bases in the wrong order, so it would get no sandbox: "
-                f"put SandboxMixin first, as in `class {cls.__name__}(SandboxMixin, TestCase)`"
-            )
+        check_bases(cls, SandboxMixin)
+        read_transcript_files(cls, SandboxMixin)
 
     # Two underscores, since users' subclasses have attributes of their own.
     @functools.cached_property
     def __life(self) -> Lifetime:
-        if not isinstance(self, unittest.TestCase):
-            raise RuntimeError(
-                f"{type(self).__name__} has SandboxMixin but is no TestCase: subclass SandboxTestCase, or "
-                "drop the mixin and use the `sandbox` fixture of skyreach_testkit.pytest_plugin"
-            )
-        return Lifetime()
+        return Lifetime.of(self)
 
     @per_test
     def sandbox(self) -> Sandbox:
@@ -85,112 +119,165 @@ class SandboxMixin(Running, Assertions):
 
     def setUp(self) -> None:
         """Make this test's sandbox. An override must call ``super().setUp()`` before it uses that."""
-        life = self.__life
-        if life.session is None:
-            self.__open_sandbox()
+        self.__life.open(self)
         return super().setUp()  # Twisted waits for what setUp and tearDown return.
 
-    def __open_sandbox(self) -> None:
-        life = self.__life
-        values = attributes.setup_values(self)
-        sandbox = attributes.new_sandbox(values)
-        session = open_sandbox(
-            sandbox,
-            identity=TestIdentity.of_case(self, life.outcome.node if life.outcome else ""),
-            labels=self._subtest_labels,
-            settings=LiveSettings(lambda: attributes.current_settings(self)),
-            exports_root=True,
+    def tearDown(self) -> None:
+        """Decide. "Keep" is final and goes on record now; "delete" stands unless something later fails."""
+        self.__life.record_failure(self)
+        return super().tearDown()
+
+    def run(self, result: unittest.TestResult | None = None) -> unittest.TestResult | None:
+        return self.__life.run(self, super().run, result)
+
+    def debug(self) -> None:
+        self.__life.debug(super().debug)
+
+    @with_details_of(skyreach.type_commands)
+    def run_scribe(
+        self,
+        commands: Iterable[str],
+        *,
+        ensure_finalize: bool = True,
+        ensure_exit: bool = True,
+        prompt: str | re.Pattern[str] | None = None,
+        **options: Unpack[ScribeKeywords],
+    ) -> CommandResult:
+        """Type commands into ``scribe_entry``, adding ``finalize`` and ``exit`` where they are missing."""
+        options.setdefault("entry", self.scribe_entry)
+        return skyreach.type_commands(
+            session_of(self.sandbox), commands, ensure_finalize, ensure_exit, prompt, options
         )
-        life.begin(sandbox, session, values)
-        session.findings.warn_at_end(self.__late_in_the_class)
-        if life.outcome is None:
-            self.addCleanup(life.finish_unobserved)
-            self.addCleanup(life.conclude)
-            self.addCleanup(life.check, self)
+
+    @with_details_of(Sandbox.run)
+    def run_weave(self, args: Iterable[StrPath], **options: Unpack[RunKeywords]) -> CommandResult:
+        """Run ``weave_entry`` with these arguments. The options are those of ``Sandbox.run``."""
+        options.setdefault("entry", self.weave_entry)
+        return self.sandbox.run(args, **options)
+
+    @with_details_of(Sandbox.run)
+    def run_command(self, args: Iterable[StrPath] = (), **options: Unpack[RunKeywords]) -> CommandResult:
+        """Run ``command_entry`` with these arguments. The options are those of ``Sandbox.run``."""
+        options.setdefault("entry", self.command_entry)
+        return self.sandbox.run(args, **options)
+
+    @with_details_of(Sandbox.spawn)
+    def spawn(self, args: Iterable[StrPath] = (), **options: Unpack[SpawnKeywords]) -> Process:
+        """Start ``command_entry`` and talk to it. The options are those of ``Sandbox.spawn``."""
+        options.setdefault("entry", self.command_entry)
+        return self.sandbox.spawn(args, **options)
+
+    @with_details_of(Sandbox.build_once)
+    def build_once(self, function: Callable[[Sandbox], object]) -> Path:
+        """Have the function fill a new sandbox, once in this process, and return that sandbox's path."""
+        return self.sandbox.build_once(function)
+
+    @with_details_of(Sandbox.stub)
+    def stub(self, name: str) -> Stub:
+        """Put a scripted executable of this name first on the commands' ``PATH``."""
+        return self.sandbox.stub(name)
+
+    @with_details_of(Sandbox.set_clock)
+    def set_clock(self, when: str | datetime, *, tick: bool = False) -> None:
+        """Set the wall clock that git, Node and Python see in later commands."""
+        self.sandbox.set_clock(when, tick=tick)
+
+    @with_details_of(Sandbox.assert_exit)
+    def assertExit(
+        self,
+        result: CommandResult,
+        code: ExpectedCode = 0,
+        *,
+        stdout: Expected = None,
+        stderr: Expected = None,
+    ) -> None:
+        """Check the exit code, and each given stream against text, a pattern, a predicate or its lines."""
+        check_exit(result, code, stdout, stderr, self.failureException, functools.partial(warn, self))
+
+    @with_details_of(Sandbox.assert_changes)
+    def assertChanges(
+        self,
+        *,
+        created: Iterable[StrPath] = (),
+        modified: Iterable[StrPath] = (),
+        deleted: Iterable[StrPath] = (),
+        ignore: Iterable[StrPath] = (),
+        home: bool = False,
+    ) -> contextlib.AbstractContextManager[Changes]:
+        """Check that a ``with`` block changes exactly the files that these globs name."""
+        return self.sandbox.assert_changes(
+            created=created, modified=modified, deleted=deleted, ignore=ignore, home=home
+        )
+
+    @with_details_of(Sandbox.assert_unchanged)
+    def assertUnchanged(self, *, ignore: Iterable[StrPath] = ()) -> contextlib.AbstractContextManager[None]:
+        """Check that a ``with`` block changes nothing in the repo or the private home."""
+        return self.sandbox.assert_unchanged(ignore=ignore)
+
+    @with_details_of(Sandbox.assert_shape)
+    def assertShape(self, value: object, shape: object) -> None:
+        """Check the keys that a mapping names, each item of a list, and the leaves."""
+        check_shape(value, shape, self.failureException, functools.partial(warn, self))
+
+    @with_details_of(Sandbox.assert_snapshot)
+    def assertSnapshot(
+        self,
+        value: object,
+        name: str | None = None,
+        *,
+        fields: Mapping[str, str] | None = None,
+        keep: Iterable[Target] = (),
+    ) -> None:
+        """Compare text, plain data, a ``CommandResult`` or a path with the snapshot beside the test."""
+        self.sandbox.assert_snapshot(value, name, fields=fields, keep=keep)
+
+    @with_details_of(Sandbox.assert_transcript)
+    def assertTranscript(
+        self,
+        path: StrPath,
+        *,
+        shell: StrPath | None = None,
+        indent: int | None = None,
+        languages: Iterable[str] | None = None,
+    ) -> None:
+        """Run the commands of a cram, Markdown or reStructuredText file, and compare what they print.
+
+        The keywords default to ``transcript_shell``, ``transcript_indent`` and ``transcript_languages``.
+        """
+        self.sandbox.assert_transcript(
+            path,
+            shell=self.transcript_shell if shell is None else shell,
+            indent=self.transcript_indent if indent is None else indent,
+            languages=self.transcript_languages if languages is None else languages,
+        )
+
+    @with_details_of(Sandbox.redact)
+    def redact(self, value_or_pattern: Target, placeholder: str) -> None:
+        """Replace a value, or a compiled pattern's matches, in this test's later snapshots."""
+        self.__life.redact(self, value_or_pattern, placeholder)
+
+    @contextlib.contextmanager
+    def subTest(self, *message: Any, **params: Any) -> Iterator[None]:
+        """As unittest's. The parameters also become part of the names of the snapshots inside."""
+        with self.__life.in_subtest(Subtest(message, params)), super().subTest(*message, **params):
+            yield
 
     if not TYPE_CHECKING:  # It would make a type checker accept any misspelt attribute.
 
         def __setattr__(self, name: str, value: object) -> None:
             super().__setattr__(name, value)
             life = vars(self).get("_SandboxMixin__life")
-            if name == "transcript_files":
-                attributes.warn(self, "transcript_files adds tests only if it is set in the class's body")
-            elif life and life.session and name in life.setup_values:
-                warning = attributes.too_late(name, value, life.setup_values[name])
-                if warning:
-                    attributes.warn(self, warning)
-
-    def __late_in_the_class(self) -> str:
-        """A change to the class doesn't pass through ``__setattr__``."""
-        warnings = [
-            attributes.too_late(name, getattr(self, name), used)
-            for name, used in self.__life.setup_values.items()
-            if name not in vars(self) and not hasattr(inspect.getattr_static(self, name), "__get__")
-        ]
-        return "\n".join(filter(None, warnings))
-
-    def tearDown(self) -> None:
-        """Decide. "Keep" is final and goes on record now; "delete" stands unless something later fails."""
-        life = self.__life
-        outcome = life.outcome.so_far(self) if life.outcome else None
-        if outcome is not None and outcome.failure and life.session is not None:
-            with contextlib.suppress(Exception):
-                life.session.report(outcome.name, outcome.failure)
-        return super().tearDown()
-
-    def run(self, result: unittest.TestResult | None = None) -> unittest.TestResult | None:
-        if result is None:
-            result = self.defaultTestResult()
-            result.startTestRun()
-            try:
-                return self.run(result)
-            finally:
-                result.stopTestRun()
-        life = self.__life
-        outcome = life.observe(result)
-        try:
-            super().run(ResultProxy(result, functools.partial(life.hear, self, outcome)))  # type: ignore[arg-type]
-        except BaseException as error:
-            outcome.note("interrupted", describe(error))
-            life.finish()
-            raise
-        # Later tearDowns and cleanups may fail, or need the files, so nothing is deleted before this.
-        if not outcome.after_postponed_teardown(lambda: life.check(self), life.finish):
-            life.finish()
-        return result
-
-    def debug(self) -> None:
-        outcome = self.__life.observe(None)
-        try:
-            super().debug()
-            self.__life.check(self)
-            self.__life.conclude()
-        except BaseException as error:
-            outcome.note_error(error)
-            raise
-        finally:
-            self.__life.finish()
+            warn_if_too_late(self, name, value, life.setup_values if life else {})
 
     def _callSetUp(self) -> None:
-        if hasattr(self, "addAsyncCleanup") and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-            # asyncio replaces that handler, and only that, by one under which Ctrl-C waits for an `await`.
-            with contextlib.suppress(ValueError):  # This isn't the main thread.
-                usual = signal.signal(signal.SIGINT, functools.partial(signal.default_int_handler))
-                self.addCleanup(signal.signal, signal.SIGINT, usual)
+        keep_ctrl_c_prompt(self)
         super()._callSetUp()  # type: ignore[misc]
         # Without a sandbox, app code that the test calls would work on the real repo. This raises.
         _ = self.sandbox
 
     def _callTestMethod(self, method: Callable[[], object]) -> None:
         call = super()._callTestMethod  # type: ignore[misc]
-        is_plain_case = call.__func__ is vars(unittest.TestCase)["_callTestMethod"]
-        if is_plain_case and inspect.iscoroutinefunction(method):
-            raise TypeError(
-                "this test is async, so it would pass without running: "
-                "subclass (SandboxMixin, IsolatedAsyncioTestCase), or make it a plain method"
-            )
-        if is_plain_case and (inspect.isgeneratorfunction(method) or inspect.isasyncgenfunction(method)):
-            raise TypeError("this test has a yield, so it would pass without running: remove that")
+        refuse_unrunnable(method, call)
         call(method)
 
 

@@ -1,23 +1,38 @@
 """The sandbox of one ``TestCase``, from the start of its run to the verdict."""
 
+from __future__ import annotations
+
 import contextlib
+import functools
+import inspect
+import signal
 import sys
 import unittest
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from ..context.variables import remember_repo_root
-from ..sandbox import Sandbox
+from ..context.identity import TestIdentity
+from ..context.outcome import Outcome, Verdict
+from ..context.settings import LiveSettings
+from ..sandbox import Sandbox, open_sandbox
+from ..session.opening import export_repo_root
 from ..session.session import Session
+from ..snapshots.redact import Target
 from ..system.runners import announce
 from ..system.warning import SandboxWarning
-from .observer import Outcome
+from ..text.display import say
+from . import attributes
+from .observer import Observer, ResultProxy, describe
+from .subtests import Subtest, subtest_label
 
-__unittest = True
+__unittest = __tracebackhide__ = True
 
 
 class _PerTest(property):
-    """Runners and tools read every attribute of a class, so only using this one as a value is an error."""
+    """A property that raises a helpful error when it is used on the class, as in ``setUpClass``.
+
+    Merely reading it there is no error, since runners and tools read every attribute of a class.
+    """
 
     def _refuse(self, *_: object, kind: type[Exception] = RuntimeError) -> NoReturn:
         raise kind(
@@ -41,94 +56,205 @@ class Lifetime:
     """All that the mixin holds. It stays behind when Django pickles the case of a failed subtest."""
 
     def __init__(self) -> None:
-        self.sandbox: Sandbox | None = None
-        self.session: Session | None = None  # Only while it is open.
-        self.setup_values: dict[str, Any] = {}  # The attributes with which it was made.
-        self.outcome: Outcome | None = None
-        self._restore_repo_root: Callable[[], None] | None = None
+        self.setup_values: dict[str, Any] = {}  # The attributes with which the open sandbox was made.
+        self._sandbox: Sandbox | None = None
+        self._session: Session | None = None  # Only while it is open.
+        self._observer: Observer | None = None  # Only while a runner runs the test.
+        self._subtests: tuple[Subtest, ...] = ()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Lifetime, ()
 
-    def begin(self, sandbox: Sandbox, session: Session, setup_values: dict[str, Any]) -> None:
-        self.setup_values = setup_values
-        self.sandbox = sandbox
-        self.session = session
-        if self.outcome is not None:
-            session.reporter.shown_commands = self.outcome.shown_commands
+    @classmethod
+    def of(cls, case: object) -> Lifetime:
+        if not isinstance(case, unittest.TestCase):
+            raise RuntimeError(
+                f"{type(case).__name__} has SandboxMixin but is no TestCase: subclass SandboxTestCase, or "
+                "drop the mixin and use the `sandbox` fixture of skyreach_testkit.pytest_plugin"
+            )
+        return cls()
+
+    def open(self, case: unittest.TestCase) -> None:
+        """Make the test's sandbox, unless it has one open."""
+        if self._session is not None:
+            return
+        values = attributes.setup_values(case)
+        sandbox = attributes.new_sandbox(values)
+        self._session = open_sandbox(
+            sandbox,
+            identity=TestIdentity.of_case(case, self._observer.node if self._observer else ""),
+            labels=lambda: [subtest_label(subtest) for subtest in self._subtests],
+            settings=LiveSettings(lambda: attributes.current_settings(case)),
+        )
+        self._sandbox = sandbox
+        self.setup_values = values
+        export_repo_root(self._session)
+        self._session.findings.add(lambda: attributes.late_changes_to_the_class(case, values))
+        if self._observer is None:
+            case.addCleanup(self._finish_unobserved)
+            case.addCleanup(self._judge, has_passed=True)
 
     def sandbox_of(self, case: unittest.TestCase) -> Sandbox:
-        if self.sandbox is None:
+        if self._sandbox is None:
             raise RuntimeError(
                 f"this test has no sandbox: {type(case).__name__}.setUp() must call super().setUp(), "
                 "before it uses self.repo or runs a command"
             )
-        return self.sandbox
+        return self._sandbox
 
-    def observe(self, result: unittest.TestResult | None) -> Outcome:
-        # Remembered this early because a test may patch os.environ before it calls super().setUp().
-        self._restore_repo_root = remember_repo_root()
-        self.outcome = Outcome(result, self._report_early)
-        return self.outcome
+    def redact(self, case: unittest.TestCase, value_or_pattern: Target, placeholder: str) -> None:
+        if self._sandbox is None:
+            # To honour it would change snapshots that are stored.
+            attributes.warn(
+                case, "redact came before the sandbox, and is dropped: call it after super().setUp()"
+            )
+        else:
+            self._sandbox.redact(value_or_pattern, placeholder)
 
-    def hear(self, case: unittest.TestCase, outcome: Outcome, method: str, *args: Any, **kwargs: Any) -> Any:
-        """One call to the result. Bases differ in their hooks, but each gives its verdict there."""
-        __tracebackhide__ = True
+    @contextlib.contextmanager
+    def in_subtest(self, subtest: Subtest) -> Iterator[None]:
+        """Have the subtest's parameters in the names of the snapshots that the block takes."""
+        outer = self._subtests
+        self._subtests += (subtest,)
+        try:
+            yield
+        finally:
+            self._subtests = outer
+
+    def record_failure(self, case: unittest.TestCase) -> None:
+        """If the test has failed by now, put that on record, in case a cleanup kills the process."""
+        if self._observer and self._session and (verdict := self._observer.verdict_so_far(case)).failure:
+            with contextlib.suppress(Exception):
+                self._session.report(verdict)
+
+    def run(
+        self, case: unittest.TestCase, run_case: Callable[[Any], object], result: unittest.TestResult | None
+    ) -> unittest.TestResult | None:
+        """Run the test, watching what it tells the result, and then end its sandbox."""
+        if result is None:
+            result = case.defaultTestResult()
+            result.startTestRun()
+            try:
+                return case.run(result)
+            finally:
+                result.stopTestRun()
+        observer = self._observer = Observer(result, self._report_early)
+        try:
+            run_case(ResultProxy(result, functools.partial(self._hear, case, observer)))
+        except BaseException as error:
+            observer.verdict.note(Outcome.INTERRUPTED, describe(error))
+            self._finish()
+            raise
+        # Later tearDowns and cleanups may fail, or need the files, so nothing is deleted before this.
+        if not observer.after_postponed_teardown(lambda: self._judge(has_passed=False), self._finish):
+            self._finish()
+        return result
+
+    def debug(self, debug_case: Callable[[], None]) -> None:
+        """Run the test without a result, so that its error reaches the caller, and end its sandbox."""
+        observer = self._observer = Observer(None, self._report_early)
+        try:
+            debug_case()
+            self._judge(has_passed=True)
+        except BaseException as error:
+            observer.note_error(error)
+            raise
+        finally:
+            self._finish()
+
+    def _hear(
+        self, case: unittest.TestCase, observer: Observer, method: str, *args: Any, **kwargs: Any
+    ) -> Any:
+        """Pass one call on to the result, unless the kit has found a failure to report in its place.
+
+        Base classes differ in their hooks, but each of them tells the result how the test went.
+        """
         if method == "stopTest" and isinstance(interrupt := sys.exc_info()[1], KeyboardInterrupt):
             # Before run() returns, asyncio waits for its threads, and one may be waiting for a command.
-            outcome.forward(method, *args, **kwargs)
-            outcome.note_error(interrupt)
-            return self.finish()
+            observer.forward(method, *args, **kwargs)
+            observer.note_error(interrupt)
+            return self._finish()
         if method == "addSkip" and args and getattr(args[0], "test_case", None) is case:
-            return outcome.result.addSkip(*args, **kwargs)  # Only a subtest: the test itself goes on.
+            return observer.result.addSkip(*args, **kwargs)  # Only a subtest: the test itself goes on.
         try:
             if method == "addSuccess":
                 self.sandbox_of(case)  # Twisted doesn't call _callSetUp.
+            # No addSuccess follows a subtest that was skipped, so stopTest may have to conclude.
             if method in ("addSuccess", "addExpectedFailure", "stopTest"):
-                self.check(case)
-            # No addSuccess follows a subtest that was skipped.
-            if method in ("addSuccess", "stopTest") and outcome.name == "passed":
-                self.conclude()
+                has_passed = method != "addExpectedFailure" and observer.verdict.outcome is Outcome.PASSED
+                self._judge(has_passed=has_passed)
         except (RuntimeError, SandboxWarning, case.failureException) as error:
-            verdict = (
-                "addFailure" if isinstance(error, (SandboxWarning, case.failureException)) else "addError"
-            )
-            outcome.forward(verdict, case, sys.exc_info())
+            is_failure = isinstance(error, (SandboxWarning, case.failureException))
+            observer.forward("addFailure" if is_failure else "addError", case, sys.exc_info())
             if method != "stopTest":
                 return None
-        return outcome.forward(method, *args, **kwargs)
+        return observer.forward(method, *args, **kwargs)
 
-    def check(self, case: unittest.TestCase) -> None:
-        if self.session is not None and (problems := self.session.take_problems()):
-            raise case.failureException(problems)
-
-    def conclude(self) -> None:
-        if self.session is not None:
-            self.session.conclude()
+    def _judge(self, *, has_passed: bool) -> None:
+        if self._session is not None:
+            self._session.judge(has_passed=has_passed)
 
     def _report_early(self) -> None:
-        if self.outcome is not None and self.session is not None:
+        """Attach the report now, for a runner that shows a failure before the test has ended."""
+        if self._observer is not None and self._session is not None:
             with contextlib.suppress(Exception):
-                self.outcome.attach(self.session.report(self.outcome.name, self.outcome.failure))
+                self._observer.attach(self._session.report(self._observer.verdict))
 
-    def finish_unobserved(self) -> None:
-        self.outcome = Outcome(None, self._report_early)
-        self.outcome.note("unknown", "setUp() was called outside run(), so the outcome is not known.\n")
-        self.finish()
+    def _finish_unobserved(self) -> None:
+        """End a sandbox whose ``setUp`` was called by hand. It is kept, since the test may have failed."""
+        failure = "setUp() was called outside run(), so the outcome is not known.\n"
+        if self._session is not None:
+            say(f"\n{self._session.close(Verdict(Outcome.UNKNOWN, failure))}")
+        self._finish()
 
-    def finish(self) -> None:
-        outcome = self.outcome
-        session = self.session
-        restore = self._restore_repo_root
-        self.outcome = None
-        self.session = None
-        self._restore_repo_root = None
-        report = session.close(outcome.name, outcome.failure) if outcome and session else ""
-        if restore is not None:
-            restore()
-        if outcome is not None and outcome.failure:
+    def _finish(self) -> None:
+        """Close the sandbox, and put its report where the runner will show it."""
+        observer = self._observer
+        session = self._session
+        self._observer = None
+        self._session = None
+        self.setup_values = {}
+        if observer is None:
+            return
+        try:
+            report = session.close(observer.verdict) if session else ""
+        finally:
+            observer.repo_root.undo()
+        if observer.verdict.failure:
             # An exception from here would abort the whole suite.
             with contextlib.suppress(Exception):
-                outcome.attach(report)
+                observer.attach(report)
         elif report:
             announce(report)
+
+
+def check_bases(cls: type, mixin: type) -> None:
+    """Refuse a class in which ``TestCase`` comes before the mixin, and so hides its ``setUp``."""
+    order = cls.__mro__
+    if unittest.TestCase in order and order.index(unittest.TestCase) < order.index(mixin):
+        raise TypeError(
+            f"{cls.__name__} has its bases in the wrong order, so it would get no sandbox: "
+            f"put SandboxMixin first, as in `class {cls.__name__}(SandboxMixin, TestCase)`"
+        )
+
+
+def keep_ctrl_c_prompt(case: unittest.TestCase) -> None:
+    """Let Ctrl-C interrupt an async test at once, even while it waits for a command."""
+    if hasattr(case, "addAsyncCleanup") and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        # asyncio replaces that handler, and only that, by one under which Ctrl-C waits for an `await`.
+        with contextlib.suppress(ValueError):  # This isn't the main thread.
+            usual = signal.signal(signal.SIGINT, functools.partial(signal.default_int_handler))
+            case.addCleanup(signal.signal, signal.SIGINT, usual)
+
+
+def refuse_unrunnable(method: Callable[[], object], call: Any) -> None:
+    """Refuse an async or generator test that a plain ``TestCase`` would pass without running it."""
+    if call.__func__ is not vars(unittest.TestCase)["_callTestMethod"]:
+        return
+    if inspect.iscoroutinefunction(method):
+        raise TypeError(
+            "this test is async, so it would pass without running: "
+            "subclass (SandboxMixin, IsolatedAsyncioTestCase), or make it a plain method"
+        )
+    if inspect.isgeneratorfunction(method) or inspect.isasyncgenfunction(method):
+        raise TypeError("this test has a yield, so it would pass without running: remove that")

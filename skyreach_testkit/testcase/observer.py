@@ -10,13 +10,14 @@ import unittest
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..process.result import commands_shown_by
-from ..system.runners import NOT_FAILURES, announce, outcome_of
+from ..context.outcome import Outcome, Verdict
+from ..context.variables import RepoRootChange
+from ..system.runners import announce
 from ..text.display import say
 from .pytest_item import PytestItem
 
-_PASSING = {"addSkip": "skipped", "addExpectedFailure": "expected failure"}
-_FAILING = {"addError": "error", "addFailure": "failed"}
+_PASSING = {"addSkip": Outcome.SKIPPED, "addExpectedFailure": Outcome.EXPECTED_FAILURE}
+_FAILING = {"addError": Outcome.ERROR, "addFailure": Outcome.FAILED}
 _RUNNERS = ("_pytest.", "pluggy.", "flaky.", "skyreach_testkit.pytest_plugin")
 _HEARD = (*_PASSING, *_FAILING, "addSubTest", "addUnexpectedSuccess", "addSuccess", "stopTest")
 
@@ -28,32 +29,21 @@ class _Entry(NamedTuple):
     position: int
 
 
-class Outcome:
-    """How one test has fared so far."""
+class Observer:
+    """Passes one test's calls on to the runner's result, and keeps a ``Verdict`` of what they say."""
 
-    def __init__(self, result: Any, report_early: Callable[[], None] = lambda: None) -> None:
-        self.name = "passed"
+    def __init__(self, result: Any, report_early: Callable[[], None]) -> None:
+        self.verdict = Verdict()
         self.result = result
-        self.shown_commands: set[int] = set()
+        # Remembered this early because a test may patch os.environ before it calls super().setUp().
+        self.repo_root = RepoRootChange()
         self._report_early = report_early
         self._item = PytestItem.behind(result)
-        self._failures: list[str] = []
         self._last_entry: _Entry | None = None
-
-    @property
-    def failure(self) -> str:
-        """The tracebacks so far. Empty exactly when nothing has failed."""
-        return "\n".join(self._failures)
 
     @property
     def node(self) -> str:
         return self._item.node if self._item else ""
-
-    def note(self, name: str, failure: str) -> None:
-        if not self._failures or name == "interrupted":
-            self.name = name
-        if failure:
-            self._failures.append(failure)
 
     def forward(self, method: str, *args: Any, **kwargs: Any) -> Any:
         """Pass a call on to the result, and note what it says."""
@@ -61,17 +51,19 @@ class Outcome:
             _, subtest, *_, error = args
             self.note_error(_raised(error), f"{subtest}\n")
             # pytest reports a subtest at once, with whatever sections it has by then.
-            if self._item and self._failures:
+            if self._item and self.verdict.failure:
                 self._report_early()
         returned = self._call_result(method, *args, **kwargs)
         # Only now, because testtools offers `details=`, and calls again without if that was a TypeError.
         if method in _PASSING:
-            self.note(_PASSING[method], "")
+            self.verdict.note(_PASSING[method])
         elif method == "addUnexpectedSuccess":
-            self.note("unexpected success", "The test passed, but it is marked as an expected failure.\n")
+            self.verdict.note(
+                Outcome.UNEXPECTED_SUCCESS, "The test passed, but it is marked as an expected failure.\n"
+            )
         elif method in _FAILING and (details := kwargs.get("details")) is not None:
             texts = [part.as_text() for part in details.values() if part.content_type.type == "text"]
-            self.note(_FAILING[method], "\n".join(texts) or "The test failed.\n")
+            self.verdict.note(_FAILING[method], "\n".join(texts) or "The test failed.\n")
         elif method in _FAILING:
             _, error, *_ = (*args, *kwargs.values())
             self.note_error(_raised(error), otherwise=_FAILING[method])
@@ -80,7 +72,7 @@ class Outcome:
         return returned
 
     def _call_result(self, method: str, *args: Any, **kwargs: Any) -> Any:
-        """Notes the entry that the call adds to the result's lists, so that the report can join it."""
+        """Call the result, and note the entry that this adds to its lists, so the report can join it."""
         found = (getattr(self.result, name, None) for name in ("failures", "errors"))
         next_entries = [_Entry(entries, len(entries)) for entries in found if isinstance(entries, list)]
         returned = getattr(self.result, method)(*args, **kwargs)
@@ -89,21 +81,21 @@ class Outcome:
                 self._last_entry = entry
         return returned
 
-    def note_error(self, error: BaseException, heading: str = "", otherwise: str = "error") -> None:
-        # pytest.skip() and pytest.xfail() arrive as errors.
-        name = outcome_of(error)
-        self.shown_commands |= commands_shown_by(error)
-        if name == "error":
-            name = otherwise
-        self.note(name, "" if name in NOT_FAILURES else heading + describe(error))
+    def note_error(self, error: BaseException, heading: str = "", otherwise: Outcome = Outcome.ERROR) -> None:
+        """Take note of an exception. ``otherwise`` is the outcome if its type doesn't tell one."""
+        outcome = Outcome.of(error)  # pytest.skip() and pytest.xfail() arrive as errors.
+        self.verdict.note_error(
+            error, heading + describe(error), otherwise if outcome is Outcome.ERROR else outcome
+        )
 
-    def so_far(self, case: unittest.TestCase) -> Outcome:
-        """On 3.10 the result hears nothing until the cleanups end, and the test holds its errors."""
+    def verdict_so_far(self, case: unittest.TestCase) -> Verdict:
+        """Return the verdict at ``tearDown``."""
+        # On 3.10 the result hears nothing until the cleanups end, and the test holds its errors.
         held = [error[1] for _, error in getattr(vars(case).get("_outcome"), "errors", ()) if error]
-        early = Outcome(None, self._report_early) if held else self
+        verdict = Verdict() if held else self.verdict
         for error in held:
-            early.note_error(error)
-        return early
+            verdict.note_error(error, describe(error))
+        return verdict
 
     def after_postponed_teardown(self, check: Callable[[], None], finish: Callable[[], None]) -> bool:
         """If the runner will call tearDown after run(), arrange to finish then."""
@@ -120,7 +112,7 @@ class Outcome:
 
         if self._item is None or not self._item.wrap_postponed_teardown(tear_down_and_finish):
             return False
-        if self._failures:
+        if self.verdict.failure:
             self._report_early()
         return True
 
@@ -128,7 +120,7 @@ class Outcome:
         """Put the report beside this test's failure. Printed text would be lost under ``-b``."""
         if not report:
             return
-        if self.name == "interrupted":
+        if self.verdict.outcome is Outcome.INTERRUPTED:
             announce(f"\n{report}")  # The runner won't get to print its failures.
         elif self._item is not None:
             self._item.add_report(report)
@@ -147,7 +139,7 @@ class Outcome:
 
 
 def describe(error: BaseException) -> str:
-    """The traceback as unittest prints it, without the frames of the runner and the kit."""
+    """Return the traceback as unittest prints it, without the frames of the runner and the kit."""
     scratch = unittest.TestResult()
     frames = getattr(error, "__traceback__", None)
     while frames and str(frames.tb_frame.f_globals.get("__name__")).startswith(_RUNNERS):
@@ -161,13 +153,13 @@ def describe(error: BaseException) -> str:
 
 
 def _raised(error: Any) -> BaseException:
-    """From ``sys.exc_info()``, pytest's ``ExceptionInfo`` or Twisted's ``Failure``."""
+    """Return the exception in ``sys.exc_info()``, pytest's ``ExceptionInfo`` or Twisted's ``Failure``."""
     raised: BaseException = error[1] if isinstance(error, tuple) else getattr(error, "value", error)
     return raised
 
 
 class ResultProxy:
-    """Has exactly the result's attributes: unittest asks it whether it has ``addSubTest``."""
+    """Stands in for a result, with exactly its attributes: unittest asks whether it has ``addSubTest``."""
 
     def __init__(self, result: Any, hear: Callable[..., Any]) -> None:
         vars(self).update(_result=result, _hear=hear)
@@ -180,5 +172,5 @@ class ResultProxy:
         setattr(self._result, name, value)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A pickled case, which holds this, only serves to name a failed subtest."""
+        """Pickle as a blank result. A pickled case, which holds this, only names a failed subtest."""
         return unittest.TestResult, ()

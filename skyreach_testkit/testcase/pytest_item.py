@@ -21,7 +21,7 @@ class PytestItem:
         return cls(result) if hasattr(result, "add_report_section") else None
 
     def add_report(self, report: str) -> None:
-        """Only the first counts, so that it stands once."""
+        """Attach the report to pytest's output. Later calls do nothing."""
         if self._report:
             return
         self._report = f"{report}\n"
@@ -36,12 +36,12 @@ class PytestItem:
             item.addfinalizer(self.withdraw_report)
 
     def withdraw_report(self) -> None:
-        """pytest repeats a section with each later failure of the test."""
+        """Take the report out again, or pytest would repeat it with each later failure of the test."""
         with contextlib.suppress(AttributeError, ValueError):
             self._item._report_sections.remove(("call", "stderr", self._report))
 
     def wrap_postponed_teardown(self, wrapper: Callable[[Callable[[], None]], None]) -> bool:
-        """``--pdb`` runs tearDown after run(). If it will, it is now handed to the wrapper instead."""
+        """Hand tearDown to the wrapper if ``--pdb`` has put it off until after run(). Tell whether it has."""
         postponed = getattr(self._item, "_explicit_tearDown", None)
         if postponed is None:
             return False

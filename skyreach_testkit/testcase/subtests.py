@@ -22,6 +22,8 @@ class Subtest(NamedTuple):
 
 
 def subtest_label(subtest: Subtest) -> Label:
+    """Return the subtest's part of a snapshot's name, and the one that version 0.1 gave it."""
+
     def spelled(other: Callable[[object], str]) -> str:
         named = [f"{name}={_spelling(value, other)}" for name, value in subtest.parameters.items()]
         return ",".join([*(_spelling(value, other) for value in subtest.message), *named])
@@ -43,7 +45,7 @@ def _spelling(value: object, other: Callable[[object], str]) -> str:
 
 
 def _by_type(value: object) -> str:
-    """The default repr() holds an address, which differs between runs."""
+    """Spell a value by its name or its type's. The default repr() has an address, which varies."""
     return str(getattr(value, "__name__", type(value).__name__))
 
 

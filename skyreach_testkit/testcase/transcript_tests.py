@@ -13,7 +13,7 @@ __unittest = __tracebackhide__ = True
 
 
 def add_transcript_tests(cls: type, owner: Any) -> None:
-    """``owner`` is the class that lists the files, and they are found from its folder."""
+    """Add a test for each transcript. Paths start at the folder of ``owner``, the class that lists them."""
     for name in dir(cls):
         if name.startswith("test_") and hasattr(getattr(cls, name), "_is_transcript"):
             setattr(cls, name, None)  # It is from the list that this one replaces.

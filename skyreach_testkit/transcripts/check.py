@@ -37,7 +37,7 @@ def check_transcript(
         _located(session, test, path), _checked_indent(indent), _checked_languages(languages)
     )
     if doubt := transcript.doubt:
-        line = Line(transcript.path, doubt.start + 1, str(test.namespace.get("__name__")))
+        line = Line(transcript.path, doubt.start + 1, test.module)
         session.findings.warn(doubt.message, line)
     ran = run_transcript(session, transcript, shell)
     if not any(difference(transcript, step, StepOutput(output), code) for step, output, code in ran):
@@ -127,7 +127,8 @@ def _located(session: Session, test: TestIdentity, path: str) -> str:
 
 
 def _as_in_prysk(session: Session, ran: Finished) -> bytes:
-    """The sandbox's TMPDIR leads through a link, so a program may print either path."""
+    """Return the output with ``$TMPDIR`` for the temp folder, as prysk writes it."""
+    # The sandbox's TMPDIR leads through a link, so a program may print either path.
     tmp = os.fsencode(session.launcher().context.tmp)
     output = ran.output
     for path in sorted({tmp, os.path.realpath(tmp)}, key=len, reverse=True):
@@ -156,7 +157,7 @@ def _lost_prose(transcript: Transcript, rewrites: Sequence[Rewrite]) -> str:
 
 
 def _advice_on_values(transcript: Transcript, rewrites: Sequence[Rewrite], redactor: Redactor) -> str:
-    """Names the lines of a cram file that would match if they had a placeholder."""
+    """Name the lines of a cram file that would match if they had a placeholder."""
     found = []
     for rewrite in [] if transcript.is_document else rewrites:
         failure = rewrite.failure
@@ -180,7 +181,7 @@ def _advice_on_values(transcript: Transcript, rewrites: Sequence[Rewrite], redac
 
 
 def _save(session: Session, transcript: Transcript, data: bytes, rewrites: Sequence[Rewrite]) -> str:
-    """Return why nothing was written, or nothing."""
+    """Write the updated file. Return why that was refused, or "" if it was written."""
     path = os.path.realpath(transcript.path)
     if read_file(path) != transcript.data:
         return "The file changed while it ran, so nothing was written. Run the update again."

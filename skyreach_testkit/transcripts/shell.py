@@ -6,7 +6,7 @@ import unittest
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..context.paths import is_inside
+from ..files.tree import is_within
 from ..launch.context import Launch
 from ..process.result import (
     SHOWN_LINES,
@@ -16,8 +16,9 @@ from ..process.result import (
     details_of,
     was_still_printing,
 )
-from ..process.wiring import MAX_OUTPUT, Wiring
+from ..process.wiring import MAX_OUTPUT
 from ..session.launcher import Launcher
+from ..session.request import Request
 from ..session.session import Session
 from ..system.writing import write_file
 from ..text.display import clip, one_line, quote
@@ -53,20 +54,21 @@ class Finished(NamedTuple):
 
 
 def run_transcript(session: Session, transcript: Transcript, shell: str) -> list[Finished]:
-    """Raise if the shell didn't get through all of the commands."""
-    wiring = Wiring(merge_stderr=True)
+    """Run the commands, and return what each did. Raise if the shell didn't get through all of them."""
     script = f"{session.open_paths().companion}/transcript-{os.urandom(4).hex()}.sh"
     launcher = session.launcher()
-    launch = _prepare(launcher, shell, script, wiring)
+    folder = os.path.dirname(transcript.path)
+    request = Request([script], [shell], merge_stderr=True, readable=[folder], is_reported=False)
+    if is_within(folder, session.opened.project, follow_links=True):
+        request.readable = []  # What deny_read hides in the project stays hidden.
+    launch = _prepare(launcher, request, shell)
     program = launch.argv[0]
-    if not is_inside(folder := os.path.dirname(transcript.path), session.opened.project):
-        launch = launch.reading([folder])
     write_file(script, _script(transcript, program), 0o644)
     journal = session.reporter.journal()
     entry = journal.started(launch, None)
     problem = ""
     try:
-        result = launcher.runner.run(launch, wiring, session.settings.timeout(), log=False)
+        result = launcher.run(request, launch)
     except CommandTimeout as error:
         result = error.result
         problem = f"timed out after {error.timeout:g} s"
@@ -117,11 +119,12 @@ def advice_on_shell(shell: str, failed: Iterable[Finished]) -> str:
     )
 
 
-def _prepare(launcher: Launcher, shell: str, script: str, wiring: Wiring) -> Launch:
+def _prepare(launcher: Launcher, request: Request, shell: str) -> Launch:
+    """Work out the shell's command. If the shell is missing, the error names the setting to correct."""
     try:
-        return launcher.prepare([script], [shell], None, None, wiring)
+        return launcher.prepare(request)
     except (FileNotFoundError, PermissionError) as error:
-        launcher.prepare([script], ["/bin/sh"], None, None, wiring)  # This raises if an alias is at fault.
+        launcher.prepare(Request(entry=["/bin/sh"]))  # This raises if an alias is at fault.
         raise type(error)(
             f"can't find or run the shell {shell!r}: install it, or give transcript_shell (or shell=) "
             "the name or the path of one, without options"
@@ -129,7 +132,7 @@ def _prepare(launcher: Launcher, shell: str, script: str, wiring: Wiring) -> Lau
 
 
 def _script(transcript: Transcript, shell: str) -> bytes:
-    """Line numbers in the shell's messages come out as they do in cram."""
+    """Return the script that runs the commands. The shell counts its lines as it does under cram."""
     folder, name = map(quote, os.path.split(transcript.path))
     lines = [os.fsencode(_START.format(folder=folder, name=name, shell=quote(shell), token=_TOKEN))]
     for number, step in enumerate(transcript.steps):
@@ -139,7 +142,7 @@ def _script(transcript: Transcript, shell: str) -> bytes:
 
 
 def _split(printed: bytes, count: int) -> tuple[list[bytes], list[int]]:
-    """The output of each command that began, and the exit code of each that ended."""
+    """Return the output of each command that began, and the exit code of each that ended."""
     token = re.compile(rb"%b (?P<number>\d+) (?P<code>\d+)\n" % _TOKEN.encode())
     outputs = []
     codes: list[int] = []

@@ -1,0 +1,82 @@
+"""How a test has ended, or has fared so far."""
+
+from __future__ import annotations
+
+import enum
+import sys
+import traceback
+
+from ..process.result import commands_shown_by
+from ..system.warning import SandboxWarning
+
+
+class Outcome(enum.Enum):
+    """How a test ended. Records store the value, so it never changes."""
+
+    PASSED = "passed"
+    SKIPPED = "skipped"
+    EXPECTED_FAILURE = "expected failure"
+    FAILED = "failed"
+    ERROR = "error"
+    UNEXPECTED_SUCCESS = "unexpected success"
+    INTERRUPTED = "interrupted"
+    UNKNOWN = "unknown"
+    # These three are for a record whose test never reached its end.
+    RUNNING = "running"
+    KILLED = "killed"
+    UNFINISHED = "unfinished"  # Running or killed: without file locks, that can't be told.
+
+    @property
+    def is_failure(self) -> bool:
+        return self not in (Outcome.PASSED, Outcome.SKIPPED, Outcome.EXPECTED_FAILURE)
+
+    @classmethod
+    def of(cls, error: BaseException) -> Outcome:
+        """Return the outcome of a test that raises this."""
+        for module, name, outcome in _EXCEPTIONS:
+            if isinstance(error, getattr(sys.modules.get(module), name, ())):
+                return outcome
+        return Outcome.ERROR
+
+
+# By name, so that pytest needn't be imported. In this order, because pytest's XFailed is a Failed.
+_EXCEPTIONS = (
+    ("builtins", "KeyboardInterrupt", Outcome.INTERRUPTED),
+    ("unittest", "SkipTest", Outcome.SKIPPED),
+    ("_pytest.outcomes", "Skipped", Outcome.SKIPPED),
+    ("_pytest.outcomes", "XFailed", Outcome.EXPECTED_FAILURE),
+    ("_pytest.outcomes", "Failed", Outcome.FAILED),
+    ("builtins", "AssertionError", Outcome.FAILED),
+    (SandboxWarning.__module__, "SandboxWarning", Outcome.FAILED),
+)
+
+
+class Verdict:
+    """A test's outcome so far, with its failures. An adapter fills one in, and gives it to the session."""
+
+    def __init__(self, outcome: Outcome = Outcome.PASSED, failure: str = "") -> None:
+        self.outcome = outcome
+        self.failure = failure  # The tracebacks so far. It is empty exactly when nothing has failed.
+        self.shown_commands: set[int] = set()  # The numbers of the commands that those tracebacks show.
+
+    def note(self, outcome: Outcome, failure: str = "") -> None:
+        """Take note of one event. The first failure decides the outcome, unless Ctrl-C follows."""
+        if not self.failure or outcome is Outcome.INTERRUPTED:
+            self.outcome = outcome
+        self.failure = "\n".join(filter(None, [self.failure, failure]))
+
+    def note_error(self, error: BaseException, text: str = "", outcome: Outcome | None = None) -> None:
+        """Take note of an exception, which may be a skip. The default text is its traceback."""
+        outcome = outcome or Outcome.of(error)
+        if outcome.is_failure:
+            self.note(outcome, text or _traceback_of(error))
+            self.shown_commands |= commands_shown_by(error)
+        else:
+            self.note(outcome)
+
+
+def _traceback_of(error: BaseException) -> str:
+    try:
+        return "".join(traceback.format_exception(error))
+    except (OSError, ImportError):  # It imports modules on first use, which fails at the limit of open files.
+        return f"{error!r}\n"
