@@ -28,8 +28,8 @@ from .process.result import CommandResult
 from .process.wiring import MAX_OUTPUT, Tty
 from .session import building
 from .session.checking import changes_block, unchanged_block
+from .session.launcher import Request
 from .session.opening import open_session
-from .session.request import Request
 from .session.session import Session, end_block
 from .snapshots.patterns import DEFAULT_REDACTIONS
 from .snapshots.redact import Redaction, Target, own_rule

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .context.keywords import RunKeywords, SandboxKeywords, ScribeKeywords
+from .context.settings import RunKeywords, SandboxKeywords, ScribeKeywords
 from .context.variables import KEEP_VARIABLE
 from .files.layout import Layout
 from .process.result import CommandResult
 from .sandbox import Sandbox, open_sandbox
+from .session.launcher import Prompts, Request
 from .session.opening import export_repo_root
-from .session.request import Prompts, Request
 from .session.session import Session, session_at
 from .text.arguments import StrPath, as_words
 from .text.docstrings import with_details_of
@@ -103,6 +103,11 @@ def type_commands(
     return session.launcher().run(request)
 
 
+def weave(session: Session, args: Iterable[StrPath], options: RunKeywords) -> CommandResult:
+    """Run one subcommand, for both forms of ``run_weave``."""
+    return session.launcher().run(Request(args, **options))
+
+
 @with_details_of(type_commands)
 def run_scribe(
     commands: Iterable[str],
@@ -128,4 +133,4 @@ def run_weave(args: Iterable[StrPath], *, repo: StrPath, **options: Unpack[RunKe
     :param repo: The path that ``with_temp_repo`` gave. Any other is a ``ValueError``.
     """
     options.setdefault("entry", WEAVE_ENTRY)
-    return session_at(repo).launcher().run(Request(args, **options))
+    return weave(session_at(repo), args, options)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from types import EllipsisType
+from typing import Any, TypeAlias, TypedDict, TypeVar
 
 from ..files.layout import Layout
 from ..isolation.policy import Isolation
@@ -11,8 +12,10 @@ from ..launch.aliases import Aliases, checked_aliases
 from ..launch.clock import Clock
 from ..launch.environment import Overrides, checked_overrides
 from ..process.runner import checked_timeout
+from ..process.wiring import Tty
 from ..text.arguments import StrPath
 
+_Items = TypeVar("_Items")
 Redactions: TypeAlias = Sequence[tuple[str | re.Pattern[str], str]]
 
 
@@ -51,7 +54,7 @@ class LiveSettings:
         self.clocks: list[Clock] = []  # All that were set, since a snapshot may show an earlier one.
         self._env: dict[str, StrPath | None] = {}
         self._env_setting: dict[str, str | None] = {}  # As it was when ``_env`` last followed it.
-        self._words_of_iterators: dict[Iterator[StrPath], list[StrPath]] = {}
+        self._iterators: dict[object, list[Any]] = {}
         # A bad value is reported now, and not only if a command comes to use it.
         self.env()
         self.timeout()
@@ -86,14 +89,62 @@ class LiveSettings:
             given = {name: self._rereadable(entry) for name, entry in given.items()}
         return checked_aliases({} if given is None else given)
 
+    def redactions(self) -> Redactions:
+        return self._rereadable(self.now().redactions)
+
     def clock(self) -> Clock | None:
         return self.clocks[-1] if self.clocks else None
 
     def set_clock(self, clock: Clock) -> None:
         self.clocks.append(clock)
 
-    def _rereadable(self, entry: Iterable[StrPath]) -> Iterable[StrPath]:
-        """Return an entry that can be read many times. ``map(str, words)`` gives its words only once."""
-        if isinstance(entry, Iterator):
-            return self._words_of_iterators.setdefault(entry, list(entry))
-        return entry
+    def _rereadable(self, given: _Items) -> _Items | list[Any]:
+        """Return items that can be read many times. An iterator, as from ``map``, gives them only once."""
+        return self._iterators.setdefault(given, list(given)) if isinstance(given, Iterator) else given
+
+
+# The keywords that wrappers pass on, spelled out for editors and type checkers.
+class _CommandKeywords(TypedDict, total=False):
+    """What every way of starting a program takes."""
+
+    entry: Iterable[StrPath]
+    env: Overrides | None
+    cwd: StrPath | None
+    timeout: float | EllipsisType | None
+    max_output: int
+    merge_stderr: bool
+    tty: Tty
+    size: tuple[int, int]
+
+
+class SpawnKeywords(_CommandKeywords, total=False):
+    """Those of ``Sandbox.spawn``."""
+
+    input: str | bytes | None
+
+
+class ScribeKeywords(_CommandKeywords, total=False):
+    """Those of ``Sandbox.run``, for a caller that makes the input itself."""
+
+    check: bool
+
+
+class RunKeywords(ScribeKeywords, total=False):
+    """Those of ``Sandbox.run``."""
+
+    input: str | bytes | None
+
+
+class SandboxKeywords(TypedDict, total=False):
+    """Those of ``Sandbox`` that ``with_temp_repo`` doesn't name itself."""
+
+    suite: str | None
+    project_root: StrPath | None
+    env: Overrides | None
+    timeout: float | None
+    isolation: Isolation | None
+    entry: Iterable[StrPath]
+    redactions: Redactions
+    aliases: Aliases | None
+    base: StrPath | None
+    strict: bool

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
+import re
 import threading
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from types import EllipsisType
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..builds.finished import finished_folders, restore_modes
 from ..context.findings import Findings, Severity
@@ -15,18 +20,18 @@ from ..context.settings import LiveSettings
 from ..isolation.confinement import confine
 from ..launch.caches import Caches
 from ..launch.context import Context, Launch
-from ..launch.environment import checked_overrides
+from ..launch.environment import Overrides, checked_overrides
 from ..launch.lookup import find_git, passed_over
 from ..process.conversation import Process, unnoticed_failure_of
 from ..process.prompts import answer_prompts
 from ..process.result import CommandResult
 from ..process.runner import Runner, checked_timeout
 from ..process.unnoticed import unread_failure
+from ..process.wiring import MAX_OUTPUT, Tty, Wiring
 from ..record.journal import Journal
 from ..storage.removal import remove_short_paths
 from ..system.signals import signals_held
-from ..text.arguments import as_word, as_words
-from .request import Request
+from ..text.arguments import StrPath, as_bytes, as_word, as_words
 
 if TYPE_CHECKING:
     from ..stubs.server import StubServer
@@ -34,6 +39,48 @@ if TYPE_CHECKING:
 
 __unittest = __tracebackhide__ = True
 _LEAST_GIT_TIMEOUT = 60  # A short timeout is meant for the program, and not for a commit.
+
+
+class Prompts(NamedTuple):
+    """Lines to type, each once the program has printed the prompt."""
+
+    prompt: str | re.Pattern[str]
+    lines: list[str]
+    needed: int  # The program may exit once it has had this many.
+
+
+@dataclass
+class Request:
+    """One command, as the test or the kit wants it. The first fields are the keywords of ``Sandbox.run``."""
+
+    args: Iterable[StrPath] = ()
+    entry: Iterable[StrPath] = ()
+    env: Overrides | None = None
+    cwd: StrPath | None = None
+    timeout: float | EllipsisType | None = ...
+    check: bool = False
+    input: str | bytes | None = None
+    max_output: int = MAX_OUTPUT
+    merge_stderr: bool = False
+    tty: Tty = False
+    size: tuple[int, int] = (80, 24)
+    interactive: bool = False  # The test sends input while the program runs.
+    prompts: Prompts | None = None
+    readable: Sequence[str] = ()  # More folders that it must be able to read under isolation.
+    is_reported: bool = True  # Otherwise the caller judges the result, and puts on record what it likes.
+    internal: bool = False  # It is the kit's own, so stubs, aliases and the test's variables don't apply.
+
+    @functools.cached_property
+    def wiring(self) -> Wiring:
+        """How its streams are connected. This raises if the keywords contradict each other."""
+        return Wiring(
+            None if self.input is None else as_bytes(self.input, "input"),
+            interactive=self.interactive,
+            tty=self.tty,
+            size=self.size,
+            merge_stderr=self.merge_stderr,
+            max_output=self.max_output,
+        )
 
 
 class Launcher:

@@ -1,7 +1,7 @@
 """The snapshots of one sandbox: what they are called, and what is redacted in them."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
@@ -11,7 +11,7 @@ from ..context.findings import Findings, Severity
 from ..context.identity import TestIdentity
 from ..context.opened import OpenedSandbox
 from ..context.paths import locate
-from ..context.settings import LiveSettings, Redactions
+from ..context.settings import LiveSettings
 from ..system import runners
 from ..text.arguments import as_list
 from ..text.display import one_line
@@ -68,15 +68,14 @@ class Snapshots:
         self._labels = labels
         self._surroundings = surroundings
         self._series: _Series | None = None
-        self._redactions_of_iterators: dict[object, Redactions] = {}
-        self.updates = Updates(findings, opened.project, lambda: Redactor(patterns=self._redactions()))
+        self.updates = Updates(findings, opened.project, lambda: Redactor(patterns=settings.redactions()))
 
     def redactor(self, keep: Iterable[Target] = ()) -> Redactor:
         settings = self._settings
         return Redactor(
             own=self._own_rules,
             paths=self._surroundings().placeholders,
-            patterns=self._redactions(),
+            patterns=settings.redactions(),
             keep=keep,
             instants={clock.instant for clock in settings.clocks if clock.ticking_since is None},
         )
@@ -160,13 +159,6 @@ class Snapshots:
                 return former.rename(path)
             return former
         return path
-
-    def _redactions(self) -> Redactions:
-        """Return the setting, remembering an iterator such as ``zip(...)``, which gives its pairs once."""
-        given = self._settings.now().redactions
-        if isinstance(given, Iterator):
-            return self._redactions_of_iterators.setdefault(given, list(given))
-        return given
 
     def _redacted(self, labels: Iterable[str]) -> list[str]:
         return [self.redactor().redact(label) for label in labels if label]

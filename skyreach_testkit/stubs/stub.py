@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import shutil
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import EllipsisType
 from typing import TypeAlias
 
 from ..process.runner import checked_timeout
 from ..text.display import counted, first_few, indented, quote
-from .mistakes import misspelt_name, misspelt_rule
-from .rules import Call, Reply, Rule, choose
+from .rules import Call, Reply, Rule, as_written, choose, starts_with
 
 __unittest = True
 
@@ -37,7 +37,7 @@ class Stub:
         self._warn_at_end = warn_at_end
         self._rules: list[Rule] = []
         self._changed = threading.Condition()
-        warn_at_end(lambda: misspelt_name(path.name, self.calls))
+        warn_at_end(lambda: _misspelt_name(path.name, self.calls))
 
     def on(
         self,
@@ -82,7 +82,7 @@ class Stub:
         if times is True:
             self._warn("times=True is taken for times=1. Give a number, or leave it out for no limit.")
         if times is None:
-            self._warn_at_end(lambda: misspelt_rule(name, rule, self.calls))
+            self._warn_at_end(lambda: _misspelt_rule(name, rule, self.calls))
         else:
             self._warn_at_end(lambda: self._describe_unused(rule))
         return self
@@ -155,4 +155,37 @@ def describe_unmatched(stub: Stub, args: list[str]) -> str:
     return (
         f"no rule of the stub {stub.path.name!r} matches this call:\n  {quote(stub.path.name, *args)}\n"
         f"{rules}\nAdd one with on(...); on(passthrough=True) lets other calls reach the real program."
+    )
+
+
+def _misspelt_rule(name: str, rule: Rule, calls: Sequence[Call]) -> str:
+    """Warn of an unused rule that has a command line, or the program's name, in place of the arguments."""
+    if rule.used > 0:
+        return ""
+    meant: list[object] = []
+    for expected in rule.expected:
+        if isinstance(expected, str) and " " in expected.strip():
+            meant.extend(expected.split())
+        else:
+            meant.append(expected)
+    if len(meant) > 1 and isinstance(meant[0], str) and meant[0] == name:
+        del meant[0]
+    for call in calls:
+        if starts_with(call.args, meant) and not rule.matches(call.args):
+            return (
+                f"the rule {rule} of the stub {name!r} was never used, and another answered this call:\n"
+                f"  {quote(name, *call.args)}\n"
+                f"Give each argument by itself, without the program's name: {as_written(meant)}"
+            )
+    return ""
+
+
+def _misspelt_name(name: str, calls: Sequence[Call]) -> str:
+    """Warn of an uncalled stub with a name such as ``git push``, which leaves the real git to run."""
+    program, _, rest = name.partition(" ")
+    if calls or not rest.strip() or shutil.which(program) is None:
+        return ""
+    return (
+        f"the stub {name!r} was never called, and doesn't stand in for {program!r}.\n"
+        f"Name only the program: stub({program!r}).{as_written(rest.split())}"
     )

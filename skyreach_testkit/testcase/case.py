@@ -16,8 +16,7 @@ from .. import skyreach
 from ..checks.changes import Changes
 from ..checks.exit import Expected, ExpectedCode, check_exit
 from ..checks.shapes import check_shape
-from ..context.keywords import RunKeywords, ScribeKeywords, SpawnKeywords
-from ..context.settings import Redactions
+from ..context.settings import Redactions, RunKeywords, ScribeKeywords, SpawnKeywords
 from ..context.variables import KEEP_VARIABLE
 from ..files.layout import Layout
 from ..isolation.policy import DEFAULT_ISOLATION, Isolation
@@ -153,7 +152,7 @@ class SandboxMixin(_Base):
     def run_weave(self, args: Iterable[StrPath], **options: Unpack[RunKeywords]) -> CommandResult:
         """Run ``weave_entry`` with these arguments. The options are those of ``Sandbox.run``."""
         options.setdefault("entry", self.weave_entry)
-        return self.sandbox.run(args, **options)
+        return skyreach.weave(session_of(self.sandbox), args, options)
 
     @with_details_of(Sandbox.run)
     def run_command(self, args: Iterable[StrPath] = (), **options: Unpack[RunKeywords]) -> CommandResult:

@@ -17,8 +17,7 @@ from ..process.result import (
     was_still_printing,
 )
 from ..process.wiring import MAX_OUTPUT
-from ..session.launcher import Launcher
-from ..session.request import Request
+from ..session.launcher import Launcher, Request
 from ..session.session import Session
 from ..system.writing import write_file
 from ..text.display import clip, one_line, quote
