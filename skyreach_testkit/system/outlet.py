@@ -53,7 +53,8 @@ class Outlet:
         self.flush()
 
     def close(self) -> None:
-        if self.fd is not None:
-            os.close(self.fd)
-        self.fd = None
+        # Forget it first, or an interruption could have it closed again when it is another file.
+        fd, self.fd = self.fd, None
         self.discard()
+        if fd is not None:
+            os.close(fd)
