@@ -48,12 +48,14 @@ class NoChanges:
         ignore: Iterable[StrPath],
         run_git: RunGit,
         made_by_the_kit: Callable[[], Sequence[str]],
+        times: bool,
     ) -> None:
         """Check the globs. ``made_by_the_kit`` lists the folders that the kit has made in the home."""
         self._paths = paths
         self._ignore = disk.checked_globs(paths, ignore, "ignore")
         self._run_git = run_git
         self._made_by_the_kit = made_by_the_kit
+        self._times = times
         self._before = _State(Scan({}, {}, {}), {}, {})
         self._made_before: set[str] = set()
 

@@ -22,9 +22,11 @@ def changes_block(
     return CheckedBlock("assertChanges", ExpectedChanges(paths, expected, ignore, home), session.findings)
 
 
-def unchanged_block(session: Session, ignore: Iterable[StrPath]) -> CheckedBlock[None]:
+def unchanged_block(session: Session, ignore: Iterable[StrPath], times: bool = False) -> CheckedBlock[None]:
     """Return the block of ``assert_unchanged``."""
     # Made now, so that what the first command sets up in the home isn't taken for the block's doing.
     run_git = session.launcher().run_git
-    check = NoChanges(session.opened.paths, ignore, run_git, lambda: session.surroundings().made_in_home)
+    check = NoChanges(
+        session.opened.paths, ignore, run_git, lambda: session.surroundings().made_in_home, times
+    )
     return CheckedBlock("assertUnchanged", check, session.findings)
