@@ -1,9 +1,16 @@
-"""Keeps the values of environment variables out of the files that CI uploads."""
+"""Decides what is secret, for all that the kit writes or prints.
+
+A secret comes from the process's environment, or from a variable that the test gives its commands. Both kinds
+are hidden in the record, in reports and in messages. Only the first kind bars a snapshot or a transcript from
+being stored, since a test may well make up a token and expect to see it.
+"""
 
 import functools
 import itertools
+import json
 import os
 import re
+import urllib.parse
 from collections.abc import Callable, Mapping, Sequence
 
 from ..text.arguments import StrPath
@@ -16,27 +23,43 @@ _SECRET_NAME = re.compile(
     r"|(?<!BY)(?<!COM)(?<!ASK)PASS(?![A-Z])|(?<!MON)(?<!HOT)KEYS?(?![A-Z])"
     r"|(?<![A-Z])(PW|PAT|CREDS|AUTH|AUTHORIZATION|JWT|DSN|COOKIE|WEBHOOK)(?![A-Z]|_(ENV|MODE|TYPE|METHOD)$)"
 )
-_AFTER_SCHEME = re.compile(r"://[^/\s:@]*:([^/\s@]+)@|\b(?:Bearer|Basic) (\S+)")
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]{1,4096})@")
+_AUTHORIZATION = re.compile(r"\b(?:Bearer|Basic) (\S+)")
+_CONNECTION_FIELD = re.compile(r"""(?:^|[;?&\s])(\w+=)["']?([^\s&;"']+)""")
+# Where a terminal has wrapped a row. In a styled screen, the style ends there and starts again.
+_ROW_BREAK = re.compile(r"(?:\[/\])?\n(?:\[[\w #()]+\])?")
 _NAMED_VALUE = re.compile(r"""(?<![\w-])(-[\w-]+\s+|[\w-]+=)["']?(?=([^\s&;,"']{1,4096}))""")
 _STAND_IN = r"\[\$\w+\]"
 
 
 @functools.lru_cache(maxsize=4096)
-def sounds_secret(name: str) -> bool:
+def _sounds_secret(name: str) -> bool:
     words = re.sub("(?<=[a-z])(?=[A-Z])", "_", name).upper()  # So apiKey reads as API_KEY.
     return _SECRET_NAME.search(words) is not None
 
 
 @functools.lru_cache(maxsize=4096)
-def _may_hold_secret(name: str) -> bool:
-    return sounds_secret(name) or any(word in name.upper() for word in ("URL", "URI", "PROXY"))
+def _secrets_of(name: str, value: str) -> tuple[str, ...]:
+    """Return the parts of a variable's value that are secret. That is all of it if the name says so."""
+    if _sounds_secret(name):
+        return (value,)
+    if any(word in name.upper() for word in ("URL", "URI", "PROXY")):
+        return tuple(_secrets_within(value))
+    # Any other variable may hold prose, such as a commit's message, so only an address's syntax counts.
+    fields = [part for field, part in _CONNECTION_FIELD.findall(value) if _sounds_secret(field)]
+    return (*fields, *_url_passwords(value))
+
+
+def _url_passwords(value: str) -> list[str]:
+    """Find the password of each URL, both as it is written and as a program would decode it."""
+    passwords = _URL_PASSWORD.findall(value)
+    return passwords + [urllib.parse.unquote(password) for password in passwords]
 
 
 def _secrets_within(value: str) -> list[str]:
     """Find the secrets in a text such as ``--token X``, ``?key=X``, ``Bearer X`` or ``https://me:X@host``."""
-    named = [part for name, part in _NAMED_VALUE.findall(value) if sounds_secret(name)]
-    after_scheme = [password or token for password, token in _AFTER_SCHEME.findall(value)]
-    return named + after_scheme
+    named = [part for name, part in _NAMED_VALUE.findall(value) if _sounds_secret(name)]
+    return named + _AUTHORIZATION.findall(value) + _url_passwords(value)
 
 
 def stand_ins(text: str) -> list[str]:
@@ -45,15 +68,15 @@ def stand_ins(text: str) -> list[str]:
 
 
 class Secrets:
-    """The values that one sandbox's record must not hold, each with the name of its variable."""
+    """The secrets that one sandbox knows of, each with the name of its variable."""
 
     def __init__(self, project: str, is_public: Callable[[str], bool]) -> None:
-        """``is_public`` says whether a value is known to all who have the test's code."""
+        """Start with none. ``is_public`` says whether a value is known to all who have the test's code."""
         self._folders = {"{project}": project}
         self._is_public = functools.cache(is_public)  # Each command asks again.
         self._names: dict[str, str] = {}  # For each spelling of a secret, its variable.
-        self._noticed: dict[str, str] = {}  # For each variable, the value that was looked at last.
-        self._seen: set[str] = set()  # The values whose spellings have been worked out.
+        self._inherited: dict[str, str] = {}  # Those of them that this process's environment has held.
+        self._spellings: dict[str, set[str]] = {}  # For each secret value.
         self._news: list[str] = []
 
     def locate(self, repo: str, home: str) -> None:
@@ -61,18 +84,22 @@ class Secrets:
         self._folders = {"{home}": home, "{repo}": repo, **self._folders}  # Each may lie in the next.
 
     def notice(self, variables: Mapping[str, StrPath | None]) -> None:
-        """Learn the secrets among these variables. A test may set one at any time, so each command calls
-        this.
+        """Learn the secrets among these variables. Each command calls this, since a test may set more."""
+        is_environment = variables is os.environ
+        for name, value in dict(variables).items():
+            for secret in _secrets_of(name, str(value or "")):
+                if secret in self._spellings or not self._is_sandbox_path(secret):
+                    self._add(name, secret, is_inherited=is_environment)
+
+    def notice_remainders(self, text: str, redact: Callable[[str], str]) -> None:
+        """Learn what redaction has left of an inherited secret in this text.
+
+        Redaction takes the id out of a key like ``<uuid>:<password>``, and leaves the rest beside it.
         """
-        for name in filter(_may_hold_secret, list(variables)):
-            value = str(variables.get(name) or "")
-            if self._noticed.get(name) == value:
-                continue
-            self._noticed[name] = value
-            if not sounds_secret(name):
-                self._add(name, "\n".join(_secrets_within(value)))
-            elif not self._is_sandbox_path(value):
-                self._add(name, value)
+        for spelling, name in list(self._inherited.items()):
+            for rest in re.split(r"\[\w+\]", redact(spelling)):
+                if f"]{rest}" in text or f"{rest}[" in text:
+                    self._add(name, rest, is_inherited=True)
 
     def notice_words(self, words: Sequence[str]) -> None:
         """Learn the secrets among a command's words. One that has no variable is given a name."""
@@ -95,15 +122,44 @@ class Secrets:
         return storable, [name for name in overrides if name not in storable]
 
     def scrub(self, text: str) -> str:
-        """Hide the values wherever else they turn up: in arguments, output or a traceback."""
-        found = [value for value in self._names if value in text]
+        """Put ``[$NAME]`` in the place of each secret in a text that is about to be shown or recorded."""
+        return self._replace(text, self._names)
+
+    def scrub_inherited(self, text: str) -> str:
+        """Do as ``scrub`` does, but only for the secrets that no snapshot or transcript may hold."""
+        return self._replace(text, self._inherited)
+
+    def unfinished_secret(self, text: str) -> str:
+        """Return the end of a growing text, if more of the text could turn that into a secret."""
+        start = len(text)
+        for spelling in list(self._names):
+            position = text.find(spelling[0], max(len(text) - len(spelling) + 1, 0), start)
+            while position >= 0 and not spelling.startswith(text[position:]):
+                position = text.find(spelling[0], position + 1, start)
+            start = start if position < 0 else position
+        return text[start:]
+
+    def _replace(self, text: str, variables: Mapping[str, str]) -> str:
+        """Replace each of these spellings by its variable's name, also where a screen has wrapped it."""
+        if not variables:
+            return text
+        unwrapped = _ROW_BREAK.sub("", text) if "[/]" in text else text.replace("\n", "")
+        found = [value for value in list(variables) if value in text or value in unwrapped]
         if not found:
             return text
         # The record has to name the sandbox's folders. And a value must not be found again in a stand-in.
-        names = {value: f"[${self._names[value]}]" for value in found}
+        names = {value: f"[${variables[value]}]" for value in found}
         names.update({folder: folder for folder in self._folders.values()})
-        pattern = "|".join([*map(re.escape, sorted(names, key=len, reverse=True)), _STAND_IN])
-        return re.sub(pattern, lambda match: names.get(match[0], match[0]), text)
+        gap = f"(?:{_ROW_BREAK.pattern})?"
+        patterns = [
+            gap.join(map(re.escape, value)) if value in found and "\n" not in value else re.escape(value)
+            for value in sorted(names, key=len, reverse=True)
+        ]
+        return re.sub(
+            "|".join([*patterns, _STAND_IN]),
+            lambda match: names.get(match[0]) or names.get(_ROW_BREAK.sub("", match[0]), match[0]),
+            text,
+        )
 
     def scrub_names(self, overrides: Mapping[str, StrPath | None], *names: str) -> list[str]:
         """Hide secrets in the names of a sandbox's folders, which are chosen before any command has run."""
@@ -127,7 +183,7 @@ class Secrets:
         template = self._with_placeholders(value)
         if self._is_sandbox_path(value):
             return template
-        if sounds_secret(name):
+        if _sounds_secret(name):
             return None
         for form in (template, value):
             if self._is_public(form):
@@ -150,17 +206,25 @@ class Secrets:
         is_one_word = len(match[0].split()) == 1
         return is_one_word or os.path.lexists(value)
 
-    def _add(self, name: str, value: str) -> None:
+    def _add(self, name: str, value: str, *, is_inherited: bool = False) -> None:
         """Hide this value from now on, along with its lines and the secrets inside it."""
-        if value in self._seen:
-            return
-        self._seen.add(value)
-        # A diff, or a program that indents, shows the lines of a key apart.
-        lines = [line.strip() for line in value.splitlines()]
-        for part in (value, *lines, *_secrets_within(value)):
-            if len(part) >= _SHORTEST and part not in self._folders["{project}"]:
-                # A secret is also escaped by the kit's reports and pytest's ids, and quoted in commands.
-                forms = spellings(part) | {visible(part), part.encode("unicode_escape").decode()}
-                forms |= {quote(form).strip("'") for form in forms}
-                self._news.extend(forms)
-                self._names.update(dict.fromkeys(forms, name))
+        if value not in self._spellings:
+            # A diff, or a program that indents, shows the lines of a key apart.
+            parts = [value, *(line.strip() for line in value.splitlines()), *_secrets_within(value)]
+            project = self._folders["{project}"]
+            parts = [part for part in parts if len(part) >= _SHORTEST and part not in project]
+            self._spellings[value] = {form for part in parts for form in _forms(part)}
+            self._news.extend(self._spellings[value])
+            self._names.update(dict.fromkeys(self._spellings[value], name))
+        if is_inherited:
+            self._inherited.update(dict.fromkeys(self._spellings[value] - self._inherited.keys(), name))
+
+
+def _forms(secret: str) -> set[str]:
+    """Return a secret as it looks in output, a traceback, JSON or pytest's ids, and in a quoted command."""
+    forms = spellings(secret) | {visible(secret), secret.encode("unicode_escape").decode()}
+    forms.add(json.dumps(secret, ensure_ascii=False)[1:-1])
+    return forms | {quote(form).strip("'") for form in forms}
+
+
+sounds_secret = _sounds_secret
