@@ -9,7 +9,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-SECTIONS = ("programs", "speed", "fixture", "terminal", "transcripts", "peers", "limits", "scale")
+SECTIONS = (
+    "programs",
+    "prepared",
+    "cost",
+    "speed",
+    "fixture",
+    "terminal",
+    "transcripts",
+    "peers",
+    "limits",
+    "scale",
+)
 
 
 def main() -> None:

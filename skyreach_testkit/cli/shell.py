@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 
@@ -14,7 +15,9 @@ from ..record.reader import FoundRecord, read_record
 from ..storage.removal import remove_short_paths
 from ..storage.sandbox_paths import SandboxPaths
 from ..system.locks import Lock
-from ..text.display import one_line, say
+from ..system.writing import replace_file, require_executable
+from ..text.arguments import as_program_name
+from ..text.display import one_line, quote, say
 from .common import Relocation, chosen_sandbox
 
 
@@ -38,6 +41,7 @@ def run(options: argparse.Namespace) -> int:
                 env=env,
                 internal=True,
                 cwd=paths.repo,
+                stubs=_refuse_stubbed_names(paths, record),
                 clock=Clock.described(last.clock) if last and last.clock else None,
                 imports_project=any(command.imports_project for command in record.commands),
             )
@@ -60,6 +64,35 @@ def _remove_links_if_last(paths: SandboxPaths, lease: Lock) -> None:
         remove_short_paths(paths)
 
 
+def _refuse_stubbed_names(paths: SandboxPaths, record: FoundRecord) -> str | None:
+    """Write a script that refuses to run for each name that the test stubbed, and return their folder.
+
+    A stub's rules ended with its test. Without these, a rerun would reach the real program, and what is real
+    behind it.
+    """
+    names = {name for command in record.commands for name in command.stubs}
+    with contextlib.suppress(OSError):
+        names.update(os.listdir(f"{paths.companion}/stubs"))  # A stub may be newer than the last command.
+    if not names:
+        return None
+    folder = f"{paths.companion}/refused"
+    os.makedirs(folder, exist_ok=True)
+    if os.path.islink(folder):
+        raise ValueError(f"{folder} is a link, and the kit must write there: remove it")
+    for name in names:
+        script = f"{folder}/{as_program_name(name, 'a stub on record')}"
+        real = shutil.which(name)
+        cure = (
+            f"To run the real program, give its path: {quote(real)}" if real else "No real one is installed."
+        )
+        refusal = f"{one_line(name)} was a stub in this test, so it doesn't run here. {cure}"
+        replace_file(
+            script, os.fsencode(f"#!/bin/sh\nprintf '%s\\n' {quote(refusal)} >&2\nexit 127\n"), 0o755
+        )
+        require_executable(script)
+    return folder
+
+
 def _as_the_test_ran(words: list[str], record: FoundRecord, project: str, repo: str) -> list[str]:
     """Make words absolute that the test found in the project, such as the file in ``tsx cli/main.ts``.
 
@@ -80,7 +113,7 @@ def _not_restored(record: FoundRecord) -> str:
     variables = last.withheld_env if last else record.withheld_env
     missing = [f"the variables {', '.join(variables)}"] if variables else []
     if last and last.stubs:
-        missing.append(f"the stubs of {', '.join(last.stubs)} (the real programs run)")
+        missing.append(f"the stubs of {', '.join(last.stubs)} (those names refuse to run)")
     else:
         missing.append("stubs")
     missing.append("isolation (commands can change your real files)")

@@ -178,6 +178,8 @@ def _gaps(command: Command, record: Record) -> list[str]:
     gaps += _replacements([command.cwd, *command.args[1:], text])
     if command.input_size and not text:
         gaps.append(f"its {counted(command.input_size, 'byte')} of input can't be repeated")
+    if command.stubs:
+        gaps.append(f"the stubs' names refuse to run: {one_line(', '.join(command.stubs))}")
     if record.builds:
         gaps.append("it uses the kept build, so a fix shows only when you rerun the test")
     gaps.append("without isolation")
