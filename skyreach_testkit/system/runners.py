@@ -9,23 +9,70 @@ import atexit
 import os
 import re
 import sys
+from collections.abc import Iterator
 from types import FrameType
 from typing import Any, TextIO
 
 from ..text.display import say
 
+# The mixin's is for a base class such as testtools', which doesn't call unittest's.
+_RUNNING_A_CASE = ("unittest.case", f"{__name__.partition('.')[0]}.testcase.case")
+_AROUND_THE_BODY = (
+    *("setUp", "asyncSetUp", "setUpClass", "setUpModule", "pytest_runtest_setup", "pytest_fixture_setup"),
+    *("tearDown", "asyncTearDown", "tearDownClass", "tearDownModule", "pytest_runtest_teardown"),
+    *("doCleanups", "doClassCleanups", "doModuleCleanups"),
+)
+
 
 def running_case() -> Any:
     """Return the ``TestCase`` that this thread is running, if any."""
-    return _local_of_caller("unittest.case", "run", "self")
+    return _local_of_caller(_RUNNING_A_CASE, "run", "self")
 
 
-def _local_of_caller(module: str, function: str, name: str) -> Any:
-    """Return a local variable of the nearest call of that function on this thread's stack, or None."""
-    frame: FrameType | None = sys._getframe()
-    while frame and (frame.f_globals.get("__name__"), frame.f_code.co_name) != (module, function):
+def is_in_test_body() -> bool:
+    """Tell whether the caller is in a test's own code, and not in a set-up, a teardown or a fixture.
+
+    Code that no runner has called, such as a script or a thread, counts as a test's own.
+    """
+    for frame in _callers():
+        if frame.f_code.co_name in _AROUND_THE_BODY:
+            return False
+        if frame.f_code.co_name in ("_callTestMethod", "pytest_pyfunc_call"):
+            break
+    return True
+
+
+def is_expected_to_fail() -> bool:
+    """Tell whether this thread's test has unittest's ``expectedFailure``, or an ``xfail`` mark in force."""
+    case = running_case()
+    marked = (case, getattr(case, getattr(case, "_testMethodName", ""), None))
+    is_marked = any(getattr(each, "__unittest_expecting_failure__", False) for each in marked)
+    return is_marked or _xfail_mark() is not None
+
+
+def _xfail_mark() -> Any:
+    """Return pytest's reading of the running test's ``xfail`` mark, or None if none is in force."""
+    item = running_item()
+    if item is None or item.config.getoption("runxfail", True):  # The option goes with `-p no:skipping`.
+        return None
+    skipping = sys.modules["_pytest.skipping"]
+    return item.stash.get(skipping.xfailed_key, None) or skipping.evaluate_xfail_marks(item)
+
+
+def _callers() -> Iterator[FrameType]:
+    """Yield the frames of this thread's stack, from the innermost."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        yield frame
         frame = frame.f_back
-    return frame.f_locals[name] if frame else None
+
+
+def _local_of_caller(modules: tuple[str, ...], function: str, name: str) -> Any:
+    """Return a local variable of the nearest call of that function on this thread's stack, or None."""
+    for frame in _callers():
+        if frame.f_code.co_name == function and frame.f_globals.get("__name__") in modules:
+            return frame.f_locals.get(name)
+    return None
 
 
 def running_node() -> str:
@@ -60,7 +107,7 @@ def without_repetition(node: str, item: Any) -> str:
 
 def running_item() -> Any:
     """Return the test that pytest is running in this thread, if any."""
-    return _local_of_caller("_pytest.runner", "runtestprotocol", "item")
+    return _local_of_caller(("_pytest.runner",), "runtestprotocol", "item")
 
 
 def node_arguments(file: str, node: str) -> tuple[str, ...]:
