@@ -27,10 +27,11 @@ from .process.conversation import Process
 from .process.result import CommandResult
 from .process.wiring import MAX_OUTPUT, Tty
 from .session import building
+from .session.blocks import begin_block, end_block
 from .session.checking import changes_block, unchanged_block
 from .session.launcher import Request
 from .session.opening import open_session
-from .session.session import Session, end_block
+from .session.session import Session
 from .snapshots.patterns import DEFAULT_REDACTIONS
 from .snapshots.redact import Redaction, Target, own_rule
 from .snapshots.series import Labels
@@ -47,7 +48,8 @@ __unittest = __tracebackhide__ = True
 class Sandbox:
     """A repo of its own on disk for the length of a ``with`` block. Any exception but a skip keeps it.
 
-    Put the block inside the test: in a fixture or a cleanup it never sees the failure.
+    It is also kept if a test fails while it is open, so a fixture, ``setUpClass`` or ``enterContext`` may
+    open it. That test's report then has the commands since the test began, and the output of what still runs.
 
     :param title: Names its folder. The default is the calling function's name.
     :param suite: Names the folder above that. The default is the calling file's name.
@@ -108,7 +110,7 @@ class Sandbox:
         self._opened: Session | None = None
 
     def __enter__(self) -> Sandbox:
-        open_sandbox(self)
+        begin_block(open_sandbox(self), self)
         return self
 
     def __exit__(
@@ -374,17 +376,21 @@ class Sandbox:
         expected = {"created": created, "modified": modified, "deleted": deleted}
         return changes_block(self._session, expected, ignore, home)
 
-    def assert_unchanged(self, *, ignore: Iterable[StrPath] = ()) -> contextlib.AbstractContextManager[None]:
+    def assert_unchanged(
+        self, *, ignore: Iterable[StrPath] = (), times: bool = False
+    ) -> contextlib.AbstractContextManager[None]:
         """Check that a ``with`` block changes nothing in the repo or the private home.
 
         It sees files, links, folders and modes, and in each git repository HEAD, the refs, the stash, what
-        is staged, the configuration and the hooks. Git's housekeeping is no change, and nor is a file's time.
+        is staged, the configuration and the hooks. Git's housekeeping is no change.
 
         :param ignore: Globs from the repo or ``~/``, for what may change. Git's state goes by the names
             ``.git/HEAD``, ``.git/refs/...``, ``.git/index`` and ``.git/config``.
+        :param times: Count a file that was rewritten or touched as changed, even if its content is the same.
+            Git's state still goes by meaning.
         :raises AssertionError: When the block ends, with each change in words.
         """
-        return unchanged_block(self._session, ignore)
+        return unchanged_block(self._session, ignore, times)
 
     def assert_shape(self, value: object, shape: object) -> None:
         """Check parsed data against a shape.
