@@ -36,6 +36,8 @@ class Isolation:
         readable. The system's folders, the project, the sandbox, the interpreter and the tools on ``PATH``
         are always exceptions.
     :param allow_tcp: ``False`` refuses TCP connections and listening, on loopback too.
+    :param allow_signals: ``True`` lets commands signal processes outside their sandbox, the test's own among
+        them. Before Linux 6.12 they always can.
     :param required: ``True`` makes it a ``RuntimeError`` if the policy can't be enforced in full, and keeps
         it on under ``SKYREACH_ISOLATION=off``. Otherwise the kit says once what is missing, and goes on.
     :raises TypeError: If a single path is given in place of a list.
@@ -45,6 +47,7 @@ class Isolation:
     deny_read: tuple[str, ...]
     allow_read: tuple[str, ...]
     allow_tcp: bool
+    allow_signals: bool
     required: bool
 
     def __init__(
@@ -54,6 +57,7 @@ class Isolation:
         deny_read: Iterable[StrPath] = DEFAULT_DENY_READ,
         allow_read: Iterable[StrPath] = (),
         allow_tcp: bool = True,
+        allow_signals: bool = False,
         required: bool = False,
     ) -> None:
         # A frozen dataclass refuses plain assignment.
@@ -62,6 +66,7 @@ class Isolation:
             deny_read=tuple(as_words(deny_read, "deny_read")),
             allow_read=tuple(as_words(allow_read, "allow_read")),
             allow_tcp=allow_tcp,
+            allow_signals=allow_signals,
             required=required,
         )
 
