@@ -76,7 +76,7 @@ class Domain:
             if all(map(_is_alive, young)):
                 break
             # A daemon starts by forking and exiting, and its child may be younger than the list.
-            candidates = [status.key for status in procfs.living().values()]
+            candidates = [status.key for status in procfs.living(since=self._made).values()]
         return suspects
 
     def _could_be_a_member(self, key: ProcessKey) -> bool:

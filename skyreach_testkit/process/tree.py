@@ -21,6 +21,8 @@ _LONGEST_BREAK = 1.0  # Far too short for a system to go through all its process
 
 _table: ProcessTable = procfs
 can_list_processes = _table.is_available
+# Taken before a sandbox's first command, this is a ``since`` that none of its processes precedes.
+latest_start = _table.latest_start
 
 # Is given processes that nothing else identifies, and returns those that are under the sandbox's isolation.
 Confined = Callable[[Collection[ProcessKey]], set[ProcessKey]]
@@ -47,17 +49,21 @@ def is_busy(pid: int) -> bool:
     return status is not None and status.busy
 
 
-def session_members(session: int) -> set[ProcessKey]:
+def session_members(session: int, *, since: int = 0) -> set[ProcessKey]:
     """Return the live processes of a session. The caller must know that the session is still its own."""
     if not can_list_processes():
         return set()
-    return {status.key for status in _table.living().values() if status.session == session}
+    since = max(since, _table.own_start())
+    everyone = _table.living(since=since).values()
+    return {status.key for status in everyone if status.session == session and status.key.started >= since}
 
 
-def find_processes(marker: str, known: Collection[ProcessKey], confined: Confined) -> set[ProcessKey]:
+def find_processes(
+    marker: str, known: Collection[ProcessKey], confined: Confined, *, since: int = 0
+) -> set[ProcessKey]:
     if not can_list_processes():
         return set()
-    return _identify(marker, set(known), confined, started_here=True)
+    return _identify(marker, set(known), confined, max(since, _table.own_start()))
 
 
 def end_processes(
@@ -66,18 +72,21 @@ def end_processes(
     *,
     confined: Confined | None = None,
     started_here: bool = True,
+    since: int = 0,
 ) -> list[str]:
     """End what is identified, first politely. Return a transcript line for each.
 
     ``marker`` is the start of an environment entry. If they were ``started_here``, nothing older than
-    this process is considered.
+    this process is considered. Nor is anything that started before ``since``.
     """
     if not can_list_processes():
         return []
+    if started_here:
+        since = max(since, _table.own_start())
     names: dict[ProcessKey, str] = {}
     began = clocks.monotonic()
     pause = 0.001
-    while alive := _identify(marker, {*known, *names}, confined, started_here=started_here):
+    while alive := _identify(marker, {*known, *names}, confined, since):
         waited = clocks.monotonic() - began
         if waited > _PATIENCE:
             break
@@ -98,14 +107,11 @@ def end_processes(
     ]
 
 
-def _identify(
-    marker: str, known: set[ProcessKey], confined: Confined | None, *, started_here: bool
-) -> set[ProcessKey]:
+def _identify(marker: str, known: set[ProcessKey], confined: Confined | None, since: int) -> set[ProcessKey]:
     """Return the live processes that are the sandbox's, by the rule at the top of this file."""
-    everyone = _table.living(fresh=not started_here)
-    me = everyone.pop(os.getpid())
-    oldest = me.key.started if started_here else 0
-    candidates = [status for status in everyone.values() if status.key.started >= oldest]
+    everyone = _table.living(since=since)
+    del everyone[os.getpid()]
+    candidates = [status for status in everyone.values() if status.key.started >= since]
     ours = {status.key for status in candidates if status.key in known or _carries(marker, status.key)}
     if confined is not None:
         ours |= confined([status.key for status in candidates if status.key not in ours])
@@ -115,7 +121,7 @@ def _identify(
     while True:
         # ``confined`` may have added a process that is younger than the list, and has a stranger's old id.
         parents = {status.key.pid for status in candidates if status.key in ours}
-        sessions = {session for session, head in heads.items() if head in ours} - {me.session}
+        sessions = {session for session, head in heads.items() if head in ours} - {os.getsid(0)}
         kin = {status.key for status in candidates if status.parent in parents or status.session in sessions}
         if kin <= ours:
             return ours

@@ -27,8 +27,9 @@ class _Entry(NamedTuple):
     inode: int
 
 
-# Processes older than this one can't be its sandboxes', and a desktop has hundreds, so they are read once.
-_elders: dict[_Entry, Status] = {}
+# The last listing. A desktop has hundreds of processes that are too old to be a sandbox's, and a start time
+# never changes, so those are read only once.
+_listed: dict[_Entry, Status] = {}
 _LINUX_BOOT_CLOCK = 7  # Other systems' time modules have no name for it.
 
 
@@ -40,9 +41,15 @@ def is_available() -> bool:
         return False
 
 
-def living(*, fresh: bool = False) -> dict[int, Status]:
-    """Every live process. Unless ``fresh``, those that are older than this one may be out of date."""
-    global _elders
+def living(*, since: int | None = None) -> dict[int, Status]:
+    """Return every live process. Those that started before ``since`` may be out of date.
+
+    By default, that is the start of this process.
+    """
+    global _listed
+    if since is None:
+        since = own_start()
+    elders = {entry: seen for entry, seen in _listed.items() if seen.key.started < since}
     found: dict[_Entry, Status | None] = {}
     # A daemon that forks and exits between the listing and the reading would be missed.
     for _ in range(5):
@@ -50,16 +57,23 @@ def living(*, fresh: bool = False) -> dict[int, Status]:
         if not new:
             break
         for entry in new:
-            remembered = None if fresh else _elders.get(entry)
-            found[entry] = remembered or status(entry.pid)
-    alive = {seen.key.pid: seen for seen in found.values() if seen and seen.alive}
-    birth = alive[os.getpid()].key.started
-    _elders = {
-        entry: seen
-        for entry, seen in found.items()
-        if seen and seen.key.started < birth and entry.inode > _UNKNOWN_INODE
-    }
-    return alive
+            found[entry] = elders.get(entry) or status(entry.pid)
+    _listed = {entry: seen for entry, seen in found.items() if seen and entry.inode > _UNKNOWN_INODE}
+    return {seen.key.pid: seen for seen in found.values() if seen and seen.alive}
+
+
+def own_start() -> int:
+    """Return the start time of this process."""
+    me = status(os.getpid())
+    return me.key.started if me else 0
+
+
+def latest_start() -> int:
+    """Return the start time of the youngest process in the last listing. No later process has an earlier one.
+
+    Unlike ``now``, this asks no clock, which a test may have replaced.
+    """
+    return max((seen.key.started for seen in _listed.values()), default=0)
 
 
 def _entries() -> set[_Entry]:
