@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from ..files.tree import is_within
 from ..launch import toolchains
+from ..launch.caches import go_cache_in
 from ..launch.context import Context, Launch
 from ..storage.sandbox_paths import SHARED_MEMORY
 from . import landlock
@@ -19,7 +20,7 @@ _DEVICES = (*(f"/dev/{name}" for name in _DEVICE_NAMES), SHARED_MEMORY)
 class Access:
     """The paths that one sandbox's commands may read and write."""
 
-    def __init__(self, policy: Isolation, context: Context) -> None:
+    def __init__(self, policy: Isolation, context: Context, base: str) -> None:
         project = context.project
         located = functools.partial(_located, project=project, home=context.real_home)
         self._allows_tcp = policy.allow_tcp
@@ -29,6 +30,7 @@ class Access:
         always = located([project, context.private]) + _resolved_once(toolchains.SYSTEM_FOLDERS)
         self._readable = ReadablePaths(located(policy.deny_read), self._granted + always)
         self._readable.allow_tools(map(os.path.realpath, toolchains.interpreter_and_managers()))
+        self._go_cache = go_cache_in(base)
         self._bytecode: str | None = None
         self._bytecode_allowed: str | None = None
         self._commands_seen: set[tuple[str, ...]] = set()
@@ -37,6 +39,8 @@ class Access:
     def lacks_something_for(self, launch: Launch) -> bool:
         """Tell whether the command needs a tool that isn't readable yet, or a path of the policy is new."""
         self._bytecode = launch.bytecode or self._bytecode
+        if launch.env.get("GOCACHE") == self._go_cache:
+            self._allow_writing(self._go_cache)
         command = (*launch.programs, *launch.search_path, *launch.readable)
         if command not in self._commands_seen:
             self._commands_seen.add(command)
@@ -46,6 +50,14 @@ class Access:
                 self._inodes = None
         # A rule is tied to an inode, so it misses a folder that the test has made, or made again, since.
         return self._inodes != list(map(_inode, self._granted))
+
+    def _allow_writing(self, folder: str) -> None:
+        """Add a folder that the policy doesn't name. The next ruleset has it."""
+        folder = os.path.realpath(folder)
+        if folder not in self.writable:
+            self.writable.append(folder)
+            self._granted.append(folder)
+            self._readable.allow(folder)
 
     def newcomers(self) -> list[str]:
         """Return the paths that aren't allowed yet, but that commands can do without.

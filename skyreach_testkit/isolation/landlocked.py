@@ -44,7 +44,7 @@ class Landlocked:
         for reason in self.misplaced_folders(enforcement.policy, base, context.project):
             enforcement.report_unenforceable(reason, cure=_MOVE_THE_FOLDER)
         self._enforcement = enforcement
-        self._access = Access(enforcement.policy, context)
+        self._access = Access(enforcement.policy, context, base)
         # A restriction can't be lifted, so new rules need new threads. The last are the current ones.
         self._domains: list[Domain] = []
 

@@ -28,6 +28,9 @@ class ReadablePaths:
         self._allowed = set(allowed)
         self._listings: dict[str, _Listing] = {}
 
+    def allow(self, path: str) -> None:
+        self._allowed.add(path)
+
     def allow_tools(self, paths: Iterable[str]) -> bool:
         """Make these paths of tools readable, and return whether any was hidden until now."""
         # What the policy names outright is not reopened because a tool happens to be installed there.

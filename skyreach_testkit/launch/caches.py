@@ -1,7 +1,7 @@
-"""Keeps Python's and tsx's compile caches warm from one sandbox to the next. They are in the base.
+"""Keeps the compile caches of Python, Go and tsx warm from one sandbox to the next. They are in the base.
 
-Python's is one folder that all commands share. tsx accepts only a real folder in TMPDIR, so one of a few
-is moved there for the length of a test. A command whose programs need neither sees nothing of this.
+Python and Go each have one folder that all commands share. tsx accepts only a real folder in TMPDIR, so one
+of a few is moved there for the length of a test. A command whose programs need none sees nothing of this.
 """
 
 import contextlib
@@ -10,10 +10,11 @@ import json
 import os
 import re
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 
 from ..files.reading import read_file
+from ..files.tree import is_within
 from ..storage import base
 from ..storage.sandbox_paths import SandboxPaths
 from ..system.locks import Lock
@@ -21,11 +22,15 @@ from .interpreters import invocation_of, shebang_of, without_env
 from .lookup import which
 from .shims import sitecustomize, skyreach_bytecode  # noqa: F401  # Imported so that they have bytecode.
 
-_OWN_PYTHON_SETTINGS = ("PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX")
+_PLACES_GO_CACHE = ("GOCACHE", "XDG_CACHE_HOME")
 _STARTS_PYTHON = ("uv", "uvx")
 _PACKAGE_MANAGERS = ("npm", "npx", "pnpm", "yarn")
 _IS_TSX_ENTRY = re.compile(r"\d+-([0-9a-f]+|expiry)").fullmatch
 _NAMES_A_SANDBOX = re.compile(rb"-[0-9]{13}[./]|/srk-[0-9a-f]{12}/").search
+
+
+def go_cache_in(base_folder: str) -> str:
+    return f"{base_folder}/{base.CACHES}/go"
 
 
 class Caches:
@@ -34,6 +39,8 @@ class Caches:
     def __init__(self, paths: SandboxPaths) -> None:
         self._paths = paths
         self._folder = f"{paths.base}/{base.CACHES}"
+        # Under PYTHONPYCACHEPREFIX, the bytecode of the sandbox's own modules. It goes with the sandbox.
+        self._own_bytecode = f"{self._folder}/{base.PYTHON_CACHE}/{paths.name}.own"
         self._lock = threading.Lock()
         self._lease: Lock | None = None
         self._borrowed: dict[str, set[str]] = {}  # Each of tsx's folders, and what it held.
@@ -42,23 +49,48 @@ class Caches:
         self, commands: Sequence[Sequence[str]], env: Mapping[str, str], search_path: Sequence[str]
     ) -> str | None:
         """Get ready for a command and its aliases. Return the folder for Python's bytecode, if any."""
-        shebangs = [shebang_of(program) for program, *_ in commands]
-        starts = [without_env(words) for words in (*commands, *shebangs) if words]
+        starts = _starts_of(commands)
         if env.get("NODE_OPTIONS"):
             starts.append(["node", *env["NODE_OPTIONS"].replace('"', "").split()])
-        wants_python = any(map(_starts_python, starts)) and not any(map(env.get, _OWN_PYTHON_SETTINGS))
+        wants_python = any(map(_starts_python, starts)) and self._may_share_bytecode(env)
         wants_tsx = not env.get("TSX_DISABLE_CACHE") and any(
             self._starts_tsx(words, search_path) for words in starts
         )
         if wants_python or wants_tsx:
             with self._lock, contextlib.suppress(OSError):
-                if self._lease is None:
-                    self._lease = base.hold_caches(self._paths.base)
+                self._hold()
                 if wants_tsx and not self._borrowed:
                     self._borrow()
                 if wants_python:
+                    if env.get("PYTHONPYCACHEPREFIX"):
+                        os.makedirs(self._own_bytecode, exist_ok=True)
                     return f"{self._folder}/{base.PYTHON_CACHE}"
         return None
+
+    def go_variables(
+        self, commands: Sequence[Sequence[str]], env: Mapping[str, str], chosen: Container[str]
+    ) -> dict[str, str]:
+        """Return the variables that give Go the shared cache, if a command or an alias starts it.
+
+        ``chosen`` has the names of the variables that the test has set or unset.
+        """
+        if any(name in chosen for name in _PLACES_GO_CACHE):
+            return {}
+        if not any(os.path.basename(program) == "go" for program, *_ in _starts_of(commands)):
+            return {}
+        folder = go_cache_in(self._paths.base)
+        try:
+            with self._lock:
+                self._hold()
+                os.makedirs(folder, exist_ok=True)
+        except OSError:
+            return {}
+        if os.path.islink(folder):
+            return {}
+        # The cache also holds the results of `go test`, which another sandbox must not get. Go reuses one
+        # only under the same GODEBUG, and ignores a setting there that it doesn't know.
+        settings = filter(None, (env.get("GODEBUG"), f"skyreach={self._paths.name}"))
+        return {"GOCACHE": folder, "GODEBUG": ",".join(settings)}
 
     def close(self) -> None:
         """Return tsx's folders to the shared cache, and unlock it. The processes must have ended."""
@@ -66,7 +98,23 @@ class Caches:
             with contextlib.suppress(OSError):
                 self._give_back(name, known)
         if self._lease is not None:
+            with contextlib.suppress(OSError):
+                os.rename(self._own_bytecode, f"{self._paths.companion}/own-bytecode")
             self._lease.release()
+
+    def _hold(self) -> None:
+        if self._lease is None:
+            self._lease = base.hold_caches(self._paths.base)
+
+    def _may_share_bytecode(self, env: Mapping[str, str]) -> bool:
+        """Tell whether these settings leave a use for the cache. A prefix in the sandbox is one itself."""
+        if env.get("PYTHONDONTWRITEBYTECODE"):
+            return False
+        if not env.get("PYTHONPYCACHEPREFIX"):
+            return True
+        prefix = os.path.join(self._paths.repo, env["PYTHONPYCACHEPREFIX"])
+        own_folders = (self._paths.repo, self._paths.companion)
+        return not any(is_within(prefix, folder, follow_links=True) for folder in own_folders)
 
     def _starts_tsx(self, words: Sequence[str], search_path: Sequence[str]) -> bool:
         name = os.path.basename(words[0])
@@ -99,6 +147,12 @@ class Caches:
         spares = (f"{self._folder}/{name}.{number}" for number in itertools.count())
         if os.listdir(own):
             os.rename(own, next(itertools.filterfalse(os.path.lexists, spares)))
+
+
+def _starts_of(commands: Sequence[Sequence[str]]) -> list[Sequence[str]]:
+    """Return the commands, and the interpreters that their first lines name, each without ``env``."""
+    shebangs = [shebang_of(program) for program, *_ in commands]
+    return [without_env(words) for words in (*commands, *shebangs) if words]
 
 
 def _starts_python(words: Sequence[str]) -> bool:

@@ -44,11 +44,15 @@ class _Cache:
     def is_in_sandbox(self, path: str) -> bool:
         return any(name in path for name in self._own_names)
 
+    def is_left_to_python(self, pyc: str) -> bool:
+        """Tell whether Python can keep this .pyc file itself, beside a source that is in the sandbox."""
+        return self.is_in_sandbox(pyc) and not _prefix()
+
     def load(self, loader: "Any", pyc: str, is_plain: bool) -> bytes:
         """Return what this .pyc file should hold. An OSError makes Python compile the source."""
         # Taken before the source is read, so that an edit in between is seen next time.
         status = os.stat(loader.path)
-        if self.is_in_sandbox(pyc):
+        if self.is_left_to_python(pyc):
             if not _is_installed(pyc) and status.st_mtime_ns >= os.stat(pyc).st_mtime_ns:
                 raise OSError("the source has been edited")
             return _read(loader, pyc)  # type: ignore[no-any-return]
@@ -68,6 +72,9 @@ class _Cache:
     def _entry_for(self, pyc: str) -> str:
         longest_integer = getattr(sys, "get_int_max_str_digits", int)()  # It applies to literals too.
         name = _hash(os.fsencode(f"{_COMPILER} {longest_integer} {pyc}")).hex()
+        if self.is_in_sandbox(pyc):
+            return f"{self._folder}/{self._own_names[0]}.own/{name}"
+        pyc = _without_prefix(pyc)
         if not pyc.startswith(self._builds):
             return f"{self._folder}/{name}"
         # A build has a new path in each run, so its entries are in a folder that goes when it does.
@@ -115,7 +122,29 @@ def _compile_plainly(source: bytes, path: str) -> bytes:
     return marshal.dumps(code)
 
 
+def _prefix() -> str:
+    """Return the folder that PYTHONPYCACHEPREFIX names, if any. Python 3.7 has none."""
+    return getattr(sys, "pycache_prefix", None) or ""
+
+
+def _without_prefix(pyc: str) -> str:
+    """Return a path in the source's folder. Below the prefix, Python repeats that folder's whole path."""
+    return pyc[len(_prefix().rstrip("/")) :]
+
+
+def _can_write_to(folder: str) -> bool:
+    """Try it, since ``os.access`` knows nothing of isolation. The file has no name, so nothing is left."""
+    try:
+        os.makedirs(folder, exist_ok=True)
+        if hasattr(os, "O_TMPFILE"):
+            os.close(os.open(folder, os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        return False
+    return True
+
+
 def _is_installed(pyc: str) -> bool:
+    pyc = _without_prefix(pyc)
     return "/site-packages/" in pyc or "/dist-packages/" in pyc or pyc.startswith(f"{sys.base_prefix}/lib")
 
 
@@ -180,6 +209,8 @@ def install(setting: str) -> None:
 
     ``setting`` is two names that identify the sandbox's paths, and the cache's folder, joined by slashes.
     """
+    if _prefix() and not sys.dont_write_bytecode and _can_write_to(_prefix()):
+        return  # Python keeps itself warm, in the place that was asked for.
     repo_name, link_name, folder = setting.split("/", 2)
     cache = _Cache([repo_name, link_name], folder, os.environ.get("SKYREACH_BUILDS", os.devnull))
 
@@ -194,7 +225,7 @@ def install(setting: str) -> None:
         return cache.load(self, path, is_plain)
 
     def set_data(self: "Any", path: str, data: bytes, **options: int) -> None:
-        if not _is_bytecode_of(self, path) or cache.is_in_sandbox(path):
+        if not _is_bytecode_of(self, path) or cache.is_left_to_python(path):
             _write(self, path, data, **options)
 
     _Loader.get_data = get_data
