@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import re
 import signal
@@ -12,10 +13,12 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ..text.arguments import as_bytes
 from ..text.display import brief
+from .echoes import Echoes
 from .job import Job
 from .result import CommandResult, CommandTimeout, Ending, OutputLimitExceeded, showing
 from .runner import Runner, checked_timeout
-from .unnoticed import unnoticed_exit
+from .settling import let_settle
+from .unnoticed import ExitWatch
 from .waiting import (
     Awaited,
     AwaitedCondition,
@@ -29,7 +32,7 @@ from .waiting import (
 if TYPE_CHECKING:
     from ..terminal.emulator import Emulator
 
-__unittest = True
+__unittest = __tracebackhide__ = True
 
 _Found = TypeVar("_Found")
 
@@ -42,6 +45,7 @@ class Process:
     """A running program, from ``spawn``. Leaving its ``with`` block ends it.
 
     If it fails by itself, and the test never calls ``wait`` or ``poll``, a ``SandboxWarning`` says so.
+    If it crashes, the test has to read its exit code too.
     """
 
     def __init__(
@@ -55,15 +59,24 @@ class Process:
         self._owner = os.getpid()
         self._stdin_closed = False
         self._told_of_flood = False
-        self._told_of_exit = False
-        self._sent_signals: set[int] = set()
-        self._gave_pid = False
+        self._watch = ExitWatch()
+        self._echoes = Echoes()
 
     @property
     def pid(self) -> int:
         """The program's process id, which is also that of its session."""
-        self._gave_pid = True
+        self._watch.knows_pid = True
         return self._popen.pid
+
+    @property
+    def stdout(self) -> str:
+        """The program's stdout so far, as the result will have it. Reading it consumes nothing."""
+        return self._output_so_far("stdout")
+
+    @property
+    def stderr(self) -> str:
+        """The same for stderr. It is empty if stderr goes to the place of stdout."""
+        return self._output_so_far("stderr")
 
     @property
     def screen(self) -> str:
@@ -92,7 +105,7 @@ class Process:
         if os.getpid() != self._owner:
             return  # A forked child is leaving the block.
         if error_type is None:
-            self._job.let_settle()
+            let_settle(self._job)
         self._runner.end(self._job, Ending.BY_THE_TEST)
         if error_type is None and not self._told_of_flood:
             self._raise_if_broken()
@@ -102,7 +115,8 @@ class Process:
     ) -> re.Match[str]:
         r"""Wait for text on any stream, consume that stream up to the end of the match, and return the match.
 
-        A terminal's output is searched without escape codes, and with ``\n`` for line ends.
+        A terminal's output is searched without escape codes, and with ``\n`` for line ends. If the match
+        lies in the echo of a longer line that the test sent, a ``SandboxWarning`` says so.
 
         :param text_or_pattern: Literal text, or a compiled pattern, which matches as soon as it can.
         :param timeout: Seconds, or ``None`` for no limit. The default is that of ``spawn``.
@@ -110,10 +124,17 @@ class Process:
         :raises AssertionError: If the program exited first.
         :raises OutputLimitExceeded: If it printed too much, and was ended.
         """
-        awaited = AwaitedText(text_or_pattern, self._job, self._unread)
+        awaited = AwaitedText(text_or_pattern, self._job, self._unread, self._echoes)
         if awaited.is_always_met:
             self._warn_of_empty_wait("expect", text_or_pattern, "Give it text that the program prints.")
-        return self._wait_for(awaited, timeout)
+        match = self._wait_for(awaited, timeout)
+        if awaited.echoed_line is not None and self._warn is not None:
+            self._warn(
+                f"expect({brief(text_or_pattern)}) matched the echo of {brief(awaited.echoed_line)}, "
+                "which the test sent, so it didn't wait for the program. "
+                "Expect that whole line first, or wait for text that isn't in it."
+            )
+        return match
 
     def expect_screen(
         self,
@@ -123,6 +144,9 @@ class Process:
         styled: bool = False,
     ) -> str:
         """Wait until the screen is as wanted, and return it. This consumes nothing.
+
+        After a match, the program may finish its frame: the wait goes on until it is idle and has printed
+        nothing for 50 ms, or for half a second at most. The latest screen that still matches is returned.
 
         :param text_or_pattern_or_predicate: Text that the screen holds, a compiled pattern, or a function
             that is given the screen and returns something true. An ``AssertionError`` or ``IndexError``
@@ -139,7 +163,8 @@ class Process:
         if awaited.is_always_met:
             cure = "To wait for a blank one, pass lambda screen: not screen."
             self._warn_of_empty_wait("expect_screen", wanted, cure)
-        return self._wait_for(awaited, timeout)
+        matched = self._wait_for(awaited, timeout)
+        return awaited.finished_frame(matched, self._job, checked_timeout(timeout, self._timeout))
 
     def wait_until(
         self, predicate: Callable[[], _Found | None], timeout: float | EllipsisType | None = ...
@@ -197,7 +222,7 @@ class Process:
         :param sig: A signal, such as ``signal.SIGTERM``.
         """
         if not self._job.child.has_exited():
-            self._sent_signals.add(sig)
+            self._watch.note_signal(sig)
         self._popen.send_signal(sig)
 
     def close_stdin(self) -> None:
@@ -223,6 +248,7 @@ class Process:
         if result is None:
             return None
         self._tell_of_exit()
+        self._watch.reading.saw_exit_code = True
         return result.returncode
 
     def wait(self, timeout: float | EllipsisType | None = ...) -> CommandResult:
@@ -239,12 +265,19 @@ class Process:
             raise CommandTimeout(job.result or job.result_so_far(), limit)
         self._tell_of_exit()
         assert job.result is not None
-        return job.result
+        return self._watch.hand_out(job.result)
 
     @property
     def _popen(self) -> subprocess.Popen[bytes]:
         assert self._job.child.popen is not None
         return self._job.child.popen
+
+    def _output_so_far(self, name: str) -> str:
+        with self._job.lock:
+            has_all = self._job.result is not None
+            data = self._job.printed(name)[: self._job.streams.wiring.max_output]
+        # While the program runs, the first bytes of a character wait for the rest.
+        return codecs.getincrementaldecoder("utf-8")("backslashreplace").decode(data, has_all)
 
     def _terminal(self, needed_by: str) -> Emulator:
         terminal = self._job.streams.output.terminal
@@ -270,25 +303,37 @@ class Process:
             self._tell_of_exit()
             message = f"the program exited before {brief(shown)} was sent\n\n{self._job.result}"
             raise showing(self._job.result, AssertionError(message))
+        self._watch.note_input()
         if wiring.tty:
-            typed = b"".join([text, *keys])
-            if _CTRL_C in typed:
-                self._sent_signals.add(signal.SIGINT)
-            if _CTRL_BACKSLASH in typed:
-                self._sent_signals.add(signal.SIGQUIT)
-        self._job.streams.send(text, keys)
+            self._type(text, keys)
+        else:
+            self._job.streams.send(text, keys)
+
+    def _type(self, text: bytes, keys: Sequence[bytes]) -> None:
+        """Type at the terminal, and note the signals and the echo that this may cause."""
+        job = self._job
+        typed = b"".join([text, *keys])
+        if _CTRL_C in typed:
+            self._watch.note_signal(signal.SIGINT)
+        if _CTRL_BACKSLASH in typed:
+            self._watch.note_signal(signal.SIGQUIT)
+        name = job.streams.wiring.terminal_output
+        with job.lock:
+            position = len(job.printed(name))
+        echo = job.streams.echo()
+        job.streams.send(text, keys)
+        with job.lock:
+            self._echoes.note_typing(typed, job.printed(name), position, echo)
 
     def _unnoticed_failure(self) -> str:
         """Return the warning for the end of the test, or ``""``."""
-        if self._told_of_exit:
-            return ""
-        self._job.let_settle()
-        result = self._job.result
-        return unnoticed_exit(result, self._sent_signals, self._gave_pid) if result else ""
+        if self._job.result is None:
+            let_settle(self._job)
+        return self._watch.warning(self._job.result) if self._job.result else ""
 
     def _tell_of_exit(self) -> None:
         """Note that the test has learnt of the exit, and raise if the program could not run properly."""
-        self._told_of_exit = True
+        self._watch.knows_of_exit = True
         self._raise_if_broken()
 
     def _raise_if_broken(self) -> None:
@@ -302,3 +347,8 @@ class Process:
 def unnoticed_failure_of(process: Process) -> str:
     """Return the warning for a program that failed without the test asking how it ended, or ``""``."""
     return process._unnoticed_failure()
+
+
+def held_result_of(process: Process) -> CommandResult | None:
+    """Return the result that ``wait`` gave the test, if the test still holds it."""
+    return process._watch.held_result()

@@ -21,13 +21,13 @@ from ..system.signals import HeldSignals, signal_reset, signals_held
 from ..terminal.pty import taking_terminal
 from ..text.display import first_few
 from . import tree
-from .result import CommandDetails, CommandResult, Ending, OutputLimitExceeded
+from .result import CommandDetails, CommandResult, Ending, OutputLimitExceeded, printed_on
 from .streams import Streams
+
+__unittest = __tracebackhide__ = True
 
 _START_PATIENCE = 10.0
 _EXIT_PATIENCE = 2.0
-_SETTLE_PATIENCE = 0.1
-_TYPING_PATIENCE = 0.5
 _DRAWING_PATIENCE = 0.5
 _LONGEST_WAIT = 0.02  # For so long a signal stays held, and garbage piles up.
 _numbers = itertools.count()
@@ -148,6 +148,7 @@ class Job:
         """``marker`` is a ``NAME=value`` for its environment. ``finished`` hears the result first."""
         self.child = Child(launch, streams, marker)
         self.streams = streams
+        self.number = next(_numbers)  # Each of its results has this, so that a report shows it only once.
         # Take this, not the condition, whose Python code a signal's handler could leave with the lock held.
         self.lock = threading.RLock()
         self.changed = threading.Condition(self.lock)  # More output, or the result.
@@ -270,19 +271,6 @@ class Job:
             self.wait(_EXIT_PATIENCE)
         return self.result
 
-    def let_settle(self) -> None:
-        """Give a program a moment to take its last keys, and to exit if it isn't idle."""
-        deadline = clocks.monotonic() + _TYPING_PATIENCE
-        while self.streams.is_holding_keys and clocks.monotonic() < deadline:
-            time.sleep(0.002)
-        deadline = clocks.monotonic() + _SETTLE_PATIENCE
-        pid = self.child.pid
-        while pid and self.result_if_exited() is None and clocks.monotonic() < deadline:
-            if tree.is_busy(pid):
-                self.wait(0.002)
-            elif not tree.has_exited(pid):
-                return
-
     def _publish(self) -> None:
         """Note what the program left running, take its last output, and make the result known."""
         # Later, a process that emptied its environment can't be told from a stranger.
@@ -295,7 +283,7 @@ class Job:
             self._stop = _Stop(Ending.FLOODED, self._silence())
             self.end(Ending.FLOODED)
         with self._ending_lock, self.lock:
-            self.result = self.result_so_far(next(_numbers))
+            self.result = self.result_so_far()
             self.streams.output.keep_only_last(0)
             try:
                 self._finished(self, self.result)
@@ -307,7 +295,12 @@ class Job:
         printed_at = self.streams.output.last_printed_at
         return None if printed_at is None else clocks.monotonic() - printed_at
 
-    def result_so_far(self, number: int | None = None) -> CommandResult:
+    def printed(self, name: str) -> bytes | bytearray:
+        """Return one stream so far. Hold ``lock``, or the output could move into the result meanwhile."""
+        return printed_on(self.result, name) if self.result else self.streams.output.kept[name]
+
+    def result_so_far(self) -> CommandResult:
+        """Return a result with the output so far. Hold ``lock``, and use ``result`` once that is set."""
         wiring = self.streams.wiring
         terminal = self.streams.output.terminal
         printed = self.streams.output.within_limit()
@@ -322,7 +315,7 @@ class Job:
             terminal.view() if terminal else None,
             stderr_is_merged=wiring.stderr_is_merged,
             is_typed=is_typed,
-            number=number,
+            number=self.number,
             only_on_terminal=printed["terminal"],
             silence=self._stop.silence if self._stop else self._silence(),
         )

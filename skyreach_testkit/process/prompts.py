@@ -10,7 +10,7 @@ from .result import CommandResult, CommandTimeout, Ending, awaited_by, showing
 from .runner import Runner
 from .wiring import Wiring
 
-__unittest = True
+__unittest = __tracebackhide__ = True
 
 
 def answer_prompts(

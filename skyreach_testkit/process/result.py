@@ -14,6 +14,8 @@ from ..terminal.pty import View
 from ..text.display import clip, decode, visible
 from ..text.parsing import parse_json, parse_jsonl
 
+__unittest = __tracebackhide__ = True
+
 SHOWN_LINES = 20
 _SHOWN_COMMAND = "_shown_command"
 _Error = TypeVar("_Error", bound=BaseException)
@@ -45,7 +47,7 @@ class CommandDetails:
     stderr_is_merged: bool = False  # It went to the place of stdout, so its own field is empty.
     is_typed: bool = False  # Then ``stdin`` may be a password, and the terminal has echoed what isn't.
     only_on_terminal: bytes = b""  # The terminal's output, if neither stdout nor stderr holds it.
-    number: int | None = None  # Tells it from the other commands of this process. None until it has ended.
+    number: int | None = None  # Tells it from the other commands of this process.
     silence: float | None = None  # Seconds since its last output, when it was ended or this was noted.
 
     def line_end(self, stream_name: str) -> str:
@@ -54,15 +56,16 @@ class CommandDetails:
 
 @dataclass
 class Reading:
-    """Whether a test has looked at how a command ended: at its exit code, or at its stderr."""
+    """What a test has looked at, of how a command ended."""
 
-    has_happened: bool = False
+    saw_exit_code: bool = False
+    saw_errors: bool = False  # Its stderr, or the output into which that was merged.
 
 
 class CommandResult(subprocess.CompletedProcess[str]):
     """A finished command. ``str(result)`` is its transcript.
 
-    If it failed, and the test reads neither its exit code nor its stderr, a ``SandboxWarning`` says so.
+    If it crashed, and the test never reads its exit code, a ``SandboxWarning`` says so.
 
     :ivar args: The words that were run, with the program's full path.
     :ivar duration: The seconds that it ran.
@@ -89,7 +92,7 @@ class CommandResult(subprocess.CompletedProcess[str]):
     @property
     def returncode(self) -> int:
         """The same as ``exit_code``, under the name that ``subprocess`` uses."""
-        self._reading.has_happened = True
+        self._reading.saw_exit_code = True
         code: int = vars(self)["returncode"]
         return code
 
@@ -106,7 +109,7 @@ class CommandResult(subprocess.CompletedProcess[str]):
     def stdout_bytes(self) -> bytes:
         """Exactly what the program wrote to stdout. If that was a terminal, all that the terminal got."""
         if self._details.stderr_is_merged:
-            self._reading.has_happened = True
+            self._reading.saw_errors = True
         data: bytes = vars(self)["stdout_bytes"]
         return data
 
@@ -121,7 +124,7 @@ class CommandResult(subprocess.CompletedProcess[str]):
         If stderr was on a terminal and stdout wasn't, it is all that the terminal got.
         """
         if not self._details.stderr_is_merged:
-            self._reading.has_happened = True
+            self._reading.saw_errors = True
         data: bytes = vars(self)["stderr_bytes"]
         return data
 
@@ -190,7 +193,7 @@ class CommandResult(subprocess.CompletedProcess[str]):
 
     def _note_reading_of_terminal(self) -> None:
         if "stderr" in self._details.on_terminal:
-            self._reading.has_happened = True
+            self._reading.saw_errors = True
 
     def _parse(self, parser: Any, stream: str) -> Any:
         if stream not in ("stdout", "stderr"):
@@ -219,12 +222,11 @@ def printed_on(result: CommandResult, name: str) -> bytes:
     return data
 
 
-def watch_reading(result: CommandResult) -> Reading:
-    """Return an object that shows whether the result is read from now on. Earlier reads were the kit's."""
+def watch_reading(result: CommandResult, reading: Reading) -> None:
+    """Note in ``reading`` what is read of the result from now on. Earlier reads were the kit's."""
     for decoded in ("stdout", "stderr", "text", "styled_text"):
         vars(result).pop(decoded, None)
-    result._reading = Reading()
-    return result._reading
+    result._reading = reading
 
 
 def transcript_without(result: CommandResult, shown_streams: Collection[str]) -> str:
@@ -246,6 +248,24 @@ def commands_shown_by(error: BaseException | None) -> set[int]:
         error = error.__cause__ if error.__suppress_context__ else error.__context__
     numbers = (getattr(each, _SHOWN_COMMAND, None) for each in chain)
     return {number for number in numbers if number is not None}
+
+
+def drop_kit_frames(error: BaseException) -> None:
+    """Cut the kit's frames from the end of the traceback of a command's error. Leave other errors alone.
+
+    unittest does that by itself only for a failed assertion.
+    """
+    if not isinstance(error, (CommandFailed, CommandTimeout, OutputLimitExceeded)):
+        return
+    package = __name__.partition(".")[0]
+    last_of_the_test = None
+    entry = error.__traceback__
+    while entry is not None:
+        if str(entry.tb_frame.f_globals.get("__name__")).partition(".")[0] != package:
+            last_of_the_test = entry
+        entry = entry.tb_next
+    if last_of_the_test is not None:
+        last_of_the_test.tb_next = None
 
 
 def transcript_body(result: CommandResult, lines: int, shown_streams: Collection[str] = ()) -> str:

@@ -1,6 +1,8 @@
 """Runs one sandbox's commands, and ends whatever is left of them."""
 
+import functools
 import threading
+from collections.abc import Callable
 from types import EllipsisType
 from typing import Protocol
 
@@ -15,6 +17,8 @@ from .job import Job, in_thread
 from .result import CommandResult, CommandTimeout, Ending
 from .streams import LeftoverOutput, Streams
 from .wiring import Wiring
+
+__unittest = __tracebackhide__ = True
 
 
 class Journal(Protocol):
@@ -41,6 +45,8 @@ class Runner:
 
     def __init__(self, marker: str, confinement: Confinement, journal: Journal) -> None:
         self.commands_started = 0
+        # Hears each chunk that a later command prints, with the stream's name, in the reading thread.
+        self.on_output: Callable[[Job, str, bytes], None] | None = None
         self._marker = marker
         self._confinement = confinement
         self._journal = journal
@@ -83,6 +89,10 @@ class Runner:
     def running(self) -> list[Job]:
         return list(self._running)
 
+    def later_output(self) -> list[str]:
+        """Return transcript lines with the last of what the commands' daemons have printed."""
+        return [line for leftover in self._leftovers.copy() for line in leftover.lines()]
+
     def _admit(self, launch: Launch, wiring: Wiring, *, log: bool = True) -> tuple[Job, Workers]:
         """Register a new job, and return it with the threads that must start it."""
         keep_exit_codes()
@@ -93,6 +103,8 @@ class Runner:
             workers = self._confinement.workers_for(launch, self._has_processes)
             self.commands_started += 1
             job = Job(launch, Streams(wiring), f"{self._marker}={self.commands_started}", self._finished)
+            if self.on_output is not None:
+                job.streams.on_output = functools.partial(self.on_output, job)
             self._running[job] = self._journal.started(launch, wiring.input) if log else None
         return job, workers
 

@@ -5,19 +5,22 @@ from __future__ import annotations
 import contextlib
 import math
 import os
-import select
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from ..system import clocks
 from ..system.outlet import Outlet
+from ..system.readiness import wait_for_ready
+from ..terminal.pty import Echo
 from ..text.display import clip
 from .wiring import Wiring, open_ends
 
 if TYPE_CHECKING:
     from ..terminal.emulator import Emulator
     from ..terminal.keyboard import Keyboard
+
+__unittest = __tracebackhide__ = True
 
 _CHUNK = 1 << 16
 _LARGEST_PIPE = 1 << 20
@@ -82,6 +85,8 @@ class Streams:
         self.wiring = wiring
         self.sent: list[bytes] = []
         self.output = Output(wiring)
+        self.on_output: Callable[[str, bytes], None] | None = None
+        self.caught_up_at = -math.inf  # All that was printed before this time has been read.
         ends = open_ends(wiring)
         self.program_ends = ends.program
         self._outputs = ends.outputs
@@ -107,6 +112,16 @@ class Streams:
     def is_holding_keys(self) -> bool:
         return self._keyboard is not None and self._keyboard.is_holding
 
+    def has_unread_keys(self) -> bool:
+        """Tell whether the terminal has input that the program could read, but hasn't yet."""
+        with self._lock:
+            return self._keyboard is not None and self._keyboard.has_unread_input()
+
+    def echo(self) -> Echo:
+        """Tell who would echo what is typed now."""
+        with self._lock:
+            return Echo.NONE if self._keyboard is None else self._keyboard.echo()
+
     def send(self, text: bytes, keys: Sequence[bytes] = ()) -> None:
         """Send input to the terminal, or else to stdin. ``transfer`` delivers what can't go at once."""
         data = b"".join([text, *keys])
@@ -131,19 +146,19 @@ class Streams:
 
     def transfer(self, timeout: float) -> None:
         """Wait up to that many seconds for output, or for room for input, and move what is ready."""
-        poll = select.poll()
-        for fd in (*self._outputs, self._wakeups):
-            poll.register(fd, select.POLLIN)
-        for fd in self._backed_up():
-            poll.register(fd, select.POLLOUT)
         wait = timeout
         if self._keyboard is not None and self._keyboard.is_holding:
             wait = min(wait, self._keyboard.pause())
-        for fd, _ in poll.poll(wait * 1000):
+        began = clocks.monotonic()
+        had_output = False
+        for fd in wait_for_ready([*self._outputs, self._wakeups], self._backed_up(), wait):
             if fd == self._wakeups:
-                os.read(fd, 256)
-            elif fd in self._outputs:
-                self._read(fd)
+                with contextlib.suppress(BlockingIOError):
+                    os.read(fd, 256)
+            else:
+                had_output |= self._read(fd)
+        if not had_output:
+            self.caught_up_at = began
         with self._lock:
             self._stdin.flush()
             if self._keyboard is not None:
@@ -189,10 +204,14 @@ class Streams:
         if not data:
             del self._outputs[fd]
             os.close(fd)
-        elif answers := self.output.add(self._outputs[fd], data):
+            return False
+        name = self._outputs[fd]
+        if self.on_output is not None:
+            self.on_output(name, data)
+        if answers := self.output.add(name, data):
             with self._lock:
                 self._terminal_input.write(answers)  # Ahead of held keys, since the program waits for them.
-        return bool(data)
+        return True
 
 
 class LeftoverOutput:
@@ -214,10 +233,14 @@ class LeftoverOutput:
         self._streams.close()
 
     def close(self) -> list[str]:
-        """Stop reading, and return transcript lines with the last of what was read."""
+        """Stop reading, and return the ``lines``."""
         self._wanted = False
         self._streams.wake()
         self._thread.join()
+        return self.lines()
+
+    def lines(self) -> list[str]:
+        """Return transcript lines with the last of what has been read so far."""
         command = self._command_line.removeprefix("$ ")
         return [
             f"[later {name} of {command}]\n" + clip(bytes(data), 10).removesuffix("\n")

@@ -1,53 +1,118 @@
 """The warnings for a program that failed while its test looked the other way."""
 
+import copy
 import signal
-from collections.abc import Callable, Collection
+import weakref
+from collections.abc import Callable
 
 from ..text.display import clip
-from .result import CommandResult, details_of, status_of, watch_reading
+from .crashes import CRASHES as CRASHES
+from .crashes import error_stream, fatal_signal, has_crashed
+from .result import CommandResult, Reading, details_of, printed_on, status_of, watch_reading
 
 _SHOWN_LINES = 10
-CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP)
-REQUESTS_TO_END = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGKILL)
+_REQUESTS_TO_END = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGKILL)
 
 
-def unread_failure(result: CommandResult) -> Callable[[], str]:
-    """Return a function that gives a warning about this failed command, or ``""`` once the test read it."""
-    complaint = (
-        f"a command failed, and the test never read its exit code or its stderr:\n{_summary(result)}\n"
-        "If it has to succeed, pass check=True. Otherwise check its exit code before the sandbox ends."
-    )
-    reading = watch_reading(result)  # Not the result itself, which may be large.
-    return lambda: "" if reading.has_happened else complaint
+def unread_failure(result: CommandResult, is_strict: Callable[[], bool] = lambda: True) -> Callable[[], str]:
+    """Return a function that gives the warning about this failed command, or ``""`` if none is due.
+
+    A crash is excused only by a look at the exit code. Any other failure matters only to a strict test,
+    and a look at stderr excuses it too.
+    """
+    is_crash = has_crashed(result)
+    summary = _summary(result, is_crash)
+    reading = Reading()
+    watch_reading(result, reading)  # The result isn't held, since it may be large.
+
+    def warning() -> str:
+        if reading.saw_exit_code:
+            return ""
+        if is_crash:
+            problem = "a command crashed, and the test never read its exit code"
+        elif is_strict() and not reading.saw_errors:
+            problem = "a command failed, and the test never read its exit code or its stderr"
+        else:
+            return ""
+        cure = "If it has to succeed, pass check=True. Otherwise check its exit code before the sandbox ends."
+        return f"{problem}:\n{summary}\n{cure}"
+
+    return warning
 
 
-def unnoticed_exit(result: CommandResult, sent_signals: Collection[int], may_have_been_killed: bool) -> str:
-    """Return the warning for a spawned program that failed, or ``""`` if the test or the kit ended it."""
-    code = result.returncode
-    if not code or -code in sent_signals or (may_have_been_killed and -code in REQUESTS_TO_END):
+class ExitWatch:
+    """What the test did to a spawned program, and what it has learnt of how the program ended."""
+
+    def __init__(self) -> None:
+        self.knows_of_exit = False
+        self.knows_pid = False  # Then it may have sent signals that the kit didn't see.
+        self.reading = Reading()
+        self._sent_signals: set[int] = set()
+        self._typed_since_signal = False
+        self._handed_out: weakref.ref[CommandResult] | None = None
+
+    def note_signal(self, number: int) -> None:
+        self._sent_signals.add(number)
+        self._typed_since_signal = False
+
+    def note_input(self) -> None:
+        self._typed_since_signal = True
+
+    def hand_out(self, result: CommandResult) -> CommandResult:
+        """Return the test's own copy of the result, so that the kit's reads don't count as the test's."""
+        held = self.held_result()
+        if held is None:
+            held = copy.copy(result)
+            watch_reading(held, self.reading)
+            self._handed_out = weakref.ref(held)
+        return held
+
+    def held_result(self) -> CommandResult | None:
+        """Return the test's copy of the result, if the test still holds that."""
+        return self._handed_out() if self._handed_out else None
+
+    def warning(self, result: CommandResult) -> str:
+        """Return the warning for the program's end, or ``""`` if none is due."""
+        if self.reading.saw_exit_code or not result.returncode or self._was_ended(result):
+            return ""
+        is_crash = has_crashed(result)
+        if not self.knows_of_exit and (is_crash or not self._was_asked_to_end()):
+            return (
+                "a spawned program failed by itself, and the test never called wait() or poll():\n"
+                f"{_summary(result, is_crash)}\n"
+                "Check how it ends, as in assertExit(process.wait(), 0), or that it still runs, with poll()."
+            )
+        if is_crash:
+            return (
+                "a spawned program crashed, and the test never read its exit code:\n"
+                f"{_summary(result, is_crash)}\n"
+                "Check how it ends before the sandbox does, as in assertExit(process.wait(), 0)."
+            )
         return ""
-    was_asked_to_end = details_of(result).ending or any(number in REQUESTS_TO_END for number in sent_signals)
-    if was_asked_to_end and -code not in CRASHES:
-        return ""
-    return (
-        "a spawned program failed by itself, and the test never called wait() or poll():\n"
-        f"{_summary(result)}\n"
-        "Check how it ends, as in assertExit(process.wait(), 0), or that it still runs, with poll()."
-    )
+
+    def _was_asked_to_end(self) -> bool:
+        return not self._sent_signals.isdisjoint(_REQUESTS_TO_END)
+
+    def _was_ended(self, result: CommandResult) -> bool:
+        """Tell whether the test or the kit brought this exit about."""
+        number = fatal_signal(result.returncode)
+        if number in self._sent_signals:
+            return True
+        if number in CRASHES:
+            return False
+        if details_of(result).ending is not None or (self.knows_pid and number is not None):
+            return True
+        # A test that types on after Ctrl-C has only cancelled something, as at a REPL.
+        return self._was_asked_to_end() and not self._typed_since_signal
 
 
-def _summary(result: CommandResult) -> str:
+def _summary(result: CommandResult, is_crash: bool) -> str:
     """Return a short transcript: the command line, the last lines of its errors, and its status."""
     details = details_of(result)
-    name = "output" if details.stderr_is_merged else "stderr"
-    if "stderr" in details.on_terminal:
-        printed = result.text.encode()
-    elif details.stderr_is_merged:
-        printed = result.stdout_bytes
-    else:
-        printed = result.stderr_bytes
+    stream = error_stream(result) if is_crash or details.stderr_is_merged else "stderr"
+    printed = result.text.encode() if stream in details.on_terminal else printed_on(result, stream)
     last_lines = b"\n".join(printed[-100 * _SHOWN_LINES :].rstrip().split(b"\n")[-_SHOWN_LINES:])
     lines = [details.command_line]
     if last_lines:
-        lines += [f"[end of {name}]", clip(last_lines, _SHOWN_LINES)]
+        lines += [f"[end of {'stderr' if stream == 'stderr' else 'output'}]", clip(last_lines, _SHOWN_LINES)]
     return "\n".join([*lines, f"[{status_of(result.returncode)}]"])

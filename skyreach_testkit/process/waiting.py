@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -12,14 +13,16 @@ from ..system import clocks
 from ..terminal.pty import plain_so_far, plain_text
 from ..text.display import brief, clip
 from ..text.predicates import refuse_unfinished
+from .echoes import Echoes
 from .job import Job
-from .result import SHOWN_LINES, CommandTimeout, printed_on, showing, whole_screen
+from .result import SHOWN_LINES, CommandTimeout, showing, whole_screen
+from .settling import steps_until_frame_ends
 from .wiring import Wiring
 
 if TYPE_CHECKING:
     from ..terminal.emulator import Emulator
 
-__unittest = True
+__unittest = __tracebackhide__ = True
 
 ScreenTest: TypeAlias = str | re.Pattern[str] | Callable[[str], object]
 _Found = TypeVar("_Found", covariant=True)
@@ -106,6 +109,10 @@ class Unread:
     def text(self) -> str:
         return self._text[self._start :]
 
+    def echoed_line(self, match: re.Match[str], stream: bytes | bytearray, echoes: Echoes) -> str | None:
+        """Return the longer typed line in whose echo the match that was just taken lies, if any."""
+        return echoes.line_around(match[0], stream, self._taken, len(self._text) - self._start)
+
     def take(self, pattern: re.Pattern[str], stream: bytes | bytearray, final: bool) -> re.Match[str] | None:
         """Consume up to the end of the first match. ``final`` means that the stream won't grow."""
         attempt = (pattern, len(stream), final)
@@ -178,12 +185,16 @@ class AwaitedText:
     follows_output = True
     last_error = None
 
-    def __init__(self, wanted: str | re.Pattern[str], job: Job, unread: dict[str, Unread]) -> None:
+    def __init__(
+        self, wanted: str | re.Pattern[str], job: Job, unread: dict[str, Unread], echoes: Echoes
+    ) -> None:
         if not isinstance(wanted, str) and not _is_text_pattern(wanted):
             raise TypeError(f"expect takes text or a compiled text pattern, not {brief(wanted)}")
         self._wanted = wanted
         self._job = job
         self._unread = unread
+        self._echoes = echoes
+        self.echoed_line: str | None = None  # The longer line in whose echo the match lies.
 
     @property
     def is_always_met(self) -> bool:
@@ -193,8 +204,10 @@ class AwaitedText:
         job = self._job
         with job.lock:  # Or the output could move into the result meanwhile.
             for name, unread in self._unread.items():
-                printed = printed_on(job.result, name) if job.result else job.streams.output.kept[name]
+                printed = job.printed(name)
                 if match := unread.take(self._pattern(unread), printed, final=job.result is not None):
+                    if unread.is_terminal:
+                        self.echoed_line = unread.echoed_line(match, printed, self._echoes)
                     return match
         return None
 
@@ -276,6 +289,18 @@ class AwaitedScreen:
     def look(self) -> str | None:
         screen = self._screen()
         return None if self._test.ask(screen) is None else screen
+
+    def finished_frame(self, matched: str, job: Job, timeout: float | None) -> str:
+        """Let the program finish drawing, and return the latest screen that still matches."""
+        seen = matched
+        for _ in steps_until_frame_ends(job, timeout):
+            if (screen := self._screen()) != seen:
+                seen = screen
+                # The wait has succeeded, so a screen that the test's function can't read is just no match.
+                with contextlib.suppress(Exception):
+                    if self._test.ask(screen) is not None:
+                        matched = screen
+        return matched
 
     def _screen(self) -> str:
         return self._terminal.visible_markup() if self._styled else self._terminal.visible()

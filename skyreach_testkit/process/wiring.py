@@ -7,6 +7,8 @@ from typing import NamedTuple, TypeAlias
 from ..terminal.pty import open_terminal
 from ..text.display import brief
 
+__unittest = __tracebackhide__ = True
+
 MAX_OUTPUT = 64 * 1024 * 1024
 Tty: TypeAlias = bool | Collection[str]
 
@@ -130,7 +132,7 @@ def _open(wiring: Wiring, so_far: list[int]) -> Ends:
         else:
             [theirs["stdin"]] = opened(os.open(os.devnull, os.O_RDWR))
     wakeups, waker = opened(*os.pipe())
-    for fd in (*outputs, stdin, waker):
+    for fd in (*outputs, stdin, wakeups, waker):
         if fd is not None:
             os.set_blocking(fd, False)
     return Ends(ProgramEnds(**theirs, terminal=terminal), outputs, stdin, keyboard, wakeups, waker)

@@ -9,24 +9,28 @@ until that program rests.
 """
 
 import collections
-import contextlib
 import math
 import os
 import re
-import select
 import sys
 import termios
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..system import clocks, procfs
+from ..system import clocks
+from ..system.activity import can_see_work, is_at_work
 from ..system.outlet import Outlet
+from ..system.readiness import has_unread_input
+from .pty import Echo
+
+__unittest = __tracebackhide__ = True
 
 _LONGEST_LINE = 4095 if sys.platform == "linux" else 1023  # The line's end takes one byte more.
 _PATIENCE = 0.5  # Seconds without a read, after which Ctrl-C no longer waits for its turn.
 _SHORTEST_PAUSE = 0.001
 _LONGEST_PAUSE = 0.05
 _LONGEST_REACTION = 1.0
+_LONGEST_REACTION_IF_UNSEEN = 0.1  # Without /proc, every program seems to be at work.
 _LONGEST_REACTION_IF_RESTLESS = 0.02  # For a program that was busy for all of that, as with a spinner.
 
 
@@ -41,6 +45,7 @@ class _Mode(NamedTuple):
     """What the terminal itself does with input, before the program reads it."""
 
     is_raw: bool = True
+    echoes: bool = False
     returns_end_lines: bool = False
     signal_keys: bytes = b""  # Usually Ctrl-C, Ctrl-\ and Ctrl-Z.
     signals_discard_input: bool = False
@@ -66,7 +71,10 @@ class _Reaction:
         if not _is_at_work(terminal):
             self._is_restless = False
             return False
-        longest = _LONGEST_REACTION_IF_RESTLESS if self._is_restless else _LONGEST_REACTION
+        if self._is_restless:
+            longest = _LONGEST_REACTION_IF_RESTLESS
+        else:
+            longest = _LONGEST_REACTION if can_see_work() else _LONGEST_REACTION_IF_UNSEEN
         if clocks.monotonic() - self._began < longest:
             self._was_going_on = True
             return True
@@ -96,6 +104,17 @@ class Keyboard:
     def is_holding(self) -> bool:
         return bool(self._held)
 
+    def has_unread_input(self) -> bool:
+        return self._outlet.fd is not None and has_unread_input(self._program_end)
+
+    def echo(self) -> Echo:
+        if self._outlet.fd is None:
+            return Echo.NONE
+        mode = self._mode()
+        if mode.echoes:
+            return Echo.BY_TERMINAL
+        return Echo.BY_PROGRAM if mode.is_raw else Echo.NONE
+
     def type(self, text: bytes, keys: Sequence[bytes], *, follows_output: bool) -> None:
         """Queue the text and then the keys. If a line would be too long, raise and queue nothing."""
         if self._outlet.fd is None:
@@ -112,7 +131,7 @@ class Keyboard:
         if not was_holding:
             is_first_line = not mode.is_raw and not self._last_was_in_line_mode
             # Without /proc, every program seems to be at work.
-            if is_first_line and follows_output and procfs.is_available():
+            if is_first_line and follows_output and can_see_work():
                 self._may_turn_raw = True
                 self._reaction.begin()
             self._waiting_since = clocks.monotonic()
@@ -150,19 +169,13 @@ class Keyboard:
         is_paced = stroke.needs_own_read and mode.is_raw
         if not is_paced and not self._may_turn_raw:
             return False
-        if is_paced and self._has_unread_input():
+        if is_paced and self.has_unread_input():
             self._reaction.begin()
             return True
         # In full raw mode Ctrl-C is no signal, but it too is meant for a program that is at work.
         interrupts = any(key in stroke.data for key in b"\x03" + mode.signal_keys)
         assert self._outlet.fd is not None
         return not interrupts and self._reaction.goes_on(self._outlet.fd)
-
-    def _has_unread_input(self) -> bool:
-        # FIONREAD would miss what the kernel has taken but not yet passed on. poll() waits for that.
-        poll = select.poll()
-        poll.register(self._program_end, select.POLLIN)
-        return any(events & select.POLLIN for _, events in poll.poll(0))
 
     def _deliver_what_needs_no_reader(self) -> None:
         """Send the first queued Ctrl-C, Ctrl-Q or the like now, even though the program reads nothing.
@@ -193,6 +206,7 @@ class Keyboard:
             signal_keys = keys[termios.VINTR] + keys[termios.VQUIT] + keys[termios.VSUSP]
         return _Mode(
             is_raw=not local_flags & termios.ICANON,
+            echoes=bool(local_flags & termios.ECHO),
             returns_end_lines=bool(input_flags & termios.ICRNL),
             signal_keys=signal_keys.replace(b"\0", b""),  # That stands for no key.
             signals_discard_input=not local_flags & termios.NOFLSH,
@@ -222,20 +236,7 @@ def _line_length_after(mode: _Mode, length: int, typed: bytes) -> int:
 
 def _is_at_work(terminal: int) -> bool:
     """Whether a process in the terminal's session is busy. True also if that can't be known."""
-    if not procfs.is_available():
-        return True
     try:
-        everyone = procfs.living()
-        leader = everyone.get(os.tcgetpgrp(terminal))
-        if leader is None:
-            return True
-        return any(_has_busy_thread(pid) for pid, seen in everyone.items() if seen.session == leader.session)
+        return not can_see_work() or is_at_work(os.tcgetpgrp(terminal))
     except OSError:
         return True
-
-
-def _has_busy_thread(pid: int) -> bool:
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # It has just exited.
-        statuses = [procfs.status(int(thread)) for thread in os.listdir(f"/proc/{pid}/task")]
-        return any(status is not None and status.busy for status in statuses)
-    return False

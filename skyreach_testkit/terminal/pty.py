@@ -1,11 +1,14 @@
 """Pseudo-terminals, and the text that a person would read on one."""
 
+import enum
 import errno
 import os
 import re
 import struct
 from collections.abc import Callable
 from typing import NamedTuple
+
+__unittest = __tracebackhide__ = True
 
 _ESCAPE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]"  # Colour and cursor movement
@@ -14,6 +17,14 @@ _ESCAPE = re.compile(
 )
 _UNFINISHED = re.compile(r"(?:\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b]*\x1b?|[ -/]*))?\Z")
 _IUTF8 = 0x4000  # Makes Backspace erase a whole character. termios names it only from Python 3.13.
+
+
+class Echo(enum.Enum):
+    """Who shows what is typed at a terminal."""
+
+    BY_TERMINAL = enum.auto()
+    BY_PROGRAM = enum.auto()  # If it likes. It is in raw mode, as a line editor is.
+    NONE = enum.auto()  # As at a prompt for a password.
 
 
 class View(NamedTuple):

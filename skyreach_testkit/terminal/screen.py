@@ -10,6 +10,7 @@ from .styles import Pen, mark, markup
 
 _LONGEST_CELL = 32  # Endless combining characters would otherwise take quadratic time.
 _PLAIN = mark("")
+_AS_EMOJI = "\ufe0f"  # Asks for the character before it as a picture, which takes two cells.
 
 
 @functools.lru_cache(maxsize=4096)
@@ -98,6 +99,15 @@ class Row:
         """Join a character without width to the one in this column."""
         self._cells += " " * (column + 1 - len(self._cells))
         _combine(self._cells, column, character)
+
+    def is_narrow(self, column: int) -> bool:
+        """Tell whether the column holds a character that takes no other."""
+        return column < len(self._cells) and "" not in self._cells[column : column + 2]
+
+    def widen(self, column: int) -> None:
+        """Give the narrow character in this column the next one too."""
+        style = self._styles[column] if column < len(self._styles) else ""
+        self.write(column, [self._cells[column], ""], style)
 
     def _splice(self, start: int, count: int, cells: Sequence[str]) -> None:
         if start < len(self._cells):
@@ -195,12 +205,29 @@ class Screen:
         self._hidden_rows = []
 
     def write(self, text: str, wrapping: bool, inserting: bool) -> None:
+        if _AS_EMOJI in text:
+            *pieces, text = text.split(_AS_EMOJI)
+            for piece in pieces:
+                self.write(piece, wrapping, inserting)
+                self._show_as_emoji(wrapping, inserting)
         cells = text if text.isascii() else self._cells(text)
         if not inserting and 0 < len(cells) < self.columns - self.x:  # Most text, and none of the hard cases.
             self._rows[self.y].write(self.x, cells, self.pen.style)
             self.x += len(cells)
         else:
             self._write_across_rows(cells, wrapping, inserting)
+
+    def _show_as_emoji(self, wrapping: bool, inserting: bool) -> None:
+        """Widen the character before the cursor. In the last column there is no room, so it stays narrow."""
+        if not self.x:
+            return
+        row = self._rows[self.y]
+        row.combine(self.x - 1, _AS_EMOJI)
+        if self.x < self.columns and row.is_narrow(self.x - 1):
+            if inserting:
+                self.insert_blanks(1)
+            row.widen(self.x - 1)
+            self.x = min(self.x + 1, self.columns if wrapping else self.columns - 1)
 
     def _write_across_rows(self, cells: Sequence[str], wrapping: bool, inserting: bool) -> None:
         start = 0
