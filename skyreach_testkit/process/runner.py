@@ -48,6 +48,7 @@ class Runner:
         # Hears each chunk that a later command prints, with the stream's name, in the reading thread.
         self.on_output: Callable[[Job, str, bytes], None] | None = None
         self._marker = marker
+        self._since = tree.latest_start()  # No process that started earlier can be this sandbox's.
         self._confinement = confinement
         self._journal = journal
         self._lock = threading.Lock()
@@ -112,7 +113,9 @@ class Runner:
         """Tell whether any command, or anything that one left behind, still runs."""
         if self._running:
             return True
-        found = tree.find_processes(f"{self._marker}=", self._left_behind, self._confinement.confined)
+        found = tree.find_processes(
+            f"{self._marker}=", self._left_behind, self._confinement.confined, since=self._since
+        )
         self._left_behind |= found  # To identify a daemon that hides takes milliseconds, so it is done once.
         return bool(found)
 
@@ -149,7 +152,9 @@ class Runner:
             for job in self.running():
                 self.end(job, Ending.WITH_THE_TEST)
             confined = self._confinement.confined
-            ended = tree.end_processes(f"{self._marker}=", self._left_behind, confined=confined)
+            ended = tree.end_processes(
+                f"{self._marker}=", self._left_behind, confined=confined, since=self._since
+            )
             self._journal.note(first_few(ended))
             for group in self._left_groups:
                 group.end()
