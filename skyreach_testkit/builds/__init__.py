@@ -1,1 +1,1 @@
-"""Work that is done once and shared by many tests. Start with ``finished.py``."""
+"""Work that is done once and shared by many tests. Start with ``once.py``."""

@@ -1,36 +1,58 @@
-"""Finished builds: which of them a sandbox uses, and their removal when the process ends."""
+"""The finished builds that this process holds until it exits, and which of them a sandbox uses."""
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import os
-import signal
 import sys
-import threading
-import traceback
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NoReturn
+from typing import NamedTuple
 
-from ..storage import base
-from ..storage.removal import remove
+from ..storage import base, watcher
 from ..storage.sandbox_paths import SandboxPaths
 from ..system.locks import Lock
-from .modes import ProgramModes
+from . import stored
+from .modes import Modes, program_modes, restore
 
 
 @dataclass(eq=False)
 class Build:
-    """A sandbox that ``build_once`` has filled."""
+    """A sandbox that a build's function has filled."""
 
     paths: SandboxPaths
-    leases: list[Lock]  # They keep ``clean`` away.
-    needs: list[Build]
-    modes: ProgramModes
-    users: set[str] = field(default_factory=set)  # The repos of the sandboxes that used it.
+    leases: list[Lock]  # They keep ``clean`` and other workers from removing it.
+    needs: list[Build]  # All that it used, directly or through one another.
+    modes: Modes
+    is_shared: bool = False  # The last worker of the run removes it.
+    unnoted_users: list[str] = field(default_factory=list)  # Those that a full disk kept out of its list.
 
+    def add_user(self, user: SandboxPaths) -> None:
+        """Have the build stay for as long as that sandbox does."""
+        try:
+            stored.note_user(self.paths, user)
+        except OSError:
+            self.unnoted_users.append(user.repo)
+
+
+class Failed(NamedTuple):
+    """The failure of each test that asks for this build."""
+
+    message: str
+
+
+class Skipped(NamedTuple):
+    """The skip that the function raised, which each test that asks for the build raises again."""
+
+    error: BaseException
+
+
+Result = Build | Failed | Skipped
 
 # By process id, since a forked child must neither trust nor remove its parent's builds.
 _finished: dict[int, list[Build]] = {}
+_last_steps: dict[int, list[Callable[[], None]]] = {}
 
 
 class UsedBuilds:
@@ -42,9 +64,9 @@ class UsedBuilds:
 
     def use(self, build: Build) -> None:
         for each in (build, *build.needs):
-            each.users.add(self._user.repo)
             if each not in self.all:
-                each.modes.restore()
+                each.add_user(self._user)
+                restore(each.modes)
                 self.all.append(each)
 
     def names(self) -> list[str]:
@@ -71,68 +93,69 @@ def finished_folders() -> list[str]:
 def restore_modes() -> None:
     """Undo what earlier tests have done to the modes of the builds' programs."""
     for build in _finished.get(os.getpid(), ()):
-        build.modes.restore()
+        restore(build.modes)
 
 
 def register(paths: SandboxPaths, lease: Lock, needs: list[Build]) -> Build:
-    """Hold a finished build until this process ends."""
-    build = Build(paths, [lease], needs, ProgramModes(paths.repo))
+    """Hold a build that this process has made, until the process ends."""
+    build = _hold(Build(paths, [lease], needs, program_modes(paths.repo)))
+    watcher.watch(watcher.BUILD, paths.parts)
+    with contextlib.suppress(OSError), base.hold_caches(paths.base):
+        os.mkdir(stored.bytecode_folder(paths))
+    return build
+
+
+def adopt(paths: SandboxPaths, needs: list[Build], modes: Modes) -> Build:
+    """Hold a build that another worker has made. Raise ``FileNotFoundError`` if it has been removed."""
+    for build in _finished.get(os.getpid(), ()):
+        if build.paths == paths:
+            return build
+    lease = Lock(paths.companion, shared=True)
+    if not os.path.isdir(paths.repo):
+        lease.release()
+        raise FileNotFoundError(paths.repo)
+    return _hold(Build(paths, [lease], needs, modes, is_shared=True))
+
+
+def share(build: Build) -> None:
+    """Leave the removal of a build, and of those that it needs, to the last worker of the run."""
+    for each in (build, *build.needs):
+        each.is_shared = True
+        watcher.forget(watcher.BUILD, each.paths.parts)
+
+
+def _hold(build: Build) -> Build:
     with contextlib.suppress(OSError):
-        build.leases.append(base.hold_caches(paths.base))
-        os.mkdir(_bytecode_folder(paths))
-    if os.getpid() not in _finished:
-        _remove_at_exit()
+        build.leases.append(base.hold_caches(build.paths.base))
+    _prepare_for_exit()
     _finished.setdefault(os.getpid(), []).append(build)
     return build
 
 
-def _bytecode_folder(paths: SandboxPaths) -> str:
-    return f"{paths.base}/{base.CACHES}/{base.PYTHON_CACHE}/{paths.name}"
+def after_letting_go(step: Callable[[], None]) -> None:
+    """Have a function called when this process exits in order, once it holds no more builds."""
+    _prepare_for_exit()
+    _last_steps[os.getpid()].append(step)
 
 
-def _remove_at_exit() -> None:
-    """Have the builds removed when this process ends. ``atexit`` doesn't run in a pool's workers."""
-    import multiprocessing.util
-
-    def remove_and_die(number: int, _: object) -> None:
-        _remove_unneeded()
-        signal.signal(number, signal.SIG_DFL)
-        signal.raise_signal(number)
-
-    multiprocessing.util.Finalize(None, _remove_unneeded, exitpriority=0)
-    if multiprocessing.parent_process() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-        with contextlib.suppress(ValueError):  # Only the main thread may. Then they are left to `clean`.
-            signal.signal(signal.SIGTERM, remove_and_die)
-    if _is_forked_test():
-        _remove_before_os_exit()
+def _prepare_for_exit() -> None:
+    """See to it that ``_let_go`` also runs in a worker of ``multiprocessing``, where ``atexit`` may not."""
+    if os.getpid() not in _last_steps:
+        _last_steps[os.getpid()] = []
+        if "multiprocessing.util" in sys.modules and sys.modules["multiprocessing"].parent_process():
+            sys.modules["multiprocessing.util"].Finalize(None, _let_go, exitpriority=0)
 
 
-def _is_forked_test() -> bool:
-    """Whether pytest-forked has made this process for one test."""
-    innermost = sys._current_frames().get(threading.main_thread().ident or 0)
-    modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(innermost))
-    return "pytest_forked" in modules
-
-
-def _remove_before_os_exit() -> None:
-    """Wrap ``os._exit``, by which pytest-forked leaves without running any hook.
-
-    A sandbox's end would be too early, since the test may use the build after its ``with`` block.
-    """
-    real_exit = os._exit
-
-    def remove_and_exit(status: int) -> NoReturn:
-        try:
-            _remove_unneeded()
-        finally:
-            real_exit(status)
-
-    os._exit = remove_and_exit
-
-
-def _remove_unneeded() -> None:
-    for build in reversed(_finished.get(os.getpid(), [])):
-        if not any(map(os.path.lexists, build.users)):
-            with contextlib.suppress(OSError):
-                os.rename(_bytecode_folder(build.paths), f"{build.paths.companion}/bytecode")
-            remove(build.paths)
+@atexit.register
+def _let_go() -> None:
+    """Release this process's builds, and remove those that nobody needs. If it dies, the watcher does."""
+    builds = _finished.pop(os.getpid(), [])
+    for build in builds:
+        for lease in build.leases:
+            lease.release()
+    own = [build for build in builds if not build.is_shared]
+    stored.remove_unneeded([each.paths for each in own if not any(map(os.path.lexists, each.unnoted_users))])
+    for build in own:
+        watcher.forget(watcher.BUILD, build.paths.parts)
+    for step in _last_steps.pop(os.getpid(), ()):
+        step()

@@ -1,14 +1,12 @@
-"""``build_once``: has a function fill a sandbox, once in a process, for tests' commands to read."""
+"""Runs a build's function in a sandbox. ``builds/once.py`` decides when, and who shares the result."""
 
 import inspect
-import os
-import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from typing import TypeVar
 
-from ..builds.finished import Build, register
+from ..builds.finished import Build, Failed, Result, Skipped, register
+from ..context.findings import Findings
 from ..context.outcome import Verdict
 from ..record.format import BUILD_REASON
 from ..system.locks import Lock
@@ -20,27 +18,6 @@ __unittest = __tracebackhide__ = True
 _Sandbox = TypeVar("_Sandbox")
 
 
-@dataclass(frozen=True)
-class _Failed:
-    """The failure of each test that asks for this build."""
-
-    message: str
-
-
-@dataclass(frozen=True)
-class _Skipped:
-    """The skip that the function raised, which each test that asks for the build raises again."""
-
-    error: BaseException
-
-
-_IN_PROGRESS = _Failed("a build asks for its own result: call build_once only for other functions")
-
-# The keys start with the process id, since a forked child must not trust its parent's builds.
-_locks: dict[tuple[object, ...], threading.RLock] = {}
-_results: dict[tuple[object, ...], Build | _Failed | _Skipped] = {}
-
-
 def build_once(
     caller: Session,
     function: Callable[[_Sandbox], object],
@@ -50,27 +27,36 @@ def build_once(
     caller.open_paths()
     if not callable(function):
         raise TypeError(f"build_once takes a function that is given a Sandbox, not {brief(function)}")
-    key = (os.getpid(), function, caller.opened.project)
-    with _locks.setdefault(key, threading.RLock()):
-        if key not in _results:
-            _results[key] = _IN_PROGRESS
-            try:
-                _results[key] = _build(function, open_new)
-            except BaseException:  # It was interrupted, or got no sandbox: the next test may try again.
-                del _results[key]
-                raise
-    result = _results[key]
-    if isinstance(result, _Failed):
-        raise caller.findings.failure(result.message)
-    if isinstance(result, _Skipped):
+    opened = caller.opened
+    build = obtain_build(
+        function, open_new, project=opened.project, given_base=opened.given_base, findings=caller.findings
+    )
+    caller.builds.use(build)
+    return build.paths.repo
+
+
+def obtain_build(
+    function: Callable[[_Sandbox], object],
+    open_new: Callable[[str], tuple[_Sandbox, Session]],
+    *,
+    project: str,
+    given_base: str,
+    findings: Findings,
+) -> Build:
+    """Return the finished build, making it if need be. Raise its failure or its skip."""
+    from ..builds.once import result_of  # Only now, so that suites without builds don't pay for it.
+
+    result = result_of(function, project, given_base, lambda: _build(function, open_new))
+    if isinstance(result, Failed):
+        raise findings.failure(result.message)
+    if isinstance(result, Skipped):
         raise result.error.with_traceback(None)
-    caller.builds.use(result)
-    return result.paths.repo
+    return result
 
 
 def _build(
     function: Callable[[_Sandbox], object], open_new: Callable[[str], tuple[_Sandbox, Session]]
-) -> Build | _Failed | _Skipped:
+) -> Result:
     """Run the function in a new sandbox, and return what each test that asks for this build gets."""
     name = getattr(function, "__name__", "build")
     sandbox, session = open_new(name)
@@ -81,13 +67,16 @@ def _build(
     except BaseException as error:
         verdict = Verdict()
         verdict.note_error(error)
+        journal = session.reporter.journal()
         report = session.close(verdict)
         if not verdict.failure:
-            return _Skipped(error)
+            return Skipped(error)
         if _was_interrupted(error):
             say(report)
             raise
-        return _Failed(f"the build {name!r} failed, and isn't run again:\n\n{verdict.failure}\n{report}")
+        message = f"the build {name!r} failed, and isn't run again:\n\n{verdict.failure}\n{report}"
+        [without_secrets] = journal.without_secrets([message])  # It goes to other workers through a file.
+        return Failed(without_secrets)
     session.reporter.keep(BUILD_REASON)
     session.close(Verdict())
     return register(session.opened.paths, lease, session.builds.all)
@@ -99,19 +88,19 @@ def _check_that_it_ran(returned: object, session: Session) -> None:
         if inspect.iscoroutine(returned):
             returned.close()  # Or Python would add a warning of its own.
         raise TypeError(
-            "the function given to build_once is async, so it never ran: "
+            "the build's function is async, so it never ran: "
             "make it a plain function, which may call asyncio.run(...)"
         )
     if isinstance(returned, AbstractContextManager):
         returned = getattr(returned, "gen", None)  # Where @contextmanager keeps its generator.
     if inspect.isgenerator(returned) and inspect.getgeneratorstate(returned) == inspect.GEN_CREATED:
         raise TypeError(
-            "the function given to build_once is a generator, or returns one, so its work never ran: "
+            "the build's function is a generator, or returns one, so its work never ran: "
             "make it a plain function, with a for loop and no yield"
         )
     if isinstance(returned, map):
         session.findings.warn(
-            "the function given to build_once returned a map, which nothing will run: "
+            "the build's function returned a map, which nothing will run: "
             "do that work in a for loop, and return nothing"
         )
 

@@ -24,6 +24,7 @@ SENTINEL = ".skyreach-test-root"
 BARRIER = ".git"
 CACHES = ".caches"
 PYTHON_CACHE = "python"
+RUN_PREFIX = "run-"  # Of a folder among the caches, in which the workers of one run share their builds.
 STAGING_PREFIX = ".skyreach-staging-"
 # Written into the companion of a sandbox whose owner could not lock it.
 UNLOCKED = "unlocked"
@@ -103,8 +104,7 @@ def allocate(given_base: str, suite: str, title: str, deepest: int) -> tuple[San
             "Set TEST_REPO_BASE to a shorter path, or shorten the layout's paths"
         )
     try:
-        if not has_sentinel(base):
-            _create_base(base)
+        make_base(base)
         with lock_base(base) as sentinel:
             legacy.mend_ignore_file(base, _IGNORE_TEXT, functools.partial(_is_ours, base))
             suite = _suite_folder(base, names.suite)
@@ -117,6 +117,11 @@ def allocate(given_base: str, suite: str, title: str, deepest: int) -> tuple[San
             error.errno,
             f"can't create a sandbox in {base} ({error.strerror}): set TEST_REPO_BASE to a writable folder",
         ) from error
+
+
+def make_base(base: str) -> None:
+    if not has_sentinel(base):
+        _create_base(base)
 
 
 def hold_caches(base: str) -> Lock:

@@ -53,6 +53,14 @@ def empty_caches(base: str) -> list[str]:
     return [line for name in os.listdir(folder) if name != SENTINEL for line in _remove_from(folder, name)]
 
 
+def remove_run_folder(base: str, name: str) -> list[str]:
+    """Delete the folder that a parallel run has among the caches, whose lock the caller holds."""
+    folder = f"{base}/{CACHES}"
+    if not has_sentinel(base) or not is_suite_folder(folder):
+        return [_no_sentinel(folder)]
+    return _remove_from(folder, name)
+
+
 def remove_short_paths(paths: SandboxPaths) -> None:
     """Remove what a sandbox has outside the base while it is in use: its short link and socket folder."""
     with contextlib.suppress(FileNotFoundError):

@@ -25,6 +25,11 @@ class SandboxPaths:
     name: str
 
     @property
+    def parts(self) -> tuple[str, str, str]:
+        """The arguments with which another process can make an equal object."""
+        return self.base, self.suite, self.name
+
+    @property
     def suite_folder(self) -> str:
         return f"{self.base.rstrip('/')}/{self.suite}"
 

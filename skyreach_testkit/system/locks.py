@@ -28,14 +28,19 @@ def take_lock(fd: int, *, shared: bool = False, wait: bool = False) -> bool | No
 
 
 class Lock:
-    """A file or folder that is held open and locked. ``held`` is what ``take_lock`` said."""
+    """A file or folder that is held open and locked. ``held`` is what ``take_lock`` said.
+
+    A forked child doesn't share it, so the lock ends with the process that took it.
+    """
 
     def __init__(self, path: str, *, shared: bool = False, wait: bool = True) -> None:
         self.fd = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        self.held: bool | None = False
+        _open_locks.add(self)
         try:
             self.held = take_lock(self.fd, shared=shared, wait=wait)
         except BaseException:
-            os.close(self.fd)
+            self.release()
             raise
 
     def is_only_holder(self) -> bool:
@@ -43,8 +48,11 @@ class Lock:
         return not self.held or bool(take_lock(self.fd))
 
     def release(self) -> None:
+        if self not in _open_locks:
+            return
+        _open_locks.remove(self)
         if self.held:
-            # Closing isn't enough while a forked child has a copy of the descriptor.
+            # Closing isn't enough while a child that is about to exec has a copy of the descriptor.
             with contextlib.suppress(OSError):
                 fcntl.flock(self.fd, fcntl.LOCK_UN)
         os.close(self.fd)
@@ -54,3 +62,14 @@ class Lock:
 
     def __exit__(self, *_: object) -> None:
         self.release()
+
+
+def _close_inherited() -> None:
+    """Close a forked child's copies of the descriptors. The parent's locks stay."""
+    while _open_locks:
+        with contextlib.suppress(OSError):
+            os.close(_open_locks.pop().fd)
+
+
+_open_locks: set[Lock] = set()
+os.register_at_fork(after_in_child=_close_inherited)

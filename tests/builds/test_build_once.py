@@ -3,7 +3,7 @@
 import os
 import re
 
-from skyreach_testkit.builds.modes import ProgramModes
+from skyreach_testkit.builds.modes import program_modes, restore
 from tests.support import CHECKOUT, ScratchCase, needs_landlock, needs_module, skip_unless
 
 PYTEST8 = os.environ.get("PYTEST8_PATH")
@@ -188,12 +188,12 @@ class Modes(Case):
         own, swapped, outside, target = (self.write(name, "#!") for name in ("b/own", "b/swapped", "x", "y"))
         os.link(own, self.project / "b/twin")
         os.link(outside, self.project / "b/linked")
-        modes = ProgramModes(str(self.project / "b"))
+        modes = program_modes(str(self.project / "b"))
         swapped.unlink()
         swapped.symlink_to(target)
         for path in (own, outside, target):
             path.chmod(0o600)
-        modes.restore()
+        restore(modes)
         self.assertEqual([p.stat().st_mode & 0o777 for p in (own, outside, target)], [0o755, 0o600, 0o600])
 
 
@@ -273,6 +273,7 @@ def broken(sandbox):
 
 @pytest.mark.timeout(100, method="signal")
 class TestIt(Case):
+    isolation = Isolation(allow_signals=True)
     def test_a(self): self.build_once(slow_at_first)
     def test_b(self): self.build_once(slow_at_first)
     def test_c(self): self.run_command([self.build_once(slow_at_first) / "tool"], check=True)
