@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .stubs.stub import Stub
     from .system.warning import SandboxWarning
     from .testcase.case import SandboxMixin, SandboxTestCase
+    from .text.contains import Contains
 else:
     _MODULES = {
         "checks.changes": ("Changes",),
@@ -33,6 +34,7 @@ else:
         "stubs.rules": ("Call", "Reply"),
         "stubs.stub": ("Stub",),
         "system.warning": ("SandboxWarning",),
+        "text.contains": ("Contains",),
     }
 
     def __getattr__(name: str) -> object:
@@ -64,6 +66,7 @@ __all__ = [
     "CommandFailed",
     "CommandResult",
     "CommandTimeout",
+    "Contains",
     "Isolation",
     "Layout",
     "OutputLimitExceeded",

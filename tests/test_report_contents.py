@@ -32,10 +32,13 @@ class Streams(ReportCase):
         return self.report_of(lambda sandbox: (sandbox.write("file", text), body(sandbox)))
 
     def test_one_that_the_check_showed_in_full_stands_once(self):
-        for wanted in ("first\nother\n", lambda text: False):
+        for wanted in ("first\nother\n", lambda text: False, ["first"]):
             report = self.exit_report("first\nsecond\n", stdout=wanted)
             self.assertEqual((report.count("second"), report.count("$ sh")), (1, 1), report)
             self.assertIn("[stdout is shown above]\n[stderr]\n42\n", report)
+
+    def test_so_does_a_single_line(self):
+        self.assertEqual(self.exit_report("second\n", stdout=["first"]).count("second"), 1)
 
     def test_one_that_it_showed_in_part_is_in_the_transcript(self):
         lines = "".join(f"line {number}\n" for number in range(12))

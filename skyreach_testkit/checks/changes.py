@@ -9,6 +9,7 @@ from ..storage.sandbox_paths import SandboxPaths
 from ..text.arguments import StrPath
 from ..text.display import first_few, indented, one_line
 from . import disk
+from .ignoring import HOME, Ignored
 
 __unittest = __tracebackhide__ = True
 
@@ -20,7 +21,7 @@ class Changes:
     The lists fill when the block ends, and hold sorted, absolute paths.
 
     :ivar created: The new files.
-    :ivar modified: Those whose content changed, or that became executable or ceased to be.
+    :ivar modified: Those whose content or mode changed.
     :ivar deleted: Those that went.
     """
 
@@ -42,11 +43,11 @@ class ExpectedChanges:
         """Check the globs. ``expected`` has the keys created, modified and deleted."""
         self._paths = paths
         self._expected = {kind: disk.checked_globs(paths, globs, kind) for kind, globs in expected.items()}
-        self._ignore = disk.checked_globs(paths, ignore, "ignore")
+        self._ignored = Ignored(disk.checked_globs(paths, ignore, "ignore"))
         named = [glob for globs in self._expected.values() for glob in globs]
         self._git_globs = [glob for glob in named if "/.git/" in f"/{glob}/"]
-        self._watch_home = watch_home or any(glob.startswith(disk.HOME) for glob in (*named, *self._ignore))
-        self._before = Scan({}, {}, {})
+        self._watch_home = watch_home or any(glob.startswith(HOME) for glob in (*named, *self._ignored.globs))
+        self._before = Scan()
         self._changes = Changes()
 
     def begin(self) -> Changes:
@@ -55,23 +56,23 @@ class ExpectedChanges:
 
     def compare(self) -> str:
         """Return what went against the globs, or nothing."""
-        after = self._scan()
+        before, after = self._before, self._scan()
         unexpected: list[str] = []
         unmatched: list[str] = []
         expected: list[str] = []
-        for kind, changed in differences(self._before.fingerprints, after.fingerprints).items():
-            names = set(changed)
-            names.difference_update(*disk.matches(self._ignore, names))
+        found = differences(before.fingerprints, after.fingerprints, before.modes, after.modes)
+        for kind, changed in found.items():
+            names = {name for name in changed if not self._ignored.covers(name)}
             absolute = sorted((disk.absolute(self._paths, name) for name in names), key=_by_parts)
             getattr(self._changes, kind).extend(map(Path, absolute))
             matches = disk.matches(self._expected[kind], names)
             stray = names.difference(*matches)
             for name in sorted(stray):
-                detail = disk.detail(name, self._before, after) if len(unexpected) < disk.MOST_DIFFS else ""
+                detail = disk.detail(name, before, after) if len(unexpected) < disk.MOST_DIFFS else ""
                 unexpected.append(f"{kind} {one_line(name)}{detail}")
             expected += [f"{kind} {one_line(name)}" for name in sorted(names - stray)]
             unmatched += [
-                f"{kind} {one_line(glob)}" + _folder_hint(glob, names)
+                f"{kind} {one_line(glob)}" + self._hint(glob, names)
                 for glob, matched in zip(self._expected[kind], matches, strict=True)
                 if not matched
             ]
@@ -87,16 +88,17 @@ class ExpectedChanges:
         )
 
     def _scan(self) -> Scan:
-        return disk.scan_sandbox(self._paths, self._git_globs, self._ignore, with_home=self._watch_home)
+        return disk.scan_sandbox(self._paths, self._git_globs, self._ignored, with_home=self._watch_home)
+
+    def _hint(self, glob: str, names: set[str]) -> str:
+        """Return advice for a glob that matched none of these changed names, or nothing."""
+        if self._ignored.covers(glob):
+            return " (ignore= covers it, so no change to it is seen)"
+        folder = glob.rstrip("/") + "/"
+        is_folder = any(name.startswith(folder) for name in names)
+        return f" (for the files in it, write {one_line(folder)}**)" if is_folder else ""
 
 
 def _by_parts(path: str) -> str:
     """Return a key that sorts paths as ``Path`` objects sort, at a fraction of the cost."""
     return path.replace("/", "\0")
-
-
-def _folder_hint(glob: str, names: set[str]) -> str:
-    """Return advice for a glob that names a folder where the files in it were meant, or nothing."""
-    folder = glob.rstrip("/") + "/"
-    is_folder = any(name.startswith(folder) for name in names)
-    return f" (for the files in it, write {one_line(folder)}**)" if is_folder else ""

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 
-from ..files.scan import Scan, matching, scan
+from ..files.globs import matching
+from ..files.scan import Scan, scan
 from ..storage.sandbox_paths import SandboxPaths
 from ..text.arguments import StrPath, as_words
 from ..text.diff import diff
 from ..text.display import first_few, indented
 from ..text.parsing import as_text
+from .ignoring import HOME, Ignored
 
-HOME = "~/"
+__unittest = __tracebackhide__ = True
+
 MOST_DIFFS = 5
 
 
@@ -20,12 +23,16 @@ def checked_globs(paths: SandboxPaths, globs: Iterable[StrPath], what: str) -> l
 
 def _relative(paths: SandboxPaths, glob: str) -> str:
     """Rewrite one glob to start at the repo or at ``~/``. Refuse one that leaves the sandbox."""
+    if glob in (paths.home, paths.repo):
+        glob += "/"
     if glob.startswith(f"{paths.home}/"):
         return HOME + glob.removeprefix(f"{paths.home}/")
+    if glob in ("./", f"{paths.repo}/"):
+        return "./"
     glob = glob.removeprefix(f"{paths.repo}/")
     if glob.startswith("/") or ".." in glob.split("/"):
         raise ValueError(f"the pattern {glob!r} is outside the sandbox: give it from the repo, or from '~/'")
-    return glob if glob.startswith(f"./{HOME}") else glob.removeprefix("./")
+    return glob if f"{glob}/".startswith(f"./{HOME}") else glob.removeprefix("./")
 
 
 def matches(globs: Sequence[str], names: set[str]) -> list[set[str]]:
@@ -48,19 +55,23 @@ def absolute(paths: SandboxPaths, name: str) -> str:
 
 
 def scan_sandbox(
-    paths: SandboxPaths, git_globs: Sequence[str], ignore: Sequence[str], *, with_home: bool
+    paths: SandboxPaths,
+    git_globs: Sequence[str],
+    ignored: Ignored,
+    *,
+    with_home: bool,
+    only_if_small: Sequence[str] = (),
 ) -> Scan:
     """Scan the repo, and the home if asked. Raise ``ValueError`` if a file can't be compared."""
-    found = scan(paths.repo, "", git_globs, [glob for glob in ignore if not glob.startswith(HOME)])
-    for name in [name for name in found.fingerprints if name.startswith(HOME)]:
-        found.fingerprints[name_in_repo(name)] = found.fingerprints.pop(name)
-        if name in found.contents:
-            found.contents[name_in_repo(name)] = found.contents.pop(name)
+    found = Scan()
+    repo = scan(
+        paths.repo, "", git_globs, only_if_small, lambda name: ignored.need_not_read(name_in_repo(name))
+    )
+    found.add(repo, name_in_repo)
     if with_home:
-        home = scan(paths.home, HOME, git_globs, [glob for glob in ignore if glob.startswith(HOME)])
-        found.fingerprints.update(home.fingerprints)
-        found.contents.update(home.contents)
-        found.unchecked.update(home.unchecked)
+        found.add(scan(paths.home, HOME, git_globs, only_if_small, ignored.need_not_read))
+    for name in list(filter(ignored.covers, found.unchecked)):
+        del found.unchecked[name]
     if found.unchecked:
         lines = indented(first_few(found.why_unchecked()))
         raise ValueError(f"not all files can be checked; remove these, or name them in ignore=\n{lines}")
@@ -68,10 +79,13 @@ def scan_sandbox(
 
 
 def detail(name: str, before: Scan, after: Scan) -> str:
-    """Return what follows the name of a changed file in a failure: a change of its kind, and a diff."""
+    """Return what follows the name of a changed file in a failure: a new kind or mode, and a diff."""
     old_kind, _, old_digest = before.fingerprints.get(name, "").partition(":")
     new_kind, _, new_digest = after.fingerprints.get(name, "").partition(":")
     kinds = f" ({old_kind} -> {new_kind})" if old_kind and new_kind and old_kind != new_kind else ""
+    old_mode, new_mode = before.modes.get(name), after.modes.get(name)
+    if not kinds and old_mode is not None and new_mode is not None and old_mode != new_mode:
+        kinds = f" (mode {old_mode:03o} -> {new_mode:03o})"
     if old_digest == new_digest:
         return kinds
     old = as_text(before.contents.get(name)) if old_kind else ""

@@ -1,19 +1,28 @@
 """Checks a command's exit code and what it printed."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
 
 from ..process.result import CommandResult, details_of, showing, status_of, transcript_without
 from ..process.unnoticed import CRASHES
+from ..text.contains import Contains, missing_parts
 from ..text.diff import diff, whole_diff
 from ..text.display import brief, first_few
+from .lines import expected_lines
 from .shapes import mismatches
 
 __unittest = __tracebackhide__ = True
 
 ExpectedCode: TypeAlias = int | Callable[[int], object]
 Expected: TypeAlias = str | re.Pattern[str] | Callable[[str], object] | Sequence[object] | None
+
+
+class _Mismatch(NamedTuple):
+    """How a stream isn't what the test expects."""
+
+    message: str
+    shows_all: bool = False  # Whether the message has the whole stream, so that the transcript needn't.
 
 
 def check_exit(
@@ -34,10 +43,10 @@ def check_exit(
         problems.append(f"expected exit code {code!r}, got {result.returncode}")
     shown_streams = []
     for name, wanted in {"stdout": stdout, "stderr": stderr}.items():
-        found = list(_stream_problems(result, name, wanted, doubts))
-        problems += found
-        if found and _shows_all(getattr(result, name), wanted):
-            shown_streams.append(name)
+        if mismatch := _stream_mismatch(result, name, wanted, doubts):
+            problems.append(mismatch.message)
+            if mismatch.shows_all:
+                shown_streams.append(name)
     empty_stderr = _why_stderr_is_empty(result) if stderr is not None else ""
     if problems:
         lines = [*problems, empty_stderr] if empty_stderr else problems
@@ -80,28 +89,43 @@ def _lines(result: CommandResult, name: str) -> list[str]:
     return text.removesuffix(end).split(end) if text else []
 
 
-def _shows_all(actual: str, wanted: Expected) -> bool:
-    """Tell whether a mismatch shows the whole stream: as the new side of a diff, or as a quoted value."""
-    if isinstance(wanted, str):
-        return whole_diff(wanted, actual, "", "") is not None
-    return callable(wanted) and len(actual) < 200 and brief(actual) == repr(actual)
-
-
-def _stream_problems(result: CommandResult, name: str, wanted: Expected, doubts: list[str]) -> Iterator[str]:
-    """Yield a message for each way in which stdout or stderr isn't what the test expects."""
+def _stream_mismatch(
+    result: CommandResult, name: str, wanted: Expected, doubts: list[str]
+) -> _Mismatch | None:
+    """Return how stdout or stderr isn't what the test expects, or None if it is."""
     if wanted is None:
-        return
+        return None
     actual = getattr(result, name)
     if isinstance(wanted, re.Pattern):
-        if not wanted.search(actual):
-            yield f"{name} has no match for {wanted.pattern!r}"
-    elif isinstance(wanted, str):
-        if wanted != actual:
-            sides = (wanted, actual, "expected", "actual")
-            yield f"{name} differs\n{whole_diff(*sides) or diff(*sides)}"
-    elif isinstance(wanted, (list, tuple)):
-        yield from first_few([*mismatches(_lines(result, name), wanted, doubts, name)])
-    elif callable(wanted):
-        yield from mismatches(actual, wanted, doubts, name)
-    else:
-        raise TypeError(f"{name}= takes text, a compiled pattern, a predicate or a list, not {brief(wanted)}")
+        return None if wanted.search(actual) else _Mismatch(f"{name} has no match for {wanted.pattern!r}")
+    if isinstance(wanted, str):
+        return None if wanted == actual else _as_diff(f"{name} differs", wanted, actual)
+    if isinstance(wanted, Contains):
+        missing = " or ".join(map(brief, missing_parts(wanted, actual)))
+        return _Mismatch(f"{name} doesn't contain {missing}") if missing else None
+    if isinstance(wanted, (list, tuple)):
+        return _lines_mismatch(name, wanted, _lines(result, name), doubts)
+    if callable(wanted):
+        problem = "\n".join(mismatches(actual, wanted, doubts, name))
+        is_quoted_whole = len(actual) < 200 and brief(actual) == repr(actual)
+        return _Mismatch(problem, is_quoted_whole) if problem else None
+    raise TypeError(f"{name}= takes text, a compiled pattern, a predicate or a list, not {brief(wanted)}")
+
+
+def _lines_mismatch(
+    name: str, wanted: Sequence[object], lines: list[str], doubts: list[str]
+) -> _Mismatch | None:
+    problems = list(mismatches(lines, wanted, doubts, name))
+    if not problems:
+        return None
+    expected = expected_lines(wanted, lines)
+    if expected == lines:  # A predicate gave another answer the second time.
+        return _Mismatch("\n".join(first_few(problems)))
+    old, new = ("".join(f"{line}\n" for line in side) for side in (expected, lines))
+    return _as_diff(f"the lines of {name} differ", old, new)
+
+
+def _as_diff(title: str, expected: str, actual: str) -> _Mismatch:
+    sides = (expected, actual, "expected", "actual")
+    whole = whole_diff(*sides)
+    return _Mismatch(f"{title}\n{whole or diff(*sides)}", shows_all=whole is not None)

@@ -6,8 +6,9 @@ import typing
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from ..text.contains import Contains, missing_parts
 from ..text.display import brief, first_few, indented, one_line
-from ..text.ellipsis import EllipsisSearch
+from ..text.ellipsis import EllipsisSearch, Stuck
 from ..text.limits import refuse_excess
 from ..text.predicates import refuse_unfinished
 
@@ -41,6 +42,8 @@ def mismatches(value: Any, shape: Any, doubts: list[str], path: str = "") -> Ite
         if not isinstance(value, Mapping):
             yield f"{where}: expected a mapping, got {brief(value)}"
             return
+        if value and not shape:
+            yield f"{where}: expected an empty mapping, got {brief(value)} (for any mapping, write dict)"
         for key, inner in shape.items():
             below = f"{path}.{one_line(key)}" if path else one_line(key)
             if key in value:
@@ -49,7 +52,7 @@ def mismatches(value: Any, shape: Any, doubts: list[str], path: str = "") -> Ite
                 yield f"{below}: missing; the keys there are {brief(list(value))}"
     elif isinstance(shape, (list, tuple)):
         yield from _list_mismatches(value, shape, doubts, path)
-    elif wanted := _unmet(value, shape, doubts):
+    elif wanted := unmet(value, shape, doubts):
         yield f"{where}: expected {wanted}, got {brief(value)}"
 
 
@@ -67,17 +70,7 @@ def _list_mismatches(items: Any, shape: Sequence[Any], doubts: list[str], path: 
         return
     if not gaps:
         yield f"{where}: expected {wanted}, got {len(items)}: {brief(items)}"
-    stuck = EllipsisSearch(
-        pattern_size=len(shape),
-        gaps=gaps,
-        size=len(items),
-        fits=lambda index, position: not any(mismatches(items[position], shape[index], doubts)),
-        spare_tries=_SPARE_TRIES,
-        skips_repeats=True,
-        too_costly=lambda _: ValueError(
-            f"{where}: the items between two ... nearly match in too many places: write fewer"
-        ),
-    ).first_stuck()
+    stuck = first_stuck(items, shape, doubts, where)
     if stuck is None:
         return
     inner = shape[stuck.item]
@@ -88,25 +81,45 @@ def _list_mismatches(items: Any, shape: Sequence[Any], doubts: list[str], path: 
     )
     left = len(items) - stuck.position
     has_one_candidate = left == 1 if stuck.could_be_later else left > 0
-    if has_one_candidate and isinstance(inner, (Mapping, list, tuple)):
+    if has_one_candidate and isinstance(inner, (Mapping, list, tuple, Contains)):
         yield from mismatches(items[stuck.position], inner, doubts, f"{path}[{stuck.position}]")
 
 
-def _unmet(value: Any, leaf: Any, doubts: list[str]) -> str:
+def first_stuck(
+    items: Sequence[Any], shape: Sequence[Any], doubts: list[str], where: str = "the value"
+) -> Stuck | None:
+    """Return the first item of a list's shape that fits nowhere, or None if each one fits."""
+    return EllipsisSearch(
+        pattern_size=len(shape),
+        gaps=[index for index, inner in enumerate(shape) if inner is ...],
+        size=len(items),
+        fits=lambda index, position: not any(mismatches(items[position], shape[index], doubts)),
+        spare_tries=_SPARE_TRIES,
+        skips_repeats=True,
+        too_costly=lambda _: ValueError(
+            f"{where}: the items between two ... nearly match in too many places: write fewer"
+        ),
+    ).first_stuck()
+
+
+def unmet(value: Any, leaf: Any, doubts: list[str]) -> str:
     """Describe what a shape without parts (a type, pattern, predicate or value) wants. Empty if it is met."""
     if typing.get_origin(leaf) in (typing.Union, types.UnionType):
-        return str(leaf) if all(_unmet(value, option, doubts) for option in typing.get_args(leaf)) else ""
+        return str(leaf) if all(unmet(value, option, doubts) for option in typing.get_args(leaf)) else ""
     if typing.get_origin(leaf) is not None:
         # It is callable, and would pass for a predicate that any non-empty value satisfies.
         raise TypeError(f"a shape can't check {leaf}: use the bare type, a list of shapes, or a predicate")
     if isinstance(leaf, typing.NewType):
         # It is callable too, and returns whatever it is given.
-        return _unmet(value, leaf.__supertype__, doubts)
+        return unmet(value, leaf.__supertype__, doubts)
     if isinstance(leaf, type):
         fits = isinstance(value, leaf) and not (isinstance(value, bool) and leaf is int)
         return "" if fits else f"a value of type {leaf.__name__}"
     if isinstance(leaf, re.Pattern):
         return "" if isinstance(value, str) and leaf.search(value) else f"text that matches {leaf.pattern!r}"
+    if isinstance(leaf, Contains):
+        missing = missing_parts(leaf, value if isinstance(value, str) else "")
+        return f"text that contains {' and '.join(map(brief, missing))}" if missing else ""
     if callable(leaf):
         return _unsatisfied(value, leaf, doubts)
     is_other_kind = isinstance(leaf, (int, float)) and isinstance(leaf, bool) != isinstance(value, bool)

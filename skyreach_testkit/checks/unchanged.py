@@ -1,20 +1,20 @@
 """Checks that a block changes nothing in the repo or the private home."""
 
-import contextlib
 import os
-import stat
+import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..files.scan import Scan, differences
-from ..files.tree import walk
 from ..git import state as git_state
 from ..git.state import GitState, RunGit
 from ..storage.sandbox_paths import SandboxPaths
 from ..text.arguments import StrPath
 from ..text.display import first_few, indented, one_line
 from . import disk
+from .ignoring import HOME, Ignored, parents
 
 __unittest = __tracebackhide__ = True
 
@@ -27,8 +27,11 @@ class _State:
     """The sandbox at one moment. A folder's name ends in a slash."""
 
     files: Scan
-    modes: dict[str, int]  # Of files and folders.
     repositories: dict[str, GitState]  # By the name of the git folder.
+
+    def names(self) -> set[str]:
+        """Return all that is known to be there, whether or not it was read."""
+        return {*self.files.modes, *self.files.fingerprints, *self.files.skipped}
 
 
 class _Change(NamedTuple):
@@ -52,27 +55,27 @@ class NoChanges:
     ) -> None:
         """Check the globs. ``made_by_the_kit`` lists the folders that the kit has made in the home."""
         self._paths = paths
-        self._ignore = disk.checked_globs(paths, ignore, "ignore")
+        self._ignored = Ignored(disk.checked_globs(paths, ignore, "ignore"))
         self._run_git = run_git
         self._made_by_the_kit = made_by_the_kit
         self._times = times
-        self._before = _State(Scan({}, {}, {}), {}, {})
+        self._before = _State(Scan(), {})
         self._made_before: set[str] = set()
 
     def begin(self) -> None:
-        self._before = self._read()
         self._made_before = set(self._made_by_the_kit())
+        self._before = self._read()
+        if self._times:
+            _wait_for_a_new_file_time(self._paths.companion)
 
     def compare(self) -> str:
         """Return what changed, or nothing."""
         before = self._before
         after = self._read()
         for folder in set(self._made_by_the_kit()) - self._made_before:
-            after.modes.pop(f"{disk.HOME}{os.path.relpath(folder, self._paths.home)}/", None)
-        found = list(_changes(before, after))
-        names = {spelling for change in found for spelling in (change.name, change.name.rstrip("/"))}
-        ignored = set().union(*disk.matches(self._ignore, names))
-        found = [change for change in found if not ignored & {change.name, change.name.rstrip("/")}]
+            after.files.modes.pop(f"{HOME}{os.path.relpath(folder, self._paths.home)}/", None)
+        changes = _changes(before, after, self._times)
+        found = [change for change in changes if not self._ignored.covers(change.name)]
         if not found:
             return ""
         lines = []
@@ -81,48 +84,48 @@ class NoChanges:
             lines.append(
                 change.words + (disk.detail(change.name, before.files, after.files) if is_shown else "")
             )
-        return f"the block had to change nothing, but it did:\n{indented(first_few(lines))}"
+        message = f"the block had to change nothing, but it did:\n{indented(first_few(lines))}"
+        globs = self._ignored.widened([change.name for change in found], after.names() - before.names())
+        return f"{message}\nTo allow that, write ignore={globs!r}" if globs else message
 
     def _read(self) -> _State:
-        paths = self._paths
-        modes = {disk.name_in_repo(name): mode for name, mode in _modes(paths.repo)}
-        modes.update({disk.HOME + name: mode for name, mode in _modes(paths.home)})
+        files = disk.scan_sandbox(
+            self._paths, ["**"], self._ignored, with_home=True, only_if_small=_GIT_OBJECTS
+        )
+        heads = [name for name in (*files.modes, *files.skipped) if os.path.basename(name) == "HEAD"]
         repositories = {}
-        for name in (name.removesuffix("HEAD") for name in modes if os.path.basename(name) == "HEAD"):
-            folder = disk.absolute(paths, name).rstrip("/")
+        for name in (head.removesuffix("HEAD") for head in heads):
+            folder = disk.absolute(self._paths, name).rstrip("/")
             # One that git can't read is compared file by file.
             if git_state.has_git_storage(folder) and (state := git_state.read_state(folder, self._run_git)):
                 repositories[name] = state
-        files = disk.scan_sandbox(paths, ["**"], [*self._ignore, *_GIT_OBJECTS], with_home=True)
-        return _State(files, modes, repositories)
+        return _State(files, repositories)
 
 
-def _modes(root: str) -> Iterator[tuple[str, int]]:
-    """Yield the name and the mode of ``root``, whose name is empty, and of all below it but links.
+def _wait_for_a_new_file_time(folder: str) -> None:
+    """Return once a file that is written gets a later time than any so far.
 
-    Errors are passed over, since the scan of the files reports them.
+    File times move in steps of some milliseconds, or even seconds, and a rewrite within a step wouldn't show.
     """
-    with contextlib.suppress(OSError):
-        yield "", stat.S_IMODE(os.lstat(root).st_mode)
-    for name, entry in walk(root):
-        with contextlib.suppress(OSError):
-            if not entry.is_symlink():
-                yield name, stat.S_IMODE(entry.stat(follow_symlinks=False).st_mode)
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+        first = os.fstat(probe.fileno()).st_mtime_ns
+        while probe.write(b".") and os.fstat(probe.fileno()).st_mtime_ns == first:
+            time.sleep(0.001)
 
 
-def _changes(before: _State, after: _State) -> Iterator[_Change]:
-    """Yield every difference between two states: in git's state, then in files, then in folders and modes."""
+def _changes(before: _State, after: _State, times: bool) -> Iterator[_Change]:
+    """Yield every difference between two states: in git's state, files, folders, modes and times."""
     yield from _repository_changes(before.repositories, after.repositories)
     kept = before.repositories.keys() & after.repositories.keys()
     summarised = before.repositories.keys() ^ after.repositories.keys()
 
     def inside_git(name: str) -> str | None:
         """The rest of the name, after the innermost git folder that was there all along."""
-        folder = next((folder for folder in _parents(name) if folder in kept), None)
+        folder = next((folder for folder in parents(name) if folder in kept), None)
         return None if folder is None else name.removeprefix(folder)
 
     def counts(name: str) -> bool:
-        if name in summarised or not summarised.isdisjoint(_parents(name)):
+        if name in summarised or not summarised.isdisjoint(parents(name)):
             return False
         rest = inside_git(name)
         return rest is None or not (git_state.is_storage(rest) or rest.endswith("/"))
@@ -134,10 +137,16 @@ def _changes(before: _State, after: _State) -> Iterator[_Change]:
                 yield _Change(name, f"{_HOOK_VERBS[kind]} git hook {one_line(name)}")
             else:
                 yield _Change(name, f"{kind} {one_line(name)}", has_diff=True)
-    modified = set(changed["modified"])
+    reported = set(changed["modified"])
     for change in _folder_and_mode_changes(before, after):
-        if counts(change.name) and change.name not in modified:
+        if counts(change.name) and change.name not in reported:
+            reported.add(change.name)
             yield change
+    for name in sorted(before.files.times.keys() & after.files.times.keys() - reported) if times else ():
+        if before.files.times[name] != after.files.times[name] and counts(name):
+            rest = inside_git(name)
+            if rest is None or git_state.is_edited_by_hand(rest):
+                yield _Change(name, f"rewrote or touched {one_line(name)}")
 
 
 def _repository_changes(before: dict[str, GitState], after: dict[str, GitState]) -> Iterator[_Change]:
@@ -158,20 +167,14 @@ def _folder_and_mode_changes(before: _State, after: _State) -> Iterator[_Change]
 
     A folder that came or went with something in it needs no line, and is ignored if its content is.
     """
-    old = {*before.modes, *before.files.fingerprints}
-    new = {*after.modes, *after.files.fingerprints}
+    old, new = before.names(), after.names()
     for kind, names in (("created", new - old), ("deleted", old - new)):
-        with_content = {parent for name in names for parent in _parents(name)}
+        with_content = {parent for name in names for parent in parents(name)}
         for name in sorted(names - with_content):
             if name.endswith("/"):
                 yield _Change(name, f"{kind} the folder {one_line(name)}")
-    for name in sorted(before.modes.keys() & after.modes.keys()):
-        if before.modes[name] != after.modes[name]:
-            modes = f"from {before.modes[name]:03o} to {after.modes[name]:03o}"
+    old_modes, new_modes = before.files.modes, after.files.modes
+    for name in sorted(old_modes.keys() & new_modes.keys()):
+        if old_modes[name] != new_modes[name]:
+            modes = f"from {old_modes[name]:03o} to {new_modes[name]:03o}"
             yield _Change(name, f"changed the mode of {one_line(name or './')} {modes}")
-
-
-def _parents(name: str) -> list[str]:
-    """Return the folders that hold a path, innermost first, up to the repo or the home."""
-    parents = [name[: end + 1] for end in reversed(range(len(name) - 1)) if name[end] == "/"]
-    return parents if name.startswith(disk.HOME) or not name else [*parents, ""]

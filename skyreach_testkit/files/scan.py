@@ -1,32 +1,45 @@
 """What is in a folder, by content. Timestamps would miss an edit made within one clock tick."""
 
+import contextlib
 import errno
 import hashlib
 import math
 import os
-import re
 import stat
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..text.display import one_line, shortened
 from ..text.limits import MOST_COMPARED, readable_limit
+from .globs import is_match
 from .tree import walk
 
 # Content is remembered so that a failure can show a diff, up to these sizes.
 LARGEST_DIFFED = 256 * 1024
 _MOST_REMEMBERED = 32 * 1024 * 1024
 _CHUNK = 1024 * 1024
-_GLOB_TOKEN = re.compile(r"(?:^|(?<=/))\*\*/|\*\*+|\[[^]/]+\]|.", re.DOTALL)
-_WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
 
 
-class Scan(NamedTuple):
-    """Each file's fingerprint, the content of the small ones, and why any path could not be compared."""
+@dataclass(frozen=True)
+class Scan:
+    """What was found below a folder, by name. A folder's name ends in a slash."""
 
-    fingerprints: dict[str, str]
-    contents: dict[str, bytes]
-    unchecked: dict[str, str]
+    fingerprints: dict[str, str] = field(default_factory=dict)  # Of files and links.
+    contents: dict[str, bytes] = field(default_factory=dict)  # Of the small ones.
+    unchecked: dict[str, str] = field(default_factory=dict)  # Why a path could not be compared.
+    modes: dict[str, int] = field(default_factory=dict)  # Of files and folders, the root too, but not links.
+    times: dict[str, tuple[int, ...]] = field(default_factory=dict)  # What a write or a touch would change.
+    skipped: set[str] = field(default_factory=set)  # What is there, but wasn't read or entered.
+
+    def add(self, other: "Scan", rename: Callable[[str], str] = str) -> None:
+        """Take in what another scan found, with each name passed through ``rename``."""
+        self.fingerprints.update({rename(name): each for name, each in other.fingerprints.items()})
+        self.contents.update({rename(name): each for name, each in other.contents.items()})
+        self.unchecked.update({rename(name): each for name, each in other.unchecked.items()})
+        self.modes.update({rename(name): each for name, each in other.modes.items()})
+        self.times.update({rename(name): each for name, each in other.times.items()})
+        self.skipped.update(map(rename, other.skipped))
 
     def why_unchecked(self) -> list[str]:
         return [
@@ -44,13 +57,19 @@ def _kind(mode: int) -> str:
     return "executable" if mode & stat.S_IXUSR else "file"
 
 
-def scan(root: str, prefix: str = "", git_globs: Sequence[str] = (), ignore: Sequence[str] = ()) -> Scan:
-    """Fingerprint the files and symlinks below ``root``, without following links.
+def scan(
+    root: str,
+    prefix: str = "",
+    git_globs: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    skip: Callable[[str], bool] = lambda name: False,
+) -> Scan:
+    """Fingerprint the files and symlinks below ``root``, in one walk and without following links.
 
     Of any ``.git``, only what ``git_globs`` name is read. What ``ignore`` names is left out if it is large,
-    or can't be compared.
+    or can't be compared. A name for which ``skip`` is true is never read or entered.
     """
-    scanner = _Scanner(git_globs, ignore)
+    scanner = _Scanner(git_globs, ignore, skip)
     scanner.read_small_files(root, prefix)
     # Large files come last, so that a refusal needn't wait for any of them.
     scanner.read_large_files()
@@ -75,8 +94,9 @@ class _TooLarge(Exception):
 class _Scanner:
     """Fills one ``Scan``."""
 
-    def __init__(self, git_globs: Sequence[str], ignore: Sequence[str]) -> None:
-        self.found = Scan(fingerprints={}, contents={}, unchecked={})
+    def __init__(self, git_globs: Sequence[str], ignore: Sequence[str], skip: Callable[[str], bool]) -> None:
+        self.found = Scan()
+        self._skip = skip
         self._git_globs = git_globs
         self._ignore = ignore
         self._bytes_remembered = 0
@@ -84,7 +104,13 @@ class _Scanner:
 
     def read_small_files(self, root: str, prefix: str) -> None:
         """Fingerprint the small files, and list the large ones for later."""
+        if self._skip(prefix):
+            return
+        with contextlib.suppress(OSError):  # The walk meets the same error, and notes it.
+            self._note_status(prefix, os.lstat(root))
         for name, item in walk(root, prefix, skip=self._is_unwanted, on_error=self._note_error):
+            with contextlib.suppress(OSError):  # So does the reading.
+                self._note_status(name, item.stat(follow_symlinks=False))
             if not name.endswith("/"):
                 self._note_file(name, item)
 
@@ -101,10 +127,20 @@ class _Scanner:
                 self._note_error(name, error)
 
     def _is_unwanted(self, name: str, item: os.DirEntry[str]) -> bool:
-        """Tell whether this belongs to a ``.git`` and no glob asks for it."""
+        """Tell whether this is to be skipped, or belongs to a ``.git`` and no glob asks for it."""
+        if self._skip(name):
+            self.found.skipped.add(name)
+            return True
         if not self._git_globs:
             return item.name == ".git"
         return not name.endswith("/") and ".git" in name.split("/") and not _is_named(name, self._git_globs)
+
+    def _note_status(self, name: str, status: os.stat_result) -> None:
+        if not stat.S_ISLNK(status.st_mode):
+            self.found.modes[name] = stat.S_IMODE(status.st_mode)
+        if not stat.S_ISDIR(status.st_mode):
+            # A program can put the first time back, as `cp -p` does, but not the second.
+            self.found.times[name] = (status.st_mtime_ns, status.st_ctime_ns)
 
     def _note_file(self, name: str, item: os.DirEntry[str]) -> None:
         try:
@@ -132,7 +168,7 @@ class _Scanner:
 
 
 def _is_named(name: str, globs: Sequence[str]) -> bool:
-    return any(matching(glob, [name]) for glob in globs)
+    return any(is_match(glob, name) for glob in globs)
 
 
 def _examine(item: os.DirEntry[str], largest: float) -> tuple[str, bytes | None]:
@@ -162,37 +198,21 @@ def _examine(item: os.DirEntry[str], largest: float) -> tuple[str, bytes | None]
     return f"{_kind(status.st_mode)}:{digest.hexdigest()}", content
 
 
-def differences(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, list[str]]:
-    """Compare two sets of fingerprints, and return the names that were created, modified and deleted."""
+def differences(
+    before: Mapping[str, str],
+    after: Mapping[str, str],
+    modes_before: Mapping[str, int] | None = None,
+    modes_after: Mapping[str, int] | None = None,
+) -> dict[str, list[str]]:
+    """Compare two sets of fingerprints, and return the names that were created, modified and deleted.
+
+    A file is also modified if both sets of modes have it, and they differ.
+    """
+    old_modes, new_modes = modes_before or {}, modes_after or {}
+    other_mode = {name for name, mode in old_modes.items() if new_modes.get(name, mode) != mode}
+    in_both = before.keys() & after.keys()
     return {
         "created": sorted(after.keys() - before.keys()),
-        "modified": sorted(name for name in after if name in before and before[name] != after[name]),
+        "modified": sorted(name for name in in_both if before[name] != after[name] or name in other_mode),
         "deleted": sorted(before.keys() - after.keys()),
     }
-
-
-def matching(glob: str, names: Collection[str]) -> set[str]:
-    """Return the names that match a glob, in which ``*`` stays within a folder and ``**`` crosses folders.
-
-    A name also matches itself, so ``pages/[id].tsx`` needs no escaping.
-    """
-    itself = {glob} if glob in names else set()
-    if not any(sign in glob for sign in "*?["):
-        return itself
-    try:
-        pattern = re.compile("".join(map(_glob_token_as_regex, _GLOB_TOKEN.findall(glob))), re.DOTALL)
-    except re.error:  # Such as [my-app], whose range runs backwards.
-        return itself
-    return itself | set(filter(pattern.fullmatch, names))
-
-
-def _glob_token_as_regex(token: str) -> str:
-    if token in _WILDCARDS:
-        return _WILDCARDS[token]
-    if token.startswith("**"):
-        return ".*"
-    if not (token.startswith("[") and token.endswith("]")):
-        return re.escape(token)
-    inside = token[1:-1]
-    members = re.escape(inside.removeprefix("!")).replace("\\-", "-")
-    return f"[^/{members}]" if inside.startswith("!") else f"[{members}]"

@@ -17,7 +17,7 @@ is_storage = re.compile(
     r"(?!objects/info/alternates$|refs/.*\.lock$)"  # These change what git can read or write.
     r"(objects|refs|reftable|logs|rr-cache|lfs|fsmonitor--daemon)/.*"
     r"|HEAD|config|index|packed-refs|info/refs|sharedindex\.\w+|hooks/.*\.sample"
-    r"|FETCH_HEAD|ORIG_HEAD|AUTO_MERGE|COMMIT_EDITMSG|gc\.log|gc\.pid|fsmonitor--daemon\.ipc",
+    r"|FETCH_HEAD|ORIG_HEAD|AUTO_MERGE|MERGE_RR|COMMIT_EDITMSG|gc\.log|gc\.pid|fsmonitor--daemon\.ipc",
     re.DOTALL,
 ).fullmatch
 _REF_AND_TARGET = "%(refname) %(if)%(symref)%(then)%(symref)%(else)%(objectname)%(end)"
@@ -33,6 +33,7 @@ class GitState:
     stashes: list[str]
     staged: dict[str, list[str]]  # By path. In a conflict, a path has several entries.
     config: dict[str, list[str]]
+    missing: set[str]  # The objects that history, the stash or the index needs, but that aren't there.
 
 
 class GitChange(NamedTuple):
@@ -47,6 +48,11 @@ def has_git_storage(folder: str) -> bool:
     return os.path.isdir(f"{folder}/objects") or os.path.isfile(f"{folder}/commondir")
 
 
+def is_edited_by_hand(name: str) -> bool:
+    """Tell whether a file in a git folder is of a kind that git's housekeeping never rewrites."""
+    return name.startswith(("hooks/", "info/"))
+
+
 def read_state(git_folder: str, run_git: RunGit) -> GitState | None:
     """Ask git for a repository's state. Return None if git doesn't take it for one, or finds it damaged."""
     # The work tree is never read. Naming one keeps a setting of the repository's from narrowing a listing.
@@ -57,14 +63,38 @@ def read_state(git_folder: str, run_git: RunGit) -> GitState | None:
         return None if result.returncode else os.fsdecode(result.stdout_bytes)
 
     head = git("symbolic-ref", "--quiet", "HEAD") or git("rev-parse", "--verify", "HEAD")
-    refs = git("for-each-ref", "--sort=objecttype", f"--format={_REF_AND_TARGET}")  # That needs the objects.
+    # Refs such as CHERRY_PICK_HEAD are otherwise files. Any git that has reftable has this option.
+    roots = ["--include-root-refs"] if os.path.isdir(f"{git_folder}/reftable") else []
+    # To sort by type needs the objects.
+    refs = git("for-each-ref", *roots, "--sort=objecttype", f"--format={_REF_AND_TARGET}")
     staged = git("ls-files", "--stage", "-v", "-z")
     config = git("config", "--local", "--list", "-z")
     targets = dict(line.split(" ") for line in (refs or "").split("\n") if line)
     stashes = git("rev-list", "--walk-reflogs", "refs/stash") if targets.pop("refs/stash", None) else ""
     if head is None or refs is None or staged is None or config is None or stashes is None:
         return None
-    state = GitState(head.strip(), targets, stashes.split(), staged={}, config={})
+    # With --missing, a partial clone doesn't fetch what it lacks.
+    missing = git(
+        "rev-list",
+        "--objects",
+        "--quiet",
+        "--missing=print",
+        "--all",
+        "--indexed-objects",
+        *stashes.split(),
+        "--",
+    )
+    if missing is None:
+        return None
+    targets = {ref: target for ref, target in targets.items() if "/" in ref or not is_storage(ref)}
+    state = GitState(
+        head.strip(),
+        targets,
+        stashes.split(),
+        staged={},
+        config={},
+        missing=set(missing.replace("?", "").split()),
+    )
     for entry, _, path in _records(staged, "\t"):
         state.staged.setdefault(path, []).append(entry)
     for key, _, value in _records(config, "\n"):
@@ -89,6 +119,9 @@ def changes(before: GitState, after: GitState) -> Iterator[GitChange]:
         yield GitChange("index", _staging_change(one_line(path), path in before.staged, path in after.staged))
     for key in _differing(before.config, after.config):
         yield GitChange("config", _config_change(key, before.config.get(key), after.config.get(key)))
+    if lost := after.missing - before.missing:
+        words = f"lost {counted(len(lost), 'object')} that the history needs, such as {_target(min(lost))}"
+        yield GitChange("objects/", words)
 
 
 def _differing(before: Mapping[str, object], after: Mapping[str, object]) -> list[str]:

@@ -1,29 +1,77 @@
 """Checks on what callers pass where a list of words or paths is expected."""
 
 import os
+import re
+import shlex
 from collections.abc import Iterable
 from typing import TypeAlias, TypeVar
 
 from .display import brief
 
+__unittest = __tracebackhide__ = True
+
 StrPath: TypeAlias = str | os.PathLike[str]
 _Item = TypeVar("_Item")
+
+_QUOTED = r"""\\.|'[^']*'|"[^"$`]*\""""
+_SHELL_SYNTAX = r"[|&;<>()$`*?\n]|(^|\s)[~#]|^\s*\w+="
+_LONGEST_ADVICE = 2000
 
 
 def as_list(items: Iterable[_Item], what: str) -> list[_Item]:
     """Copy a list. A lone string is iterable too, and would be taken letter by letter."""
-    if isinstance(items, (str, bytes, os.PathLike)) or not isinstance(items, Iterable):
-        raise TypeError(f"{what} must be a list, not one {type(items).__name__}: write [{brief(items)}]")
+    if isinstance(items, (str, bytes, os.PathLike)):
+        raise _not_a_list(items, what, [os.fsdecode(items)] if items else [])
+    if not isinstance(items, Iterable):
+        raise _not_a_list(items, what, [] if items is None else [items])
     return list(items)
 
 
 def as_words(items: Iterable[StrPath], what: str) -> list[str]:
+    """Copy a list of strings and paths, such as globs, as strings."""
+    if isinstance(items, (int, float)):
+        raise _not_a_list(items, what, [str(items)])
     return [as_word(item, what) for item in as_list(items, what)]
+
+
+def as_lines(items: Iterable[str], what: str) -> list[str]:
+    """Do as ``as_words`` for a list of lines. The advice for one string splits it into its lines."""
+    if isinstance(items, (str, bytes)):
+        raise _not_a_list(items, what, os.fsdecode(items).splitlines())
+    return as_words(items, what)
+
+
+def as_command(items: Iterable[StrPath], what: str, *, is_entry: bool = False) -> list[str]:
+    """Do as ``as_words`` for a command's words. The advice for one string reads it as a shell would.
+
+    ``is_entry`` says that arguments will follow these words.
+    """
+    if not isinstance(items, (str, bytes)):
+        return as_words(items, what)
+    line = os.fsdecode(items).strip()
+    if re.search(_SHELL_SYNTAX, re.sub(_QUOTED, "_", line)):
+        if is_entry:
+            raise _not_a_list(items, what, ["sh", "-c", f'{line} "$@"', "sh"], "it needs a shell, so ")
+        raise _not_a_list(items, what, ["sh", "-c", line], "it needs a shell, so with no entry before it, ")
+    try:
+        words = shlex.split(line)
+    except ValueError:  # A lone quote, as in "say it's done".
+        words = line.split()
+    raise _not_a_list(items, what, words)
+
+
+def _not_a_list(given: object, what: str, instead: object, reason: str = "") -> TypeError:
+    kind = "None" if given is None else f"one {type(given).__name__}"
+    return TypeError(f"{what} must be a list, not {kind}: {reason}write {brief(instead, _LONGEST_ADVICE)}")
 
 
 def as_word(item: StrPath | bytes, what: str) -> str:
     if not isinstance(item, (str, bytes, os.PathLike)):
-        raise TypeError(f"{what} takes strings and paths, not {brief(item)}: convert it with str()")
+        if isinstance(item, Iterable):
+            cure = "give its items one by one, as a * before it does"
+        else:
+            cure = "leave it out" if item is None else "convert it with str()"
+        raise TypeError(f"{what} takes strings and paths, not {brief(item)}: {cure}")
     word = os.fsdecode(item)
     if "\0" in word:
         raise ValueError(f"{what} can't hold a NUL character, as {brief(word)} does")

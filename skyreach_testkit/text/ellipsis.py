@@ -9,6 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+__unittest = __tracebackhide__ = True
+
 _TRIES_FOR_EACH_ITEM = 50
 _LONG_ATTEMPT = 8
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+__unittest = __tracebackhide__ = True
+
 _MIB = 1024 * 1024
 _GIB = 1024 * _MIB
 _CHARACTERS_IN_A_VALUE = 100  # A long text counts as many values.

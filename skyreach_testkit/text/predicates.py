@@ -5,6 +5,8 @@ import io
 import os
 from collections.abc import AsyncIterator, Iterator, Sized
 
+__unittest = __tracebackhide__ = True
+
 
 def refuse_unfinished(answer: object, predicate: object, value: object = None) -> None:
     """Raise ``TypeError`` if a predicate's answer is a coroutine, an uncalled method or an iterator.

@@ -36,6 +36,7 @@ class AssertChanges(LiveCase):
             ("touch .hidden", "created .hidden"),
             ("echo more >> a.txt", "modified a.txt"),
             ("chmod +x a.txt", "modified a.txt (file -> executable)"),
+            ("chmod 700 a.txt", "modified a.txt (mode 755 -> 700)"),
             ("ln -s nowhere link", "created link"),
             ("ln -sf elsewhere link", "modified link"),
             ("rm link; printf elsewhere > link", "modified link (link -> file)"),
@@ -44,6 +45,27 @@ class AssertChanges(LiveCase):
         ):
             with self.subTest(script):
                 self.assertIn(line, self.unexpected(script))
+
+    def test_a_chmod_is_a_modification(self):
+        self.changes("touch key; chmod 600 key", created=["key"])
+        self.assertIn("modified key (mode 600 -> 666)", self.unexpected("chmod 666 key"))
+        self.assertEqual(self.changes("chmod 600 key", modified=["key"]).modified, [self.repo / "key"])
+        self.changes("chmod 600 ~/.config/app", modified=["~/.config/app"])
+
+    def test_a_glob_that_ignore_covers_says_so(self):
+        message = self.failure(self.changes, "touch data/c", created=["data/c"], ignore=["data"])
+        self.assertIn("created data/c (ignore= covers it", message)
+
+    def test_each_folder_is_listed_once_for_each_look_and_an_ignored_one_never(self):
+        self.sandbox.write("data/modules/inner/file", "")
+        for check in (self.assertChanges, self.assertUnchanged):
+            for glob in ("data/modules", "data/modules/**", "**/modules/", self.repo / "data/modules"):
+                with self.subTest(check=check.__name__, glob=str(glob)):
+                    block = check(ignore=[glob])
+                    with mock.patch("os.scandir", wraps=os.scandir) as scandir, block:
+                        pass
+                    listed = [str(call.args[0]) for call in scandir.call_args_list]
+                    self.assertEqual([path for path in listed if "/data" in path], [f"{self.repo}/data"] * 2)
 
     def test_what_is_no_change(self):
         changes = self.changes(
@@ -174,7 +196,14 @@ class Globs(ScratchCase):
             "[id].ts": {"[id].ts"},
             "[my-app]": {"[my-app]"},
             "A.PY": set(),
-            "d": set(),
+            "d": {"d/a.py", "d/e/a.py"},
+            "d/": {"d/a.py", "d/e/a.py"},
+            "**/e": {"d/e/a.py"},
+            "d/*/": {"d/e/a.py"},
+            "*": names - {"d/a.py", "d/e/a.py"},
+            ".": names,
+            "": set(),
+            "a": set(),
         }.items():
             with self.subTest(glob):
                 self.assertEqual(self.matching(glob, names), wanted)

@@ -45,12 +45,37 @@ class AssertExit(LiveCase):
         result = self.sh("printf 'one\\n\\n3 files\\nlast'; echo careful >&2")
         self.assertExit(result, stdout=["one", "", re.compile(r"\d"), str.islower], stderr=["careful"])
         self.assertExit(result, stdout=[..., "3 files", ...])
-        for wanted, problem in (
-            ([], "stdout: expected a list of 0, got 4"),
-            (["one", "", "3", "last"], "stdout[2]: expected '3', got '3 files'"),
-            ([..., "last", ..., "one", ...], "stdout: item 3 of the shape, 'one', found no place"),
+        for wanted, shown in (
+            ([], "+one|+|+3 files|+last"),
+            (["one", "", "3", "last"], " one| |-3|+3 files| last"),
+            ([..., "last", ..., "one", ...], " one| | 3 files| last|-one"),
+            (["one", re.compile("files"), str.islower], " one|+| 3 files| last"),
+            ([..., re.compile("4"), "last"], " one| | 3 files|-<text that matches '4'>| last"),
+            ([str.isupper, "", ...], "-<a value that satisfies isupper>|+one| | 3 files| last"),
+            ([..., "", "3 files"], " one| | 3 files|+last"),
+            (["one\n", ..., "last"], "-<'one\\n', which is not one line>| one| | 3 files| last"),
         ):
-            self.assertIn(problem, self.failure(self.assertExit, result, stdout=wanted))
+            with self.subTest(shown):
+                message = self.failure(self.assertExit, result, stdout=wanted)
+                self.assertIn("the lines of stdout differ\n--- expected\n+++ actual\n", message)
+                self.assertIn("@@\n" + shown.replace("|", "\n") + "\n\n", message)
+                self.assertIn("[stdout is shown above]", message)
+
+    def test_a_long_list_or_output_shows_its_first_difference(self):
+        result = self.sh("seq 50000")
+        numbers = [str(number) for number in range(1, 50001)]
+        for wanted, shown in (
+            ([*numbers[:30000], *numbers[30001:]], "\n 30000\n+30001\n 30002\n"),
+            (numbers[:-1], "\n 49999\n+50000\n"),
+            ([*numbers, "more"], "\n 50000\n-more\n"),
+            ([..., re.compile("^777$"), "779", ...], "\n 777\n+778\n 779\n"),
+            ([..., "absent", ...], "\n-absent\n"),
+        ):
+            with self.subTest(shown):
+                message = self.failure(self.assertExit, result, stdout=wanted)
+                self.assertIn(shown, message)
+                self.assertEqual(len(re.findall(r"(?m)^[-+]\w", message)), 1, message)
+                self.assertLess(len(message), 3000)
 
     def test_only_a_newline_ends_a_line(self):
         self.assertExit(self.sh(r"printf 'a\rb\fc\r\n\n'"), stdout=["a\rb\fc\r", ""], stderr=[])

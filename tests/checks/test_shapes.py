@@ -6,6 +6,7 @@ import unittest
 from unittest.mock import ANY
 
 from skyreach_testkit import SandboxTestCase
+from tests.snapshots.cases import LiveCase
 
 
 class AssertShape(unittest.TestCase):
@@ -159,3 +160,13 @@ class AssertShape(unittest.TestCase):
         with self.assertRaisesRegex(AssertionError, r"\.\.\. and 80 more") as caught:
             self.check(["x" * 100_000] * 100, [lambda text: float(text)] * 100)
         self.assertLess(len(str(caught.exception)), 12_000)
+
+
+class EmptyMapping(LiveCase):
+    def test_it_means_empty_and_dict_means_any(self):
+        self.assertShape({"trails": {}}, {"trails": {}})
+        message = self.failure(self.assertShape, {"trails": {"a": 1}}, {"trails": {}})
+        self.assertIn(
+            "trails: expected an empty mapping, got {'a': 1} (for any mapping, write dict)", message
+        )
+        self.assertShape({"trails": {"a": 1}}, {"trails": dict})

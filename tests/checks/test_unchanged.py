@@ -1,7 +1,11 @@
 """``assertUnchanged`` sees every kind of change, names it, and takes git's housekeeping for none."""
 
+import ast
+import subprocess
+import tempfile
+
 from skyreach_testkit import Layout, SandboxTestCase
-from tests.support import PYTHON, ScratchCase, needs_module, needs_program
+from tests.support import PYTHON, ScratchCase, needs_module, needs_program, skip_unless
 
 LAYOUT = Layout({"a.txt": "one\n", "data/b.txt": "b\n", "empty/": None, "~/.rc": "x\n"})
 HASH = "[0-9a-f]{7}"
@@ -53,6 +57,21 @@ CHANGES = [
     ("echo '[' >> .git/config", "touch .git/refs/heads/x", "created .git/refs/heads/x"),
     ("git commit --allow-empty -m x", "echo ref: refs/heads/.. > .git/HEAD", "deleted or damaged .*"),
     ("", "touch 1 2 3 4 5; echo text > 6", "created 1\n.*created 6"),
+    (
+        "for n in 2 3; do echo $n > a.txt; git commit -am x; done",
+        "rm .git/objects/$(git rev-parse HEAD~:a.txt | sed 's,..,&/,')",
+        f"git: lost 1 object that the history needs, such as {HASH}",
+    ),
+    (
+        "for n in 2 3; do git commit --allow-empty -m x; done",
+        "rm .git/objects/$(git rev-parse HEAD~ | sed 's,..,&/,')",
+        "(git: lost 1 object|deleted or damaged) .*",
+    ),
+    (
+        "echo staged > c; git add c",
+        "rm .git/objects/$(git rev-parse :c | sed 's,..,&/,')",
+        "git: lost 1 object .*",
+    ),
     ("git init --bare ~/r.git", "git push ~/r.git main", "git, in ~/r.git/: new branch main"),
     ("git clone . copy", "git -C copy tag v1", "git, in copy/.git/: new tag v1"),
     (
@@ -66,10 +85,18 @@ NO_CHANGES = [
     ("", "touch a.txt; git status; git update-index --index-version 4; git reset"),
     ("", "git tag v1; git tag -d v1; git config a.b c; git config --unset a.b; git commit --dry-run || :"),
     ("echo 2 > a.txt; git stash", "git gc"),
+    ("echo loose | git hash-object -w --stdin", "git prune"),
+    ("git config rerere.enabled true", "git rerere"),
     ("", "git fetch . main; git commit-graph write --reachable; git update-server-info"),
     ("git clone --bare . r.git", "git -C r.git gc; git push --dry-run r.git main:other"),
     ("", 'cp a.txt "$TMPDIR/a"; mv "$TMPDIR/a" a.txt; touch "$TMPDIR/scratch"; mkdir -p ~/.config'),
 ]
+
+
+def has_reftable():
+    with tempfile.TemporaryDirectory() as folder:
+        command = "git init --ref-format=reftable"
+        return subprocess.run(command, shell=True, cwd=folder, capture_output=True).returncode == 0
 
 
 @needs_program("git")
@@ -82,13 +109,62 @@ class Unchanged(ScratchCase):
                 with sandbox.assert_unchanged(**options):
                     sandbox.run(["sh", "-ec", script], check=True)
             except AssertionError as error:
-                return str(error).removeprefix("the block had to change nothing, but it did:\n  ")
+                changes, _, self.advice = str(error).partition("\nTo allow that, write ignore=")
+                return changes.removeprefix("the block had to change nothing, but it did:\n  ")
         return ""
 
-    def test_each_change_is_named(self):
+    def test_each_change_is_named_with_an_ignore_that_allows_it(self):
         for before, script, expected in CHANGES:
             with self.subTest(script):
                 self.assertRegex(self.changes_of(before, script), rf"(?s)\A{expected}\Z")
+                self.assertEqual(self.changes_of(before, script, ignore=ast.literal_eval(self.advice)), "")
+
+    def test_the_ignore_to_paste_keeps_the_tests_own_and_stays_short(self):
+        script = "touch x.log '~'; mkdir -p ~/.cache/a; touch ~/.cache/a/b; cd data; touch $(seq 30)"
+        self.changes_of("", script, ignore=["*.log"])
+        self.assertEqual(self.advice, "['*.log', 'data/', '~', '~/.cache/']")
+
+    def test_an_ignored_folder_covers_what_is_in_it_and_no_more(self):
+        script = "mkdir -p ~/.cache/tool .cache; git init ~/.cache/tool; touch ~/.cache2 .cache/x"
+        self.assertEqual(
+            self.changes_of("", script, ignore=["~/.cache"]), "created .cache/x\n  created ~/.cache2"
+        )
+        self.assertEqual(self.changes_of("", script, ignore=["~/.cache/tool", "~/.cache2", ".cache"]), "")
+
+    def test_a_repository_whose_head_is_ignored_still_goes_by_meaning(self):
+        self.assertEqual(
+            self.changes_of("", "git gc; git switch -c b", ignore=[".git/HEAD"]), "git: new branch b"
+        )
+
+    def test_times_sees_a_file_that_was_rewritten_or_touched(self):
+        for script, expected in (
+            ("echo one > a.txt", "rewrote or touched a.txt"),
+            ("touch ~/.rc", "rewrote or touched ~/.rc"),
+            ('cp -p a.txt "$TMPDIR"; cp -p "$TMPDIR/a.txt" .', "rewrote or touched a.txt"),
+            ("touch .git/hooks/mine", "rewrote or touched .git/hooks/mine"),
+            ("chmod 600 a.txt", "changed the mode of a.txt from 644 to 600"),
+            ("cat a.txt; git status; git gc; git config user.name 'Test Author'; git reset", ""),
+        ):
+            with self.subTest(script):
+                self.assertEqual(self.changes_of("touch .git/hooks/mine", script, times=True), expected)
+        self.assertEqual(self.changes_of("", "touch a.txt", times=True, ignore=["a.txt"]), "")
+
+    def test_times_sees_a_rewrite_that_follows_the_write_at_once(self):
+        sandbox = self.sandbox()
+        for _ in range(20):
+            path = sandbox.write("file", "same")
+            with self.assertRaisesRegex(AssertionError, "rewrote"), sandbox.assert_unchanged(times=True):
+                path.write_text("same")
+
+    @skip_unless(has_reftable(), "git with reftable")
+    def test_reftable_hides_no_operation_in_progress(self):
+        start = "git init --ref-format=reftable r; cd r; git commit --allow-empty -m x"
+        picking = f"{start}; git update-ref CHERRY_PICK_HEAD HEAD"
+        self.assertEqual(
+            self.changes_of(picking, "git -C r cherry-pick --quit"),
+            "git, in r/.git/: deleted ref CHERRY_PICK_HEAD",
+        )
+        self.assertEqual(self.changes_of(start, "cd r; git reset; git gc"), "")
 
     def test_housekeeping_and_what_is_undone_are_no_change(self):
         for before, script in NO_CHANGES:
@@ -119,7 +195,7 @@ class Unchanged(ScratchCase):
 
         members = {"project_root": self.project, "init_git": True, "test_it": test_it}
         [(_, text)] = type("Inner", (SandboxTestCase,), members)("test_it").run().failures
-        self.assertIn("but it did:\n  new git hook .git/hooks/pre-commit\n\n", text)
+        self.assertIn("but it did:\n  new git hook .git/hooks/pre-commit\nTo allow that", text)
 
     def test_git_runs_in_another_repository_of_the_sandbox(self):
         sandbox = self.sandbox(init_git=True)
