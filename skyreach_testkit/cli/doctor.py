@@ -105,7 +105,7 @@ def _isolation(support: Support) -> str:
     missing = "; ".join(support.shortfalls)
     if support.back_end is None:
         return f"unavailable: {missing}"
-    return f"{support.back_end}: {missing or 'files and TCP can be enforced'}"
+    return f"{support.back_end}: {missing or 'files and TCP can be enforced'}; {'; '.join(support.extras)}"
 
 
 def _processes(support: Support) -> str:

@@ -9,10 +9,12 @@ from ..launch import toolchains
 from ..launch.caches import go_cache_in
 from ..launch.context import Context, Launch
 from ..storage.sandbox_paths import SHARED_MEMORY
+from ..system.pytest_folders import temporary_folder_of_run
 from . import landlock
 from .policy import Isolation
 from .readable import ReadablePaths
 
+_RUNTIME_FOLDERS = "/run/user"  # Each user has one there, with the sockets of their agents and desktop.
 _DEVICE_NAMES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
 _DEVICES = (*(f"/dev/{name}" for name in _DEVICE_NAMES), SHARED_MEMORY)
 
@@ -26,15 +28,27 @@ class Access:
         self._allows_tcp = policy.allow_tcp
         self._also_writable = located(policy.allow_write)
         self.writable = located([context.repo, context.home, context.tmp]) + self._also_writable
+        if pytest_folder := temporary_folder_of_run(sparing=(base, project)):
+            self.writable.append(pytest_folder)
         self._granted = self.writable + located(policy.allow_read)
         always = located([project, context.private]) + _resolved_once(toolchains.SYSTEM_FOLDERS)
-        self._readable = ReadablePaths(located(policy.deny_read), self._granted + always)
+        self.also_denied = self._personal_places(context.real_home)
+        self._readable = ReadablePaths(located(policy.deny_read) + self.also_denied, self._granted + always)
         self._readable.allow_tools(map(os.path.realpath, toolchains.interpreter_and_managers()))
         self._go_cache = go_cache_in(base)
         self._bytecode: str | None = None
         self._bytecode_allowed: str | None = None
         self._commands_seen: set[tuple[str, ...]] = set()
         self._inodes: list[int] | None = None  # None until there is a ruleset for all that is allowed.
+
+    def _personal_places(self, home: str) -> list[str]:
+        """Return the places that are denied whatever ``deny_read`` says, unless the policy opens them."""
+        places = [f"{_RUNTIME_FOLDERS}/{os.getuid()}", *toolchains.credentials(home, os.environ)]
+        # Denying a path takes a rule for each of its siblings, so one that doesn't exist is left out.
+        existing = [os.path.realpath(place) for place in places if os.path.exists(place)]
+        # In a writable folder, that would also keep a program from reading the files that it makes there.
+        opened = [path for path in existing if any(is_within(path, each) for each in self.writable)]
+        return [path for path in existing if path not in opened and path not in self._granted]
 
     def lacks_something_for(self, launch: Launch) -> bool:
         """Tell whether the command needs a tool that isn't readable yet, or a path of the policy is new."""
@@ -78,7 +92,7 @@ class Access:
                     f"{path} doesn't exist, and the kernel can allow writing only to what does: "
                     "create it before the first command, or correct allow_write"
                 )
-        ruleset = landlock.Ruleset(landlock.usable_abi(), refuse_tcp=not self._allows_tcp)
+        ruleset = landlock.file_ruleset(refuse_tcp=not self._allows_tcp)
         try:
             for path in self.writable + _resolved_once(_DEVICES):
                 ruleset.allow(path, landlock.WRITE)

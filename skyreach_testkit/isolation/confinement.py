@@ -57,6 +57,7 @@ class Support(NamedTuple):
 
     back_end: str | None  # Its name, or None if commands would run free.
     shortfalls: list[str]
+    extras: list[str]  # Whether it has each ability that a policy uses where it can, but never requires.
 
 
 def support_for(policy: Isolation, base: str, project: str) -> Support:
@@ -64,7 +65,7 @@ def support_for(policy: Isolation, base: str, project: str) -> Support:
     shortfalls = _BACK_END.shortfalls(refuse_tcp=not policy.allow_tcp)
     if name is not None:
         shortfalls += _BACK_END.misplaced_folders(policy, base, project)
-    return Support(name, shortfalls)
+    return Support(name, shortfalls, _BACK_END.extras())
 
 
 def enforcement(policy: Isolation | None, mode: str) -> Enforcement | None:

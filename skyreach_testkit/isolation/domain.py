@@ -15,8 +15,9 @@ from subprocess import DEVNULL, PIPE, Popen  # By name, since the test may have 
 
 from ..system import procfs
 from ..system.processes import ProcessKey
-from .landlock import Ruleset
+from .landlock import Ruleset, refusal
 from .policy import Enforcement
+from .scope import SignalScope
 from .workers import Workers
 
 _PATIENCE = 5.0
@@ -28,13 +29,13 @@ _OUTSIDER = ("/bin/sh", "-c", "echo; read line")
 class Domain:
     """Worker threads that restrict themselves to a ruleset. Closing this closes the ruleset too."""
 
-    def __init__(self, ruleset: Ruleset, enforcement: Enforcement) -> None:
+    def __init__(self, ruleset: Ruleset, enforcement: Enforcement, scope: SignalScope | None) -> None:
         self._ruleset = ruleset
         self._enforcement = enforcement
         self._made = procfs.now()
         self._is_restricted = False
         try:
-            self.workers = Workers(self._restrict)
+            self.workers = scope.new_workers(self._restrict) if scope else Workers(self._restrict)
         except BaseException:
             ruleset.close()
             raise
@@ -43,8 +44,7 @@ class Domain:
         try:
             self._ruleset.restrict_this_thread()
         except OSError as error:
-            reason = f"commands run without isolation (Landlock refused: {error})"
-            self._enforcement.report_unenforceable(reason)
+            self._enforcement.report_unenforceable(refusal(error))
         else:
             self._is_restricted = True
 

@@ -19,12 +19,20 @@ _O_PATH = getattr(os, "O_PATH", 0)
 _MOST_HELD_OPEN = 64  # A process may be allowed only 1,024 open files, and have many sandboxes.
 
 # Executing, listing names and device ioctls are left unhandled, and so allowed.
-READ = 1 << 2
+_READ_FILE = 1 << 2
+_CONNECT_TO_SOCKET = 1 << 16
+READ = _READ_FILE | _CONNECT_TO_SOCKET
 _WRITE_FILE = 1 << 1
+_MOVE_ACROSS_FOLDERS = 1 << 13
 _TRUNCATE = 1 << 14
 _REMOVE_MAKE_AND_MOVE = sum(1 << bit for bit in range(4, 14))
 WRITE = _WRITE_FILE | _TRUNCATE | _REMOVE_MAKE_AND_MOVE
 _BIND_AND_CONNECT_TCP = 0b11
+_SCOPE_SIGNALS = 1 << 1
+
+# The first versions that have these abilities.
+SIGNALS_ABI = 6
+_SOCKETS_ABI = 9
 
 
 @functools.cache
@@ -78,16 +86,36 @@ def shortfalls(*, refuse_tcp: bool) -> list[str]:
     return missing
 
 
+def extras() -> list[str]:
+    """Say whether this machine has the abilities that are used where they exist, but never required."""
+    abi = usable_abi()
+    return [
+        "signals stay in the sandbox"
+        if abi >= SIGNALS_ABI
+        else f"signals are not stopped (that needs Landlock ABI {SIGNALS_ABI}, Linux 6.12)",
+        "sockets in unreadable places are closed"
+        if abi >= _SOCKETS_ABI
+        else f"sockets in unreadable places are open (closing them needs Landlock ABI {_SOCKETS_ABI})",
+    ]
+
+
+def refusal(error: OSError) -> str:
+    """Describe the shortfall when the kernel won't restrict a thread."""
+    return f"commands run without isolation (Landlock refused: {error})"
+
+
+def closes_sockets() -> bool:
+    return usable_abi() >= _SOCKETS_ABI
+
+
 class Ruleset:
     """What a thread, and every process that it starts, may still do once it has restricted itself."""
 
-    def __init__(self, abi: int, *, refuse_tcp: bool) -> None:
-        self._handled = READ | WRITE
-        if abi < 3:
-            self._handled &= ~_TRUNCATE
-        attributes = struct.pack("=Q", self._handled)
-        if refuse_tcp and abi >= 4:
-            attributes += struct.pack("=Q", _BIND_AND_CONNECT_TCP)
+    def __init__(self, files: int, network: int = 0, scopes: int = 0) -> None:
+        """The rights in ``files`` and ``network`` are refused, except where ``allow`` grants them."""
+        self._handled = files
+        # An older kernel accepts the fields that it doesn't know, as long as they are zero.
+        attributes = struct.pack("=QQQ", files, network, scopes)
         self._folders: list[int] = []
         self._fd = _call(_libc().syscall, _CREATE_RULESET, attributes, len(attributes), 0)
 
@@ -108,9 +136,10 @@ class Ruleset:
                 _call(_libc().syscall, _ADD_RULE, self._fd, _RULE_FOR_A_PATH, rule, 0)
             # On 9p and Docker Desktop's mounts, a rule can lapse once its folder is closed.
             if stat.S_ISDIR(mode) and len(self._folders) < _MOST_HELD_OPEN:
-                self._folders.append(os.dup(target))
+                self._folders.append(target)
         finally:
-            os.close(target)
+            if target not in self._folders:
+                os.close(target)
 
     def restrict_this_thread(self) -> None:
         _call(_libc().prctl, _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
@@ -119,3 +148,26 @@ class Ruleset:
     def close(self) -> None:
         for fd in (self._fd, *self._folders):
             os.close(fd)
+
+
+def file_ruleset(*, refuse_tcp: bool) -> Ruleset:
+    """Return a ruleset that refuses all the reading and writing that this kernel can refuse."""
+    abi = usable_abi()
+    files = READ | WRITE
+    if abi < 3:
+        files &= ~_TRUNCATE
+    if abi < _SOCKETS_ABI:
+        files &= ~_CONNECT_TO_SOCKET
+    return Ruleset(files, network=_BIND_AND_CONNECT_TCP if refuse_tcp and abi >= 4 else 0)
+
+
+def signal_ruleset() -> Ruleset:
+    """Return a ruleset that refuses only signals to processes that aren't under it."""
+    # Beneath file rules, a layer that says nothing about moving files across folders may refuse that.
+    ruleset = Ruleset(_MOVE_ACROSS_FOLDERS, scopes=_SCOPE_SIGNALS)
+    try:
+        ruleset.allow("/", _MOVE_ACROSS_FOLDERS)
+    except BaseException:
+        ruleset.close()
+        raise
+    return ruleset

@@ -12,6 +12,7 @@ from . import landlock
 from .access import Access, exposed_by_shared_memory
 from .domain import Domain
 from .policy import Enforcement, Isolation
+from .scope import SignalScope
 from .workers import Workers
 
 _MOVE_THE_FOLDER = (
@@ -23,6 +24,7 @@ class Landlocked:
     """The ``Confinement`` that Landlock enforces."""
 
     shortfalls = staticmethod(landlock.shortfalls)
+    extras = staticmethod(landlock.extras)
 
     @staticmethod
     def name() -> str | None:
@@ -47,14 +49,20 @@ class Landlocked:
         self._access = Access(enforcement.policy, context, base)
         # A restriction can't be lifted, so new rules need new threads. The last are the current ones.
         self._domains: list[Domain] = []
+        self._scope: SignalScope | None = None
 
     def workers_for(self, launch: Launch, has_processes: Callable[[], bool]) -> Workers:
         if self._needs_new_rules(launch, has_processes):
             # While a process lives, the old threads stay: only they can recognise it if it hides.
             if self._domains and not has_processes():
-                self.close()
-            self._domains.append(Domain(self._access.ruleset(), self._enforcement))
+                self._close_domains()
+            if self._scope is None and self._scopes_signals():
+                self._scope = SignalScope(self._enforcement)
+            self._domains.append(Domain(self._access.ruleset(), self._enforcement, self._scope))
         return self._domains[-1].workers
+
+    def _scopes_signals(self) -> bool:
+        return not self._enforcement.policy.allow_signals and landlock.usable_abi() >= landlock.SIGNALS_ABI
 
     def _needs_new_rules(self, launch: Launch, has_processes: Callable[[], bool]) -> bool:
         """Tell whether this command should get a new ruleset, since the current one is out of date."""
@@ -76,8 +84,12 @@ class Landlocked:
             "A command reported a permission error, and isolation was on. It could write only to:",
             indented(map(one_line, self._access.writable)),
         ]
-        if policy.deny_read:
-            lines.append(f"It could not read: {one_line(', '.join(policy.deny_read))}")
+        if unreadable := [*policy.deny_read, *self._access.also_denied]:
+            lines.append(f"It could not read: {one_line(', '.join(unreadable))}")
+            if landlock.closes_sockets():
+                lines.append("Nor could it connect to a socket in those places.")
+        if self._scopes_signals():
+            lines.append("It could not signal a process outside its sandbox: allow_signals=True allows that.")
         if not policy.allow_tcp:
             lines.append("It could not use TCP (allow_tcp=False).")
         lines.append("To allow more, set isolation = Isolation(allow_write=[...], allow_read=[...]).")
@@ -85,6 +97,11 @@ class Landlocked:
         return "\n".join(lines)
 
     def close(self) -> None:
+        self._close_domains()
+        if self._scope is not None:
+            self._scope.close()
+
+    def _close_domains(self) -> None:
         while self._domains:
             self._domains.pop().close()
 

@@ -87,8 +87,10 @@ class Workers:
     They last until ``close``, because a child that set a parent-death signal dies with its thread.
     """
 
-    def __init__(self, restrict: Callable[[], None] | None) -> None:
+    def __init__(self, restrict: Callable[[], None] | None, *, grows: bool = True) -> None:
+        """Unless the pool ``grows``, it has one thread, which does one task after another."""
         self._restrict = restrict
+        self._grows = grows
         self._pause = collector_paused if restrict else contextlib.nullcontext()
         self._creator = threading.get_native_id()
         self._inbox: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
@@ -136,7 +138,7 @@ class Workers:
                         raise RuntimeError(_NO_REAL_THREADS)
                     self._restrict()
                     self._restrict = None
-                if not self._idle:
+                if self._grows and not self._idle:
                     self._add_thread()
                 task.work()
             except BaseException as raised:

@@ -52,6 +52,11 @@ _TOOL_HOMES = {
     "UV_PYTHON_INSTALL_DIR": ("XDG_DATA_HOME", "uv/python"),
     "COREPACK_HOME": ("XDG_CACHE_HOME", "node/corepack"),
 }
+# The files in those folders that hold a registry's tokens, or private keys.
+_CREDENTIALS = {
+    "CARGO_HOME": ("credentials.toml", "credentials"),
+    "MISE_CONFIG_DIR": ("age.txt", "github_tokens.toml"),
+}
 
 
 def home_in(environ: Mapping[str, str]) -> str:
@@ -75,6 +80,14 @@ def _tool_homes(environ: Mapping[str, str]) -> dict[str, str]:
         for variable, (parent, folder) in _TOOL_HOMES.items()
     }
     return {variable: folder for variable, folder in found.items() if os.path.isdir(folder)}
+
+
+def credentials(home: str, environ: Mapping[str, str]) -> list[str]:
+    """Return where the installed version managers may keep secrets, in folders that commands must read."""
+    folders = {*_tool_homes({"HOME": home}).items(), *_tool_homes({**environ, "HOME": home}).items()}
+    return sorted(
+        f"{folder}/{name}" for variable, folder in folders for name in _CREDENTIALS.get(variable, ())
+    )
 
 
 def _user_base(environ: Mapping[str, str]) -> str:

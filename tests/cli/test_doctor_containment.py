@@ -5,7 +5,9 @@ import tempfile
 from unittest import mock
 
 from skyreach_testkit.cli import doctor
-from skyreach_testkit.isolation.confinement import Support
+from skyreach_testkit.isolation import landlock
+from skyreach_testkit.isolation.confinement import Support, support_for
+from skyreach_testkit.isolation.policy import Isolation
 from tests.cli.harness import CommandCase, kit_without
 from tests.support import needs_landlock, skip_unless
 
@@ -17,9 +19,20 @@ class Containment(CommandCase):
         for options in ({"env": {"SKYREACH_ISOLATION": "off"}}, {"program": kit_without("ctypes")}):
             self.assertRegex(self.kit("doctor", **options).stdout, r"Processes: .*isolation, not a daemon")
 
+    def test_signals_and_sockets_are_reported_but_are_no_shortfall(self):
+        for abi, expected in [
+            (5, "signals are not stopped .*6.12.*sockets .* are open"),
+            (8, "signals stay in the sandbox.*sockets .* are open .*ABI 9"),
+            (9, "signals stay in the sandbox.*sockets .* are closed"),
+        ]:
+            with self.subTest(abi), mock.patch.object(landlock, "probe", return_value=(abi, "")):
+                support = support_for(Isolation(), str(self.base), str(self.project))
+                self.assertRegex(doctor._isolation(support), expected)
+                self.assertEqual(support.shortfalls, [])
+
     def test_without_proc_only_the_process_group_is_promised(self):
         with mock.patch.object(doctor, "can_list_processes", return_value=False):
-            self.assertIn("leaves its command's process group", doctor._processes(Support("any", [])))
+            self.assertIn("leaves its command's process group", doctor._processes(Support("any", [], [])))
 
     @needs_landlock
     @skip_unless(os.access("/dev/shm", os.W_OK), "/dev/shm")
