@@ -44,11 +44,6 @@ def has_exited(pid: int) -> bool:
     return status is None or not status.alive
 
 
-def is_busy(pid: int) -> bool:
-    status = _table.status(pid) if can_list_processes() else None
-    return status is not None and status.busy
-
-
 def session_members(session: int, *, since: int = 0) -> set[ProcessKey]:
     """Return the live processes of a session. The caller must know that the session is still its own."""
     if not can_list_processes():
