@@ -201,7 +201,12 @@ class KilledRun(CommandCase):
 
     def kill_during(self, call):
         """Return the repo, and the id of the command that outlives the run."""
-        source = f"from skyreach_testkit import *\nwith Sandbox('doomed', isolation=None) as box: box.{call}"
+        source = f"""
+            import sys
+            sys.executable = ""  # So that there is no watcher, as if that had been killed too.
+            from skyreach_testkit import *
+            with Sandbox("doomed", isolation=None) as box: box.{call}
+        """
         run = self.spawn(self.write("run.py", source), program=[PYTHON])
         self.paste("until [ -e .test-repos/run/*[0-9]/pid ]; do sleep 0.01; done")
         run.send_signal(signal.SIGKILL)
