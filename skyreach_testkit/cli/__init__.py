@@ -112,7 +112,9 @@ def _parser() -> argparse.ArgumentParser:
     ):
         command = actions.add_parser(name, help=summary, description=summary)
         command.set_defaults(module="snapshots", function=name)
-        if name != "unused":
+        if name == "unused":
+            command.add_argument("--check", action="store_true", help="exit with 1 if any is listed")
+        else:
             command.add_argument(
                 "paths", nargs="*", metavar="PATH", help="files or folders (default: the project)"
             )

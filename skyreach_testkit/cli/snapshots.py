@@ -90,7 +90,7 @@ def reject(options: argparse.Namespace) -> int:
     return _settle_all(options, _Choice.REJECT)
 
 
-def unused(_: argparse.Namespace) -> int:
+def unused(options: argparse.Namespace) -> int:
     root = project_root()
     by_module: dict[Path, list[Path]] = {}
     for path in store.find(root, SUFFIX, variables.base_folder(root)):
@@ -120,7 +120,7 @@ def unused(_: argparse.Namespace) -> int:
                 print(_shown(path))
                 count += 1
     say(f"{counted(count, 'unused snapshot')}." + (" Nothing was deleted." if count else ""))
-    return status
+    return 1 if options.check and count else status
 
 
 def _pending(options: argparse.Namespace) -> list[Path]:

@@ -199,6 +199,14 @@ class Unused(CommandCase):
         gone = [f"tests/snapshots/test_app/{name}.snap" for name in ("TestPlain.test_off", "test_gone")]
         self.assertEqual(self.command("unused")[1].split(), gone)
 
+    def test_check_exits_1_only_if_it_lists_something(self):
+        self.write("test_app.py", TESTS)
+        self.write(self.file, snap("a"))
+        self.assertEqual(self.command("unused", "--check")[:2], (0, ""))
+        self.store("test_gone", "Notes.test_it")
+        listed = "tests/snapshots/test_gone/Notes.test_it.snap\n"
+        self.assertEqual(self.command("unused", "--check")[:2], (1, listed))
+
     def test_a_file_renamed_along_with_its_test_is_in_use(self):
         self.write("test_app.py", TESTS)
         self.write(self.file, snap("a", "Notes.test_old_name"))
