@@ -73,7 +73,7 @@ def main(address: str, name: str) -> None:
     try:
         connection.connect(address)
         with open(connection.fileno(), "rb", closefd=False) as answers:
-            connection.sendall(marshal.dumps((name, args, cwd, env)))
+            connection.sendall(marshal.dumps((name, args, cwd, env, posix.getpid(), posix.getppid())))
             action, *details = marshal.load(answers)
             if action == "read":
                 is_stdin_closed = connection.fileno() == 0

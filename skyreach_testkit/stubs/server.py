@@ -20,6 +20,7 @@ from ..system import clocks
 from ..system.writing import require_executable, write_file
 from ..text.arguments import as_bytes, as_program_name
 from ..text.display import brief, first_few, quote
+from .loops import DEEPEST, Passthroughs
 from .rules import ASYNC_HANDLER, Call, Reply, Rule
 from .stub import Stub, WarnAtEnd, describe_unmatched, record_call, take_rule
 
@@ -38,6 +39,7 @@ class StubServer:
         self._timeout = timeout
         self._warn_at_end = warn_at_end
         self._problems: list[str] = []
+        self._passthroughs: dict[str, Passthroughs] = {}
         self._answering: set[threading.Thread] = set()
         self._closing = False
         # A socket's address is cut at 108 bytes, so it goes by way of the short link.
@@ -56,6 +58,7 @@ class StubServer:
             path = Path(self.folder, name)
             write_file(str(path), self._script(name), 0o755)
             require_executable(str(path))
+            self._passthroughs[name] = Passthroughs()
             self.stubs[name] = Stub(path, self._timeout, self._warn_at_end)
         return self.stubs[name]
 
@@ -109,7 +112,7 @@ class StubServer:
         self._answering.discard(threading.current_thread())
 
     def _answer(self, connection: socket.socket, messages: io.BufferedReader) -> _Answer:
-        name, raw_args, cwd, raw_env = marshal.load(messages)
+        name, raw_args, cwd, raw_env, pid, parent = marshal.load(messages)
         stub = self.stubs[name]
         args = [os.fsdecode(arg) for arg in raw_args]
         rule = take_rule(stub, args)
@@ -127,16 +130,24 @@ class StubServer:
         if rule is None:
             return _encoded(Reply(stderr=f"stub: no rule matches {quote(name, *args)}\n", exit_code=127))
         if rule.passthrough:
-            return self._pass_through(name, call)
+            return self._pass_through(name, call, pid, parent)
         return _encoded(self._reply(name, rule, call))
 
-    def _pass_through(self, name: str, call: Call) -> _Answer:
+    def _pass_through(self, name: str, call: Call, pid: int, parent: int) -> _Answer:
+        """Send the caller on to the real program, or fail the test if there is none or it loops."""
         folders = self._context.search_path(call.env.get("PATH", os.defpath))
         ours = os.path.realpath(self.folder)
         real = which(name, [folder for folder in folders if os.path.realpath(folder) != ours], str(call.cwd))
-        if real is not None:
+        if real is None:
+            problem = f"the stub {name!r} has passthrough=True, but no real {name!r} is installed on PATH"
+        elif self._passthroughs[name].is_looping(pid, parent):
+            problem = (
+                f"the stub {name!r} passes through to {quote(real)}, which has started the stub again, "
+                f"{DEEPEST} levels deep. It is probably a wrapper that looks {name!r} up on PATH. "
+                f"Name the program that it wraps: command_aliases (or aliases=) {{{name!r}: ['/its/path']}}"
+            )
+        else:
             return ("exec", os.fsencode(real))
-        problem = f"the stub {name!r} has passthrough=True, but no real {name!r} is installed on PATH"
         self._problems.append(problem)
         return _encoded(Reply(stderr=problem + "\n", exit_code=127))
 

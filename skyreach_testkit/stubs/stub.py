@@ -10,6 +10,7 @@ from types import EllipsisType
 from typing import TypeAlias
 
 from ..process.runner import checked_timeout
+from ..system.runners import is_in_test_body
 from ..text.display import counted, first_few, indented, quote
 from .rules import Call, Reply, Rule, as_written, choose, starts_with
 
@@ -58,8 +59,8 @@ class Stub:
         write the most general one first. A rule replies in one way: with ``stdout``, ``stderr`` and
         ``exit_code``, with a ``handler``, or by ``passthrough``.
 
-        At the test's end there is a ``SandboxWarning`` if ``times`` wasn't used up, or if the rule missed its
-        call because several words were one string.
+        At the test's end there is a ``SandboxWarning`` if the test's own body made the rule and ``times``
+        wasn't used up, or if the rule missed its call because several words were one string.
 
         :param args: one for each argument, without the program's name: a string or path, a compiled pattern
             (searched for), ``unittest.mock.ANY``, or ``...`` for any run of arguments. With none, all match.
@@ -70,7 +71,8 @@ class Stub:
         :param handler: a plain function that takes the ``Call``, and returns a ``Reply``, or None for an
             empty success. It runs in the test's process, on a thread for each call. If it raises, the test
             fails.
-        :param passthrough: run the real program of this name, and still note the call.
+        :param passthrough: run the real program of this name, and still note the call. If that starts the
+            stub again without end, as a wrapper may, the test fails.
         :param read_stdin: read the input to its end first, for ``Call.stdin``. Otherwise it is left unread.
         :raises TypeError: for an argument of another type, or a handler that is async or a generator.
         :raises ValueError: for a bad ``times`` or ``exit_code``, or more than one way to reply.
@@ -83,7 +85,7 @@ class Stub:
             self._warn("times=True is taken for times=1. Give a number, or leave it out for no limit.")
         if times is None:
             self._warn_at_end(lambda: _misspelt_rule(name, rule, self.calls))
-        else:
+        elif is_in_test_body():  # A set-up makes its rules for many tests, and not each needs them all.
             self._warn_at_end(lambda: self._describe_unused(rule))
         return self
 
@@ -92,19 +94,13 @@ class Stub:
 
         Their handlers may still be running.
 
-        :param count: the least number of calls, counted from the stub's making. 0 checks nothing, and so
-            gives a ``SandboxWarning``.
+        :param count: the least number of calls, counted from the stub's making. With 0, it returns at once.
         :param timeout: in seconds, or None for no limit. The default is the sandbox's.
         :raises AssertionError: if there are fewer by then. It lists those that came.
         :raises ValueError: if ``count`` is negative.
         """
         if count < 0:
-            raise ValueError(f"count must be 1 or more, not {count!r}: give the number of calls to wait for")
-        if count == 0:
-            self._warn(
-                "wait_for_calls(0) returns at once, whatever the calls are. To check that there are none, "
-                "wait for the program's end, and compare the stub's calls with []."
-            )
+            raise ValueError(f"count must be 0 or more, not {count!r}: give the number of calls to wait for")
         timeout = checked_timeout(timeout, self._timeout())
         with self._changed:
             if self._changed.wait_for(lambda: len(self.calls) >= count, timeout):

@@ -2,8 +2,9 @@
 
 import contextlib
 import functools
+import unittest
 
-from skyreach_testkit import Reply
+from skyreach_testkit import Layout, Reply, SandboxTestCase
 from tests.support import ScratchCase, sandbox_warnings
 
 
@@ -63,17 +64,34 @@ class Spelling(MistakeCase):
 
 
 class Numbers(MistakeCase):
-    def test_waiting_for_no_calls_checks_nothing(self):
-        with self.warning(r"wait_for_calls\(0\) returns at once") as box:
+    def test_waiting_for_no_calls_returns_the_calls_so_far(self):
+        with self.silence() as box:
             tool = box.stub("tool").on()
             box.run(["tool"])
             self.assertEqual(len(tool.wait_for_calls(0)), 1)
-            self.assertRaisesRegex(ValueError, "1 or more, not -1", tool.wait_for_calls, -1)
+            self.assertRaisesRegex(ValueError, "0 or more, not -1", tool.wait_for_calls, -1)
 
     def test_true_is_one_time(self):
         with self.warning("times=True is taken for times=1") as box:
             box.stub("tool").on(stdout="a", times=True).on(stdout="b")
             self.assertEqual(box.run(["sh", "-c", "tool; tool"]).stdout, "ab")
+
+    def test_only_a_rule_of_the_tests_body_has_to_be_used_up(self):
+        class Inner(SandboxTestCase):
+            project_root = self.project
+            layout = Layout()
+
+            def setUp(self):
+                super().setUp()
+                self.tool = self.stub("tool").on("shared", times=1)
+
+            def test_it(self):
+                self.tool.on("own", times=1)
+
+        with sandbox_warnings() as caught:
+            self.assertTrue(Inner("test_it").run(unittest.TestResult()).wasSuccessful())
+        [warning] = caught
+        self.assertIn("wasn't used up: on('own')", str(warning.message))
 
     def test_one_of_each_is_silent(self):
         with self.silence() as box:
