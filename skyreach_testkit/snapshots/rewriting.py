@@ -3,10 +3,13 @@
 import contextlib
 import os
 import stat
+from collections.abc import Iterator
 
+from ..files.reading import read_file
 from ..system.locks import Lock
 from ..system.writing import write_file
 from ..text.display import one_line
+from ..text.limits import MOST_COMPARED
 
 # One name for each folder, so that the next update there takes away what a killed one left.
 DRAFT = ".skyreach-update.tmp"
@@ -16,9 +19,52 @@ class Protected(Exception):
     """The file is not the kit's to change. The message has the cure."""
 
 
-def update_file(path: str, data: bytes) -> None:
-    """Write atomically. A file that is already there keeps its mode, its owner and its group."""
+class Changed(Protected):
+    """The file no longer holds what an update was worked out from."""
+
+    def __init__(self) -> None:
+        super().__init__("The file changed while it ran, so nothing was written. Run the update again.")
+
+
+def update_file(path: str, data: bytes, *, based_on: bytes | None = None) -> None:
+    """Write atomically. A file that is already there keeps its mode, its owner and its group.
+
+    With ``based_on``, raise ``Changed`` unless the file still holds exactly that.
+    """
     old = _writable_status(path)
+    with _draft_beside(path) as draft:
+        with open(draft, "wb") as file:
+            if old is not None:
+                _copy_owner_and_mode(path, old, file.fileno())
+            file.write(data)
+        if based_on is not None and content(path) != based_on:
+            raise Changed
+        os.replace(draft, path)
+
+
+def remove_file(path: str, *, based_on: bytes) -> None:
+    """Delete a file that an update made. Raise ``Changed`` unless it still holds exactly ``based_on``."""
+    with _draft_beside(path) as draft:
+        if content(path) != based_on:
+            raise Changed
+        os.unlink(path)
+        os.unlink(draft)
+
+
+def content(path: str) -> bytes | None:
+    """Return the file's bytes, or None if there is no file."""
+    try:
+        return read_file(path, MOST_COMPARED)
+    except FileNotFoundError:
+        return None
+
+
+@contextlib.contextmanager
+def _draft_beside(path: str) -> Iterator[str]:
+    """Keep other updates out of this file's folder, and yield a draft's path.
+
+    The block's last step must rename or delete the draft, since that lets the next update in.
+    """
     draft = os.path.join(os.path.dirname(path), DRAFT)
     with _locked_empty_file(draft) as lock:
         if not lock.held:
@@ -26,12 +72,9 @@ def update_file(path: str, data: bytes) -> None:
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(draft)
             draft = f"{draft}.{os.urandom(6).hex()}"
+            write_file(draft, b"", 0o666)
         try:
-            with open(draft, "wb") as file:
-                if old is not None:
-                    _copy_owner_and_mode(path, old, file.fileno())
-                file.write(data)
-            os.replace(draft, path)
+            yield draft
         except BaseException:
             with contextlib.suppress(OSError):
                 # Ctrl-C may come just after the rename, when the name is free for another writer.

@@ -21,7 +21,7 @@ from .names import Label, Names
 from .redact import Redaction, Redactor, Target
 from .render import render
 from .stability import broken_path, todays_date
-from .updates import Updates
+from .updates import EXPECTED_TO_FAIL, Updates
 
 __unittest = __tracebackhide__ = True
 
@@ -80,10 +80,18 @@ class Snapshots:
             instants={clock.instant for clock in settings.clocks if clock.ticking_since is None},
         )
 
+    def mode(self) -> str:
+        """Return the mode of ``SKYREACH_SNAPSHOTS`` that holds for this test.
+
+        An expected failure writes nothing, not even a proposal that ``snapshots accept`` would take.
+        """
+        mode = variables.snapshot_mode()
+        return "no" if runners.is_expected_to_fail() else mode
+
     def check(
         self, value: object, name: str | None, fields: Mapping[str, str] | None, keep: Iterable[Target]
     ) -> None:
-        mode = variables.snapshot_mode()
+        mode = self.mode()
         if self._series is None:
             self._series = self._begin_series()
         series = self._series
@@ -143,6 +151,8 @@ class Snapshots:
     def _refusal(self, path: Path, stored: Snapshot | Unreadable | None, fresh: Snapshot) -> str:
         """Return why this snapshot must not be written, not even for review, or "" if it may be."""
         secret = self.updates.secret_in(f"{path.name}\n{fresh.text}")
+        if not secret and runners.is_expected_to_fail():
+            return f"{store.describe(path, stored, fresh)}\n\n{EXPECTED_TO_FAIL}"
         if not secret:
             return self.broken_path(fresh.text)
         hidden = replace(fresh, text=self.updates.without_secrets(fresh.text))

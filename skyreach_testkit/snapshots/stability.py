@@ -1,10 +1,11 @@
 """Finds what would make a new snapshot fail on a later run."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from datetime import datetime, timezone
 
 from ..system import clocks
+from ..text.display import one_line
 
 # A line break, also as JSON spells it, with the indent or the box's border around it.
 _WRAP = r"(?:[^\w\n]{0,1000}(?:\n|\\n)\W{0,1000})"
@@ -13,16 +14,26 @@ _BROKEN = (
     "The program probably wrapped or cut the path: give it more room, with size=(1000, 24) or COLUMNS, "
     "or have it print a relative path"
 )
+_BESIDE = (
+    "this can't be stored, because it holds a path that is new in each run: {path} has a name added to its "
+    "end, and so lies beside that folder of the sandbox, not in it. Put a / after the folder, as in "
+    '"$TMPDIR"/b in place of "$TMPDIR"-b'
+)
 
 
-def broken_path(text: str, names: Iterable[str], paths: Iterable[str]) -> str:
+def broken_path(text: str, names: Collection[str], paths: Collection[str]) -> str:
     """Why the text can't be stored, or nothing. Redaction misses a path that was wrapped or cut.
 
     ``names`` end in a part that is new in each run, and ``paths`` are those that redaction looks for.
     """
     squeezed = _squeezed(text)
-    is_cut = any(_has_piece(text, squeezed, name) for name in names)
-    return _BROKEN if is_cut or any(_is_folded(text, path) for path in paths) else ""
+    found = [name for name in names if _has_piece(text, squeezed, name)]
+    for path in sorted(paths, key=len, reverse=True):
+        # Redaction has put a placeholder for the project at the start of a path that it otherwise missed.
+        for ending in (path[path.index(name) :] for name in found if name in path):
+            if extended := re.search(re.escape(ending) + r"\.?[\w-][\w.-]*", text):
+                return _BESIDE.format(path=one_line(f".../{extended[0]}"))
+    return _BROKEN if found or any(_is_folded(text, path) for path in paths) else ""
 
 
 def _squeezed(text: str) -> str:

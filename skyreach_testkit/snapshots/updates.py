@@ -6,15 +6,18 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ..context.findings import Findings
-from ..files.reading import read_file
 from ..record.secrets import Secrets, sounds_secret, stand_ins
 from ..system.runners import announce
 from ..text.display import first_few, one_line
-from ..text.limits import MOST_COMPARED
 from .redact import Redactor
-from .rewriting import Protected, update_file
+from .rewriting import Changed, Protected, content, remove_file, update_file
 
 __unittest = __tracebackhide__ = True
+
+EXPECTED_TO_FAIL = (
+    "Nothing was written, because the test is marked as an expected failure, so its output is taken to be "
+    "wrong. To store this output, remove the mark first."
+)
 
 
 @dataclass
@@ -60,17 +63,26 @@ class Updates:
             "secret. Give the command a made-up value with command_env or env=, or hide it with redact()"
         )
 
-    def write(self, path: str, data: bytes, placeholders: Iterable[str]) -> str:
-        """Update the file and say so. Return why that was refused, or nothing."""
+    def write(
+        self, path: str, data: bytes, placeholders: Iterable[str], based_on: bytes | None = None
+    ) -> str:
+        """Update the file and say so. Return why that was refused, or nothing.
+
+        ``based_on`` is the content that ``data`` was made from, if it keeps a part of that.
+        """
         if self._findings.has_failure():
             return "Nothing was written, because the test fails on a call to a stub: mend that first."
-        before = _content(path)
+        before = content(path) if based_on is None else based_on
         os.makedirs(os.path.dirname(path), exist_ok=True)
         try:
-            update_file(path, data)
+            update_file(path, data, based_on=based_on)
         except Protected as refusal:
             return str(refusal)
-        self._changes.setdefault(path, _Change(before, data)).after = data
+        earlier = self._changes.get(path)
+        # If someone else wrote between this test's two updates, taking back both would undo their work.
+        if earlier is not None and earlier.after == before:
+            before = earlier.before
+        self._changes[path] = _Change(before, data)
         names = ", ".join(map(one_line, first_few(sorted(placeholders))))
         announce(f"Updated {one_line(path)}. Placeholders written: {names or 'none'}")
         return ""
@@ -82,22 +94,15 @@ class Updates:
         return "\n".join(_undo(path, change) for path, change in changes.items())
 
 
-def _content(path: str) -> bytes | None:
-    try:
-        return read_file(path, MOST_COMPARED)
-    except FileNotFoundError:
-        return None
-
-
 def _undo(path: str, change: _Change) -> str:
     name = one_line(path)
     try:
-        if _content(path) != change.after:
-            return f"{name} has changed since this test updated it, so it is left as it is."
         if change.before is None:
-            os.unlink(path)
+            remove_file(path, based_on=change.after)
         else:
-            update_file(path, change.before)
+            update_file(path, change.before, based_on=change.after)
+    except Changed:
+        return f"{name} has changed since this test updated it, so it is left as it is."
     except (OSError, ValueError, Protected) as error:
         return f"The update of {name} could not be taken back: {error}"
     return f"The update of {name} was taken back, because the test fails."

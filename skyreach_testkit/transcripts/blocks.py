@@ -5,7 +5,7 @@ A *mark* is a ``skyreach: skip`` comment, which keeps the block after it from ru
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 _MARGIN = rb"(?:[ \t>]|[-+*] |(?:\d+|[A-Za-z#]|[ivx]{2,})[.)] |\([^()\s]+\))*"  # With (venv).
@@ -13,6 +13,9 @@ _USER_AND_HOST = rb"(?:[\w.-]+@[\w.-]+(?::[^\s$]*)? ?|\[[\w.-]+@[^\]$]+\])?"  # 
 # Whatever a reader makes of the file, each line like this has to be accounted for.
 # Text that was copied from a web page may have a no-break space after the prompt.
 LOOKS_LIKE_COMMAND = re.compile(_MARGIN + _USER_AND_HOST + rb"\$(?:[ \t]|\xc2\xa0)")
+# Among the languages, this stands for the blocks that have no fence or directive and start with a prompt.
+INDENTED = "indented"
+_KEYWORDS = (b" (re)", b" (glob)", b" (esc)", b" (no-eol)")
 # The words of a comment that marks the next block.
 SKIP_WORDS = re.compile(rb"\s*skyreach: ?skip\b", re.IGNORECASE)
 _CRAM_MARK = re.compile(rb"(?:#+|<!--|\.\.)?" + SKIP_WORDS.pattern, re.IGNORECASE)
@@ -34,6 +37,7 @@ class Block:
     body: range  # The indexes of its content.
     indent: bytes = b""  # What precedes the content on each of those lines.
     language: str | None = None  # In lower case. None for what never runs, such as a comment.
+    is_indented_session: bool = False  # The ``INDENTED`` language chooses it.
 
 
 @dataclass
@@ -76,6 +80,26 @@ def _marked_paragraphs(lines: Sequence[bytes], comment: range) -> Iterator[tuple
 
 def holds_command(lines: Sequence[bytes], span: range) -> bool:
     return any(LOOKS_LIKE_COMMAND.match(lines[index]) for index in span)
+
+
+def starts_with_prompt(texts: Iterable[bytes]) -> bool:
+    """Whether the first of these lines that is neither empty nor a comment is a command."""
+    return first_text(texts).lstrip().startswith(b"$ ")
+
+
+def first_text(texts: Iterable[bytes]) -> bytes:
+    """Return the first of these lines that is neither empty nor a comment, or nothing."""
+    return next((text for text in texts if text.strip() and not is_comment(text)), b"")
+
+
+def is_comment(line: bytes) -> bool:
+    """Whether the line looks like a comment. One that ends in a keyword such as ``(re)`` is output."""
+    return line.lstrip().startswith((b"#", b"//")) and not line.endswith(_KEYWORDS)
+
+
+def is_prompt(line: bytes) -> bool:
+    """Whether this line of output may have been meant as a command, like ``(venv) $ ls``."""
+    return LOOKS_LIKE_COMMAND.match(line) is not None and not line.endswith(_KEYWORDS)
 
 
 def indent_of(line: bytes) -> bytes:

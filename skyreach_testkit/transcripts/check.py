@@ -6,15 +6,16 @@ from collections.abc import Iterable, Sequence
 
 from ..context import variables as settings
 from ..context.identity import TestIdentity
-from ..files.reading import read_file
 from ..session.session import Session
 from ..snapshots.redact import Redactor
-from ..system.runners import announce
+from ..snapshots.updates import EXPECTED_TO_FAIL
+from ..system.runners import announce, is_expected_to_fail
 from ..system.warning import Line
 from ..text.arguments import StrPath, as_list, as_word
 from ..text.diff import diff
 from ..text.display import brief, decode, first_few, indented, one_line, shortened
-from .format import Transcript, is_mark, is_prompt, lines_of
+from .blocks import is_prompt
+from .format import Transcript, is_mark, lines_of
 from .match import difference, printable
 from .output import StepOutput, decoded
 from .shell import Finished, advice_on_shell, run_transcript
@@ -61,7 +62,7 @@ def check_transcript(
 def _update_or_fail(
     session: Session, transcript: Transcript, rewrites: Sequence[Rewrite], advice: str, test: TestIdentity
 ) -> None:
-    mode = settings.snapshot_mode()
+    mode = session.snapshots.mode()
     updates = session.snapshots.updates
     new = updated(transcript, rewrites)
     before, after = (decode(b"\n".join([*lines_of(data), b""])) for data in (transcript.data, new))
@@ -70,6 +71,7 @@ def _update_or_fail(
         updates.secret_in(written)
         or session.snapshots.broken_path(after)
         or _lost_prose(transcript, rewrites)
+        or (EXPECTED_TO_FAIL if is_expected_to_fail() else "")
     )
     if mode == "always" and not refusal:
         refusal = _save(session, transcript, new, rewrites)
@@ -183,7 +185,5 @@ def _advice_on_values(transcript: Transcript, rewrites: Sequence[Rewrite], redac
 def _save(session: Session, transcript: Transcript, data: bytes, rewrites: Sequence[Rewrite]) -> str:
     """Write the updated file. Return why that was refused, or "" if it was written."""
     path = os.path.realpath(transcript.path)
-    if read_file(path) != transcript.data:
-        return "The file changed while it ran, so nothing was written. Run the update again."
     placeholders = {name for rewrite in rewrites for line in rewrite.new for name in line.placeholders}
-    return session.snapshots.updates.write(path, data, placeholders)
+    return session.snapshots.updates.write(path, data, placeholders, based_on=transcript.data)

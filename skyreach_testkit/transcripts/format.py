@@ -1,5 +1,6 @@
 """Parses a transcript into commands and their expected output, and finds commands that wouldn't run."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -9,18 +10,22 @@ from typing import NamedTuple
 from ..files.reading import read_file
 from ..text.display import first_few, indented, one_line, shortened
 from .blocks import (
-    LOOKS_LIKE_COMMAND,
+    INDENTED,
     Block,
     Malformed,
     Outline,
     cram_outline,
+    first_text,
     holds_command,
     indent_of,
+    is_comment,
+    is_prompt,
     unindented,
 )
 from .markdown import markdown_outline
+from .prose import commands_in_cram, commands_in_document
 from .rst import rst_outline
-from .syntax import ends_in_backslash
+from .syntax import ends_in_backslash, here_document_lines
 
 _MARKS = {
     ".t": "skyreach: skip",
@@ -30,7 +35,8 @@ _MARKS = {
 }
 _MARK_OF_ANY_FORMAT = re.compile(rb"[\s>]*(?:<!--|\.\.)\s*skyreach: skip\b")
 _CONFLICT_MARKER = re.compile(rb"(?:<{7}|>{7}) \S")
-_KEYWORDS = (b" (re)", b" (glob)", b" (esc)", b" (no-eol)")
+# The names that highlighters have for commands with their output. Any other block may well hold no prompt.
+_SESSION_LANGUAGES = ("console", "shell-session", "shellsession", "sh-session")
 _MOST_PARAGRAPHS_OF_PROSE = 20  # Each is one more way to read the step before them.
 
 
@@ -45,6 +51,7 @@ class Step:
     blanks: int = 0  # Empty lines after ``expected``, which may be output or mere spacing.
     # Where in ``expected`` each paragraph of comments begins that may be about the next command.
     prose: list[int] = field(default_factory=list)
+    is_fenced: bool = False  # A line of output that looks like a fence might end its block.
 
     def readings(self) -> Iterator["Step"]:
         """Yield each way to split the trailing comments between expected output and prose.
@@ -99,27 +106,36 @@ class Transcript:
         skipped = {index for span in outline.skipped.values() for index in span}
         accounted = set(skipped)
         code = {index for block in outline.blocks if block.language is not None for index in block.body}
+        without_commands = []
         for block in outline.blocks:
-            is_chosen = block.language in self._languages or not self.is_document
             if self.is_document and (mark := self._mark_before(block)) is not None:
                 # One that ends a block of code may only be an example, so its block is reported as left out.
                 if mark not in code:
                     accounted.update(block.body)
-            elif is_chosen and block.start not in skipped and (steps := self._steps(block)):
-                self.steps += steps
-                accounted.update(range(steps[0].start, block.body.stop))
-        left_out = [
-            index
-            for index, line in enumerate(self.lines)
-            if index not in accounted and LOOKS_LIKE_COMMAND.match(line)
-        ]
+            elif self._is_chosen(block) and block.start not in skipped:
+                if steps := self._steps(block):
+                    self.steps += steps
+                    accounted.update(range(steps[0].start, block.body.stop))
+                elif block.language in _SESSION_LANGUAGES and not holds_command(self.lines, block.body):
+                    without_commands.append(block.start)
+        if self.is_document:
+            commands = commands_in_document(self.lines, outline.blocks)
+        else:
+            commands = commands_in_cram(self.lines)
+        left_out = [index for index in commands if index not in accounted]
         starts = {block.start for block in outline.blocks}
         idle_marks = [
             mark
             for mark, span in outline.skipped.items()
             if starts.isdisjoint(span) and not holds_command(self.lines, span)
         ]
-        return self._doubt(left_out, idle_marks)
+        sessions = {index for block in outline.blocks if block.is_indented_session for index in block.body}
+        return self._doubt(left_out, without_commands, idle_marks, not sessions.isdisjoint(left_out))
+
+    def _is_chosen(self, block: Block) -> bool:
+        if not self.is_document or block.language in self._languages:
+            return True
+        return block.is_indented_session and INDENTED in self._languages
 
     def _mark_before(self, block: Block) -> int | None:
         """Return the index of the skip mark that directly precedes this code block, or None.
@@ -135,7 +151,9 @@ class Transcript:
     def _outline(self) -> Outline:
         if self._suffix == ".t":
             return cram_outline(self.lines, b" " * self._indent)
-        return rst_outline(self.lines) if self._suffix == ".rst" else markdown_outline(self.lines)
+        if self._suffix == ".rst":
+            return rst_outline(self.lines)
+        return markdown_outline(self.lines, runs_indented=INDENTED in self._languages)
 
     def _refuse_conflict(self, outline: Outline) -> None:
         markers = [index for index, line in enumerate(self.lines) if _CONFLICT_MARKER.match(line)]
@@ -150,11 +168,20 @@ class Transcript:
         if indent is None:
             return []
         steps: list[Step] = []
-        for index in block.body:
-            text = unindented(self.lines[index], indent)
+        is_fenced = self.is_document and not block.is_indented_session
+        texts = self._texts(block, indent)
+        in_here_document: set[int] | None = None  # Of the last step's lines, once one is a bare ">".
+        for index, text in enumerate(texts, block.body.start):
             step = steps[-1] if steps else None
+            if step is not None and not step.expected and text == b">":
+                if in_here_document is None:
+                    rest = _continuation(texts, index - block.body.start)
+                    in_here_document = here_document_lines([*step.command, *rest])
+                if len(step.command) in in_here_document:
+                    text = b"> "  # Editors strip the space.
             if text.startswith(b"$ "):
-                steps.append(Step(index, indent, [text[2:]]))
+                steps.append(Step(index, indent, [text[2:]], is_fenced=is_fenced))
+                in_here_document = None
             elif step is None:
                 if text.strip() and not (self.is_document and is_comment(text)):
                     raise Malformed(index, f"this output follows no command: {self._cure_for_stray(text)}")
@@ -173,6 +200,13 @@ class Transcript:
                 step.prose = last_comments(step.expected)[:_MOST_PARAGRAPHS_OF_PROSE]
         return steps
 
+    def _texts(self, block: Block, indent: bytes) -> list[bytes]:
+        """Return the block's lines without this indent."""
+        lines = self.lines[block.body.start : block.body.stop]
+        if block.is_indented_session and block.start in block.body:
+            lines[0] = block.indent + lines[0][len(block.indent) :]  # It may have a list item's marker.
+        return [unindented(line, indent) for line in lines]
+
     def _indent_of_commands(self, block: Block) -> bytes | None:
         """Return what precedes ``$`` in this block, or None if it is a document's block with no command.
 
@@ -180,8 +214,8 @@ class Transcript:
         """
         if not self.is_document:
             return block.indent
-        texts = [unindented(self.lines[index], block.indent) for index in block.body]
-        first = next((text for text in texts if text.strip() and not is_comment(text)), b"")
+        texts = self._texts(block, block.indent)
+        first = first_text(texts)
         if first.lstrip().startswith(b"$ "):
             return block.indent + indent_of(first)
         return block.indent if any(text.startswith(b"$ ") for text in texts) else None
@@ -202,17 +236,26 @@ class Transcript:
         place = f"after {self._indent} spaces"
         if self.is_document:
             names = " or ".join(language or "unlabelled" for language in self._languages)
-            place = f"in a {one_line(names)} block that isn't skipped"
+            article = "an" if names.startswith((INDENTED, "unlabelled")) else "a"
+            place = f"in {article} {one_line(names)} block that isn't skipped"
         message = f"{one_line(self.path)} has no command: write '$ ' and one {place}, in UTF-8"
         if b"\r" in self.lines[0]:
             message += ", with LF or CRLF at the ends of lines"
         return f"{message}\n{self.doubt.message}" if self.doubt else message
 
-    def _doubt(self, left_out: list[int], idle_marks: list[int]) -> Doubt | None:
+    def _doubt(
+        self, left_out: list[int], without_commands: list[int], idle_marks: list[int], has_indented: bool
+    ) -> Doubt | None:
+        """Word the warning. With ``has_indented``, the ``INDENTED`` language would run a left-out line."""
         parts = []
         if left_out:
             cure = f"indent it by {self._indent} spaces, or set transcript_indent (or indent=)"
-            if self.is_document:
+            if has_indented and INDENTED not in self._languages:
+                cure = (
+                    f"add {INDENTED!a} to the transcript_languages (or languages=) if its block is indented, "
+                    f"as in {[*self._languages, INDENTED]!a}"
+                )
+            elif self.is_document:
                 cure = (
                     "start it with '$ ' in a block of one of the transcript_languages (or languages=), "
                     f"which are {self._languages!a}"
@@ -221,10 +264,17 @@ class Transcript:
                 f"these lines look like commands, but don't run:\n{self._listed(left_out)}\n"
                 f"To run one, {cure}. To leave it out, put '{_MARKS[self._suffix]}' before its block."
             )
+        if without_commands:
+            parts.append(
+                f"these blocks have no '$ ' command, so nothing in them is checked:\n"
+                f"{self._listed(without_commands)}\n"
+                "To run one, write '$ ' alone as each prompt. To leave it out, give it another language, "
+                f"such as text, or put '{_MARKS[self._suffix]}' before it."
+            )
         if idle_marks:
             cure = "put each just before its block" if self.is_document else "unindent the commands instead"
             parts.append(f"these marks skip nothing, so {cure}:\n{self._listed(idle_marks)}")
-        return Doubt(min(left_out + idle_marks), "\n".join(parts)) if parts else None
+        return Doubt(min(left_out + without_commands + idle_marks), "\n".join(parts)) if parts else None
 
     def _listed(self, indexes: list[int]) -> str:
         texts = {index: self.lines[index].strip().decode("utf-8", "replace") for index in indexes}
@@ -237,18 +287,15 @@ def lines_of(data: bytes) -> list[bytes]:
     return data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").removesuffix(b"\n").split(b"\n")
 
 
-def is_comment(line: bytes) -> bool:
-    """Whether the line looks like a comment. One that ends in a keyword such as ``(re)`` is output."""
-    return line.lstrip().startswith((b"#", b"//")) and not line.endswith(_KEYWORDS)
+def _continuation(texts: Sequence[bytes], start: int) -> Iterator[bytes]:
+    """Yield what follows the ``>`` of each line from ``start`` on, for as long as they have one."""
+    rest = (texts[index] for index in range(start, len(texts)))
+    for text in itertools.takewhile(lambda text: text == b">" or text.startswith(b"> "), rest):
+        yield text[2:]
 
 
 def is_mark(line: bytes) -> bool:
     return _MARK_OF_ANY_FORMAT.match(line) is not None
-
-
-def is_prompt(line: bytes) -> bool:
-    """Whether this line of output may have been meant as a command, like ``(venv) $ ls``."""
-    return LOOKS_LIKE_COMMAND.match(line) is not None and not line.endswith(_KEYWORDS)
 
 
 def last_comments(lines: Sequence[bytes]) -> list[int]:

@@ -1,12 +1,23 @@
-"""Finds the fenced blocks, comments and marks of a Markdown file.
+"""Finds the code blocks, comments and marks of a Markdown file.
 
 Unlike CommonMark, this takes a fence at any indent, since MkDocs and others nest them that way.
+So it looks for fences and comments inside an indented block too, unless that block runs.
 """
 
 import re
 from collections.abc import Sequence
 
-from .blocks import SKIP_WORDS, Block, Malformed, Outline, holds_command, indent_of, unindented
+from .blocks import (
+    SKIP_WORDS,
+    Block,
+    Malformed,
+    Outline,
+    holds_command,
+    indent_of,
+    starts_with_prompt,
+    unindented,
+)
+from .nesting import CODE_INDENT, Nesting
 
 # Indents, quote marks, and the markers of lists and footnotes.
 _MARGIN = rb"(?P<margin>(?:[ \t>]|(?:[-+*]|\d+[.)]|[A-Za-z][.)]|\[\^[^\]\s]+\]:)[ \t])*)"
@@ -14,19 +25,35 @@ _ANY_MARGIN = re.compile(_MARGIN)
 _FENCE = re.compile(_MARGIN + rb"(?P<fence>`{3,}(?![^`]*`)|~{3,})\s*(?:\{\s*\.)?(?P<language>[^\s{}]*)")
 _COMMENT = re.compile(_MARGIN + rb"<!--")
 _MARK = re.compile(rb"(?<!`)<!--" + SKIP_WORDS.pattern, re.IGNORECASE)  # After a backtick it is quoted.
-_CODE_INDENT = 4
+_RAW_HTML = re.compile(
+    _MARGIN + rb"(?:<\w[^<>]*>\s*)*?<(?P<tag>pre|script|style|textarea)(?:[\s>]|$)", re.IGNORECASE
+)
 
 
-def markdown_outline(lines: Sequence[bytes]) -> Outline:
+def markdown_outline(lines: Sequence[bytes], *, runs_indented: bool) -> Outline:
+    """Find the blocks and marks. With ``runs_indented``, an indented block may be a transcript."""
     outline = Outline()
+    nesting = Nesting(lines)
+    literal_end = 0  # Where the last indented block or <pre> ends.
     mark = None  # The index of one that still waits for its block.
     covered = 0  # Where the last marked block ends.
     index = 0
     while index < len(lines):
         line = lines[index]
         end = index + 1
-        if opening := _FENCE.match(line):
-            block = _fenced(lines, index, opening)
+        literal = _literal_block(lines, index, nesting) if index >= literal_end else None
+        if literal is not None:
+            literal_end = literal.body.stop
+            outline.blocks.append(literal)
+        if literal is not None and literal.is_indented_session and runs_indented:
+            if mark is not None and index >= covered:
+                covered = max(literal_end, _prose_end(lines, index, _indent_after(lines[mark])))
+                outline.skipped[mark] = range(index, covered)
+            mark = None
+            index = literal_end
+            continue
+        opening = _FENCE.match(line)
+        if opening and (block := _fenced(lines, index, opening, literal_end)):
             outline.blocks.append(block)
             end = block.body.stop + 1
         elif opening := _COMMENT.match(line):
@@ -60,16 +87,48 @@ def _indent_after(line: bytes) -> bytes:
     return re.sub(rb"[^\t>]", b" ", margin[0]) if margin else b""
 
 
-def _fenced(lines: Sequence[bytes], start: int, opening: re.Match[bytes]) -> Block:
+def _literal_block(lines: Sequence[bytes], start: int, nesting: Nesting) -> Block | None:
+    """Return the indented block, or the element such as ``<pre>``, that begins on this line, or None."""
+    line = lines[start]
+    column = nesting.read(start)
+    if column is not None:
+        body = range(start, nesting.code_end(start))
+        size = next(size for size in range(len(line)) if len(line[:size].expandtabs(CODE_INDENT)) >= column)
+        indent = re.sub(rb"[^\t>]", b" ", line[:size])
+        is_session = starts_with_prompt([line[size:], *(unindented(lines[at], indent) for at in body[1:])])
+        return Block(start, body, indent, is_indented_session=is_session)
+    if element := _RAW_HTML.match(line):
+        closing = b"</%b>" % element["tag"].lower()
+        ends = (index + 1 for index in range(start, len(lines)) if closing in lines[index].lower())
+        return Block(start, range(start, next(ends, len(lines))))
+    return None
+
+
+def _fenced(lines: Sequence[bytes], start: int, opening: re.Match[bytes], literal_end: int) -> Block | None:
+    """Return the block that this fence opens, or None if the line only looks like a fence.
+
+    That can be so before ``literal_end``, in an indented block or a ``<pre>``. There a line is text if
+    nothing closes it, or if it is the ``~~~~^^^`` with which a traceback points at an error.
+    """
+    is_in_literal = start < literal_end
+    is_pointer = opening["fence"].startswith(b"~") and opening["language"].startswith(b"^")
+    if is_pointer and (is_in_literal or len(opening["margin"].expandtabs(CODE_INDENT)) >= CODE_INDENT):
+        return None
+    limit = len(lines)
+    if is_in_literal and not opening["language"]:
+        # The fence of a later block must not close it.
+        limit = next((at for at in range(literal_end, limit) if not lines[at].strip(b" \t>")), limit)
     indent = _indent_after(lines[start])
     fence = re.compile(rb" {0,3}%b+(?P<rest>[^`]*)" % opening["fence"])
-    for index in range(start + 1, len(lines)):
+    for index in range(start + 1, limit):
         if closing := fence.fullmatch(unindented(lines[index], indent)):
             # A fence that names a language opens the next block, and an update would overwrite up to it.
             if closing["rest"].strip():
                 break
             language = opening["language"].decode("utf-8", "replace").lower()
             return Block(start, range(start + 1, index), indent, language)
+    if is_in_literal:
+        return None
     raise Malformed(start, "this block is never closed: repeat its fence")
 
 
@@ -81,18 +140,18 @@ def _comment_end(lines: Sequence[bytes], start: int, margin: bytes) -> int:
     """
     quotes = margin.count(b">")
     has_marker = bool(margin.strip(b" \t>"))
-    column = len(margin.expandtabs(_CODE_INDENT))
-    least_column = column if has_marker else column - _CODE_INDENT + 1
+    column = len(margin.expandtabs(CODE_INDENT))
+    least_column = column if has_marker else column - CODE_INDENT + 1
     for index in range(start, len(lines)):
         line = lines[index]
         text = line.lstrip(b" \t>")
-        before = line.removesuffix(text).expandtabs(_CODE_INDENT)
+        before = line.removesuffix(text).expandtabs(CODE_INDENT)
         is_outside = before.count(b">") < quotes or (bool(text) and len(before) < least_column)
         if index > start and is_outside:
             return index
         if b"-->" in line:
             return index + 1
-    if quotes or has_marker or column >= _CODE_INDENT:
+    if quotes or has_marker or column >= CODE_INDENT:
         return len(lines)
     raise Malformed(start, "this comment is never closed: end it with -->")
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from .blocks import SKIP_WORDS, Block, Outline, holds_command, indent_of
+from .blocks import SKIP_WORDS, Block, Outline, holds_command, indent_of, starts_with_prompt
 
 _ENUMERATOR = rb"(?:[\d#]+|[A-Za-z]|[ivxlcdm]+|[IVXLCDM]+)"
 _ITEM = rb"(?:[-+*]|\xe2\x80[\xa2\xa3]|\xe2\x81\x83|%b[.)]|\(%b\))" % (_ENUMERATOR, _ENUMERATOR)
@@ -102,7 +102,13 @@ def _block_at(lines: Sequence[bytes], start: int, text: bytes) -> Block | None:
         first += 1  # The directive's options
     top = next((lines[index] for index in range(first, end) if lines[index].strip()), b"")
     language = code["language"].decode("utf-8", "replace").lower() if code else ""
-    return Block(start, range(first, end), indent_of(top), language)
+    if is_literal and not top and end < len(lines) and lines[end].lstrip().startswith(b"$"):
+        # Lines that all start with $ are a literal block even without an indent, but can't hold output.
+        while end < len(lines) and lines[end].lstrip().startswith(b"$"):
+            end += 1
+        return Block(start, range(first, end))
+    is_session = is_literal and starts_with_prompt(lines[first:end])
+    return Block(start, range(first, end), indent_of(top), language, is_session)
 
 
 def _is_mark(lines: Sequence[bytes], comment: range) -> bool:

@@ -1,7 +1,8 @@
 """The little that the kit knows of shell syntax: enough to join lines, and to explain a failure."""
 
 import re
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 
 _QUOTED = re.compile(rb"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
 _COMMENT = re.compile(rb"(?:^|[\s;&|()])#")
@@ -25,14 +26,37 @@ def ends_in_backslash(line: bytes) -> bool:
     return backslashes % 2 == 1 and not _COMMENT.search(_QUOTED.sub(b"''", line))
 
 
+def _delimiters(line: bytes) -> Iterator[bytes]:
+    """Yield the word that ends each here-document that this line opens."""
+    for opening in _HERE_DOCUMENT.finditer(line):
+        before = line[: opening.start()]
+        # Quotes begin anew in a substitution, as in "$(cat <<EOF.
+        parts = (before, before.rpartition(b"$(")[2])
+        if any(part.count(b"'") % 2 == 0 and part.count(b'"') % 2 == 0 for part in parts):
+            yield opening["word"]
+
+
+def here_document_lines(command: Sequence[bytes]) -> set[int]:
+    """Return the index of each line of the command that is inside a here-document which ends."""
+    last = {line.lstrip(b"\t"): index for index, line in enumerate(command)}
+    inside = set()
+    awaited: deque[bytes] = deque()
+    for index, line in enumerate(command):
+        if not awaited:
+            # What never ends is probably no here-document, but a shift or a part of a comment.
+            awaited.extend(word for word in _delimiters(line) if last.get(word, 0) > index)
+        elif line.lstrip(b"\t") == awaited[0]:
+            awaited.popleft()
+        else:
+            inside.add(index)
+    return inside
+
+
 def unfinished(command: Sequence[bytes]) -> str:
     """Explain why the shell would read on past this command, and how to fix it. Return "" if it wouldn't."""
     written = {line.lstrip(b"\t") for line in command}
-    for line in command:
-        for opening in _HERE_DOCUMENT.finditer(line):
-            is_quoted = line[: opening.start()].count(b"'") % 2 or line[: opening.start()].count(b'"') % 2
-            if opening["word"] not in written and not is_quoted:
-                return "its here-document never ends: start each of its lines with '> ', the last one too"
+    if any(word not in written for line in command for word in _delimiters(line)):
+        return "its here-document never ends: start each of its lines with '> ', the last one too"
     if ends_in_backslash(command[-1]):
         return "it ends in a backslash: start the line that continues it with '> '"
     return ""

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..text.diff import shared_start
-from .format import Transcript, is_comment, is_mark, is_prompt, last_comments
+from .blocks import is_comment, is_prompt
+from .format import Transcript, is_mark, last_comments
 from .match import EXIT_LINES, Comparison, escaped, printable
 from .output import Value, decoded
 
@@ -259,7 +260,7 @@ def _escaped_if_misread(failure: Comparison, new: NewLine) -> bytes:
     """Return the line, escaped if it would be parsed as a prompt, fence, pattern, exit code or prose."""
     line = new.text
     is_document = failure.file.is_document
-    is_fence = is_document and line.lstrip().startswith((b"```", b"~~~"))
+    is_fence = failure.step.is_fenced and line.lstrip().startswith((b"```", b"~~~"))
     if is_fence or line.startswith((b"$ ", b"> ")):
         return b"\\x%02x" % line[0] + escaped(line[1:], "ascii")
     is_pattern = line.split(b" ")[-1] in (b"(re)", b"(glob)", b"(esc)") or (is_document and line == b"...")

@@ -7,9 +7,10 @@ import signal
 import unittest
 from unittest import mock
 
+from skyreach_testkit.snapshots import rewriting
 from skyreach_testkit.snapshots.rewriting import DRAFT, update_file
 from tests.snapshots.cases import COMMIT, SnapshotCase, snap
-from tests.support import NOBODY
+from tests.support import NOBODY, needs_module
 
 TOKEN = 'hunter2"hunter2'
 OLD_TRANSCRIPT = '  $ echo "${X:-new}"\n  old\n'
@@ -81,6 +82,76 @@ class Updates(SnapshotCase):
 
         self.assertIn("is left as it is", self.attempt(body, "always"))
         self.assertEqual(self.transcript.read_text(), "Edited")
+
+    def rival(self, path):
+        """Patch in another writer, who changes the file just before the kit gets the lock."""
+        take_lock = rewriting._locked_empty_file
+
+        def late(draft):
+            if os.path.dirname(draft) == str(path.parent):
+                path.write_text("The rival's")
+            return take_lock(draft)
+
+        return mock.patch.object(rewriting, "_locked_empty_file", late)
+
+    def test_an_update_that_came_first_to_the_lock_is_not_lost(self):
+        with self.rival(self.transcript):
+            self.assertIn("changed while it ran", self.attempt(self.checks[self.transcript], "always"))
+        self.assertEqual(self.transcript.read_text(), "The rival's")
+        self.assertFalse(self.transcript.with_name(DRAFT).exists())
+
+    def test_nor_is_it_lost_to_a_take_back(self):
+        self.file.unlink()
+        for path, check in self.checks.items():
+            with contextlib.ExitStack() as stack:
+
+                def body(test, path=path, check=check, stack=stack):
+                    check(test)
+                    stack.enter_context(self.rival(path))
+                    self.unmatched_call(test)
+
+                self.assertIn("is left as it is", self.attempt(body, "always"))
+            self.assertEqual(path.read_text(), "The rival's")
+
+    def test_a_take_back_keeps_what_another_wrote_between_two_updates(self):
+        def body(test):
+            test.assertTranscript("a.t")
+            self.transcript.write_text(OLD_TRANSCRIPT + "The rival's")
+            test.assertTranscript("a.t")
+            self.unmatched_call(test)
+
+        self.assertIn("was taken back", self.attempt(body, "always"))
+        self.assertEqual(self.transcript.read_text(), OLD_TRANSCRIPT + "The rival's")
+
+    def test_an_expected_failure_writes_nothing_and_fails_as_expected(self):
+        for mode in ("always", "new", "all"):
+            os.environ["SKYREACH_SNAPSHOTS"] = mode
+            for check in [*self.checks.values(), lambda test: test.assertSnapshot("a", "new")]:
+                marked = unittest.expectedFailure(lambda test, check=check: check(test))
+                result = self.define(test_it=marked)("test_it").run(unittest.TestResult())
+                [(_, failure)] = result.expectedFailures
+                self.assertIn("marked as an expected failure", failure)
+                self.assertNotIn("SKYREACH_SNAPSHOTS=", failure)
+        self.assert_nothing_written()
+
+    @needs_module("pytest")
+    def test_so_does_a_test_that_pytest_expects_to_fail(self):
+        self.write(
+            "test_app.py",
+            """
+            import pytest
+            from skyreach_testkit import Layout, SandboxTestCase
+
+            @pytest.mark.xfail
+            class Notes(SandboxTestCase):
+                layout = Layout()
+                def test_it(self): self.assertSnapshot("new")
+                def test_transcript(self): self.assertTranscript("a.t")
+            """,
+        )
+        result = self.python("-m", "pytest", "test_app.py", env={"SKYREACH_SNAPSHOTS": "always"})
+        self.assertIn("2 xfailed", result.stdout)
+        self.assert_nothing_written()
 
     def test_an_inherited_secret_is_neither_written_nor_shown(self):
         os.environ.update(DEPLOY_TOKEN=TOKEN, X=f"got {TOKEN}")

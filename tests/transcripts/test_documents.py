@@ -59,8 +59,23 @@ class Commands(TranscriptCase):
         self.fails(cram("$ echo a\na\n\n# b\n$ true"))
 
     def test_a_block_without_a_command_is_no_error(self):
-        self.passes(markdown("Only output") + markdown("") + markdown("$ true"), "a.md")
-        self.passes(rest("Only output") + "\n" + rest("$ true"), "a.rst")
+        with sandbox_warnings():
+            self.passes(markdown("Only output") + markdown("") + markdown("$ true"), "a.md")
+            self.passes(rest("Only output") + "\n" + rest("$ true"), "a.rst")
+
+    def test_a_bare_prompt_is_an_empty_line_of_a_here_document(self):
+        for form, name in ((markdown, "a.md"), (rest, "a.rst"), (cram, "a.t")):
+            for text in (
+                "$ cat <<EOF\n>\n> a\n>\n>\n> b\n> EOF\n\na\n\n\nb",
+                "$ cat <<-'A'; cat <<B\n> a\n>\n> \tA\n>\n> b\n> B\na\n\n\nb",
+                '$ echo "$(cat <<A\n> a\n>\n> b\n> A\n> )"\na\n\nb',
+                # With no here-document open, it is output.
+                "$ cat <<EOF\n>\n> >\n> EOF\n\n>\n$ cat <<EOF\n> >\n> EOF\n>",
+                "$ a=1; echo '>' # $((a<<a))\n>",
+            ):
+                self.passes(form(text), name)
+            text = form("$ cat <<EOF\n> a\n>\n> EOF\nold\n[1]\n$ true")
+            self.assertRegex(self.update(text, name), r"> a\n *>\n *> EOF\n *a\n")
 
 
 class Accounting(TranscriptCase):
@@ -101,7 +116,7 @@ class Accounting(TranscriptCase):
         documents = {
             "a.md": [
                 *(MD.replace("console", info) for info in ("shell-session", "sh", "")),
-                *("    $ false\n", "Run\n$ false\n", "> Run\n>\n> $ false\n", "- Run\n\n  $ false\n"),
+                *("    $ false\n", "Run\n    $ false\n", "> Run\n>\n>     $ false\n", "- Run\n\n  $ false\n"),
                 *(f"<!--\n{MD}-->\n", nested(f"<!--\n{MD}-->", "> ", "> "), nested(f"<!--\n{MD}-->", "- ")),
                 *(
                     markdown("(venv) $ false"),
@@ -111,7 +126,7 @@ class Accounting(TranscriptCase):
                 ),
             ],
             "a.rst": [
-                *(RST.replace("console", "sh"), "Run\nit::\n\n   $ false\n", "- $ false\n"),
+                *(RST.replace("console", "sh"), "Run\nit::\n\n   $ false\n", "Run::\n\n$ false\n"),
                 *(f".. A comment\n\n{nested(RST, '   ')}", ".. parsed-literal::\n\n   $ false\n"),
                 ".. unknown::\n\n   Text\n\n   $ false\n",
             ],
@@ -129,10 +144,34 @@ class Accounting(TranscriptCase):
                     self.assertEqual(self.outcome(f"{marks[name]}\n\n{content}", name), ("", []))
 
     def test_one_warning_names_each_line_and_fails_a_strict_test_before_anything_runs(self):
-        _, [warning] = self.outcome(".. code:: console\n\n$ false\n\n$ false\n", "a.rst")
+        _, [warning] = self.outcome(".. code:: text\n\n $ false\n\n $ false\n", "a.rst")
         self.assertRegex(str(warning.message), r"a.rst:9: \$ false\n.*a.rst:11: .*\n.*transcript_languages")
         self.assertIn("because the sandbox is strict", self.failure(strict=True))
         self.fails("```sh\n$ false\n```\n", "a.md:2: $ false", "a.md")
+
+    def test_a_dollar_in_prose_is_silent(self):
+        for name in ("a.md", "a.rst"):
+            for content in (
+                "It costs\n$ 5 a month.\n",
+                "$ is the prompt.\n",
+                "- Do not type the\n  $ at the start.\n- $ stands for the prompt\n",
+                "> Here\n> $ x + y $ is a sum.\n",
+            ):
+                self.assertEqual(self.outcome(content, name), ("", []), content)
+        self.assertEqual(self.outcome("It costs\n$ 5 a month.\n", "a.t"), ("", []))
+
+    def test_a_console_block_without_a_command_is_warned_of(self):
+        for form, name, mark in (
+            (markdown, "a.md", "<!-- skyreach: skip -->"),
+            (rest, "a.rst", ".. skyreach: skip"),
+        ):
+            for text in ("% ls", "~/app $ ls", "$ls", ""):
+                failure, [warning] = self.outcome(form(text), name)
+                self.assertEqual((failure, warning.lineno), ("", GOOD[name].count("\n") + 1))
+                self.assertIn("have no '$ ' command", str(warning.message))
+                for cured in (f"{mark}\n\n{form(text)}", form(text).replace("console", "text")):
+                    self.assertEqual(self.outcome(cured, name), ("", []))
+        self.passes("```\nText\n```\n```\n$ true\n```\n", "a.md", languages=[""], strict=True)
 
     def test_a_prompt_in_output_is_compared(self):
         self.assertEqual(self.outcome(markdown("$ echo '(a) $ b'\n(a) $ b"), "a.md"), ("", []))
@@ -218,7 +257,7 @@ class Generated:
             return nested(self.parts(self.markdown, depth - 1), self.choose(["- ", "1. ", "10) ", "*   "]))
         if kind == "quote":
             return nested(self.parts(self.markdown, depth - 1), "> ", "> ")
-        return self.choose(["Text\n", "Text `<!--`\n", f"{self.command()}\n"])
+        return self.choose(["Text\n", "Text `<!--`\n", "$ is prose\n"])
 
     def rst(self, depth):
         kind = self.choose(["code", "code", "text", "quoting", *["item", "label", "body"] * depth])
@@ -232,7 +271,7 @@ class Generated:
             start = self.choose(["Text::", "Some\ntext::", "::", ".. Text", ".. a::b c", "..\n   Text"])
             return f"{start}\n\n{nested(rest(self.command()), '   ')}"
         if kind == "text":
-            return self.choose(["Text\n", f"{self.command()}\n"])
+            return self.choose(["Text\n", "Text\n$ is prose\n"])
         inner = self.parts(self.rst, depth - 1)
         if kind == "item":
             return nested(inner, self.choose(["- ", "1. ", "#. ", "a. ", "(A) ", "i) "]))

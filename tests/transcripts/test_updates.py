@@ -268,6 +268,14 @@ class Values(TranscriptCase):
 
 
 class Unstable(TranscriptCase):
+    def test_a_path_beside_the_temp_folder_gets_its_own_cure(self):
+        for path in ('"$CRAMTMP"-b', '"${CRAMTMP}2"', '"$PWD".bak'):
+            self.put(f"  $ echo {path}\n")
+            failure = self.failure("always")
+            self.assertIn("lies beside that folder", failure)
+            self.assertNotIn("wrapped", failure)
+        self.passes('  $ mkdir "$CRAMTMP"/b\n')
+
     def test_a_wrapped_path_is_not_written(self):
         self.put(before := "  $ pwd | fold -w 20\n")
         self.assertIn("a piece of the sandbox's path", self.failure("always"))
