@@ -16,7 +16,7 @@ from .sandbox import Sandbox, open_sandbox
 from .session.launcher import Prompts, Request
 from .session.opening import export_repo_root
 from .session.session import Session, session_at
-from .text.arguments import StrPath, as_words
+from .text.arguments import StrPath, as_lines
 from .text.docstrings import with_details_of
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def type_commands(
     :raises AssertionError: If the program exits while lines still wait for their prompt.
     :raises CommandTimeout: If the whole exchange takes longer than the timeout.
     """
-    lines = as_words(commands, "commands")
+    lines = as_lines(commands, "commands")
     if "input" in dict(options):
         raise TypeError("run_scribe makes its input from the commands: drop input=, or use run_command")
     verbs = [line.split()[0] if line.strip() else "" for line in lines]
@@ -97,15 +97,17 @@ def type_commands(
     if ensure_exit and "exit" not in verbs:
         lines.append("exit")
     if prompt is None:
-        request = Request(input="".join(f"{line}\n" for line in lines), **options)
+        request = Request(input="".join(f"{line}\n" for line in lines), force_color_off=True, **options)
     else:
-        request = Request(interactive=True, prompts=Prompts(prompt, lines, needed), **options)
+        request = Request(
+            interactive=True, prompts=Prompts(prompt, lines, needed), force_color_off=True, **options
+        )
     return session.launcher().run(request)
 
 
 def weave(session: Session, args: Iterable[StrPath], options: RunKeywords) -> CommandResult:
     """Run one subcommand, for both forms of ``run_weave``."""
-    return session.launcher().run(Request(args, **options))
+    return session.launcher().run(Request(args, force_color_off=True, **options))
 
 
 @with_details_of(type_commands)

@@ -16,6 +16,7 @@ from pathlib import Path
 from unittest import mock
 
 from skyreach_testkit import Sandbox, SandboxWarning
+from skyreach_testkit.system.first_environ import machine_environ
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 # Started as ../venv/bin/python, an interpreter keeps the dots, which the kit's reports don't show.
@@ -132,8 +133,20 @@ class ScratchCase(unittest.TestCase):
         os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         # Container images often set this, and then each of several hundred children would compile the kit.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        self.enter(mock.patch.dict(machine_environ(), os.environ, clear=True))
         self.enter(mock.patch.object(tempfile, "tempdir", str(self.tmp)))
         self.addCleanup(os.chdir, os.getcwd())
+
+    def machine_has(self, variables=(), **more):
+        """Set variables as if the run had started with them. None unsets one.
+
+        What a test puts in ``os.environ`` by itself is the suite's word, and so reaches commands.
+        """
+        for name, value in dict(variables, **more).items():
+            for environ in (os.environ, machine_environ()):
+                environ.pop(name, None)
+                if value is not None:
+                    environ[name] = str(value)
 
     def _remove_scratch(self):
         try:

@@ -1,5 +1,6 @@
 """What a test asks of its sandbox: the part that is fixed when it opens, and the part that may change."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from ..files.layout import Layout
 from ..isolation.policy import Isolation
 from ..launch.aliases import Aliases, checked_aliases
 from ..launch.clock import Clock
-from ..launch.environment import Overrides, checked_overrides
+from ..launch.environment import Overrides, Setting, checked_overrides
 from ..process.runner import checked_timeout
 from ..process.wiring import Tty
 from ..text.arguments import StrPath
@@ -52,6 +53,8 @@ class LiveSettings:
     def __init__(self, read: Callable[[], Settings]) -> None:
         self.now = read
         self.clocks: list[Clock] = []  # All that were set, since a snapshot may show an earlier one.
+        self.on_set_clock: Callable[[], None] = lambda: None
+        self._environ: Mapping[str, str] = os.environ  # As it was when ``_env`` was last given whole.
         self._env: dict[str, StrPath | None] = {}
         self._env_setting: dict[str, str | None] = {}  # As it was when ``_env`` last followed it.
         self._iterators: dict[object, list[Any]] = {}
@@ -74,16 +77,22 @@ class LiveSettings:
             elif is_untouched:
                 del self._env[name]
         self._env_setting = new
+        self._environ = dict(os.environ)
         return self._env
+
+    def own_env(self) -> Setting:
+        """Return ``sandbox.env`` without what it merely copied from ``os.environ``."""
+        return Setting.of(self.env(), self._environ)
 
     def replace_env(self, variables: dict[str, StrPath | None]) -> None:
         self.env()  # What the setting says by now is replaced too.
         self._env = variables
+        self._environ = dict(os.environ)
 
     def timeout(self) -> float | None:
         return checked_timeout(self.now().timeout)
 
-    def aliases(self) -> dict[str, list[str]]:
+    def aliases(self) -> dict[str, list[str] | None]:
         given = self.now().aliases
         if isinstance(given, Mapping):
             given = {name: self._rereadable(entry) for name, entry in given.items()}
@@ -97,6 +106,7 @@ class LiveSettings:
 
     def set_clock(self, clock: Clock) -> None:
         self.clocks.append(clock)
+        self.on_set_clock()
 
     def _rereadable(self, given: _Items) -> _Items | list[Any]:
         """Return items that can be read many times. An iterator, as from ``map``, gives them only once."""

@@ -3,33 +3,31 @@
 from __future__ import annotations
 
 import contextlib
-import fnmatch
 import functools
 import hashlib
 import os
 import re
-import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..storage.naming import BUILDS
 from ..storage.sandbox_paths import SandboxPaths
 from ..system.writing import write_file
-from ..text.arguments import StrPath, as_words
+from ..text.arguments import StrPath, as_command
 from ..text.display import command_line
-from . import lookup
+from . import agents, lookup
+from .absent import AbsentPrograms
 from .aliases import AliasFolder
 from .caches import Caches
 from .clock import SHIMS, Clock
 from .environ_watch import EnvironWatch
-from .environment import PINNED, Environment, Layered, joined, private_folders
+from .environment import PINNED, Environment, Layered, Setting, joined
 from .git_config import system_config
+from .home import Home
 from .inheritance import Inheritance
 from .interpreters import is_python_of_another_environment, runs_module_with_this_python
-from .toolchains import XDG_FOLDERS, home_in
-from .unset import is_glob
+from .pins import CAPABLE_TERMINAL, private_folders
 
-_LONGEST_HOME_FOR_GPG = 102 - len("/.gnupg/S.gpg-agent.browser")
 _PLACEHOLDER = re.compile(r"\{(repo|home|project)\}")
 _USUAL_SIZE = (80, 24)
 
@@ -68,48 +66,6 @@ class Launch:
         return command_line(self.words, self.subfolder)
 
 
-class _Home:
-    """Manages what the kit itself puts in a sandbox's home."""
-
-    def __init__(self, path: str, real_home: str) -> None:
-        self.made: list[str] = []  # The folders that are the kit's doing, each after its parent.
-        self._path = path
-        self._has_xdg_folders = False
-        # asdf reads its default versions from $HOME, and no variable can point it elsewhere.
-        real_versions = f"{real_home}/.tool-versions"
-        if os.path.isfile(real_versions) and not os.path.lexists(f"{path}/.tool-versions"):
-            shutil.copyfile(real_versions, f"{path}/.tool-versions")
-
-    def update_xdg_folders(self, env: Mapping[str, object]) -> None:
-        """Make the XDG folders, or remove the empty ones if these settings say ``{"XDG_*": None}``."""
-        globs = [name for name in env if name.startswith("XDG_") and is_glob(name)]
-        is_wanted = not any(fnmatch.filter(XDG_FOLDERS, glob) for glob in globs)
-        if is_wanted and not self._has_xdg_folders:
-            self._make_folders()
-        elif self._has_xdg_folders and not is_wanted:
-            self._remove_unused_folders()
-        self._has_xdg_folders = is_wanted
-
-    def _make_folders(self) -> None:
-        for name in (".local", *XDG_FOLDERS.values()):
-            folder = f"{self._path}/{name}"
-            with contextlib.suppress(OSError):  # A layout may have put a file in the way.
-                if not self._is_behind_link(folder):
-                    os.mkdir(folder)
-                    self.made.append(folder)
-
-    def _remove_unused_folders(self) -> None:
-        for folder in reversed(self.made.copy()):
-            with contextlib.suppress(OSError):  # One that holds something stays.
-                if not self._is_behind_link(folder):
-                    os.rmdir(folder)
-                    self.made.remove(folder)
-
-    def _is_behind_link(self, folder: str) -> bool:
-        """Whether the home or the folder's parent is a symlink, which could lead into the real home."""
-        return os.path.islink(self._path) or os.path.islink(os.path.dirname(folder))
-
-
 class Context:
     """The folders of one sandbox, from which ``prepare`` works out how to start each of its commands."""
 
@@ -120,10 +76,12 @@ class Context:
         start_folder: str,
         watch: EnvironWatch,
         env: Mapping[str, object],
+        hide: Callable[[list[str]], list[str]] = list,
     ) -> None:
         """Make the missing folders. ``remove_short_paths`` removes those outside the base.
 
         ``env`` is the sandbox's setting, which decides whether the home starts with XDG folders.
+        ``hide`` puts ``[$NAME]`` in the place of each secret in an alias's words.
         """
         for folder in (paths.home, paths.tmp):
             if not os.path.isdir(folder):
@@ -140,11 +98,16 @@ class Context:
         self.sockets = paths.make_socket_folder() or self.tmp
         self._paths = paths
         self._tool_folders = lookup.tool_folders(project)
-        self.aliases = AliasFolder(f"{self.private}/aliases", self._packages)
-        inheritance = Inheritance(watch.at_opening, start_folder, (project, paths.base), self._listable)
+        self.aliases = AliasFolder(f"{self.private}/aliases", self._packages, hide)
+        self.absent = AbsentPrograms(f"{self.private}/absent")
+        self._connect_agent = agents.ConnectAgent(f"{self.private}/gnupg")
+        own_folders = (project, paths.base)
+        inheritance = Inheritance(watch.at_opening, start_folder, own_folders, self._listable, watch.machine)
         self._environment = Environment(watch, inheritance, self._existing_tool_folders)
-        self.real_home = home_in(watch.at_opening)  # The developer's, even if the test has set HOME since.
-        self._home = _Home(paths.home, self.real_home)
+        # HOME as it was at the opening and, if the suite had changed it by then, as the machine has it.
+        self.real_homes = inheritance.homes
+        self.real_home = self.real_homes[0]
+        self._home = Home(paths.home, self.real_homes)
         self.made_in_home = self._home.made  # The same list, so it stays up to date.
         self._home.update_xdg_folders(env)
         with contextlib.suppress(FileExistsError):
@@ -155,38 +118,56 @@ class Context:
         args: Iterable[StrPath],
         *,
         entry: Iterable[StrPath] = (),
-        env: Mapping[str, str | None],
+        env: Mapping[str, str | None] | Sequence[Setting],
         cwd: str,
         clock: Clock | None = None,
         stubs: str | None = None,
-        aliases: Mapping[str, list[str]] | None = None,
+        aliases: Mapping[str, list[str] | None] | None = None,
         tty: bool = False,
+        force_color_off: bool = False,
         size: tuple[int, int] = _USUAL_SIZE,
         imports_project: bool = False,
         caches: Caches | None = None,
         internal: bool = False,
     ) -> Launch:
         """Work out one command. An ``internal`` one is the kit's, which ``os.environ`` must not misdirect."""
-        start = [self._expand(word) for word in as_words(entry, "entry")]
-        rest = as_words(args, "args")
+        start = [self._expand(word) for word in as_command(entry, "entry", is_entry=True)]
+        rest = as_command(args, "args")
         if not start and not rest:
             raise ValueError("there is nothing to run: pass args or entry=, or set the class's command_entry")
+        settings = [Setting(dict(env))] if isinstance(env, Mapping) else env
         if not internal:
-            self._home.update_xdg_folders(env)
-        layered = self._variables(env, cwd, clock, tty, size, internal)
+            self._home.update_xdg_folders(name for setting in settings for name in setting.variables)
+        pinned = self._pins(tty, size, force_color_off)
+        layered = self._variables(pinned, settings, cwd, clock, size, internal)
         variables = layered.env
 
         path = variables.get("PATH", os.defpath)
-        aliased = [] if aliases is None else self._install_aliases(aliases, path, stubs)
+        aliased = [] if aliases is None else self._install_aliases(aliases, path, stubs, layered.overrides)
+        # The kit's own git has no aliases to give, and must be found although the test has taken git away.
+        absent = self.absent.from_the_test if aliases is None else self.absent.names
         search_path = self.search_path(path)
+        agent_folder = None if internal else self._connect_agent.folder_for(path, cwd, absent)
+        if agent_folder:
+            search_path.insert(int(self.aliases.exists), agent_folder)
         if stubs:
             search_path.insert(0, stubs)
         argv = [*lookup.anchored(start, self.project, self.repo, cwd), *rest]
         project_files = [word for word, found in zip(start, argv, strict=False) if word != found]
-        argv[0] = lookup.find_program(argv[0], search_path, cwd, self.project)
+        if argv[0] in absent and not (stubs and lookup.which(argv[0], [stubs], cwd)):
+            raise FileNotFoundError(
+                f"can't find the program {argv[0]!r}, since its alias is None: "
+                "remove that alias, or name the program by its path"
+            )
+        argv[0] = lookup.find_program(argv[0], search_path, cwd, self.project, is_entry=bool(start))
         if os.path.dirname(argv[0]) != stubs:
             lookup.require_script(argv[: len(start)], cwd, self.project, path)
 
+        if absent:
+            path = variables["PATH"] = self.absent.taken_from(path, cwd, self._listable)
+        if agent_folder:
+            path = variables["PATH"] = joined(self._listable(agent_folder), path)
+        variables.update(self.aliases.variables)
         if self.aliases.exists:
             path = variables["PATH"] = joined(self._listable(self.aliases.path), path)
         if stubs:
@@ -197,6 +178,8 @@ class Context:
             variables["PYTHONPATH"] = joined(variables.get("PYTHONPATH"), self._packages())
         commands = [argv, *aliased]
         bytecode = caches.warm(commands, variables, search_path) if caches else None
+        if caches:
+            variables.update(caches.go_variables(commands, variables, layered.chosen))
         self._add_shims(variables, clock, bytecode)
         return Launch(
             words=[*start, *rest],
@@ -218,7 +201,7 @@ class Context:
 
     def search_path(self, path: str) -> list[str]:
         """Where the kit looks for a program, after the stubs."""
-        folders = [*self._tool_folders, *path.split(os.pathsep)]
+        folders = self._program_folders(path)
         if self.aliases.exists:
             folders.insert(0, self.aliases.path)
         return folders
@@ -226,38 +209,50 @@ class Context:
     def parent_environment(self) -> dict[str, str]:
         return self._environment.inherited(os.environ)
 
-    def _variables(
-        self,
-        env: Mapping[str, str | None],
-        cwd: str,
-        clock: Clock | None,
-        tty: bool,
-        size: tuple[int, int],
-        internal: bool,
-    ) -> Layered:
-        columns, lines = size
-        dimensions = {"COLUMNS": str(columns), "LINES": str(lines)}
+    def _program_folders(self, path: str) -> list[str]:
+        """Return the test's own folders of ``PATH``, then the project's tools, then the machine's."""
+        tests_own, machines = self._environment.split_path(path)
+        return [*tests_own, *self._tool_folders, *machines]
+
+    def _pins(self, tty: bool, size: tuple[int, int], force_color_off: bool) -> dict[str, str]:
         pinned = {
             **PINNED,
-            **dimensions,
+            **_dimensions(size),
             **private_folders(self.repo, self.home, self.tmp),
-            "TMUX_TMPDIR": self.sockets,
+            **agents.private_servers(self.sockets, self.tmp),
             # Git honours a ceiling only above the folder where it starts.
             "GIT_CEILING_DIRECTORIES": self._listable(self._paths.suite_folder),
             "GIT_CONFIG_SYSTEM": f"{self.private}/gitconfig",
         }
-        if clock:
-            pinned.update(clock.variables())
         if tty:
-            pinned["TERM"] = "xterm"  # Menus ignore the arrow keys on a dumb terminal.
+            pinned["TERM"] = CAPABLE_TERMINAL
+        if force_color_off:
+            pinned["FORCE_COLOR"] = "0"
+        return pinned
+
+    def _variables(
+        self,
+        pinned: Mapping[str, str],
+        settings: Sequence[Setting],
+        cwd: str,
+        clock: Clock | None,
+        size: tuple[int, int],
+        internal: bool,
+    ) -> Layered:
         given = {"PWD": cwd}
         if size != _USUAL_SIZE:
-            given.update(dimensions)
-        overrides = {name: None if value is None else self._expand(value) for name, value in env.items()}
-        layered = self._environment.layered(pinned, given, overrides, internal=internal)
-        has_usual_homes = "HOME" not in layered.overrides and "GNUPGHOME" not in layered.overrides
-        if has_usual_homes and len(os.fsencode(self.home)) > _LONGEST_HOME_FOR_GPG:
-            layered.env["GNUPGHOME"] = f"{self.short}/home/.gnupg"  # The same folder, by a shorter path.
+            given.update(_dimensions(size))
+        expanded = [
+            Setting({name: value and self._expand(value) for name, value in variables.items()}, differences)
+            for variables, differences in settings
+        ]
+        times = clock.variables() if clock else {}
+        layered = self._environment.layered(pinned, times, given, expanded, internal=internal)
+        home = layered.env.get("HOME") or self.home
+        tests_own = layered.overrides.get("GNUPGHOME", f"{home}/.gnupg")
+        if tests_own is not None and tests_own.rstrip("/") in (f"{home}/.gnupg", "~/.gnupg"):
+            same_home = f"{self.short}/home" if home == self.home else os.path.join(cwd, home)
+            layered.env["GNUPGHOME"] = agents.gnupg_home(home, same_home, self._link_to)
         return layered
 
     def _add_shims(self, variables: dict[str, str], clock: Clock | None, bytecode: str | None) -> None:
@@ -270,23 +265,29 @@ class Context:
             variables["PYTHONPATH"] = joined(self._listable(SHIMS), variables.get("PYTHONPATH"))
 
     def _install_aliases(
-        self, aliases: Mapping[str, list[str]], path: str, stubs: str | None
+        self,
+        aliases: Mapping[str, list[str] | None],
+        path: str,
+        stubs: str | None,
+        overrides: Mapping[str, str | None],
     ) -> list[list[str]]:
         """Write the aliases' scripts, and return their commands.
 
         Each program is looked up now, so that an alias can have the name of the program that it runs.
         """
+        folders = self._program_folders(path)
         commands = {}
         for name, entry in aliases.items():
+            if entry is None:
+                continue
             words = lookup.anchored(list(map(self._expand, entry)), self.project, self.repo)
             argv = lookup.anchored(words, self.repo)
             if "/" not in argv[0]:
-                folders = [*self._tool_folders, *path.split(os.pathsep)]
-                if stubs and argv[0] != name:
-                    folders.insert(0, stubs)
-                argv[0] = lookup.find_program(argv[0], folders, self.repo, self.project)
+                first = [stubs] if stubs and argv[0] != name else []
+                argv[0] = lookup.find_program(argv[0], [*first, *folders], self.repo, self.project)
             commands[name] = argv
-        self.aliases.install(commands)
+        self.absent.choose([name for name, entry in aliases.items() if entry is None])
+        self.aliases.install(commands, overrides)
         return list(commands.values())
 
     def _existing_tool_folders(self) -> list[str]:
@@ -302,9 +303,15 @@ class Context:
 
     def _listable(self, folder: str) -> str:
         """Return a path to the folder that can stand in a list like PATH: a link, if its own has a colon."""
-        if os.pathsep not in folder:
-            return folder
+        return self._link_to(folder) if os.pathsep in folder else folder
+
+    def _link_to(self, folder: str) -> str:
         link = f"{self.short}/link-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:8]}"
         with contextlib.suppress(FileExistsError):
             os.symlink(folder, link)
         return link
+
+
+def _dimensions(size: tuple[int, int]) -> dict[str, str]:
+    columns, lines = size
+    return {"COLUMNS": str(columns), "LINES": str(lines)}

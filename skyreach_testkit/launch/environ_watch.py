@@ -1,8 +1,8 @@
-"""Tells what a test has set in ``os.environ`` from what the suite inherited.
+"""Tells what the suite's code has done to ``os.environ`` from what the machine brought.
 
-Mostly that is what has changed since the sandbox opened. But a test that sets ``CI=true`` changes nothing on
-a CI service, and must mean the same there as on a laptop. ``os.environ`` calls ``os.putenv`` and
-``os.unsetenv`` by those names, so they are wrapped for as long as a sandbox is open.
+Mostly that is how it differs from the environment with which the run started. But a test that sets
+``CI=true`` changes nothing on a CI service, and must mean the same there as on a laptop. ``os.environ`` calls
+``os.putenv`` and ``os.unsetenv`` by those names, so they are wrapped for as long as a sandbox is open.
 """
 
 from __future__ import annotations
@@ -10,21 +10,24 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from ..storage.naming import REPO_NAME
+from ..system.first_environ import machine_environ
+from .pins import Changes
 
-_AT_IMPORT = dict(os.environ)
 _listening: set[EnvironWatch] = set()
 _wrappers = contextlib.ExitStack()
 _lock = threading.Lock()
 
 
 class EnvironWatch:
-    """Tracks the changes to ``os.environ`` since one sandbox opened."""
+    """Knows which variables the suite has set or deleted, for one sandbox."""
 
     def __init__(self) -> None:
+        self.machine = machine_environ()
         self.at_opening = dict(os.environ)
+        self.deleted_root: str | None = None  # The value of REPO_ROOT, if the test has deleted that.
         self._set_again: set[str] = set()  # Names that were last given the value that they had already.
 
     def listen(self) -> None:
@@ -46,24 +49,33 @@ class EnvironWatch:
             self._set_again.add(name)
         else:
             self._set_again.discard(name)
+        if name == "REPO_ROOT":
+            self.deleted_root = os.environ.get(name) if value is None else None
+        elif not os.environ:  # A patch that ends empties it and fills it again, which deletes nothing.
+            self.deleted_root = None
 
-    def chosen(self, environ: Mapping[str, str]) -> set[str]:
-        """The names in ``environ`` whose values the test has set."""
-        names = {name for name, value in environ.items() if value != self.at_opening.get(name)}
-        set_again = {name for name in environ if name in self._set_again}
+    def chosen(self, environ: Mapping[str, str], set_by_opening: Container[str]) -> Changes:
+        """Return what the suite has set or deleted to arrive at ``environ``.
+
+        For the names in ``set_by_opening``, only a change since the sandbox opened counts.
+        """
+        differing = {name for name, _ in environ.items() ^ self.machine.items()}
+        names = {name for name in differing if self.is_choice(name, environ.get(name), set_by_opening)}
+        set_again = self._set_again & environ.keys()
         paths = {name for name in set_again if _is_path(environ[name])}
         # If PATH, HOME and the like got their own values, the test was putting back a copy of everything.
         if len(paths) < 2:
             names |= set_again - paths
-        return {name for name in names if not _is_never_chosen(name, environ[name])}
+        return {name: environ.get(name) for name in sorted(names)}
 
-
-def _is_never_chosen(name: str, value: str) -> bool:
-    # The kit itself sets this for each test case and each with_temp_repo, of which several may be open.
-    if name == "REPO_ROOT" and REPO_NAME.fullmatch(os.path.basename(os.path.normpath(value))):
-        return True
-    # The developer's own HOME and GIT_DIR come back when a patch from before the opening ends.
-    return _is_path(value) and value == _AT_IMPORT.get(name)
+    def is_choice(self, name: str, value: str | None, set_by_opening: Container[str]) -> bool:
+        """Tell whether a variable with this value, or without any, is the suite's doing."""
+        if value == self.machine.get(name):
+            return False
+        # The kit itself sets this for each test case and each with_temp_repo, of which several may be open.
+        if name == "REPO_ROOT" and value and REPO_NAME.fullmatch(os.path.basename(os.path.normpath(value))):
+            return False
+        return name not in set_by_opening or value != self.at_opening.get(name)
 
 
 def _is_path(value: str) -> bool:

@@ -1,7 +1,7 @@
 """The layers of a command's environment, each of which beats the one before.
 
-They are: what is inherited; what is pinned, so that every machine gives the same world; what the test has
-set in ``os.environ``; and its ``env`` settings.
+They are: what the machine brought, less what is withheld; what is pinned, so that every machine gives the
+same world; what the suite has set or deleted in ``os.environ``; and the test's ``env`` settings.
 """
 
 import fnmatch
@@ -9,20 +9,19 @@ import os
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from ..text.arguments import StrPath, as_word
+from .agents import AGENT_NAMES
 from .environ_watch import EnvironWatch
 from .inheritance import Inheritance
-from .toolchains import XDG_FOLDERS
+from .pins import FOLDER_NAMES, Changes, giving_way_to
 from .unset import PROFILES, is_glob
 
 Overrides: TypeAlias = Mapping[str, StrPath | None]
 
 _LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"  # macOS 13 has no C.UTF-8.
 PINNED = {
-    # FORCE_COLOR=0 alone turns colour on in Python 3.13 and rich; all three together turn it off.
-    "FORCE_COLOR": "0",
     "NO_COLOR": "1",
     "TERM": "dumb",
     "TZ": "UTC",
@@ -37,12 +36,38 @@ PINNED = {
 _SAFE_FOR_OWN_GIT = ("GIT_AUTHOR_", "GIT_COMMITTER_", "TZ")
 
 
+class Setting(NamedTuple):
+    """One of the test's ``env`` settings, without what it merely copied from ``os.environ``."""
+
+    variables: Changes
+    differences: Collection[str] = ()  # For a copy, the names that it lacks or has other values for.
+
+    @classmethod
+    def of(cls, env: Overrides, environ: Mapping[str, str]) -> "Setting":
+        """Check a setting. If it is a copy of ``environ``, keep only its differences, removals included.
+
+        A copy has more than half of those variables with their values, and at least two.
+        """
+        variables = checked_overrides(env)
+        if len(variables) < max(2, len(environ) // 2):
+            return cls(variables)
+        environ = dict(environ)
+        same = {name for name, _ in variables.items() & environ.items()}
+        if len(same) < 2 or 2 * len(same) <= len(environ):
+            return cls(variables)
+        # Removing an agent's variable asks for none of the user's agents, which is what its pin is for.
+        removed: Changes = dict.fromkeys(sorted(environ.keys() - variables.keys() - AGENT_NAMES))
+        changed = {name: value for name, value in variables.items() if name not in same}
+        return cls({**removed, **changed}, {*removed, *(n for n in changed if changed[n] is not None)})
+
+
 @dataclass(frozen=True)
 class Layered:
     """One command's variables."""
 
     env: dict[str, str]
-    overrides: dict[str, str | None]  # What the test set by which they differ from any sandbox's.
+    overrides: Changes  # What the test set by which they differ from any sandbox's.
+    chosen: Collection[str]  # All the names that the test set or unset, and the pins that gave way to those.
 
 
 class Environment:
@@ -51,70 +76,97 @@ class Environment:
     def __init__(
         self, watch: EnvironWatch, inheritance: Inheritance, tools: Callable[[], Sequence[str]]
     ) -> None:
-        """``tools`` gives the folders that follow those of the inherited ``PATH``."""
+        """``tools`` gives the folders that follow those of the machine's ``PATH``."""
         self._watch = watch
         self._inheritance = inheritance
         self._tools = tools
+        self._machines_path = inheritance.absolute_list(watch.machine.get("PATH") or os.defpath)
 
     def inherited(self, environ: Mapping[str, str], chosen: Collection[str] = ()) -> dict[str, str]:
         env = self._inheritance.select(environ, chosen)
-        # Last, so that a command's children find what the kit finds, and no name changes its meaning.
-        path = env.get("PATH", os.defpath)
-        tools = [folder for folder in self._tools() if folder not in path.split(os.pathsep)]
-        env["PATH"] = joined(path, *tools)
+        path = env.setdefault("PATH", os.defpath)
+        _, machines = self.split_path(path)
+        if machines:
+            # Last, so that a command's children find what the kit finds, and no name changes its meaning.
+            env["PATH"] = joined(path, *(folder for folder in self._tools() if folder not in machines))
         return env
+
+    def split_path(self, path: str) -> tuple[list[str], list[str]]:
+        """Split a ``PATH`` where the machine's begins. If the test has replaced that, all is the test's."""
+        folders = path.split(os.pathsep)
+        for machines in (self._machines_path, self._watch.machine.get("PATH", "")):
+            wanted = machines.split(os.pathsep)
+            for start in range(len(folders)):
+                if folders[start : start + len(wanted)] == wanted:
+                    return folders[:start], folders[start:]
+        return folders, []
 
     def layered(
         self,
         pinned: Mapping[str, str],
+        clock: Mapping[str, str],
         given: Mapping[str, str],
-        overrides: Mapping[str, str | None],
+        settings: Sequence[Setting],
         *,
         internal: bool,
     ) -> Layered:
         """Combine the layers into one command's variables.
 
         ``given`` follows from the command's own keywords, such as ``cwd``, so it beats ``os.environ``.
+        The sandbox's folders and its ``clock`` beat what the suite did there before the sandbox opened.
         """
-        environ = dict(os.environ)
-        chosen = self._watch.chosen(environ) - given.keys()
-        if internal:
-            chosen = {name for name in chosen if name.startswith(_SAFE_FOR_OWN_GIT)}
+        environ, overrides = self._with_settings(settings)
+        chosen = self._watch.chosen(environ, {*FOLDER_NAMES, *clock})
+        if self._watch.deleted_root == pinned["REPO_ROOT"]:
+            chosen["REPO_ROOT"] = None
+        for name, value in list(chosen.items()):
+            is_unsafe = internal and not name.startswith(_SAFE_FOR_OWN_GIT)
+            if is_unsafe or name in given or (value is None and name in AGENT_NAMES):
+                del chosen[name]
         parent = self.inherited(environ, chosen)
         for glob in filter(is_glob, overrides):  # A glob removes only what came from os.environ.
             parent = {name: value for name, value in parent.items() if not fnmatch.fnmatchcase(name, glob)}
-        all_overrides: dict[str, str | None] = {}
-        for name in sorted(chosen & parent.keys()):
-            if name in pinned or name in PROFILES or self._inheritance.withholds(name, parent[name]):
-                all_overrides[name] = parent[name]
-        if any(name == "LANG" or name.startswith("LC_") for name in all_overrides):
-            all_overrides.setdefault("LC_ALL", None)  # The pinned one would overrule the test's choice.
-        all_overrides.update(overrides)
 
-        env = {**parent, **pinned, **given}
-        for name, value in all_overrides.items():
+        # Anything else that the suite has set is inherited as it is, and needs no place in the record.
+        pins = {**pinned, **clock}
+        tests_own: Changes = {}
+        for name, value in chosen.items():
             if value is None:
-                env.pop(name, None)
-            else:
-                env[name] = value
+                tests_own[name] = None
+            elif name in parent and (
+                name in pins or name in PROFILES or self._inheritance.withholds(name, parent[name])
+            ):
+                tests_own[name] = parent[name]
+        tests_own.update(overrides)
+
+        given_way = giving_way_to(tests_own)
+        layers = {**parent, **pins, **given_way, **given, **tests_own}
+        env = {name: value for name, value in layers.items() if value is not None}
         for name in self._inheritance.lost_profiles(environ, env):
-            if name not in all_overrides:
+            if name not in tests_own:
                 del env[name]
-        return Layered(env, all_overrides)
+        return Layered(env, tests_own, {*chosen, *given_way, *tests_own})
 
+    def _with_settings(self, settings: Sequence[Setting]) -> tuple[dict[str, str], Changes]:
+        """Return ``os.environ``, and the variables that the settings put on top of it.
 
-def private_folders(repo: str, home: str, tmp: str) -> dict[str, str]:
-    return {
-        "REPO_ROOT": repo,
-        "HOME": home,
-        **{name: f"{home}/{folder}" for name, folder in XDG_FOLDERS.items()},
-        "XDG_RUNTIME_DIR": tmp,
-        "TMPDIR": tmp,
-        "TMP": tmp,
-        "TEMP": tmp,
-        # A suite that runs inside the sandbox can't write to the project's base.
-        "TEST_REPO_BASE": f"{tmp}/repos",
-    }
+        A copy that was made earlier differs from ``os.environ`` by all that has been set since. Such a
+        difference only takes that change back. It doesn't ask for the machine's value, such as the real home.
+        """
+        environ = dict(os.environ)
+        overrides: Changes = {}
+        for setting in settings:
+            for name, value in setting.variables.items():
+                if name not in setting.differences or self._watch.is_choice(name, value, FOLDER_NAMES):
+                    overrides[name] = value
+                    continue
+                if name not in FOLDER_NAMES:
+                    overrides.pop(name, None)
+                if value is None:
+                    environ.pop(name, None)
+                else:
+                    environ[name] = value
+        return environ, overrides
 
 
 def checked_overrides(env: Overrides) -> dict[str, str | None]:

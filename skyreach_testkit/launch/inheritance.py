@@ -36,12 +36,22 @@ class Inheritance:
         start_folder: str,
         own_folders: Sequence[str] = (),
         listable: Callable[[str], str] = str,
+        machine: Mapping[str, str] | None = None,
     ) -> None:
-        """Take the real home from ``at_opening``, since a test may point its own ``HOME`` elsewhere later."""
+        """Take the real home from ``at_opening``, since a test may point its own ``HOME`` elsewhere later.
+
+        If the suite had done so already, the ``machine``'s home is a real one too.
+        """
         self._home = home_in(at_opening)
+        self.homes = [self._home]
         self._toolchains = toolchain_variables(at_opening)
+        if machine and machine.get("HOME") and machine["HOME"] != self._home:
+            self.homes.append(machine["HOME"])
+            self._toolchains = {**toolchain_variables(machine), **self._toolchains}
         self._start_folder = start_folder
-        self._own_folders = [folder for folder in own_folders if not is_within(self._home, folder)]
+        self._own_folders = [
+            folder for folder in own_folders if not any(is_within(home, folder) for home in self.homes)
+        ]
         self._listable = listable
 
     def select(self, environ: Mapping[str, str], chosen: Container[str] = ()) -> dict[str, str]:
@@ -53,12 +63,15 @@ class Inheritance:
                 env[name] = value
         for name in _PATH_LISTS:
             if env.get(name):
-                entries = env[name].split(os.pathsep)
-                env[name] = os.pathsep.join(self._listable(self._absolute(entry)) for entry in entries)
+                env[name] = self.absolute_list(env[name])
         for name in _PATHS:
             if env.get(name):
                 env[name] = self._absolute(env[name])
         return env
+
+    def absolute_list(self, paths: str) -> str:
+        """Make each entry of a list like ``PATH`` absolute."""
+        return os.pathsep.join(self._listable(self._absolute(entry)) for entry in paths.split(os.pathsep))
 
     def withholds(self, name: str, value: str, is_under_npm: bool = False) -> bool:
         if is_unset(name, is_under_npm):
@@ -70,7 +83,7 @@ class Inheritance:
         lost = []
         for name, locator in PROFILES.items():
             is_same_file = env.get(locator) == environ.get(locator)
-            if locator not in env and env.get("HOME") != self._home:
+            if locator not in env and env.get("HOME") not in self.homes:
                 is_same_file = False
             if name in env and not is_same_file:
                 lost.append(name)
@@ -87,7 +100,7 @@ class Inheritance:
             return False
         if os.path.isfile(path) and os.access(path, os.X_OK):
             return False
-        if is_within(path, self._home):
+        if any(is_within(path, home) for home in self.homes):
             return True
         return _NAMES_CONFIG(name) is not None and not path.startswith(SYSTEM_PREFIXES)
 

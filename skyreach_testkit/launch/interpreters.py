@@ -129,10 +129,8 @@ def is_python_of_another_environment(program: str) -> bool:
 
     It may be a link to the suite's Python, but must find only what is installed in its own environment.
     """
-    return _family_of(program) == "python" and is_in_another_environment(program)
-
-
-def is_in_another_environment(program: str) -> bool:
+    if _family_of(program) != "python":
+        return False
     return _virtual_environment_of(program) not in (None, _virtual_environment_of(sys.executable))
 
 

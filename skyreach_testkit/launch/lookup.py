@@ -8,7 +8,7 @@ import sysconfig
 from collections.abc import Sequence
 
 from ..text.display import indented
-from .interpreters import invocation_of, is_in_another_environment
+from .interpreters import invocation_of
 
 _IS_SCRIPT = re.compile(r"[^*?:]+\.([cm]?[jt]sx?|py|sh|rb|pl)").fullmatch
 _WHERE_SET = "the entry (entry=, or the class attribute that gives it, such as command_entry)"
@@ -54,7 +54,7 @@ def require_script(entry: Sequence[str], cwd: str, project: str, path: str) -> N
 
 
 def tool_folders(project: str) -> list[str]:
-    """Where programs are looked for after the stubs and before PATH."""
+    """Where programs are looked for before the machine's PATH."""
     parts = project.rstrip("/").split("/")
     modules = ["/".join([*parts[:length], "node_modules/.bin"]) for length in range(len(parts), 0, -1)]
     return [*modules, _scripts_folder()]
@@ -73,23 +73,16 @@ def which(name: str, folders: Sequence[str], cwd: str) -> str | None:
     return None
 
 
-def find_program(word: str, folders: Sequence[str], cwd: str, project: str) -> str:
-    if "/" not in word:
-        found = which(word, folders, cwd)
-        if found is None:
-            raise FileNotFoundError(
-                f"can't find the program {word!r}. Install it, or correct {_WHERE_SET}. "
-                f"Looked in:\n{indented(dict.fromkeys(folders))}"
-            )
-        return found
-    path = os.path.join(cwd, word)
-    if not os.path.exists(path):
-        tried = dict.fromkeys([path, os.path.join(project, word)])
+def find_program(word: str, folders: Sequence[str], cwd: str, project: str, *, is_entry: bool = True) -> str:
+    """Return the path of the program that a command's first word names, or raise with a cure."""
+    path = os.path.join(cwd, word) if "/" in word else which(word, folders, cwd)
+    if path is None or not os.path.exists(path):
         raise FileNotFoundError(
-            f"can't find the program {word!r}. Build it first, or correct {_WHERE_SET}; "
-            f"only an entry is looked for in the project. Tried:\n{indented(tried)}"
+            f"can't find the program {word!r}. {_cure_for_missing(word, folders, cwd, project, is_entry)}"
         )
-    if os.path.isdir(path) or not os.access(path, os.X_OK):
+    if os.path.isdir(path):
+        raise PermissionError(f"{path} is a folder, not an executable file. Name the program in it")
+    if not os.access(path, os.X_OK):
         raise PermissionError(
             f"{path} is not an executable file. Run chmod +x on it, or put its interpreter first "
             f"in {_WHERE_SET}. On a noexec mount, no file is executable"
@@ -97,18 +90,24 @@ def find_program(word: str, folders: Sequence[str], cwd: str, project: str) -> s
     return path
 
 
-def passed_over(word: str, program: str, path: str, inherited_path: str, cwd: str) -> str:
-    """The warning for a test that puts a virtual environment on PATH, and gets the suite's own program."""
-    if "/" in word or os.path.dirname(program) != _scripts_folder():
-        return ""
-    meant = which(word, path.split(os.pathsep), cwd)
-    if meant is None or os.path.dirname(meant) in inherited_path.split(os.pathsep):
-        return ""
-    if not is_in_another_environment(meant):
-        return ""
+def _cure_for_missing(word: str, folders: Sequence[str], cwd: str, project: str, is_entry: bool) -> str:
+    path = word if "/" in word else f"./{word}"
+    if os.path.isfile(os.path.join(cwd, word)):
+        return f"The working directory has it, but isn't on PATH: write {path!r}"
+    if os.path.isfile(os.path.join(project, word)):
+        if is_entry:
+            # The repo's file of that name would be taken for "./name", although the command starts elsewhere.
+            return f"The project has {path}: write {'{project}/' + os.path.normpath(word)!r} in {_WHERE_SET}"
+        return f"The project has {path}, but only an entry is looked for there: pass entry={[path]!r}"
+    first, *others = word.split() or [word]
+    if others and (which(first, folders, cwd) or os.path.isfile(os.path.join(project, first))):
+        return f"No shell splits it, so give each word by itself: {word.split()!r}"
+    if "/" not in word:
+        return f"Install it, or correct {_WHERE_SET}. Looked in:\n{indented(dict.fromkeys(folders))}"
+    tried = dict.fromkeys([os.path.join(cwd, word), os.path.join(project, word)])
     return (
-        f"{word!r} runs {program}, and not {meant}, since the scripts folder of the suite's Python is "
-        "searched before PATH.\nName the one that you mean by its path."
+        f"Build it first, or correct {_WHERE_SET}; "
+        f"only an entry is looked for in the project. Tried:\n{indented(tried)}"
     )
 
 

@@ -36,7 +36,9 @@ _UNSET = {
     """,
     "agents' sockets, which isolation can't close": """
         *_AUTH_SOCK SSH_AGENT_PID GPG_AGENT_INFO GPG_TTY GNOME_KEYRING_* DBUS_SESSION_BUS_ADDRESS
-        TMUX TMUX_PANE STY
+        TMUX TMUX_PANE STY EMACS_SOCKET_NAME EMACS_SERVER_FILE NVIM NVIM_LISTEN_ADDRESS WATCHMAN_SOCK
+        ZELLIJ ZELLIJ_SESSION_NAME ZELLIJ_SOCKET_DIR KITTY_LISTEN_ON WEZTERM_UNIX_SOCKET VSCODE_IPC_HOOK_CLI
+        SWAYSOCK I3SOCK DBUS_STARTER_ADDRESS
     """,
     # Ink 5 takes any CI_ variable for a marker, so GitLab's CI_JOB_TOKEN has to go with the rest.
     "markers of CI services": """
@@ -65,8 +67,8 @@ _UNSET = {
         CODEX_CI CODEX_SANDBOX* CODEX_THREAD_ID COPILOT_CLI CURSOR_AGENT CURSOR_TRACE_ID GEMINI_CLI
         GOOSE_TERMINAL OPENCODE OPENCODE_CLIENT QWEN_CODE
     """,
-    "the clock and the cache of a sandbox that this suite itself runs in": """
-        SOURCE_DATE_EPOCH SKYREACH_CLOCK SKYREACH_BYTECODE SKYREACH_BUILDS
+    "the clock, the cache and the aliases of a sandbox that this suite itself runs in": """
+        SOURCE_DATE_EPOCH SKYREACH_CLOCK SKYREACH_BYTECODE SKYREACH_BUILDS SKYREACH_ALIAS_*
     """,
 }
 # These describe git's installation, not a repository or a person.

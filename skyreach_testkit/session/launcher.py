@@ -14,14 +14,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..builds.finished import finished_folders, restore_modes
 from ..context.findings import Findings, Severity
+from ..context.identity import working_directory
 from ..context.opened import OpenedSandbox
-from ..context.paths import working_folder
+from ..context.paths import is_in_sandbox, working_folder
 from ..context.settings import LiveSettings
 from ..isolation.confinement import confine
 from ..launch.caches import Caches
 from ..launch.context import Context, Launch
-from ..launch.environment import Overrides, checked_overrides
-from ..launch.lookup import find_git, passed_over
+from ..launch.environment import Overrides, Setting, checked_overrides
+from ..launch.lookup import find_git
 from ..process.conversation import Process, unnoticed_failure_of
 from ..process.prompts import answer_prompts
 from ..process.result import CommandResult
@@ -31,7 +32,7 @@ from ..process.wiring import MAX_OUTPUT, Tty, Wiring
 from ..record.journal import Journal
 from ..storage.removal import remove_short_paths
 from ..system.signals import signals_held
-from ..text.arguments import StrPath, as_bytes, as_word, as_words
+from ..text.arguments import StrPath, as_bytes, as_command, as_word
 
 if TYPE_CHECKING:
     from ..stubs.server import StubServer
@@ -39,6 +40,10 @@ if TYPE_CHECKING:
 
 __unittest = __tracebackhide__ = True
 _LEAST_GIT_TIMEOUT = 60  # A short timeout is meant for the program, and not for a commit.
+_LATE_CLOCK = (
+    "this set_clock had no effect: a program keeps the clock that it started with, and no command started "
+    "after it.\nCall set_clock before spawn, or start the program again."
+)
 
 
 class Prompts(NamedTuple):
@@ -69,6 +74,7 @@ class Request:
     readable: Sequence[str] = ()  # More folders that it must be able to read under isolation.
     is_reported: bool = True  # Otherwise the caller judges the result, and puts on record what it likes.
     internal: bool = False  # It is the kit's own, so stubs, aliases and the test's variables don't apply.
+    force_color_off: bool = False  # It gets FORCE_COLOR=0 even if an output is a pipe.
 
     @functools.cached_property
     def wiring(self) -> Wiring:
@@ -91,18 +97,23 @@ class Launcher:
     ) -> None:
         env = checked_overrides(settings.env())
         try:
-            self.context = Context(opened.paths, opened.project, opened.start_folder, opened.environ, env)
+            self.context = Context(
+                opened.paths,
+                opened.project,
+                opened.start_folder,
+                opened.environ,
+                env,
+                journal.without_secrets,
+            )
             self.runner = Runner(opened.paths.marker, confine(opened.enforcement, self.context), journal)
         except BaseException:
             with contextlib.suppress(OSError):
                 remove_short_paths(opened.paths)
             raise
         self._paths = opened.paths
-        self._inherited_path = opened.environ.at_opening.get("PATH", os.defpath)
         self._settings = settings
         restore_modes()
         self._findings = findings
-        self._journal = journal
         self._caches = Caches(opened.paths)
         self._stubs: StubServer | None = None
         self._lock = threading.Lock()
@@ -118,7 +129,9 @@ class Launcher:
         if request.check:
             result.check_returncode()
         elif result.returncode and request.is_reported:
-            self._findings.add(unread_failure(result))
+            settings = self._settings
+            warning = unread_failure(result, is_strict=lambda: settings.now().strict)
+            self._findings.add(warning)
         return result
 
     def start(self, request: Request) -> Process:
@@ -128,6 +141,7 @@ class Launcher:
         job = self.runner.spawn(launch, request.wiring)
         process = Process(self.runner, job, timeout, self._findings.warn)
         self._findings.add(lambda: unnoticed_failure_of(process))
+        self._settings.on_set_clock = self._watch_late_clock
         return process
 
     def run_git(self, args: list[str], cwd: str | None = None) -> CommandResult:
@@ -140,28 +154,39 @@ class Launcher:
     def prepare(self, request: Request) -> Launch:
         """Work out the exact program, environment and folder, from the settings as they are now."""
         settings = self._settings
-        cwd = self._paths.repo
-        if request.cwd is not None:
-            cwd = working_folder(self._paths, as_word(request.cwd, "cwd"))
+        cwd = self._start_folder(request)
         if request.internal:
             return self.context.prepare(request.args, env={}, cwd=cwd, clock=settings.clock(), internal=True)
         env = {} if request.env is None else request.env
         launch = self.context.prepare(
             request.args,
-            entry=as_words(request.entry, "entry") or settings.now().entry,
-            env={**checked_overrides(settings.env()), **checked_overrides(env)},
+            entry=as_command(request.entry, "entry", is_entry=True) or settings.now().entry,
+            env=[settings.own_env(), Setting.of(env, os.environ)],
             cwd=cwd,
             clock=settings.clock(),
             stubs=self.context.stubs,
             aliases=settings.aliases(),
             tty=request.wiring.tty,
+            # To rich, any FORCE_COLOR, even 0, says that a pipe is a terminal.
+            force_color_off=request.force_color_off or {"stdout", "stderr"} <= request.wiring.on_terminal,
             size=request.wiring.size,
             caches=self._caches,
         )
-        path = launch.env.get("PATH", os.defpath)
-        if warning := passed_over(launch.words[0], launch.argv[0], path, self._inherited_path, launch.cwd):
-            self._findings.warn(warning)
         return launch.reading([*finished_folders(), *request.readable])
+
+    def _start_folder(self, request: Request) -> str:
+        """Return ``cwd``, or the test's working directory if that is in the sandbox, or the repo."""
+        if request.cwd is not None:
+            return working_folder(self._paths, as_word(request.cwd, "cwd"))
+        folder = None if request.internal else working_directory()
+        if folder and self._paths.name in folder and is_in_sandbox(self._paths, folder):
+            return folder
+        return self._paths.repo
+
+    def _watch_late_clock(self) -> None:
+        """Warn at the end if no command starts after this ``set_clock``, which follows a ``spawn``."""
+        started = self.runner.commands_started
+        self._findings.add(lambda: _LATE_CLOCK if self.runner.commands_started == started else "")
 
     def stub(self, name: str) -> Stub:
         from ..stubs.server import StubServer  # Only now, so that other tests don't pay for sockets.
@@ -178,6 +203,8 @@ class Launcher:
         finally:
             if self._stubs is not None:
                 self._stubs.close()
-            self.context.aliases.withhold_secrets(self._journal.without_secrets)
+            self.context.aliases.withhold_secrets()
+            self.context.absent.close()
+            self._settings.on_set_clock = lambda: None
             self._caches.close()
             remove_short_paths(self._paths)

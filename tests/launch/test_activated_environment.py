@@ -1,11 +1,10 @@
-"""The scripts folder of the suite's Python comes before PATH, even one that a test has set."""
+"""The scripts folder of the suite's Python comes after the test's PATH, and before the machine's."""
 
 import os
 import sysconfig
 import venv
 from unittest import mock
 
-from skyreach_testkit import SandboxWarning
 from tests.support import ScratchCase, sandbox_warnings, skip_unless
 
 
@@ -17,21 +16,23 @@ class ActivatedEnvironment(ScratchCase):
         self.path = f"{self.project}/env/bin:{os.defpath}"
         self.enter(sandbox_warnings("error"))
 
-    def test_a_program_of_it_that_is_passed_over_warns(self):
-        box = self.sandbox()
-        message = r"(?s)'python3' runs .* and not .*/app/env/bin/python3.*by its path"
-        with self.assertRaisesRegex(SandboxWarning, message):
-            box.run(["python3", "-V"], env={"PATH": self.path})
-        with mock.patch.dict(os.environ, PATH=self.path), self.assertRaisesRegex(SandboxWarning, message):
-            box.run(["python3", "-V"])
+    def found(self, name="python3", **options):
+        return os.path.dirname(self.sandbox().run([name, "-V"], check=True, **options).args[0])
 
-    def test_other_uses_of_path_are_silent(self):
-        fake = self.write("fakes/python3", "#!/bin/sh\nexit 1\n")
-        box = self.sandbox()
-        box.run(["python3", "-V"], env={"PATH": fake.parent}, check=True)
-        box.run([self.project / "env/bin/python3", "-V"], env={"PATH": self.path}, check=True)
-        box.run(["sh", "-c", "python3 -V"], env={"PATH": self.path}, check=True)
+    def test_one_that_the_test_puts_first_wins_however_it_does_so(self):
+        for path in (self.path, f"{self.project}/env/bin:{os.environ['PATH']}"):
+            found = [self.found(env={"PATH": path}), self.found(env={**os.environ, "PATH": path})]
+            with mock.patch.dict(os.environ, PATH=path):
+                found.append(self.found())
+            self.assertEqual(found, [f"{self.project}/env/bin"] * 3)
 
-    def test_one_that_the_developer_has_activated_is_silent(self):
-        os.environ["PATH"] = self.path
-        self.sandbox().run(["python3", "-V"], check=True)
+    def test_it_beats_node_modules_and_is_what_an_alias_runs(self):
+        self.write("node_modules/.bin/tool", "#!/bin/sh\necho installed")
+        fresh = self.write("build/tool", "#!/bin/sh\necho fresh")
+        box = self.sandbox(aliases={"other": ["tool"]}, env={"PATH": f"{fresh.parent}:{os.environ['PATH']}"})
+        self.assertEqual([box.run([name]).stdout for name in ("tool", "other")], ["fresh\n"] * 2)
+
+    def test_one_that_the_developer_has_activated_does_not_even_behind_a_folder_of_the_tests(self):
+        self.machine_has(PATH=self.path)
+        self.assertEqual(self.found(), sysconfig.get_path("scripts"))
+        self.assertEqual(self.found(env={"PATH": f"{self.tmp}:{self.path}"}), sysconfig.get_path("scripts"))

@@ -24,9 +24,9 @@ class Pinned(EnvironmentCase):
             self.assertEqual(os.environ, before)
 
     def test_colour_size_time_zone_locale_pager_and_editor_are_the_same_everywhere(self):
-        pinned = {"FORCE_COLOR": "0", "NO_COLOR": "1", "TERM": "dumb", "COLUMNS": "80", "TZ": "UTC"}
+        pinned = {"NO_COLOR": "1", "TERM": "dumb", "COLUMNS": "80", "TZ": "UTC"}
         pinned.update(LANG="C.UTF-8", LC_ALL="C.UTF-8", PAGER="cat", EDITOR="true", GIT_TERMINAL_PROMPT="0")
-        os.environ.update(dict.fromkeys(pinned, "personal"))
+        self.machine_has(dict.fromkeys(pinned, "personal"))
         seen = self.seen()
         self.assertEqual({name: seen[name] for name in pinned}, pinned)
 
@@ -34,12 +34,12 @@ class Pinned(EnvironmentCase):
         names = {"CLICOLOR_FORCE", "COLORTERM", "PY_COLORS", "PYTHON_COLORS", "CARGO_TERM_COLOR", "LC_TIME"}
         names |= {"LANGUAGE", "PYTHONIOENCODING", "MANPAGER", "VISUAL", "SSH_ASKPASS", "SSH_AUTH_SOCK"}
         names |= {"GIT_DIR", "GIT_INDEX_FILE", "GIT_EDITOR", "GIT_CONFIG_GLOBAL", "GIT_AUTHOR_NAME"}
-        names |= {"XDG_CONFIG_DIRS", "GNUPGHOME", "BASH_ENV", "SOURCE_DATE_EPOCH", "SKYREACH_CLOCK"}
-        os.environ.update(dict.fromkeys([*names, "GIT_SSL_CAINFO"], "1"))
+        names |= {"XDG_CONFIG_DIRS", "FORCE_COLOR", "BASH_ENV", "SOURCE_DATE_EPOCH", "SKYREACH_CLOCK"}
+        self.machine_has(dict.fromkeys([*names, "GIT_SSL_CAINFO"], "1"))
         self.assertEqual(set(self.seen()) & {*names, "GIT_SSL_CAINFO"}, {"GIT_SSL_CAINFO"})
 
     def test_a_python_traceback_has_no_colour(self):
-        os.environ.update(FORCE_COLOR="1", PYTHON_COLORS="1")
+        self.machine_has(FORCE_COLOR="1", PYTHON_COLORS="1")
         self.assertIn("\nZeroDivisionError: division", self.sandbox().run([PYTHON, "-c", "1/0"]).stderr)
 
     def test_the_repo_the_home_and_the_xdg_folders_are_private(self):
@@ -122,7 +122,7 @@ class Toolchains(EnvironmentCase):
             "MISE_DATA_DIR": ".local/share/mise",
             "MISE_CONFIG_DIR": ".config/mise",
         }.items():
-            os.environ.pop(variable, None)
+            self.machine_has({variable: None})
             self.write(self.home / folder / "version", variable)
             shim = f'#!/bin/sh\ncat "${{{variable}:-$HOME/{folder}}}/version"\n'
             shims = self.write(self.home / folder / "shims/tool", shim).parent
@@ -131,8 +131,7 @@ class Toolchains(EnvironmentCase):
                 self.assertEqual((result.stdout, result.stderr), (variable, ""))
 
     def test_a_managers_own_variable_and_xdg_are_honoured_and_a_missing_one_is_not_invented(self):
-        for name in ("MISE_DATA_DIR", "VOLTA_HOME"):
-            os.environ.pop(name, None)
+        self.machine_has(MISE_DATA_DIR=None, VOLTA_HOME=None)
         for folder in (".pyenv", "elsewhere", "data/mise"):
             (self.home / folder).mkdir(parents=True)
         os.environ.update(PYENV_ROOT=f"{self.home}/elsewhere", XDG_DATA_HOME=f"{self.home}/data")
@@ -146,8 +145,7 @@ class Toolchains(EnvironmentCase):
             self.assertEqual(result.stdout, expected)
 
     def test_pythons_user_site_keeps_working(self):
-        for name in ("PYTHONUSERBASE", "PYTHONNOUSERSITE"):
-            os.environ.pop(name, None)
+        self.machine_has(PYTHONUSERBASE=None, PYTHONNOUSERSITE=None)
         site = sysconfig.get_path("purelib", "posix_user", {"userbase": f"{self.home}/.local"})
         self.write(f"{site}/mine.py", "print('found')")
         # A virtual environment has no user site.

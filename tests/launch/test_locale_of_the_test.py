@@ -16,7 +16,7 @@ class LocaleOfTheTest(ScratchCase):
         self.assertEqual(box.run(["locale", "charmap"], check=True).stdout, "UTF-8\n")
 
     def test_the_rest_of_the_locale_stays_pinned(self):
-        os.environ.update(LANG="POSIX", LC_ALL="POSIX", LC_CTYPE="POSIX")
+        self.machine_has(LANG="POSIX", LC_ALL="POSIX", LC_CTYPE="POSIX")
         box = self.sandbox()
         os.environ["LC_TIME"] = "POSIX"
         self.assertEqual(box.run(["locale", "charmap"], check=True).stdout, "UTF-8\n")

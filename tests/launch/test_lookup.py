@@ -53,7 +53,8 @@ class Words(EntryCase):
 
 class Lookup(EntryCase):
     def test_stubs_come_before_node_modules_in_and_above_the_project_and_then_path(self):
-        self.box.env["PATH"] = "{project}/on-path"
+        self.machine_has(PATH=self.project / "on-path")
+        self.box = self.sandbox()
         self.write("on-path/tool", ECHO)
         self.write("node_modules/.bin/tool/folder", "")
         self.assertEqual(self.output("tool"), f"{self.project}/on-path/tool")
@@ -65,8 +66,9 @@ class Lookup(EntryCase):
         self.assertEqual(self.output("other"), "stub")
 
     def test_the_interpreters_scripts_come_between_node_modules_and_path(self):
+        self.machine_has(PATH="/first:/second")
         with self.assertRaises(FileNotFoundError) as caught:
-            self.box.run(["no-such-tool"], env={"PATH": "/first:/second"})
+            self.sandbox().run(["no-such-tool"])
         folders = ["/node_modules/.bin", sysconfig.get_path("scripts"), "/first", "/second"]
         self.assertEqual(str(caught.exception).split()[-4:], folders)
 

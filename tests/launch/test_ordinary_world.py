@@ -130,9 +130,9 @@ with Sandbox(isolation=None) as box:
         )
         kept.update(APP_CONFIG=f"{self.project}/a.toml", PSQLRC=f"{self.project}/rc", BUILD_CONFIG="release")
         kept.update(PIP_CONFIG_FILE="/dev/null", PG_CONFIG=str(self.write(self.home / "pg", "#!/bin/sh")))
-        os.environ.update({**gone, **kept})
+        self.machine_has({**gone, **kept})
         self.assertEqual({k: v for k, v in self.seen().items() if k in gone or k in kept}, kept)
-        os.environ["ENV"] = "production"
+        self.machine_has(ENV="production")
         self.assertEqual(self.seen()["ENV"], "production")
 
     @needs_program("bash")
@@ -196,7 +196,7 @@ print("done")
 @needs_program("git")
 class Git(ScratchCase):
     def test_a_repo_that_the_program_makes_has_the_seeds_formats(self):
-        os.environ.update(GIT_DEFAULT_HASH="sha256", GIT_DEFAULT_REF_FORMAT="reftable")
+        self.machine_has(GIT_DEFAULT_HASH="sha256", GIT_DEFAULT_REF_FORMAT="reftable")
         box = self.sandbox(init_git=True)
         script = "git init -q --bare ~/r; git push -q ~/r main; cd ~/r; ls refs/heads"
         script += "; git config init.defaultObjectFormat; git config init.defaultRefFormat"
@@ -205,7 +205,7 @@ class Git(ScratchCase):
     def test_safe_directory_is_kept_and_nothing_else(self):
         self.write(self.home / ".gitconfig", "[include]\npath = more\n[alias]\nst = status\n")
         self.write(self.home / "more", '[safe]\ndirectory = ~/work\ndirectory = "/a \\"b\\" #c"\n')
-        os.environ["GIT_CONFIG_SYSTEM"] = os.devnull
+        self.machine_has(GIT_CONFIG_SYSTEM=os.devnull)
         result = sh(self.sandbox(), "git config --get-all safe.directory; git config alias.st")
         self.assertEqual((result.exit_code, result.stdout), (1, f'{self.home}/work\n/a "b" #c\n'))
 

@@ -21,7 +21,7 @@ render(React.createElement(() => {
 class Services(EnvironmentCase):
     @needs_npm_package("ink", "react")
     def test_ink_draws_in_ci(self):
-        os.environ.update(CI="true", CONTINUOUS_INTEGRATION="true", CI_JOB_ID="7")
+        self.machine_has(CI="true", CONTINUOUS_INTEGRATION="true", CI_JOB_ID="7")
         (self.project / "node_modules").symlink_to(node_modules())
         app = self.write("app.mjs", INK_APP)
         with self.sandbox().spawn(["node", app], tty=True) as process:
@@ -29,7 +29,7 @@ class Services(EnvironmentCase):
 
     def test_a_jobs_files_stay_unwritten(self):
         summary = self.write(self.scratch / "summary.md", "")
-        os.environ["GITHUB_STEP_SUMMARY"] = str(summary)
+        self.machine_has(GITHUB_STEP_SUMMARY=str(summary))
         for box in (self.sandbox(), self.sandbox(isolation=None)):
             box.assert_exit(sh(box, 'echo done >> "${GITHUB_STEP_SUMMARY:-own.md}"'), stderr="")
         self.assertEqual(summary.read_text(), "")
@@ -39,11 +39,11 @@ class Services(EnvironmentCase):
         gone += ["CLAUDECODE", "CODEX_SANDBOX", "CURSOR_AGENT", "GEMINI_CLI", "GH_EDITOR", "KUBE_EDITOR"]
         kept = ["GITHUB_TOKEN", "AWS_ACCESS_KEY_ID", "GEMINI_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "DEBUG"]
         kept += ["RUST_LOG", "PYTHONWARNINGS", "LESSON", "CITY", "CREDITOR"]
-        os.environ.update(dict.fromkeys([*gone, *kept], "1"))
+        self.machine_has(dict.fromkeys([*gone, *kept], "1"))
         self.assertEqual(self.seen().keys() & {*gone, *kept}, set(kept))
 
     def test_the_recipe_for_inheriting_nothing(self):
-        os.environ["GITHUB_TOKEN"] = "1"
+        self.machine_has(GITHUB_TOKEN="1")
         box = self.sandbox(env={"*": None, "PATH": os.defpath})
         box.assert_exit(
             sh(box, "echo ${GITHUB_TOKEN-none}; ls -d ~/.config"), stdout=f"none\n{box.home}/.config\n"
@@ -52,8 +52,8 @@ class Services(EnvironmentCase):
 
 class TheDevelopersTools(EnvironmentCase):
     def test_a_profile_goes_unless_the_command_reads_the_configuration_that_has_it(self):
-        os.environ.pop("DOCKER_CONFIG", None)
-        os.environ.update(AWS_PROFILE="work", DOCKER_CONTEXT="work", AWS_CONFIG_FILE=f"{self.home}/aws")
+        self.machine_has(DOCKER_CONFIG=None)
+        self.machine_has(AWS_PROFILE="work", DOCKER_CONTEXT="work", AWS_CONFIG_FILE=f"{self.home}/aws")
 
         def profiles(**env):
             return self.seen(env=env).keys() & {"AWS_PROFILE", "DOCKER_CONTEXT"}
@@ -61,13 +61,13 @@ class TheDevelopersTools(EnvironmentCase):
         self.assertEqual(profiles(), set())
         self.assertEqual(profiles(HOME=self.home), {"DOCKER_CONTEXT"})
         self.assertEqual(profiles(DOCKER_CONTEXT="own"), {"DOCKER_CONTEXT"})
-        os.environ["AWS_CONFIG_FILE"] = f"{self.project}/aws"
+        self.machine_has(AWS_CONFIG_FILE=f"{self.project}/aws")
         self.assertEqual(profiles(), {"AWS_PROFILE"})
         self.assertEqual(profiles(AWS_CONFIG_FILE="{repo}/aws"), set())
 
     @needs_program("fzf", "less")
     def test_fzf_and_less_draw_as_they_come(self):
-        os.environ.update(FZF_DEFAULT_OPTS="--prompt=personal", LESS="-N", LESSOPEN="|echo personal %s")
+        self.machine_has(FZF_DEFAULT_OPTS="--prompt=personal", LESS="-N", LESSOPEN="|echo personal %s")
         box = self.sandbox(layout=Layout({"list": "one\ntwo\n"}))
         with box.spawn(["sh", "-c", "fzf < list"], tty=True) as process:
             process.expect_screen("2/2")
@@ -78,8 +78,8 @@ class TheDevelopersTools(EnvironmentCase):
 
     @needs_npm_package("corepack")
     def test_pnpm_and_yarn_from_corepack_start_offline(self):
-        os.environ.pop("COREPACK_HOME", None)
-        os.environ["COREPACK_ENABLE_NETWORK"] = "0"
+        self.machine_has(COREPACK_HOME=None)
+        self.machine_has(COREPACK_ENABLE_NETWORK="0")
         for name, version in (("pnpm", "9.0.0"), ("yarn", "1.22.22")):
             # What Corepack leaves after a download, around a stand-in for the package itself.
             installed = self.home / ".cache/node/corepack/v1" / name / version

@@ -1,4 +1,4 @@
-"""What a test sets in ``os.environ`` while its sandbox is open reaches its commands."""
+"""What the suite sets or deletes in ``os.environ`` reaches its commands."""
 
 import os
 from unittest import mock
@@ -19,7 +19,7 @@ def test_it(sandbox, monkeypatch):
 
 class Honoured(EnvironmentCase):
     def test_pinned_and_unset_names_alike_until_the_patch_ends(self):
-        os.environ.update(LANG="personal", GH_EDITOR="personal")
+        self.machine_has(LANG="personal", GH_EDITOR="personal")
         box = self.sandbox()
         usual = self.seen(box)
         mine = {"TZ": "EST5", "EDITOR": "ed", "GH_EDITOR": "ed", "CI": "1", "COLUMNS": "40", "TERM": "vt100"}
@@ -38,7 +38,7 @@ class Honoured(EnvironmentCase):
         self.assertIn("UnicodeEncodeError", box.run(program).stderr)
 
     def test_so_is_a_value_that_this_machine_happens_to_have_already(self):
-        os.environ.update(CI="true", LC_ALL="C")
+        self.machine_has(CI="true", LC_ALL="C")
         box = self.sandbox()
         with mock.patch.dict(os.environ, CI="true", LC_ALL="C"):
             self.assertEqual([*map(self.seen(box).get, ["CI", "LC_ALL"])], ["true", "C"])
@@ -64,9 +64,8 @@ class Honoured(EnvironmentCase):
         self.assertEqual(other.git("log", "--format=%s"), "Initial layout\n")
 
     def test_a_home_of_the_tests_own_does_not_hide_which_is_the_real_one(self):
-        os.environ.pop("VOLTA_HOME", None)
+        self.machine_has(VOLTA_HOME=None, NOTES_CONFIG=f"{self.home}/notes.toml")
         (self.home / ".volta").mkdir()
-        os.environ["NOTES_CONFIG"] = f"{self.home}/notes.toml"
         box = self.sandbox()
         os.environ["HOME"] = str(box.home)
         seen = self.seen(box)
@@ -84,15 +83,8 @@ class Overruled(EnvironmentCase):
             ["setting", None, usual, "command", "100", str(box.path)],
         )
 
-    def test_deleting_drops_what_was_inherited_and_never_a_pin(self):
-        os.environ.update(MINE="1", NO_COLOR="1")
-        box = self.sandbox()
-        for name in ("MINE", "NO_COLOR", "HOME"):
-            del os.environ[name]
-        self.assertEqual([*map(self.seen(box).get, ["MINE", "NO_COLOR", "HOME"])], [None, "1", str(box.home)])
-
     def test_putting_back_a_copy_of_the_environment_chooses_nothing(self):
-        os.environ.update(CI="true", TERM="personal", GIT_DIR=f"{self.project}/.git")
+        self.machine_has(CI="true", TERM="personal", GIT_DIR=f"{self.project}/.git")
         box = self.sandbox()
         os.environ.update(dict(os.environ))
         seen = self.seen(box)

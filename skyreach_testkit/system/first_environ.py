@@ -1,0 +1,56 @@
+"""The environment that the machine gave the test run, before any code of the suite could change it.
+
+Linux keeps it for each process. Elsewhere, the best there is is ``os.environ`` as it was when the kit loaded.
+"""
+
+import contextlib
+import functools
+import os
+import sys
+
+_AT_IMPORT = dict(os.environ)
+# Under the C locale, Python itself gives LC_CTYPE one of these values as it starts.
+_COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
+
+
+@functools.cache
+def machine_environ() -> dict[str, str]:
+    """Return the variables with which the test run started."""
+    own = _AT_START or _AT_IMPORT
+    runner = _runner_of_worker(own)
+    environ = dict((runner and _started_with(runner)) or own)
+    if _AT_IMPORT.get("LC_CTYPE") in _COERCED_LOCALES:
+        environ["LC_CTYPE"] = _AT_IMPORT["LC_CTYPE"]
+    return environ
+
+
+def _runner_of_worker(own: dict[str, str]) -> int | None:
+    """Return the id of the process that started this one, if this is a worker of a parallel run.
+
+    A worker starts with all that the suite had set in that process, as a conftest.py does on import.
+    """
+    multiprocessing = sys.modules.get("multiprocessing")
+    if multiprocessing and (parent := multiprocessing.parent_process()):
+        return int(parent.pid)
+    # An xdist worker sets this in itself. A process that only inherited it is no worker.
+    if _AT_IMPORT.get("PYTEST_XDIST_WORKER") != own.get("PYTEST_XDIST_WORKER"):
+        with contextlib.suppress(OSError):
+            if os.path.samefile(f"/proc/{os.getppid()}/exe", "/proc/self/exe"):  # Not so for one over ssh.
+                return os.getppid()
+    return None
+
+
+def _started_with(process: int | str) -> dict[str, str]:
+    """Return the first environment of a process, or an empty one if the system doesn't have it."""
+    try:
+        with open(f"/proc/{process}/environ", "rb") as file:
+            *entries, rest = os.fsdecode(file.read()).split("\0")
+    except OSError:
+        return {}
+    if rest or not all("=" in entry for entry in entries):
+        return {}  # setproctitle has written over it.
+    # Of two entries with one name, Python takes the first.
+    return {name: value for name, _, value in (entry.partition("=") for entry in reversed(entries))}
+
+
+_AT_START = _started_with("self")
