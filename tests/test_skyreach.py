@@ -112,8 +112,8 @@ class RunScribe(SpecCase):
 
     def test_a_bare_string_is_refused(self):
         with self.temp_repo() as repo:
-            for run in (run_scribe, run_weave):
-                with self.assertRaisesRegex(TypeError, r"must be a list.*\['start P13'\]"):
+            for run, cure in ((run_scribe, "'start P13'"), (run_weave, "'start', 'P13'")):
+                with self.assertRaisesRegex(TypeError, rf"must be a list.*\[{cure}\]"):
                     run("start P13", repo=repo, entry=["cat"])
             with self.assertRaisesRegex(TypeError, "drop input="):
                 run_scribe([], repo=repo, entry=["cat"], input="x")
