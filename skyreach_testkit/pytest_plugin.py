@@ -10,16 +10,16 @@ from unittest import TestCase
 
 import pytest
 
-from .context.identity import TestIdentity
 from .context.outcome import Outcome, Verdict
 from .sandbox import Sandbox, open_sandbox, session_of
+from .session import pytest_listener
 from .session.opening import export_repo_root
+from .session.pytest_listener import failure_in, identity_of, node_of
 from .session.session import Session
 from .snapshots.names import Label, parameter_label
 from .storage.base import is_suite_folder
 from .system.runners import node_parts, without_repetition
 from .system.warning import SandboxWarning
-from .testcase.observer import describe
 from .text.display import brief, say
 
 __tracebackhide__ = True
@@ -31,9 +31,7 @@ class _Test:
 
     session: Session
     verdict: Verdict
-    reports_early: bool
     later_fixtures: list[Any] = dataclasses.field(default_factory=list)  # Only these can have the sandbox.
-    is_reported: bool = False
     own_failure: BaseException | None = None  # What the kit raised at the end of the body.
 
 
@@ -42,6 +40,7 @@ _OPEN = pytest.StashKey[dict[pytest.Item, _Test]]()
 
 def pytest_configure(config: pytest.Config) -> None:
     config.stash[_OPEN] = {}
+    pytest_listener.register(config, stays=True)
     config.addinivalue_line("markers", "sandbox(**keywords): Sandbox's keywords, for the sandbox fixture")
 
 
@@ -60,7 +59,7 @@ def sandbox_settings() -> Mapping[str, Any]:
 def sandbox(request: pytest.FixtureRequest, sandbox_settings: Mapping[str, Any]) -> Sandbox:
     """A ``Sandbox`` of this test's own, which is kept if the test fails."""
     item = request.node
-    identity = _identity(request)
+    identity = identity_of(item)
     keywords = _keywords(item, sandbox_settings)
     _, _, ids = node_parts(identity.test_id)
     keywords["title"] = " ".join([str(keywords.get("title") or identity.function), *ids])
@@ -68,14 +67,7 @@ def sandbox(request: pytest.FixtureRequest, sandbox_settings: Mapping[str, Any])
     session = open_sandbox(made, identity=identity, labels=lambda: _labels(made, item))
     # Undone with the fixture, so that one which was set up earlier, such as monkeypatch, has the last word.
     request.addfinalizer(export_repo_root(session).undo)
-    # The complete report is a section of the teardown. But pytest would repeat that for each failed subtest,
-    # and leave it out after the debugger, as it does after a failed set-up.
-    has_subtests = "subtests" in request.fixturenames or hasattr(request.instance, "subTest")
-    item.config.stash[_OPEN][item] = _Test(
-        session,
-        Verdict(),
-        reports_early=has_subtests or item.config.getoption("usepdb", False),
-    )
+    item.config.stash[_OPEN][item] = _Test(session, Verdict())
     return made
 
 
@@ -118,20 +110,6 @@ def _keywords(item: pytest.Function, settings: object) -> dict[str, Any]:
     return keywords
 
 
-def _node(item: Any) -> str:
-    """Return the test's id, without the name of a group that xdist may have added."""
-    return f"{item.parent.nodeid}::{item.name}"
-
-
-def _identity(request: pytest.FixtureRequest) -> TestIdentity:
-    item = request.node
-    node = without_repetition(_node(item), item)
-    namespace = vars(item.module) if hasattr(item, "module") else {"__file__": str(item.path)}  # A doctest.
-    identity = TestIdentity.of(namespace, request.cls, item.name.partition("[")[0], node=node)
-    option = ("-p", __name__) if __name__ in item.config.option.plugins else ()
-    return dataclasses.replace(identity, rerun=identity.rerun + option)
-
-
 def _labels(sandbox: Sandbox, item: pytest.Item) -> list[Label]:
     """Return the parts of a snapshot's name that stand for the outer classes and the parameters."""
     redact = session_of(sandbox).snapshots.redactor().redact
@@ -140,8 +118,8 @@ def _labels(sandbox: Sandbox, item: pytest.Item) -> list[Label]:
         text = text.replace(f"{sandbox.project_root}/", "")  # The project's path differs between checkouts.
         return parameter_label(text, is_redacted=redact(text) != text)
 
-    _, names, numbered_ids = node_parts(_node(item))
-    _, _, ids = node_parts(without_repetition(_node(item), item))
+    _, names, numbered_ids = node_parts(node_of(item))
+    _, _, ids = node_parts(without_repetition(node_of(item), item))
     labels = [label(name) for name in names[:-2]]
     if numbered_ids:
         # Version 0.2 stored a snapshot for each repetition.
@@ -194,25 +172,28 @@ def pytest_runtest_makereport(
             test.session.judge(has_passed=call.when == "teardown" and verdict.outcome is Outcome.PASSED)
         except (AssertionError, SandboxWarning) as failure:
             _add_failure(verdict, report, f"{type(failure).__name__}: {failure}")
-    text = ""
     if call.when == "teardown":
-        text = _close(item)
-    elif report.failed and not test.is_reported and (call.when == "setup" or test.reports_early):
-        text = test.session.report(verdict)
-    if text and not verdict.failure:
-        item.config.add_cleanup(functools.partial(say, text))
-    elif text and not test.is_reported:
-        report.sections.append((f"Captured stderr {call.when}", text))
-        test.is_reported = True
+        _tell(item, verdict, _close(item))
+    elif report.failed and not verdict.is_sequel:
+        # pytest hands a failure to --junitxml and xdist at once, so the report can't wait for the teardown.
+        _tell(item, verdict, test.session.report(verdict))
+        verdict.report_from(test.session.reporter.position(), is_sequel=True)
     return report
+
+
+def _tell(item: pytest.Item, verdict: Verdict, text: str) -> None:
+    """Add a report to the test's failure. If there is none, print it when the run ends."""
+    if verdict.failure:
+        pytest_listener.listen(item).add_report(text)
+    elif text:
+        item.config.add_cleanup(functools.partial(say, text))
 
 
 def _note(verdict: Verdict, report: pytest.TestReport, call: pytest.CallInfo[None]) -> None:
     """Take note of how one phase of the test went."""
     if report.failed and call.excinfo:
-        error = call.excinfo.value
-        outcome = Outcome.of(error)
-        verdict.note_error(error, describe(error), outcome if outcome.is_failure else Outcome.FAILED)
+        failure = failure_in(report, call)
+        verdict.note_error(call.excinfo.value, failure.text, failure.outcome)
     elif report.failed:
         verdict.note(Outcome.UNEXPECTED_SUCCESS, f"{report.longrepr}\n")
     elif report.skipped:
@@ -225,7 +206,7 @@ def _add_failure(verdict: Verdict, report: pytest.TestReport, failure: str) -> N
     """Add a failure that the kit has found to a phase that may have failed already."""
     verdict.note(Outcome.FAILED, f"{failure}\n")
     if report.failed:
-        report.sections.append((f"Captured stderr {report.when}", failure))
+        pytest_listener.add_to_failure(report, failure)
     else:
         _fail(report, failure)
 
@@ -242,7 +223,7 @@ def pytest_unconfigure(config: pytest.Config) -> None:
     for item, test in list(config.stash.get(_OPEN, {}).items()):
         failure = "" if test.verdict.failure else "The run ended during this test.\n"
         test.verdict.note(Outcome.INTERRUPTED, failure)
-        if (text := _close(item)) and not test.is_reported:
+        if text := _close(item):
             say(f"\n{text}")
 
 

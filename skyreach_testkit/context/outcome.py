@@ -5,9 +5,12 @@ from __future__ import annotations
 import enum
 import sys
 import traceback
+import unittest
 
 from ..process.result import commands_shown_by
 from ..system.warning import SandboxWarning
+
+_RUNNERS = ("_pytest.", "pluggy.", "flaky.", "skyreach_testkit.pytest_plugin")
 
 
 class Outcome(enum.Enum):
@@ -58,6 +61,13 @@ class Verdict:
         self.outcome = outcome
         self.failure = failure  # The tracebacks so far. It is empty exactly when nothing has failed.
         self.shown_commands: set[int] = set()  # The numbers of the commands that those tracebacks show.
+        self.since = 0  # The position in the journal at which the next report starts.
+        self.is_sequel = False  # The user has had a report, so the next has only the commands that are new.
+
+    def report_from(self, position: int, *, is_sequel: bool = False) -> None:
+        """Have the next report leave out what had ended by this position in the journal."""
+        self.since = position
+        self.is_sequel = is_sequel
 
     def note(self, outcome: Outcome, failure: str = "") -> None:
         """Take note of one event. The first failure decides the outcome, unless Ctrl-C follows."""
@@ -73,6 +83,20 @@ class Verdict:
             self.shown_commands |= commands_shown_by(error)
         else:
             self.note(outcome)
+
+
+def describe(error: BaseException) -> str:
+    """Return the traceback as unittest prints it, without the frames of the runner and the kit."""
+    scratch = unittest.TestResult()
+    frames = getattr(error, "__traceback__", None)
+    while frames and str(frames.tb_frame.f_globals.get("__name__")).startswith(_RUNNERS):
+        frames = frames.tb_next
+    try:
+        scratch.addError(unittest.TestCase(), (type(error), error, frames))  # type: ignore[arg-type]
+    except Exception:
+        return f"{type(error).__name__}\n"
+    [(_, text)] = scratch.errors
+    return text
 
 
 def _traceback_of(error: BaseException) -> str:

@@ -10,10 +10,10 @@ from ..process.result import SHOWN_LINES, CommandResult, details_of, transcript_
 from ..storage.sandbox_paths import SandboxPaths
 from ..system.writing import write_file
 from ..text.display import clip, command_line
-from . import suspicion
 from .format import OUTCOME_MARK, Command, Record
 from .recent import RecentCommands
 from .secrets import Secrets
+from .suspicion import Sign, sign_in, sign_in_result
 from .writer import LogFile, RecordFile
 
 _LOGGED_LINES = 500
@@ -25,8 +25,6 @@ class Journal:
 
     def __init__(self, paths: SandboxPaths, record: Record, secrets: Secrets) -> None:
         self.record = record
-        self.saw_permission_error = False
-        self.saw_possible_refusal = False  # A failure that isolation could explain.
         self.trouble = ""
         self._companion = paths.companion
         self._secrets = secrets
@@ -34,8 +32,15 @@ class Journal:
         self._log = LogFile(paths.companion)
         self._recent = RecentCommands()
         self._headings: dict[int, str] = {}  # In the log, of each command that still runs.
+        self._launches: dict[int, Launch] = {}  # Of those commands too.
+        self._signs: dict[Sign, int] = {}  # The last position at which each was seen.
         self._lock = threading.Lock()
         secrets.notice(os.environ)
+
+    @property
+    def position(self) -> int:
+        """A number that grows as commands start and end. A report can be limited to what follows one."""
+        return self._recent.position
 
     def started(self, launch: Launch, stdin: bytes | None) -> int:
         """Note that a command is starting, and return its number, which ``finished`` takes."""
@@ -46,7 +51,8 @@ class Journal:
             self.record.commands.append(self._new_command(launch, stdin))
             heading = self._heading(launch)
             self._headings[number] = heading
-            self._recent.add(launch.command_line, "[still running]", number)
+            self._launches[number] = launch
+            self._recent.start(number, launch.command_line)
             # An earlier command may have printed what this one shows to be a secret.
             new_secrets = self._secrets.take_news()
             if is_first or self._log.is_known_to_hold(new_secrets):
@@ -57,15 +63,14 @@ class Journal:
         return number
 
     def finished(self, number: int, result: CommandResult) -> None:
-        logged_body = transcript_body(result, _LOGGED_LINES)
-        is_short = len(logged_body) < 100 * SHOWN_LINES and logged_body.count("\n") < SHOWN_LINES
-        reported_body = logged_body if is_short else transcript_body(result, SHOWN_LINES)
+        logged_body, reported_body = _bodies(result)
         details = details_of(result)
         with self._lock, self._noting_trouble():
             heading = self._headings.pop(number)
-            self._recent.finish(number, reported_body, details.number, is_cut=reported_body != logged_body)
-            self.saw_permission_error |= suspicion.names_permission_error(logged_body)
-            self.saw_possible_refusal |= suspicion.result_could_be_refused(result, logged_body)
+            del self._launches[number]
+            self._recent.update(number, reported_body, details.number, is_cut=reported_body != logged_body)
+            self._recent.end(number)
+            self._signs[sign_in_result(result, logged_body)] = self.position
             text = logged_body
             if self._log.last_heading != number:
                 text = f"\n{heading}  # continued\n{text}"
@@ -81,6 +86,15 @@ class Journal:
             self._file.put_command(number)
             self._log.append(text)
 
+    def still_running(self, launch: Launch, so_far: CommandResult) -> None:
+        """Note what a command has printed so far, for a report that comes before its end."""
+        logged_body, body = _bodies(so_far)
+        with self._lock:
+            for number in [number for number, each in self._launches.items() if each is launch]:
+                self._recent.update(number, body, details_of(so_far).number, is_cut=body != logged_body)
+                self._recent.position += 1
+                self._signs[sign_in_result(so_far, body)] = self.position
+
     def step(self, command: str, output: bytes, code: int | None) -> None:
         """Note a command that a shell ran for a transcript. ``code`` is None if it didn't finish."""
         status = "[unfinished]" if code is None else f"[exit {code}]"
@@ -89,12 +103,8 @@ class Journal:
         logged_body = clip(output, _LOGGED_LINES) + status
         reported_body = clip(output, SHOWN_LINES) + status
         with self._lock, self._noting_trouble():
-            self.saw_permission_error |= suspicion.names_permission_error(logged_body)
-            if code != 0:
-                self.saw_possible_refusal |= suspicion.could_be_refused(
-                    code, logged_body, gave_reason=bool(output)
-                )
             self._recent.add(command, reported_body, is_cut=reported_body != logged_body)
+            self._signs[sign_in(code, logged_body, gave_reason=bool(output))] = self.position
             self._log.append(self._secrets.scrub(f"\n{command}\n{logged_body}"))
 
     def note(self, lines: list[str]) -> None:
@@ -103,6 +113,11 @@ class Journal:
             with self._lock, self._noting_trouble():
                 self._recent.add_note(text)
                 self._log.append("\n" + self._secrets.scrub(text))
+
+    def log(self, line: str) -> None:
+        """Add a line to the log, and to no report."""
+        with self._lock, self._noting_trouble():
+            self._log.append("\n" + self._secrets.scrub(line))
 
     def without_secrets(self, words: Sequence[str]) -> list[str]:
         """Return an alias's words with secrets hidden. The value after ``--token`` and the like is one."""
@@ -123,13 +138,20 @@ class Journal:
             remark = f"\n[Some of this log may be missing. {self.trouble}]" if self.trouble else ""
             self._log.append(remark)  # Even if empty, so that each kept sandbox has a log.
 
-    def transcript(self, shown_already: Container[int | None]) -> str:
+    def transcript(self, shown_already: Container[int | None], since: int, *, is_sequel: bool) -> str:
         """Return the last commands, without the output of those whose numbers the failure has."""
-        return self._recent.transcript(shown_already)
+        with self._lock:
+            return (self._recent.sequel if is_sequel else self._recent.transcript)(shown_already, since)
 
-    def has_cut_output(self) -> bool:
+    def has_cut_output(self, since: int) -> bool:
         """Whether the log has more of those commands' output than a report shows."""
-        return self._recent.has_cut_output()
+        with self._lock:
+            return self._recent.has_cut_output(since)
+
+    def sign_of_refusal(self, since: int) -> Sign:
+        """Return the strongest sign that isolation has refused a command something."""
+        with self._lock:
+            return max((sign for sign, seen_at in self._signs.items() if seen_at > since), default=Sign.NONE)
 
     def close(self) -> None:
         with self._lock, self._noting_trouble():
@@ -191,3 +213,10 @@ class Journal:
             command.env = {name: scrub(value) if value else value for name, value in command.env.items()}
         self._log.scrub(scrub)  # First, since the record's new file fails on a full disk.
         self._file.rewrite()
+
+
+def _bodies(result: CommandResult) -> tuple[str, str]:
+    """Return a command's transcript as the log has it, and as a report does."""
+    logged = transcript_body(result, _LOGGED_LINES)
+    is_short = len(logged) < 100 * SHOWN_LINES and logged.count("\n") < SHOWN_LINES
+    return logged, logged if is_short else transcript_body(result, SHOWN_LINES)

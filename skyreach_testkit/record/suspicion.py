@@ -1,5 +1,6 @@
 """Whether isolation could explain what a command did. The kernel doesn't say, so this goes by appearances."""
 
+import enum
 import re
 
 from ..process.result import CommandResult, details_of
@@ -15,23 +16,34 @@ _REFUSAL = re.compile(
     re.IGNORECASE,
 )
 _NOT_EXECUTABLE = 126
+_NOT_FOUND = 127
 
 
-def names_permission_error(output: str) -> bool:
-    return _PERMISSION_ERROR.search(output) is not None
+class Sign(enum.IntEnum):
+    """How strongly a command's end points to isolation."""
+
+    NONE = 0
+    SILENCE = 1  # It failed and gave no reason, so nothing points there, and nothing points elsewhere.
+    POSSIBLE = 2
+    REFUSAL = 3
 
 
-def could_be_refused(code: int | None, output: str, *, gave_reason: bool) -> bool:
-    """Tell whether isolation could explain a failure. ``gave_reason``: the command printed an error."""
-    is_abrupt = code is None or code < 0 or code == _NOT_EXECUTABLE
-    return is_abrupt or not gave_reason or _REFUSAL.search(output) is not None
+def sign_in(code: int | None, output: str, *, gave_reason: bool) -> Sign:
+    """Judge a command by its exit code and output. ``gave_reason``: it printed an error."""
+    if _PERMISSION_ERROR.search(output):
+        return Sign.REFUSAL
+    if code in (0, _NOT_FOUND):
+        return Sign.NONE
+    if code is None or code < 0 or code == _NOT_EXECUTABLE or _REFUSAL.search(output):
+        return Sign.POSSIBLE
+    return Sign.NONE if gave_reason else Sign.SILENCE
 
 
-def result_could_be_refused(result: CommandResult, output: str) -> bool:
+def sign_in_result(result: CommandResult, output: str) -> Sign:
     details = details_of(result)
-    if result.returncode == 0:
-        return False
-    if details.ending is not None:  # Then its exit code and its silence are the kit's doing.
-        return _REFUSAL.search(output) is not None
+    code: int | None = result.returncode
+    if code != 0 and (code is None or details.ending is not None):
+        # It still runs, or the kit ended it. So only its words count.
+        return sign_in(1, output, gave_reason=True)
     errors = result.stdout_bytes if details.stderr_is_merged else result.stderr_bytes
-    return could_be_refused(result.returncode, output, gave_reason=bool(errors))
+    return sign_in(code, output, gave_reason=bool(errors))

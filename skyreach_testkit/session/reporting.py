@@ -3,8 +3,10 @@
 import contextlib
 import os
 import threading
+from collections.abc import Sequence
 
 from ..builds.finished import UsedBuilds
+from ..context.identity import TestIdentity
 from ..context.opened import OpenedSandbox
 from ..context.outcome import Outcome, Verdict
 from ..context.settings import LiveSettings
@@ -15,6 +17,7 @@ from ..launch.environment import checked_overrides
 from ..record.format import BUILD_REASON, FORMAT, Diff, Record, Rerun
 from ..record.journal import Journal
 from ..record.secrets import Secrets
+from ..record.suspicion import Sign
 from ..text.diff import diff
 from ..text.display import KIT_COMMAND, one_line, quote
 from ..text.parsing import as_text
@@ -22,7 +25,10 @@ from ..text.parsing import as_text
 _MOST_DIFFS = 20
 _DIFF_LINES = 40
 _THE_REST = f"Some output is left out above. `{KIT_COMMAND} show` has the rest."
-_RULE_OUT = "A command failed under isolation. To rule that out, rerun with SKYREACH_ISOLATION=off."
+_SHORT_ADVICE = {
+    Sign.SILENCE: "(Isolation was on. SKYREACH_ISOLATION=off turns it off.)",
+    Sign.POSSIBLE: "A command failed under isolation. To rule that out, rerun with SKYREACH_ISOLATION=off.",
+}
 
 
 class Reporter:
@@ -38,6 +44,7 @@ class Reporter:
         self._builds = builds
         self._written: dict[str, Node] = {}  # By ``sandbox.write``.
         self._journal: Journal | None = None  # A passing test that runs no command needs none.
+        self._recorded_failure: str | None = None
         self._lock = threading.Lock()
 
     def keep(self, reason: str) -> None:
@@ -52,26 +59,45 @@ class Reporter:
                 self._journal = Journal(self._opened.paths, self._new_record(), self._secrets)
             return self._journal
 
-    def report(self, verdict: Verdict, permissions: str, *, has_ended: bool) -> str:
+    def position(self) -> int:
+        """Return the journal's position, from which a later report can start."""
+        return self._journal.position if self._journal else 0
+
+    def name_test(self, test: TestIdentity) -> None:
+        """Have the record name this test, and not the code that opened the sandbox."""
+        record = self.journal().record
+        record.test = test.test_id
+        record.rerun = self._rerun(test)
+
+    def report(self, verdict: Verdict, permissions: str, notes: Sequence[str], *, has_ended: bool) -> str:
         """Put the outcome on record, and return what to tell the user.
 
-        ``permissions`` says what isolation allowed, for a command that met a permission error.
+        ``permissions`` says what isolation allowed, for a command that met a permission error. ``notes`` are
+        lines that follow the commands.
         """
         journal = self.journal()
-        failure = verdict.failure
-        advice = permissions if journal.saw_permission_error else ""
-        if not advice and failure and journal.record.isolated and journal.saw_possible_refusal:
-            advice = _RULE_OUT
-        self._complete(journal.record, verdict, advice, has_ended)
-        journal.conclude()
-        if not failure:
+        # Each test that fails around a shared sandbox asks for a report, but few of them change the record.
+        if has_ended or verdict.failure != self._recorded_failure:
+            self._recorded_failure = verdict.failure
+            self._complete(journal.record, verdict, self._advice(verdict, permissions, since=0), has_ended)
+            journal.conclude()
+        if not verdict.failure:
             return self.whereabouts()
-        transcript = journal.transcript(verdict.shown_commands)
-        parts = [f"Commands:\n\n{transcript}"] if transcript else []
-        if journal.has_cut_output():
+        transcript = journal.transcript(verdict.shown_commands, verdict.since, is_sequel=verdict.is_sequel)
+        if verdict.is_sequel:
+            return transcript and f"Later commands:\n\n{transcript}"
+        parts = [transcript and f"Commands:\n\n{transcript}", "\n".join(notes)]
+        if journal.has_cut_output(verdict.since):
             parts.append(_THE_REST)
-        parts += [advice, journal.trouble, self.whereabouts()]
+        parts += [self._advice(verdict, permissions, verdict.since), journal.trouble, self.whereabouts()]
         return "\n\n".join(filter(None, parts))
+
+    def _advice(self, verdict: Verdict, permissions: str, since: int) -> str:
+        """Return what to say of isolation. The weaker the sign of a refusal, the less that is."""
+        sign = self.journal().sign_of_refusal(since)
+        if sign is Sign.REFUSAL:
+            return permissions
+        return _SHORT_ADVICE.get(sign, "") if verdict.failure and self._opened.enforcement else ""
 
     def whereabouts(self) -> str:
         """Return the lines that say where the kept sandbox is."""
@@ -93,11 +119,7 @@ class Reporter:
         return Record(
             format=FORMAT,
             test=opened.identity.test_id,
-            rerun=Rerun(
-                args=[*opened.identity.rerun],
-                cwd=opened.start_folder,
-                import_root=opened.identity.import_root,
-            ),
+            rerun=self._rerun(opened.identity),
             project=opened.project,
             repo=opened.paths.repo,
             isolated=opened.enforcement is not None,
@@ -105,6 +127,9 @@ class Reporter:
             outcome=Outcome.RUNNING.value,
             commands=[],
         )
+
+    def _rerun(self, test: TestIdentity) -> Rerun:
+        return Rerun(args=[*test.rerun], cwd=self._opened.start_folder, import_root=test.import_root)
 
     def _complete(self, record: Record, verdict: Verdict, advice: str, has_ended: bool) -> None:
         """Fill in the fields of the record that tell how the test ended."""

@@ -1,7 +1,7 @@
 """An open sandbox, up to its end.
 
 There is one ending, of two calls: ``judge`` raises what the kit has found, and ``close`` keeps or removes the
-sandbox. Four adapters make them: a ``with`` block (below), the mixin, the pytest plugin, and builds.
+sandbox. Four adapters make them: ``blocks.py``, the mixin, the pytest plugin, and builds.
 """
 
 from __future__ import annotations
@@ -109,8 +109,16 @@ class Session:
         """Put the outcome on record, and return what to tell the user. This may be called again."""
         if self.opened.is_inherited:
             return ""
-        advice = self._launcher.runner.advice() if self._launcher else ""
-        return self.reporter.report(verdict, advice, has_ended=not self.is_open)
+        if self._launcher is None:
+            return self.reporter.report(verdict, "", [], has_ended=not self.is_open)
+        runner = self._launcher.runner
+        for job in runner.running():
+            with job.lock:
+                so_far = None if job.result else job.result_so_far()
+            if so_far is not None:
+                self.reporter.journal().still_running(job.launch, so_far)
+        notes: list[str] = []
+        return self.reporter.report(verdict, runner.advice(), notes, has_ended=not self.is_open)
 
     def close(self, verdict: Verdict) -> str:
         """End it, and keep it if the test has failed. Return what to tell the user. Only Ctrl-C raises."""
@@ -182,26 +190,6 @@ class Session:
             unique_names=[opened.paths.name, opened.paths.short_name, *self.builds.names()],
             made_in_home=context.made_in_home if context else [],
         )
-
-
-def end_block(session: Session, error: BaseException | None) -> None:
-    """End the sandbox of a ``with`` block. ``error`` is the exception that is leaving the block, if any."""
-    with signals_held():
-        verdict = Verdict()
-        if error is not None:
-            verdict.note_error(error)
-        has_failed = bool(verdict.failure)
-        try:
-            session.judge(has_passed=error is None)
-        except BaseException as found:
-            verdict.note_error(found, f"{type(found).__name__}: {found}\n")
-            if not has_failed:
-                raise
-            say(f"{found}\n")  # The test's own error goes on its way.
-        finally:
-            if report := session.close(verdict):
-                tell = say if verdict.failure else announce
-                tell(report)
 
 
 def session_at(repo: str | os.PathLike[str]) -> Session:

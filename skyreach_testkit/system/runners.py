@@ -15,8 +15,11 @@ from typing import Any, TextIO
 
 from ..text.display import say
 
+_KIT = __name__.partition(".")[0]
 # The mixin's is for a base class such as testtools', which doesn't call unittest's.
-_RUNNING_A_CASE = ("unittest.case", f"{__name__.partition('.')[0]}.testcase.case")
+_RUNNING_A_CASE = ("unittest.case", f"{_KIT}.testcase.case")
+_GIVEN_A_RESULT = [(module, "run") for module in (*_RUNNING_A_CASE, "unittest.suite")]
+_PYTEST_PROTOCOL = ("_pytest.runner", "runtestprotocol")
 _AROUND_THE_BODY = (
     *("setUp", "asyncSetUp", "setUpClass", "setUpModule", "pytest_runtest_setup", "pytest_fixture_setup"),
     *("tearDown", "asyncTearDown", "tearDownClass", "tearDownModule", "pytest_runtest_teardown"),
@@ -48,6 +51,63 @@ def is_expected_to_fail() -> bool:
     marked = (case, getattr(case, getattr(case, "_testMethodName", ""), None))
     is_marked = any(getattr(each, "__unittest_expecting_failure__", False) for each in marked)
     return is_marked or _xfail_mark() is not None
+
+
+def running_runner() -> Any:
+    """Return what this thread's nearest runner tells of failures: unittest's result, pytest's item, or None."""
+    for frame in _callers():
+        place = _place_of(frame)
+        if place == _PYTEST_PROTOCOL:
+            return frame.f_locals["item"]
+        if place in _GIVEN_A_RESULT and not _is_the_kits(result := frame.f_locals.get("result")):
+            return result
+    return None
+
+
+def case_reporting_to(result: object) -> Any:
+    """Return the ``TestCase`` that this thread is running with that result, if any."""
+    for frame in _callers():
+        place = _place_of(frame)
+        if place in _GIVEN_A_RESULT and frame.f_locals.get("result") is result:
+            return frame.f_locals["self"] if place[0] in _RUNNING_A_CASE else None
+    return None
+
+
+def is_pytest_item(result: object) -> bool:
+    return hasattr(result, "add_report_section")
+
+
+def unreported_errors() -> list[BaseException]:
+    """Return the exceptions that this thread's runner has caught, and will report once clean-up is over.
+
+    Those that an ``xfail`` mark expects are left out. Skips are not.
+    """
+    errors: list[Any] = []
+    for frame in _callers():
+        place = _place_of(frame)
+        if place == ("unittest.case", "run"):  # Only on Python 3.10.
+            held = getattr(frame.f_locals.get("outcome"), "errors", ())
+            errors += [error[1] for _, error in held if error]
+        elif place == _PYTEST_PROTOCOL:  # Those of a TestCase.
+            errors += [error.value for error in getattr(frame.f_locals["item"], "_excinfo", None) or ()]
+        elif place in (("_pytest.runner", "teardown_exact"), ("_pytest.fixtures", "finish")):
+            errors += [*frame.f_locals.get("exceptions", ()), *frame.f_locals.get("these_exceptions", ())]
+        elif place == ("_pytest.unittest", "cleanup"):  # That of setUpClass or tearDownClass.
+            errors += filter(None, [sys.exc_info()[1]])
+    if errors and (mark := _xfail_mark()):
+        expected = mark.raises if isinstance(mark.raises, (type, tuple)) else BaseException
+        return [error for error in errors if not isinstance(error, expected)]
+    return errors
+
+
+def _place_of(frame: FrameType) -> tuple[object, str]:
+    """Return the names of a frame's module and function."""
+    return frame.f_globals.get("__name__"), frame.f_code.co_name
+
+
+def _is_the_kits(result: object) -> bool:
+    """Tell whether this is the mixin's stand-in for a result."""
+    return type(result).__module__.startswith(f"{_KIT}.")
 
 
 def _xfail_mark() -> Any:

@@ -12,9 +12,10 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..context.identity import TestIdentity
-from ..context.outcome import Outcome, Verdict
+from ..context.outcome import Outcome, Verdict, describe
 from ..context.settings import LiveSettings
 from ..sandbox import Sandbox, open_sandbox
+from ..session.blocks import listen_if_shared
 from ..session.opening import export_repo_root
 from ..session.session import Session
 from ..snapshots.redact import Target
@@ -22,7 +23,7 @@ from ..system.runners import announce
 from ..system.warning import SandboxWarning
 from ..text.display import say
 from . import attributes
-from .observer import Observer, ResultProxy, describe
+from .observer import Observer, ResultProxy
 from .subtests import Subtest, subtest_label
 
 __unittest = __tracebackhide__ = True
@@ -138,6 +139,7 @@ class Lifetime:
                 return case.run(result)
             finally:
                 result.stopTestRun()
+        listen_if_shared(result)
         observer = self._observer = Observer(result, self._report_early)
         try:
             run_case(ResultProxy(result, functools.partial(self._hear, case, observer)))

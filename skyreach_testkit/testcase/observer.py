@@ -8,25 +8,16 @@ from __future__ import annotations
 import functools
 import unittest
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
-from ..context.outcome import Outcome, Verdict
+from ..context.outcome import Outcome, Verdict, describe
 from ..context.variables import RepoRootChange
+from ..session.results import FAILING_CALLS, PASSING_CALLS, Event, LastFailure, error_event, event_of
 from ..system.runners import announce
-from ..text.display import say
 from .pytest_item import PytestItem
 
-_PASSING = {"addSkip": Outcome.SKIPPED, "addExpectedFailure": Outcome.EXPECTED_FAILURE}
-_FAILING = {"addError": Outcome.ERROR, "addFailure": Outcome.FAILED}
-_RUNNERS = ("_pytest.", "pluggy.", "flaky.", "skyreach_testkit.pytest_plugin")
-_HEARD = (*_PASSING, *_FAILING, "addSubTest", "addUnexpectedSuccess", "addSuccess", "stopTest")
-
-
-class _Entry(NamedTuple):
-    """One item of a result's ``failures`` or ``errors``."""
-
-    entries: list[Any]
-    position: int
+__unittest = __tracebackhide__ = True
+_HEARD = (*PASSING_CALLS, *FAILING_CALLS, "stopTest")
 
 
 class Observer:
@@ -39,7 +30,7 @@ class Observer:
         self.repo_root = RepoRootChange()
         self._report_early = report_early
         self._item = PytestItem.behind(result)
-        self._last_entry: _Entry | None = None
+        self._last_failure = LastFailure(result)
 
     @property
     def node(self) -> str:
@@ -47,46 +38,25 @@ class Observer:
 
     def forward(self, method: str, *args: Any, **kwargs: Any) -> Any:
         """Pass a call on to the result, and note what it says."""
-        if method == "addSubTest" and args[-1] is not None:
-            _, subtest, *_, error = args
-            self.note_error(_raised(error), f"{subtest}\n")
-            # pytest reports a subtest at once, with whatever sections it has by then.
+        call = functools.partial(getattr(self.result, method), *args, **kwargs)
+        if method == "addSubTest":
+            self._note(event_of(method, args, kwargs))
             if self._item and self.verdict.failure:
-                self._report_early()
-        returned = self._call_result(method, *args, **kwargs)
+                self._report_early()  # pytest reports a subtest at once.
+            return self._last_failure.watch(call)
+        returned = self._last_failure.watch(call)
         # Only now, because testtools offers `details=`, and calls again without if that was a TypeError.
-        if method in _PASSING:
-            self.verdict.note(_PASSING[method])
-        elif method == "addUnexpectedSuccess":
-            self.verdict.note(
-                Outcome.UNEXPECTED_SUCCESS, "The test passed, but it is marked as an expected failure.\n"
-            )
-        elif method in _FAILING and (details := kwargs.get("details")) is not None:
-            texts = [part.as_text() for part in details.values() if part.content_type.type == "text"]
-            self.verdict.note(_FAILING[method], "\n".join(texts) or "The test failed.\n")
-        elif method in _FAILING:
-            _, error, *_ = (*args, *kwargs.values())
-            self.note_error(_raised(error), otherwise=_FAILING[method])
-        elif method == "addSubTest" and self._item:
-            self._item.withdraw_report()
+        self._note(event_of(method, args, kwargs))
         return returned
 
-    def _call_result(self, method: str, *args: Any, **kwargs: Any) -> Any:
-        """Call the result, and note the entry that this adds to its lists, so the report can join it."""
-        found = (getattr(self.result, name, None) for name in ("failures", "errors"))
-        next_entries = [_Entry(entries, len(entries)) for entries in found if isinstance(entries, list)]
-        returned = getattr(self.result, method)(*args, **kwargs)
-        for entry in next_entries:
-            if len(entry.entries) > entry.position:
-                self._last_entry = entry
-        return returned
+    def note_error(self, error: BaseException) -> None:
+        self._note(error_event(error))
 
-    def note_error(self, error: BaseException, heading: str = "", otherwise: Outcome = Outcome.ERROR) -> None:
-        """Take note of an exception. ``otherwise`` is the outcome if its type doesn't tell one."""
-        outcome = Outcome.of(error)  # pytest.skip() and pytest.xfail() arrive as errors.
-        self.verdict.note_error(
-            error, heading + describe(error), otherwise if outcome is Outcome.ERROR else outcome
-        )
+    def _note(self, event: Event | None) -> None:
+        if event is not None and event.error is not None:
+            self.verdict.note_error(event.error, event.text, event.outcome)
+        elif event is not None:
+            self.verdict.note(event.outcome, event.text)
 
     def verdict_so_far(self, case: unittest.TestCase) -> Verdict:
         """Return the verdict at ``tearDown``."""
@@ -124,38 +94,8 @@ class Observer:
             announce(f"\n{report}")  # The runner won't get to print its failures.
         elif self._item is not None:
             self._item.add_report(report)
-        elif not self._append_to_last_entry(report):
-            say(f"\n{report}")
-
-    def _append_to_last_entry(self, report: str) -> bool:
-        if self._last_entry is None:
-            return False
-        entries, index = self._last_entry
-        match entries[index]:
-            case (test, str(text)):
-                entries[index] = (test, f"{text.rstrip()}\n\n{report}\n")
-                return True
-        return False
-
-
-def describe(error: BaseException) -> str:
-    """Return the traceback as unittest prints it, without the frames of the runner and the kit."""
-    scratch = unittest.TestResult()
-    frames = getattr(error, "__traceback__", None)
-    while frames and str(frames.tb_frame.f_globals.get("__name__")).startswith(_RUNNERS):
-        frames = frames.tb_next
-    try:
-        scratch.addError(unittest.TestCase(), (type(error), error, frames))  # type: ignore[arg-type]
-    except Exception:
-        return f"{type(error).__name__}\n"
-    [(_, text)] = scratch.errors
-    return text
-
-
-def _raised(error: Any) -> BaseException:
-    """Return the exception in ``sys.exc_info()``, pytest's ``ExceptionInfo`` or Twisted's ``Failure``."""
-    raised: BaseException = error[1] if isinstance(error, tuple) else getattr(error, "value", error)
-    return raised
+        else:
+            self._last_failure.append(report)
 
 
 class ResultProxy:
