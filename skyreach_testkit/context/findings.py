@@ -1,6 +1,8 @@
 """The failures and warnings that the kit itself finds in one test."""
 
 import enum
+import os
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -28,6 +30,7 @@ class _Finding:
     check: Callable[[], str]  # Returns what is wrong, or "" if nothing is.
     severity: Severity
     line: Line
+    subject: Callable[[], object]  # Returns what the test could still look at to put this right, or None.
     filters: Filters = field(default_factory=Filters)
     reported: str = ""  # What a failure has said of it so far.
 
@@ -52,14 +55,21 @@ class Findings:
             raise self.failure(_as_failure(message, line))
         issue(message, line)
 
-    def add(self, check: Callable[[], str], severity: Severity = Severity.WARNING) -> None:
+    def add(
+        self,
+        check: Callable[[], str],
+        severity: Severity = Severity.WARNING,
+        *,
+        subject: Callable[[], object] = lambda: None,
+    ) -> None:
         """Call ``check`` when the test ends, and report any text that it returns, at the caller's line.
 
         The check of a ``FAILURE`` may be called earlier too. It returns all that it has found so far.
+        ``subject`` returns the result that a warning is about, for as long as the test holds that.
         """
         if self._is_closed and severity is Severity.FAILURE and (text := check()):
             raise self.failure(text)  # No ending is left to raise it.
-        self._findings.append(_Finding(check, severity, self._line()))
+        self._findings.append(_Finding(check, severity, self._line(), subject))
 
     def has_failure(self) -> bool:
         """Tell whether the test is bound to fail, although nothing may have raised yet."""
@@ -74,8 +84,12 @@ class Findings:
             finding.reported = text
         return "\n\n".join(filter(None, news))
 
-    def conclude(self) -> None:
-        """Issue the warnings of a test that has passed so far, and raise if it fails after all."""
+    def conclude(self, *, test_goes_on: bool = False) -> None:
+        """Issue the warnings of a test that has passed so far, and raise if it fails after all.
+
+        If the ``test_goes_on``, as after a ``with`` block, a warning about a result that it still holds waits
+        until it lets go of that result.
+        """
         due = [each for each in self._findings if each.severity is not Severity.FAILURE]
         self._findings = [each for each in self._findings if each.severity is Severity.FAILURE]
         failures = []
@@ -87,6 +101,12 @@ class Findings:
                 failures.append(f"{finding.line}: {text}")
             elif self._settings().strict:
                 failures.append(_as_failure(text, finding.line))
+            elif (
+                test_goes_on
+                and (held := finding.subject()) is not None
+                and not finding.filters.makes_error(text, finding.line)  # A finalizer can't fail a test.
+            ):
+                weakref.finalize(held, _warn_if_still_due, finding, os.getpid())
             else:
                 try:
                     finding.filters.issue_later(text, finding.line)
@@ -103,8 +123,13 @@ class Findings:
         self._findings = []  # A test runner may hold on to the test, and so to this, until the suite ends.
 
     def _line(self) -> Line:
-        test = self._identity
-        return calling_line(test.function) or Line(test.file or "<test>", 1, test.module)
+        return calling_line(self._identity.function) or self._identity.first_line()
+
+
+def _warn_if_still_due(finding: _Finding, owner: int) -> None:
+    """Issue a warning that was put off, unless the test has put it right since, or this is a forked child."""
+    if os.getpid() == owner and (text := finding.check()):
+        finding.filters.issue_later(text, finding.line)
 
 
 def _as_failure(warning: str, line: Line) -> str:

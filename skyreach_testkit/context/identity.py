@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import inspect
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -13,6 +14,7 @@ from typing import Any
 
 from ..repo_root import _find_project_root
 from ..system import runners
+from ..system.warning import Line
 from ..text.arguments import StrPath
 from ..text.display import quote
 
@@ -94,6 +96,14 @@ class TestIdentity:
         """Whether code made up the test's name, which may then hold a secret."""
         code = getattr(getattr(self.kind, self.function, None), "__code__", None)
         return self.kind is not None and getattr(code, "co_name", None) != self.function
+
+    def first_line(self) -> Line:
+        """Return where the test's function begins, or the top of its file if it has no source there."""
+        function: Any = getattr(self.kind, self.function, None) or self.namespace.get(self.function)
+        function = inspect.unwrap(function)
+        if inspect.isfunction(function) and not function.__module__.startswith(_NOT_THE_CALLER[0]):
+            return Line(function.__code__.co_filename, function.__code__.co_firstlineno, function.__module__)
+        return Line(self.file or "<test>", 1, self.module)
 
     def reveals(self, value: str) -> bool:
         """Tell whether this is the test's own name, or stands as a string literal in its source."""

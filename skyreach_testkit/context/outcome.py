@@ -7,7 +7,7 @@ import sys
 import traceback
 import unittest
 
-from ..process.result import commands_shown_by
+from ..process.result import commands_shown_by, drop_kit_frames
 from ..system.warning import SandboxWarning
 
 _RUNNERS = ("_pytest.", "pluggy.", "flaky.", "skyreach_testkit.pytest_plugin")
@@ -79,6 +79,7 @@ class Verdict:
         """Take note of an exception, which may be a skip. The default text is its traceback."""
         outcome = outcome or Outcome.of(error)
         if outcome.is_failure:
+            drop_kit_frames(error)
             self.note(outcome, text or _traceback_of(error))
             self.shown_commands |= commands_shown_by(error)
         else:

@@ -7,10 +7,11 @@ from ..process.result import CommandResult, details_of
 
 _PERMISSION_ERROR = re.compile(
     r"[Pp]ermission denied|PermissionError|EACCES|AccessDenied|readonly database|unable to open database"
+    r"|[Oo]peration not permitted|EPERM"  # For a signal.
 )
 # How programs put a refusal when they leave out the system's reason. Node's TypeError is none.
 _REFUSAL = re.compile(
-    r"EPERM|EROFS|EXDEV|not permitted|read-only|cross-device|denied|not (?:writ|read|access)\w+|os error 13"
+    r"EROFS|EXDEV|not permitted|read-only|cross-device|denied|not (?:writ|read|access)\w+|os error 13"
     r"|(?:can ?not|can't|could ?not|couldn't|unable to|failed to) "
     r"(?:open|create|write|read(?! propert)|lock|access|make|bind|connect)",
     re.IGNORECASE,

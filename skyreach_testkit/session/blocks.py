@@ -19,7 +19,7 @@ def begin_block(session: Session, manager: object) -> None:
 
 
 def listen_if_shared(result: object) -> None:
-    """Call this before a test runs with this result. A block that was opened on import knows no runner yet."""
+    """Listen to the result of a test that is starting. A block that was opened on import had no runner."""
     if open_blocks():
         _listen(result)
 
@@ -53,7 +53,7 @@ def _judge(block: Block, error: BaseException | None) -> None:
     if error is not None:
         _note_own_error(block, error)
     try:
-        block.session.judge(has_passed=error is None and not block.verdict.failure)
+        block.session.judge(has_passed=error is None and not block.verdict.failure, test_goes_on=True)
     except BaseException as found:
         _note_own_error(block, found, f"{type(found).__name__}: {found}\n")
         if not has_failed:

@@ -119,7 +119,7 @@ class _Listener:
         self._end()
 
 
-def _take_from_captured(test: RunningTest, item: Any, report: pytest.TestReport) -> list[str]:
+def _take_from_captured(test: RunningTest, item: Any, report: Any) -> list[str]:
     """Remove from the captured output the reports that blocks have printed, and return those."""
     taken = [text for text in test.printed_reports if text in report.capstderr]
     test.printed_reports.clear()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..context.outcome import Outcome, describe
+from ..process.result import drop_kit_frames
 from ..text.display import say
 
 __unittest = __tracebackhide__ = True
@@ -42,6 +43,7 @@ def event_of(method: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Eve
 
 def error_event(error: BaseException, heading: str = "", otherwise: Outcome = Outcome.ERROR) -> Event:
     """Return the event of an exception. ``otherwise`` is the outcome if its type doesn't tell one."""
+    drop_kit_frames(error)  # Before the runner formats it.
     outcome = Outcome.of(error)  # pytest.skip() and pytest.xfail() arrive as errors.
     return Event(otherwise if outcome is Outcome.ERROR else outcome, heading + describe(error), error)
 

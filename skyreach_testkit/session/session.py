@@ -25,6 +25,7 @@ from ..launch.context import Context
 from ..record.secrets import Secrets
 from ..snapshots.redact import Redaction
 from ..snapshots.series import Labels, Snapshots, Surroundings
+from ..storage import watcher
 from ..storage.removal import remove
 from ..storage.sandbox_paths import SandboxPaths
 from ..system.fakes import refuse_fakes
@@ -88,22 +89,24 @@ class Session:
             self.open_paths()
             if self._launcher is None:
                 journal = self.reporter.journal()
+                # Before isolation restricts any thread. A sandbox without commands has nothing to clear up.
+                watcher.watch(watcher.SANDBOX, self.opened.paths.parts)
                 self._launcher = Launcher(self.opened, self.settings, self.findings, journal)
                 self._context = self._launcher.context
             return self._launcher
 
-    def judge(self, *, has_passed: bool) -> None:
+    def judge(self, *, has_passed: bool, test_goes_on: bool = False) -> None:
         """Raise the failures that the kit has found and not raised yet, such as a call that no stub expected.
 
         ``has_passed`` says that the test has passed so far, and will do no more. Then its warnings are issued
-        too, and it fails for what it left undone.
+        too, and it fails for what it left undone. ``test_goes_on`` says that it may still read a result.
         """
         if self.opened.is_inherited:
             return
         if failures := self.findings.take_failures():
             raise self.findings.failure(f"{failures}\n\n{self.snapshots.updates.take_back()}".rstrip())
         if has_passed:
-            self.findings.conclude()
+            self.findings.conclude(test_goes_on=test_goes_on)
 
     def report(self, verdict: Verdict) -> str:
         """Put the outcome on record, and return what to tell the user. This may be called again."""
@@ -117,7 +120,7 @@ class Session:
                 so_far = None if job.result else job.result_so_far()
             if so_far is not None:
                 self.reporter.journal().still_running(job.launch, so_far)
-        notes: list[str] = []
+        notes = runner.later_output() if self.is_open else []  # Closing has put these in the journal.
         return self.reporter.report(verdict, runner.advice(), notes, has_ended=not self.is_open)
 
     def close(self, verdict: Verdict) -> str:
@@ -155,6 +158,7 @@ class Session:
         finally:
             self.reporter.close()
             self.opened.lease.release()
+            watcher.forget(watcher.SANDBOX, self.opened.paths.parts)
             # A test runner may hold on to the test, and so to this, until the whole suite ends.
             self._launcher = None
 

@@ -68,6 +68,9 @@ class Block:
     def is_open(self) -> bool:
         return self.session.is_open and not self.session.opened.is_inherited
 
+    def position(self) -> int:
+        return self.session.reporter.position()
+
     def register(self) -> None:
         _blocks.append(self)
         self.session.on_close(lambda: _blocks.remove(self))
@@ -98,12 +101,15 @@ class Block:
 class RunningTest:
     """One run of a test, as the blocks around it see it. It lasts until ``end``."""
 
-    def __init__(self, name: str, identify: Callable[[], TestIdentity | None]) -> None:
+    def __init__(
+        self, name: str, identify: Callable[[], TestIdentity | None], *, began_earlier: bool = False
+    ) -> None:
+        """If it ``began_earlier``, nobody knows when, so its reports start at the sandboxes' opening."""
         self.name = name
         self.identify = identify
         self.printed_reports: list[str] = []  # By blocks that an exception has left.
         self.is_running = True
-        self._began_at = {block: block.session.reporter.position() for block in open_blocks()}
+        self._began_at = {} if began_earlier else {each: each.position() for each in open_blocks()}
         self._is_reported: dict[Block, bool] = {}  # For each block that was open around a failure.
         self._reports: list[str] = []
         _this_thread.tests.append(self)
@@ -150,18 +156,18 @@ class RunningTest:
             self._reports.append(report)
 
     def take_reports(self) -> str:
-        """Return the reports that are due: those that were added, and one for each block that is still open."""
+        """Return the reports that are due: those that were added, and one for each block still open."""
         for block in [block for block, is_reported in self._is_reported.items() if not is_reported]:
             self._is_reported[block] = True
             if block.is_open:
                 block.verdict.report_from(self._began_at.get(block, 0))
                 self.add_report(self._headed(block, block.session.report(block.verdict)))
-                block.verdict.report_from(block.session.reporter.position(), is_sequel=True)
+                block.verdict.report_from(block.position(), is_sequel=True)
         reports, self._reports = self._reports, []
         return "\n\n".join(reports)
 
     def _is_inside(self, block: Block) -> bool:
-        """Tell whether the block is around this test. It isn't if another test that still runs has opened it."""
+        """Tell whether the block is around this test, and not part of another test that still runs."""
         opener = block.opened_in
         return opener is None or opener is self or not opener.is_running
 

@@ -92,6 +92,7 @@ class _Listener:
         self, method: str, call: Callable[[], Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         """Make one call on the result, and note what it says."""
+        event = event_of(method, args, kwargs)
         returned = self._last_failure.watch(call)
         case, *_ = (*args, *kwargs.values())
         if method == "startTest":
@@ -99,10 +100,10 @@ class _Listener:
         elif method == "stopTest":
             self._end()
             stop_if_idle()
-        elif (event := event_of(method, args, kwargs)) and event.outcome.is_failure:
+        elif event is not None and event.outcome.is_failure:
             # An error in setUpClass or the like comes without startTest and stopTest.
             is_alone = self._test is None
-            test = self._test or _running_test(case)
+            test = self._test or _running_test(case, began_earlier=True)
             test.note_failure(*event)
             if is_alone:
                 self._report(test)
@@ -127,6 +128,8 @@ class _Listener:
             self._last_failure = LastFailure(self.result)
 
 
-def _running_test(case: Any) -> RunningTest:
+def _running_test(case: Any, *, began_earlier: bool = False) -> RunningTest:
     is_a_test = hasattr(case, "_testMethodName")
-    return RunningTest(case.id(), lambda: TestIdentity.of_case(case) if is_a_test else None)
+    return RunningTest(
+        case.id(), lambda: TestIdentity.of_case(case) if is_a_test else None, began_earlier=began_earlier
+    )

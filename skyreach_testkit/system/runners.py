@@ -54,7 +54,7 @@ def is_expected_to_fail() -> bool:
 
 
 def running_runner() -> Any:
-    """Return what this thread's nearest runner tells of failures: unittest's result, pytest's item, or None."""
+    """Return where this thread's tests are reported: unittest's result, pytest's item, or None."""
     for frame in _callers():
         place = _place_of(frame)
         if place == _PYTEST_PROTOCOL:

@@ -1,16 +1,19 @@
 """The kit's warning, and the line of the test to which it is attributed."""
 
+import functools
 import re
 import sys
 import warnings
+from collections.abc import Callable
 from types import FrameType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..text.display import one_line
 
 __unittest = __tracebackhide__ = True
 
 _NOT_THE_TEST = (__name__.partition(".")[0], "contextlib", "functools", "unittest", "_pytest", "pluggy")
+_CALLERS_OF_TESTS = ("unittest.case", "_pytest.python", "_pytest.fixtures", "_pytest.runner")
 
 
 class SandboxWarning(UserWarning):
@@ -44,10 +47,26 @@ def calling_line(function: str) -> Line | None:
             if frame.f_code.co_name == function:
                 return line
             caller = caller or line
-        elif module in ("unittest.case", "_pytest.python") and caller is None:
+        elif frame.f_code is _call_for.__code__:
+            registered_at: Line = frame.f_locals["line"]
+            return caller or registered_at
+        elif module in _CALLERS_OF_TESTS and caller is None:
             return None  # The runner called the kit itself, as for a transcript file.
         frame = frame.f_back
     return caller
+
+
+def tied_to_this_line(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a cleanup whose warnings point at the caller's line, if it is the kit's and so has no line."""
+    module = getattr(getattr(function, "func", function), "__module__", None)  # It may be a partial.
+    if str(module).partition(".")[0] == _NOT_THE_TEST[0] and (line := calling_line("")):
+        return functools.partial(_call_for, line, function)
+    return function
+
+
+def _call_for(line: Line, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call the function. ``calling_line`` finds the line in this frame."""
+    return function(*args, **kwargs)
 
 
 def issue(message: str, line: Line) -> None:
@@ -70,6 +89,11 @@ class Filters:
             raise SandboxWarning(message)
         if action != "ignore":
             issue(message, line)
+
+    def makes_error(self, message: str, line: Line) -> bool:
+        """Tell whether these filters, or those now in force, turn that warning into an error."""
+        action = self._action(message, line)
+        return action == "error" or (action != "ignore" and Filters()._action(message, line) == "error")
 
     def _action(self, message: str, line: Line) -> str:
         """Return the action of the first filter that matches, as the ``warnings`` module would."""

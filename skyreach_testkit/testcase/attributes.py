@@ -1,12 +1,15 @@
 """Turns the mixin's attributes into its sandbox's settings, and warns of one that is set too late."""
 
 import inspect
+import os
 from collections.abc import Mapping
 from typing import Any
 
 from ..context.findings import Findings
 from ..context.identity import TestIdentity
 from ..context.settings import Settings
+from ..files.layout import Layout
+from ..isolation.policy import Isolation
 from ..sandbox import Sandbox
 
 __unittest = __tracebackhide__ = True
@@ -17,6 +20,15 @@ _READ_IN_SETUP = {
     "project_root": "project_root",
     "repo_base": "base",
     "isolation": "isolation",
+}
+# A value of another type is the suite's own, under a name that happens to be a setting's.
+_TYPES: dict[str, tuple[type, ...]] = {
+    "layout": (Layout,),
+    "init_git": (bool,),
+    "project_root": (str, os.PathLike, type(None)),
+    "repo_base": (str, os.PathLike, type(None)),
+    "isolation": (Isolation, type(None)),
+    "transcript_files": (list, tuple, set, str, os.PathLike),
 }
 
 
@@ -48,10 +60,26 @@ def warn(case: Any, message: str) -> None:
 
 def warn_if_too_late(case: Any, name: str, value: object, used: Mapping[str, object]) -> None:
     """Warn if the test has just set an attribute that was read already. ``used`` has those values."""
-    if name == "transcript_files":
+    if name == "transcript_files" and isinstance(value, _TYPES[name]):
         warn(case, "transcript_files adds tests only if it is set in the class's body")
     elif name in used and (warning := _too_late(name, value, used[name])):
         warn(case, warning)
+
+
+def warn_of_sandbox_mark(case: Any) -> None:
+    """Warn if the test or its class has pytest's ``sandbox`` mark. One on the module may be for functions."""
+    for marked in (getattr(case, case._testMethodName, None), *type(case).__mro__):
+        marks = getattr(marked, "pytestmark", [])
+        if any(
+            getattr(mark, "name", "") == "sandbox" for mark in (marks if isinstance(marks, list) else [marks])
+        ):
+            test = TestIdentity.of_case(case)
+            Findings(test, lambda: current_settings(case)).warn(
+                "@pytest.mark.sandbox is for the `sandbox` fixture, and has no effect on a SandboxTestCase: "
+                "set the class's attributes instead, such as init_git = True or command_entry = [...]",
+                test.first_line(),
+            )
+            return
 
 
 def late_changes_to_the_class(case: Any, used: Mapping[str, object]) -> str:
@@ -66,7 +94,7 @@ def late_changes_to_the_class(case: Any, used: Mapping[str, object]) -> str:
 
 def _too_late(name: str, value: object, used: object) -> str:
     """Return the warning for an attribute that now has this value, if the sandbox was made with another."""
-    if value is used or (type(value) is type(used) and value == used):
+    if not isinstance(value, _TYPES[name]) or value is used or (type(value) is type(used) and value == used):
         return ""
     return (
         f"{name} was set after the sandbox had been made, so it has no effect: "

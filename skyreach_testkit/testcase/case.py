@@ -27,6 +27,7 @@ from ..process.result import CommandResult
 from ..sandbox import Sandbox, session_of
 from ..snapshots.patterns import DEFAULT_REDACTIONS
 from ..snapshots.redact import Target
+from ..system.warning import tied_to_this_line
 from ..text.arguments import StrPath
 from ..text.docstrings import with_details_of
 from .attributes import read_transcript_files, warn, warn_if_too_late
@@ -209,9 +210,11 @@ class SandboxMixin(_Base):
         )
 
     @with_details_of(Sandbox.assert_unchanged)
-    def assertUnchanged(self, *, ignore: Iterable[StrPath] = ()) -> contextlib.AbstractContextManager[None]:
+    def assertUnchanged(
+        self, *, ignore: Iterable[StrPath] = (), times: bool = False
+    ) -> contextlib.AbstractContextManager[None]:
         """Check that a ``with`` block changes nothing in the repo or the private home."""
-        return self.sandbox.assert_unchanged(ignore=ignore)
+        return self.sandbox.assert_unchanged(ignore=ignore, times=times)
 
     @with_details_of(Sandbox.assert_shape)
     def assertShape(self, value: object, shape: object) -> None:
@@ -267,6 +270,9 @@ class SandboxMixin(_Base):
             super().__setattr__(name, value)
             life = vars(self).get("_SandboxMixin__life")
             warn_if_too_late(self, name, value, life.setup_values if life else {})
+
+        def addCleanup(self, function, /, *args, **kwargs):
+            return super().addCleanup(tied_to_this_line(function), *args, **kwargs)
 
     def _callSetUp(self) -> None:
         keep_ctrl_c_prompt(self)

@@ -94,6 +94,8 @@ class Lifetime:
         if self._observer is None:
             case.addCleanup(self._finish_unobserved)
             case.addCleanup(self._judge, has_passed=True)
+        if not (self._observer and self._observer.uses_fixture("sandbox")):
+            attributes.warn_of_sandbox_mark(case)
 
     def sandbox_of(self, case: unittest.TestCase) -> Sandbox:
         if self._sandbox is None:

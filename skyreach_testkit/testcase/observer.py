@@ -36,17 +36,21 @@ class Observer:
     def node(self) -> str:
         return self._item.node if self._item else ""
 
+    def uses_fixture(self, name: str) -> bool:
+        return self._item is not None and name in self._item.fixtures
+
     def forward(self, method: str, *args: Any, **kwargs: Any) -> Any:
         """Pass a call on to the result, and note what it says."""
         call = functools.partial(getattr(self.result, method), *args, **kwargs)
+        event = event_of(method, args, kwargs)
         if method == "addSubTest":
-            self._note(event_of(method, args, kwargs))
+            self._note(event)
             if self._item and self.verdict.failure:
                 self._report_early()  # pytest reports a subtest at once.
             return self._last_failure.watch(call)
         returned = self._last_failure.watch(call)
         # Only now, because testtools offers `details=`, and calls again without if that was a TypeError.
-        self._note(event_of(method, args, kwargs))
+        self._note(event)
         return returned
 
     def note_error(self, error: BaseException) -> None:

@@ -15,6 +15,7 @@ class PytestItem:
 
     def __init__(self, item: Any) -> None:
         self.node: str = item.nodeid
+        self.fixtures: list[str] = item.fixturenames
         self._item = item
         self._is_reported = False
 

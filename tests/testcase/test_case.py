@@ -130,15 +130,15 @@ class Endings(InnerCase):
         result = self.run_inner(body)
         self.assertEqual((len(result.failures), result.expectedFailures), (1, []))
 
-    def test_a_sandbox_that_a_cleanup_ends_is_kept_only_on_request(self):
+    def test_a_sandbox_that_a_cleanup_ends_is_kept_with_its_test(self):
         def body(case):
-            for title in ("dropped", "wanted"):
+            for title in ("plain", "wanted"):
                 sandbox = ScratchCase.enter(case, self.new_sandbox(title))
             sandbox.keep("to look at")
             case.fail()
 
         self.run_inner(body)
-        self.assertCountEqual([repo.name[:-14] for repo in self.kept()], ["it", "wanted"])
+        self.assertCountEqual([repo.name[:-14] for repo in self.kept()], ["it", "plain", "wanted"])
 
     def test_an_async_case_puts_the_handler_of_ctrl_c_back(self):
         self.addCleanup(
