@@ -92,7 +92,8 @@ def unreported_errors() -> list[BaseException]:
             errors += [error.value for error in getattr(frame.f_locals["item"], "_excinfo", None) or ()]
         elif place in (("_pytest.runner", "teardown_exact"), ("_pytest.fixtures", "finish")):
             errors += [*frame.f_locals.get("exceptions", ()), *frame.f_locals.get("these_exceptions", ())]
-        elif place == ("_pytest.unittest", "cleanup"):  # That of setUpClass or tearDownClass.
+        elif place[0] == "_pytest.unittest" and place[1].endswith("fixture"):
+            # It runs a class's cleanups while it handles an error of setUpClass or tearDownClass.
             errors += filter(None, [sys.exc_info()[1]])
     if errors and (mark := _xfail_mark()):
         expected = mark.raises if isinstance(mark.raises, (type, tuple)) else BaseException

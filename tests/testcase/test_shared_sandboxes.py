@@ -164,7 +164,8 @@ class A(unittest.TestCase):
     def setUpClass(cls):
         cls.box = enter(cls.addClassCleanup, "a")
         cls.server = cls.box.spawn(["sh", "-c", "read line; echo last-$line; exit 3"])
-        cls.box.run(["sh", "-c", "mkfifo f; (cat f; head -c 200000 /dev/zero | tr '\\\\0' '\\\\n' >&2; >f; sleep 600) &"])
+        # Once more than a pipe's worth has gone through, what came before has been read.
+        cls.box.run(["sh", "-c", "mkfifo f; (cat f; seq 50000 >&2; : >f; sleep 600) &"])
     def test_1(self):
         for _ in range(25): self.box.run(["true"])
     def test_2(self):
@@ -240,7 +241,7 @@ class Pytest(SharedCase):
         self.assertRegex(self.report, r"served-failing\n\[still running after .*\n\n\$ echo client-failing")
         self.assertEqual(self.report.count("$ echo in-teardown"), 1)
         self.assertNotIn("client-earlier", self.report)
-        self.assertEqual(json.loads(self.kit("list", "--json"))[0]["test"], "test_inner.py::test_fails")
+        self.assertRegex(self.kit("list"), r"inner/module-\d+ +test_inner.py::test_fails +failed")
 
     def test_cases_with_the_plugin(self):
         self.check_cases("pytest", *PLUGIN)
