@@ -1,0 +1,64 @@
+"""The output of a program that still runs, and how a failed wait is reported."""
+
+from skyreach_testkit.process.runner import Runner
+from tests.support import ScratchCase, needs_module
+
+FAILING = """
+from skyreach_testkit import *
+
+class Case(SandboxTestCase):
+    layout = Layout({})
+
+    def test_timeout(self):
+        process = self.spawn(["sh", "-c", "seq 1001 1002; cat"])
+        process.expect("1002\\n")
+        process.expect("never", timeout=0)
+
+    def test_exit(self): self.spawn(["true"]).expect("never")
+    def test_run(self): self.run_command(["sleep", "100"], timeout=0)
+    def test_check(self): self.run_command(["false"], check=True)
+    def test_flood(self): self.run_command(["yes"], max_output=4)
+"""
+
+
+class SoFar(ScratchCase):
+    def test_reading_consumes_nothing_and_ends_as_the_result_does(self):
+        script = r"printf 'out \303'; echo err >&2; read line; printf '\251 \303'"
+        process = self.sandbox().spawn(["sh", "-c", script])
+        process.wait_until(lambda: process.stdout and process.stderr)
+        self.assertEqual((process.stdout, process.stderr), ("out ", "err\n"))
+        process.expect("out")
+        process.send_line("")
+        result = process.wait()
+        self.assertEqual((process.stdout, process.stderr), (result.stdout, result.stderr))
+        self.assertEqual(process.stdout, "out é \\xc3")
+
+    def test_on_a_terminal(self):
+        process = self.sandbox().spawn(["sh", "-c", "echo err >&2; cat"], tty=True)
+        process.expect("err\n")
+        self.assertEqual((process.stdout, process.stderr), ("err\r\n", ""))
+
+    def test_a_runner_tells_its_listener_of_each_chunk(self):
+        box = self.sandbox()
+        box.run(["true"])
+        runner: Runner = box._session.launcher().runner
+        heard = []
+        runner.on_output = lambda job, name, data: heard.append((job.launch.words[0], name, data))
+        box.run(["sh", "-c", "echo a; echo b >&2"])
+        self.assertCountEqual(heard, [("sh", "stdout", b"a\n"), ("sh", "stderr", b"b\n")])
+
+
+class Reports(ScratchCase):
+    def check(self, *args):
+        self.write("test_it.py", FAILING)
+        done = self.python("-m", *args)
+        report = done.stdout + done.stderr
+        self.assertNotRegex(report, r"skyreach_testkit/\S+\.py")
+        self.assertEqual(report.count("1001\n"), 1, report)
+
+    def test_under_unittest(self):
+        self.check("unittest", "test_it")
+
+    @needs_module("pytest")
+    def test_under_pytest(self):
+        self.check("pytest", "-p", "skyreach_testkit.pytest_plugin", "-rN")
