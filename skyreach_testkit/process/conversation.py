@@ -148,9 +148,9 @@ class Process:
         After a match, the program may finish its frame: the wait goes on until it is idle and has printed
         nothing for 50 ms, or for half a second at most. The latest screen that still matches is returned.
 
-        :param text_or_pattern_or_predicate: Text that the screen holds, a compiled pattern, or a function
-            that is given the screen and returns something true. An ``AssertionError`` or ``IndexError``
-            from it means "not yet", and so does ``None``.
+        :param text_or_pattern_or_predicate: Text that the screen holds, a ``Contains``, a compiled pattern,
+            or a function that is given the screen and returns something true. An ``AssertionError`` or
+            ``IndexError`` from it means "not yet", and so does ``None``.
         :param timeout: Seconds, or ``None`` for no limit. The default is that of ``spawn``.
         :param styled: Use ``styled_screen`` in place of ``screen``.
         :raises CommandTimeout: If the time ran out. The program still runs.

@@ -6,11 +6,12 @@ import codecs
 import contextlib
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Generic, Protocol, TypeAlias, TypeVar
 
 from ..system import clocks
 from ..terminal.pty import plain_so_far, plain_text
+from ..text.contains import Contains, parts_of
 from ..text.display import brief, clip
 from ..text.predicates import refuse_unfinished
 from .echoes import Echoes
@@ -308,12 +309,15 @@ class AwaitedScreen:
     def describe(self) -> str:
         wanted = self._wanted
         terminal = self._terminal
-        if callable(wanted):
+        missing = [text for text in _texts_in(wanted) if not _holds(self._screen(), text)]
+        if missing:
+            lines = [f"{' and '.join(map(brief, missing))} on the screen"]
+        elif callable(wanted):
             lines = [f"{self._test.name} on the screen", *self._test.explanations()]
         else:
             lines = [f"{brief(wanted)} on the screen"]
         unwrapped = terminal.unwrapped_markup() if self._styled else terminal.view().screen
-        if isinstance(wanted, str) and wanted in unwrapped and not _holds(self._screen(), wanted):
+        if any(text in unwrapped for text in missing):
             lines.append("It wraps to another row: give size= more columns.")
         if self._styled and "[/]" in unwrapped:
             lines += ["[styled screen]", whole_screen(unwrapped, SHOWN_LINES)]
@@ -325,13 +329,20 @@ class AwaitedScreen:
 
 
 def _screen_test(wanted: ScreenTest) -> Callable[[str], object]:
-    if isinstance(wanted, str):
-        return lambda screen: _holds(screen, wanted)
+    if isinstance(wanted, (str, Contains)):
+        return lambda screen: all(_holds(screen, text) for text in _texts_in(wanted))
     if isinstance(wanted, re.Pattern) and _is_text_pattern(wanted):
         return wanted.search
     if callable(wanted):
         return wanted
     raise TypeError(f"expect_screen takes text, a compiled text pattern or a function, not {brief(wanted)}")
+
+
+def _texts_in(wanted: ScreenTest) -> Sequence[str]:
+    """Return the literal texts that the screen must hold. A pattern or a function has none."""
+    if isinstance(wanted, Contains):
+        return parts_of(wanted)
+    return [wanted] if isinstance(wanted, str) else []
 
 
 def _holds(screen: str, wanted: str) -> bool:

@@ -1,5 +1,7 @@
 """Which failures get a warning, and what excuses them."""
 
+import contextlib
+import io
 import os
 import signal
 import subprocess
@@ -216,7 +218,7 @@ class AfterTheBlock(CrashCase):
     def test_a_warning_that_must_fail_the_test_cannot_wait(self):
         with self.failing_sandbox("crashed", strict=True) as box:
             result = box.run(CRASH)
-        with warnings.catch_warnings(), mock.patch("sys.stderr"):
+        with warnings.catch_warnings(), contextlib.redirect_stderr(io.StringIO()):
             warnings.simplefilter("error", SandboxWarning)
             with self.assertRaisesRegex(SandboxWarning, "crashed"), self.new_sandbox() as box:
                 result = box.run(CRASH)

@@ -4,7 +4,7 @@ import pickle
 import random
 import unittest
 
-from skyreach_testkit import CommandTimeout, SandboxWarning
+from skyreach_testkit import CommandTimeout
 from skyreach_testkit.terminal.styles import markup
 from tests.support import needs_module
 from tests.terminal.support import COLOUR, TerminalCase, drawn, read_by_rich
@@ -106,5 +106,5 @@ class OfAProgram(TerminalCase):
             for tty in (True, ["stderr"]):
                 self.assertEqual(box.run(["false"], tty=tty).styled_text, "")
         for member in ("text", "styled_text"):
-            with self.assertWarnsRegex(SandboxWarning, "never read"), self.new_sandbox() as box:
+            with self.failing_sandbox("never read", strict=True) as box:
                 getattr(box.run(["false"], tty=["stdout"]), member)

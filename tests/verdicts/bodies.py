@@ -163,12 +163,13 @@ def an_unmatched_stub_call(box):
     box.run(["sh", "-c", "tool; true"])
 
 
-UNREAD = r"never read its exit code or its stderr:\n\$ sh -c .*\[end of stderr\]\n22\n.*it broke\n\[exit 3\]"
+NOT_FOUND = ["sh", "-c", "echo out; seq 30 >&2; echo it broke >&2; exit 127"]
+UNREAD = r"never read its exit code:\n\$ sh -c .*\[end of stderr\]\n22\n.*it broke\n\[exit 127\]"
 
 
 @warns(UNREAD + r".*check=True")
 def only_stdout_is_read(box):
-    result = box.run(CRASH)  # here
+    result = box.run(NOT_FOUND)  # here
     assert "x" not in result.stdout + result.text
     assert result and repr(result) and result.args and result.duration
 
@@ -180,7 +181,7 @@ def a_crash_is_not_looked_at(box):
 
 @warns(r"never read.*\[end of output\].*it broke")
 def only_the_empty_stderr_of_a_merged_command_is_read(box):
-    assert box.run(CRASH, merge_stderr=True).stderr == ""  # here
+    assert box.run(NOT_FOUND, merge_stderr=True).stderr == ""  # here
 
 
 @silent
