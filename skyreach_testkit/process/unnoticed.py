@@ -29,7 +29,7 @@ def unread_failure(result: CommandResult, is_strict: Callable[[], bool] = lambda
         if reading.saw_exit_code:
             return ""
         if is_crash:
-            problem = "a command crashed, and the test never read its exit code"
+            problem = "a command failed with a crash, and the test never read its exit code"
         elif is_strict() and not reading.saw_errors:
             problem = "a command failed, and the test never read its exit code or its stderr"
         else:

@@ -23,7 +23,7 @@ class CrashCase(ScratchCase):
             body(box)
         return [str(warning.message) for warning in found]
 
-    def assertWarned(self, body, pattern="crashed"):
+    def assertWarned(self, body, pattern="crash"):
         [text] = self.warnings_of(body)
         self.assertRegex(text, f"(?s){pattern}")
 
@@ -122,8 +122,8 @@ class WhatExcusesIt(CrashCase):
             )
         ):
             with self.subTest(number):
-                self.assertWarned(body, "crashed.*never read its exit code.*ZeroDivisionError")
-                with self.failing_sandbox("crashed", strict=True) as box:
+                self.assertWarned(body, "crash.*never read its exit code.*ZeroDivisionError")
+                with self.failing_sandbox("crash", strict=True) as box:
                     body(box)
 
     def test_a_look_at_the_exit_code_does(self):
@@ -205,7 +205,7 @@ class AfterTheBlock(CrashCase):
         for start in self.STARTS:
             with self.new_sandbox() as box:
                 result = start(box)
-            with self.assertWarnsRegex(SandboxWarning, "crashed") as caught:
+            with self.assertWarnsRegex(SandboxWarning, "crash") as caught:
                 del result
             self.assertEqual(caught.filename, __file__)
 
@@ -213,13 +213,13 @@ class AfterTheBlock(CrashCase):
         code = (
             "from skyreach_testkit import *\nwith Sandbox() as box: kept = box.run(['sh', '-c', 'exit 127'])"
         )
-        self.assertEqual(self.python("-c", code).stderr.count("a command crashed"), 1)
+        self.assertEqual(self.python("-c", code).stderr.count("with a crash"), 1)
 
     def test_a_warning_that_must_fail_the_test_cannot_wait(self):
-        with self.failing_sandbox("crashed", strict=True) as box:
+        with self.failing_sandbox("crash", strict=True) as box:
             result = box.run(CRASH)
         with warnings.catch_warnings(), contextlib.redirect_stderr(io.StringIO()):
             warnings.simplefilter("error", SandboxWarning)
-            with self.assertRaisesRegex(SandboxWarning, "crashed"), self.new_sandbox() as box:
+            with self.assertRaisesRegex(SandboxWarning, "crash"), self.new_sandbox() as box:
                 result = box.run(CRASH)
         self.assertEqual(result.exit_code, 1)

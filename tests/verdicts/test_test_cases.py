@@ -10,6 +10,8 @@ from skyreach_testkit import Isolation, Layout, SandboxMixin, SandboxTestCase, S
 from tests.support import needs_module, sandbox_warnings
 from tests.testcase.test_case import InnerCase
 
+NOT_FOUND = ["sh", "-c", "exit 127"]
+
 
 class WarningCase(InnerCase):
     def warnings_of(self, body, **attributes):
@@ -105,10 +107,10 @@ class TestsThatNeverRun(WarningCase):
 class WhenItWarns(WarningCase):
     def test_the_line_is_the_tests_even_through_a_helper_and_each_way_of_running(self):
         def helper(case):
-            case.run_command(["false"])
-            case.run_weave([], entry=["false"])
-            case.run_scribe([], entry=["false"])
-            case.run_scribe([], entry=["false"], prompt=">", ensure_finalize=False)
+            case.run_command(NOT_FOUND)
+            case.run_weave([], entry=NOT_FOUND)
+            case.run_scribe([], entry=NOT_FOUND)
+            case.run_scribe([], entry=NOT_FOUND, prompt=">", ensure_finalize=False)
             case.assertExit(case.run_command(["true"], merge_stderr=True), stderr="")
 
         def test_it(case):
@@ -122,7 +124,7 @@ class WhenItWarns(WarningCase):
             def body(case):
                 with warnings.catch_warnings():
                     warnings.filterwarnings(action, **which)
-                    case.run_command(["false"])
+                    case.run_command(NOT_FOUND)
 
             return body
 
@@ -134,7 +136,7 @@ class WhenItWarns(WarningCase):
 
     def test_a_cleanup_may_do_the_looking(self):
         def body(case):
-            case.addCleanup(case.assertExit, case.run_command(["false"]), 1)
+            case.addCleanup(case.assertExit, case.run_command(NOT_FOUND), 127)
             case.addCleanup(case.spawn(["false"]).wait)
 
         self.assertEqual(self.warnings_of(body), [])
@@ -147,8 +149,8 @@ class WhenItWarns(WarningCase):
             from skyreach_testkit import SandboxTestCase
             class It(SandboxTestCase):
                 strict_sandbox = True
-                def test_result(self): self.assertSnapshot(self.run_command(["false"]))
-                def test_stdout(self): self.assertSnapshot(self.run_command(["false"]).stdout)
+                def test_result(self): self.assertSnapshot(self.run_command(["sh", "-c", "exit 127"]))
+                def test_stdout(self): self.assertSnapshot(self.run_command(["sh", "-c", "exit 127"]).stdout)
             """,
         )
         self.assertRegex(self.python("-m", "unittest").stderr, r"(?s)FAIL: test_stdout.*\(failures=1\)")
@@ -183,7 +185,7 @@ class WhenItWarns(WarningCase):
             self.inner(lambda case: case.run_command(["false"]), strict_sandbox=True).debug()
         case = self.inner(lambda case: None)
         case.setUp()
-        case.run_command(["false"])
+        case.run_command(NOT_FOUND)
         with self.assertWarnsRegex(SandboxWarning, "never read"):
             case.doCleanups()
 
