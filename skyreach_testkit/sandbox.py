@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
@@ -36,7 +37,7 @@ from .snapshots.patterns import DEFAULT_REDACTIONS
 from .snapshots.redact import Redaction, Target, own_rule
 from .snapshots.series import Labels
 from .storage.naming import BUILDS
-from .text.arguments import StrPath, as_word, as_words
+from .text.arguments import StrPath, as_command, as_word, as_words
 from .text.parsing import parse_json, parse_jsonl, parse_yaml
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ class Sandbox:
     :param title: Names its folder. The default is the calling function's name.
     :param suite: Names the folder above that. The default is the calling file's name.
     :param layout: The files that it starts with.
-    :param init_git: Make it a git repository, with those files committed.
+    :param init_git: Make it a git repository, with those files committed, unless a build has made one.
     :param keep_on_fail_env: The variable that keeps it although the test passes.
     :param project_root: The project, from the test's folder. The default is the nearest one above that.
     :param env: Variables for every command. See ``env``.
@@ -96,7 +97,7 @@ class Sandbox:
             base=None if base is None else as_word(base, "base"),
         )
         settings = Settings(
-            entry=as_words(entry, "entry"),
+            entry=as_command(entry, "entry", is_entry=True),
             env=None if env is None else checked_overrides(env),
             aliases=None if aliases is None else checked_aliases(aliases),
             timeout=timeout,
@@ -147,15 +148,17 @@ class Sandbox:
         self._session.open_paths()
         self._session.reporter.keep(str(reason) or "no reason was given")
 
-    def write(self, path: StrPath, content: object) -> Path:
+    def write(self, path: StrPath, content: object, *, mode: int | None = None) -> Path:
         """Create or replace a file, with the folders above it, and return its path.
 
         :param path: From the repo, from ``~/`` for the private home, or absolute.
         :param content: Anything that a ``Layout`` takes: text, bytes, or plain data for JSON and YAML.
-        :raises ValueError: If the path leads outside the sandbox.
+        :param mode: Such as ``0o600``. The umask doesn't apply to it. Without it, a file keeps its mode.
+        :raises ValueError: If the path leads outside the sandbox, by itself or through a link.
         """
         session = self._session
-        return write_path(session.open_paths(), as_word(path, "path"), content, session.reporter.note_written)
+        note_written = session.reporter.note_written
+        return write_path(session.open_paths(), as_word(path, "path"), content, mode, note_written)
 
     def read_json(self, path: StrPath) -> Any:
         """Parse a JSON file. A byte order mark and CRLF are fine.
@@ -211,6 +214,7 @@ class Sandbox:
         :param layout: The files of its one commit on ``main``.
         :param bare: Make it without a work tree, as for a remote.
         :raises FileExistsError: If something is there already.
+        :raises ValueError: If the layout has ``~/`` paths, or comes from a build.
         """
         self._session.open_paths()
         return git.add_repo(self._session.opened, as_word(path, "path"), checked_layout(layout), bare=bare)
@@ -344,8 +348,8 @@ class Sandbox:
 
         :param result: What a command, or a ``Process``'s ``wait``, returned.
         :param code: The exit code, or a predicate for it.
-        :param stdout: The exact text, a compiled pattern to search for, a predicate, or a list of
-            lines. A line may be a pattern or a predicate too, and ``...`` stands for any lines.
+        :param stdout: The exact text, a compiled pattern to search for, a predicate such as ``Contains``, or
+            a list of lines. A line may be a pattern or a predicate too, and ``...`` stands for any lines.
         :param stderr: The same for stderr.
         :raises AssertionError: With each difference, and the command's transcript.
         """
@@ -363,13 +367,13 @@ class Sandbox:
         """Check that a ``with`` block changes exactly the files that these globs name.
 
         It yields ``Changes``. Each glob must match a change, and each change a glob. Only files and links
-        count, by their content and whether they are executable, and in ``.git`` only what a glob names. To
-        check that nothing at all changes, there is ``assert_unchanged``.
+        count, by their content and their mode, and in ``.git`` only what a glob names. To check that nothing
+        at all changes, there is ``assert_unchanged``.
 
         :param created: Globs from the repo or ``~/``. ``*`` stays in a folder, and ``**`` crosses folders.
-        :param modified: The same, for files whose content changes.
+        :param modified: The same, for files whose content or mode changes.
         :param deleted: The same, for files that go.
-        :param ignore: The same, for files that may change or not.
+        :param ignore: The same, for files that may change or not. A folder covers all that is in it.
         :param home: Watch the private home too. A glob that starts with ``~/`` implies this.
         :raises AssertionError: When the block ends, with what differs.
         """
@@ -382,13 +386,16 @@ class Sandbox:
         """Check that a ``with`` block changes nothing in the repo or the private home.
 
         It sees files, links, folders and modes, and in each git repository HEAD, the refs, the stash, what
-        is staged, the configuration and the hooks. Git's housekeeping is no change.
+        is staged, the configuration, the hooks, and objects that history has lost. Git's housekeeping is no
+        change.
 
-        :param ignore: Globs from the repo or ``~/``, for what may change. Git's state goes by the names
-            ``.git/HEAD``, ``.git/refs/...``, ``.git/index`` and ``.git/config``.
-        :param times: Count a file that was rewritten or touched as changed, even if its content is the same.
-            Git's state still goes by meaning.
-        :raises AssertionError: When the block ends, with each change in words.
+        :param ignore: Globs from the repo or ``~/``, for what may change. A folder covers all that is in it.
+            Git's state goes by the names ``.git/HEAD``, ``.git/refs/...``, ``.git/index``, ``.git/config``
+            and ``.git/objects``.
+        :param times: Also count a file that was touched, or rewritten with the same bytes. Git's state
+            still goes by meaning.
+        :raises AssertionError: When the block ends, with each change in words, and the ``ignore`` that
+            would allow them.
         """
         return unchanged_block(self._session, ignore, times)
 
@@ -396,8 +403,9 @@ class Sandbox:
         """Check parsed data against a shape.
 
         :param value: Data such as ``result.json()`` gives.
-        :param shape: A mapping checks the keys that it names. A list checks each item, and ``...`` in it
-            stands for any items. Anything else is a value, a type, a compiled pattern or a predicate.
+        :param shape: A mapping checks the keys that it names, but ``{}`` means an empty one; ``dict`` means
+            any. A list checks each item, and ``...`` in it stands for any items. Anything else is a value, a
+            type, a compiled pattern or a predicate, such as ``Contains``.
         :raises AssertionError: With the path of each difference.
         """
         check_shape(value, shape, self._settings.now().failure_type, self._findings.warn)
@@ -453,13 +461,17 @@ class Sandbox:
         self._own_rules.append(own_rule(value_or_pattern, placeholder))
 
     def build_once(self, function: Callable[[Sandbox], object]) -> Path:
-        """Have a function fill a new sandbox, once in this process, and return that sandbox's path.
+        """Have a function fill a new sandbox, once for the run, and return that sandbox's path.
 
-        :param function: Is given an empty ``Sandbox``. Define it once, since it also identifies the build.
+        :param function: Is given an empty ``Sandbox``. Define it at the top of a module, since it also
+            identifies the build. It must not change the test's process, because under a parallel runner only
+            one worker calls it.
         :raises AssertionError: If the build failed, now or for an earlier test, or if the function is async
             or a generator.
         """
-        return Path(building.build_once(self._session, function, self._open_for_build))
+        opened = self._session.opened
+        open_new = functools.partial(self._open_for_build, opened.identity, opened.project, opened.given_base)
+        return Path(building.build_once(self._session, function, open_new))
 
     @property
     def _session(self) -> Session:
@@ -472,19 +484,20 @@ class Sandbox:
         """The test's findings. Checks of values need no repo, so they work before the opening too."""
         return Findings(self._identity, self._settings.now) if self._opened is None else self._opened.findings
 
-    def _open_for_build(self, title: str) -> tuple[Sandbox, Session]:
-        """Open an empty sandbox for a build, with this one's project, base, isolation and timeout."""
-        opened = self._session.opened
+    def _open_for_build(
+        self, identity: TestIdentity, project: str, base: str, title: str
+    ) -> tuple[Sandbox, Session]:
+        """Open an empty sandbox for a build, with this one's isolation, timeout and strictness."""
         sandbox = Sandbox(
             title,
             suite=BUILDS,
-            project_root=opened.project,
-            base=opened.given_base,
-            isolation=opened.setup.isolation,
+            project_root=project,
+            base=base,
+            isolation=self._setup.isolation,
             timeout=self._settings.timeout(),
             strict=self._settings.now().strict,
         )
-        return sandbox, open_sandbox(sandbox, identity=opened.identity)
+        return sandbox, open_sandbox(sandbox, identity=identity)
 
 
 def open_sandbox(
@@ -499,7 +512,9 @@ def open_sandbox(
         raise RuntimeError("a Sandbox can be entered only once: make a new one")
     sandbox._settings = settings or sandbox._settings
     identity = identity or sandbox._identity
-    sandbox._opened = open_session(sandbox._setup, sandbox._settings, identity, sandbox._own_rules, labels)
+    sandbox._opened = open_session(
+        sandbox._setup, sandbox._settings, identity, sandbox._own_rules, labels, sandbox._open_for_build
+    )
     return sandbox._opened
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from ..files.nodes import Node, node_for
+from ..files.nodes import Node, checked_mode, node_for
 from ..files.reading import read_file
 from ..files.tree import is_within
 from ..storage.sandbox_paths import SandboxPaths
@@ -45,10 +45,15 @@ def writable_path(paths: SandboxPaths, path: str) -> str:
 
 
 def write_path(
-    paths: SandboxPaths, path: str, content: object, note_written: Callable[[str, Node], None]
+    paths: SandboxPaths,
+    path: str,
+    content: object,
+    mode: int | None,
+    note_written: Callable[[str, Node], None],
 ) -> Path:
     """Write a file or make a folder. A file in the repo or the home is passed to ``note_written``."""
     node = node_for(path, content)
+    exact_mode = None if mode is None else checked_mode(mode, path)
     real = writable_path(paths, path)
     if node.kind == "file" and os.path.isdir(real):
         raise IsADirectoryError(f"{path!r} is a folder: give the path of a file in it")
@@ -57,17 +62,24 @@ def write_path(
     except RecursionError:
         raise ValueError(f"{brief(path)} has too many folders: keep to {DEEPEST} levels") from None
     if node.kind == "file":
-        mode = node.mode
-        with contextlib.suppress(FileNotFoundError):
-            mode = os.stat(real).st_mode & 0o777 | mode & 0o111
-            # Written in place, a hard link would change its twin outside the sandbox.
-            os.unlink(real)
-        write_file(real, node.data, mode)
-        for area, prefix in ((paths.repo, ""), (paths.home, "~/")):
-            if is_within(real, area, follow_links=True):
-                name = os.path.relpath(real, os.path.realpath(area))
-                note_written(prefix + name, Node("file", node.data, mode))
+        _replace_file(real, node, exact_mode)
+    if exact_mode is not None:
+        os.chmod(real, exact_mode)
+    for area, prefix in ((paths.repo, ""), (paths.home, "~/")):
+        if node.kind == "file" and is_within(real, area, follow_links=True):
+            name = os.path.relpath(real, os.path.realpath(area))
+            note_written(prefix + name, Node("file", node.data, os.stat(real).st_mode & 0o777))
     return Path(os.path.normpath(locate(paths, path)))
+
+
+def _replace_file(real: str, node: Node, exact_mode: int | None) -> None:
+    """Write a new file. Unless a mode is given, it has that of the file which it replaces."""
+    mode = node.mode
+    with contextlib.suppress(FileNotFoundError):
+        mode = os.stat(real).st_mode & 0o777 | mode & 0o111
+        # Written in place, a hard link would change its twin outside the sandbox.
+        os.unlink(real)
+    write_file(real, node.data, mode if exact_mode is None else exact_mode)
 
 
 def working_folder(paths: SandboxPaths, cwd: str) -> str:

@@ -4,11 +4,12 @@ Plain data for a .json, .jsonl or .yaml file is written as JSON that a YAML read
 """
 
 import errno
+import functools
 import json
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -31,16 +32,29 @@ class Node:
 
     kind: Literal["file", "folder", "link", "special"]
     data: bytes = b""  # A file's content, or a link's target.
-    exact_mode: int | None = None  # Only where the file on disk has decided it.
+    exact_mode: int | None = None  # Only where the test, or the file on disk, has decided it.
     is_mapping: bool = False  # Made from a mapping, so `merge` can join another to it.
+    keeps_mode: bool = False  # The mode stays when `merge` replaces the content.
+    starts_at_home: bool = False  # A link whose target is a path in the private home.
+    modified_ns: int | None = None  # Only for what a build made.
 
     @property
     def mode(self) -> int:
         if self.exact_mode is not None:
             return self.exact_mode
-        return 0o755 if self.data.startswith(b"#!") else 0o644
+        return 0o755 if self.is_script else 0o644
+
+    @property
+    def is_script(self) -> bool:
+        return self.data.startswith(b"#!")
 
     def fingerprint(self) -> str:
+        return self._fingerprint
+
+    @functools.cached_property
+    def _fingerprint(self) -> str:
+        if self.kind == "special":
+            return "special:"
         return fingerprint(self.data, is_link=self.kind == "link", mode=self.mode)
 
 
@@ -64,43 +78,76 @@ def node_for(key: str, content: object) -> Node:
     return Node("file", _serialize(content, key), is_mapping=isinstance(content, Mapping))
 
 
+def checked_mode(mode: object, path: str) -> int:
+    """Return the mode that a test gave for a path. Refuse anything else than permission bits."""
+    if isinstance(mode, bool) or not isinstance(mode, int):
+        raise TypeError(f"the mode of {path!r} must be a number such as 0o700, not {brief(mode)}")
+    # From 0o1000 to 0o1411 the owner could do next to nothing, so that is a 644 or a 755 without its 0o.
+    if not 0 <= mode <= 0o7777 or 0o777 < mode <= 777:
+        raise ValueError(
+            f"the mode of {path!r} is {mode} ({mode:#o}): give permission bits in octal, such as 0o644"
+        )
+    return mode
+
+
 def write_nodes(root: str, nodes: Mapping[str, Node]) -> None:
     """Fill an empty folder. Every parent must be listed, before what it holds."""
-    folder_modes = []
     for name, node in nodes.items():
-        path = f"{root}/{name}"
-        if node.kind == "file":
-            write_file(path, node.data, node.mode)
-            if node.exact_mode is not None:
-                os.chmod(path, node.exact_mode)
-        elif node.kind == "link":
-            os.symlink(node.data, path)
-        else:
-            os.mkdir(path)
-            if node.exact_mode is not None:
-                folder_modes.append((path, node.exact_mode))
-    # A read-only folder has to be filled first.
-    for path, mode in reversed(folder_modes):
-        os.chmod(path, mode)
+        create_node(f"{root}/{name}", node)
+    finish_folders(root, nodes)
+
+
+def create_node(path: str, node: Node) -> None:
+    """Put one node on disk. This fails if anything is at the path, so it never writes through a link."""
+    if node.kind == "folder":
+        os.mkdir(path)
+        return
+    if node.kind == "file":
+        write_file(path, node.data, node.mode)
+    elif node.kind == "link":
+        os.symlink(node.data, path)
+    else:
+        os.mkfifo(path)
+    set_mode_and_time(path, node)
+
+
+def finish_folders(root: str, nodes: Mapping[str, Node]) -> None:
+    """Give the folders their modes and times. Filling one changes its time, and needs it to be writable."""
+    for name, node in reversed(list(nodes.items())):
+        if node.kind == "folder":
+            set_mode_and_time(f"{root}/{name}", node)
+
+
+def set_mode_and_time(path: str, node: Node) -> None:
+    if node.exact_mode is not None:
+        os.chmod(path, node.exact_mode)
+    if node.modified_ns is not None:
+        os.utime(path, ns=(node.modified_ns, node.modified_ns), follow_symlinks=False)
 
 
 def read_nodes(root: str, prefix: str = "", most: int = MOST_COMPARED) -> dict[str, Node]:
     """Read everything below a folder but ``.git``, parents first. Refuse more than ``most`` bytes."""
-    nodes: dict[str, Node] = {}
+    # A worktree's .git is a file, and commits made in a copy of it would land on the real branch.
+    found = read_tree(root, most, skip=lambda _, item: item.name.lower() == ".git")
+    return {prefix + name: node for name, node, _ in found}
+
+
+def read_tree(
+    root: str, most: int, skip: Callable[[str, os.DirEntry[str]], bool]
+) -> Iterator[tuple[str, Node, os.stat_result]]:
+    """Yield the name, the node and the status of all below a folder that isn't skipped, parents first."""
     size = 0
     try:
-        # A worktree's .git is a file, and commits made in a copy of it would land on the real branch.
-        for name, item in walk(root, skip=lambda _, item: item.name.lower() == ".git", on_error=_reraise):
-            key = prefix + name.removesuffix("/")
+        for name, item in walk(root, skip=skip, on_error=_reraise):
             status = item.stat(follow_symlinks=False)
             if item.is_symlink():
-                nodes[key] = Node("link", os.fsencode(os.readlink(item.path)))
+                node = Node("link", os.fsencode(os.readlink(item.path)))
             elif item.is_dir():
                 if name.count("/") > DEEPEST:
                     raise too_deep(f"the folder {one_line(root)}")
-                nodes[key] = Node("folder", exact_mode=status.st_mode & 0o777)
+                node = Node("folder", exact_mode=status.st_mode & 0o777)
             elif not item.is_file():
-                nodes[key] = Node("special")
+                node = Node("special")
             else:
                 size += status.st_size
                 if size > most:
@@ -108,13 +155,13 @@ def read_nodes(root: str, prefix: str = "", most: int = MOST_COMPARED) -> dict[s
                         f"with {one_line(item.path)} its folder has over {readable_limit(most)}, the most "
                         "that the kit reads at once: remove that file first, or give a smaller folder"
                     )
-                nodes[key] = Node("file", read_file(item.path, most), exact_mode=status.st_mode & 0o777)
+                node = Node("file", read_file(item.path, most), exact_mode=status.st_mode & 0o777)
+            yield name.removesuffix("/"), node, status
     except OSError as error:
         if error.errno != errno.ENAMETOOLONG:
             raise
         path = shortened(one_line(error.filename), 300)
         raise ValueError(f"{path} is too long a path for the system: give a folder without it") from None
-    return nodes
 
 
 def _reraise(_name: str, error: OSError) -> None:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from ..context.opened import OpenedSandbox
 from ..context.paths import is_in_sandbox, locate, working_folder, writable_path
-from ..files.layout import Layout, plan_of
+from ..files.layout import Layout, build_function_of, plan_of
 from ..files.nodes import write_nodes
 from ..process.result import CommandResult
 from ..storage.sandbox_paths import SandboxPaths
@@ -46,7 +46,12 @@ def add_repo(opened: OpenedSandbox, path: str, layout: Layout, *, bare: bool) ->
     paths = opened.paths
     plan = plan_of(layout)
     folder = writable_path(paths, path)
-    if plan.home:
+    if build_function_of(layout) is not None:
+        raise ValueError(
+            "add_repo makes a new repository, so it can't take a layout from a build: "
+            "call add_repo in the build's function, and give that layout to the sandbox"
+        )
+    if plan.home or plan.links_to_home:
         raise ValueError("a repository's layout can't have '~/' paths: add those with sandbox.write()")
     if os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder)):
         raise FileExistsError(f"{path!r} exists already: give add_repo a new or an empty folder")

@@ -1,33 +1,26 @@
 """The first commit. Git makes it once for each layout; after that it is written from memory."""
 
 import contextlib
-import hashlib
 import os
-import struct
 import subprocess
 import threading
 from dataclasses import dataclass
 
-from ..files.layout import Plan
 from ..files.nodes import FOLDER, Node, read_nodes, write_nodes
+from ..files.plan import Plan
 from ..launch import environment, git_config
 from ..launch.inheritance import Inheritance
 from ..launch.lookup import find_git
 from ..system.fakes import refuse_fakes
 from ..system.writing import write_file
 from ..text.display import decode
+from .index import Index
 
 DEEPEST_PATH = len("/.git/objects/pack/pack-.pack") + 40
 
 _DATE = "@946684800 +0000"
 _MOST_IMAGES = 64
 _MOST_BYTES = 32 << 20
-# The layout of git's index, version 2.
-_INDEX_COUNT = slice(8, 12)
-_INDEX_HEADER_SIZE = 12
-_INDEX_CHECKSUM_SIZE = 20
-_OWNER_OFFSET = 28  # Within an entry, as is the next.
-_PATH_OFFSET = 62
 _ENVIRONMENT = {
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_ATTR_NOSYSTEM": "1",
@@ -51,8 +44,7 @@ class _Image:
     """A .git folder in memory."""
 
     files: dict[str, Node]
-    index: bytes  # Without its checksum.
-    tracked: list[tuple[int, bytes]]  # Each index entry's offset and path.
+    index: Index
     size: int
 
 
@@ -74,7 +66,8 @@ def seed_repository(repo: str, plan: Plan, project: str, start_folder: str) -> N
         return
     os.mkdir(f"{repo}/.git")
     write_nodes(f"{repo}/.git", image.files)
-    write_file(f"{repo}/.git/index", _index_for(repo, image), 0o644)
+    tracked = {entry: f"{repo}/{entry.path}" for entry in image.index.entries}
+    write_file(f"{repo}/.git/index", image.index.moved(tracked), 0o644)
 
 
 def _commit_with_git(repo: str, project: str, start_folder: str) -> None:
@@ -108,16 +101,11 @@ def _commit_with_git(repo: str, project: str, start_folder: str) -> None:
 
 
 def _capture(git_folder: str) -> _Image:
-    """Read a new ``.git`` into memory, and find where each entry of its index is."""
+    """Read a new ``.git`` into memory."""
     files = {name: Node(node.kind, node.data) for name, node in read_nodes(git_folder).items()}
-    index = files.pop("index").data[:-_INDEX_CHECKSUM_SIZE]
-    tracked = []
-    offset = _INDEX_HEADER_SIZE
-    for _ in range(int.from_bytes(index[_INDEX_COUNT], "big")):
-        end = index.index(b"\0", offset + _PATH_OFFSET)
-        tracked.append((offset, index[offset + _PATH_OFFSET : end]))
-        offset += (end - offset) // 8 * 8 + 8  # An entry is padded with 1 to 8 zeros.
-    return _Image(files, index, tracked, len(index) + sum(len(node.data) for node in files.values()))
+    size = sum(len(node.data) for node in files.values())
+    index = Index(files.pop("index").data)
+    return _Image(files, index, size)
 
 
 def _remember(key: tuple[object, ...], image: _Image) -> None:
@@ -127,19 +115,3 @@ def _remember(key: tuple[object, ...], image: _Image) -> None:
             _images[key] = image
             while len(_images) > _MOST_IMAGES or sum(kept.size for kept in _images.values()) > _MOST_BYTES:
                 del _images[next(iter(_images))]
-
-
-def _index_for(repo: str, image: _Image) -> bytes:
-    """Return the image's index with the inodes and times of this repo's files.
-
-    With the old ones, ``git diff-index`` would report changes.
-    """
-    index = bytearray(image.index)
-    root = os.fsencode(repo) + b"/"
-    for offset, name in image.tracked:
-        status = os.lstat(root + name)
-        times = (*divmod(status.st_ctime_ns, 10**9), *divmod(status.st_mtime_ns, 10**9))
-        numbers = [number & 0xFFFFFFFF for number in (*times, status.st_dev, status.st_ino)]
-        struct.pack_into(">6I", index, offset, *numbers)
-        struct.pack_into(">2I", index, offset + _OWNER_OFFSET, status.st_uid, status.st_gid)
-    return bytes(index) + hashlib.sha1(index, usedforsecurity=False).digest()

@@ -1,0 +1,56 @@
+"""Finds a build's folders in its own files, and puts a copy's in their place.
+
+A folder has many spellings: real, through a link, relative, or escaped for JSON or a URL. But each of them
+has the build's name or its short name in it, and no other sandbox has those.
+"""
+
+import os
+import re
+from dataclasses import replace
+
+from ..files.nodes import Node
+from ..storage.sandbox_paths import SHARED_MEMORY, SandboxPaths
+
+# Text in any 8-bit encoding lacks these. A binary format may store a length, which a new path would falsify.
+_has_control_byte = re.compile(rb"[\x00-\x06\x0e-\x19\x1c-\x1f]").search
+_SLASH = rb"\\*/|%2[Ff]"
+
+
+class Relocation:
+    """The names by which one build's files may know its folders."""
+
+    def __init__(self, build: SandboxPaths) -> None:
+        self._build = build
+        self._name = build.name.encode()
+        self._short_name = build.short_name.encode()
+        self._with_suite = re.compile(re.escape(build.suite.encode()) + b"(%s)" % _SLASH + self._name)
+        self._in_a_path = re.compile(b"(%s)(%s|%s)" % (_SLASH, self._name, self._short_name))
+
+    def has_name(self, node: Node) -> bool:
+        return self._name in node.data or self.has_short_name(node)
+
+    def has_short_name(self, node: Node) -> bool:
+        return self._short_name in node.data
+
+    def has_path(self, node: Node) -> bool:
+        """Tell whether the name is part of a path. Alone, as a package's name, it leads nowhere."""
+        return self._in_a_path.search(node.data) is not None
+
+    def moved(self, node: Node, copy: SandboxPaths) -> Node:
+        """Return a link or a text file that names the copy wherever this one names the build."""
+        data = node.data
+        if node.kind == "link" and not data.startswith(os.fsencode(f"{SHARED_MEMORY}/") + self._short_name):
+            # The short link goes when a sandbox ends, and a link should still work in one that is kept.
+            _, short_name, rest = data.partition(b"/" + self._short_name)
+            data = os.fsencode(copy.companion) + rest if short_name else data
+        # The copy may be in another base. The longer spelling comes first, since it may end in the other.
+        repos = {os.path.realpath(self._build.repo): os.path.realpath(copy.repo), self._build.repo: copy.repo}
+        for repo in sorted(repos, key=len, reverse=True):
+            data = data.replace(os.fsencode(repo), os.fsencode(repos[repo]))
+        data = self._with_suite.sub(lambda match: copy.suite.encode() + match[1] + copy.name.encode(), data)
+        data = data.replace(self._name, copy.name.encode())
+        return replace(node, data=data.replace(self._short_name, copy.short_name.encode()))
+
+
+def is_binary(node: Node) -> bool:
+    return node.kind == "file" and _has_control_byte(node.data) is not None
