@@ -14,7 +14,7 @@ _SHOWN_LINES = 10
 _REQUESTS_TO_END = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGKILL)
 
 
-def unread_failure(result: CommandResult, is_strict: Callable[[], bool] = lambda: True) -> Callable[[], str]:
+def unread_failure(result: CommandResult, is_strict: Callable[[], bool]) -> Callable[[], str]:
     """Return a function that gives the warning about this failed command, or ``""`` if none is due.
 
     A crash is excused only by a look at the exit code. Any other failure matters only to a strict test,

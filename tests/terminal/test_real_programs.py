@@ -1,7 +1,5 @@
-import os
 import random
 import re
-from unittest import mock
 
 from tests.support import PYTHON, needs_module, needs_npm_package, needs_program, node_modules
 from tests.terminal.support import COLOUR, TerminalCase, drawn, readable
@@ -190,7 +188,7 @@ class RealPrograms(TerminalCase):
     @needs_program("node")
     @needs_npm_package("ink", "ink-text-input", "react")
     def test_an_ink_prompt_takes_lines_and_keys_even_in_ci(self):
-        self.enter(mock.patch.dict(os.environ, CI="true"))
+        self.machine_has(CI="true")
         self.box = self.sandbox(timeout=60)
         self.box.write("list.mjs", INK)
         (self.box.path / "node_modules").symlink_to(node_modules())

@@ -92,7 +92,9 @@ class SomeStreams(TerminalCase):
                 self.assertWarnsRegex(SandboxWarning, r"\[end of stderr\]\nwhy\n"),
                 self.new_sandbox() as box,
             ):
-                self.assertIn("out", box.run(["sh", "-c", "echo out; echo why >&2; false"], tty=tty).stdout)
+                self.assertIn(
+                    "out", box.run(["sh", "-c", "echo out; echo why >&2; exit 127"], tty=tty).stdout
+                )
 
     def test_it_works_when_the_tests_own_process_has_no_standard_streams(self):
         code = """if True:

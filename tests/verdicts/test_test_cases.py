@@ -52,7 +52,7 @@ class LateSettings(WarningCase):
     def test_one_that_is_set_in_the_class(self):
         [warning] = self.warnings_of(lambda case: setattr(type(case), "init_git", True))
         self.assertIn("init_git was set after", str(warning.message))
-        self.assertTrue(warning.filename.endswith("test_case.py"))  # The class's, for want of a line.
+        self.assertEqual(warning.filename, __file__)  # The test's first line, for want of a better one.
 
     def test_transcript_files_on_the_instance(self):
         [warning] = self.warnings_of(lambda case: setattr(case, "transcript_files", ["a.t"]))
