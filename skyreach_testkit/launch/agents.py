@@ -21,13 +21,12 @@ _LONGEST_HOME_FOR_GPG = 102 - len("/./.gnupg/S.gpg-agent.browser")
 
 def private_servers(sockets: str, runtime_folder: str) -> dict[str, str]:
     """Return the variables that give tmux, screen and D-Bus sockets of the sandbox's own."""
-    bus = re.sub(rb"[^\w/.-]", lambda match: b"%%%02x" % ord(match[0]), os.fsencode(runtime_folder))
-    return {
-        "TMUX_TMPDIR": sockets,
-        "SCREENDIR": f"{sockets}/screen",
-        # Without an address, some clients try /run/user/UID/bus, or ask the X server.
-        "DBUS_SESSION_BUS_ADDRESS": f"unix:path={bus.decode()}/bus",
-    }
+    variables = {"TMUX_TMPDIR": sockets, "SCREENDIR": f"{sockets}/screen"}
+    # Some clients go there when they have no address, whatever XDG_RUNTIME_DIR says.
+    if os.path.exists(f"/run/user/{os.getuid()}/bus"):
+        folder = re.sub(rb"[^\w/.-]", lambda match: b"%%%02x" % ord(match[0]), os.fsencode(runtime_folder))
+        variables["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={folder.decode()}/bus"
+    return variables
 
 
 def gnupg_home(home: str, same_home: str, link_to: Callable[[str], str]) -> str:

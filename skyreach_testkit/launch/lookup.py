@@ -96,8 +96,9 @@ def _cure_for_missing(word: str, folders: Sequence[str], cwd: str, project: str,
         return f"The working directory has it, but isn't on PATH: write {path!r}"
     if os.path.isfile(os.path.join(project, word)):
         if is_entry:
-            # The repo's file of that name would be taken for "./name", although the command starts elsewhere.
-            return f"The project has {path}: write {'{project}/' + os.path.normpath(word)!r} in {_WHERE_SET}"
+            # A relative path would lead to the repo's file of that name, if there is one.
+            full = "{project}/" + os.path.normpath(word)
+            return f"The project has {path}: write {full if path == word else path!r} in {_WHERE_SET}"
         return f"The project has {path}, but only an entry is looked for there: pass entry={[path]!r}"
     first, *others = word.split() or [word]
     if others and (which(first, folders, cwd) or os.path.isfile(os.path.join(project, first))):

@@ -65,8 +65,6 @@ _GROUPS = (
     _Group(["TMP"], [], lambda folder: dict.fromkeys(_TEMP_NAMES, folder)),
     _Group(["TEMP"], [], lambda folder: dict.fromkeys(_TEMP_NAMES, folder)),
     _Group(["TMPDIR"], ["TMPDIR"], lambda folder: dict.fromkeys(_TEMP_NAMES, folder)),
-    # Without an address, clients look for the bus in that folder.
-    _Group(["XDG_RUNTIME_DIR"], [], lambda _: {"DBUS_SESSION_BUS_ADDRESS": None}),
 )
 
 

@@ -7,6 +7,7 @@ import functools
 import os
 import re
 import threading
+import weakref
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from types import EllipsisType
@@ -23,7 +24,7 @@ from ..launch.caches import Caches
 from ..launch.context import Context, Launch
 from ..launch.environment import Overrides, Setting, checked_overrides
 from ..launch.lookup import find_git
-from ..process.conversation import Process, unnoticed_failure_of
+from ..process.conversation import Process, held_result_of, unnoticed_failure_of
 from ..process.prompts import answer_prompts
 from ..process.result import CommandResult
 from ..process.runner import Runner, checked_timeout
@@ -131,7 +132,7 @@ class Launcher:
         elif result.returncode and request.is_reported:
             settings = self._settings
             warning = unread_failure(result, is_strict=lambda: settings.now().strict)
-            self._findings.add(warning)
+            self._findings.add(warning, subject=weakref.ref(result))
         return result
 
     def start(self, request: Request) -> Process:
@@ -140,7 +141,7 @@ class Launcher:
         timeout = checked_timeout(request.timeout, self._settings.timeout())
         job = self.runner.spawn(launch, request.wiring)
         process = Process(self.runner, job, timeout, self._findings.warn)
-        self._findings.add(lambda: unnoticed_failure_of(process))
+        self._findings.add(lambda: unnoticed_failure_of(process), subject=lambda: held_result_of(process))
         self._settings.on_set_clock = self._watch_late_clock
         return process
 
