@@ -224,7 +224,7 @@ class Transcript:
         """Return the advice for a line of output that comes before its block's first command."""
         if self.is_document:
             cure = "write '$ ' alone as its prompt" if is_prompt(text) else "begin the block with '$ '"
-            return f"{cure}, or put the comment 'skyreach: skip' before the block"
+            return f"{cure}, or put '{_MARKS[self._suffix]}' before the block"
         if text.lstrip(b" ").startswith(b"$ "):
             found = self._indent + len(indent_of(text))
             return (

@@ -116,8 +116,11 @@ def _fenced(lines: Sequence[bytes], start: int, opening: re.Match[bytes], litera
         return None
     limit = len(lines)
     if is_in_literal and not opening["language"]:
-        # The fence of a later block must not close it.
-        limit = next((at for at in range(literal_end, limit) if not lines[at].strip(b" \t>")), limit)
+        # Its own end may have lost the indent, but the fence of a later block must not close it.
+        later = range(literal_end, limit)
+        limit = next(
+            (at + 1 for at in later if not lines[at].strip(b" \t>") or _FENCE.match(lines[at])), limit
+        )
     indent = _indent_after(lines[start])
     fence = re.compile(rb" {0,3}%b+(?P<rest>[^`]*)" % opening["fence"])
     for index in range(start + 1, limit):
