@@ -9,6 +9,7 @@ from ..launch import toolchains
 from ..launch.caches import go_cache_in
 from ..launch.context import Context, Launch
 from ..storage.sandbox_paths import SHARED_MEMORY
+from ..system.first_environ import machine_environ
 from ..system.pytest_folders import temporary_folder_of_run
 from . import landlock
 from .policy import Isolation
@@ -30,20 +31,22 @@ class Access:
         self.writable = located([context.repo, context.home, context.tmp]) + self._also_writable
         if pytest_folder := temporary_folder_of_run(sparing=(base, project)):
             self.writable.append(pytest_folder)
-        self._granted = self.writable + located(policy.allow_read)
+        self._granted = self.writable + _located_in_each_home(policy.allow_read, context)
         always = located([project, context.private]) + _resolved_once(toolchains.SYSTEM_FOLDERS)
-        self.also_denied = self._personal_places(context.real_home)
-        self._readable = ReadablePaths(located(policy.deny_read) + self.also_denied, self._granted + always)
-        self._readable.allow_tools(map(os.path.realpath, toolchains.interpreter_and_managers()))
+        self.also_denied = self._personal_places(context.real_homes)
+        denied = _denied(policy, context, pytest_folder) + self.also_denied
+        self._readable = ReadablePaths(denied, self._granted + always)
+        tools = toolchains.interpreter_and_managers(machine_environ())
+        self._readable.allow_tools(_resolved_once(tuple(tools)))
         self._go_cache = go_cache_in(base)
         self._bytecode: str | None = None
         self._bytecode_allowed: str | None = None
         self._commands_seen: set[tuple[str, ...]] = set()
         self._inodes: list[int] | None = None  # None until there is a ruleset for all that is allowed.
 
-    def _personal_places(self, home: str) -> list[str]:
+    def _personal_places(self, homes: Iterable[str]) -> list[str]:
         """Return the places that are denied whatever ``deny_read`` says, unless the policy opens them."""
-        places = [f"{_RUNTIME_FOLDERS}/{os.getuid()}", *toolchains.credentials(home, os.environ)]
+        places = [f"{_RUNTIME_FOLDERS}/{os.getuid()}", *toolchains.credentials(homes, machine_environ())]
         # Denying a path takes a rule for each of its siblings, so one that doesn't exist is left out.
         existing = [os.path.realpath(place) for place in places if os.path.exists(place)]
         # In a writable folder, that would also keep a program from reading the files that it makes there.
@@ -126,6 +129,22 @@ def exposed_by_shared_memory(policy: Isolation, base: str, project: str) -> list
     return exposed
 
 
+def _denied(policy: Isolation, context: Context, pytest_folder: str | None) -> list[str]:
+    """Return the real paths of ``deny_read``, less those in pytest's folder that don't exist.
+
+    Suites make ``tmp_path`` their home, and a program can't read a file that it makes beside a denied path.
+    """
+    paths = _located_in_each_home(policy.deny_read, context)
+    if pytest_folder is None:
+        return paths
+    return [path for path in paths if not is_within(path, pytest_folder) or os.path.exists(path)]
+
+
+def _located_in_each_home(paths: tuple[str, ...], context: Context) -> list[str]:
+    """Like ``_located``. If the suite has moved ``HOME``, ``~`` is both that and the machine's home."""
+    return [path for home in context.real_homes for path in _located(paths, context.project, home)]
+
+
 def _located(paths: Iterable[str], project: str, home: str) -> list[str]:
     """Return the policy's paths as real paths. ``~`` is the home; relative paths start at the project."""
     expanded = [
@@ -134,7 +153,7 @@ def _located(paths: Iterable[str], project: str, home: str) -> list[str]:
     return [os.path.realpath(os.path.join(project, path)) for path in expanded]
 
 
-@functools.cache
+@functools.lru_cache(maxsize=16)
 def _resolved_once(paths: tuple[str, ...]) -> list[str]:
     return [os.path.realpath(path) for path in paths]
 

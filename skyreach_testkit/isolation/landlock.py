@@ -41,14 +41,17 @@ def _libc() -> Any:
 
     libc = ctypes.CDLL(None, use_errno=True)
     libc.syscall.restype = ctypes.c_long
+    # Each argument fills a register, whether it is a number, bytes or None.
+    libc.syscall.argtypes = libc.prctl.argtypes = [ctypes.c_void_p] * 5
     return libc
 
 
 def _call(function: Any, *args: int | bytes | None) -> int:
-    import ctypes
-
-    result: int = function(*[ctypes.c_long(arg) if isinstance(arg, int) else arg for arg in args])
+    """Call a function of ``_libc`` with its five arguments. Raise ``OSError`` if it fails."""
+    result: int = function(*args)
     if result < 0:
+        import ctypes
+
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result
 
@@ -59,7 +62,7 @@ def probe() -> tuple[int, str]:
     if sys.platform != "linux":
         return 0, "Landlock exists only on Linux"
     try:
-        return _call(_libc().syscall, _CREATE_RULESET, None, 0, _ASK_FOR_VERSION), ""
+        return _call(_libc().syscall, _CREATE_RULESET, None, 0, _ASK_FOR_VERSION, 0), ""
     except ImportError:
         return 0, "this Python has no ctypes, which Landlock is called through"
     except (OSError, AttributeError) as error:
@@ -117,7 +120,7 @@ class Ruleset:
         # An older kernel accepts the fields that it doesn't know, as long as they are zero.
         attributes = struct.pack("=QQQ", files, network, scopes)
         self._folders: list[int] = []
-        self._fd = _call(_libc().syscall, _CREATE_RULESET, attributes, len(attributes), 0)
+        self._fd = _call(_libc().syscall, _CREATE_RULESET, attributes, len(attributes), 0, 0)
 
     def allow(self, path: str, rights: int) -> None:
         """Grant rights at and below a path. A link, or a path that can't be reached, grants nothing."""
@@ -143,7 +146,7 @@ class Ruleset:
 
     def restrict_this_thread(self) -> None:
         _call(_libc().prctl, _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-        _call(_libc().syscall, _RESTRICT_SELF, self._fd, 0)
+        _call(_libc().syscall, _RESTRICT_SELF, self._fd, 0, 0, 0)
 
     def close(self) -> None:
         for fd in (self._fd, *self._folders):

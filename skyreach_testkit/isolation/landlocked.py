@@ -71,8 +71,9 @@ class Landlocked:
         newcomers = self._access.newcomers()
         if not newcomers:
             return False
-        # New rules are a new Landlock domain, whose commands can't look into the processes of an older one.
-        # So while any of those live, a file that is new on the machine counts only if the command names it.
+        # New rules are a new Landlock domain, whose commands can't look into the processes of an older one,
+        # though they share its scope for signals. So while any of those live, a file that is new on the
+        # machine counts only if the command names it.
         return _names_any(launch, newcomers) or not has_processes()
 
     def confined(self, candidates: Collection[ProcessKey]) -> set[ProcessKey]:

@@ -28,10 +28,11 @@ class Isolation:
     In each list of paths, ``~`` is your real home, and a relative path is in the project.
 
     :param allow_write: More places where commands may write, besides the repo, the sandbox's home and temp
-        folder, the bytecode cache and the usual devices. Each must exist before the first command. One that
-        contains the base opens other sandboxes and builds too.
-    :param deny_read: Places that commands can't read. It replaces ``DEFAULT_DENY_READ``, which holds
-        ``~/.ssh`` and the like. ``["/"]`` leaves only the exceptions.
+        folder, the compile caches, pytest's temporary folders and the usual devices. Each must exist before
+        the first command. One that contains the base opens other sandboxes and builds too.
+    :param deny_read: Places that commands can't read, and whose sockets they can't connect to. It replaces
+        ``DEFAULT_DENY_READ``, which holds ``~/.ssh`` and the like. ``["/"]`` leaves only the exceptions.
+        ``/run/user/UID`` and cargo's credentials are denied as well, unless ``allow_read`` names them.
     :param allow_read: Exceptions to ``deny_read``. The longer path decides, and a path in both lists is
         readable. The system's folders, the project, the sandbox, the interpreter and the tools on ``PATH``
         are always exceptions.
@@ -40,6 +41,7 @@ class Isolation:
         them. Before Linux 6.12 they always can.
     :param required: ``True`` makes it a ``RuntimeError`` if the policy can't be enforced in full, and keeps
         it on under ``SKYREACH_ISOLATION=off``. Otherwise the kit says once what is missing, and goes on.
+        A kernel that can't stop signals or close sockets is no error.
     :raises TypeError: If a single path is given in place of a list.
     """
 

@@ -80,7 +80,9 @@ class ReadablePaths:
         names = towards_denied | _next_names(prefix, self._allowed)
         names.update(entry.name for entry in listing.entries)
         for name in names - {""}:
-            if self._is_readable(prefix + name):
+            if name not in towards_denied:
+                yield prefix + name
+            elif self._is_readable(prefix + name):
                 yield from self._readable_parts(prefix + name)
 
 

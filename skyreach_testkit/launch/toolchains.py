@@ -5,7 +5,7 @@ import functools
 import glob
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from ..files.tree import is_within
 
@@ -71,23 +71,27 @@ def toolchain_variables(environ: Mapping[str, str]) -> dict[str, str]:
     return variables
 
 
-def _tool_homes(environ: Mapping[str, str]) -> dict[str, str]:
+def _tool_homes(environ: Mapping[str, str], variables: Container[str] = _TOOL_HOMES) -> dict[str, str]:
     """Return the folder of each installed version manager, by the variable that names it."""
     home = home_in(environ)
     parents = {name: environ.get(name) or f"{home}/{default}" for name, default in XDG_FOLDERS.items()}
     found = {
         variable: environ.get(variable) or f"{parents.get(parent, home)}/{folder}"
         for variable, (parent, folder) in _TOOL_HOMES.items()
+        if variable in variables
     }
     return {variable: folder for variable, folder in found.items() if os.path.isdir(folder)}
 
 
-def credentials(home: str, environ: Mapping[str, str]) -> list[str]:
-    """Return where the installed version managers may keep secrets, in folders that commands must read."""
-    folders = {*_tool_homes({"HOME": home}).items(), *_tool_homes({**environ, "HOME": home}).items()}
-    return sorted(
-        f"{folder}/{name}" for variable, folder in folders for name in _CREDENTIALS.get(variable, ())
-    )
+def credentials(homes: Iterable[str], machine: Mapping[str, str]) -> list[str]:
+    """Return where the version managers may keep secrets: in these homes, and where the machine says."""
+    paths = {
+        f"{folder}/{name}"
+        for environ in (machine, *({"HOME": home} for home in homes))
+        for variable, folder in _tool_homes(environ, _CREDENTIALS).items()
+        for name in _CREDENTIALS[variable]
+    }
+    return sorted(paths)
 
 
 def _user_base(environ: Mapping[str, str]) -> str:
@@ -102,10 +106,12 @@ def _user_sites(environ: Mapping[str, str]) -> list[str]:
     return glob.glob(f"{glob.escape(_user_base(environ))}/lib/python*/site-packages")
 
 
-def interpreter_and_managers() -> set[str]:
+def interpreter_and_managers(machine: Mapping[str, str]) -> set[str]:
     """What this interpreter, the kit and the version managers need to read."""
     kit = os.path.dirname(os.path.dirname(__file__))
     paths = {kit, *_user_sites(os.environ), *_tool_homes(os.environ).values()}
+    if home_in(machine) != home_in(os.environ):  # The suite has moved HOME, but not the tools.
+        paths.update(_user_sites(machine), _tool_homes(machine).values())
     for prefix in {sys.prefix, sys.base_prefix, sys.base_exec_prefix}:
         paths.update([f"{prefix}/bin", f"{prefix}/lib"] if _is_shared(prefix) else [prefix])
     return paths

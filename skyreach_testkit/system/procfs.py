@@ -3,7 +3,6 @@
 import errno
 import os
 import time
-from typing import NamedTuple
 
 from ..text.display import one_line
 from .processes import ProcessKey, Status
@@ -19,13 +18,8 @@ _CODE_START = 23
 
 _UNKNOWN_INODE = 1  # What the kernel lists for an entry that it could not look up.
 
-
-class _Entry(NamedTuple):
-    """A process's folder in /proc. A process that reuses the id doesn't share the inode."""
-
-    pid: int
-    inode: int
-
+# The name and inode of a process's folder in /proc. A process that reuses the id doesn't share the inode.
+_Entry = tuple[str, int]
 
 # The last listing. A desktop has hundreds of processes that are too old to be a sandbox's, and a start time
 # never changes, so those are read only once.
@@ -56,9 +50,9 @@ def living(*, since: int | None = None) -> dict[int, Status]:
         new = _entries() - found.keys()
         if not new:
             break
-        for entry in new:
-            found[entry] = elders.get(entry) or status(entry.pid)
-    _listed = {entry: seen for entry, seen in found.items() if seen and entry.inode > _UNKNOWN_INODE}
+        for pid, inode in new:
+            found[pid, inode] = elders.get((pid, inode)) or status(int(pid))
+    _listed = {(pid, inode): seen for (pid, inode), seen in found.items() if seen and inode > _UNKNOWN_INODE}
     return {seen.key.pid: seen for seen in found.values() if seen and seen.alive}
 
 
@@ -78,7 +72,7 @@ def latest_start() -> int:
 
 def _entries() -> set[_Entry]:
     with os.scandir("/proc") as items:
-        return {_Entry(int(item.name), item.inode()) for item in items if item.name.isdigit()}
+        return {(item.name, item.inode()) for item in items if item.name.isdigit()}
 
 
 def status(pid: int) -> Status | None:

@@ -148,6 +148,15 @@ class Spared(DaemonCase):
             claimed = session_of(sandbox).launcher().runner._confinement.confined(everyone)
         self.assertEqual([key.pid for key in claimed], [self.daemons["daemon"]])
 
+    def test_a_process_that_is_older_than_the_sandbox_is_not_read_again(self):
+        older = procfs.status(self.own_child().pid).key
+        self.wait_until(lambda: procfs.now() > older.started)
+        self.own_child()
+        for _ in range(2):
+            with mock.patch.object(procfs, "_read", wraps=procfs._read) as read, self.new_sandbox() as box:
+                box.run(["true"])
+        self.assertNotIn(older.pid, [call.args[0] for call in read.call_args_list])
+
     def check_nothing_is_claimed(self, **settings):
         with self.new_sandbox(**settings) as sandbox:
             daemon = self.hide(sandbox, "daemon")

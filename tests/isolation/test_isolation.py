@@ -153,6 +153,12 @@ class Reading(IsolationCase):
         running.send_line("still here")
         running.expect("still here")
 
+    def test_an_unrelated_new_file_does_not_stop_a_command_from_looking_into_an_earlier_one(self):
+        sandbox = self.sandbox()
+        running = sandbox.spawn(["cat"])
+        self.write(self.home / "history", "")
+        sandbox.run(["readlink", f"/proc/{running.pid}/exe"], check=True)
+
     def test_a_folder_that_can_be_entered_but_not_listed_does_not_hide_the_project(self):
         file = self.write("a", "text")
         self.sandbox().run(["true"])  # Loads what the next block needs.
@@ -166,7 +172,7 @@ class Reading(IsolationCase):
 
     def test_agents_sockets_leave_the_environment(self):
         names = {"SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRESS"}
-        os.environ.update(dict.fromkeys(names, "/nowhere"))
+        self.machine_has(dict.fromkeys(names, "/nowhere"))
         lines = self.sandbox().run(["env"], check=True).stdout.splitlines()
         self.assertEqual(names & {line.partition("=")[0] for line in lines}, set())
 
@@ -297,6 +303,17 @@ class TheTestsOwnProcess(IsolationCase):
 
 @needs_landlock
 class WhenTheTestSetsHome(IsolationCase):
+    def test_the_machines_home_stays_closed_though_the_suite_moved_it_first(self):
+        key = self.write(self.home / ".ssh/id", "key")
+        module = self.write(self.home / ".local/lib/python3.12/site-packages/tool.py", "")
+        self.assertScriptPasses(f"""
+os.environ["HOME"] = {str(self.tmp)!r}
+with Sandbox() as box:
+    box.run(["cat", {str(module)!r}], check=True)
+    assert "Permission denied" in box.run(["cat", {str(key)!r}]).stderr
+print("done")
+""")
+
     def test_the_real_home_stays_closed_and_the_new_one_open(self):
         key = self.write(self.home / ".ssh/id", "key")
         sandbox = self.sandbox()

@@ -100,7 +100,7 @@ class ToolsInDeniedFolders(IsolationCase):
 
     def test_a_folder_that_the_policy_names_is_not_reopened_for_a_tool(self):
         self.install(".cargo/bin/tool", ".cargo/credentials.toml")
-        os.environ.pop("CARGO_HOME", None)
+        self.machine_has(CARGO_HOME=None)
         self.put_on_path(".cargo/bin")
         result = self.sandbox(isolation=Isolation(deny_read=["~/.cargo"])).run(["tool"])
         self.assertIn("credentials.toml: Permission denied", result.stderr)

@@ -49,6 +49,11 @@ def test_the_run_ends_at_its_own_folder(sandbox, tmp_path_factory):
     assert writes(sandbox, run)
     assert not writes(sandbox, run.parent) and not writes(sandbox, Path(__file__).parent)
 
+def test_a_folder_that_the_suite_has_made_the_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with Sandbox() as sandbox:
+        assert writes(sandbox, tmp_path)
+
 def test_a_base_and_a_project_in_there_leave_it_writable(tmp_path):
     with Sandbox(project_root=tmp_path, base=tmp_path / "base") as sandbox:
         assert writes(sandbox, tmp_path) and not writes(sandbox, Path(__file__).parent)

@@ -1,6 +1,5 @@
 """What commands can't read, they can't connect to. Every socket and secret here is the test's own."""
 
-import os
 import socket
 import unittest
 
@@ -85,8 +84,7 @@ class Credentials(IsolationCase):
 
     def setUp(self):
         super().setUp()
-        for name in ("CARGO_HOME", "MISE_CONFIG_DIR"):
-            os.environ.pop(name, None)
+        self.machine_has(CARGO_HOME=None, MISE_CONFIG_DIR=None)
 
     def test_a_toolchains_home_is_readable_without_them(self):
         settings = [".cargo/config.toml", ".cargo/registry/a", ".config/mise/config.toml"]
@@ -101,6 +99,16 @@ class Credentials(IsolationCase):
         cargo = self.write(self.home / self.SECRETS[0], "").parent
         sandbox = self.sandbox(isolation=Isolation(allow_write=["~/.cargo"]))
         self.assertEqual(sh(sandbox, 'cd "$1"; mkdir new; echo x > new/a; cat new/a', cargo).stdout, "x\n")
+
+    def test_the_machines_other_cargo_home_is_covered_but_not_one_that_the_test_made(self):
+        theirs, own = (self.write(self.scratch / name / "credentials.toml", "") for name in ("theirs", "own"))
+        code = f"""
+os.environ["CARGO_HOME"] = {str(own.parent)!r}
+with Sandbox() as box:
+    assert [box.run(["cat", path]).exit_code for path in {[str(theirs), str(own)]}] == [1, 0]
+print("done")
+"""
+        self.assertScriptPasses(code, env=self.environment(CARGO_HOME=str(theirs.parent)))
 
     def test_the_advice_names_them(self):
         secret = self.write(self.home / self.SECRETS[0], "")

@@ -59,8 +59,7 @@ with Sandbox(env={"COVERAGE_*": None}) as box:
 class CacheCase(ProcessCase):
     def setUp(self):
         super().setUp()
-        for name in ("PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX", "TSX_DISABLE_CACHE"):
-            os.environ.pop(name, None)
+        self.machine_has(PYTHONDONTWRITEBYTECODE=None, PYTHONPYCACHEPREFIX=None, TSX_DISABLE_CACHE=None)
         self.caches = self.base / ".caches"
 
     def output(self, *entry, **settings):
@@ -221,6 +220,30 @@ class Python(CacheCase):
         self.assertFalse(self.caches.exists())
         env = {"PYTHONPATH": self.write("site/sitecustomize.py", "print('own')").parent, "COVERAGE_*": None}
         self.assertEqual([self.app(env=env) for _ in range(2)], [["own", "compiled", "1"], ["own", "1"]])
+
+    @needs_landlock
+    def test_it_is_warm_under_a_prefix_that_commands_cannot_write_to(self):
+        prefix = self.home / "pyc"
+        env = {"PYTHONPYCACHEPREFIX": prefix, "COVERAGE_*": None}
+        self.assertEqual([self.app(env=env) for _ in range(2)], [["compiled", "1"], ["1"]])
+        self.edit_within_the_second(self.value, "VALUE = 2")
+        self.assertEqual(self.app(env=env), ["compiled", "2"])
+        self.assertFalse(prefix.exists())
+
+    @needs_landlock
+    def test_so_are_the_sandboxs_own_modules_whose_bytecode_goes_with_it(self):
+        layout = Layout({"main.py": APP, "app/value.py": "VALUE = 3"})
+        env = {"PYTHONPYCACHEPREFIX": self.home / "pyc", "COVERAGE_*": None}
+        with self.new_sandbox(layout=layout, env=env) as box:
+            printed = [box.run([PYTHON, "main.py"], check=True).stdout for _ in range(2)]
+            self.assertEqual((printed, list(box.path.rglob("*.pyc"))), (["compiled\n3\n", "3\n"], []))
+        self.assertEqual(list(self.caches.glob("python/*/*")), [])
+
+    def test_a_prefix_that_commands_can_write_to_is_used_as_python_would(self):
+        prefix = self.write(self.home / "pyc/keep", "").parent
+        env = {"PYTHONPYCACHEPREFIX": prefix, "COVERAGE_*": None}
+        printed = [self.app(env=env, isolation=Isolation(allow_write=[prefix])) for _ in range(2)]
+        self.assertEqual((printed, len(list(prefix.rglob("value.*.pyc")))), ([["compiled", "1"], ["1"]], 1))
 
     def test_parallel_commands_agree(self):
         box = self.sandbox(aliases={"app": (PYTHON, "-m", "app")}, env={"COVERAGE_*": None})
