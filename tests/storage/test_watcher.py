@@ -1,0 +1,270 @@
+"""However the test's process dies, its commands end, its sandboxes stay, and unused builds go."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+from tests.builds.test_build_once import BuildCase, wait_until
+from tests.support import CHECKOUT, PYTHON, is_running, needs_landlock, needs_module, skip_unless
+
+needs_proc = skip_unless(os.path.exists("/proc/self/environ"), "/proc")
+
+PRELUDE = """
+import multiprocessing, os, signal, subprocess, sys, time, warnings
+from pathlib import Path
+from unittest import mock
+from skyreach_testkit import Sandbox, SandboxTestCase
+
+warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)
+HANG = "trap '' TERM INT; setsid sleep 100 & echo $$ $! > new; mv new pids; exec sleep 100"
+
+def used(sandbox): pass
+def unused(sandbox): pass
+
+def hang(box):
+    with Sandbox("earlier") as earlier:
+        earlier.build_once(unused)
+    box.build_once(used)
+    process = box.spawn(["sh", "-c", HANG])
+    while not (box.path / "pids").exists():
+        time.sleep(0.01)
+    return process
+"""
+DOOMED = """
+with Sandbox("doomed") as box:
+    hang(box).wait()
+"""
+
+
+def watchers_of(pid):
+    found = []
+    for environ in Path("/proc").glob("[0-9]*/environ"):
+        with contextlib.suppress(OSError):
+            if f"\0WATCHER_OWNER={pid}\0".encode() in b"\0" + environ.read_bytes():
+                found.append(int(environ.parent.name))
+    return found
+
+
+@needs_proc
+class WatcherCase(BuildCase):
+    def start(self, code, *args, **options):
+        """Start a run in a process group of its own."""
+        script = self.write("test_it.py", PRELUDE + code)
+        options = {
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.STDOUT,
+            "stdin": subprocess.PIPE,
+            **options,
+        }
+        run = subprocess.Popen(
+            [PYTHON, *(args or [script])],
+            cwd=self.project,
+            env=self.environment(),
+            start_new_session=True,
+            # A suite that runs in the background, or under nohup, has these ignored.
+            preexec_fn=lambda: [signal.signal(n, signal.SIG_DFL) for n in (signal.SIGINT, signal.SIGHUP)],
+            **options,
+        )
+        self.enter(run)
+        self.addCleanup(run.kill)
+        return run
+
+    def commands(self, sandboxes=1):
+        """Wait for the commands to start, and return their ids."""
+        self.assertTrue(wait_until(lambda: len(list(self.base.glob("*/doomed-*/pids"))) == sandboxes))
+        return [int(pid) for file in self.base.glob("*/doomed-*/pids") for pid in file.read_text().split()]
+
+    def assertEndSoon(self, pids):
+        self.assertTrue(wait_until(lambda: not any(map(is_running, pids))), list(filter(is_running, pids)))
+
+    def assertClearedUp(self, run, pids):
+        self.assertEndSoon(pids)
+        self.assertEndSoon(watchers_of(run.pid))
+        self.assertEqual(self.left(), ["doomed", "used"])
+        self.assertEqual(list(self.tmp.glob("srk-*")), [])
+        self.assertIn("Outcome: killed", self.kit("show", "doomed", "--base", self.base))
+
+
+class Deaths(WatcherCase):
+    def check_signal(self, send, number):
+        run = self.start(DOOMED)
+        pids = self.commands()
+        send(run.pid, number)
+        self.assertEqual(run.wait(), -number)
+        self.assertClearedUp(run, pids)
+
+    def test_sigterm(self):
+        self.check_signal(os.kill, signal.SIGTERM)
+
+    def test_sigterm_to_the_process_group(self):
+        self.check_signal(os.killpg, signal.SIGTERM)
+
+    def test_sighup_to_the_process_group(self):
+        self.check_signal(os.killpg, signal.SIGHUP)
+
+    def test_sigkill_to_the_process_group(self):
+        self.check_signal(os.killpg, signal.SIGKILL)
+
+    def test_os_exit_in_a_base_whose_name_means_something_to_a_shell(self):
+        self.base = self.scratch / "a \"b\" '$(c)' \\n*\né"
+        code = f"with Sandbox('doomed', base={str(self.base)!r}) as box: hang(box); os._exit(1)"
+        run = self.start(code)
+        self.assertClearedUp(run, self.commands())
+
+    @needs_module("pytest_timeout")
+    def test_the_thread_method_of_pytest_timeout(self):
+        code = """
+def test_it(request):
+    import pytest_timeout
+    with Sandbox("doomed") as box:
+        process = hang(box)
+        settings = pytest_timeout._get_item_settings(request.node)._replace(timeout=0.01)
+        pytest_timeout.pytest_timeout_set_timer(request.node, settings)  # The limit runs out only now.
+        process.wait()
+"""
+        run = self.start(code, "-m", "pytest", "-p", "pytest_timeout", "--timeout-method=thread")
+        self.assertIn(b"Timeout", run.communicate()[0])
+        self.assertClearedUp(run, self.commands())
+
+    @needs_module("unittest_parallel")
+    def test_ctrl_c_under_unittest_parallel(self):
+        code = """
+class Two(SandboxTestCase):
+    def test_a(self):
+        with Sandbox("doomed") as box: hang(box).wait()
+    def test_b(self): self.test_a()
+"""
+        run = self.start(code, "-m", "unittest_parallel", "-j", "2", "--level", "test")
+        pids = self.commands(2)
+        os.killpg(run.pid, signal.SIGINT)
+        run.communicate()
+        self.assertEndSoon(pids)
+        self.assertLeftSoon("a", "b", "doomed", "doomed", "used")
+
+    def test_pools_that_are_terminated_end_and_leave_no_build(self):
+        run = self.start("""
+def work(_):
+    with Sandbox() as box:
+        box.build_once(unused)
+    return signal.getsignal(signal.SIGTERM) == signal.SIG_DFL and os._exit.__module__ == "posix"
+
+if __name__ == "__main__":
+    for method in ("fork", "fork", "spawn"):
+        with multiprocessing.get_context(method).Pool(2) as pool:
+            assert all(pool.map(work, range(4)))
+    print("done", flush=True)
+    input()
+""")
+        self.assertEqual(run.stdout.readline(), b"done\n")
+        self.assertLeftSoon()
+
+    def test_a_forked_child_that_lives_on_hides_neither_the_death_nor_the_unused_build(self):
+        run = self.start("""
+with Sandbox("doomed") as box:
+    hang(box)
+    if not os.fork():
+        print(input(), flush=True)
+    os._exit(0)
+""")
+        self.assertClearedUp(run, self.commands())
+        self.assertEqual(run.communicate(b"still here\n")[0].splitlines()[-1], b"still here")
+
+    def test_the_death_of_a_forked_child_ends_only_its_own_commands(self):
+        run = self.start("""
+with Sandbox("parent") as parent:
+    cat = parent.spawn(["cat"])
+    if not os.fork():
+        with Sandbox("doomed") as box:
+            hang(box)
+            print(os.getpid(), flush=True)
+            os._exit(0)
+    os.wait()
+    input()
+    cat.send_line("alive")
+    cat.expect("alive")
+""")
+        self.assertEndSoon([*self.commands(), *watchers_of(int(run.stdout.readline()))])
+        self.assertEqual((run.communicate(b"\n")[0], run.returncode), (b"", 0))
+
+    def test_subprocess_and_the_environment_are_mocked_when_the_watcher_starts(self):
+        run = self.start(
+            """
+with mock.patch("subprocess.Popen") as popen, mock.patch.dict(os.environ, clear=True), Sandbox() as box:
+    box.build_once(unused)
+    assert not popen.called
+"""
+            + DOOMED
+        )
+        pids = self.commands()
+        run.kill()
+        self.assertClearedUp(run, pids)
+
+    def test_another_runs_commands_and_builds_are_left_alone(self):
+        other = self.sandbox("other")
+        build = other.build_once(lambda sandbox: None)
+        cat = other.spawn(["cat"])
+        run = self.start(DOOMED)
+        pids = self.commands()
+        run.kill()
+        self.assertEndSoon([*pids, *watchers_of(run.pid)])
+        cat.send_line("alive")
+        cat.expect("alive")
+        self.assertTrue(build.exists())
+
+
+class AsAGuest(WatcherCase):
+    def test_it_is_no_child_holds_no_stream_and_is_gone_after_an_orderly_exit(self):
+        code = """
+for _ in range(3):
+    with Sandbox() as box:
+        box.run(["true"])
+        box.build_once(unused)
+try:
+    os.waitpid(-1, os.WNOHANG)
+except ChildProcessError:
+    print("no children", flush=True)
+input()
+"""
+        with open(self.scratch / "extra", "w") as extra:
+            run = self.start(code, pass_fds=[extra.fileno()])
+        self.assertEqual(run.stdout.readline(), b"no children\n")
+        [watcher] = watchers_of(run.pid)
+        held = {os.readlink(fd) for fd in Path(f"/proc/{watcher}/fd").iterdir()}
+        streams = {os.readlink(f"/proc/{run.pid}/fd/{fd}") for fd in range(3)}
+        self.assertEqual(held & {*streams, extra.name}, set())
+        self.assertEqual(os.readlink(f"/proc/{watcher}/cwd"), "/")
+        self.assertEqual(run.communicate(b"\n")[0], b"")
+        self.assertEqual((watchers_of(run.pid), self.left()), ([], []))
+
+    def test_a_watcher_that_was_ended_fails_no_test_and_is_replaced(self):
+        run = self.start("with Sandbox() as box: box.run(['true']); print(flush=True); input()\n" + DOOMED)
+        run.stdout.readline()
+        [watcher] = watchers_of(run.pid)
+        os.kill(watcher, signal.SIGKILL)
+        self.assertEndSoon([watcher])
+        run.stdin.write(b"\n")
+        run.stdin.flush()
+        pids = self.commands()
+        run.kill()
+        self.assertClearedUp(run, pids)
+
+    @needs_landlock
+    def test_a_suite_inside_a_sandbox_leaves_it_no_process_and_its_death_spares_the_outer_commands(self):
+        outer = self.sandbox("outer", env={"PYTHONPATH": CHECKOUT})
+        cat = outer.spawn(["cat"])
+        outer.write("pyproject.toml", "")
+        outer.write("ok.py", PRELUDE + "with Sandbox() as box: box.run(['true'])\nprint(os.getpid())")
+        self.assertEqual(watchers_of(int(outer.run([PYTHON, "ok.py"], check=True).stdout)), [])
+
+        self.base = outer.path / "base"
+        outer.write("test_it.py", PRELUDE + DOOMED)
+        run = outer.spawn([PYTHON, "test_it.py"], env={"TEST_REPO_BASE": self.base})
+        pids = self.commands()
+        run.send_signal(signal.SIGKILL)
+        self.assertEqual(run.wait().exit_code, -signal.SIGKILL)
+        self.assertEndSoon(pids)
+        self.assertLeftSoon("doomed", "used")
+        cat.send_line("alive")
+        cat.expect("alive")
