@@ -1,14 +1,16 @@
 """Clears up after a test's process that died. ``storage/watcher.py`` has ``main`` run in a new Python.
 
-The sandboxes stay for ``show``. Their processes are identified by the function that ``clean`` uses.
+The sandboxes stay for ``show``. Their processes are identified by the function that ``clean`` uses,
+which is also given the id and start time of each program that was running.
 """
 
+import collections
 import contextlib
 import json
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ..builds.runs import Run
 from ..builds.sharing import RunFolder
@@ -20,6 +22,7 @@ from ..storage.base import lock_base
 from ..storage.removal import remove_short_paths
 from ..storage.sandbox_paths import SandboxPaths
 from ..system.locks import Lock
+from ..system.processes import ProcessKey
 
 
 def main(owner: int, lines: Sequence[str]) -> None:
@@ -27,31 +30,38 @@ def main(owner: int, lines: Sequence[str]) -> None:
     # The pipe also closes if a process that lives on closes all its descriptors.
     while can_list_processes() and not has_exited(owner):
         time.sleep(0.05)
-    entries = [json.loads(line) for line in lines]
-    sandboxes = [SandboxPaths(*details) for kind, *details in entries if kind == watcher.SANDBOX]
+    listed = collections.defaultdict(list)
+    for kind, *details in map(json.loads, lines):
+        listed[kind].append(details)
+    sandboxes = [SandboxPaths(*details) for details in listed[watcher.SANDBOX]]
+    programs = collections.defaultdict(list)
+    for marker, pid, started in listed[watcher.PROGRAM]:
+        programs[marker.partition("=")[0]].append(ProcessKey(pid, started))
     # All at once, since each may have to wait for a program that ignores SIGTERM.
-    threads = [threading.Thread(target=_end_sandbox, args=[paths]) for paths in sandboxes]
+    threads = [
+        threading.Thread(target=_end_sandbox, args=[each, programs[each.marker]]) for each in sandboxes
+    ]
     for thread in threads:
         thread.start()
     for thread in threads:
         thread.join()
-    remove_unneeded([SandboxPaths(*details) for kind, *details in entries if kind == watcher.BUILD])
-    for base, *run in (details for kind, *details in entries if kind == watcher.RUN):
+    remove_unneeded([SandboxPaths(*details) for details in listed[watcher.BUILD]])
+    for base, *run in listed[watcher.RUN]:
         with contextlib.suppress(OSError):
             RunFolder(base, Run(*run)).see_to_its_end()
 
 
-def end_orphans(paths: SandboxPaths) -> list[str]:
+def end_orphans(paths: SandboxPaths, known: Collection[ProcessKey] = ()) -> list[str]:
     """End the commands that a killed run left, which may still be writing here. Return lines to print."""
     # The temp folder is made before the first process, even one that the record leaves out.
     if not os.path.lexists(paths.tmp) or read_record(paths).ended:
         return []
-    return end_processes(f"{paths.marker}=", started_here=False)
+    return end_processes(f"{paths.marker}=", known, started_here=False)
 
 
-def _end_sandbox(paths: SandboxPaths) -> None:
+def _end_sandbox(paths: SandboxPaths, programs: list[ProcessKey]) -> None:
     """End a sandbox's processes, and remove what it has outside the base unless a ``shell`` needs that."""
-    end_orphans(paths)
+    end_orphans(paths, programs)
     # Under the base's lock, so that ``clean`` doesn't take this look for a test that still runs.
     with contextlib.suppress(OSError), lock_base(paths.base), Lock(paths.companion, wait=False) as lease:
         if lease.held:

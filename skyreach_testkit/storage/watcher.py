@@ -22,6 +22,7 @@ from ..system.fakes import refuse_fakes
 
 # The kinds of thing that are watched.
 SANDBOX = "sandbox"  # Its processes are ended.
+PROGRAM = "program"  # It is ended with its descendants, whatever it has done to its environment.
 BUILD = "build"  # It is removed, unless it is needed.
 RUN = "run"  # The builds that its workers share are removed, if this was the last of them.
 
@@ -50,6 +51,7 @@ _PATIENCE = 1.0
 
 _lock = threading.RLock()
 _watched: dict[tuple[object, ...], bytes] = {}  # With the line that names each.
+_stale_lines = 0  # The watcher has these too, although they are forgotten here.
 _shell: "Popen[bytes] | None" = None
 
 
@@ -67,9 +69,14 @@ def watch(kind: str, details: tuple[object, ...]) -> None:
 
 
 def forget(kind: str, details: tuple[object, ...]) -> None:
+    global _stale_lines
     with _lock:
         if _watched.pop((kind, *details), None):
-            _send_all()
+            _stale_lines += 1
+            # To send the list anew each time would take quadratic time. Nothing comes of a line for a sandbox
+            # or a program that has ended, but a build may have passed to other workers.
+            if kind in (BUILD, RUN) or _stale_lines >= len(_watched):
+                _send_all()
 
 
 def _start() -> None:
@@ -101,6 +108,8 @@ def _start() -> None:
 
 
 def _send_all() -> None:
+    global _stale_lines
+    _stale_lines = 0
     _send(b"".join([b"\n", *_watched.values()]))
 
 
