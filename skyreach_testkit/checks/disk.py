@@ -1,5 +1,6 @@
 """What the checks of a ``with`` block share: reading the sandbox's files, and the test's globs for them."""
 
+import os
 from collections.abc import Iterable, Sequence
 
 from ..files.globs import matching
@@ -63,11 +64,12 @@ def scan_sandbox(
     only_if_small: Sequence[str] = (),
 ) -> Scan:
     """Scan the repo, and the home if asked. Raise ``ValueError`` if a file can't be compared."""
-    found = Scan()
-    repo = scan(
+    found = scan(
         paths.repo, "", git_globs, only_if_small, lambda name: ignored.need_not_read(name_in_repo(name))
     )
-    found.add(repo, name_in_repo)
+    if os.path.isdir(f"{paths.repo}/{HOME}"):
+        as_read, found = found, Scan()
+        found.add(as_read, name_in_repo)
     if with_home:
         found.add(scan(paths.home, HOME, git_globs, only_if_small, ignored.need_not_read))
     for name in list(filter(ignored.covers, found.unchecked)):

@@ -23,6 +23,8 @@ class Ignored:
 
     def need_not_read(self, name: str) -> bool:
         """Tell whether this is an ignored file, or a folder that is ignored with all that is in it."""
+        if not self.globs:
+            return False
         is_folder = name.endswith("/") or not name
         return (self._folders if is_folder else self._direct).match(name)
 

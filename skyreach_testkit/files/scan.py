@@ -109,8 +109,10 @@ class _Scanner:
         with contextlib.suppress(OSError):  # The walk meets the same error, and notes it.
             self._note_status(prefix, os.lstat(root))
         for name, item in walk(root, prefix, skip=self._is_unwanted, on_error=self._note_error):
-            with contextlib.suppress(OSError):  # So does the reading.
+            try:  # noqa: SIM105, since suppress() is slow for a call that is made for each file
                 self._note_status(name, item.stat(follow_symlinks=False))
+            except OSError:  # So does the reading.
+                pass
             if not name.endswith("/"):
                 self._note_file(name, item)
 
@@ -184,7 +186,7 @@ def _examine(item: os.DirEntry[str], largest: float) -> tuple[str, bytes | None]
         status = item.stat(follow_symlinks=False)
         return f"unreadable:{status.st_size} {status.st_mtime_ns}", None
     try:
-        status = os.fstat(fd)
+        status = item.stat(follow_symlinks=False)  # The entry remembers it from the walk.
         if status.st_size > largest:
             raise _TooLarge(status.st_size)
         data = os.read(fd, min(status.st_size + 1, _CHUNK))

@@ -49,20 +49,24 @@ def as_command(items: Iterable[StrPath], what: str, *, is_entry: bool = False) -
     if not isinstance(items, (str, bytes)):
         return as_words(items, what)
     line = os.fsdecode(items).strip()
-    if re.search(_SHELL_SYNTAX, re.sub(_QUOTED, "_", line)):
-        if is_entry:
-            raise _not_a_list(items, what, ["sh", "-c", f'{line} "$@"', "sh"], "it needs a shell, so ")
-        raise _not_a_list(items, what, ["sh", "-c", line], "it needs a shell, so with no entry before it, ")
     try:
         words = shlex.split(line)
     except ValueError:  # A lone quote, as in "say it's done".
         words = line.split()
-    raise _not_a_list(items, what, words)
+    if not re.search(_SHELL_SYNTAX, re.sub(_QUOTED, "_", line)):
+        raise _not_a_list(items, what, words)
+    in_shell = ["sh", "-c", f'{line} "$@"', "sh"] if is_entry else ["sh", "-c", line]
+    condition = "" if is_entry else ", with no entry before it"
+    raise TypeError(
+        f"{_not_a_list(items, what, words)}\n"
+        f"No shell reads those words. For one to read the line{condition}, "
+        f"write {brief(in_shell, _LONGEST_ADVICE)}"
+    )
 
 
-def _not_a_list(given: object, what: str, instead: object, reason: str = "") -> TypeError:
+def _not_a_list(given: object, what: str, instead: object) -> TypeError:
     kind = "None" if given is None else f"one {type(given).__name__}"
-    return TypeError(f"{what} must be a list, not {kind}: {reason}write {brief(instead, _LONGEST_ADVICE)}")
+    return TypeError(f"{what} must be a list, not {kind}: write {brief(instead, _LONGEST_ADVICE)}")
 
 
 def as_word(item: StrPath | bytes, what: str) -> str:

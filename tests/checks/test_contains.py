@@ -35,8 +35,10 @@ class ContainsParts(LiveCase):
             self.assertIn("expected text that", self.failure(self.assertShape, value, Contains("a")))
 
     def test_a_screen(self):
-        with self.spawn(["sh", "-c", "echo Menu; echo Quit; read x"], tty=True) as process:
-            self.assertIn("Quit", process.expect_screen(Contains("Quit", "Menu")))
+        with self.spawn(["sh", "-c", "echo Menu; printf 'Name: '"], tty=True) as process:
+            self.assertIn("Menu", process.expect_screen(Contains("Name: ", "Menu")))
+            message = self.failure(process.expect_screen, Contains("Menu", "Quit"))
+        self.assertRegex(message, "(?<!and) 'Quit' on the screen")
 
     def test_what_would_check_nothing_is_refused(self):
         for parts in ((), ("",), ("a", "")):

@@ -1,6 +1,9 @@
+import itertools
 import re
 import subprocess
 
+from skyreach_testkit.checks.lines import expected_lines
+from skyreach_testkit.checks.shapes import mismatches
 from tests.snapshots.cases import LiveCase
 
 
@@ -76,6 +79,17 @@ class AssertExit(LiveCase):
                 self.assertIn(shown, message)
                 self.assertEqual(len(re.findall(r"(?m)^[-+]\w", message)), 1, message)
                 self.assertLess(len(message), 3000)
+
+    def test_the_diff_leaves_only_lines_that_the_list_would_accept(self):
+        items = ["a", "b", ...]
+        for wanted in itertools.product(items, repeat=4):
+            for size in range(5):
+                for lines in map(list, itertools.product("ab", repeat=size)):
+                    expected = expected_lines(wanted, lines)
+                    self.assertShape(expected, wanted)
+                    self.assertEqual(
+                        expected == lines, not any(mismatches(lines, wanted, [])), (wanted, lines)
+                    )
 
     def test_only_a_newline_ends_a_line(self):
         self.assertExit(self.sh(r"printf 'a\rb\fc\r\n\n'"), stdout=["a\rb\fc\r", ""], stderr=[])

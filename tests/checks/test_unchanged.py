@@ -3,9 +3,10 @@
 import ast
 import subprocess
 import tempfile
+import unittest
 
 from skyreach_testkit import Layout, SandboxTestCase
-from tests.support import PYTHON, ScratchCase, needs_module, needs_program, skip_unless
+from tests.support import PYTHON, ScratchCase, needs_module, needs_program
 
 LAYOUT = Layout({"a.txt": "one\n", "data/b.txt": "b\n", "empty/": None, "~/.rc": "x\n"})
 HASH = "[0-9a-f]{7}"
@@ -156,7 +157,7 @@ class Unchanged(ScratchCase):
             with self.assertRaisesRegex(AssertionError, "rewrote"), sandbox.assert_unchanged(times=True):
                 path.write_text("same")
 
-    @skip_unless(has_reftable(), "git with reftable")
+    @unittest.skipUnless(has_reftable(), "needs git 2.45, which has reftable")
     def test_reftable_hides_no_operation_in_progress(self):
         start = "git init --ref-format=reftable r; cd r; git commit --allow-empty -m x"
         picking = f"{start}; git update-ref CHERRY_PICK_HEAD HEAD"
