@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
+from ..process.crashes import CRASHES
 from ..process.result import CommandResult, details_of, showing, status_of, transcript_without
-from ..process.unnoticed import CRASHES
 from ..text.contains import Contains, missing_parts
 from ..text.diff import diff, whole_diff
 from ..text.display import brief, first_few
