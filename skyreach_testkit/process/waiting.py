@@ -324,7 +324,7 @@ class AwaitedScreen:
         elif self._styled:
             lines.append("Nothing on the screen has a style.")
         if self._styled and self._colour_is_off:
-            lines.append("To let a program use colour, pass env={'NO_COLOR': None, 'FORCE_COLOR': None}.")
+            lines.append("To let a program use colour, pass env={'NO_COLOR': None}.")
         return "\n".join(lines)
 
 

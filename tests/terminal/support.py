@@ -26,7 +26,7 @@ subprocess.run([*tmux, "wait-for", "-S", "done"])
 input()
 """
 BOX_PARTS = str.maketrans("lqkxmjtuvwn", "┌─┐│└┘├┤┴┬┼")
-COLOUR = {"NO_COLOR": None, "FORCE_COLOR": None}
+COLOUR = {"NO_COLOR": None}
 
 
 def drawn(output, size=(80, 24), chooser=None):
