@@ -23,6 +23,7 @@ from ..text.display import first_few
 from . import tree
 from .result import CommandDetails, CommandResult, Ending, OutputLimitExceeded, printed_on
 from .streams import Streams
+from .watched import WatchedProgram
 
 __unittest = __tracebackhide__ = True
 
@@ -198,8 +199,10 @@ class Job:
     def _carry_streams(self, timeout: float | None, held: HeldSignals | None = None) -> None:
         """Move input and output until the program exits. End it on a timeout, a flood or an exception."""
         deadline = self._began + (math.inf if timeout is None else timeout)
+        watched = WatchedProgram(self.child.marker)
         try:
             while not self.child.is_over:
+                watched.notice(self.child.pid)
                 remaining = deadline - clocks.monotonic()
                 if self.streams.output.is_flooded:
                     self.end(Ending.FLOODED)
@@ -221,6 +224,7 @@ class Job:
             patience = clocks.monotonic() + _EXIT_PATIENCE
             while not self.child.is_over and clocks.monotonic() < patience:
                 self.streams.transfer(0.1)
+            watched.forget()
 
     def end(self, reason: Ending) -> list[str]:
         """End the program and its descendants. Return the lines that are too late for its result."""
