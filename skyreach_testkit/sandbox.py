@@ -63,7 +63,8 @@ class Sandbox:
     :param isolation: What commands may touch, or ``None`` to let them run free.
     :param entry: The words that start the program, before each command's arguments.
     :param redactions: Pairs of a pattern and a placeholder, for snapshots.
-    :param aliases: Names on the commands' ``PATH``, each standing for an entry.
+    :param aliases: Names on the commands' ``PATH``, each standing for an entry. ``None`` takes that program
+        away.
     :param base: The folder in which it is made, unless ``TEST_REPO_BASE`` is set.
     :param strict: Make each ``SandboxWarning`` a failure of the test.
     :raises AssertionError: When the block ends, for a failure such as a call that no stub expected.
@@ -224,7 +225,8 @@ class Sandbox:
         """The variables of this sandbox's commands, as a dict that a test may change or replace.
 
         ``None`` unsets a name, or each inherited name that matches a glob. In a value, ``{repo}``,
-        ``{home}`` and ``{project}`` stand for those folders.
+        ``{home}`` and ``{project}`` stand for those folders. A copy of ``os.environ`` counts by its
+        differences.
         """
         return self._settings.env()
 
@@ -254,6 +256,7 @@ class Sandbox:
         :param input: What the program reads on stdin. Without it, stdin is empty.
         :param env: Variables for this command, on top of ``sandbox.env``.
         :param cwd: The working directory, from the repo or ``~/``. It must be inside the sandbox.
+            The default is the test's own if that is in the sandbox, and otherwise the repo.
         :param timeout: Seconds, or ``None`` for no limit. The default is the sandbox's.
         :param check: Raise ``CommandFailed`` unless the exit code is 0.
         :param max_output: The most bytes that both streams together may hold.
@@ -293,6 +296,7 @@ class Sandbox:
             ``"stderr"`` puts only those streams on it. With none of them, the terminal is only ``/dev/tty``.
         :param env: Variables for this command, on top of ``sandbox.env``.
         :param cwd: The working directory, from the repo or ``~/``. It must be inside the sandbox.
+            The default is the test's own if that is in the sandbox, and otherwise the repo.
         :param timeout: The default for each wait, in seconds, or ``None`` for no limit.
         :param max_output: The most bytes that both streams together may hold.
         :param merge_stderr: Put both streams into ``stdout``, in their true order.

@@ -115,7 +115,7 @@ def _allocate(
     title = identity.function if setup.title is None else str(setup.title)
     suite = str(setup.suite or identity.suite)
     if setup.title or setup.suite or identity.has_generated_name:
-        suite, title = secrets.scrub_names(settings.env(), suite, title)
+        suite, title = secrets.scrub_names(settings.own_env().variables, suite, title)
     paths, lease = base.allocate(given_base, suite, title, deepest)
     return OpenedSandbox(
         setup=setup,

@@ -63,8 +63,8 @@ class Climbing(CheckoutCase):
 
     def test_a_hooks_variables_are_not_inherited(self):
         git = f"{self.project}/.git"
-        os.environ.update(GIT_DIR=git, GIT_COMMON_DIR=git, GIT_WORK_TREE=str(self.project))
-        os.environ.update(GIT_INDEX_FILE=f"{git}/index", GIT_OBJECT_DIRECTORY=f"{git}/objects")
+        self.machine_has(GIT_DIR=git, GIT_COMMON_DIR=git, GIT_WORK_TREE=str(self.project))
+        self.machine_has(GIT_INDEX_FILE=f"{git}/index", GIT_OBJECT_DIRECTORY=f"{git}/objects")
         box = self.sandbox(init_git=True)
         box.write("new", "text")
         box.commit("helper")
@@ -121,9 +121,9 @@ class Settings(CheckoutCase):
         )
         self.write(self.home / ".config/git/ignore", "*")
         self.write(self.home / ".config/git/attributes", "* text")
-        os.environ.update(GIT_CONFIG_GLOBAL=str(config), GIT_CONFIG_SYSTEM=str(config), GIT_AUTHOR_NAME="Dev")
-        os.environ.update(XDG_CONFIG_HOME=f"{self.home}/.config", GIT_TEMPLATE_DIR=f"{self.home}/template")
-        os.environ.update(GIT_CONFIG_PARAMETERS="'user.name=Dev'", GIT_DEFAULT_HASH="sha256")
+        self.machine_has(GIT_CONFIG_GLOBAL=str(config), GIT_CONFIG_SYSTEM=str(config), GIT_AUTHOR_NAME="Dev")
+        self.machine_has(XDG_CONFIG_HOME=f"{self.home}/.config", GIT_TEMPLATE_DIR=f"{self.home}/template")
+        self.machine_has(GIT_CONFIG_PARAMETERS="'user.name=Dev'", GIT_DEFAULT_HASH="sha256")
         seeded, own = self.sandbox(init_git=True), self.sandbox()
         self.shell(own, "git init; git add .; git commit -m first")
         for box in (seeded, own):
