@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import os
 import sys
 import traceback
 import unittest
@@ -10,6 +11,7 @@ import unittest
 from ..process.result import commands_shown_by, drop_kit_frames
 from ..system.warning import SandboxWarning
 
+_KIT_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
 _RUNNERS = ("_pytest.", "pluggy.", "flaky.", "skyreach_testkit.pytest_plugin")
 
 
@@ -101,7 +103,10 @@ def describe(error: BaseException) -> str:
 
 
 def _traceback_of(error: BaseException) -> str:
+    """Return the traceback without the kit's frames. Unlike ``describe``, this leaves the error as it is."""
     try:
-        return "".join(traceback.format_exception(error))
+        described = traceback.TracebackException.from_exception(error)
+        described.stack[:] = [each for each in described.stack if not each.filename.startswith(_KIT_FOLDER)]
+        return "".join(described.format())
     except (OSError, ImportError):  # It imports modules on first use, which fails at the limit of open files.
         return f"{error!r}\n"

@@ -72,11 +72,13 @@ def _close(block: Block) -> None:
     test = running_test()
     if test is not None and test.has_failed_in(block) and block.verdict.outcome is not Outcome.INTERRUPTED:
         test.add_report(test.close(block))
-    elif not (report := block.close()) or block.verdict.is_sequel:
-        return  # Only tests that passed have run since the last report.
-    elif block.verdict.failure:
+        return
+    if block.verdict.is_sequel:  # Each failure has had its report, and later commands belong to none.
+        block.verdict.report_from(block.position(), is_sequel=True)
+    report = block.close()
+    if report and block.verdict.failure:
         say(report)
         if test is not None:
             test.printed_reports.append(report)
-    else:
+    elif report:
         runners.announce(report)

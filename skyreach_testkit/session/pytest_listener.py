@@ -7,6 +7,7 @@ it is registered only while a block is open or a report is waiting.
 from __future__ import annotations
 
 import dataclasses
+import sys
 from collections.abc import Generator
 from typing import Any
 
@@ -20,7 +21,8 @@ from .results import Event
 from .sharing import RunningTest, open_blocks
 
 __unittest = __tracebackhide__ = True
-_PLUGIN = f"{__name__.partition('.')[0]}.pytest_plugin"
+_KIT = __name__.partition(".")[0]
+_PLUGIN = f"{_KIT}.pytest_plugin"
 _TITLE = "sandbox"
 
 
@@ -90,6 +92,8 @@ class _Listener:
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, Any, None]:
+        if call.excinfo or getattr(item, "_excinfo", None):  # A TestCase's errors are in the second.
+            _hide_the_kits_frames()
         made = yield
         test = self.test
         if test is None or made.excinfo:
@@ -117,6 +121,13 @@ class _Listener:
 
     def pytest_unconfigure(self) -> None:
         self._end()
+
+
+def _hide_the_kits_frames() -> None:
+    """Have pytest leave all of the kit out of tracebacks. Its ``--full-trace`` still shows them."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith(f"{_KIT}.") and module is not None:
+            vars(module).setdefault("__tracebackhide__", True)
 
 
 def _take_from_captured(test: RunningTest, item: Any, report: Any) -> list[str]:

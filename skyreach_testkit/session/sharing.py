@@ -45,7 +45,7 @@ def open_blocks() -> list[Block]:
 
 
 def block_of(session: Session) -> Block:
-    """Return the block of a session. One that has ended, or that a fork has copied, gets a blank one."""
+    """Return the block of a session. If the session has ended, that is a blank one."""
     return next((each for each in _blocks.copy() if each.session is session), None) or Block(session, None)
 
 
@@ -163,6 +163,7 @@ class RunningTest:
                 block.verdict.report_from(self._began_at.get(block, 0))
                 self.add_report(self._headed(block, block.session.report(block.verdict)))
                 block.verdict.report_from(block.position(), is_sequel=True)
+                block.verdict.shown_commands.clear()  # The next failure is read by itself.
         reports, self._reports = self._reports, []
         return "\n\n".join(reports)
 

@@ -178,6 +178,39 @@ class A(unittest.TestCase):
         self.assertRegex(self.report, r"(?s)last-words\n\[exit 3.*later stdout of .*from the daemon")
         self.assertNotRegex(self.report, r"\$ true|earlier command")
 
+    def test_a_server_that_one_failure_has_shown_is_in_the_next_report_too(self):
+        suite = """
+class A(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.box = enter(cls.addClassCleanup, "a")
+        cls.server = serve(cls.box)
+    def test_1(self): self.server.expect("never", timeout=0)
+    def test_2(self):
+        use(self.box, self.server, "second")
+        self.fail()
+"""
+        self.run_suite(suite, "unittest")
+        self.assertEqual(self.report.count("[still running"), 2, self.report)
+
+    @needs_module("django")
+    def test_django_can_still_pickle_its_result(self):
+        suite = """
+import pickle
+class A(unittest.TestCase):
+    def test_it(self):
+        from django.test.runner import RemoteTestResult
+        result = RemoteTestResult()
+        Inner().run(result)
+        self.assertTrue(result.wasSuccessful())
+class Inner(unittest.TestCase):
+    def runTest(self):
+        with Sandbox():
+            pickle.loads(pickle.dumps(self._outcome.result))
+"""
+        self.run_suite(suite, "unittest", "test_inner.A")
+        self.assertIn("\nOK", self.report)
+
     @needs_module("unittest_parallel")
     def test_a_failure_keeps_nothing_of_another_thread(self):
         suite = """
