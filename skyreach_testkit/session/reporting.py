@@ -13,7 +13,6 @@ from ..context.settings import LiveSettings
 from ..files.layout import plan_of
 from ..files.nodes import Node
 from ..files.scan import LARGEST_DIFFED, differences, scan
-from ..launch.environment import checked_overrides
 from ..record.format import BUILD_REASON, FORMAT, Diff, Record, Rerun
 from ..record.journal import Journal
 from ..record.secrets import Secrets
@@ -136,7 +135,7 @@ class Reporter:
         secrets = self._secrets
         secrets.notice(os.environ)
         with contextlib.suppress(TypeError, ValueError):  # A bad setting may be why the test failed.
-            env = checked_overrides(self._settings.env())
+            env = self._settings.own_env().variables
             record.env, record.withheld_env = secrets.split_overrides(env)
         record.outcome = verdict.outcome.value
         record.advice = advice or None

@@ -63,7 +63,8 @@ class SandboxMixin(_Base):
     :ivar scribe_entry: The same for ``run_scribe``.
     :ivar weave_entry: The same for ``run_weave``.
     :ivar command_env: Variables for every command. What the test puts into ``sandbox.env`` wins.
-    :ivar command_aliases: Names on the commands' ``PATH``, each standing for an entry.
+    :ivar command_aliases: Names on the commands' ``PATH``, each standing for an entry. ``None`` takes that
+        program away.
     :ivar command_timeout: Seconds for each command, or ``None`` for no limit.
     :ivar redactions: Pairs of a pattern and a placeholder, for snapshots.
     :ivar transcript_shell: The shell that runs a transcript's commands.
