@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+from ..system.first_environ import machine_environ
 from ..text.arguments import StrPath, as_word
 from .agents import AGENT_NAMES
 from .environ_watch import EnvironWatch
@@ -44,20 +45,14 @@ class Setting(NamedTuple):
 
     @classmethod
     def of(cls, env: Overrides, environ: Mapping[str, str]) -> "Setting":
-        """Check a setting. If it is a copy of ``environ``, keep only its differences, removals included.
-
-        A copy has more than half of those variables with their values, and at least two.
-        """
+        """Check a setting. If it is a copy of the environment, keep only how it differs from ``environ``."""
         variables = checked_overrides(env)
-        if len(variables) < max(2, len(environ) // 2):
-            return cls(variables)
-        environ = dict(environ)
-        same = {name for name, _ in variables.items() & environ.items()}
-        if len(same) < 2 or 2 * len(same) <= len(environ):
+        # The copy may be from before the test emptied os.environ.
+        if not _is_copy(variables, environ) and not _is_copy(variables, machine_environ()):
             return cls(variables)
         # Removing an agent's variable asks for none of the user's agents, which is what its pin is for.
         removed: Changes = dict.fromkeys(sorted(environ.keys() - variables.keys() - AGENT_NAMES))
-        changed = {name: value for name, value in variables.items() if name not in same}
+        changed = {name: value for name, value in variables.items() if value != environ.get(name, ...)}
         return cls({**removed, **changed}, {*removed, *(n for n in changed if changed[n] is not None)})
 
 
@@ -167,6 +162,12 @@ class Environment:
                 else:
                     environ[name] = value
         return environ, overrides
+
+
+def _is_copy(variables: Changes, environ: Mapping[str, str]) -> bool:
+    """Tell whether these include more than half of an environment's variables, and at least two."""
+    same = sum(value is not None and value == environ.get(name) for name, value in variables.items())
+    return same >= 2 and 2 * same > len(environ)
 
 
 def checked_overrides(env: Overrides) -> dict[str, str | None]:

@@ -1,9 +1,11 @@
 """From the words that a test wrote to the program that runs."""
 
+import contextlib
 import errno
 import functools
 import os
 import re
+import shlex
 import sysconfig
 from collections.abc import Sequence
 
@@ -100,9 +102,10 @@ def _cure_for_missing(word: str, folders: Sequence[str], cwd: str, project: str,
             full = "{project}/" + os.path.normpath(word)
             return f"The project has {path}: write {full if path == word else path!r} in {_WHERE_SET}"
         return f"The project has {path}, but only an entry is looked for there: pass entry={[path]!r}"
-    first, *others = word.split() or [word]
-    if others and (which(first, folders, cwd) or os.path.isfile(os.path.join(project, first))):
-        return f"No shell splits it, so give each word by itself: {word.split()!r}"
+    with contextlib.suppress(ValueError):  # It has no word, or a quote that isn't closed.
+        first, *others = shlex.split(word)
+        if others and (which(first, folders, cwd) or os.path.isfile(os.path.join(project, first))):
+            return f"No shell splits it, so give each word by itself: {[first, *others]!r}"
     if "/" not in word:
         return f"Install it, or correct {_WHERE_SET}. Looked in:\n{indented(dict.fromkeys(folders))}"
     tried = dict.fromkeys([os.path.join(cwd, word), os.path.join(project, word)])

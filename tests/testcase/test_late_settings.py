@@ -1,8 +1,10 @@
 """An attribute that is set after ``setUp`` takes effect, if it still can."""
 
+import linecache
 import os
 
 from skyreach_testkit import CommandTimeout, run_weave
+from tests.support import sandbox_warnings
 from tests.testcase.test_case import InnerCase
 
 PRINT = ["sh", "-c", 'echo "${A-none} ${B-none} ${C-none}"']
@@ -88,3 +90,24 @@ class BeforeTheBlock(InnerCase):
         with sandbox:
             result = sandbox.run(["sh", "-c", "echo $A $SOURCE_DATE_EPOCH"])
         self.assertEqual(result.stdout, "early 1783728000\n")
+
+
+class LateClock(InnerCase):
+    def warnings_of(self, *steps):
+        with sandbox_warnings() as found, self.new_sandbox() as box:
+            for step in steps:
+                if step == "clock":
+                    box.set_clock("2026-07-11T00:00:00Z")  # The warning points here.
+                else:
+                    getattr(box, step)(["true"])
+        return found
+
+    def test_one_after_the_last_spawn_warns_at_its_line(self):
+        for steps in (["spawn", "clock"], ["clock", "spawn", "run", "clock"]):
+            [warning] = self.warnings_of(*steps)
+            self.assertIn("Call set_clock before spawn", str(warning.message))
+            self.assertIn("points here", linecache.getline(warning.filename, warning.lineno))
+
+    def test_one_that_a_command_follows_or_no_spawn_precedes_is_silent(self):
+        for steps in ("clock spawn", "spawn clock run", "spawn clock spawn", "run clock"):
+            self.assertEqual(self.warnings_of(*steps.split()), [], steps)
