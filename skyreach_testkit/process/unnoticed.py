@@ -6,8 +6,7 @@ import weakref
 from collections.abc import Callable
 
 from ..text.display import clip
-from .crashes import CRASHES as CRASHES
-from .crashes import error_stream, fatal_signal, has_crashed
+from .crashes import CRASHES, error_stream, fatal_signal, has_crashed
 from .result import CommandResult, Reading, details_of, printed_on, status_of, watch_reading
 
 _SHOWN_LINES = 10
