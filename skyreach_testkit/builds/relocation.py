@@ -23,18 +23,20 @@ class Relocation:
         self._build = build
         self._name = build.name.encode()
         self._short_name = build.short_name.encode()
+        # UTF-16 has zeros, so it counts as binary. Without the last byte, this fits both byte orders.
+        self._in_utf_16 = build.name.encode("utf-16-le")[:-1]
         self._with_suite = re.compile(re.escape(build.suite.encode()) + b"(%s)" % _SLASH + self._name)
         self._in_a_path = re.compile(b"(%s)(%s|%s)" % (_SLASH, self._name, self._short_name))
 
     def has_name(self, node: Node) -> bool:
-        return self._name in node.data or self.has_short_name(node)
+        return self._name in node.data or self._in_utf_16 in node.data or self.has_short_name(node)
 
     def has_short_name(self, node: Node) -> bool:
         return self._short_name in node.data
 
     def has_path(self, node: Node) -> bool:
         """Tell whether the name is part of a path. Alone, as a package's name, it leads nowhere."""
-        return self._in_a_path.search(node.data) is not None
+        return self._in_utf_16 in node.data or self._in_a_path.search(node.data) is not None
 
     def moved(self, node: Node, copy: SandboxPaths) -> Node:
         """Return a link or a text file that names the copy wherever this one names the build."""

@@ -14,7 +14,6 @@ from ..process.result import CommandResult
 from ..storage.sandbox_paths import SandboxPaths
 from ..text.arguments import StrPath, as_word
 from ..text.display import one_line
-from .seed import seed_repository
 
 __unittest = True
 # Runs the real git with these arguments in this folder, whatever its exit code.
@@ -43,6 +42,8 @@ def commit_all(git: Callable[..., str], message: str) -> str:
 
 def add_repo(opened: OpenedSandbox, path: str, layout: Layout, *, bare: bool) -> Path:
     """Make a repository in the sandbox with the layout as its one commit, and return its path."""
+    from .seed import seed_repository  # Only now, so that other tests don't pay for it.
+
     paths = opened.paths
     plan = plan_of(layout)
     folder = writable_path(paths, path)

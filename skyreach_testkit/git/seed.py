@@ -16,8 +16,6 @@ from ..system.writing import write_file
 from ..text.display import decode
 from .index import Index
 
-DEEPEST_PATH = len("/.git/objects/pack/pack-.pack") + 40
-
 _DATE = "@946684800 +0000"
 _MOST_IMAGES = 64
 _MOST_BYTES = 32 << 20

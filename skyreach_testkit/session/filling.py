@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 
 from ..context.opened import OpenedSandbox
 from ..files.layout import layout_of, plan_of
-from ..files.nodes import create_node, finish_folders, set_mode_and_time
+from ..files.nodes import Node, create_node, finish_folders, set_mode_and_time
 from ..files.plan import HOME, Plan
-from ..git.seed import seed_repository
 from ..storage.sandbox_paths import SandboxPaths
 
 if TYPE_CHECKING:
@@ -37,6 +36,8 @@ def fill(opened: OpenedSandbox, template: Template | None, pause: Callable[[], N
     finish_folders(paths.repo, plan.repo)
     finish_folders(paths.home, plan.home)
     if opened.setup.init_git and ".git" not in plan.repo:
+        from ..git.seed import seed_repository  # Only now, so that other tests don't pay for it.
+
         seed_repository(paths.repo, plan, opened.project, opened.start_folder)
     for area, node in template.top_folders.items() if template else ():
         set_mode_and_time(_path(paths, area), node)
@@ -46,7 +47,7 @@ def fill(opened: OpenedSandbox, template: Template | None, pause: Callable[[], N
 def _with_links_to_home(plan: Plan, paths: SandboxPaths) -> Plan:
     home = os.fsencode(paths.home)
     links = plan.links_to_home.items()
-    return plan.replacing({key: replace(link, data=home + link.data[1:]) for key, link in links})
+    return plan.replacing({key: Node("link", home + link.data.removeprefix(b"~")) for key, link in links})
 
 
 def _with_exact_modes(plan: Plan, paths: SandboxPaths) -> Plan:

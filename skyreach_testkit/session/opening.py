@@ -16,7 +16,6 @@ from ..context.opened import OpenedSandbox
 from ..context.settings import LiveSettings, Setup
 from ..files.layout import build_function_of, plan_of
 from ..files.plan import Plan
-from ..git import seed as git_seed
 from ..isolation.confinement import enforcement
 from ..launch.environ_watch import EnvironWatch
 from ..record.secrets import Secrets
@@ -36,6 +35,7 @@ if TYPE_CHECKING:
 __unittest = True
 
 _DEEPEST_KIT_PATH = 27  # The kit's own files in the companion, with room for a stub's name.
+_DEEPEST_GIT_PATH = len("/.git/objects/pack/pack-.pack") + 40
 # Opens an empty sandbox for a build, given the test, the project, the base and a title.
 OpenForBuild: TypeAlias = Callable[[TestIdentity, str, str, str], tuple[object, Session]]
 
@@ -146,5 +146,5 @@ def _deepest_path(plan: Plan, init_git: bool) -> int:
         _DEEPEST_KIT_PATH,
         len("/") + plan.deepest_in_repo,
         len(".kit/home/") + plan.deepest_in_home,
-        git_seed.DEEPEST_PATH if init_git else 0,
+        _DEEPEST_GIT_PATH if init_git else 0,
     )

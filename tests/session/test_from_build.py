@@ -202,6 +202,15 @@ class NoWayBack(ScratchCase):
         self.assertRegex(str(warning.message), r"(?s)'prepare', these binary.*:\n +a.db\n +~/b.db$")
         self.assertIn(b"/builds/", (box.path / "a.db").read_bytes())
 
+    def test_other_forms_that_cannot_be_changed_are_named_too(self):
+        def prepare(sandbox):
+            for encoding in ("utf-16-le", "utf-16-be"):
+                sandbox.write(encoding, str(sandbox.path).encode(encoding))
+            sandbox.write("with-length", b"\x01\x50" + bytes(sandbox.path))
+
+        with self.assertRaisesRegex(AssertionError, "utf-16-be\n +utf-16-le\n +with-length"):
+            self.sandbox(layout=Layout.from_build(prepare), strict=True)
+
     def test_where_that_warning_is_an_error_it_fails_every_test(self):
         layout = built_by(r'printf "\0$PWD" > a.db')
         for _ in range(2):
