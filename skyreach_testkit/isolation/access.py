@@ -9,7 +9,6 @@ from ..launch import toolchains
 from ..launch.caches import go_cache_in
 from ..launch.context import Context, Launch
 from ..storage.sandbox_paths import SHARED_MEMORY
-from ..system.first_environ import machine_environ
 from ..system.pytest_folders import temporary_folder_of_run
 from . import landlock
 from .policy import Isolation
@@ -36,8 +35,7 @@ class Access:
         self.also_denied = self._personal_places(context.real_homes)
         denied = _denied(policy, context, pytest_folder) + self.also_denied
         self._readable = ReadablePaths(denied, self._granted + always)
-        tools = toolchains.interpreter_and_managers(machine_environ())
-        self._readable.allow_tools(_resolved_once(tuple(tools)))
+        self._readable.allow_tools(_resolved_once(tuple(toolchains.interpreter_and_managers())))
         self._go_cache = go_cache_in(base)
         self._bytecode: str | None = None
         self._bytecode_allowed: str | None = None
@@ -46,7 +44,7 @@ class Access:
 
     def _personal_places(self, homes: Iterable[str]) -> list[str]:
         """Return the places that are denied whatever ``deny_read`` says, unless the policy opens them."""
-        places = [f"{_RUNTIME_FOLDERS}/{os.getuid()}", *toolchains.credentials(homes, machine_environ())]
+        places = [f"{_RUNTIME_FOLDERS}/{os.getuid()}", *toolchains.credentials(homes)]
         # Denying a path takes a rule for each of its siblings, so one that doesn't exist is left out.
         existing = [os.path.realpath(place) for place in places if os.path.exists(place)]
         # In a writable folder, that would also keep a program from reading the files that it makes there.

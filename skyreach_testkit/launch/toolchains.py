@@ -8,6 +8,7 @@ import sys
 from collections.abc import Container, Iterable, Mapping
 
 from ..files.tree import is_within
+from ..system.first_environ import machine_environ
 
 SYSTEM_FOLDERS = (
     "/usr",
@@ -83,11 +84,11 @@ def _tool_homes(environ: Mapping[str, str], variables: Container[str] = _TOOL_HO
     return {variable: folder for variable, folder in found.items() if os.path.isdir(folder)}
 
 
-def credentials(homes: Iterable[str], machine: Mapping[str, str]) -> list[str]:
+def credentials(homes: Iterable[str]) -> list[str]:
     """Return where the version managers may keep secrets: in these homes, and where the machine says."""
     paths = {
         f"{folder}/{name}"
-        for environ in (machine, *({"HOME": home} for home in homes))
+        for environ in (machine_environ(), *({"HOME": home} for home in homes))
         for variable, folder in _tool_homes(environ, _CREDENTIALS).items()
         for name in _CREDENTIALS[variable]
     }
@@ -106,10 +107,11 @@ def _user_sites(environ: Mapping[str, str]) -> list[str]:
     return glob.glob(f"{glob.escape(_user_base(environ))}/lib/python*/site-packages")
 
 
-def interpreter_and_managers(machine: Mapping[str, str]) -> set[str]:
+def interpreter_and_managers() -> set[str]:
     """What this interpreter, the kit and the version managers need to read."""
     kit = os.path.dirname(os.path.dirname(__file__))
     paths = {kit, *_user_sites(os.environ), *_tool_homes(os.environ).values()}
+    machine = machine_environ()
     if home_in(machine) != home_in(os.environ):  # The suite has moved HOME, but not the tools.
         paths.update(_user_sites(machine), _tool_homes(machine).values())
     for prefix in {sys.prefix, sys.base_prefix, sys.base_exec_prefix}:
@@ -120,14 +122,15 @@ def interpreter_and_managers(machine: Mapping[str, str]) -> set[str]:
 def installations(search_path: Iterable[str], programs: Iterable[str]) -> set[str]:
     """The real paths at which the programs, and the tools in these folders, are installed."""
     paths = {path for program in programs for path in _installation_of(program)}
+    homes = _homes()
     for folder in search_path:
         with contextlib.suppress(OSError):
-            paths |= _installed_from(folder, os.stat(folder).st_mtime_ns, os.path.expanduser("~"))
+            paths |= _installed_from(folder, os.stat(folder).st_mtime_ns, homes)
     return paths
 
 
 @functools.lru_cache(maxsize=256)
-def _installed_from(folder: str, _changed: int, _home: str) -> frozenset[str]:
+def _installed_from(folder: str, _changed: int, _at_home: frozenset[str]) -> frozenset[str]:
     """Return the installations behind one folder of ``PATH``. The other arguments only key the cache."""
     real = os.path.realpath(folder)
     paths = set() if _is_shared(real) else {real, _enclosing_installation(real) or real}
@@ -163,9 +166,17 @@ def _enclosing_installation(folder: str) -> str | None:
     return parent if name == "bin" and not _is_shared(parent) else None
 
 
+def _homes() -> frozenset[str]:
+    """Return the home and, if the suite has moved ``HOME``, the machine's too."""
+    return frozenset((home_in(os.environ), home_in(machine_environ())))
+
+
 def _is_shared(folder: str) -> bool:
-    """Tell whether a folder holds many tools: the home, its parents, or a dot folder like ~/.local."""
-    home = os.path.realpath(os.path.expanduser("~"))
+    """Tell whether a folder holds many tools: a home, its parents, or a dot folder like ~/.local."""
+    return any(_is_shared_in(os.path.realpath(home), folder) for home in _homes())
+
+
+def _is_shared_in(home: str, folder: str) -> bool:
     parent, name = os.path.split(folder)
     return (
         is_within(home, folder)

@@ -174,7 +174,7 @@ class Reading(IsolationCase):
         names = {"SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRESS"}
         self.machine_has(dict.fromkeys(names, "/nowhere"))
         lines = self.sandbox().run(["env"], check=True).stdout.splitlines()
-        self.assertEqual(names & {line.partition("=")[0] for line in lines}, set())
+        self.assertEqual([line for line in lines if line.endswith("=/nowhere")], [])
 
 
 @needs_landlock

@@ -91,6 +91,12 @@ class ToolsInDeniedFolders(IsolationCase):
         self.put_on_path(".local/bin")
         self.assertWorks("tool")
 
+    def test_so_does_one_in_the_machines_home_after_the_suite_has_moved_home(self):
+        self.write(self.home / ".local/share/tool", "#!/bin/sh\necho it works\n")
+        self.put_on_path(".local/share")
+        os.environ["HOME"] = str(self.scratch / "moved")
+        self.assertWorks("tool")
+
     def test_a_wrapper_script_needs_allow_read(self):
         self.install(".local/bin/tool", ".local/share/tool/data")
         self.put_on_path(".local/bin")

@@ -7,7 +7,7 @@ import unittest
 
 from skyreach_testkit import Isolation
 from tests.isolation.test_isolation_modes import ModeCase
-from tests.process.running import BARE_PYTHON, in_background, sh
+from tests.process.running import in_background, sh
 from tests.support import landlock_abi, needs_program
 
 
@@ -47,7 +47,7 @@ class Signals(ModeCase):
             self.assertEqual(bystander.wait(), -signal.SIGTERM)
 
     def test_the_advice_names_it_unless_it_is_set(self):
-        asks = [*BARE_PYTHON, "-c", f"import os; os.kill({self.bystander().pid}, 0)"]
+        asks = ["sh", "-c", f"kill -0 {self.bystander().pid}; echo stopped"]
         self.assertIn("allow_signals=True", self.report_of_failure(lambda box: box.run(asks)))
         policy = Isolation(allow_signals=True)
         report = self.report_of_failure(lambda box: box.run(["touch", self.project / "a"]), isolation=policy)
