@@ -4,18 +4,15 @@ Most follow ``XDG_RUNTIME_DIR`` or ``TMPDIR``, which are private, or a variable 
 The others are here.
 """
 
-import contextlib
 import os
 import re
 from collections.abc import Callable, Container
 
-from ..files.tree import is_within
-from ..system.writing import replace_file
-from ..text.display import quote
 from .lookup import which
 
 AGENT_NAMES = frozenset({"GNUPGHOME", "TMUX_TMPDIR", "SCREENDIR", "DBUS_SESSION_BUS_ADDRESS"})
 _CONNECT_AGENT = "gpg-connect-agent"
+_SCRIPT_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "gnupg")
 _LONGEST_HOME_FOR_GPG = 102 - len("/./.gnupg/S.gpg-agent.browser")
 
 
@@ -40,30 +37,8 @@ def gnupg_home(home: str, same_home: str, link_to: Callable[[str], str]) -> str:
     return f"{same_home}/./.gnupg" if same_home.endswith(home) else f"{same_home}/.gnupg"
 
 
-class ConnectAgent:
-    """A script in front of ``gpg-connect-agent`` that makes ``GNUPGHOME``, without which no agent starts.
-
-    gpg makes that folder itself. If the kit made it beforehand, every program would meet it in the home.
-    """
-
-    def __init__(self, folder: str) -> None:
-        self._folder = folder
-        self._program: str | None = None  # The one that the script runs.
-
-    def folder_for(self, path: str, cwd: str, absent: Container[str]) -> str | None:
-        """Write the script and return its folder, if a command with this ``PATH`` would find the program."""
-        program = None if _CONNECT_AGENT in absent else which(_CONNECT_AGENT, path.split(os.pathsep), cwd)
-        if program is None:
-            return None
-        # A PATH that the test has read from an earlier command leads to the script itself.
-        if program != self._program and not is_within(program, self._folder, follow_links=True):
-            script = (
-                "#!/bin/sh\n"
-                '[ -z "$GNUPGHOME" ] || command -p mkdir -m 700 "$GNUPGHOME" 2>/dev/null\n'
-                f'exec {quote(program)} "$@"\n'
-            )
-            with contextlib.suppress(OSError):  # No other program should fail for the lack of it.
-                os.makedirs(self._folder, exist_ok=True)
-                replace_file(f"{self._folder}/{_CONNECT_AGENT}", os.fsencode(script), 0o755)
-                self._program = program
-        return self._folder
+def connect_agent_folder(path: str, cwd: str, absent: Container[str]) -> str | None:
+    """Return the folder of the script that stands in front of ``gpg-connect-agent``, if ``PATH`` has that."""
+    if _CONNECT_AGENT in absent or which(_CONNECT_AGENT, path.split(os.pathsep), cwd) is None:
+        return None
+    return _SCRIPT_FOLDER

@@ -100,7 +100,6 @@ class Context:
         self._tool_folders = lookup.tool_folders(project)
         self.aliases = AliasFolder(f"{self.private}/aliases", self._packages, hide)
         self.absent = AbsentPrograms(f"{self.private}/absent")
-        self._connect_agent = agents.ConnectAgent(f"{self.private}/gnupg")
         own_folders = (project, paths.base)
         inheritance = Inheritance(watch.at_opening, start_folder, own_folders, self._listable, watch.machine)
         self._environment = Environment(watch, inheritance, self._existing_tool_folders)
@@ -147,7 +146,7 @@ class Context:
         # The kit's own git has no aliases to give, and must be found although the test has taken git away.
         absent = self.absent.from_the_test if aliases is None else self.absent.names
         search_path = self.search_path(path)
-        agent_folder = None if internal else self._connect_agent.folder_for(path, cwd, absent)
+        agent_folder = None if internal else agents.connect_agent_folder(path, cwd, absent)
         if agent_folder:
             search_path.insert(int(self.aliases.exists), agent_folder)
         if stubs:

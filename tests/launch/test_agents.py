@@ -63,6 +63,15 @@ print("done")
 """
         self.assertScriptPasses(code, *PRIVATE)
 
+    def test_the_program_that_path_leads_to_runs_with_its_arguments_also_in_a_nested_suite(self):
+        fake = self.write("fakes/gpg-connect-agent", '#!/bin/sh\necho "$1"')
+        box = self.sandbox(env={"PATH": f"{fake.parent}:{os.defpath}"})
+        path = sh(box, 'printf %s "$PATH"').stdout
+        for env in ({}, {"PATH": path}):
+            box.assert_exit(box.run(["gpg-connect-agent", "a  *"], env=env), stdout="a  *\n")
+        without = self.sandbox(aliases={"gpg-connect-agent": None})
+        without.assert_exit(sh(without, "command -v gpg-connect-agent || echo none"), stdout="none\n")
+
     def test_other_programs_meet_no_folder_of_gpgs(self):
         box = self.sandbox()
         with box.assert_unchanged():
