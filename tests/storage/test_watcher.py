@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -47,6 +48,13 @@ def watchers_of(pid):
     return found
 
 
+def is_python_asleep(pid):
+    return (
+        b"aftermath" in Path(f"/proc/{pid}/cmdline").read_bytes()
+        and ") S " in Path(f"/proc/{pid}/stat").read_text()
+    )
+
+
 @needs_proc
 class WatcherCase(BuildCase):
     def start(self, code, *args, **options):
@@ -81,8 +89,8 @@ class WatcherCase(BuildCase):
 
     def assertClearedUp(self, run, pids):
         self.assertEndSoon(pids)
+        self.assertLeftSoon("doomed", "used")
         self.assertEndSoon(watchers_of(run.pid))
-        self.assertEqual(self.left(), ["doomed", "used"])
         self.assertEqual(list(self.tmp.glob("srk-*")), [])
         self.assertIn("Outcome: killed", self.kit("show", "doomed", "--base", self.base))
 
@@ -106,6 +114,18 @@ class Deaths(WatcherCase):
 
     def test_sigkill_to_the_process_group(self):
         self.check_signal(os.killpg, signal.SIGKILL)
+
+    def test_a_command_that_cleared_its_environment(self):
+        run = self.start("""
+with Sandbox("doomed") as box:
+    # So much output can only have been written once the kit is carrying it, and so knows the program.
+    HANG = f"head -c 1000000 /dev/zero; {HANG}"
+    box.build_once(used)
+    box.run(["env", "-i", f"PATH={os.environ['PATH']}", "sh", "-c", HANG])
+""")
+        pids = self.commands()
+        run.kill()
+        self.assertClearedUp(run, pids)
 
     def test_os_exit_in_a_base_whose_name_means_something_to_a_shell(self):
         self.base = self.scratch / "a \"b\" '$(c)' \\n*\né"
@@ -235,8 +255,28 @@ input()
         streams = {os.readlink(f"/proc/{run.pid}/fd/{fd}") for fd in range(3)}
         self.assertEqual(held & {*streams, extra.name}, set())
         self.assertEqual(os.readlink(f"/proc/{watcher}/cwd"), "/")
+        # A thread gives up new privileges before it restricts itself, and its children inherit that.
+        flags = [
+            re.findall("NoNewPrivs.*", Path(f"/proc/{pid}/status").read_text()) for pid in (watcher, "self")
+        ]
+        self.assertEqual(*flags)
         self.assertEqual(run.communicate(b"\n")[0], b"")
         self.assertEqual((watchers_of(run.pid), self.left()), ([], []))
+
+    def test_closing_its_pipe_ends_nothing_while_the_process_lives(self):
+        run = self.start("""
+from skyreach_testkit.storage import watcher
+with Sandbox("doomed") as box:
+    hang(box)
+    watcher._close_pipes()
+    input()
+""")
+        pids = self.commands()
+        # Once it sleeps in Python, it has looked at the process.
+        self.assertTrue(wait_until(lambda: any(map(is_python_asleep, watchers_of(run.pid)))))
+        self.assertTrue(all(map(is_running, pids)))
+        run.kill()
+        self.assertClearedUp(run, pids)
 
     def test_a_watcher_that_was_ended_fails_no_test_and_is_replaced(self):
         run = self.start("with Sandbox() as box: box.run(['true']); print(flush=True); input()\n" + DOOMED)
