@@ -9,6 +9,8 @@ import re
 from dataclasses import replace
 
 from ..files.nodes import Node
+from ..files.plan import HOME
+from ..storage.naming import REPO_NAME
 from ..storage.sandbox_paths import SHARED_MEMORY, SandboxPaths
 
 # Text in any 8-bit encoding lacks these. A binary format may store a length, which a new path would falsify.
@@ -37,6 +39,16 @@ class Relocation:
     def has_path(self, node: Node) -> bool:
         """Tell whether the name is part of a path. Alone, as a package's name, it leads nowhere."""
         return self._in_utf_16 in node.data or self._in_a_path.search(node.data) is not None
+
+    def anchored(self, key: str, link: Node) -> Node:
+        """Make a relative link to another build absolute. Builds lie side by side, and a copy doesn't."""
+        build = self._build
+        folder = os.path.dirname((build.home if key.startswith(HOME) else build.repo) + key[1:])
+        target = os.path.normpath(os.path.join(folder, os.fsdecode(link.data)))
+        neighbour = os.path.relpath(target, build.suite_folder).partition("/")[0]
+        if REPO_NAME.match(neighbour) and not neighbour.startswith(build.name):
+            return replace(link, data=os.fsencode(target))
+        return link
 
     def moved(self, node: Node, copy: SandboxPaths) -> Node:
         """Return a link or a text file that names the copy wherever this one names the build."""

@@ -64,6 +64,9 @@ class Template:
         self._to_move: list[str] = []
         self._doubts: dict[str, list[str]] = {_BINARY: [], _TRACKED: []}
         nodes = applied_to(layout, image.nodes)
+        for key, node in nodes.items():
+            if node.kind == "link" and not node.starts_at_home:
+                nodes[key] = image.relocation.anchored(key, node)
         self._sort_out(nodes)
         for key in self._stale_bytecode(nodes):
             del nodes[key]

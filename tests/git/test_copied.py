@@ -44,8 +44,8 @@ class Copied(ScratchCase):
         """
         box = self.sandbox(layout=built_by(script), strict=True)
         for git in (
+            "git -C module",  # First, since a status of its parent would refresh its index.
             "git",
-            "git -C module",
             "git -C ~/linked",
             "git -C ~/clone",
             'git --git-dir="$HOME/dots"',

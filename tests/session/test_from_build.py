@@ -85,9 +85,10 @@ class Copies(ScratchCase):
             sandbox.write("tool", "#!/bin/sh\necho ran")
 
         def prepare(sandbox):
-            (sandbox.path / "tool").symlink_to(sandbox.build_once(tool) / "tool")
+            sh(sandbox, 'ln -s "$1" absolute; ln -sr "$1" ~/relative', sandbox.build_once(tool) / "tool")
 
-        self.assertEqual(self.sandbox(layout=Layout.from_build(prepare)).run(["./tool"]).stdout, "ran\n")
+        box = self.sandbox(layout=Layout.from_build(prepare))
+        self.assertEqual(sh(box, "./absolute; ~/relative").stdout, "ran\nran\n")
 
 
 class MergeAndWithout(ScratchCase):
