@@ -7,16 +7,14 @@ which is also given the id and start time of each program that was running.
 import collections
 import contextlib
 import json
-import os
 import threading
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from ..builds.runs import Run
 from ..builds.sharing import RunFolder
 from ..builds.stored import remove_unneeded
 from ..process.tree import can_list_processes, end_processes, has_exited
-from ..record.reader import read_record
 from ..storage import watcher
 from ..storage.base import lock_base
 from ..storage.removal import remove_short_paths
@@ -51,17 +49,9 @@ def main(owner: int, lines: Sequence[str]) -> None:
             RunFolder(base, Run(*run)).see_to_its_end()
 
 
-def end_orphans(paths: SandboxPaths, known: Collection[ProcessKey] = ()) -> list[str]:
-    """End the commands that a killed run left, which may still be writing here. Return lines to print."""
-    # The temp folder is made before the first process, even one that the record leaves out.
-    if not os.path.lexists(paths.tmp) or read_record(paths).ended:
-        return []
-    return end_processes(f"{paths.marker}=", known, started_here=False)
-
-
 def _end_sandbox(paths: SandboxPaths, programs: list[ProcessKey]) -> None:
     """End a sandbox's processes, and remove what it has outside the base unless a ``shell`` needs that."""
-    end_orphans(paths, programs)
+    end_processes(f"{paths.marker}=", programs, started_here=False)
     # Under the base's lock, so that ``clean`` doesn't take this look for a test that still runs.
     with contextlib.suppress(OSError), lock_base(paths.base), Lock(paths.companion, wait=False) as lease:
         if lease.held:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from ..process.tree import end_processes
 from ..record.reader import read_record
 from ..storage.base import (
     BARRIER,
@@ -31,7 +32,6 @@ from ..storage.sandbox_paths import SandboxPaths
 from ..system.clocks import wall_ns
 from ..system.locks import Lock
 from ..text.display import counted, first_few, indented, one_line, say
-from .aftermath import end_orphans
 from .common import age_in_seconds, base_of, full_name, is_build, readable_size, size_in_bytes
 
 _MANY = 50
@@ -138,7 +138,7 @@ def _clean_one(paths: SandboxPaths, options: argparse.Namespace, tally: _Tally, 
             return [f"skipped {name}: can't tell whether it is in use"]
         size = size_in_bytes(paths.repo, paths.companion)
         # Where the test may still be alive, its processes are left to it.
-        ended = end_orphans(paths) if state == "free" and not options.dry_run else []
+        ended = _end_orphans(paths) if state == "free" and not options.dry_run else []
         problems = [] if options.dry_run else remove(paths)
     if problems:
         tally.is_anything_stuck = True
@@ -186,6 +186,14 @@ def _claimed(paths: SandboxPaths) -> Iterator[Literal["free", "gone", "in use", 
             yield "unknown"
         else:
             yield "free"
+
+
+def _end_orphans(paths: SandboxPaths) -> list[str]:
+    """End the commands that a killed run left, which may still be writing here. Return lines to print."""
+    # The temp folder is made before the first process, even one that the record leaves out.
+    if not os.path.lexists(paths.tmp) or read_record(paths).ended:
+        return []
+    return end_processes(f"{paths.marker}=", started_here=False)
 
 
 def _remove_empty_suites(base: str, *, force: bool) -> None:

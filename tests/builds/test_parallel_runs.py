@@ -219,3 +219,12 @@ def body(case, name):
     if name == "b":
         case.run_tool()
 """)
+
+    def test_a_reloaded_module_has_another_function(self):
+        self.write("reloaded.py", "def build(sandbox): pass")
+        self.run_pair("""
+import importlib, reloaded
+def body(case, name):
+    first = case.build_once(reloaded.build)
+    assert case.build_once(importlib.reload(reloaded).build) != first
+""")

@@ -127,6 +127,13 @@ with Sandbox("doomed") as box:
         run.kill()
         self.assertClearedUp(run, pids)
 
+    def test_the_base_has_been_removed(self):
+        run = self.start(DOOMED)
+        pids = self.commands()
+        self.base.rename(self.scratch / "elsewhere")
+        run.kill()
+        self.assertEndSoon(pids)
+
     def test_os_exit_in_a_base_whose_name_means_something_to_a_shell(self):
         self.base = self.scratch / "a \"b\" '$(c)' \\n*\né"
         code = f"with Sandbox('doomed', base={str(self.base)!r}) as box: hang(box); os._exit(1)"
