@@ -127,7 +127,8 @@ class Environment:
         tests_own: Changes = {}
         for name, value in chosen.items():
             if value is None:
-                tests_own[name] = None
+                # Without its variable a version manager falls back to the real home, which HOME no longer is.
+                tests_own[name] = None if "HOME" in chosen else self._inheritance.default_toolchain(name)
             elif name in parent and (
                 name in pins or name in PROFILES or self._inheritance.withholds(name, parent[name])
             ):

@@ -69,6 +69,14 @@ class Inheritance:
                 env[name] = self._absolute(env[name])
         return env
 
+    def default_toolchain(self, name: str) -> str | None:
+        """Return the folder in the real home that a version manager uses without this variable, if any."""
+        if name not in self._toolchains:
+            return None
+        return next(
+            filter(None, (toolchain_variables({"HOME": home}).get(name) for home in self.homes)), None
+        )
+
     def absolute_list(self, paths: str) -> str:
         """Make each entry of a list like ``PATH`` absolute."""
         return os.pathsep.join(self._listable(self._absolute(entry)) for entry in paths.split(os.pathsep))

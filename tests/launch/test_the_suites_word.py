@@ -54,6 +54,16 @@ class BeforeTheOpening(Case):
         os.environ["HOME"] = str(self.tmp)
         self.assertEqual(self.values("VOLTA_HOME NOTES_CONFIG"), [f"{self.home}/.volta", None])
 
+    def test_a_version_manager_whose_variable_is_deleted_falls_back_to_the_real_home(self):
+        for folder in (".volta", "elsewhere"):
+            (self.home / folder).mkdir()
+        self.machine_has(dict.fromkeys(["VOLTA_HOME", "NVM_DIR"], self.home / "elsewhere"))
+        earlier = self.sandbox()
+        del os.environ["VOLTA_HOME"], os.environ["NVM_DIR"]
+        for box in (earlier, self.sandbox()):
+            self.assertEqual(self.values("VOLTA_HOME NVM_DIR", box), [f"{self.home}/.volta", None])
+        self.assertEqual(self.values("VOLTA_HOME", env={"VOLTA_HOME": None}), [None])
+
     @needs_program("git")
     def test_the_kits_own_git_takes_only_who_commits_and_when(self):
         other = self.sandbox(init_git=True)
