@@ -13,12 +13,15 @@ _SHELL_SIGNAL_BASE = 128  # A shell exits with this plus the number of the signa
 
 # Each matches the start of a line that only a stack trace has.
 _TRACE_LINES = (
-    r'  [ |]*File ".*", line \d',  # Python
+    r'  [ |]*File ".*", line \d+(?:, in .+)?$',  # Python
+    r'.*Traceback \(most recent call last\):\n.*  File "',  # Python, behind a prefix such as "remote: "
+    r"Fatal Python error: ",  # Python, if the interpreter itself fails
     r"[╭┌+][─-]+ Traceback \(most recent call last\) ",  # Python, in the box that rich draws
-    r"    at .*:\d+:\d+\)?(?: \{)?$",  # Node
+    r"    at .*:\d+:\d+\)(?: \{)?$",  # Node, in a named function
+    r"    at (?:async )?(?:[/\[]|[A-Za-z]+:).*:\d+:\d+(?: \{)?$",  # Node, elsewhere
     r"Node\.js v\d+\.\d+\.\d+$",  # Node's last line, also if what was thrown has no stack
     r"goroutine \d+ [^\[\n]*\[.*\]:$",  # Go
-    r"thread '.*' (?:\(\d+\) )?panicked at ",  # Rust
+    r".*thread '[^'\n]*' (?:\(\d+\) )?panicked at ",  # Rust, whose older versions start no new line
     r"(?:\t| {8})at [\w$./<>@-]+\((?:[\w$]+\.\w+(?::\d+)?|Native Method|Unknown Source)\)",  # Java
     r'Exception in thread "',  # Java, also if the exception has no stack
 )
@@ -29,7 +32,9 @@ def has_crashed(result: CommandResult) -> bool:
     code = result.returncode
     if not code:
         return False
-    return code < 0 or code in _COULD_NOT_RUN or fatal_signal(code) in CRASHES or _has_stack_trace(result)
+    if code < 0 or code in _COULD_NOT_RUN or fatal_signal(code) in CRASHES:
+        return True
+    return _stream_with_trace(result) is not None
 
 
 def fatal_signal(code: int) -> int | None:
@@ -42,11 +47,15 @@ def fatal_signal(code: int) -> int | None:
 def error_stream(result: CommandResult) -> str:
     """Return the name of the stream that has the command's errors.
 
-    With nothing on stderr that is stdout, where a merge or a shell's ``2>&1`` puts them.
+    That is the one with a stack trace. Otherwise it is stderr, or with nothing there stdout, where a merge
+    or a shell's ``2>&1`` puts them.
     """
-    return "stderr" if printed_on(result, "stderr") else "stdout"
+    return _stream_with_trace(result) or ("stderr" if printed_on(result, "stderr") else "stdout")
 
 
-def _has_stack_trace(result: CommandResult) -> bool:
-    printed = plain_text(decode(printed_on(result, error_stream(result))))
-    return re.search(f"(?m)^(?:{'|'.join(_TRACE_LINES)})", printed) is not None
+def _stream_with_trace(result: CommandResult) -> str | None:
+    for name in ("stderr", "stdout"):
+        printed = plain_text(decode(printed_on(result, name)))
+        if re.search(f"(?m)^(?:{'|'.join(_TRACE_LINES)})", printed):
+            return name
+    return None

@@ -49,6 +49,18 @@ class WhatIsACrash(CrashCase):
         colour = {"NO_COLOR": None, "FORCE_COLOR": "1"}
         self.assertWarned(lambda box: box.run([PYTHON, "-c", "1 / 0"], tty=True, env=colour))
 
+    def test_python_that_cannot_start(self):
+        self.assertCrashes("env", "PYTHONHOME=/no/such/folder", PYTHON, "-c", "pass")
+
+    def test_python_with_a_prefix_on_each_line(self):
+        for prefix in ("remote: ", "INTERNALERROR> ", "\t"):
+            self.assertCrashes("sh", "-c", '"$@" 2>&1 | sed "s/^/$0/" >&2; exit 1', prefix, *CRASH)
+
+    def test_a_trace_on_stdout_whatever_is_on_stderr(self):
+        for noise in ("", "warning: this option is old"):
+            args = ["sh", "-c", 'echo "$0" >&2; "$@" 2>&1', noise, *CRASH]
+            self.assertWarned(lambda box: box.run(args), "crash.*ZeroDivisionError")  # noqa: B023
+
     @needs_module("rich")
     def test_python_with_rich(self):
         code = "import rich.traceback; rich.traceback.install(); 1 / 0"
@@ -76,6 +88,10 @@ class WhatIsACrash(CrashCase):
         subprocess.run(["rustc", "main.rs"], cwd=self.project, check=True)
         self.assertCrashes(self.project / "main")
 
+    def test_an_older_rust_that_panics_in_the_middle_of_a_line(self):
+        printed = "Working...thread 'main' panicked at src/main.rs:2:5:"
+        self.assertCrashes("sh", "-c", 'echo "$0" >&2; exit 101', printed)
+
     @needs_program("java", "javac")
     def test_java(self):
         main = (
@@ -94,6 +110,9 @@ class WhatIsACrash(CrashCase):
             "parse error\n  at config.toml:3:1",
             "panic: the disk is full",
             "    at 12:30",
+            "the job failed\n    at 2024-01-01 12:30:45",
+            "parse error\n    at config.toml:3:1",
+            '  File "a.txt", line 3: unknown key',
         ):
             self.assertQuiet(lambda box: box.run(["sh", "-c", 'echo "$0" >&2; exit 1', message]))  # noqa: B023
         with self.failing_sandbox("a command failed.*never read", strict=True) as box:
@@ -101,11 +120,8 @@ class WhatIsACrash(CrashCase):
         with self.new_sandbox(strict=True) as box:
             self.assertIn("no such file", box.run(REFUSAL).stderr)
 
-    def test_a_trace_is_none_if_the_command_succeeds_or_only_reports_it(self):
+    def test_a_trace_is_none_if_the_command_succeeds(self):
         self.assertQuiet(lambda box: box.run(["sh", "-c", '"$@"; true', "sh", *CRASH]))
-        self.assertQuiet(
-            lambda box: box.run(["sh", "-c", '"$@" 2>&1; echo 1 failed >&2; false', "sh", *CRASH])
-        )
 
 
 class WhatExcusesIt(CrashCase):
