@@ -11,7 +11,7 @@ from ..files.layout import Layout
 from ..isolation.policy import Isolation
 from ..launch.aliases import Aliases, checked_aliases
 from ..launch.clock import Clock
-from ..launch.environment import Overrides, Setting, checked_overrides
+from ..launch.environment import Overrides, Setting, checked_overrides, is_copy
 from ..process.runner import checked_timeout
 from ..process.wiring import Tty
 from ..text.arguments import StrPath
@@ -54,7 +54,7 @@ class LiveSettings:
         self.now = read
         self.clocks: list[Clock] = []  # All that were set, since a snapshot may show an earlier one.
         self.on_set_clock: Callable[[], None] = lambda: None
-        self._environ: Mapping[str, str] = os.environ  # As it was when ``_env`` was last given whole.
+        self._environ: Mapping[str, str] = os.environ  # What a copy in ``_env`` is compared with.
         self._env: dict[str, StrPath | None] = {}
         self._env_setting: dict[str, str | None] = {}  # As it was when ``_env`` last followed it.
         self._iterators: dict[object, list[Any]] = {}
@@ -77,7 +77,7 @@ class LiveSettings:
             elif is_untouched:
                 del self._env[name]
         self._env_setting = new
-        self._environ = dict(os.environ)
+        self._remember_environ()
         return self._env
 
     def own_env(self) -> Setting:
@@ -87,7 +87,11 @@ class LiveSettings:
     def replace_env(self, variables: dict[str, StrPath | None]) -> None:
         self.env()  # What the setting says by now is replaced too.
         self._env = variables
-        self._environ = dict(os.environ)
+        self._remember_environ()
+
+    def _remember_environ(self) -> None:
+        """Keep ``os.environ`` as it is now, if ``_env`` is a copy. Otherwise it may yet become one."""
+        self._environ = dict(os.environ) if is_copy(self._env, os.environ) else os.environ
 
     def timeout(self) -> float | None:
         return checked_timeout(self.now().timeout)

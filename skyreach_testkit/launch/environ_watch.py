@@ -3,6 +3,7 @@
 Mostly that is how it differs from the environment with which the run started. But a test that sets
 ``CI=true`` changes nothing on a CI service, and must mean the same there as on a laptop. ``os.environ`` calls
 ``os.putenv`` and ``os.unsetenv`` by those names, so they are wrapped for as long as a sandbox is open.
+So are ``os.environ.pop`` and pytest's ``delenv``, which call neither for a variable that the machine lacks.
 """
 
 from __future__ import annotations
@@ -11,10 +12,12 @@ import contextlib
 import os
 import threading
 from collections.abc import Container, Mapping
+from typing import Any
 
 from ..storage.naming import REPO_NAME
 from ..system.first_environ import machine_environ
-from .pins import Changes
+from .delenv import DELETIONS, notice_delenv
+from .pins import GUARD_NAMES, Changes
 
 _listening: set[EnvironWatch] = set()
 _wrappers = contextlib.ExitStack()
@@ -29,12 +32,16 @@ class EnvironWatch:
         self.at_opening = dict(os.environ)
         self.deleted_root: str | None = None  # The value of REPO_ROOT, if the test has deleted that.
         self._set_again: set[str] = set()  # Names that were last given the value that they had already.
+        self._popped: set[str] = set()  # Names that the test has deleted although they weren't set.
+        self._earlier_deletions = dict(DELETIONS)
 
     def listen(self) -> None:
         with _lock:
             if not _listening:
                 _wrap("putenv")
                 _wrap("unsetenv")
+                _wrap_pop()
+                _wrappers.callback(notice_delenv())
             _listening.add(self)
 
     def close(self) -> None:
@@ -49,10 +56,16 @@ class EnvironWatch:
             self._set_again.add(name)
         else:
             self._set_again.discard(name)
+        if not os.environ:  # A patch is ending, and takes back the deletions that were made under it.
+            self._popped.clear()
         if name == "REPO_ROOT":
             self.deleted_root = os.environ.get(name) if value is None else None
         elif not os.environ:  # A patch that ends empties it and fills it again, which deletes nothing.
             self.deleted_root = None
+
+    def note_pop(self, name: str) -> None:
+        """Record that the test is deleting a variable that isn't set."""
+        self._popped.add(name)
 
     def chosen(self, environ: Mapping[str, str], set_by_opening: Container[str]) -> Changes:
         """Return what the suite has set or deleted to arrive at ``environ``.
@@ -66,7 +79,16 @@ class EnvironWatch:
         # If PATH, HOME and the like got their own values, the test was putting back a copy of everything.
         if len(paths) < 2:
             names |= set_again - paths
+        names |= self._deleted(set_by_opening) - environ.keys() - GUARD_NAMES
         return {name: environ.get(name) for name in sorted(names)}
+
+    def _deleted(self, set_by_opening: Container[str]) -> set[str]:
+        """Return the names that count as deleted if they are missing now, even if the machine lacks them."""
+        names = {name for name in self.at_opening if name not in set_by_opening}
+        for name, deletion in list(DELETIONS.items()):
+            if name not in set_by_opening or deletion is not self._earlier_deletions.get(name):
+                names.add(name)
+        return names | self._popped
 
     def is_choice(self, name: str, value: str | None, set_by_opening: Container[str]) -> bool:
         """Tell whether a variable with this value, or without any, is the suite's doing."""
@@ -80,6 +102,23 @@ class EnvironWatch:
 
 def _is_path(value: str) -> bool:
     return value.startswith("/")
+
+
+def _wrap_pop() -> None:
+    """Make ``os.environ.pop`` tell the watches of a name that isn't set, until ``_wrappers`` is closed."""
+    environ = os.environ
+    if type(environ) is dict:  # The test has replaced it, and a dict's methods can't be wrapped.
+        return
+    original = environ.pop
+
+    def pop(key: str, *default: Any, **keywords: Any) -> Any:
+        if key not in environ:
+            for watch in list(_listening):
+                watch.note_pop(key)
+        return original(key, *default, **keywords)
+
+    vars(environ)["pop"] = pop
+    _wrappers.callback(vars(environ).pop, "pop", None)
 
 
 def _wrap(function_name: str) -> None:

@@ -33,6 +33,7 @@ PINNED = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ATTR_NOSYSTEM": "1",
 }
+_REMOVABLE_PINS = {*PINNED, "COLUMNS", "LINES", "FORCE_COLOR"}
 # The kit's own git must stay in the sandbox whatever the test has set. These only say who commits, and when.
 _SAFE_FOR_OWN_GIT = ("GIT_AUTHOR_", "GIT_COMMITTER_", "TZ")
 
@@ -47,8 +48,7 @@ class Setting(NamedTuple):
     def of(cls, env: Overrides, environ: Mapping[str, str]) -> "Setting":
         """Check a setting. If it is a copy of the environment, keep only how it differs from ``environ``."""
         variables = checked_overrides(env)
-        # The copy may be from before the test emptied os.environ.
-        if not _is_copy(variables, environ) and not _is_copy(variables, machine_environ()):
+        if not is_copy(variables, environ):
             return cls(variables)
         # Removing an agent's variable asks for none of the user's agents, which is what its pin is for.
         removed: Changes = dict.fromkeys(sorted(environ.keys() - variables.keys() - AGENT_NAMES))
@@ -153,7 +153,10 @@ class Environment:
         overrides: Changes = {}
         for setting in settings:
             for name, value in setting.variables.items():
-                if name not in setting.differences or self._watch.is_choice(name, value, FOLDER_NAMES):
+                # A pin must not come back in the place of what the suite had set and the copy lacks.
+                removes_pin = value is None and name in _REMOVABLE_PINS
+                is_choice = removes_pin or self._watch.is_choice(name, value, FOLDER_NAMES)
+                if name not in setting.differences or is_choice:
                     overrides[name] = value
                     continue
                 if name not in FOLDER_NAMES:
@@ -165,10 +168,16 @@ class Environment:
         return environ, overrides
 
 
-def _is_copy(variables: Changes, environ: Mapping[str, str]) -> bool:
-    """Tell whether these include more than half of an environment's variables, and at least two."""
-    same = sum(value is not None and value == environ.get(name) for name, value in variables.items())
-    return same >= 2 and 2 * same > len(environ)
+def is_copy(variables: Overrides, environ: Mapping[str, str]) -> bool:
+    """Tell whether these are a copy of ``environ``, or one from before the test emptied that."""
+    return _is_copy_of(variables, environ) or _is_copy_of(variables, machine_environ())
+
+
+def _is_copy_of(variables: Overrides, environ: Mapping[str, str]) -> bool:
+    """Tell whether these have most of an environment's names, and two of its values or else every name."""
+    shared = [name for name, value in variables.items() if value is not None and name in environ]
+    same = sum(variables[name] == environ[name] for name in shared)
+    return (same >= 2 and 2 * len(shared) > len(environ)) or len(shared) == len(environ) >= 2
 
 
 def checked_overrides(env: Overrides) -> dict[str, str | None]:

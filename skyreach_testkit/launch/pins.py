@@ -38,6 +38,8 @@ def private_folders(repo: str, home: str, tmp: str) -> dict[str, str]:
 
 
 FOLDER_NAMES = frozenset(private_folders("", "", ""))
+# Suites clear these to keep a program from the developer's repository and settings, as their pins do.
+GUARD_NAMES = frozenset({"REPO_ROOT", "TEST_REPO_BASE", "GIT_CEILING_DIRECTORIES", "GIT_CONFIG_SYSTEM"})
 
 
 class _Group(NamedTuple):
