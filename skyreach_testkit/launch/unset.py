@@ -67,8 +67,8 @@ _UNSET = {
         CODEX_CI CODEX_SANDBOX* CODEX_THREAD_ID COPILOT_CLI CURSOR_AGENT CURSOR_TRACE_ID GEMINI_CLI
         GOOSE_TERMINAL OPENCODE OPENCODE_CLIENT QWEN_CODE
     """,
-    "the clock, the cache and the aliases of a sandbox that this suite itself runs in": """
-        SOURCE_DATE_EPOCH SKYREACH_CLOCK SKYREACH_BYTECODE SKYREACH_BUILDS SKYREACH_ALIAS_*
+    "the echo, and the clock, cache and aliases of a sandbox that this suite itself runs in": """
+        SOURCE_DATE_EPOCH SKYREACH_CLOCK SKYREACH_BYTECODE SKYREACH_BUILDS SKYREACH_ALIAS_* SKYREACH_ECHO
     """,
 }
 # These describe git's installation, not a repository or a person.
