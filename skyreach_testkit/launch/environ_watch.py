@@ -11,7 +11,7 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, MutableMapping
 from typing import Any
 
 from ..storage.naming import REPO_NAME
@@ -106,8 +106,8 @@ def _is_path(value: str) -> bool:
 
 def _wrap_pop() -> None:
     """Make ``os.environ.pop`` tell the watches of a name that isn't set, until ``_wrappers`` is closed."""
-    environ = os.environ
-    if type(environ) is dict:  # The test has replaced it, and a dict's methods can't be wrapped.
+    environ: MutableMapping[str, str] = os.environ
+    if isinstance(environ, dict):  # The test has replaced it, and a dict's methods can't be wrapped.
         return
     original = environ.pop
 
