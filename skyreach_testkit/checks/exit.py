@@ -9,6 +9,7 @@ from ..process.result import CommandResult, details_of, showing, status_of, tran
 from ..text.contains import Contains, missing_parts
 from ..text.diff import diff, whole_diff
 from ..text.display import brief, first_few
+from ..text.hiding import hidden
 from .lines import expected_lines
 from .shapes import mismatches
 
@@ -97,7 +98,11 @@ def _stream_mismatch(
         return None
     actual = getattr(result, name)
     if isinstance(wanted, re.Pattern):
-        return None if wanted.search(actual) else _Mismatch(f"{name} has no match for {wanted.pattern!r}")
+        return (
+            None
+            if wanted.search(actual)
+            else _Mismatch(f"{name} has no match for {hidden(repr(wanted.pattern))}")
+        )
     if isinstance(wanted, str):
         return None if wanted == actual else _as_diff(f"{name} differs", wanted, actual)
     if isinstance(wanted, Contains):

@@ -9,6 +9,7 @@ from typing import Any
 from ..text.contains import Contains, missing_parts
 from ..text.display import brief, first_few, indented, one_line
 from ..text.ellipsis import EllipsisSearch, Stuck
+from ..text.hiding import hidden
 from ..text.limits import refuse_excess
 from ..text.predicates import refuse_unfinished
 
@@ -116,7 +117,11 @@ def unmet(value: Any, leaf: Any, doubts: list[str]) -> str:
         fits = isinstance(value, leaf) and not (isinstance(value, bool) and leaf is int)
         return "" if fits else f"a value of type {leaf.__name__}"
     if isinstance(leaf, re.Pattern):
-        return "" if isinstance(value, str) and leaf.search(value) else f"text that matches {leaf.pattern!r}"
+        return (
+            ""
+            if isinstance(value, str) and leaf.search(value)
+            else f"text that matches {hidden(repr(leaf.pattern))}"
+        )
     if isinstance(leaf, Contains):
         missing = missing_parts(leaf, value if isinstance(value, str) else "")
         return f"text that contains {' and '.join(map(brief, missing))}" if missing else ""

@@ -97,13 +97,26 @@ def _file_sections(paths: SandboxPaths, record: Record) -> dict[str, str]:
     """Return the sections about the files that the test wrote and that its commands changed."""
     now = scan(paths.repo)
     if in_home := {name for name in record.written if name.startswith("~/")}:
-        home = scan(paths.home, "~/").fingerprints
-        now.fingerprints.update({name: home[name] for name in in_home & home.keys()})
+        home = scan(paths.home, "~/")
+        now.fingerprints.update(
+            {name: home.fingerprints[name] for name in in_home & home.fingerprints.keys()}
+        )
+        now.modes.update(home.modes)
     at_first = record.layout | record.written
     before = {name: fingerprint for name, fingerprint in at_first.items() if name not in now.unchecked}
-    changed = differences(before, now.fingerprints)
+    modes = record.modes if record.repo == paths.repo else {}  # An archive may not have kept them.
+    changed = differences(before, now.fingerprints, modes, now.modes)
+    new_modes = {
+        name: f" (mode {modes[name]:03o} -> {now.modes[name]:03o})"
+        for name in changed["modified"]
+        if name in modes and now.modes.get(name, modes[name]) != modes[name]
+    }
     lines = [f"?        {line}" for line in now.why_unchecked()]
-    lines += [f"{kind:8} {one_line(name)}" for kind, names in changed.items() for name in names]
+    lines += [
+        f"{kind:8} {one_line(name)}{new_modes.get(name, '')}"
+        for kind, names in changed.items()
+        for name in names
+    ]
     diffs = []
     for name, stored in record.diffs.items():
         _, _, digest = now.fingerprints.get(name, "").partition(":")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from ..system.warning import Filters, Line, SandboxWarning, calling_line, issue
 from ..text.display import first_few
+from ..text.hiding import hidden
 from .identity import TestIdentity
 from .settings import Settings
 
@@ -46,14 +47,14 @@ class Findings:
 
     def failure(self, message: str) -> BaseException:
         """Return the error that fails this test with that message."""
-        return self._settings().failure_type(message)
+        return self._settings().failure_type(hidden(message))
 
     def warn(self, message: str, line: Line | None = None) -> None:
         """Warn now of a probable mistake, or fail a strict test. The default line is where the test is."""
         line = line or self._line()
         if self._settings().strict:
             raise self.failure(_as_failure(message, line))
-        issue(message, line)
+        issue(hidden(message), line)
 
     def add(
         self,
@@ -95,7 +96,7 @@ class Findings:
         failures = []
         warning = None
         for finding in due:
-            if not (text := finding.check()):
+            if not (text := hidden(finding.check())):
                 continue
             if finding.severity is Severity.OMISSION:
                 failures.append(f"{finding.line}: {text}")
@@ -129,7 +130,7 @@ class Findings:
 def _warn_if_still_due(finding: _Finding, owner: int) -> None:
     """Issue a warning that was put off, unless the test has put it right since, or this is a forked child."""
     if os.getpid() == owner and (text := finding.check()):
-        finding.filters.issue_later(text, finding.line)
+        finding.filters.issue_later(hidden(text), finding.line)
 
 
 def _as_failure(warning: str, line: Line) -> str:

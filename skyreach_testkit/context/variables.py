@@ -31,6 +31,10 @@ def keep_passing(variable: str) -> bool:
     return _choice(variable, _YES + _NO) in _YES
 
 
+def wants_echo() -> bool:
+    return _choice("SKYREACH_ECHO", _YES + _NO) in _YES
+
+
 def isolation_mode() -> str:
     return _choice("SKYREACH_ISOLATION", ("auto", "required", "off")) or "auto"
 

@@ -286,7 +286,12 @@ def transcript_body(result: CommandResult, lines: int, shown_streams: Collection
             parts.append(f"[{name}]\n" + clip(data, lines).removesuffix("\n"))
     if about.view:
         parts += _screens(about.view, lines)
-    return "\n".join([*parts, *about.notes, f"[{_status(result)} after {result.duration:.2f} s]"])
+    return "\n".join([*parts, *about.notes, last_line_of(result)])
+
+
+def last_line_of(result: CommandResult) -> str:
+    """Return the line of a transcript that says how the command ended."""
+    return f"[{_status(result)} after {result.duration:.2f} s]"
 
 
 def _screens(view: View, lines: int) -> Iterator[str]:

@@ -1,8 +1,6 @@
 """Runs one sandbox's commands, and ends whatever is left of them."""
 
-import functools
 import threading
-from collections.abc import Callable
 from types import EllipsisType
 from typing import Protocol
 
@@ -14,7 +12,7 @@ from ..system.signals import keep_exit_codes, signals_held
 from ..text.display import first_few
 from . import tree
 from .job import Job, in_thread
-from .result import CommandResult, CommandTimeout, Ending
+from .result import CommandResult, CommandTimeout, Ending, last_line_of
 from .streams import LeftoverOutput, Streams
 from .wiring import Wiring
 
@@ -45,8 +43,6 @@ class Runner:
 
     def __init__(self, marker: str, confinement: Confinement, journal: Journal) -> None:
         self.commands_started = 0
-        # Hears each chunk that a later command prints, with the stream's name, in the reading thread.
-        self.on_output: Callable[[Job, str, bytes], None] | None = None
         self._marker = marker
         self._since = tree.latest_start()  # No process that started earlier can be this sandbox's.
         self._confinement = confinement
@@ -104,9 +100,9 @@ class Runner:
             workers = self._confinement.workers_for(launch, self._has_processes)
             self.commands_started += 1
             job = Job(launch, Streams(wiring), f"{self._marker}={self.commands_started}", self._finished)
-            if self.on_output is not None:
-                job.streams.on_output = functools.partial(self.on_output, job)
             self._running[job] = self._journal.started(launch, wiring.input) if log else None
+            if wiring.listener is not None:
+                wiring.listener.started()  # After the journal, which learns the command's secrets.
         return job, workers
 
     def _has_processes(self) -> bool:
@@ -132,6 +128,8 @@ class Runner:
         try:
             if number is not None:
                 self._journal.finished(number, result)
+            if (listener := job.streams.wiring.listener) is not None:
+                listener.ended(last_line_of(result))
         finally:
             del self._running[job]
 

@@ -6,7 +6,7 @@ import contextlib
 import math
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..system import clocks
@@ -85,7 +85,6 @@ class Streams:
         self.wiring = wiring
         self.sent: list[bytes] = []
         self.output = Output(wiring)
-        self.on_output: Callable[[str, bytes], None] | None = None
         self.caught_up_at = -math.inf  # All that was printed before this time has been read.
         ends = open_ends(wiring)
         self.program_ends = ends.program
@@ -206,8 +205,8 @@ class Streams:
             os.close(fd)
             return False
         name = self._outputs[fd]
-        if self.on_output is not None:
-            self.on_output(name, data)
+        if self.wiring.listener is not None:
+            self.wiring.listener.printed(name, data)
         if answers := self.output.add(name, data):
             with self._lock:
                 self._terminal_input.write(answers)  # Ahead of held keys, since the program waits for them.

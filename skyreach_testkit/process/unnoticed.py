@@ -5,7 +5,7 @@ import signal
 import weakref
 from collections.abc import Callable
 
-from ..text.display import clip
+from ..text.display import clip, hidden_near_the_ends
 from .crashes import CRASHES, error_stream, fatal_signal, has_crashed
 from .result import CommandResult, Reading, details_of, printed_on, status_of, watch_reading
 
@@ -110,6 +110,7 @@ def _summary(result: CommandResult, is_crash: bool) -> str:
     details = details_of(result)
     stream = error_stream(result) if is_crash or details.stderr_is_merged else "stderr"
     printed = result.text.encode() if stream in details.on_terminal else printed_on(result, stream)
+    printed = hidden_near_the_ends(printed)
     last_lines = b"\n".join(printed[-100 * _SHOWN_LINES :].rstrip().split(b"\n")[-_SHOWN_LINES:])
     lines = [details.command_line]
     if last_lines:

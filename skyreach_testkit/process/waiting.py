@@ -13,6 +13,7 @@ from ..system import clocks
 from ..terminal.pty import plain_so_far, plain_text
 from ..text.contains import Contains, parts_of
 from ..text.display import brief, clip
+from ..text.hiding import hidden
 from ..text.predicates import refuse_unfinished
 from .echoes import Echoes
 from .job import Job
@@ -32,6 +33,7 @@ _Answer = TypeVar("_Answer")
 _PAUSE_FOR_OUTPUT = 0.2  # A predicate on the screen may depend on other things too.
 _PAUSE_FOR_OTHER_THINGS = 0.02
 _SHOWN_CHARACTERS = 200
+_MOST_SEARCHED_FOR_SECRETS = 100_000
 _SHORT = 16384  # So many characters cost next to nothing to copy.
 # Anchors, looks behind and changes of flags. Those of the second kind take a line's start for the text's.
 _LOOKS_BACK = re.compile(r"(\\A|\(\?<|\(\?\w*-)|(\\[bB]|\^)|\\.|\[\^", re.DOTALL)
@@ -221,7 +223,7 @@ class AwaitedText:
     def describe(self) -> str:
         seen = []
         for name, unread in self._unread.items():
-            if text := unread.text:
+            if text := hidden(unread.text[-_MOST_SEARCHED_FOR_SECRETS:]):
                 source = "the terminal" if unread.is_terminal else name
                 dots = "..." if len(text) > _SHOWN_CHARACTERS else ""
                 seen.append(f"Since the last match, {source} had {dots}{text[-_SHOWN_CHARACTERS:]!r}")

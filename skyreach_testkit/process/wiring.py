@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 from ..terminal.pty import open_terminal
 from ..text.display import brief
@@ -13,6 +13,14 @@ MAX_OUTPUT = 64 * 1024 * 1024
 Tty: TypeAlias = bool | Collection[str]
 
 _STREAMS = ("stdin", "stdout", "stderr")
+
+
+class Listener(Protocol):
+    """Hears of one command as it runs, in whichever thread does the work. It must not raise."""
+
+    def started(self) -> None: ...
+    def printed(self, stream: str, data: bytes) -> None: ...
+    def ended(self, last_line: str) -> None: ...
 
 
 class Wiring:
@@ -41,6 +49,7 @@ class Wiring:
         self.size = size
         self.stderr_is_merged = bool(merge_stderr) or {"stdout", "stderr"} <= self.on_terminal
         self.max_output = max_output
+        self.listener: Listener | None = None
 
     @property
     def terminal_output(self) -> str:

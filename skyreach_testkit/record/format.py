@@ -66,6 +66,7 @@ class Record:
     isolated: bool = False
     layout: dict[str, str]
     written: dict[str, str] = field(default_factory=dict)  # Like ``layout``, for ``sandbox.write``.
+    modes: dict[str, int] = field(default_factory=dict)  # The permission bits of the files in those two.
     diffs: dict[str, Diff] = field(default_factory=dict)
     outcome: str  # The value of an ``Outcome``. A later version may have more of those.
     failure: str | None = None

@@ -14,7 +14,7 @@ import urllib.parse
 from collections.abc import Callable, Mapping, Sequence
 
 from ..text.arguments import StrPath
-from ..text.display import quote, spellings, visible
+from ..text.display import escaped, quote, spellings
 
 # Shorter values are mostly flags, and would blot out ordinary words.
 _SHORTEST = 6
@@ -91,15 +91,23 @@ class Secrets:
                 if secret in self._spellings or not self._is_sandbox_path(secret):
                     self._add(name, secret, is_inherited=is_environment)
 
-    def notice_remainders(self, text: str, redact: Callable[[str], str]) -> None:
-        """Learn what redaction has left of an inherited secret in this text.
+    def hider_after(self, redact: Callable[[str], str]) -> Callable[[str], str]:
+        """Return a function that hides the inherited secrets in a text that has been redacted in this way."""
+        # Redaction takes the id out of a key like <uuid>:<password>, and leaves the rest beside it.
+        remainders = {
+            rest: name
+            for spelling, name in self._inherited.items()
+            for rest in re.split(r"\[\w+\]", redact(spelling))
+            if rest != spelling and len(rest) >= _SHORTEST
+        }
 
-        Redaction takes the id out of a key like ``<uuid>:<password>``, and leaves the rest beside it.
-        """
-        for spelling, name in list(self._inherited.items()):
-            for rest in re.split(r"\[\w+\]", redact(spelling)):
+        def hide(text: str) -> str:
+            for rest, name in remainders.items():
                 if f"]{rest}" in text or f"{rest}[" in text:
                     self._add(name, rest, is_inherited=True)
+            return self._replace(text, self._inherited)
+
+        return hide
 
     def notice_words(self, words: Sequence[str]) -> None:
         """Learn the secrets among a command's words. One that has no variable is given a name."""
@@ -124,10 +132,6 @@ class Secrets:
     def scrub(self, text: str) -> str:
         """Put ``[$NAME]`` in the place of each secret in a text that is about to be shown or recorded."""
         return self._replace(text, self._names)
-
-    def scrub_inherited(self, text: str) -> str:
-        """Do as ``scrub`` does, but only for the secrets that no snapshot or transcript may hold."""
-        return self._replace(text, self._inherited)
 
     def unfinished_secret(self, text: str) -> str:
         """Return the end of a growing text, if more of the text could turn that into a secret."""
@@ -222,9 +226,6 @@ class Secrets:
 
 def _forms(secret: str) -> set[str]:
     """Return a secret as it looks in output, a traceback, JSON or pytest's ids, and in a quoted command."""
-    forms = spellings(secret) | {visible(secret), secret.encode("unicode_escape").decode()}
+    forms = spellings(secret) | {escaped(secret), secret.encode("unicode_escape").decode()}
     forms.add(json.dumps(secret, ensure_ascii=False)[1:-1])
     return forms | {quote(form).strip("'") for form in forms}
-
-
-sounds_secret = _sounds_secret

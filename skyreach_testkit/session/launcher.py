@@ -14,6 +14,7 @@ from types import EllipsisType
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..builds.finished import finished_folders, restore_modes
+from ..context import variables
 from ..context.findings import Findings, Severity
 from ..context.identity import working_directory
 from ..context.opened import OpenedSandbox
@@ -30,7 +31,9 @@ from ..process.result import CommandResult
 from ..process.runner import Runner, checked_timeout
 from ..process.unnoticed import unread_failure
 from ..process.wiring import MAX_OUTPUT, Tty, Wiring
+from ..record.echo import CommandEcho
 from ..record.journal import Journal
+from ..record.secrets import Secrets
 from ..storage.removal import remove_short_paths
 from ..system.signals import signals_held
 from ..text.arguments import StrPath, as_bytes, as_command, as_word
@@ -94,7 +97,12 @@ class Launcher:
     """Runs or starts each ``Request``. It is made on first use, with the private folders and isolation."""
 
     def __init__(
-        self, opened: OpenedSandbox, settings: LiveSettings, findings: Findings, journal: Journal
+        self,
+        opened: OpenedSandbox,
+        settings: LiveSettings,
+        findings: Findings,
+        journal: Journal,
+        secrets: Secrets,
     ) -> None:
         env = checked_overrides(settings.env())
         try:
@@ -115,6 +123,7 @@ class Launcher:
         self._settings = settings
         restore_modes()
         self._findings = findings
+        self._secrets = secrets
         self._caches = Caches(opened.paths)
         self._stubs: StubServer | None = None
         self._lock = threading.Lock()
@@ -173,6 +182,8 @@ class Launcher:
             size=request.wiring.size,
             caches=self._caches,
         )
+        if request.is_reported and variables.wants_echo():
+            request.wiring.listener = CommandEcho(self._secrets, launch.command_line)
         return launch.reading([*finished_folders(), *request.readable])
 
     def _start_folder(self, request: Request) -> str:

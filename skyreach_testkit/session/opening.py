@@ -25,6 +25,7 @@ from ..storage import base
 from ..storage.removal import remove
 from ..system import umask
 from ..system.signals import signals_held
+from ..text.hiding import start_hiding, stop_hiding
 from .filling import fill
 from .session import Session
 
@@ -69,6 +70,9 @@ def open_session(
             on_failure.pop_all()
         session = Session(opened, settings, secrets, own_rules, labels)
         session.on_close(lambda: umask.release(opened.paths))
+        secrets.notice(os.environ)
+        start_hiding(secrets.scrub)
+        session.on_close(lambda: stop_hiding(secrets.scrub))
         for build in needs:
             session.builds.use(build)
         opened.environ.listen()

@@ -83,6 +83,7 @@ class Reporter:
         if not verdict.failure:
             return self.whereabouts()
         transcript = journal.transcript(verdict.shown_commands, verdict.since, is_sequel=verdict.is_sequel)
+        transcript = self._secrets.scrub(transcript)  # A later command may have shown a value to be secret.
         if verdict.is_sequel:
             return transcript and f"Later commands:\n\n{transcript}"
         parts = [transcript and f"Commands:\n\n{transcript}", "\n".join(notes)]
@@ -146,6 +147,9 @@ class Reporter:
         if has_ended and self.keep_reason != BUILD_REASON:
             names = [name for name in self._written if secrets.scrub(name) == name]
             record.written = {name: self._written[name].fingerprint() for name in names}
+            record.modes = plan_of(self._opened.setup.layout).modes | {
+                name: self._written[name].mode for name in names
+            }
             record.diffs = self._diffs({**record.layout, **record.written})
 
     def _diffs(self, before: dict[str, str]) -> dict[str, Diff]:

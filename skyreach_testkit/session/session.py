@@ -52,10 +52,13 @@ class Session:
     ) -> None:
         self.opened = opened
         self.settings = settings
+        self.secrets = secrets
         self.findings = Findings(opened.identity, settings.now)
         self.builds = UsedBuilds(opened.paths)
         self.reporter = Reporter(opened, settings, secrets, self.builds)
-        self.snapshots = Snapshots(opened, settings, self.findings, own_rules, labels, self.surroundings)
+        self.snapshots = Snapshots(
+            opened, settings, self.findings, secrets, own_rules, labels, self.surroundings
+        )
         self.is_open = True
         self._lock = threading.RLock()
         self._undo = contextlib.ExitStack()
@@ -91,7 +94,7 @@ class Session:
                 journal = self.reporter.journal()
                 # Before isolation restricts any thread. A sandbox without commands has nothing to clear up.
                 watcher.watch(watcher.SANDBOX, self.opened.paths.parts)
-                self._launcher = Launcher(self.opened, self.settings, self.findings, journal)
+                self._launcher = Launcher(self.opened, self.settings, self.findings, journal, self.secrets)
                 self._context = self._launcher.context
             return self._launcher
 

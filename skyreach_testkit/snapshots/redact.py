@@ -5,7 +5,7 @@ import json
 import os
 import re
 import urllib.parse
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple, TypeAlias
 
@@ -134,6 +134,7 @@ class Redactor:
         self._numbers: dict[str, dict[str, int]] = {}
         self._masked: dict[str, str] = {}
         self.placeholders_used: set[str] = set()
+        self.afterwards: Callable[[str], str] = str  # Is applied to each text that ``redact`` returns.
         spelled = {spelling: name for path, name in (paths or {}).items() for spelling in _path_forms(path)}
         longest_first = sorted(spelled, key=lambda spelling: (-len(spelling), spelling))
         self._paths = {spelling: spelled[spelling] for spelling in longest_first}
@@ -155,7 +156,7 @@ class Redactor:
         for start, end, name, _ in self.replacements(text, numbered=numbered):
             pieces += [text[position:start], name]
             position = end
-        return "".join([*pieces, text[position:]])
+        return self.afterwards("".join([*pieces, text[position:]]))
 
     def replacements(self, text: str, *, numbered: bool = True) -> Iterator[Replacement]:
         """What ``redact`` would replace, from left to right."""

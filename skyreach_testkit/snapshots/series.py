@@ -12,6 +12,7 @@ from ..context.identity import TestIdentity
 from ..context.opened import OpenedSandbox
 from ..context.paths import locate
 from ..context.settings import LiveSettings
+from ..record.secrets import Secrets
 from ..system import runners
 from ..text.arguments import as_list
 from ..text.display import one_line
@@ -21,7 +22,7 @@ from .names import Label, Names
 from .redact import Redaction, Redactor, Target
 from .render import render
 from .stability import broken_path, todays_date
-from .updates import EXPECTED_TO_FAIL, Updates
+from .updates import EXPECTED_TO_FAIL, Updates, refusal_of_secrets
 
 __unittest = __tracebackhide__ = True
 
@@ -56,6 +57,7 @@ class Snapshots:
         opened: OpenedSandbox,
         settings: LiveSettings,
         findings: Findings,
+        secrets: Secrets,
         own_rules: list[Redaction],
         labels: Labels | None,
         surroundings: Callable[[], Surroundings],
@@ -68,7 +70,7 @@ class Snapshots:
         self._labels = labels
         self._surroundings = surroundings
         self._series: _Series | None = None
-        self.updates = Updates(findings, opened.project, lambda: Redactor(patterns=settings.redactions()))
+        self.updates = Updates(findings, secrets, lambda: Redactor(patterns=settings.redactions()))
 
     def redactor(self, keep: Iterable[Target] = ()) -> Redactor:
         settings = self._settings
@@ -113,12 +115,19 @@ class Snapshots:
         if isinstance(stored, Snapshot) and isinstance(value, Path) and stored != snapshot:
             # Version 0.1 didn't make these folders, so its snapshots list those that the program made.
             listed = [os.path.join(value, line.rstrip("/")) for line in stored.text.split("\n")]
-            unlisted = [folder for folder in made_in_home if folder not in listed]
+            made_in_home = [folder for folder in made_in_home if folder not in listed]
             redactor = self.redactor(keep)
-            snapshot = Snapshot(*render(value, redactor, fields, unlisted), snapshot.test)
+            snapshot = Snapshot(*render(value, redactor, fields, made_in_home), snapshot.test)
         warning = ""
         if stored != snapshot:
-            if refusal := self._refusal(path, stored, snapshot):
+            refusal = self._refusal(
+                path,
+                stored,
+                snapshot,
+                lambda other: render(value, other, fields, made_in_home)[1],
+                self.redactor(keep),
+            )
+            if refusal:
                 self.fail(refusal, mode)
                 return
             if not self._settings.clocks:
@@ -148,15 +157,23 @@ class Snapshots:
         surroundings = self._surroundings()
         return broken_path(text, surroundings.unique_names, surroundings.placeholders)
 
-    def _refusal(self, path: Path, stored: Snapshot | Unreadable | None, fresh: Snapshot) -> str:
+    def _refusal(
+        self,
+        path: Path,
+        stored: Snapshot | Unreadable | None,
+        fresh: Snapshot,
+        render_again: Callable[[Redactor], str],
+        redactor: Redactor,
+    ) -> str:
         """Return why this snapshot must not be written, not even for review, or "" if it may be."""
-        secret = self.updates.secret_in(f"{path.name}\n{fresh.text}")
-        if not secret and runners.is_expected_to_fail():
+        hide = self.updates.secret_hider()
+        redactor.afterwards = hide  # So each piece is checked before rendering indents or escapes it.
+        hidden = replace(fresh, text=hide(render_again(redactor)))
+        if secret := refusal_of_secrets(f"{path.name}\n{fresh.text}", f"{hide(path.name)}\n{hidden.text}"):
+            return f"{store.describe(path, stored, hidden)}\n\n{secret}"
+        if runners.is_expected_to_fail():
             return f"{store.describe(path, stored, fresh)}\n\n{EXPECTED_TO_FAIL}"
-        if not secret:
-            return self.broken_path(fresh.text)
-        hidden = replace(fresh, text=self.updates.without_secrets(fresh.text))
-        return f"{self.updates.without_secrets(store.describe(path, stored, hidden))}\n\n{secret}"
+        return self.broken_path(fresh.text)
 
     def _next_path(self, series: _Series, name: str | None, mode: str) -> Path:
         """Return the next snapshot's file. One that version 0.1 or 0.2 named otherwise is still found."""

@@ -1,12 +1,11 @@
 """What ``SKYREACH_SNAPSHOTS=always`` writes for one test, and what it must not."""
 
 import os
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ..context.findings import Findings
-from ..record.secrets import Secrets, sounds_secret, stand_ins
+from ..record.secrets import Secrets, stand_ins
 from ..system.runners import announce
 from ..text.display import first_few, one_line
 from .redact import Redactor
@@ -31,37 +30,19 @@ class _Change:
 class Updates:
     """Writes one test's snapshots and transcripts, and takes that back if it fails on a stub's call."""
 
-    def __init__(self, findings: Findings, project: str, general_redactor: Callable[[], Redactor]) -> None:
+    def __init__(
+        self, findings: Findings, secrets: Secrets, general_redactor: Callable[[], Redactor]
+    ) -> None:
         """Start with no updates. ``general_redactor`` makes a redactor of the ``redactions`` setting."""
         self._findings = findings
+        self._secrets = secrets
         self._general_redactor = general_redactor
-        self._project = project
         self._changes: dict[str, _Change] = {}
 
-    def without_secrets(self, text: str) -> str:
-        """Hide inherited secrets in a failure's diff, which may end up in a public log."""
-        secrets = Secrets(self._project, is_public=lambda value: False)
-        redactor = self._general_redactor()
-        for name in filter(sounds_secret, list(os.environ)):
-            value = os.environ.get(name, "")
-            secrets.notice({name: value})
-            # Redaction takes the id out of a key like <uuid>:<password>, and leaves the rest beside it.
-            for rest in re.split(r"\[\w+\]", redactor.masked_key(value)):
-                if f"]{rest}" in text or f"{rest}[" in text:
-                    secrets.notice({name: rest})
-        return secrets.scrub(text)
-
-    def secret_in(self, text: str) -> str:
-        """Return why this text must not be stored, or "" if it may be."""
-        scrubbed = self.without_secrets(text)
-        if scrubbed == text:
-            return ""
-        found = [mark for mark in stand_ins(scrubbed) if scrubbed.count(mark) > text.count(mark)]
-        names = ", ".join(mark.strip("[$]") for mark in found) or "a variable"
-        return (
-            f"this can't be stored, because it holds the inherited value of {names}, which is named like a "
-            "secret. Give the command a made-up value with command_env or env=, or hide it with redact()"
-        )
+    def secret_hider(self) -> Callable[[str], str]:
+        """Return a function that hides, in a redacted text, the secrets that must not be stored."""
+        self._secrets.notice(os.environ)
+        return self._secrets.hider_after(self._general_redactor().masked_key)
 
     def write(
         self, path: str, data: bytes, placeholders: Iterable[str], based_on: bytes | None = None
@@ -92,6 +73,18 @@ class Updates:
         changes = self._changes
         self._changes = {}
         return "\n".join(_undo(path, change) for path, change in changes.items())
+
+
+def refusal_of_secrets(text: str, hidden: str) -> str:
+    """Return why a text must not be stored, or "" if it may be. ``hidden`` is it without its secrets."""
+    if hidden == text:
+        return ""
+    found = [mark for mark in stand_ins(hidden) if hidden.count(mark) > text.count(mark)]
+    names = ", ".join(mark.strip("[$]") for mark in found) or "a variable"
+    return (
+        f"this can't be stored, because it holds a secret from the inherited value of {names}. "
+        "Give the command a made-up value with command_env or env=, or hide it with redact()"
+    )
 
 
 def _undo(path: str, change: _Change) -> str:

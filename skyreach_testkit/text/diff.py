@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .display import visible
+from .hiding import hidden
 
 _CONTEXT = 3
 # difflib is quadratic at best, so it sees only this many lines from the first difference on.
@@ -45,7 +46,7 @@ def whole_diff(old: str, new: str, old_label: str, new_label: str) -> str | None
 
 def _lines(text: str) -> list[str]:
     # splitlines() would also split at, and so hide, carriage returns and form feeds.
-    return io.StringIO(text, newline="\n").readlines()
+    return io.StringIO(hidden(text), newline="\n").readlines()
 
 
 def shared_start(old: Sequence[object], new: Sequence[object]) -> int:

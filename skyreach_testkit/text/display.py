@@ -10,6 +10,8 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
+from .hiding import hidden
+
 KIT_COMMAND = "python -m skyreach_testkit"
 
 _MOST_ERRORS_KEPT = 10
@@ -41,7 +43,12 @@ _LOOKS_LIKE_HELP = re.compile(rb"\s+\S.{0,80}?\S {2,}\S")
 
 
 def visible(text: str) -> str:
-    """Escape whatever a terminal would act on or hide, except newlines and tabs."""
+    """Hide secrets, and escape whatever a terminal would act on or hide, except newlines and tabs."""
+    return escaped(hidden(text))
+
+
+def escaped(text: str) -> str:
+    """Write each character that can't be printed as its escape, except newlines and tabs."""
     return _UNUSUAL.sub(_escaped_unless_printable, text)
 
 
@@ -64,7 +71,7 @@ def brief(value: object, width: int = 200) -> str:
     """Return the start of the value's repr(). All of it could be endless, for data that shares its parts."""
     shown = ""
     for piece in _repr_pieces(value):
-        shown += piece
+        shown += hidden(piece)
         if len(shown) > width:
             return shown[:width] + "..."
     return shown
@@ -94,6 +101,7 @@ def _repr_pieces(value: object) -> Iterator[str]:
 
 
 def shortened(line: str, width: int) -> str:
+    line = hidden(line)
     return line if len(line) <= width else f"{line[: width // 2]} [...] {line[-width // 2 :]}"
 
 
@@ -128,11 +136,20 @@ def clip(data: bytes, lines: int) -> str:
     size = lines * 100
     if len(data) <= 2 * size and data.count(b"\n") <= 2 * lines:
         return visible(decode(data))
+    data = hidden_near_the_ends(data)
     head = b"\n".join(data[:size].split(b"\n")[:lines])
     tail_start = max(len(head), len(data) - size)
     tail = b"\n".join(data[tail_start:].split(b"\n")[-lines - 1 :])
     middle = _in_place_of(data, len(head), len(data) - len(tail))
     return visible("\n".join([decode(head), *middle, decode(tail)]))
+
+
+def hidden_near_the_ends(data: bytes) -> bytes:
+    """Hide the secrets in the parts of an output that may be shown. The middle of a huge one never is."""
+    reach = 2 * _MOST_SEARCHED
+    ends = [data] if len(data) <= 2 * reach else [data[:reach], data[-reach:]]
+    clean = [hidden(end.decode(errors="surrogateescape")).encode(errors="surrogateescape") for end in ends]
+    return data if clean == ends else data[reach:-reach].join(clean)
 
 
 def _in_place_of(data: bytes, start: int, end: int) -> list[str]:
@@ -182,9 +199,9 @@ def counted(count: int, singular: str, plural: str = "") -> str:
     return f"{count:,} {singular if count == 1 else plural}"
 
 
-def say(message: str, stream: TextIO | None = None) -> None:
+def say(message: str, stream: TextIO | None = None, end: str = "\n") -> None:
     """Print to stderr. A closed or narrow stream must not fail the test that has something to say."""
     with contextlib.suppress(OSError, ValueError):
         stream = stream or sys.stderr
         encoding = getattr(stream, "encoding", None) or "utf-8"
-        print(message.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+        print(message.encode(encoding, "backslashreplace").decode(encoding), end=end, file=stream, flush=True)

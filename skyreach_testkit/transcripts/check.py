@@ -8,7 +8,7 @@ from ..context import variables as settings
 from ..context.identity import TestIdentity
 from ..session.session import Session
 from ..snapshots.redact import Redactor
-from ..snapshots.updates import EXPECTED_TO_FAIL
+from ..snapshots.updates import EXPECTED_TO_FAIL, refusal_of_secrets
 from ..system.runners import announce, is_expected_to_fail
 from ..system.warning import Line
 from ..text.arguments import StrPath, as_list, as_word
@@ -63,12 +63,12 @@ def _update_or_fail(
     session: Session, transcript: Transcript, rewrites: Sequence[Rewrite], advice: str, test: TestIdentity
 ) -> None:
     mode = session.snapshots.mode()
-    updates = session.snapshots.updates
+    hide = session.snapshots.updates.secret_hider()
     new = updated(transcript, rewrites)
     before, after = (decode(b"\n".join([*lines_of(data), b""])) for data in (transcript.data, new))
     written = decoded(b"\n".join(line.text for rewrite in rewrites for line in rewrite.new))
     refusal = (
-        updates.secret_in(written)
+        refusal_of_secrets(written, hide(written))
         or session.snapshots.broken_path(after)
         or _lost_prose(transcript, rewrites)
         or (EXPECTED_TO_FAIL if is_expected_to_fail() else "")
@@ -79,11 +79,10 @@ def _update_or_fail(
             if advice:
                 announce(advice)
             return
-    before, after = map(updates.without_secrets, (before, after))
     changes = diff(before, after, one_line(transcript.path), "actual")
     parts = [
         f"{transcript.where(rewrites[0].failure.step.start)}: the output differs\n{changes}",
-        updates.without_secrets(advice),
+        advice,
         refusal or f"To update the file, run: SKYREACH_SNAPSHOTS=always {test.rerun_command()}",
     ]
     session.snapshots.fail("\n\n".join(filter(None, parts)), mode)

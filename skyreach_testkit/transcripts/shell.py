@@ -3,9 +3,10 @@
 import os
 import re
 import unittest
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ..context import variables
 from ..files.tree import is_within
 from ..launch.context import Launch
 from ..process.result import (
@@ -17,6 +18,8 @@ from ..process.result import (
     was_still_printing,
 )
 from ..process.wiring import MAX_OUTPUT
+from ..record.echo import CommandEcho
+from ..record.secrets import Secrets
 from ..session.launcher import Launcher, Request
 from ..session.session import Session
 from ..system.writing import write_file
@@ -28,6 +31,7 @@ __unittest = __tracebackhide__ = True
 
 _SKIPPED = 80
 _TOKEN = os.urandom(12).hex()
+_END_OF_STEP = re.compile(rb"%b (?P<number>\d+) (?P<code>\d+)\n" % _TOKEN.encode())
 _LAST_EXITS = ([[b"exit"]], [[b"exit 0"]])  # When only this remains, no command is left out.
 # After each command the shell prints a token, the command's number and its exit code. It prints them to its
 # stdin, made a copy of its stdout: a command has another stdin, so its `exec` can't redirect them.
@@ -63,6 +67,8 @@ def run_transcript(session: Session, transcript: Transcript, shell: str) -> list
     launch = _prepare(launcher, request, shell)
     program = launch.argv[0]
     write_file(script, _script(transcript, program), 0o644)
+    if variables.wants_echo():
+        request.wiring.listener = _StepEcho(session.secrets, transcript.steps)
     journal = session.reporter.journal()
     entry = journal.started(launch, None)
     problem = ""
@@ -142,11 +148,10 @@ def _script(transcript: Transcript, shell: str) -> bytes:
 
 def _split(printed: bytes, count: int) -> tuple[list[bytes], list[int]]:
     """Return the output of each command that began, and the exit code of each that ended."""
-    token = re.compile(rb"%b (?P<number>\d+) (?P<code>\d+)\n" % _TOKEN.encode())
     outputs = []
     codes: list[int] = []
     position = 0
-    for end in token.finditer(printed):
+    for end in _END_OF_STEP.finditer(printed):
         # An open quote can swallow the end of one command, and be closed by a later one.
         if int(end["number"]) != len(codes) or len(codes) == count:
             break
@@ -154,8 +159,42 @@ def _split(printed: bytes, count: int) -> tuple[list[bytes], list[int]]:
         if len(codes) < count:  # What comes after the last token, as from a trap, is the last command's.
             outputs.append(printed[position : end.start()])
             position = end.end()
-    return [*outputs, token.sub(b"", printed[position:])], codes
+    return [*outputs, _END_OF_STEP.sub(b"", printed[position:])], codes
 
 
 def _shown(step: Step) -> str:
     return "$ " + clip(b"\n> ".join(step.command), SHOWN_LINES)
+
+
+class _StepEcho:
+    """A ``Listener`` that prints a transcript's commands one by one, and not the shell that runs them."""
+
+    def __init__(self, secrets: Secrets, steps: Sequence[Step]) -> None:
+        self._echoes = (CommandEcho(secrets, _shown(step)) for step in steps)
+        self._current: CommandEcho | None = None
+        self._held_back = b""
+
+    def started(self) -> None:
+        self._current = next(self._echoes, None)
+        if self._current is not None:
+            self._current.started()
+
+    def printed(self, stream: str, data: bytes) -> None:
+        *finished, rest = _END_OF_STEP.split(self._held_back + data)
+        for output, code in zip(finished[0::3], finished[2::3], strict=True):
+            self._held_back = output
+            self.ended(f"[exit {int(code)}]")
+            self.started()
+        # A read may end in the middle of the line that ends a step.
+        starts = range(max(len(rest) - 2 * len(_TOKEN), 0), len(rest))
+        cut = next(
+            (at for at in starts if _TOKEN.encode().startswith(rest[at : at + len(_TOKEN)])), len(rest)
+        )
+        self._held_back = rest[cut:]
+        if self._current is not None:
+            self._current.printed(stream, rest[:cut])
+
+    def ended(self, last_line: str) -> None:
+        if self._current is not None:
+            self._current.printed("stdout", self._held_back)
+            self._current.ended(last_line)

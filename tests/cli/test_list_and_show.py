@@ -77,7 +77,8 @@ class Showing(CommandCase):
         self.assertRegex(shown, r"(?s)Failure:\n.*AssertionError: wrong total\n\nCommands:\n  \$ sh -c")
         self.assertIn("  [stderr]\n  oh\n  [exit 0 after", shown)
         self.assertIn(
-            "layout:\n  created  a\\nb\n  modified edited\n  modified mode\n  deleted  gone\n", shown
+            "layout:\n  created  a\\nb\n  modified edited\n  modified mode (mode 644 -> 755)\n  deleted  gone\n",
+            shown,
         )
 
     @needs_landlock
@@ -171,3 +172,13 @@ class Pasting(CommandCase):
         self.assertIn("differ from the layout:\n  none\n", shown)
         self.assertEqual(self.paste(rerun_lines(shown)[-1]).stdout, "kept\n")
         self.assertFalse(os.path.exists(self.base))
+
+
+class Modes(CommandCase):
+    def test_a_changed_mode_is_a_modification(self):
+        layout = Layout({"key": "", "same": ""}, modes={"key": 0o600, "same": 0o640})
+        with self.failing(layout=layout) as sandbox:
+            sandbox.write("~/token", "", mode=0o400)
+            sandbox.run(["chmod", "666", "key", sandbox.home / "token"], check=True)
+        shown = self.kit("show").stdout
+        self.assertIn("  modified key (mode 600 -> 666)\n  modified ~/token (mode 400 -> 666)\n\n", shown)

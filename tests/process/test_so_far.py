@@ -1,6 +1,5 @@
 """The output of a program that still runs, and how a failed wait is reported."""
 
-from skyreach_testkit.process.runner import Runner
 from tests.support import ScratchCase, needs_module
 
 FAILING = """
@@ -37,15 +36,6 @@ class SoFar(ScratchCase):
         process = self.sandbox().spawn(["sh", "-c", "echo err >&2; cat"], tty=True)
         process.expect("err\n")
         self.assertEqual((process.stdout, process.stderr), ("err\r\n", ""))
-
-    def test_a_runner_tells_its_listener_of_each_chunk(self):
-        box = self.sandbox()
-        box.run(["true"])
-        runner: Runner = box._session.launcher().runner
-        heard = []
-        runner.on_output = lambda job, name, data: heard.append((job.launch.words[0], name, data))
-        box.run(["sh", "-c", "echo a; echo b >&2"])
-        self.assertCountEqual(heard, [("sh", "stdout", b"a\n"), ("sh", "stderr", b"b\n")])
 
 
 class Reports(ScratchCase):

@@ -1,0 +1,154 @@
+"""One rule for secrets holds for the record, snapshots, transcripts, reports and the kit's own messages."""
+
+import contextlib
+import io
+import os
+import re
+import unittest
+import unittest.mock
+
+from skyreach_testkit import Contains, Layout, SandboxTestCase
+from tests.support import ScratchCase, sandbox_warnings
+
+# Each secret starts and ends with a telling part, so that a piece of one is noticed too.
+TOKEN = "hunter" + "0123456789" * 3 + "retnuh"
+ODD_PASSWORD = 'hunter"\\é-retnuh'
+LEAK = re.compile("hunte|etnuh")
+
+
+class SecretCase(ScratchCase):
+    def run_inner(self, body, **variables):
+        """Run a test with these variables inherited. Return what it printed, with its failure if any."""
+        members = {"project_root": self.project, "layout": Layout(), "test_it": body, "__module__": "inner"}
+        module = type(os)("inner")
+        module.__file__ = str(self.project / "test_inner.py")
+        result = unittest.TestResult()
+        with (
+            unittest.mock.patch.dict("sys.modules", inner=module),
+            unittest.mock.patch.dict(os.environ, variables),
+            contextlib.redirect_stderr(io.StringIO()) as said,
+        ):
+            type("Inner", (SandboxTestCase,), members)("test_it").run(result)
+        return "".join(text for _, text in result.failures + result.errors) + said.getvalue()
+
+    def assertNothingStored(self):
+        for path in self.project.rglob("*"):
+            if path.is_file():
+                self.assertNotRegex(path.read_text(errors="replace"), LEAK, path)
+
+
+class Stored(SecretCase):
+    def check_refused(self, body, name, value):
+        for mode in ("new", "always"):
+            report = self.run_inner(body, SKYREACH_SNAPSHOTS=mode, **{name: value})
+            self.assertIn(f"holds a secret from the inherited value of {name}", report)
+            self.assertNotRegex(report, LEAK)
+            self.assertNothingStored()
+
+    def test_a_password_in_any_variable_is_in_no_snapshot_transcript_or_record(self):
+        for name, value in {
+            "DATABASE_URL": f"postgres://me:{TOKEN}@db/x",
+            "MONGO": f"mongodb://u:{TOKEN}@h",
+            "STORAGE": f"AccountName=me;AccountKey={TOKEN}==;EndpointSuffix=example.invalid",
+            "PG": f"host=db password={TOKEN} user=me",
+        }.items():
+            transcript = self.write("cli.t", f"Text\n  $ printenv {name}\n")
+            with self.subTest(name):
+                self.check_refused(
+                    lambda test, name=name: test.assertSnapshot(test.run_command(["printenv", name])),
+                    name,
+                    value,
+                )
+                self.check_refused(lambda test, path=transcript: test.assertTranscript(path), name, value)
+
+    def test_a_token_that_the_screen_wrapped(self):
+        def body(test, styled):
+            with test.spawn(
+                ["sh", "-c", 'printf "\\033[1m%60s$API_TOKEN done" ""; read x'], tty=True
+            ) as shell:
+                test.assertSnapshot({"screen": shell.expect_screen("done", styled=styled)})
+
+        for styled in (False, True):
+            self.check_refused(lambda test, styled=styled: body(test, styled), "API_TOKEN", TOKEN)
+
+    def test_a_password_that_the_kit_escapes_or_indents(self):
+        def in_a_folder(test):
+            test.sandbox.write("out/file", f"{TOKEN[:20]}\n{TOKEN[20:]}\n")
+            try:
+                test.assertSnapshot(test.repo / "out")
+            finally:
+                os.unlink(test.repo / "out/file")
+
+        self.check_refused(lambda test: test.assertSnapshot({"key": ODD_PASSWORD}), "DB_PASS", ODD_PASSWORD)
+        self.check_refused(in_a_folder, "DB_PASS", TOKEN)
+
+    def test_prose_in_a_variable_is_no_secret(self):
+        def body(test):
+            test.assertSnapshot("Basic support for --token rotation\n")
+
+        report = self.run_inner(
+            body, SKYREACH_SNAPSHOTS="always", MESSAGE="Basic support for --token rotation"
+        )
+        self.assertRegex(report, r"^Updated ")
+
+
+class Printed(SecretCase):
+    def test_no_failure_of_the_kits_shows_a_secret_or_a_piece_of_one(self):
+        # The padding puts the secret across the place at which each kind of message cuts a text.
+        def printing(test, padding, after=""):
+            script = f'printf "%{padding}s$API_TOKEN%3000s\\n" "" ""; {after}'
+            return test.run_command(["sh", "-c", script])
+
+        def expect(test):
+            with test.spawn(["sh", "-c", 'printf "$API_TOKEN%180s." ""; read x']) as shell:
+                shell.wait_until(lambda: shell.stdout)
+                shell.expect("never", timeout=0)
+
+        def changes(test):
+            with test.assertUnchanged():
+                test.run_command(["sh", "-c", "echo $API_TOKEN > file"])
+
+        def stub(test):
+            test.stub("tool")
+            test.run_command(["tool", os.environ["API_TOKEN"]])
+
+        def handler(test):
+            test.stub("tool").on(handler=lambda call: int(call.env["API_TOKEN"]))
+            test.run_command(["tool"])
+
+        bodies = {
+            "report": lambda test: test.fail(printing(test, 1980).returncode),
+            "diff": lambda test: test.assertExit(printing(test, 180), stdout="x"),
+            "lines": lambda test: test.assertExit(printing(test, 180), stdout=["x"]),
+            "predicate": lambda test: test.assertExit(printing(test, 180), stdout=Contains("x" * 9)),
+            "pattern": lambda test: test.assertExit(printing(test, 0), stderr=re.compile(TOKEN)),
+            "shape": lambda test: test.assertShape({"key": " " * 180 + TOKEN}, {"key": int}),
+            "check": lambda test: printing(test, 0, "exit 1").check_returncode(),
+            "json": lambda test: printing(test, 180).json(),
+            "expect": expect,
+            "changes": changes,
+            "stub": stub,
+            "handler": handler,
+        }
+        for name, body in bodies.items():
+            with self.subTest(name):
+                report = self.run_inner(body, API_TOKEN=TOKEN)
+                self.assertIn("Sandbox preserved", report)
+                self.assertNotRegex(report, LEAK)
+
+    def test_nor_does_a_warning_or_an_error_that_is_read_after_the_block(self):
+        script = 'printf "$GIVEN_TOKEN%980s." "" >&2; kill -SEGV $$'
+        with sandbox_warnings() as caught, self.new_sandbox(env={"GIVEN_TOKEN": TOKEN}) as box:
+            box.run(["sh", "-c", script])
+            result = box.run(["sh", "-c", script])
+        with self.assertRaises(AssertionError) as failed:
+            box.assert_exit(result)
+        self.assertIn("[$GIVEN_TOKEN]", str(failed.exception))
+        self.assertEqual(len(caught), 1)
+        self.assertNotRegex(f"{failed.exception} {result} {[str(each) for each in caught]}", LEAK)
+        self.assertIn(TOKEN, result.stderr)
+
+    def test_a_later_test_sees_a_value_that_was_only_an_earlier_ones_secret(self):
+        with self.new_sandbox(env={"GIVEN_TOKEN": TOKEN}) as box:
+            box.run(["true"], check=True)
+        self.assertIn(TOKEN, str(self.sandbox().run(["echo", TOKEN])))
