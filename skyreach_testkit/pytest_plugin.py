@@ -11,6 +11,7 @@ from unittest import TestCase
 import pytest
 
 from .context.outcome import Outcome, Verdict
+from .launch.delenv import notice_delenv
 from .sandbox import Sandbox, open_sandbox, session_of
 from .session import pytest_listener
 from .session.opening import export_repo_root
@@ -40,6 +41,7 @@ _OPEN = pytest.StashKey[dict[pytest.Item, _Test]]()
 
 def pytest_configure(config: pytest.Config) -> None:
     config.stash[_OPEN] = {}
+    config.add_cleanup(notice_delenv())
     pytest_listener.register(config, stays=True)
     config.addinivalue_line("markers", "sandbox(**keywords): Sandbox's keywords, for the sandbox fixture")
 

@@ -179,11 +179,9 @@ class ConsoleBlocks(ScratchCase):
         # They aren't console blocks, since a report's own "$" lines would be taken for commands.
         for page, module in (("README", "test_gzip"), ("tutorial", "test_done")):
             with self.subTest(page):
-                printed = (
-                    self.project_of_a_reader(named_files(page))
-                    .run(["python", "-m", "unittest", module])
-                    .stderr
-                )
+                done = self.project_of_a_reader(named_files(page)).run(["python", "-m", "unittest", module])
+                self.assertEqual(done.returncode, 1)
+                printed = done.stderr
                 for pattern, shown in self.stand_ins.items():
                     printed = re.sub(pattern, shown, printed)
                 [report] = [text for where, text in blocks("text") if where == page]

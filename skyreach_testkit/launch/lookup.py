@@ -13,6 +13,7 @@ from ..text.display import indented
 from .interpreters import invocation_of
 
 _IS_SCRIPT = re.compile(r"[^*?:]+\.([cm]?[jt]sx?|py|sh|rb|pl)").fullmatch
+_OWN_FOLDER = os.path.dirname(os.path.abspath(__file__))
 _WHERE_SET = "the entry (entry=, or the class attribute that gives it, such as command_entry)"
 
 
@@ -107,7 +108,11 @@ def _cure_for_missing(word: str, folders: Sequence[str], cwd: str, project: str,
         if others and (which(first, folders, cwd) or os.path.isfile(os.path.join(project, first))):
             return f"No shell splits it, so give each word by itself: {[first, *others]!r}"
     if "/" not in word:
-        return f"Install it, or correct {_WHERE_SET}. Looked in:\n{indented(dict.fromkeys(folders))}"
+        # The kit's own script and the stubs' folder would only mislead.
+        theirs = [
+            each for each in folders if not each.startswith(_OWN_FOLDER) and not each.endswith(".kit/stubs")
+        ]
+        return f"Install it, or correct {_WHERE_SET}. Looked in:\n{indented(dict.fromkeys(theirs))}"
     tried = dict.fromkeys([os.path.join(cwd, word), os.path.join(project, word)])
     return (
         f"Build it first, or correct {_WHERE_SET}; "

@@ -42,7 +42,7 @@ class CommandEcho:
         self._held_back: dict[str, str] = {}  # For each stream, an end that may be the start of a secret.
 
     def started(self) -> None:
-        _stderr.line(self._secrets.scrub(self._command_line), id(self))
+        _stderr.line(self._secrets.scrub_message(self._command_line), id(self))
 
     def printed(self, stream: str, data: bytes) -> None:
         self._show(stream, data, is_last=False)
@@ -57,12 +57,12 @@ class CommandEcho:
         if stream not in self._decoders:
             self._decoders[stream] = codecs.getincrementaldecoder("utf-8")("backslashreplace")
         text = self._held_back.get(stream, "") + self._decoders[stream].decode(data, is_last)
-        text = self._secrets.scrub(text.replace("\r\n", "\n"))
+        text = self._secrets.scrub_message(text.replace("\r\n", "\n"))
         self._held_back[stream] = "" if is_last else self._secrets.unfinished_secret(text)
         if shown := text.removesuffix(self._held_back[stream]):
             _stderr.output(visible(shown), (id(self), stream), f"[{stream}] {self._short_command()}")
 
     def _short_command(self) -> str:
         """Return the start of the command, which tells the output of programs that run at once apart."""
-        first_line, _, _ = self._secrets.scrub(self._command_line).removeprefix("$ ").partition("\n")
+        first_line, _, _ = self._secrets.scrub_message(self._command_line).removeprefix("$ ").partition("\n")
         return shortened(first_line, 60)

@@ -12,6 +12,7 @@ import os
 import re
 import urllib.parse
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import PurePath
 
 from ..text.arguments import StrPath
 from ..text.display import escaped, quote, spellings
@@ -75,6 +76,7 @@ class Secrets:
         self._folders = {"{project}": project}
         self._is_public = functools.cache(is_public)  # Each command asks again.
         self._names: dict[str, str] = {}  # For each spelling of a secret, its variable.
+        self._in_messages: dict[str, str] = {}  # Those of them that are more than a path.
         self._inherited: dict[str, str] = {}  # Those of them that this process's environment has held.
         self._spellings: dict[str, set[str]] = {}  # For each secret value.
         self._news: list[str] = []
@@ -126,17 +128,21 @@ class Secrets:
             elif stored := self._storable(name, value):
                 storable[name] = stored
             else:
-                self._add(name, value)
+                self._add(name, value, is_path=all(map(_is_in_a_real_folder, value.split(os.pathsep))))
         return storable, [name for name in overrides if name not in storable]
 
     def scrub(self, text: str) -> str:
-        """Put ``[$NAME]`` in the place of each secret in a text that is about to be shown or recorded."""
+        """Put ``[$NAME]`` in the place of each secret in a text that is about to be recorded."""
         return self._replace(text, self._names)
+
+    def scrub_message(self, text: str) -> str:
+        """Do as ``scrub`` does, but leave a withheld path, without which a reader couldn't find a file."""
+        return self._replace(text, self._in_messages)
 
     def unfinished_secret(self, text: str) -> str:
         """Return the end of a growing text, if more of the text could turn that into a secret."""
         start = len(text)
-        for spelling in list(self._names):
+        for spelling in list(self._in_messages):
             position = text.find(spelling[0], max(len(text) - len(spelling) + 1, 0), start)
             while position >= 0 and not spelling.startswith(text[position:]):
                 position = text.find(spelling[0], position + 1, start)
@@ -210,7 +216,7 @@ class Secrets:
         is_one_word = len(match[0].split()) == 1
         return is_one_word or os.path.lexists(value)
 
-    def _add(self, name: str, value: str, *, is_inherited: bool = False) -> None:
+    def _add(self, name: str, value: str, *, is_inherited: bool = False, is_path: bool = False) -> None:
         """Hide this value from now on, along with its lines and the secrets inside it."""
         if value not in self._spellings:
             # A diff, or a program that indents, shows the lines of a key apart.
@@ -220,8 +226,15 @@ class Secrets:
             self._spellings[value] = {form for part in parts for form in _forms(part)}
             self._news.extend(self._spellings[value])
             self._names.update(dict.fromkeys(self._spellings[value], name))
-        if is_inherited:
-            self._inherited.update(dict.fromkeys(self._spellings[value] - self._inherited.keys(), name))
+        for names, belongs in ((self._in_messages, not is_path), (self._inherited, is_inherited)):
+            if belongs:
+                names.update(dict.fromkeys(self._spellings[value] - names.keys(), name))
+
+
+def _is_in_a_real_folder(path: str) -> bool:
+    """Tell a path from a key that only starts with a slash, as base64 may: its first folder exists."""
+    parts = PurePath(path).parts
+    return os.path.isabs(path) and os.path.isdir(os.path.join(*parts[:2]))
 
 
 def _forms(secret: str) -> set[str]:

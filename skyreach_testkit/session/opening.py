@@ -71,8 +71,8 @@ def open_session(
         session = Session(opened, settings, secrets, own_rules, labels)
         session.on_close(lambda: umask.release(opened.paths))
         secrets.notice(os.environ)
-        start_hiding(secrets.scrub)
-        session.on_close(lambda: stop_hiding(secrets.scrub))
+        start_hiding(secrets.scrub_message)
+        session.on_close(lambda: stop_hiding(secrets.scrub_message))
         for build in needs:
             session.builds.use(build)
         opened.environ.listen()

@@ -83,7 +83,7 @@ class Reporter:
         if not verdict.failure:
             return self.whereabouts()
         transcript = journal.transcript(verdict.shown_commands, verdict.since, is_sequel=verdict.is_sequel)
-        transcript = self._secrets.scrub(transcript)  # A later command may have shown a value to be secret.
+        transcript = self._secrets.scrub_message(transcript)  # A value may have become secret since.
         if verdict.is_sequel:
             return transcript and f"Later commands:\n\n{transcript}"
         parts = [transcript and f"Commands:\n\n{transcript}", "\n".join(notes)]

@@ -77,7 +77,8 @@ class Showing(CommandCase):
         self.assertRegex(shown, r"(?s)Failure:\n.*AssertionError: wrong total\n\nCommands:\n  \$ sh -c")
         self.assertIn("  [stderr]\n  oh\n  [exit 0 after", shown)
         self.assertIn(
-            "layout:\n  created  a\\nb\n  modified edited\n  modified mode (mode 644 -> 755)\n  deleted  gone\n",
+            "layout:\n  created  a\\nb\n  modified edited\n"
+            "  modified mode (mode 644 -> 755)\n  deleted  gone\n",
             shown,
         )
 

@@ -148,6 +148,11 @@ class Printed(SecretCase):
         self.assertNotRegex(f"{failed.exception} {result} {[str(each) for each in caught]}", LEAK)
         self.assertIn(TOKEN, result.stderr)
 
+    def test_a_computed_path_stays_readable_and_any_other_computed_value_does_not(self):
+        box = self.sandbox(env={"DATA": self.scratch / "data", "API": f"/{TOKEN}"})
+        result = box.run(["sh", "-c", "echo $DATA $API"])
+        self.assertIn(f"\n{self.scratch}/data [$API]\n", str(result))
+
     def test_a_later_test_sees_a_value_that_was_only_an_earlier_ones_secret(self):
         with self.new_sandbox(env={"GIVEN_TOKEN": TOKEN}) as box:
             box.run(["true"], check=True)

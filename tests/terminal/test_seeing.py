@@ -195,10 +195,10 @@ class Afterwards(TerminalCase):
             process.expect_screen("menu")
         self.assertRegex(body(process.wait()), r"\[(earlier screen|terminal)\]\nmenu")
 
-    def test_the_report_and_show_have_the_text_and_screen_and_show_hides_a_wrapped_secret(self):
+    def test_the_report_and_show_have_the_text_and_screen_and_hide_a_wrapped_secret(self):
         self.write("test_it.py", FAILING_SUITE)
         report = self.python("-m", "unittest", "test_it").stderr
-        self.assertIn("[terminal]\n\n\n  menu abcdefghijklmnopqrstuvwxyz\n", report)
+        self.assertIn("[terminal]\n\n\n  menu [$KEY]\n", report)
         shown = self.python("-m", "skyreach_testkit", "show").stdout
         self.assertIn("  menu [$KEY]\n", shown)
         self.assertNotIn("abc", shown.partition("Commands:")[2])
