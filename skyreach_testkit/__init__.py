@@ -43,8 +43,6 @@ else:
         for module, names in _MODULES.items():
             if name in names:
                 try:
-                    if module != "repo_root":
-                        importlib.import_module(f"{__name__}.system")
                     value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
                 except AttributeError as error:  # `from ... import` would take it for a missing name.
                     raise ImportError(f"{__name__}.{name} failed to load: {error}") from error

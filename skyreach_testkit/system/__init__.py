@@ -1,10 +1,5 @@
-"""Thin layers over the operating system and the interpreter. Start with ``writing.py``."""
+"""Thin layers over the operating system and the interpreter. Start with ``slashed.py``.
 
-import sys
-
-# All of the kit but the resolver stands on this folder, so this is where it stops.
-if sys.platform == "win32":
-    raise ImportError(
-        "skyreach_testkit can't run tests on Windows: use WSL (https://learn.microsoft.com/windows/wsl/). "
-        "Only get_repo_root and get_repo_path work here"
-    )
+Where systems differ, a file here is the interface, and takes its names from ``posix/`` or ``windows/``.
+Nothing above this folder asks which system it runs on.
+"""

@@ -211,18 +211,6 @@ class Git(ScratchCase):
 
 
 class OtherSystems(ScratchCase):
-    def test_on_windows_the_resolver_works_and_all_else_points_to_wsl(self):
-        windows = "import argparse, os, pathlib, shutil, sys; sys.platform = 'win32'; del os.O_DIRECTORY\n"
-        done = self.python("-c", f"{windows}from skyreach_testkit import get_repo_root as r; print(r())")
-        self.assertEqual(done.stdout, f"{self.project}\n")
-        for code in (
-            *(f"from skyreach_testkit import {name}" for name in ("SandboxTestCase", "DEFAULT_REDACTIONS")),
-            "from skyreach_testkit.cli import main; sys.exit(main(['list']))",
-        ):
-            done = self.python("-c", windows + code)
-            self.assertEqual(done.returncode, 1)
-            self.assertRegex(done.stderr.splitlines()[-1], "can't run tests on Windows: use WSL")
-
     @needs_program("git")
     def test_what_is_known_of_macos(self):
         site = self.home / "Library/Python/{}.{}/lib/python/site-packages".format(*sys.version_info)

@@ -1,0 +1,1 @@
+"""What Linux, macOS and their kin do in their own way. Only the files one folder up import these."""
