@@ -5,11 +5,14 @@ import ctypes
 import importlib.util
 import io
 import os
+import select
 import shutil
+import stat
 import subprocess
 import sys
 import tempfile
 import textwrap
+import time
 import unittest
 import warnings
 from pathlib import Path
@@ -90,10 +93,57 @@ can_mount = unittest.skipUnless(CAN_MOUNT, "needs user namespaces")
 
 
 def is_running(pid):
+    """Whether this process has yet to end. One that has ended but wasn't waited for doesn't run."""
+    if sys.platform == "win32":
+        return _is_running_on_windows(int(pid))
+    if not os.path.exists("/proc/self"):
+        return _is_running_without_proc(int(pid))
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"
     except OSError:
         return False
+
+
+def _is_running_on_windows(pid):
+    import _winapi
+
+    try:
+        handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid)
+    except OSError:
+        return False
+    try:
+        return _winapi.WaitForSingleObject(handle, 0) == _winapi.WAIT_TIMEOUT
+    finally:
+        _winapi.CloseHandle(handle)
+
+
+def _is_running_without_proc(pid):
+    if sys.platform != "linux":
+        state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout.strip()
+        return state[:1] not in (b"", b"Z")
+    try:
+        descriptor = os.pidfd_open(pid)
+    except ProcessLookupError:
+        return False
+    try:
+        return not select.select([descriptor], [], [], 0)[0]
+    finally:
+        os.close(descriptor)
+
+
+def _remove_on_windows(folder):
+    """Windows won't delete a read-only file, nor one that a process which has just ended still holds."""
+    deadline = time.monotonic() + 10
+    while True:
+        try:
+            return shutil.rmtree(folder)
+        except OSError as error:
+            if time.monotonic() > deadline:
+                raise
+            with contextlib.suppress(OSError):
+                if not os.lstat(error.filename).st_reparse_tag:
+                    os.chmod(error.filename, stat.S_IWRITE)
+            time.sleep(0.01)
 
 
 def sh(sandbox, script, *args, **options):
@@ -127,6 +177,8 @@ class ScratchCase(unittest.TestCase):
         self.base = self.project / ".test-repos"
         self.enter(mock.patch.dict(os.environ, TOOL_HOMES))
         os.environ.update(HOME=str(self.home), TMPDIR=str(self.tmp))
+        if sys.platform == "win32":
+            self._fake_windows_folders()
         for name in list(os.environ):
             if name in KIT_SETTINGS or name.startswith(("XDG_", "GIT_", "PYTEST_")):
                 del os.environ[name]
@@ -136,6 +188,16 @@ class ScratchCase(unittest.TestCase):
         self.enter(mock.patch.dict(machine_environ(), os.environ, clear=True))
         self.enter(mock.patch.object(tempfile, "tempdir", str(self.tmp)))
         self.addCleanup(os.chdir, os.getcwd())
+
+    def _fake_windows_folders(self):
+        roaming, local = self.home / "AppData/Roaming", self.home / "AppData/Local"
+        for folder in (roaming, local):
+            folder.mkdir(parents=True)
+        drive, path = os.path.splitdrive(self.home)
+        os.environ.update(USERPROFILE=str(self.home), HOMEDRIVE=drive, HOMEPATH=path)
+        os.environ.update(
+            APPDATA=str(roaming), LOCALAPPDATA=str(local), TEMP=str(self.tmp), TMP=str(self.tmp)
+        )
 
     def machine_has(self, variables=(), **more):
         """Set variables as if the run had started with them. None unsets one.
@@ -149,6 +211,9 @@ class ScratchCase(unittest.TestCase):
                     environ[name] = str(value)
 
     def _remove_scratch(self):
+        if sys.platform == "win32":
+            _remove_on_windows(self.scratch)
+            return
         try:
             shutil.rmtree(self.scratch)
         except (OSError, RecursionError):
@@ -187,7 +252,7 @@ class ScratchCase(unittest.TestCase):
         """Write dedented text below the project, or at an absolute path. A ``#!`` makes it executable."""
         path, text = self.project / path, textwrap.dedent(text).lstrip("\n")
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
+        path.write_text(text, encoding="utf-8", newline="\n")
         if text.startswith("#!"):
             path.chmod(0o755)
         return path
@@ -228,7 +293,7 @@ class ScratchCase(unittest.TestCase):
 
         Import what the block needs beforehand: the interpreter's files may be closed to that user.
         """
-        if os.geteuid():
+        if sys.platform == "win32" or os.geteuid():
             yield
             return
         subprocess.run(["chown", "-hR", str(NOBODY), self.scratch], check=True)
