@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from types import EllipsisType
 from typing import TYPE_CHECKING, TypeVar
 
+from ..system.signals import QUIT
 from ..text.arguments import as_bytes
 from ..text.display import brief
 from .echoes import Echoes
@@ -316,7 +317,7 @@ class Process:
         if _CTRL_C in typed:
             self._watch.note_signal(signal.SIGINT)
         if _CTRL_BACKSLASH in typed:
-            self._watch.note_signal(signal.SIGQUIT)
+            self._watch.note_signal(QUIT)
         name = job.streams.wiring.terminal_output
         with job.lock:
             position = len(job.printed(name))

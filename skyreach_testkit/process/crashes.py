@@ -3,11 +3,11 @@
 import re
 import signal
 
+from ..system.signals import CRASHES as CRASHES
 from ..terminal.pty import plain_text
 from ..text.display import decode
 from .result import CommandResult, printed_on
 
-CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP)
 _COULD_NOT_RUN = (126, 127)
 _SHELL_SIGNAL_BASE = 128  # A shell exits with this plus the number of the signal that killed its command.
 

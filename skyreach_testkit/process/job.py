@@ -17,7 +17,7 @@ from ..launch.context import Launch
 from ..launch.lookup import explain_start_failure
 from ..system import clocks
 from ..system.processes import ProcessKey
-from ..system.signals import HeldSignals, signal_reset, signals_held
+from ..system.signals import HeldSignals, signals_held
 from ..terminal.pty import taking_terminal
 from ..text.display import first_few
 from . import tree
@@ -120,6 +120,8 @@ class Child:
         """Return the keywords that ``subprocess.run`` and ``Popen`` both get."""
         name, _, value = self.marker.partition("=")
         ends = self._streams.program_ends
+        from ..system.posix.signals import signal_reset
+
         before_exec = signal_reset()
         if ends.terminal is not None:
             before_exec = taking_terminal(ends.terminal, then=before_exec)

@@ -1,16 +1,15 @@
 """The warnings for a program that failed while its test looked the other way."""
 
 import copy
-import signal
 import weakref
 from collections.abc import Callable
 
+from ..system.signals import CRASHES, REQUESTS_TO_END
 from ..text.display import clip, hidden_near_the_ends
-from .crashes import CRASHES, error_stream, fatal_signal, has_crashed
+from .crashes import error_stream, fatal_signal, has_crashed
 from .result import CommandResult, Reading, details_of, printed_on, status_of, watch_reading
 
 _SHOWN_LINES = 10
-_REQUESTS_TO_END = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGKILL)
 
 
 def unread_failure(result: CommandResult, is_strict: Callable[[], bool]) -> Callable[[], str]:
@@ -90,7 +89,7 @@ class ExitWatch:
         return ""
 
     def _was_asked_to_end(self) -> bool:
-        return not self._sent_signals.isdisjoint(_REQUESTS_TO_END)
+        return not self._sent_signals.isdisjoint(REQUESTS_TO_END)
 
     def _was_ended(self, result: CommandResult) -> bool:
         """Tell whether the test or the kit brought this exit about."""

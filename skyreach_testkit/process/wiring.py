@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple, Protocol, TypeAlias
 
+from ..system.features import require
 from ..terminal.pty import open_terminal
 from ..text.display import brief
 
@@ -42,6 +43,8 @@ class Wiring:
         if not is_pair or not all(type(count) is int and 1 <= count <= 1000 for count in size):
             raise ValueError(f"size must be (columns, rows), each from 1 to 1,000, not {brief(size)}")
         on_terminal = _streams_on_terminal(tty, input, merge_stderr)
+        if on_terminal is not None:
+            require("terminals")
         self.input = input
         self.interactive = interactive  # The test sends input while the program runs.
         self.tty = on_terminal is not None  # There is a terminal, even if only as /dev/tty.

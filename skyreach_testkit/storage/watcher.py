@@ -19,6 +19,7 @@ import threading
 from subprocess import DEVNULL, PIPE, Popen  # By name, since the test may have mocked subprocess.Popen.
 
 from ..system.fakes import refuse_fakes
+from ..system.forks import register_at_fork
 
 # The kinds of thing that are watched.
 SANDBOX = "sandbox"  # Its processes are ended.
@@ -151,6 +152,6 @@ def _start_afresh() -> None:
 
 
 # The lock keeps a fork from coming between the making of the pipes and their being known here.
-os.register_at_fork(
+register_at_fork(
     before=lambda: _lock.acquire(), after_in_parent=lambda: _lock.release(), after_in_child=_start_afresh
 )

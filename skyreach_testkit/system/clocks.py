@@ -1,23 +1,14 @@
-"""The machine's real clocks. Tools like freezegun replace the usual functions of ``time``."""
+"""The machine's real clocks. Tools like freezegun replace the usual functions of ``time``.
+
+``monotonic`` gives seconds for deadlines. With a stopped ``time.monotonic``, no timeout would fire.
+``wall_ns`` gives the real time, for the names and ages of sandboxes.
+"""
 
 import sys
-import time
 
-_LINUX_COARSE_CLOCK = 5
-_SECOND_IN_NS = 10**9
+if sys.platform == "win32":
+    from .windows.clocks import monotonic, wall_ns
+else:
+    from .posix.clocks import monotonic, wall_ns
 
-
-def monotonic() -> float:
-    """Return seconds for deadlines. With a stopped ``time.monotonic``, no timeout would fire."""
-    return time.clock_gettime(time.CLOCK_MONOTONIC)
-
-
-def wall_ns() -> int:
-    """Return the real time, for the names and ages of sandboxes."""
-    now = time.clock_gettime_ns(time.CLOCK_REALTIME)
-    if sys.platform == "linux":
-        # time-machine and the kit's own set clock replace even that one, but not its coarser twin.
-        coarse = time.clock_gettime_ns(_LINUX_COARSE_CLOCK)
-        if abs(now - coarse) >= _SECOND_IN_NS:
-            return coarse
-    return now
+__all__ = ["monotonic", "wall_ns"]

@@ -4,41 +4,17 @@ import _signal  # type: ignore[import-not-found]  # Without the enums, asking fo
 import contextlib
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from types import FrameType
 
-# Python itself ignores these two, and subprocess restores them.
-_SIGNALS = [int(number) for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}]
+if sys.platform == "win32":
+    from .windows.signals import CRASHES, QUIT, REQUESTS_TO_END, SIGNALS, keep_exit_codes
+else:
+    from .posix.signals import CRASHES, QUIT, REQUESTS_TO_END, SIGNALS, keep_exit_codes
 
-
-def signal_reset() -> Callable[[], None] | None:
-    """Return a function for a child to call before exec, which undoes the ignoring and blocking of signals.
-
-    Usually there is nothing to undo. That gives None, and then subprocess can start the child without a fork.
-    """
-    ignored = [number for number in _SIGNALS if _signal.getsignal(number) == _signal.SIG_IGN]
-    if not ignored and not _signal.pthread_sigmask(_signal.SIG_BLOCK, ()):
-        return None
-
-    def reset() -> None:
-        for number in ignored:
-            _signal.signal(number, _signal.SIG_DFL)
-        _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
-
-    return reset
-
-
-def keep_exit_codes() -> None:
-    """Stop ignoring SIGCHLD, or the kernel discards exit codes and subprocess reports each as 0."""
-    if _signal.getsignal(signal.SIGCHLD) == _signal.SIG_IGN:
-        try:
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        except ValueError:
-            raise RuntimeError(
-                "SIGCHLD is ignored, so exit codes would be lost, and only the main thread can change that: "
-                "call signal.signal(signal.SIGCHLD, signal.SIG_DFL) there first"
-            ) from None
+__all__ = ["CRASHES", "QUIT", "REQUESTS_TO_END", "HeldSignals", "keep_exit_codes", "signals_held"]
 
 
 class HeldSignals:
@@ -87,7 +63,7 @@ def signals_held() -> Iterator[HeldSignals]:
     held = HeldSignals()
     try:
         if threading.current_thread() is threading.main_thread():
-            for number in _SIGNALS:
+            for number in SIGNALS:
                 if callable(handler := _signal.getsignal(number)):
                     held.handlers[number] = handler
                     _signal.signal(number, held.receive)
