@@ -24,6 +24,8 @@ from skyreach_testkit.system.first_environ import machine_environ
 CHECKOUT = Path(__file__).resolve().parents[1]
 # Started as ../venv/bin/python, an interpreter keeps the dots, which the kit's reports don't show.
 PYTHON = os.path.normpath(sys.executable)
+# A child finds the kit in this checkout, and pytest and the like wherever this process does.
+PYTHONPATH = os.pathsep.join(filter(None, [str(CHECKOUT), os.environ.get("PYTHONPATH")]))
 NOBODY = 65534
 KIT_SETTINGS = (
     "REPO_ROOT",
@@ -259,7 +261,7 @@ class ScratchCase(unittest.TestCase):
 
     def environment(self, **variables):
         """For a child that imports the kit from this checkout."""
-        return {**os.environ, "PYTHONPATH": str(CHECKOUT), "NO_COLOR": "1", **variables}
+        return {**os.environ, "PYTHONPATH": PYTHONPATH, "NO_COLOR": "1", **variables}
 
     def python(self, *args, env=None, cwd=None, input="", timeout=120):
         """Run Python in the project, outside any sandbox, and return the ``CompletedProcess``."""
