@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ..storage import base, watcher
 from ..storage.sandbox_paths import SandboxPaths
+from ..system import slashed
 from ..system.locks import Lock
 from . import stored
 from .modes import Modes, program_modes, restore
@@ -80,7 +81,7 @@ class UsedBuilds:
             name = f"[BUILD_{number}]" if number > 1 else "[BUILD]"
             placeholders[build.paths.repo] = name
             placeholders[build.paths.companion] = f"{name}.kit"
-            placeholders[os.path.relpath(build.paths.repo, self._user.repo)] = name
+            placeholders[slashed.relpath(build.paths.repo, self._user.repo)] = name
         return placeholders
 
 

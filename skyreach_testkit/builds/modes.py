@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ..files.tree import walk
+from ..system import files
 
 # For each path: its mode, device and inode. This is plain data, so that it can pass to another worker.
 Modes = dict[str, list[int]]
@@ -49,7 +50,7 @@ def restore(modes: Modes) -> None:
 
 def _programs(repo: str) -> Iterator[tuple[str, os.stat_result]]:
     """Yield the path and the status of each executable file in the repo."""
-    for _, entry in () if os.path.islink(repo) else walk(repo):
+    for _, entry in () if not files.HAS_EXECUTABLE_BIT or files.is_link(repo) else walk(repo):
         with contextlib.suppress(OSError):
             status = entry.stat(follow_symlinks=False)
             if stat.S_ISREG(status.st_mode) and status.st_mode & stat.S_IXUSR:

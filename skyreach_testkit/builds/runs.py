@@ -6,6 +6,7 @@ those on, although that is a separate run. A pool that isn't recognised may serv
 
 import hashlib
 import os
+import platform
 import sys
 import threading
 import traceback
@@ -45,5 +46,5 @@ def _run(runners_name: str, runners_folder: str = "") -> Run:
     """Name the run by its machine and its runner's process too, since users can choose xdist's name."""
     runner = os.getppid()
     status = procfs.status(runner)
-    identity = (runners_name, os.uname().nodename, status.key if status else runner)
+    identity = (runners_name, platform.node(), status.key if status else runner)
     return Run(hashlib.sha256(ascii(identity).encode()).hexdigest()[:20], runner, runners_folder)

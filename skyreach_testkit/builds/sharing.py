@@ -81,7 +81,7 @@ class RunFolder:
             os.mkdir(self._path, 0o700)
         with contextlib.suppress(FileNotFoundError), contextlib.ExitStack() as unless_held:
             lease = unless_held.enter_context(Lock(self._path, shared=True))
-            if os.path.samestat(os.fstat(lease.fd), os.lstat(self._path)):
+            if lease.is_at(self._path):
                 self._leases.append(lease)
                 unless_held.pop_all()
                 return True

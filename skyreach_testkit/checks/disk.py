@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from ..files.globs import matching
 from ..files.scan import Scan, scan
 from ..storage.sandbox_paths import SandboxPaths
+from ..system import slashed
 from ..text.arguments import StrPath, as_words
 from ..text.diff import diff
 from ..text.display import first_few, indented
@@ -19,7 +20,7 @@ MOST_DIFFS = 5
 
 def checked_globs(paths: SandboxPaths, globs: Iterable[StrPath], what: str) -> list[str]:
     """Return the test's globs, each relative to the repo or starting with ``~/``."""
-    return [_relative(paths, glob) for glob in as_words(globs, what)]
+    return [_relative(paths, slashed.of(glob)) for glob in as_words(globs, what)]
 
 
 def _relative(paths: SandboxPaths, glob: str) -> str:
@@ -31,7 +32,7 @@ def _relative(paths: SandboxPaths, glob: str) -> str:
     if glob in ("./", f"{paths.repo}/"):
         return "./"
     glob = glob.removeprefix(f"{paths.repo}/")
-    if glob.startswith("/") or ".." in glob.split("/"):
+    if slashed.isabs(glob) or ".." in glob.split("/"):
         raise ValueError(f"the pattern {glob!r} is outside the sandbox: give it from the repo, or from '~/'")
     return glob if f"{glob}/".startswith(f"./{HOME}") else glob.removeprefix("./")
 

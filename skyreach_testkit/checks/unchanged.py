@@ -11,6 +11,7 @@ from ..files.scan import Scan, differences
 from ..git import state as git_state
 from ..git.state import GitState, RunGit
 from ..storage.sandbox_paths import SandboxPaths
+from ..system import slashed
 from ..text.arguments import StrPath
 from ..text.display import first_few, indented, one_line
 from . import disk
@@ -73,7 +74,7 @@ class NoChanges:
         before = self._before
         after = self._read()
         for folder in set(self._made_by_the_kit()) - self._made_before:
-            after.files.modes.pop(f"{HOME}{os.path.relpath(folder, self._paths.home)}/", None)
+            after.files.modes.pop(f"{HOME}{slashed.relpath(folder, self._paths.home)}/", None)
         changes = _changes(before, after, self._times)
         found = [change for change in changes if not self._ignored.covers(change.name)]
         if not found:

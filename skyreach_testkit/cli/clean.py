@@ -30,6 +30,7 @@ from ..storage.base import (
 from ..storage.removal import empty_caches, remove
 from ..storage.sandbox_paths import SandboxPaths
 from ..system.clocks import wall_ns
+from ..system.files import is_link
 from ..system.locks import Lock
 from ..text.display import counted, first_few, indented, one_line, say
 from .common import age_in_seconds, base_of, full_name, is_build, readable_size, size_in_bytes
@@ -215,6 +216,6 @@ def _remove_empty_suites(base: str, *, force: bool) -> None:
 def _is_empty_suite(folder: str) -> bool:
     """Tell whether this is a real folder with nothing in it but the kit's sentinel and ``.git`` file."""
     with os.scandir(folder) as items:
-        return not os.path.islink(folder) and all(
+        return not is_link(folder) and all(
             item.name in (SENTINEL, BARRIER) and item.is_file(follow_symlinks=False) for item in items
         )

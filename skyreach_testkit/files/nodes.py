@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from ..system import files
 from ..system.writing import write_file
 from ..text.display import brief, one_line, shortened
 from ..text.limits import DEEPEST, MOST_COMPARED, readable_limit, too_deep
@@ -105,14 +106,17 @@ def create_node(path: str, node: Node) -> None:
     if node.kind == "file":
         write_file(path, node.data, node.mode)
     elif node.kind == "link":
-        os.symlink(node.data, path)
+        files.make_link(node.data, path)
     else:
-        os.mkfifo(path)
+        files.make_fifo(path)
     set_mode_and_time(path, node)
 
 
 def finish_folders(root: str, nodes: Mapping[str, Node]) -> None:
     """Give the folders their modes and times. Filling one changes its time, and needs it to be writable."""
+    for name, node in nodes.items():
+        if node.kind == "link":
+            files.finish_link(f"{root}/{name}")
     for name, node in reversed(list(nodes.items())):
         if node.kind == "folder":
             set_mode_and_time(f"{root}/{name}", node)
@@ -120,9 +124,9 @@ def finish_folders(root: str, nodes: Mapping[str, Node]) -> None:
 
 def set_mode_and_time(path: str, node: Node) -> None:
     if node.exact_mode is not None:
-        os.chmod(path, node.exact_mode)
+        files.set_mode(path, node.exact_mode)
     if node.modified_ns is not None:
-        os.utime(path, ns=(node.modified_ns, node.modified_ns), follow_symlinks=False)
+        files.set_time(path, node.modified_ns)
 
 
 def read_nodes(root: str, prefix: str = "", most: int = MOST_COMPARED) -> dict[str, Node]:
@@ -139,13 +143,13 @@ def read_tree(
     size = 0
     try:
         for name, item in walk(root, skip=skip, on_error=_reraise):
-            status = item.stat(follow_symlinks=False)
-            if item.is_symlink():
-                node = Node("link", os.fsencode(os.readlink(item.path)))
+            status = files.status_of(item)
+            if files.is_link_entry(item):
+                node = Node("link", files.read_link(item.path))
             elif item.is_dir():
                 if name.count("/") > DEEPEST:
                     raise too_deep(f"the folder {one_line(root)}")
-                node = Node("folder", exact_mode=status.st_mode & 0o777)
+                node = Node("folder", exact_mode=files.permissions(status) & 0o777)
             elif not item.is_file():
                 node = Node("special")
             else:
@@ -155,7 +159,7 @@ def read_tree(
                         f"with {one_line(item.path)} its folder has over {readable_limit(most)}, the most "
                         "that the kit reads at once: remove that file first, or give a smaller folder"
                     )
-                node = Node("file", read_file(item.path, most), exact_mode=status.st_mode & 0o777)
+                node = Node("file", read_file(item.path, most), exact_mode=files.permissions(status) & 0o777)
             yield name.removesuffix("/"), node, status
     except OSError as error:
         if error.errno != errno.ENAMETOOLONG:

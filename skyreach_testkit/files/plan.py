@@ -5,8 +5,10 @@ from __future__ import annotations
 import functools
 import hashlib
 import json
+import stat
 from collections.abc import Mapping
 
+from ..system.files import kept_mode
 from .nodes import FOLDER, Node
 
 # Every key starts with one of these, so that a folder named "~" can exist in the repo.
@@ -42,12 +44,16 @@ class Plan:
     @functools.cached_property
     def modes(self) -> dict[str, int]:
         """The permission bits of each file among those. A link has none."""
-        return {name: node.mode for name, node in self._scanned.items() if node.kind == "file"}
+        return {name: kept_mode(node.mode) for name, node in self._scanned.items() if node.kind == "file"}
 
     @functools.cached_property
     def digest(self) -> bytes:
         """Return a hash that is equal for two layouts only when git would see the same files."""
-        files = {name: node.fingerprint() for name, node in self.repo.items() if node.kind != "folder"}
+        files = {
+            name: (node.fingerprint(), node.mode & stat.S_IXUSR)  # A fingerprint from Windows lacks that bit.
+            for name, node in self.repo.items()
+            if node.kind != "folder"
+        }
         return hashlib.sha256(json.dumps(files).encode()).digest()
 
     @functools.cached_property

@@ -3,6 +3,7 @@
 import os
 import stat
 
+from ..system import files
 from ..text.display import one_line
 from ..text.limits import MOST_READ, readable_limit
 
@@ -23,4 +24,4 @@ def read_file(path: str | os.PathLike[str], most: int = MOST_READ) -> bytes:
 
 def _open_without_waiting(path: str, flags: int) -> int:
     """Open a path without blocking, since opening a FIFO would wait for a writer."""
-    return os.open(path, flags | os.O_NONBLOCK)
+    return os.open(path, flags | files.NO_WAITING)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..system import files
 from ..text.display import one_line, shortened
 from ..text.limits import MOST_COMPARED, readable_limit
 from .globs import is_match
@@ -54,7 +55,7 @@ def fingerprint(data: bytes, *, is_link: bool, mode: int) -> str:
 
 
 def _kind(mode: int) -> str:
-    return "executable" if mode & stat.S_IXUSR else "file"
+    return "executable" if mode & stat.S_IXUSR and files.HAS_EXECUTABLE_BIT else "file"
 
 
 def scan(
@@ -110,7 +111,7 @@ class _Scanner:
             self._note_status(prefix, os.lstat(root))
         for name, item in walk(root, prefix, skip=self._is_unwanted, on_error=self._note_error):
             try:  # noqa: SIM105, since suppress() is slow for a call that is made for each file
-                self._note_status(name, item.stat(follow_symlinks=False))
+                self._note_status(name, files.status_of(item))
             except OSError:  # So does the reading.
                 pass
             if not name.endswith("/"):
@@ -139,7 +140,7 @@ class _Scanner:
 
     def _note_status(self, name: str, status: os.stat_result) -> None:
         if not stat.S_ISLNK(status.st_mode):
-            self.found.modes[name] = stat.S_IMODE(status.st_mode)
+            self.found.modes[name] = files.permissions(status)
         if not stat.S_ISDIR(status.st_mode):
             # A program can put the first time back, as `cp -p` does, but not the second.
             self.found.times[name] = (status.st_mtime_ns, status.st_ctime_ns)
@@ -176,17 +177,17 @@ def _is_named(name: str, globs: Sequence[str]) -> bool:
 def _examine(item: os.DirEntry[str], largest: float) -> tuple[str, bytes | None]:
     """Return a file's fingerprint, and its content if that is small enough for a diff."""
     try:
-        if item.is_symlink():
-            target = os.fsencode(os.readlink(item.path))
+        if files.is_link_entry(item):
+            target = files.read_link(item.path)
             return fingerprint(target, is_link=True, mode=0), target
         if not item.is_file():
             return "special:", None  # Opening a FIFO would block.
-        fd = os.open(item.path, os.O_RDONLY | os.O_NONBLOCK)
+        fd = os.open(item.path, os.O_RDONLY | files.NO_WAITING | files.BINARY)
     except PermissionError:
-        status = item.stat(follow_symlinks=False)
+        status = files.status_of(item)
         return f"unreadable:{status.st_size} {status.st_mtime_ns}", None
     try:
-        status = item.stat(follow_symlinks=False)  # The entry remembers it from the walk.
+        status = files.status_of(item)
         if status.st_size > largest:
             raise _TooLarge(status.st_size)
         data = os.read(fd, min(status.st_size + 1, _CHUNK))

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Callable, Iterator
 
+from ..system import files, slashed
+
 
 def walk(
     root: str,
@@ -24,7 +26,7 @@ def walk(
         try:
             with os.scandir(folder) as entries:
                 return [
-                    (name + entry.name + ("/" if entry.is_dir(follow_symlinks=False) else ""), entry)
+                    (name + entry.name + ("/" if files.is_folder_entry(entry) else ""), entry)
                     # Reversed, because ``pending`` is taken from its end.
                     for entry in sorted(entries, key=lambda entry: entry.name, reverse=True)
                 ]
@@ -44,7 +46,7 @@ def walk(
 def is_within(path: str, folder: str, *, follow_links: bool = False) -> bool:
     """Tell whether ``path`` is ``folder`` or lies below it. Only the text counts, unless ``follow_links``."""
     if follow_links:
-        path = os.path.realpath(path)
+        path = slashed.realpath(path)
         # The folder's own last part is not followed: a program may have swapped it for a link to elsewhere.
-        folder = os.path.join(os.path.realpath(os.path.dirname(folder)), os.path.basename(folder))
-    return f"{path}/".startswith(folder.rstrip("/") + "/")
+        folder = slashed.join(slashed.realpath(os.path.dirname(folder)), os.path.basename(folder))
+    return f"{slashed.folded(path)}/".startswith(slashed.folded(folder).rstrip("/") + "/")

@@ -5,10 +5,12 @@ import json
 import os
 from collections.abc import Callable
 
+from ..system import files
 from ..system.writing import replace_file
 from ..text.display import decode
 from .format import LOG, RECORD, Record
 
+_FLAGS = files.NO_FOLLOW | files.BINARY
 _END = b"\n]}\n"
 _LONGEST_SEARCHED = 1024 * 1024
 
@@ -37,13 +39,13 @@ class RecordFile:
         offset = self._size - sum(map(len, replaced))
         tail = b"".join(self._commands[number:])
         try:
-            if os.pwrite(self._fd, tail + _END, offset) < len(tail + _END):
+            if files.write_at(self._fd, tail + _END, offset) < len(tail + _END):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         except OSError:
             # What stood there before needs no new room. The next change tries a whole new file.
             try:
                 os.ftruncate(self._fd, self._size + len(_END))
-                os.pwrite(self._fd, b"".join(replaced) + _END, offset)
+                files.write_at(self._fd, b"".join(replaced) + _END, offset)
             finally:
                 self.close()
             raise
@@ -56,7 +58,7 @@ class RecordFile:
         opening = json.dumps(header, default=vars).removesuffix("}") + ', "commands": ['
         text = opening.encode() + b"".join(self._commands)
         replace_file(self._path, text + _END, 0o644)
-        self._fd = os.open(self._path, os.O_WRONLY | os.O_NOFOLLOW)
+        self._fd = os.open(self._path, os.O_WRONLY | _FLAGS)
         self._size = len(text)
 
     def _encoded(self, number: int) -> bytes:
@@ -80,7 +82,7 @@ class LogFile:
 
     def append(self, text: str, *, heading_of: int | None = None) -> None:
         if self._fd is None:
-            self._fd = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW, 0o644)
+            self._fd = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_APPEND | _FLAGS, 0o644)
         if text:
             os.write(self._fd, f"{text}\n".encode("utf-8", "backslashreplace"))
             self.last_heading = heading_of
@@ -110,4 +112,4 @@ class LogFile:
 
 
 def _read(fd: int) -> str:
-    return decode(os.pread(fd, os.fstat(fd).st_size, 0))
+    return decode(files.read_at(fd, os.fstat(fd).st_size, 0))

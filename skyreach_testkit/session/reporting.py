@@ -17,6 +17,7 @@ from ..record.format import BUILD_REASON, FORMAT, Diff, Record, Rerun
 from ..record.journal import Journal
 from ..record.secrets import Secrets
 from ..record.suspicion import Sign
+from ..system.files import kept_mode
 from ..text.diff import diff
 from ..text.display import KIT_COMMAND, one_line, quote
 from ..text.parsing import as_text
@@ -148,7 +149,7 @@ class Reporter:
             names = [name for name in self._written if secrets.scrub(name) == name]
             record.written = {name: self._written[name].fingerprint() for name in names}
             record.modes = plan_of(self._opened.setup.layout).modes | {
-                name: self._written[name].mode for name in names
+                name: kept_mode(self._written[name].mode) for name in names
             }
             record.diffs = self._diffs({**record.layout, **record.written})
 

@@ -2,10 +2,10 @@
 
 import contextlib
 import os
-import stat
 from collections.abc import Iterator
 
 from ..files.reading import read_file
+from ..system import files
 from ..system.locks import Lock
 from ..system.writing import write_file
 from ..text.display import one_line
@@ -34,12 +34,15 @@ def update_file(path: str, data: bytes, *, based_on: bytes | None = None) -> Non
     old = _writable_status(path)
     with _draft_beside(path) as draft:
         with open(draft, "wb") as file:
-            if old is not None:
-                _copy_owner_and_mode(path, old, file.fileno())
+            if old is not None and not files.copy_owner_and_mode(old, file.fileno()):
+                raise Protected(
+                    f"{one_line(path)} belongs to another user, and an update would take it from them: "
+                    "run the update as that user"
+                )
             file.write(data)
         if based_on is not None and content(path) != based_on:
             raise Changed
-        os.replace(draft, path)
+        files.patiently(lambda: os.replace(draft, path))
 
 
 def remove_file(path: str, *, based_on: bytes) -> None:
@@ -78,7 +81,7 @@ def _draft_beside(path: str) -> Iterator[str]:
         except BaseException:
             with contextlib.suppress(OSError):
                 # Ctrl-C may come just after the rename, when the name is free for another writer.
-                if not lock.held or _is_at(lock, draft):
+                if not lock.held or lock.is_at(draft):
                     os.unlink(draft)
             raise
 
@@ -90,7 +93,7 @@ def _writable_status(path: str) -> os.stat_result | None:
     except FileNotFoundError:
         return None
     # The system lets root write anything, and lets anyone rename a file over a read-only one.
-    if not status.st_mode & 0o222 or not os.access(path, os.W_OK, effective_ids=True):
+    if not status.st_mode & 0o222 or not files.may_write(path):
         raise Protected(f"{one_line(path)} is read-only, so nothing was written: make it writable first")
     return status
 
@@ -100,18 +103,18 @@ def _locked_empty_file(draft: str) -> Lock:
     while True:
         is_new = True
         try:
-            write_file(draft, b"", 0o666)
+            files.patiently(lambda: write_file(draft, b"", 0o666))
         except FileExistsError:
             is_new = False
         try:
-            lock = Lock(draft)
+            lock = files.patiently(lambda: Lock(draft))
         except FileNotFoundError:
             continue
         try:
             if not lock.held:
                 return lock
             # While this waited, the last holder may have renamed the file.
-            if _is_at(lock, draft):
+            if lock.is_at(draft):
                 if is_new:
                     return lock
                 os.unlink(draft)
@@ -119,27 +122,3 @@ def _locked_empty_file(draft: str) -> Lock:
             lock.release()
             raise
         lock.release()
-
-
-def _is_at(lock: Lock, draft: str) -> bool:
-    """Tell whether the locked file is still the one at this path."""
-    try:
-        return os.path.samestat(os.fstat(lock.fd), os.lstat(draft))
-    except FileNotFoundError:
-        return False
-
-
-def _copy_owner_and_mode(path: str, old: os.stat_result, fd: int) -> None:
-    new = os.fstat(fd)
-    if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
-        try:
-            os.fchown(fd, old.st_uid, old.st_gid)
-        except PermissionError:
-            # An owner who isn't in the file's group can't hand that on, and may still update the file.
-            if new.st_uid != old.st_uid:
-                raise Protected(
-                    f"{one_line(path)} belongs to another user, and an update would take it from them: "
-                    "run the update as that user"
-                ) from None
-    if new.st_mode != old.st_mode:
-        os.fchmod(fd, stat.S_IMODE(old.st_mode))

@@ -1,7 +1,8 @@
 """The base, its suite folders, and the making of a new sandbox in them.
 
 The base's sentinel doubles as a lock. It is held while a sandbox is allocated and while ``clean`` claims
-one or removes a suite folder, so neither meets the other's half-done work.
+one or removes a suite folder, so neither meets the other's half-done work. On Windows, each sentinel
+also carries the locks of the folders beside it.
 """
 
 import contextlib
@@ -14,7 +15,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..repo_root import _PROJECT_MARKERS
-from ..system import clocks
+from ..system import clocks, files, slashed
 from ..system.locks import Lock
 from ..system.writing import write_file
 from . import legacy, naming
@@ -54,7 +55,7 @@ def is_suite_folder(folder: str) -> bool:
 
     Another base has the sentinel too, but doesn't count: what stands directly in it may be the user's.
     """
-    if not has_sentinel(folder) or os.path.islink(folder):
+    if not has_sentinel(folder) or files.is_link(folder):
         return False
     try:
         with open(f"{folder}/{SENTINEL}", "rb", buffering=0) as sentinel:
@@ -74,16 +75,14 @@ def staging_folder(base: str) -> str:
 
 def suite_names(base: str) -> list[str]:
     with os.scandir(base) as entries:
-        return sorted(
-            e.name for e in entries if e.is_dir(follow_symlinks=False) and not e.name.startswith(".")
-        )
+        return sorted(e.name for e in entries if files.is_folder_entry(e) and not e.name.startswith("."))
 
 
 def sandboxes_in(base: str, suite: str) -> Iterator[SandboxPaths]:
     """Yield a sandbox for each real folder in the suite that is named like a repo or a companion."""
     try:
         with os.scandir(f"{base}/{suite}") as entries:
-            folders = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
+            folders = [entry.name for entry in entries if files.is_folder_entry(entry)]
     except (FileNotFoundError, NotADirectoryError):
         return
     for name in sorted({name.removesuffix(naming.COMPANION_SUFFIX) for name in folders}):
@@ -94,7 +93,7 @@ def sandboxes_in(base: str, suite: str) -> Iterator[SandboxPaths]:
 def allocate(given_base: str, suite: str, title: str, deepest: int) -> tuple[SandboxPaths, Lock]:
     """Make an empty repo and companion. The lock tells ``clean`` that they are in use."""
     # The real path is what programs print. But inside another sandbox, only the short link leaves room.
-    for base in (os.path.realpath(given_base), os.path.abspath(given_base)):
+    for base in (slashed.realpath(given_base), slashed.abspath(given_base)):
         if names := naming.fit(base, suite, title, deepest):
             break
     else:
@@ -105,11 +104,11 @@ def allocate(given_base: str, suite: str, title: str, deepest: int) -> tuple[San
         )
     try:
         make_base(base)
-        with lock_base(base) as sentinel:
+        with lock_base(base):
             legacy.mend_ignore_file(base, _IGNORE_TEXT, functools.partial(_is_ours, base))
             suite = _suite_folder(base, names.suite)
             while True:
-                paths = SandboxPaths(base, suite, f"{names.slug}-{_next_stamp(sentinel.fd):013}")
+                paths = SandboxPaths(base, suite, f"{names.slug}-{_next_stamp(base):013}")
                 if lease := _claim(paths):
                     return paths, lease
     except OSError as error:
@@ -130,7 +129,7 @@ def hold_caches(base: str) -> Lock:
     with lock_base(base):
         if not os.path.lexists(folder):
             _create_suite_folder(base, folder)
-        if not is_suite_folder(folder) or os.path.islink(f"{folder}/{PYTHON_CACHE}"):
+        if not is_suite_folder(folder) or files.is_link(f"{folder}/{PYTHON_CACHE}"):
             raise FileExistsError(f"{folder} isn't the kit's")
         os.makedirs(f"{folder}/{PYTHON_CACHE}", exist_ok=True)
         return Lock(folder, shared=True)
@@ -156,7 +155,7 @@ def _is_ours(base: str, name: str) -> bool:
 
 def _holds(path: str, text: bytes) -> bool:
     """Tell whether the path is a regular file with exactly this content."""
-    return os.path.isfile(path) and not os.path.islink(path) and Path(path).read_bytes() == text
+    return os.path.isfile(path) and not files.is_link(path) and Path(path).read_bytes() == text
 
 
 def _suite_folder(base: str, wanted: str) -> str:
@@ -180,7 +179,7 @@ def _settle_barrier(base: str, suite_folder: str) -> None:
     in a repository, so it is only there when needed.
     """
     barrier = f"{suite_folder}/{BARRIER}"
-    if _is_in_a_project(os.path.realpath(base)):
+    if _is_in_a_project(slashed.realpath(base)):
         if not os.path.lexists(barrier):
             with contextlib.suppress(FileExistsError):
                 write_file(barrier, _BARRIER_TEXT, 0o644)
@@ -192,7 +191,7 @@ def _settle_barrier(base: str, suite_folder: str) -> None:
 def _is_in_a_project(folder: str) -> bool:
     markers = (*_PROJECT_MARKERS, "HEAD")  # The last is a bare repository's.
     while not any(os.access(os.path.join(folder, marker), os.F_OK) for marker in markers):
-        if folder == "/":
+        if folder == os.path.dirname(folder):
             return False
         folder = os.path.dirname(folder)
     return True
@@ -219,22 +218,23 @@ def discard_staging(staging: str) -> None:
     os.rmdir(staging)
 
 
-def _next_stamp(sentinel: int) -> int:
+def _next_stamp(base: str) -> int:
     """Return a millisecond that no sandbox in this base has had, even one that is gone.
 
     A reused path confuses caches that are keyed by path. The sentinel's mtime remembers the last stamp.
     """
     global _last_stamp
+    sentinel = f"{base}/{SENTINEL}"
     with _stamp_lock:
         # A name has exactly 13 digits, even on a machine whose clock is far off.
         now = clocks.wall_ns() // 10**6 % (10**13 - _MOST_DRIFT_MS)
         stamp = now
-        for earlier in (os.fstat(sentinel).st_mtime_ns // 10**6, _last_stamp):
+        for earlier in (os.lstat(sentinel).st_mtime_ns // 10**6, _last_stamp):
             if earlier < now + _MOST_DRIFT_MS:
                 stamp = max(stamp, earlier + 1)
         _last_stamp = stamp
         with contextlib.suppress(OSError):
-            os.utime(sentinel, ns=(stamp * 10**6, stamp * 10**6))
+            files.set_time(sentinel, stamp * 10**6)
         return stamp
 
 

@@ -8,6 +8,7 @@ import stat
 import tempfile
 from dataclasses import dataclass
 
+from ..system import files, slashed
 from . import legacy
 from .naming import COMPANION_SUFFIX
 
@@ -55,7 +56,7 @@ class SandboxPaths:
 
     @functools.cached_property
     def _real_companion(self) -> str:
-        return f"{os.path.realpath(self.suite_folder)}/{self.name}{COMPANION_SUFFIX}"
+        return f"{slashed.realpath(self.suite_folder)}/{self.name}{COMPANION_SUFFIX}"
 
     @functools.cached_property
     def _token(self) -> str:
@@ -90,21 +91,25 @@ class SandboxPaths:
 
     def make_socket_folder(self) -> str | None:
         """Make a folder with a short real path if the temp folder's is too long: tmux resolves links."""
-        if len(os.fsencode(f"{self._real_companion}/tmp")) > _LONGEST_TMPDIR:
+        if files.HAS_SOCKET_FILES and len(os.fsencode(f"{self._real_companion}/tmp")) > _LONGEST_TMPDIR:
             with contextlib.suppress(OSError):
                 os.mkdir(f"{SHARED_MEMORY}/{self.short_name}", 0o700)
         return self.own_socket_folder()
 
     def own_socket_folder(self) -> str | None:
+        if not files.HAS_SOCKET_FILES:
+            return None
         folder = f"{SHARED_MEMORY}/{self.short_name}"
         with contextlib.suppress(OSError):
             status = os.lstat(folder)
-            if stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid():
+            if stat.S_ISDIR(status.st_mode) and files.is_own(status):
                 return folder
         return None
 
     def _links(self) -> list[str]:
         """Return the paths that the short link may have, best first."""
+        if not files.HAS_SOCKET_FILES:
+            return []
         links = [f"{folder}/{self.short_name}" for folder in dict.fromkeys((tempfile.gettempdir(), "/tmp"))]
         return [
             each for each in links if len(os.fsencode(f"{each}/tmp")) <= _LONGEST_TMPDIR and ":" not in each

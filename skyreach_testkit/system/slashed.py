@@ -2,6 +2,7 @@
 
 So paths can be joined, split and compared as text. These stand in for those functions of ``os.path`` that
 would bring backslashes. ``of`` takes in a path from elsewhere, and ``native`` spells one for a program.
+``folded`` gives the form in which to compare two: on Windows, letter case doesn't count.
 """
 
 import sys
@@ -10,6 +11,7 @@ if sys.platform == "win32":
     from .windows.slashed import (
         abspath,
         expanduser,
+        folded,
         getcwd,
         isabs,
         join,
@@ -20,6 +22,7 @@ if sys.platform == "win32":
         relpath,
     )
 else:
+    from os import fspath as folded
     from os import fspath as native
     from os import fspath as of
     from os import getcwd
@@ -28,6 +31,7 @@ else:
 __all__ = [
     "abspath",
     "expanduser",
+    "folded",
     "getcwd",
     "isabs",
     "join",

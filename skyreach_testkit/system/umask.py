@@ -3,6 +3,8 @@
 import os
 import threading
 
+from .files import HAS_EXECUTABLE_BIT
+
 _USUAL = 0o022
 _INHERITED = os.umask(_USUAL)
 os.umask(_INHERITED)
@@ -18,7 +20,7 @@ def hold_usual(holder: object) -> bool:
     """
     with _lock:
         if not _holders:
-            if _INHERITED == _USUAL:
+            if _INHERITED == _USUAL or not HAS_EXECUTABLE_BIT:  # Without POSIX's modes, it does nothing.
                 return False
             was_swapped = _swap(_INHERITED, _USUAL)
             if not was_swapped:

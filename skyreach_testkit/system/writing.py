@@ -5,23 +5,22 @@ import os
 import stat
 import time
 
-from . import clocks
-from .locks import take_lock
+from . import clocks, files
 
 
 def write_file(path: str, data: bytes, mode: int) -> None:
     """Create a file that doesn't exist yet, so that it can be run at once. The umask applies to ``mode``."""
-    fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | files.BINARY, mode)
     try:
         written = os.write(fd, data)
         while written < len(data):
             written += os.write(fd, memoryview(data)[written:])
-        is_locked = take_lock(fd) if mode & stat.S_IXUSR else False
+        is_locked = files.lock_until_closed(fd) if mode & stat.S_IXUSR else False
     except BaseException:
+        os.close(fd)  # First, since Windows doesn't delete an open file.
         os.unlink(path)  # On a full disk, an empty file would later pass for a finished one.
         raise
-    finally:
-        os.close(fd)
+    os.close(fd)
     if is_locked:
         _wait_until_no_writer(path)
 
@@ -31,7 +30,7 @@ def replace_file(path: str, data: bytes, mode: int = 0o666) -> None:
     draft = os.path.join(os.path.dirname(path), f".{os.urandom(6).hex()}.tmp")
     try:
         write_file(draft, data, mode)
-        os.replace(draft, path)
+        files.patiently(lambda: os.replace(draft, path))
     except BaseException:
         with contextlib.suppress(OSError):
             os.unlink(draft)
@@ -46,7 +45,7 @@ def _wait_until_no_writer(path: str) -> None:
     """
     with contextlib.suppress(OSError), open(path, "rb") as file:
         deadline = clocks.monotonic() + 1
-        while not take_lock(file.fileno()) and clocks.monotonic() < deadline:
+        while not files.lock_until_closed(file.fileno()) and clocks.monotonic() < deadline:
             time.sleep(0.001)
 
 

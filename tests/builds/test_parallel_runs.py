@@ -177,8 +177,8 @@ class UnittestParallel(UnderEitherRunner, BuildCase):
 
     def test_without_file_locks_each_worker_builds_its_own(self):
         self.run_pair("""
-from skyreach_testkit.system import locks
-locks.fcntl = None
+from skyreach_testkit.system.posix import locks
+locks.take_lock = lambda *args, **options: None
 def body(case, name): case.run_tool()
 """)
         self.assertEqual(len(self.builds()), 2)

@@ -228,7 +228,7 @@ class Updates(SnapshotCase):
             self.assertNotIn("long", path.read_text())
 
     def test_without_locks_a_file_is_still_written(self):
-        with mock.patch("skyreach_testkit.system.locks.fcntl", None):
+        with mock.patch("skyreach_testkit.system.posix.locks.take_lock", return_value=None):
             update_file(str(self.file), b"new")
         self.assertEqual((self.file.read_text(), self.files()), ("new", [self.file.name]))
 

@@ -7,6 +7,7 @@ from unittest import mock
 from skyreach_testkit import Layout
 from skyreach_testkit.storage import removal
 from skyreach_testkit.storage.sandbox_paths import SandboxPaths
+from skyreach_testkit.system.posix import removal as posix_removal
 from tests.support import ScratchCase
 
 SENTINEL = ".skyreach-test-root"
@@ -63,13 +64,16 @@ class Removal(ScratchCase):
         self.check_removed(box)
 
     def test_a_folder_swapped_for_a_link_halfway_is_not_entered(self):
-        def swap_then_open(parent, name, real=removal._open_for_emptying):
+        def swap_then_open(parent, name, real=posix_removal._open_for_emptying):
             if name == "b":
                 shutil.rmtree(box.path / "a/b")
                 (box.path / "a/b").symlink_to(self.outside)
             return real(parent, name)
 
-        with mock.patch.object(removal, "_open_for_emptying", swap_then_open), self.new_sandbox() as box:
+        with (
+            mock.patch.object(posix_removal, "_open_for_emptying", swap_then_open),
+            self.new_sandbox() as box,
+        ):
             pass
         self.assertEqual((self.outside / "file").read_text(), "safe")
         self.assertIn(f"{box.path}/a/b: ", self.said.getvalue())

@@ -18,6 +18,10 @@ def native(path: _Path) -> str:
     return os.fspath(path).replace("/", "\\")
 
 
+def folded(path: _Path) -> str:
+    return of(path).lower()
+
+
 def isabs(path: _Path) -> bool:
     """Tell whether the path leads to the same place from any working directory of its drive."""
     return ntpath.isabs(path) or of(path).startswith("/")
