@@ -37,6 +37,7 @@ from .snapshots.patterns import DEFAULT_REDACTIONS
 from .snapshots.redact import Redaction, Target, own_rule
 from .snapshots.series import Labels
 from .storage.naming import BUILDS
+from .system import features
 from .text.arguments import StrPath, as_command, as_word, as_words
 from .text.parsing import parse_json, parse_jsonl, parse_yaml
 
@@ -451,6 +452,7 @@ class Sandbox:
         :raises ValueError: If the file has no command, or can't be read as a transcript.
         :raises SandboxWarning: As a warning, if a line looks like a command but doesn't run.
         """
+        features.require("transcripts")
         from .transcripts.check import check_transcript  # Only now, so that other tests don't pay for it.
 
         check_transcript(self._session, as_word(path, "path"), shell, indent, languages)

@@ -14,6 +14,7 @@ from ..launch.lookup import anchored, explain_start_failure
 from ..record.reader import FoundRecord, read_record
 from ..storage.removal import remove_short_paths
 from ..storage.sandbox_paths import SandboxPaths
+from ..system import features
 from ..system.locks import Lock
 from ..system.writing import replace_file, require_executable
 from ..text.arguments import as_program_name
@@ -23,6 +24,7 @@ from .common import Relocation, chosen_sandbox
 
 def run(options: argparse.Namespace) -> int:
     """Return the exit status of the shell or the command."""
+    features.require("shell")
     paths = chosen_sandbox(options)
     record = read_record(paths)
     last = record.commands[-1] if record.commands else None
@@ -124,7 +126,7 @@ def _run_in_foreground(launch: Launch) -> int:
     # Ctrl-C is for the program. A handler, unlike SIG_IGN, isn't inherited.
     previous = signal.signal(signal.SIGINT, lambda *_: None)
     try:
-        status = subprocess.run(launch.argv, env=launch.env, cwd=launch.cwd).returncode
+        status = subprocess.run(launch.popen_args, env=launch.env, cwd=launch.cwd).returncode
     except OSError as error:
         raise explain_start_failure(error, launch.argv[0]) from None
     finally:

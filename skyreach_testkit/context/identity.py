@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from ..repo_root import _find_project_root
-from ..system import runners
+from ..system import runners, slashed
+from ..system.rerun import python_command
 from ..system.warning import Line
 from ..text.arguments import StrPath
-from ..text.display import quote
 
 _NOT_THE_CALLER = (__name__.partition(".")[0], "contextlib", "unittest")
 
@@ -41,7 +41,7 @@ class TestIdentity:
         """Identify a function of a module or class. ``node`` is pytest's id for it, if pytest runs it."""
         module = str(namespace.get("__name__"))
         file = namespace.get("__file__")
-        file = os.path.abspath(file) if isinstance(file, str) and not file.startswith("<") else None
+        file = slashed.abspath(file) if isinstance(file, str) and not file.startswith("<") else None
         name = f"{kind.__qualname__}.{function}" if kind else function
         rerun: tuple[str, ...] = ()
         import_root = None
@@ -69,7 +69,8 @@ class TestIdentity:
         file, names, _ = runners.node_parts(node)
         for module in [*sys.modules.values()] if names else []:
             namespace = getattr(module, "__dict__", {})
-            if f"/{namespace.get('__file__')}".endswith(f"/{file}") and names[0] in namespace:
+            path = slashed.of(str(namespace.get("__file__")))
+            if f"/{path}".endswith(f"/{file}") and names[0] in namespace:
                 kind = namespace[names[0]] if len(names) > 1 else None
                 return cls.of(namespace, kind, names[-1], node=node)
         return None
@@ -80,7 +81,7 @@ class TestIdentity:
         while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] in _NOT_THE_CALLER:
             frame = frame.f_back
         node = runners.running_node()
-        is_its_file = str(frame.f_globals.get("__file__")).endswith(node.partition("::")[0])
+        is_its_file = slashed.of(str(frame.f_globals.get("__file__"))).endswith(node.partition("::")[0])
         return cls.of(frame.f_globals, None, frame.f_code.co_name, node=node if is_its_file else "")
 
     @property
@@ -138,11 +139,8 @@ class TestIdentity:
 
 def rerun_command(python: str, args: Sequence[str], import_root: str | None, folder: str) -> str:
     """Return the shell command that runs a test again from ``folder``."""
-    command = quote(python, *(arg.removeprefix(f"{folder}/") for arg in args))
-    if not import_root or import_root == folder:
-        return command
-    # The user's own entries may be how the app, or the kit, is found.
-    return f'PYTHONPATH={quote(import_root)}"${{PYTHONPATH:+:$PYTHONPATH}}" {command}'
+    words = [arg.removeprefix(f"{folder}/") for arg in args]
+    return python_command(python, words, None if import_root == folder else import_root)
 
 
 @functools.lru_cache(maxsize=256)
@@ -157,6 +155,6 @@ def _literals_in(source_file: str) -> frozenset[str]:
 def working_directory() -> str | None:
     """Return this process's working directory, or None if that has been deleted."""
     try:
-        return os.getcwd()
+        return slashed.getcwd()
     except OSError:
         return None

@@ -9,6 +9,7 @@ from ..files.nodes import Node, checked_mode, node_for
 from ..files.reading import read_file
 from ..files.tree import is_within
 from ..storage.sandbox_paths import SandboxPaths
+from ..system import slashed
 from ..system.writing import write_file
 from ..text.display import brief, one_line
 from ..text.limits import DEEPEST
@@ -16,13 +17,19 @@ from ..text.limits import DEEPEST
 
 def locate(paths: SandboxPaths, path: str) -> str:
     """Return the absolute form of a path that the test gave."""
+    path = slashed.of(path)
     if path == "~" or path.startswith("~/"):
         return paths.home + path[1:]
-    return os.path.join(paths.repo, path)
+    return slashed.join(paths.repo, path)
 
 
 def is_in_sandbox(paths: SandboxPaths, path: str) -> bool:
     return any(is_within(path, folder, follow_links=True) for folder in (paths.repo, paths.home, paths.tmp))
+
+
+def names_sandbox(paths: SandboxPaths, path: str) -> bool:
+    """Tell whether the path has the name of the repo or its companion in it. Only the text counts."""
+    return os.path.normcase(f"/{paths.name}") in os.path.normcase(path)
 
 
 def read_path(paths: SandboxPaths, path: str) -> tuple[bytes, str]:
@@ -33,7 +40,7 @@ def read_path(paths: SandboxPaths, path: str) -> tuple[bytes, str]:
 
 def writable_path(paths: SandboxPaths, path: str) -> str:
     """Return where the path really leads. Raise ``ValueError`` if that is outside the sandbox."""
-    real = os.path.realpath(locate(paths, path))
+    real = slashed.realpath(locate(paths, path))
     if not is_in_sandbox(paths, real):
         raise ValueError(
             f"{path!r} resolves to {one_line(real)}, outside the sandbox: "
@@ -67,9 +74,9 @@ def write_path(
         os.chmod(real, exact_mode)
     for area, prefix in ((paths.repo, ""), (paths.home, "~/")):
         if node.kind == "file" and is_within(real, area, follow_links=True):
-            name = os.path.relpath(real, os.path.realpath(area))
+            name = slashed.relpath(real, slashed.realpath(area))
             note_written(prefix + name, Node("file", node.data, os.stat(real).st_mode & 0o777))
-    return Path(os.path.normpath(locate(paths, path)))
+    return Path(slashed.normpath(locate(paths, path)))
 
 
 def _replace_file(real: str, node: Node, exact_mode: int | None) -> None:
@@ -83,7 +90,7 @@ def _replace_file(real: str, node: Node, exact_mode: int | None) -> None:
 
 
 def working_folder(paths: SandboxPaths, cwd: str) -> str:
-    folder = os.path.normpath(locate(paths, cwd))
+    folder = slashed.normpath(locate(paths, cwd))
     # Outside, nothing would keep git from the developer's checkout.
     if not is_in_sandbox(paths, folder):
         raise ValueError(f"cwd={cwd!r} is outside the sandbox: give a folder in the repo, or under '~/'")
@@ -91,7 +98,7 @@ def working_folder(paths: SandboxPaths, cwd: str) -> str:
         raise NotADirectoryError(
             f"cwd={cwd!r} is not a folder ({one_line(folder)}): add it to the layout, or create it"
         )
-    return folder
+    return paths.repo if os.path.normcase(folder) == os.path.normcase(paths.repo) else folder
 
 
 def path_placeholders(paths: SandboxPaths, given_base: str, project: str) -> dict[str, str]:
@@ -106,8 +113,8 @@ def path_placeholders(paths: SandboxPaths, given_base: str, project: str) -> dic
     names = {paths.name: "[REPO_NAME]", os.path.basename(paths.companion): "[REPO_NAME].kit"}
     for folder, placeholder in folders.items():
         given = given_base + folder.removeprefix(paths.base) if folder != project else folder
-        for spelling in (folder, given, os.path.realpath(folder)):
+        for spelling in (folder, given, slashed.realpath(folder)):
             names[spelling] = placeholder
-    names[os.path.relpath(paths.repo, project)] = "[REPO]"
+    names[slashed.relpath(paths.repo, project)] = "[REPO]"
     names.pop("/", None)
     return names

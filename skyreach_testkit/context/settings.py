@@ -14,6 +14,7 @@ from ..launch.clock import Clock
 from ..launch.environment import Overrides, Setting, checked_overrides, is_copy
 from ..process.runner import checked_timeout
 from ..process.wiring import Tty
+from ..system.environ import new_variables
 from ..text.arguments import StrPath
 
 _Items = TypeVar("_Items")
@@ -55,7 +56,7 @@ class LiveSettings:
         self.clocks: list[Clock] = []  # All that were set, since a snapshot may show an earlier one.
         self.on_set_clock: Callable[[], None] = lambda: None
         self._environ: Mapping[str, str] = os.environ  # What a copy in ``_env`` is compared with.
-        self._env: dict[str, StrPath | None] = {}
+        self._env: dict[str, StrPath | None] = new_variables()
         self._env_setting: dict[str, str | None] = {}  # As it was when ``_env`` last followed it.
         self._iterators: dict[object, list[Any]] = {}
         # A bad value is reported now, and not only if a command comes to use it.

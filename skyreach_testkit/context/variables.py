@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 from ..repo_root import _threads_of_sandboxes
+from ..system import slashed
 
 KEEP_VARIABLE = "KEEP_TEST_REPOS"
 
@@ -58,7 +59,7 @@ class RepoRootChange:
     """Sets ``REPO_ROOT`` to a sandbox's repo until ``undo``. Without a repo, it only remembers the value."""
 
     def __init__(self, repo: str | None = None) -> None:
-        self._repo = repo
+        repo = self._repo = None if repo is None else slashed.native(repo)
         with _root_lock:
             self._previous = os.environ.get("REPO_ROOT")
             _root_changes.append(self)

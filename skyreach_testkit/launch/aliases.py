@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypeAlias
 
+from ..system import features
 from ..system.writing import replace_file, require_executable
 from ..text.arguments import StrPath, as_command, as_program_name
 from ..text.display import quote
@@ -24,6 +25,8 @@ _SHORTEST_SECRET = 6
 def checked_aliases(aliases: Aliases) -> dict[str, list[str] | None]:
     if not isinstance(aliases, Mapping):
         raise TypeError(f"aliases must be a mapping of names to entries, not a {type(aliases).__name__}")
+    if aliases:
+        features.require("aliases")
     checked = {
         as_program_name(name, "an alias"): None
         if entry is None

@@ -17,12 +17,16 @@ from ..files.reading import read_file
 from ..files.tree import is_within
 from ..storage import base
 from ..storage.sandbox_paths import SandboxPaths
+from ..system import slashed
+from ..system.environ import user_id
 from ..system.locks import Lock
+from ..system.programs import name_of
 from .interpreters import invocation_of, shebang_of, without_env
 from .lookup import which
+from .pins import FOLDER_NAMES
 from .shims import sitecustomize, skyreach_bytecode  # noqa: F401  # Imported so that they have bytecode.
 
-_PLACES_GO_CACHE = ("GOCACHE", "XDG_CACHE_HOME")
+_PLACES_GO_CACHE = ("GOCACHE", "XDG_CACHE_HOME", *FOLDER_NAMES & {"LOCALAPPDATA"})
 _STARTS_PYTHON = ("uv", "uvx")
 _PACKAGE_MANAGERS = ("npm", "npx", "pnpm", "yarn")
 _IS_TSX_ENTRY = re.compile(r"\d+-([0-9a-f]+|expiry)").fullmatch
@@ -76,7 +80,7 @@ class Caches:
         """
         if any(name in chosen for name in _PLACES_GO_CACHE):
             return {}
-        if not any(os.path.basename(program) == "go" for program, *_ in _starts_of(commands)):
+        if not any(name_of(program) == "go" for program, *_ in _starts_of(commands)):
             return {}
         folder = go_cache_in(self._paths.base)
         try:
@@ -90,7 +94,7 @@ class Caches:
         # The cache also holds the results of `go test`, which another sandbox must not get. Go reuses one
         # only under the same GODEBUG, and ignores a setting there that it doesn't know.
         settings = filter(None, (env.get("GODEBUG"), f"skyreach={self._paths.name}"))
-        return {"GOCACHE": folder, "GODEBUG": ",".join(settings)}
+        return {"GOCACHE": slashed.native(folder), "GODEBUG": ",".join(settings)}
 
     def close(self) -> None:
         """Return tsx's folders to the shared cache, and unlock it. The processes must have ended."""
@@ -112,11 +116,13 @@ class Caches:
             return False
         if not env.get("PYTHONPYCACHEPREFIX"):
             return True
-        prefix = os.path.join(self._paths.repo, env["PYTHONPYCACHEPREFIX"])
+        prefix = slashed.join(self._paths.repo, env["PYTHONPYCACHEPREFIX"])
         own_folders = (self._paths.repo, self._paths.companion)
         return not any(is_within(prefix, folder, follow_links=True) for folder in own_folders)
 
     def _starts_tsx(self, words: Sequence[str], search_path: Sequence[str]) -> bool:
+        if user_id() is None:
+            return False  # Then tsx names its folder otherwise, and each sandbox starts with an empty one.
         name = os.path.basename(words[0])
         if name in _PACKAGE_MANAGERS:
             return which("tsx", search_path, self._paths.repo) is not None
@@ -125,7 +131,8 @@ class Caches:
     def _borrow(self) -> None:
         """Move a spare tsx cache into the sandbox's TMPDIR, or make an empty one there."""
         # The second name is that of tsx 4.23.16 and later.
-        for name in (f"tsx-{os.geteuid()}", f"tsx-cache-{os.geteuid()}"):
+        user = user_id(effective=True)
+        for name in (f"tsx-{user}", f"tsx-cache-{user}"):
             own = f"{self._paths.tmp}/{name}"
             self._borrowed[name] = set()
             for spare in sorted(each for each in os.listdir(self._folder) if each.startswith(f"{name}.")):
@@ -156,7 +163,7 @@ def _starts_of(commands: Sequence[Sequence[str]]) -> list[Sequence[str]]:
 
 
 def _starts_python(words: Sequence[str]) -> bool:
-    return os.path.basename(words[0]) in _STARTS_PYTHON or invocation_of(words).imports_sitecustomize
+    return name_of(words[0]) in _STARTS_PYTHON or invocation_of(words).imports_sitecustomize
 
 
 def _is_reusable(entry: Path) -> bool:

@@ -7,9 +7,10 @@ import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 
+from ..system import slashed
 from ..system.clocks import wall_ns
 
-SHIMS = os.path.join(os.path.dirname(os.path.abspath(__file__)), "shims")
+SHIMS = slashed.join(os.path.dirname(os.path.abspath(__file__)), "shims")
 _TICKING = " ticking"
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 

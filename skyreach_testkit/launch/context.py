@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 
 from ..storage.naming import BUILDS
 from ..storage.sandbox_paths import SandboxPaths
+from ..system import programs, slashed
 from ..system.writing import write_file
 from ..text.arguments import StrPath, as_command
 from ..text.display import command_line
@@ -49,6 +50,7 @@ class Launch:
 
     words: list[str]  # As the test wrote them.
     argv: list[str]
+    popen_args: list[str] | str  # The same for ``subprocess``. A Windows batch file needs a ready line.
     env: dict[str, str]
     cwd: str
     subfolder: str  # The cwd as seen from the repo; empty for the repo itself.
@@ -108,6 +110,7 @@ class Context:
         self.real_home = self.real_homes[0]
         self._home = Home(paths.home, self.real_homes)
         self.made_in_home = self._home.made  # The same list, so it stays up to date.
+        self._home.make_system_folders()
         self._home.update_xdg_folders(env)
         with contextlib.suppress(FileExistsError):
             write_file(f"{self.private}/gitconfig", system_config(project), 0o644)
@@ -141,7 +144,7 @@ class Context:
         layered = self._variables(pinned, settings, cwd, clock, size, internal)
         variables = layered.env
 
-        path = variables.get("PATH", os.defpath)
+        path = variables.get("PATH", programs.DEFAULT_PATH)
         aliased = [] if aliases is None else self._install_aliases(aliases, path, stubs, layered.overrides)
         # The kit's own git has no aliases to give, and must be found although the test has taken git away.
         absent = self.absent.from_the_test if aliases is None else self.absent.names
@@ -151,15 +154,18 @@ class Context:
             search_path.insert(int(self.aliases.exists), agent_folder)
         if stubs:
             search_path.insert(0, stubs)
-        argv = [*lookup.anchored(start, self.project, self.repo, cwd), *rest]
+        argv = [*lookup.anchored(start, self.project, self.repo, cwd, env=variables), *rest]
         project_files = [word for word, found in zip(start, argv, strict=False) if word != found]
         if argv[0] in absent and not (stubs and lookup.which(argv[0], [stubs], cwd)):
             raise FileNotFoundError(
                 f"can't find the program {argv[0]!r}, since its alias is None: "
                 "remove that alias, or name the program by its path"
             )
-        argv[0] = lookup.find_program(argv[0], search_path, cwd, self.project, is_entry=bool(start))
-        if os.path.dirname(argv[0]) != stubs:
+        program = lookup.find_program(
+            argv[0], search_path, cwd, self.project, is_entry=bool(start), env=variables
+        )
+        argv[0] = slashed.native(program)
+        if os.path.dirname(program) != stubs:
             lookup.require_script(argv[: len(start)], cwd, self.project, path)
 
         if absent:
@@ -183,11 +189,12 @@ class Context:
         return Launch(
             words=[*start, *rest],
             argv=argv,
+            popen_args=programs.popen_args(argv, cwd),
             env=variables,
             cwd=cwd,
-            subfolder="" if cwd == self.repo else os.path.relpath(cwd, self.repo),
+            subfolder="" if cwd == self.repo else slashed.relpath(cwd, self.repo),
             search_path=search_path,
-            programs=[program for program, *_ in commands],
+            programs=[slashed.of(words[0]) for words in commands],
             bytecode=bytecode,
             replay=Replay(
                 overrides=layered.overrides,
@@ -211,7 +218,7 @@ class Context:
     def _program_folders(self, path: str) -> list[str]:
         """Return the test's own folders of ``PATH``, then the project's tools, then the machine's."""
         tests_own, machines = self._environment.split_path(path)
-        return [*tests_own, *self._tool_folders, *machines]
+        return [*map(slashed.of, tests_own), *self._tool_folders, *map(slashed.of, machines)]
 
     def _pins(self, tty: bool, size: tuple[int, int], force_color_off: bool) -> dict[str, str]:
         pinned = {
@@ -221,7 +228,7 @@ class Context:
             **agents.private_servers(self.sockets, self.tmp),
             # Git honours a ceiling only above the folder where it starts.
             "GIT_CEILING_DIRECTORIES": self._listable(self._paths.suite_folder),
-            "GIT_CONFIG_SYSTEM": f"{self.private}/gitconfig",
+            "GIT_CONFIG_SYSTEM": slashed.native(f"{self.private}/gitconfig"),
         }
         if tty:
             pinned["TERM"] = CAPABLE_TERMINAL
@@ -238,7 +245,7 @@ class Context:
         size: tuple[int, int],
         internal: bool,
     ) -> Layered:
-        given = {"PWD": cwd}
+        given = {"PWD": slashed.native(cwd)}
         if size != _USUAL_SIZE:
             given.update(_dimensions(size))
         expanded = [
@@ -247,17 +254,17 @@ class Context:
         ]
         times = clock.variables() if clock else {}
         layered = self._environment.layered(pinned, times, given, expanded, internal=internal)
-        home = layered.env.get("HOME") or self.home
+        home = slashed.of(layered.env.get("HOME") or self.home)
         tests_own = layered.overrides.get("GNUPGHOME", f"{home}/.gnupg")
-        if tests_own is not None and tests_own.rstrip("/") in (f"{home}/.gnupg", "~/.gnupg"):
-            same_home = f"{self.short}/home" if home == self.home else os.path.join(cwd, home)
+        if tests_own is not None and slashed.of(tests_own).rstrip("/") in (f"{home}/.gnupg", "~/.gnupg"):
+            same_home = f"{self.short}/home" if home == self.home else slashed.join(cwd, home)
             layered.env["GNUPGHOME"] = agents.gnupg_home(home, same_home, self._link_to)
         return layered
 
     def _add_shims(self, variables: dict[str, str], clock: Clock | None, bytecode: str | None) -> None:
         if bytecode:
             variables["SKYREACH_BYTECODE"] = f"{self._paths.name}/{os.path.basename(self.short)}/{bytecode}"
-            variables["SKYREACH_BUILDS"] = os.path.join(self._paths.base, BUILDS)
+            variables["SKYREACH_BUILDS"] = slashed.join(self._paths.base, BUILDS)
         if clock:
             variables["NODE_OPTIONS"] = clock.node_options(variables.get("NODE_OPTIONS", ""))
         if clock or bytecode:
@@ -298,16 +305,16 @@ class Context:
 
     def _expand(self, text: str) -> str:
         folders = {"repo": self.repo, "home": self.home, "project": self.project}
-        return _PLACEHOLDER.sub(lambda match: folders[match[1]], text)
+        return _PLACEHOLDER.sub(lambda match: slashed.native(folders[match[1]]), text)
 
     def _listable(self, folder: str) -> str:
         """Return a path to the folder that can stand in a list like PATH: a link, if its own has a colon."""
-        return self._link_to(folder) if os.pathsep in folder else folder
+        return self._link_to(folder) if os.pathsep in folder else slashed.native(folder)
 
     def _link_to(self, folder: str) -> str:
         link = f"{self.short}/link-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:8]}"
         with contextlib.suppress(FileExistsError):
-            os.symlink(folder, link)
+            programs.link_for_list(folder, link)
         return link
 
 

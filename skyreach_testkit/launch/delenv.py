@@ -8,6 +8,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from ..system.environ import canonical
+
 # Each deletion in force, with an object that tells it from an earlier deletion of the same name.
 DELETIONS: dict[str, object] = {}
 
@@ -23,7 +25,7 @@ def notice_delenv() -> Callable[[], None]:
     def delenv(self: Any, name: str, raising: bool = True) -> None:
         __tracebackhide__ = True
         original(self, name, raising)
-        self.setitem(DELETIONS, name, object())  # So monkeypatch takes it back along with the deletion.
+        self.setitem(DELETIONS, canonical(name), object())  # So monkeypatch takes it back with the deletion.
 
     def stop() -> None:
         if patcher.delenv is delenv:  # Otherwise the test has put its own there.

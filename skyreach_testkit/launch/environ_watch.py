@@ -15,6 +15,8 @@ from collections.abc import Container, Mapping, MutableMapping
 from typing import Any
 
 from ..storage.naming import REPO_NAME
+from ..system import slashed
+from ..system.environ import canonical
 from ..system.first_environ import machine_environ
 from .delenv import DELETIONS, notice_delenv
 from .pins import GUARD_NAMES, Changes
@@ -75,7 +77,7 @@ class EnvironWatch:
         differing = {name for name, _ in environ.items() ^ self.machine.items()}
         names = {name for name in differing if self.is_choice(name, environ.get(name), set_by_opening)}
         set_again = self._set_again & environ.keys()
-        paths = {name for name in set_again if _is_path(environ[name])}
+        paths = {name for name in set_again if slashed.isabs(environ[name])}
         # If PATH, HOME and the like got their own values, the test was putting back a copy of everything.
         if len(paths) < 2:
             names |= set_again - paths
@@ -100,10 +102,6 @@ class EnvironWatch:
         return name not in set_by_opening or value != self.at_opening.get(name)
 
 
-def _is_path(value: str) -> bool:
-    return value.startswith("/")
-
-
 def _wrap_pop() -> None:
     """Make ``os.environ.pop`` tell the watches of a name that isn't set, until ``_wrappers`` is closed."""
     environ: MutableMapping[str, str] = os.environ
@@ -114,7 +112,7 @@ def _wrap_pop() -> None:
     def pop(key: str, *default: Any, **keywords: Any) -> Any:
         if key not in environ:
             for watch in list(_listening):
-                watch.note_pop(key)
+                watch.note_pop(canonical(key))
         return original(key, *default, **keywords)
 
     vars(environ)["pop"] = pop
@@ -128,7 +126,7 @@ def _wrap(function_name: str) -> None:
     def telling(name: str | bytes, *value: str | bytes) -> None:
         original(name, *value)
         for watch in list(_listening):
-            watch.note(os.fsdecode(name), os.fsdecode(*value) if value else None)
+            watch.note(canonical(os.fsdecode(name)), os.fsdecode(*value) if value else None)
 
     def unwrap() -> None:
         if getattr(os, function_name) is telling:  # Otherwise the test has put its own there.

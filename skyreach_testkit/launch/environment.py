@@ -6,11 +6,12 @@ same world; what the suite has set or deleted in ``os.environ``; and the test's 
 
 import fnmatch
 import os
-import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+from ..system import programs
+from ..system.environ import HOME_NAMES, PINS, REQUIRED_NAMES, canonical
 from ..system.first_environ import machine_environ
 from ..text.arguments import StrPath, as_word
 from .agents import AGENT_NAMES
@@ -21,13 +22,11 @@ from .unset import PROFILES, is_glob
 
 Overrides: TypeAlias = Mapping[str, StrPath | None]
 
-_LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"  # macOS 13 has no C.UTF-8.
 PINNED = {
     "NO_COLOR": "1",
     "TERM": "dumb",
     "TZ": "UTC",
-    "LANG": _LOCALE,
-    "LC_ALL": _LOCALE,
+    **PINS,
     "PAGER": "cat",
     "EDITOR": "true",
     "GIT_TERMINAL_PROMPT": "0",
@@ -75,11 +74,11 @@ class Environment:
         self._watch = watch
         self._inheritance = inheritance
         self._tools = tools
-        self._machines_path = inheritance.absolute_list(watch.machine.get("PATH") or os.defpath)
+        self._machines_path = inheritance.absolute_list(watch.machine.get("PATH") or programs.DEFAULT_PATH)
 
     def inherited(self, environ: Mapping[str, str], chosen: Collection[str] = ()) -> dict[str, str]:
         env = self._inheritance.select(environ, chosen)
-        path = env.setdefault("PATH", os.defpath)
+        path = env.setdefault("PATH", programs.DEFAULT_PATH)
         _, machines = self.split_path(path)
         if machines:
             # Last, so that a command's children find what the kit finds, and no name changes its meaning.
@@ -88,9 +87,9 @@ class Environment:
 
     def split_path(self, path: str) -> tuple[list[str], list[str]]:
         """Split a ``PATH`` where the machine's begins. If the test has replaced that, all is the test's."""
-        folders = path.split(os.pathsep)
+        folders = programs.entries_of(path)
         for machines in (self._machines_path, self._watch.machine.get("PATH", "")):
-            wanted = machines.split(os.pathsep)
+            wanted = programs.entries_of(machines)
             for start in range(len(folders)):
                 if folders[start : start + len(wanted)] == wanted:
                     return folders[:start], folders[start:]
@@ -128,19 +127,23 @@ class Environment:
         for name, value in chosen.items():
             if value is None:
                 # Without its variable a version manager falls back to the real home, which HOME no longer is.
-                tests_own[name] = None if "HOME" in chosen else self._inheritance.default_toolchain(name)
+                has_own_home = any(each in chosen for each in HOME_NAMES)
+                tests_own[name] = None if has_own_home else self._inheritance.default_toolchain(name)
             elif name in parent and (
                 name in pins or name in PROFILES or self._inheritance.withholds(name, parent[name])
             ):
                 tests_own[name] = parent[name]
         tests_own.update(overrides)
 
-        given_way = giving_way_to(tests_own)
+        given_way = giving_way_to(tests_own, pins)
         layers = {**parent, **pins, **given_way, **given, **tests_own}
         env = {name: value for name, value in layers.items() if value is not None}
         for name in self._inheritance.lost_profiles(environ, env):
             if name not in tests_own:
                 del env[name]
+        for name in REQUIRED_NAMES:
+            if not env.get(name) and (value := self._watch.machine.get(name)):
+                env[name] = value
         return Layered(env, tests_own, {*chosen, *given_way, *tests_own})
 
     def _with_settings(self, settings: Sequence[Setting]) -> tuple[dict[str, str], Changes]:
@@ -181,6 +184,7 @@ def _is_copy_of(variables: Overrides, environ: Mapping[str, str]) -> bool:
 
 
 def checked_overrides(env: Overrides) -> dict[str, str | None]:
+    """Check a setting, and copy it. Where names ignore case, the last spelling of a name has its way."""
     if not isinstance(env, Mapping):
         raise TypeError(f"env must be a mapping of names to values, not a {type(env).__name__}")
     for name, value in env.items():
@@ -188,7 +192,10 @@ def checked_overrides(env: Overrides) -> dict[str, str | None]:
             raise ValueError(f"env has the name {name!r}: a name is a non-empty string without '='")
         if value is not None and is_glob(name):
             raise ValueError(f"env gives a value to the glob {name!r}: a glob can only unset, with None")
-    return {name: None if value is None else as_word(value, f"env[{name!r}]") for name, value in env.items()}
+    return {
+        canonical(name): None if value is None else as_word(value, f"env[{name!r}]")
+        for name, value in env.items()
+    }
 
 
 def joined(*folders: str | None) -> str:

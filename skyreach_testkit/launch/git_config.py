@@ -4,9 +4,10 @@ import contextlib
 import functools
 import os
 import subprocess
-import sys
 from pathlib import Path
 
+from ..system.environ import GIT_CONFIG
+from ..system.programs import DEFAULT_PATH
 from .lookup import find_git
 
 COMMON = """\
@@ -22,14 +23,10 @@ COMMON = """\
 """
 # The same as the first commit's, or a push between the two would fail.
 _FORMATS = "[init]\n\tdefaultObjectFormat = sha1\n\tdefaultRefFormat = files\n"
-# Apple's git reads its bundled configuration in any case, and that names the keychain.
-_NO_KEYCHAIN = "[credential]\n\thelper =\n"
 
 
 def system_config(project: str) -> bytes:
-    text = COMMON + _FORMATS
-    if sys.platform == "darwin":
-        text += _NO_KEYCHAIN
+    text = COMMON + _FORMATS + GIT_CONFIG
     for folder in _safe_directories(project):
         escaped = folder.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
         text += f'[safe]\n\tdirectory = "{escaped}"\n'
@@ -41,7 +38,7 @@ def _safe_directories(project: str) -> list[str]:
 
     In a container, git refuses checkouts without it.
     """
-    home = os.path.expanduser("~")
+    home = os.environ.get("HOME") or os.path.expanduser("~")  # On Windows only git prefers HOME.
     config_home = os.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"
     files = [
         os.environ.get("GIT_CONFIG_GLOBAL") or f"{home}/.gitconfig",
@@ -67,7 +64,7 @@ def _ask_git(project: str, _sources: str) -> list[str]:
         if not name.startswith("GIT_") or name.startswith("GIT_CONFIG_")
     }
     with contextlib.suppress(OSError):
-        git = find_git(project, env.get("PATH", os.defpath))
+        git = find_git(project, env.get("PATH", DEFAULT_PATH))
         args = [git, "config", "--null", "--type=path", "--get-all", "safe.directory"]
         with subprocess.Popen(
             args,

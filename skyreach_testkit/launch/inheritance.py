@@ -6,7 +6,9 @@ import re
 from collections.abc import Callable, Container, Mapping, Sequence
 
 from ..files.tree import is_within
-from .toolchains import SYSTEM_PREFIXES, home_in, toolchain_variables
+from ..system import programs, slashed
+from ..system.environ import canonical, home_variables
+from .toolchains import SYSTEM_PREFIXES, home_in, named_home, toolchain_variables
 from .unset import PROFILES, is_unset
 
 # These name a tool's configuration, credentials or history, wherever the developer keeps them.
@@ -45,8 +47,8 @@ class Inheritance:
         self._home = home_in(at_opening)
         self.homes = [self._home]
         self._toolchains = toolchain_variables(at_opening)
-        if machine and machine.get("HOME") and machine["HOME"] != self._home:
-            self.homes.append(machine["HOME"])
+        if machine and named_home(machine) not in ("", self._home):
+            self.homes.append(named_home(machine))
             self._toolchains = {**toolchain_variables(machine), **self._toolchains}
         self._start_folder = start_folder
         self._own_folders = [
@@ -56,7 +58,7 @@ class Inheritance:
 
     def select(self, environ: Mapping[str, str], chosen: Container[str] = ()) -> dict[str, str]:
         """Return the variables that a command inherits. The test set the ``chosen`` ones, so they stay."""
-        is_under_npm = "npm_lifecycle_event" in environ
+        is_under_npm = canonical("npm_lifecycle_event") in environ
         env = dict(self._toolchains)
         for name, value in environ.items():
             if name in chosen or (name not in env and not self.withholds(name, value, is_under_npm)):
@@ -74,12 +76,12 @@ class Inheritance:
         if name not in self._toolchains:
             return None
         return next(
-            filter(None, (toolchain_variables({"HOME": home}).get(name) for home in self.homes)), None
+            filter(None, (toolchain_variables(home_variables(home)).get(name) for home in self.homes)), None
         )
 
     def absolute_list(self, paths: str) -> str:
         """Make each entry of a list like ``PATH`` absolute."""
-        return os.pathsep.join(self._listable(self._absolute(entry)) for entry in paths.split(os.pathsep))
+        return os.pathsep.join(self._listable(self._absolute(entry)) for entry in programs.entries_of(paths))
 
     def withholds(self, name: str, value: str, is_under_npm: bool = False) -> bool:
         if is_unset(name, is_under_npm):
@@ -91,7 +93,7 @@ class Inheritance:
         lost = []
         for name, locator in PROFILES.items():
             is_same_file = env.get(locator) == environ.get(locator)
-            if locator not in env and env.get("HOME") not in self.homes:
+            if locator not in env and named_home(env) not in self.homes:
                 is_same_file = False
             if name in env and not is_same_file:
                 lost.append(name)
@@ -102,18 +104,19 @@ class Inheritance:
 
         A path that the test chose doesn't count, and neither does a program, such as the one in PG_CONFIG.
         """
+        path = slashed.of(path)
         if path == "~" or path.startswith("~/"):
             path = self._home + path.removeprefix("~")
-        if not path.startswith("/") or any(is_within(path, folder) for folder in self._own_folders):
+        if not slashed.isabs(path) or any(is_within(path, folder) for folder in self._own_folders):
             return False
-        if os.path.isfile(path) and os.access(path, os.X_OK):
+        if os.path.isfile(path) and programs.is_executable(path):
             return False
         if any(is_within(path, home) for home in self.homes):
             return True
         return _NAMES_CONFIG(name) is not None and not path.startswith(SYSTEM_PREFIXES)
 
     def _absolute(self, path: str) -> str:
-        if path.startswith(("/", "$")):
+        if path.startswith(("/", "$")) or slashed.isabs(path):
             return path
         return os.path.normpath(os.path.join(self._start_folder, path))
 

@@ -8,6 +8,8 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ..system.programs import name_of
+
 
 @dataclass(frozen=True)
 class _Syntax:
@@ -91,7 +93,7 @@ def invocation_of(argv: Sequence[str], family: str = "") -> Invocation:
 @functools.lru_cache(maxsize=256)
 def _family_of(program: str) -> str:
     for family, syntax in _FAMILIES.items():
-        if re.fullmatch(syntax.names, os.path.basename(program)):
+        if re.fullmatch(syntax.names, name_of(program)):
             return family
     return ""
 

@@ -1,36 +1,40 @@
 """From the words that a test wrote to the program that runs."""
 
 import contextlib
-import errno
 import functools
 import os
 import re
 import shlex
-import sysconfig
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from ..system import programs, slashed
 from ..text.display import indented
 from .interpreters import invocation_of
 
 _IS_SCRIPT = re.compile(r"[^*?:]+\.([cm]?[jt]sx?|py|sh|rb|pl)").fullmatch
-_OWN_FOLDER = os.path.dirname(os.path.abspath(__file__))
+_OWN_FOLDER = os.path.dirname(slashed.abspath(__file__))
 _WHERE_SET = "the entry (entry=, or the class attribute that gives it, such as command_entry)"
 
 
-def anchored(entry: Sequence[str], project: str, *local_folders: str) -> list[str]:
+def anchored(
+    entry: Sequence[str], project: str, *local_folders: str, env: Mapping[str, str] = os.environ
+) -> list[str]:
     """Make the first two words absolute where they name a file that only the project has."""
 
-    def anchor(word: str) -> str:
-        is_relative_path = not word.startswith("/") and ("/" in word or "." in word)
-        if (
-            is_relative_path
-            and os.path.isfile(f"{project}/{word}")
-            and not any(os.path.isfile(f"{folder}/{word}") for folder in local_folders)
-        ):
-            return os.path.normpath(f"{project}/{word}")
+    def anchor(word: str, is_program: bool) -> str:
+        path = slashed.of(word)
+        if slashed.isabs(path) or not ("/" in path or "." in path):
+            return word
+        names = {path, *programs.file_names(path, env)} if is_program and "/" in path else {path}
+
+        def is_in(folder: str) -> bool:
+            return any(os.path.isfile(f"{folder}/{name}") for name in names)
+
+        if is_in(project) and not any(map(is_in, local_folders)):
+            return os.path.normpath(f"{project}/{path}")
         return word
 
-    return [*map(anchor, entry[:2]), *entry[2:]]
+    return [*map(anchor, entry[:2], (True, False)), *entry[2:]]
 
 
 def require_script(entry: Sequence[str], cwd: str, project: str, path: str) -> None:
@@ -40,7 +44,7 @@ def require_script(entry: Sequence[str], cwd: str, project: str, path: str) -> N
     """
     invocation = invocation_of(entry)
     script = invocation.script
-    if script is None or not _IS_SCRIPT(script):
+    if script is None or not _IS_SCRIPT(os.path.splitdrive(script)[1]):
         return
     names = [script]
     if script.endswith(("js", "jsx")):  # tsx takes main.js for main.ts or main.tsx.
@@ -48,7 +52,7 @@ def require_script(entry: Sequence[str], cwd: str, project: str, path: str) -> N
         names += [f"{stem}ts", f"{stem}tsx"]
     folders = [cwd]
     if invocation.family == "sh" and "/" not in script:  # bash also looks on PATH.
-        folders += path.split(os.pathsep)
+        folders += programs.entries_of(path)
     if not any(os.path.exists(os.path.join(cwd, folder, name)) for folder in folders for name in names):
         raise FileNotFoundError(
             f"can't find the script {script!r} in {cwd}. Correct {_WHERE_SET}. Only its second word is "
@@ -59,61 +63,81 @@ def require_script(entry: Sequence[str], cwd: str, project: str, path: str) -> N
 def tool_folders(project: str) -> list[str]:
     """Where programs are looked for before the machine's PATH."""
     parts = project.rstrip("/").split("/")
-    modules = ["/".join([*parts[:length], "node_modules/.bin"]) for length in range(len(parts), 0, -1)]
-    return [*modules, _scripts_folder()]
+    # The top of a network path is //server/share.
+    top = os.path.splitdrive(project)[0].count("/")
+    modules = ["/".join([*parts[:length], "node_modules/.bin"]) for length in range(len(parts), top, -1)]
+    return [*modules, *_python_folders()]
 
 
-@functools.cache
-def _scripts_folder() -> str:
-    return sysconfig.get_path("scripts")
+_python_folders = functools.cache(programs.python_folders)
 
 
-def which(name: str, folders: Sequence[str], cwd: str) -> str | None:
+def which(name: str, folders: Sequence[str], cwd: str, env: Mapping[str, str] = os.environ) -> str | None:
+    """Return the first program of that name in these folders. On Windows, ``env`` gives its endings."""
+    file_names = programs.file_names(name, env)
     for folder in folders:
-        path = f"{folder}/{name}" if folder.startswith("/") else os.path.join(cwd, folder, name)
-        if os.access(path, os.X_OK) and not os.path.isdir(path):
-            return path
+        for file in file_names:
+            path = f"{folder}/{file}" if folder.startswith("/") else slashed.join(cwd, folder, file)
+            if os.access(path, os.X_OK) and not os.path.isdir(path):
+                return path
     return None
 
 
-def find_program(word: str, folders: Sequence[str], cwd: str, project: str, *, is_entry: bool = True) -> str:
+def find_program(
+    word: str,
+    folders: Sequence[str],
+    cwd: str,
+    project: str,
+    *,
+    is_entry: bool = True,
+    env: Mapping[str, str] = os.environ,
+) -> str:
     """Return the path of the program that a command's first word names, or raise with a cure."""
-    path = os.path.join(cwd, word) if "/" in word else which(word, folders, cwd)
+    if os.path.dirname(word):
+        path: str | None = _file_of(word, cwd, env) or slashed.join(cwd, word)
+    else:
+        path = which(word, folders, cwd, env)
     if path is None or not os.path.exists(path):
-        raise FileNotFoundError(
-            f"can't find the program {word!r}. {_cure_for_missing(word, folders, cwd, project, is_entry)}"
-        )
+        cure = _cure_for_missing(word, folders, cwd, project, is_entry, env)
+        raise FileNotFoundError(f"can't find the program {word!r}. {cure}")
     if os.path.isdir(path):
         raise PermissionError(f"{path} is a folder, not an executable file. Name the program in it")
-    if not os.access(path, os.X_OK):
+    if not programs.is_executable(path):
         raise PermissionError(
-            f"{path} is not an executable file. Run chmod +x on it, or put its interpreter first "
-            f"in {_WHERE_SET}. On a noexec mount, no file is executable"
+            f"{path} is not an executable file. {programs.NOT_EXECUTABLE.format(_WHERE_SET)}"
         )
     return path
 
 
-def _cure_for_missing(word: str, folders: Sequence[str], cwd: str, project: str, is_entry: bool) -> str:
-    path = word if "/" in word else f"./{word}"
-    if os.path.isfile(os.path.join(cwd, word)):
+def _file_of(word: str, folder: str, env: Mapping[str, str]) -> str | None:
+    """Return the file that a program's name or path leads to from this folder, if there is one."""
+    paths = (slashed.join(folder, name) for name in (*programs.file_names(word, env), word))
+    return next(filter(os.path.isfile, paths), None)
+
+
+def _cure_for_missing(
+    word: str, folders: Sequence[str], cwd: str, project: str, is_entry: bool, env: Mapping[str, str]
+) -> str:
+    path = word if os.path.dirname(word) else f"./{word}"
+    if _file_of(word, cwd, env):
         return f"The working directory has it, but isn't on PATH: write {path!r}"
-    if os.path.isfile(os.path.join(project, word)):
+    if _file_of(word, project, env):
         if is_entry:
             # A relative path would lead to the repo's file of that name, if there is one.
-            full = "{project}/" + os.path.normpath(word)
+            full = "{project}/" + slashed.normpath(word)
             return f"The project has {path}: write {full if path == word else path!r} in {_WHERE_SET}"
         return f"The project has {path}, but only an entry is looked for there: pass entry={[path]!r}"
     with contextlib.suppress(ValueError):  # It has no word, or a quote that isn't closed.
         first, *others = shlex.split(word)
-        if others and (which(first, folders, cwd) or os.path.isfile(os.path.join(project, first))):
+        if others and (which(first, folders, cwd, env) or os.path.isfile(os.path.join(project, first))):
             return f"No shell splits it, so give each word by itself: {[first, *others]!r}"
-    if "/" not in word:
+    if not os.path.dirname(word):
         # The kit's own script and the stubs' folder would only mislead.
         theirs = [
             each for each in folders if not each.startswith(_OWN_FOLDER) and not each.endswith(".kit/stubs")
         ]
         return f"Install it, or correct {_WHERE_SET}. Looked in:\n{indented(dict.fromkeys(theirs))}"
-    tried = dict.fromkeys([os.path.join(cwd, word), os.path.join(project, word)])
+    tried = dict.fromkeys([slashed.join(cwd, word), slashed.join(project, word)])
     return (
         f"Build it first, or correct {_WHERE_SET}; "
         f"only an entry is looked for in the project. Tried:\n{indented(tried)}"
@@ -121,23 +145,16 @@ def _cure_for_missing(word: str, folders: Sequence[str], cwd: str, project: str,
 
 
 def explain_start_failure(error: BaseException, program: str) -> BaseException:
-    """Return the error of a failed start, with its likely cause added if one is known.
-
-    The kernel reports a script's missing interpreter as if the script were missing.
-    """
-    cures = {
-        errno.ENOENT: "the interpreter on its #! line doesn't exist (CRLF line ends have this effect)",
-        errno.ENOEXEC: "it is no program for this machine and has no #! line; name its interpreter first",
-        errno.EACCES: "if it or its interpreter is under a deny_read path, name that in allow_read",
-    }
-    if isinstance(error, OSError) and error.errno in cures and error.filename == program:
+    """Return the error of a failed start, with its likely cause added if one is known."""
+    cures = programs.START_FAILURES
+    if isinstance(error, OSError) and error.errno in cures and programs.is_about(error, program):
         return OSError(error.errno, f"can't start {program}: {error.strerror}: {cures[error.errno]}")
     return error
 
 
 def find_git(project: str, path: str) -> str:
     """The real git, for the kit's own use. ``path`` is the commands' PATH, which has no stubs."""
-    found = which("git", [*tool_folders(project), *path.split(os.pathsep)], os.curdir)
+    found = which("git", [*tool_folders(project), *programs.entries_of(path)], os.curdir)
     if found is None:
         raise FileNotFoundError(
             "git is needed here, but it isn't on PATH: install git 2.32 or later, or do without init_git"

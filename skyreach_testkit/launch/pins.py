@@ -1,12 +1,14 @@
 """The variables that the kit sets in place of the machine's, and how they give way to the test's own.
 
 Tools read several variables for one thing, so a pin could defeat a different variable that the test has set:
-``LC_ALL`` beats ``LANG``. ``_GROUPS`` has each such case.
+``LC_ALL`` beats ``LANG``. ``_GROUPS`` has each such case, except for the home's.
 """
 
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, TypeAlias
 
+from ..system.environ import HOME_NAMES, home_named_by, home_variables
+from ..system.slashed import native
 from .toolchains import XDG_FOLDERS
 
 Changes: TypeAlias = dict[str, str | None]  # None unsets a variable.
@@ -27,14 +29,18 @@ _COLOUR_NAMES = """
 def private_folders(repo: str, home: str, tmp: str) -> dict[str, str]:
     """Return the variables that name the sandbox's own folders."""
     return {
-        "REPO_ROOT": repo,
-        "HOME": home,
-        **{name: f"{home}/{folder}" for name, folder in XDG_FOLDERS.items()},
-        "XDG_RUNTIME_DIR": tmp,
-        **dict.fromkeys(_TEMP_NAMES, tmp),
+        "REPO_ROOT": native(repo),
+        **_home_at(home),
+        **dict.fromkeys(("XDG_RUNTIME_DIR", *_TEMP_NAMES), native(tmp)),
         # A suite that runs inside the sandbox can't write to the project's base.
-        "TEST_REPO_BASE": f"{tmp}/repos",
+        "TEST_REPO_BASE": native(f"{tmp}/repos"),
     }
+
+
+def _home_at(home: str) -> dict[str, str]:
+    """Return the variables that name this home, and the folders in it."""
+    xdg = {name: native(f"{home}/{folder}") for name, folder in XDG_FOLDERS.items()}
+    return {**home_variables(home), **xdg}
 
 
 FOLDER_NAMES = frozenset(private_folders("", "", ""))
@@ -58,11 +64,6 @@ _GROUPS = (
         lambda _: {"NO_COLOR": None, "FORCE_COLOR": None, "TERM": CAPABLE_TERMINAL},
     ),
     _Group(["VISUAL"], [], lambda _: {"EDITOR": None, "TERM": CAPABLE_TERMINAL}),
-    _Group(
-        ["HOME"],
-        ["HOME"],
-        lambda home: {name: f"{home}/{folder}" if home else None for name, folder in XDG_FOLDERS.items()},
-    ),
     # In the reverse of the order in which Python tries them, so that the one that it would take decides.
     _Group(["TMP"], [], lambda folder: dict.fromkeys(_TEMP_NAMES, folder)),
     _Group(["TEMP"], [], lambda folder: dict.fromkeys(_TEMP_NAMES, folder)),
@@ -70,11 +71,25 @@ _GROUPS = (
 )
 
 
-def giving_way_to(chosen: Mapping[str, str | None]) -> Changes:
+def giving_way_to(chosen: Mapping[str, str | None], pins: Mapping[str, str]) -> Changes:
     """Return the changes to the pins that these variables of the test's call for."""
-    changes: Changes = {}
+    changes = _following_the_home(chosen, pins)
     for group in _GROUPS:
         for name, value in chosen.items():
             if name in (group.when_unset if value is None else group.when_set):
                 changes.update(group.changes(value))
+    return changes
+
+
+def _following_the_home(chosen: Mapping[str, str | None], pins: Mapping[str, str]) -> Changes:
+    """Return the changes by which all of the home's variables follow the one that the test has set.
+
+    If it unsets one of Windows' names for the home, the others stay, or programs would find the real home.
+    """
+    changes: Changes = {}
+    if "HOME" in chosen and not chosen["HOME"]:
+        changes.update(dict.fromkeys(XDG_FOLDERS))
+    for name in HOME_NAMES:
+        if chosen.get(name) and (home := home_named_by(name, {**pins, **chosen})):
+            changes.update(_home_at(home))
     return changes

@@ -8,6 +8,15 @@ import sys
 from collections.abc import Container, Iterable, Mapping
 
 from ..files.tree import is_within
+from ..system import slashed
+from ..system.environ import (
+    HOME_NAMES,
+    TOOL_HOMES,
+    USER_SITES,
+    default_user_base,
+    home_named_by,
+    home_variables,
+)
 from ..system.first_environ import machine_environ
 
 SYSTEM_FOLDERS = (
@@ -52,6 +61,7 @@ _TOOL_HOMES = {
     "MISE_STATE_DIR": ("XDG_STATE_HOME", "mise"),
     "UV_PYTHON_INSTALL_DIR": ("XDG_DATA_HOME", "uv/python"),
     "COREPACK_HOME": ("XDG_CACHE_HOME", "node/corepack"),
+    **TOOL_HOMES,
 }
 # The files in those folders that hold a registry's tokens, or private keys.
 _CREDENTIALS = {
@@ -61,7 +71,12 @@ _CREDENTIALS = {
 
 
 def home_in(environ: Mapping[str, str]) -> str:
-    return environ.get("HOME") or os.path.expanduser("~")
+    return named_home(environ) or slashed.expanduser("~")
+
+
+def named_home(environ: Mapping[str, str]) -> str:
+    """Return the home that these variables name, or no text if they name none."""
+    return next(filter(None, (home_named_by(name, environ) for name in reversed(HOME_NAMES))), "")
 
 
 def toolchain_variables(environ: Mapping[str, str]) -> dict[str, str]:
@@ -75,9 +90,10 @@ def toolchain_variables(environ: Mapping[str, str]) -> dict[str, str]:
 def _tool_homes(environ: Mapping[str, str], variables: Container[str] = _TOOL_HOMES) -> dict[str, str]:
     """Return the folder of each installed version manager, by the variable that names it."""
     home = home_in(environ)
-    parents = {name: environ.get(name) or f"{home}/{default}" for name, default in XDG_FOLDERS.items()}
+    defaults = {**home_variables(home), **{name: f"{home}/{folder}" for name, folder in XDG_FOLDERS.items()}}
+    parents = {name: environ.get(name) or default for name, default in defaults.items()} | {"HOME": home}
     found = {
-        variable: environ.get(variable) or f"{parents.get(parent, home)}/{folder}"
+        variable: environ.get(variable) or slashed.native(f"{parents[parent]}/{folder}")
         for variable, (parent, folder) in _TOOL_HOMES.items()
         if variable in variables
     }
@@ -98,13 +114,11 @@ def credentials(homes: Iterable[str]) -> list[str]:
 def _user_base(environ: Mapping[str, str]) -> str:
     if environ.get("PYTHONUSERBASE"):
         return environ["PYTHONUSERBASE"]
-    if sys.platform == "darwin" and vars(sys).get("_framework"):
-        return f"{home_in(environ)}/Library/Python/{sys.version_info.major}.{sys.version_info.minor}"
-    return f"{home_in(environ)}/.local"
+    return slashed.native(default_user_base(home_in(environ), environ))
 
 
 def _user_sites(environ: Mapping[str, str]) -> list[str]:
-    return glob.glob(f"{glob.escape(_user_base(environ))}/lib/python*/site-packages")
+    return glob.glob(f"{glob.escape(_user_base(environ))}/{USER_SITES}")
 
 
 def interpreter_and_managers() -> set[str]:

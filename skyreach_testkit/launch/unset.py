@@ -4,6 +4,8 @@ import fnmatch
 import functools
 import re
 
+from ..system.environ import canonical
+
 _UNSET = {
     # A suite run from a hook inherits GIT_DIR and its kin, which aim git at the real repository.
     "git": "GIT_*",
@@ -74,7 +76,9 @@ _UNSET = {
 # These describe git's installation, not a repository or a person.
 _KEPT = ("GIT_EXEC_PATH", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH")
 # `npm test` exports the developer's whole configuration. These parts locate software or certificates.
-_IS_FROM_NPM = re.compile(r"INIT_CWD|npm_(?!config_(ca|cafile|nodedir|node_gyp|prefix)$|.*execpath$)").match
+_IS_FROM_NPM = re.compile(
+    canonical(r"INIT_CWD|npm_(?!config_(ca|cafile|nodedir|node_gyp|prefix)$|.*execpath$)")
+).match
 
 # Each of these names a profile in a tool's configuration. Beside it is the variable that locates that.
 PROFILES = {
@@ -98,7 +102,7 @@ def is_glob(name: str) -> bool:
 
 
 # Plain names stay out of the pattern, since each suite pays for compiling that.
-_NAMES = {name for names in _UNSET.values() for name in names.split()}
+_NAMES = {name for names in _UNSET.values() for name in canonical(names).split()}
 _MATCHES_GLOB = re.compile("|".join(fnmatch.translate(name) for name in _NAMES if is_glob(name))).match
 
 

@@ -18,7 +18,7 @@ from ..context import variables
 from ..context.findings import Findings, Severity
 from ..context.identity import working_directory
 from ..context.opened import OpenedSandbox
-from ..context.paths import is_in_sandbox, working_folder
+from ..context.paths import is_in_sandbox, names_sandbox, working_folder
 from ..context.settings import LiveSettings
 from ..isolation.confinement import confine
 from ..launch.caches import Caches
@@ -35,6 +35,8 @@ from ..record.echo import CommandEcho
 from ..record.journal import Journal
 from ..record.secrets import Secrets
 from ..storage.removal import remove_short_paths
+from ..system import features
+from ..system.programs import DEFAULT_PATH
 from ..system.signals import signals_held
 from ..text.arguments import StrPath, as_bytes, as_command, as_word
 
@@ -156,7 +158,7 @@ class Launcher:
 
     def run_git(self, args: list[str], cwd: str | None = None) -> CommandResult:
         """Run the real git for the kit's own purposes, and return its result whatever the exit code."""
-        find_git(self.context.project, self.context.parent_environment().get("PATH", os.defpath))
+        find_git(self.context.project, self.context.parent_environment().get("PATH", DEFAULT_PATH))
         timeout = self._settings.timeout()
         timeout = None if timeout is None else max(timeout, _LEAST_GIT_TIMEOUT)
         return self.run(Request(["git", *args], cwd=cwd, timeout=timeout, is_reported=False, internal=True))
@@ -174,7 +176,7 @@ class Launcher:
             env=[settings.own_env(), Setting.of(env, os.environ)],
             cwd=cwd,
             clock=settings.clock(),
-            stubs=self.context.stubs,
+            stubs=self.context.stubs if features.has("stubs") else None,
             aliases=settings.aliases(),
             tty=request.wiring.tty,
             # To rich, any FORCE_COLOR, even 0, says that a pipe is a terminal.
@@ -191,7 +193,7 @@ class Launcher:
         if request.cwd is not None:
             return working_folder(self._paths, as_word(request.cwd, "cwd"))
         folder = None if request.internal else working_directory()
-        if folder and self._paths.name in folder and is_in_sandbox(self._paths, folder):
+        if folder and names_sandbox(self._paths, folder) and is_in_sandbox(self._paths, folder):
             return folder
         return self._paths.repo
 
@@ -201,6 +203,7 @@ class Launcher:
         self._findings.add(lambda: _LATE_CLOCK if self.runner.commands_started == started else "")
 
     def stub(self, name: str) -> Stub:
+        features.require("stubs")
         from ..stubs.server import StubServer  # Only now, so that other tests don't pay for sockets.
 
         with signals_held(), self._lock:

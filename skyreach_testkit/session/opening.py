@@ -23,7 +23,7 @@ from ..snapshots.redact import Redaction
 from ..snapshots.series import Labels
 from ..storage import base
 from ..storage.removal import remove
-from ..system import umask
+from ..system import slashed, umask
 from ..system.signals import signals_held
 from ..text.hiding import start_hiding, stop_hiding
 from .filling import fill
@@ -50,9 +50,9 @@ def open_session(
     open_for_build: OpenForBuild,
 ) -> Session:
     """Make a sandbox with its layout, and return its session. If that fails, nothing is left behind."""
-    project = str(identity.project_root(setup.project_root))
+    project = slashed.of(identity.project_root(setup.project_root))
     secrets = Secrets(project, identity.reveals)
-    given_base = str(variables.base_folder(Path(project), setup.base))
+    given_base = slashed.of(variables.base_folder(Path(project), setup.base))
     template, needs = _prepare(setup, settings, identity, project, given_base, open_for_build)
     # Only the paths that the test gave count. A build's programs may have made deeper ones, as in any test.
     deepest = _deepest_path(template.added if template else plan_of(setup.layout), setup.init_git)

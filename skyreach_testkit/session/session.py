@@ -19,7 +19,7 @@ from ..context.findings import Findings
 from ..context.identity import working_directory
 from ..context.opened import OpenedSandbox
 from ..context.outcome import Outcome, Verdict
-from ..context.paths import path_placeholders
+from ..context.paths import names_sandbox, path_placeholders
 from ..context.settings import LiveSettings
 from ..launch.context import Context
 from ..record.secrets import Secrets
@@ -175,7 +175,7 @@ class Session:
         """Leave the sandbox's folders, and end its processes."""
         # A test that changed into its sandbox would leave the next test there, or in a deleted folder.
         folder = working_directory()
-        if folder is None or f"/{self.opened.paths.name}" in folder:
+        if folder is None or names_sandbox(self.opened.paths, folder):
             start = self.opened.start_folder
             with contextlib.suppress(OSError):
                 os.chdir(start if os.path.isdir(start) else self.opened.project)

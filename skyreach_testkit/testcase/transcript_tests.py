@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from ..system import slashed
 from ..text.arguments import as_words
 
 __unittest = __tracebackhide__ = True
@@ -22,7 +23,7 @@ def add_transcript_tests(cls: type, owner: Any) -> None:
     files: dict[str, str] = {}
     for pattern in as_words(owner.transcript_files, "transcript_files"):
         for name in _files_named_by(pattern, folder):
-            files.setdefault(os.path.join(folder, name), name)
+            files.setdefault(slashed.join(folder, name), name)
     for path, name in files.items():
         method = "test_" + re.sub(r"\W+", "_", name).strip("_")
         while getattr(cls, method, None) is not None:

@@ -42,7 +42,7 @@ class _Cache:
         self._builds = builds + "/"
 
     def is_in_sandbox(self, path: str) -> bool:
-        return any(name in path for name in self._own_names)
+        return any(os.path.normcase(name) in os.path.normcase(path) for name in self._own_names)
 
     def is_left_to_python(self, pyc: str) -> bool:
         """Tell whether Python can keep this .pyc file itself, beside a source that is in the sandbox."""
@@ -129,7 +129,11 @@ def _prefix() -> str:
 
 def _without_prefix(pyc: str) -> str:
     """Return a path in the source's folder. Below the prefix, Python repeats that folder's whole path."""
-    return pyc[len(_prefix().rstrip("/")) :]
+    return _slashed(pyc)[len(_slashed(_prefix()).rstrip("/")) :]
+
+
+def _slashed(path: str) -> str:
+    return path.replace(os.sep, "/")
 
 
 def _can_write_to(folder: str) -> bool:
@@ -145,7 +149,9 @@ def _can_write_to(folder: str) -> bool:
 
 def _is_installed(pyc: str) -> bool:
     pyc = _without_prefix(pyc)
-    return "/site-packages/" in pyc or "/dist-packages/" in pyc or pyc.startswith(f"{sys.base_prefix}/lib")
+    if "/site-packages/" in pyc or "/dist-packages/" in pyc:
+        return True
+    return os.path.normcase(pyc).startswith(os.path.normcase(f"{sys.base_prefix}/lib"))
 
 
 def _installed_bytecode(loader: "Any", pyc: str, status: os.stat_result) -> bytes:

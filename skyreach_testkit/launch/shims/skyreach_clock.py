@@ -44,7 +44,7 @@ def _set_time(mode: str, nanoseconds: int) -> None:
         return lambda seconds=None: real[name](now() if seconds is None else seconds)
 
     def by_clock(name: str, wall: Callable[[], float]) -> Callable[..., Any]:
-        return lambda clock: wall() if clock == time.CLOCK_REALTIME else real[name](clock)
+        return lambda clock: wall() if clock == real["CLOCK_REALTIME"] else real[name](clock)
 
     replacements: dict[str, Callable[..., Any]] = {
         "time": now,
@@ -58,7 +58,8 @@ def _set_time(mode: str, nanoseconds: int) -> None:
         "clock_gettime_ns": by_clock("clock_gettime_ns", now_ns),
     }
     for name, function in replacements.items():
-        setattr(time, name, _Builtin(name, function))
+        if name in real:  # Windows has no clock_gettime.
+            setattr(time, name, _Builtin(name, function))
 
 
 def _set_datetime() -> None:

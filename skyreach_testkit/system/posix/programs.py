@@ -1,0 +1,58 @@
+"""The names of ``system/programs.py`` for Linux and macOS."""
+
+import errno
+import os
+import sysconfig
+from collections.abc import Mapping
+
+# Where a program is looked for if PATH is unset.
+DEFAULT_PATH = os.defpath
+# The cure for a file that is no program. The place of the entry goes between the braces.
+NOT_EXECUTABLE = (
+    "Run chmod +x on it, or put its interpreter first in {}. On a noexec mount, no file is executable"
+)
+# The likely cause of each error from starting a program. A missing interpreter looks like a missing script.
+START_FAILURES = {
+    errno.ENOENT: "the interpreter on its #! line doesn't exist (CRLF line ends have this effect)",
+    errno.ENOEXEC: "it is no program for this machine and has no #! line; name its interpreter first",
+    errno.EACCES: "if it or its interpreter is under a deny_read path, name that in allow_read",
+}
+
+
+def entries_of(path: str) -> list[str]:
+    """Split a list like ``PATH``. An empty entry stands for the working directory."""
+    return path.split(os.pathsep)
+
+
+def link_for_list(folder: str, link: str) -> None:
+    """Make a link that can stand in a list like ``PATH``, for a folder whose own path can't."""
+    os.symlink(folder, link)
+
+
+def file_names(word: str, env: Mapping[str, str]) -> list[str]:
+    """Return the names that the file of this program may have, best first."""
+    return [word]
+
+
+def is_executable(path: str) -> bool:
+    return os.access(path, os.X_OK)
+
+
+def is_about(error: OSError, program: str) -> bool:
+    """Tell whether the error of a failed start is about the program, and not its working directory."""
+    return bool(error.filename == program)
+
+
+def name_of(program: str) -> str:
+    """Return the name by which a program is known, such as ``node``, from its path."""
+    return os.path.basename(program)
+
+
+def python_folders() -> list[str]:
+    """Return the folders of this Python and of the programs that are installed with it."""
+    return [sysconfig.get_path("scripts")]
+
+
+def popen_args(argv: list[str], cwd: str) -> list[str] | str:
+    """Return what ``subprocess`` needs in order to start the program with exactly these arguments."""
+    return argv
