@@ -14,19 +14,19 @@ from collections.abc import Sequence
 from ..builds.runs import Run
 from ..builds.sharing import RunFolder
 from ..builds.stored import remove_unneeded
-from ..process.tree import can_list_processes, end_processes, has_exited
 from ..storage import watcher
 from ..storage.base import lock_base
 from ..storage.removal import remove_short_paths
 from ..storage.sandbox_paths import SandboxPaths
 from ..system.locks import Lock
 from ..system.processes import ProcessKey
+from ..system.trees import end_processes, is_running
 
 
 def main(owner: int, lines: Sequence[str]) -> None:
     """Clear up what the process with the id ``owner`` listed in these lines."""
     # The pipe also closes if a process that lives on closes all its descriptors.
-    while can_list_processes() and not has_exited(owner):
+    while is_running(owner):
         time.sleep(0.05)
     listed = collections.defaultdict(list)
     for kind, *details in map(json.loads, lines):

@@ -15,21 +15,30 @@ from ..context import variables
 from ..isolation.confinement import Support, support_for
 from ..isolation.policy import DEFAULT_ISOLATION, Isolation
 from ..launch.lookup import find_git
-from ..process.tree import can_list_processes
 from ..sandbox import Sandbox
 from ..storage.base import has_sentinel
+from ..system import features, slashed
 from ..system.locks import Lock
+from ..system.trees import LEAVES_ORPHANS, can_list_processes
 from ..text.display import one_line
 from .common import base_of, project_root
+
+_WRITE_A_FILE = """
+try:
+    with open("file", "w") as file:
+        file.write("text")
+except OSError as error:
+    raise SystemExit(error)
+"""
 
 
 def run(options: argparse.Namespace) -> int:
     base = base_of(options)
     nearest = base
-    while not os.path.exists(nearest):
+    while not os.path.exists(nearest) and nearest != os.path.dirname(nearest):  # A drive may be missing.
         nearest = os.path.dirname(nearest)
     writable = os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)
-    project = str(project_root())
+    project = slashed.of(project_root())
     default_support = support_for(DEFAULT_ISOLATION, base, project)
     facts = {
         "Kit": f"{__version__}, on Python {platform.python_version()} ({sys.executable})",
@@ -41,8 +50,11 @@ def run(options: argparse.Namespace) -> int:
         "Processes": _processes(default_support),
         "File locks": _locks(nearest),
     }
+    if lacking := features.lacking():
+        facts["Unavailable"] = f"{', '.join(lacking)}: on {features.SYSTEM}, using one is an error"
     trial = _trial(nearest) if writable else "not possible"
-    facts["Trial run"] = trial or "a command wrote to its repo, and met a stub"
+    met_a_stub = ", and met a stub" if features.has("stubs") else ""
+    facts["Trial run"] = trial or f"a command wrote to its repo{met_a_stub}"
     for name, fact in facts.items():
         print(f"{name + ':':14}{one_line(fact)}")
     # Each of these raises on a value that would fail every test.
@@ -59,12 +71,14 @@ def _trial(folder: str) -> str:
         with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
             os.environ["TEST_REPO_BASE"] = scratch
             with contextlib.redirect_stderr(io.StringIO()), Sandbox("t", project_root=project_root()) as box:
-                wrote = box.run(["/bin/sh", "-c", "echo text > file"])
+                wrote = box.run([sys.executable, "-IS", "-c", _WRITE_A_FILE])
                 if wrote.exit_code:
                     return (
                         f"a command can't write to its repo ({wrote.stderr.strip()}): move TEST_REPO_BASE "
                         "to a local file system, or set SKYREACH_ISOLATION=off"
                     )
+                if not features.has("stubs"):
+                    return ""
                 box.stub("tool").on(stdout="stubbed")
                 called = box.run(["/bin/sh", "-c", "tool"])
                 return "" if called.stdout == "stubbed" else f"a stub doesn't work: {called.stderr.strip()}"
@@ -80,7 +94,7 @@ def _base_state(base: str) -> str:
 
 def _git() -> str:
     try:
-        program = find_git(str(project_root()), os.environ.get("PATH", os.defpath))
+        program = find_git(slashed.of(project_root()), os.environ.get("PATH", os.defpath))
     except FileNotFoundError:
         return "not found; init_git and sandbox.git() need it"
     try:
@@ -110,6 +124,8 @@ def _isolation(support: Support) -> str:
 
 def _processes(support: Support) -> str:
     """Say which of a test's processes the kit can end on this machine."""
+    if not LEAVES_ORPHANS:
+        return "each command has a job object, so all that it starts is ended with its test"
     if not can_list_processes():
         return "no /proc, so a process that leaves its command's process group outlives its test"
     if support.back_end is None or _is_isolation_off():
@@ -132,7 +148,7 @@ def _is_isolation_off() -> bool:
 
 def _locks(folder: str) -> str:
     try:
-        with Lock(os.path.realpath(folder), shared=True, wait=False) as lock:
+        with Lock(slashed.realpath(folder), shared=True, wait=False) as lock:
             works = lock.held is not None
     except OSError:
         works = False

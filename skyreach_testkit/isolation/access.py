@@ -10,6 +10,7 @@ from ..launch.caches import go_cache_in
 from ..launch.context import Context, Launch
 from ..storage.sandbox_paths import SHARED_MEMORY
 from ..system.pytest_folders import temporary_folder_of_run
+from ..system.unix import user_id
 from . import landlock
 from .policy import Isolation
 from .readable import ReadablePaths
@@ -44,7 +45,7 @@ class Access:
 
     def _personal_places(self, homes: Iterable[str]) -> list[str]:
         """Return the places that are denied whatever ``deny_read`` says, unless the policy opens them."""
-        places = [f"{_RUNTIME_FOLDERS}/{os.getuid()}", *toolchains.credentials(homes)]
+        places = [f"{_RUNTIME_FOLDERS}/{user_id()}", *toolchains.credentials(homes)]
         # Denying a path takes a rule for each of its siblings, so one that doesn't exist is left out.
         existing = [os.path.realpath(place) for place in places if os.path.exists(place)]
         # In a writable folder, that would also keep a program from reading the files that it makes there.

@@ -5,8 +5,9 @@ import functools
 import os
 import stat
 import struct
-import sys
 from typing import Any
+
+from ..system.unix import PATH_ONLY, is_linux
 
 # The numbers of the system calls, and their flags.
 _CREATE_RULESET = 444
@@ -15,7 +16,6 @@ _RESTRICT_SELF = 446
 _ASK_FOR_VERSION = 1
 _RULE_FOR_A_PATH = 1
 _PR_SET_NO_NEW_PRIVS = 38
-_O_PATH = getattr(os, "O_PATH", 0)
 _MOST_HELD_OPEN = 64  # A process may be allowed only 1,024 open files, and have many sandboxes.
 
 # Executing, listing names and device ioctls are left unhandled, and so allowed.
@@ -59,7 +59,7 @@ def _call(function: Any, *args: int | bytes | None) -> int:
 @functools.cache
 def probe() -> tuple[int, str]:
     """Return the kernel's ABI version; or 0, and why."""
-    if sys.platform != "linux":
+    if not is_linux():
         return 0, "Landlock exists only on Linux"
     try:
         return _call(_libc().syscall, _CREATE_RULESET, None, 0, _ASK_FOR_VERSION, 0), ""
@@ -125,7 +125,7 @@ class Ruleset:
     def allow(self, path: str, rights: int) -> None:
         """Grant rights at and below a path. A link, or a path that can't be reached, grants nothing."""
         try:
-            target = os.open(path, _O_PATH | os.O_NOFOLLOW)
+            target = os.open(path, PATH_ONLY)
         except OSError as error:
             if error.errno in (errno.EMFILE, errno.ENFILE):
                 raise

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import re
 import signal
@@ -11,6 +10,7 @@ from collections.abc import Callable, Sequence
 from types import EllipsisType
 from typing import TYPE_CHECKING, TypeVar
 
+from ..system.line_ends import OutputDecoder
 from ..system.signals import QUIT
 from ..text.arguments import as_bytes
 from ..text.display import brief
@@ -65,7 +65,7 @@ class Process:
 
     @property
     def pid(self) -> int:
-        """The program's process id, which is also that of its session."""
+        """The program's process id, which is also that of its process group."""
         self._watch.knows_pid = True
         return self._popen.pid
 
@@ -220,11 +220,14 @@ class Process:
     def send_signal(self, sig: int) -> None:
         """Signal the program itself, and not its children. Nothing happens if it has exited.
 
-        :param sig: A signal, such as ``signal.SIGTERM``.
+        :param sig: A signal, such as ``signal.SIGTERM``. Windows has two: that one, which ends the program
+            at once with exit code 1, and ``signal.CTRL_BREAK_EVENT``, which reaches its children too.
+        :raises ValueError: If the system can't send that signal.
         """
-        if not self._job.child.has_exited():
+        was_running = not self._job.child.has_exited()
+        self._job.child.tree.send_signal(self._popen, sig)
+        if was_running:  # Only now, since a signal that was refused excuses no failure.
             self._watch.note_signal(sig)
-        self._popen.send_signal(sig)
 
     def close_stdin(self) -> None:
         """End the input, once what was sent has been delivered. On a terminal that means pressing Ctrl-D."""
@@ -278,7 +281,7 @@ class Process:
             has_all = self._job.result is not None
             data = self._job.printed(name)[: self._job.streams.wiring.max_output]
         # While the program runs, the first bytes of a character wait for the rest.
-        return codecs.getincrementaldecoder("utf-8")("backslashreplace").decode(data, has_all)
+        return OutputDecoder().decode(data, has_all)
 
     def _terminal(self, needed_by: str) -> Emulator:
         terminal = self._job.streams.output.terminal

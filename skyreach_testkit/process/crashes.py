@@ -6,6 +6,7 @@ import signal
 from ..system.signals import CRASHES as CRASHES
 from ..terminal.pty import plain_text
 from ..text.display import decode
+from .exit_codes import is_windows_crash, windows_cause
 from .result import CommandResult, printed_on
 
 _COULD_NOT_RUN = (126, 127)
@@ -32,9 +33,14 @@ def has_crashed(result: CommandResult) -> bool:
     code = result.returncode
     if not code:
         return False
-    if code < 0 or code in _COULD_NOT_RUN or fatal_signal(code) in CRASHES:
+    if code < 0 or code in _COULD_NOT_RUN or fatal_signal(code) in CRASHES or windows_cause(code):
         return True
     return _stream_with_trace(result) is not None
+
+
+def is_fault(code: int) -> bool:
+    """Tell whether the system itself ended the program for a fault, such as a bad address."""
+    return -code in CRASHES or is_windows_crash(code)
 
 
 def fatal_signal(code: int) -> int | None:

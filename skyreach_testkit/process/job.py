@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import math
-import os
 import subprocess
 import sys
 import threading
@@ -15,12 +14,10 @@ from typing import Any, NamedTuple
 from ..isolation.workers import Workers, collector_paused
 from ..launch.context import Launch
 from ..launch.lookup import explain_start_failure
-from ..system import clocks
-from ..system.processes import ProcessKey
+from ..system import clocks, slashed
 from ..system.signals import HeldSignals, signals_held
-from ..terminal.pty import taking_terminal
+from ..system.trees import CommandTree, has_exited
 from ..text.display import first_few
-from . import tree
 from .result import CommandDetails, CommandResult, Ending, OutputLimitExceeded, printed_on
 from .streams import Streams
 from .watched import WatchedProgram
@@ -37,16 +34,18 @@ _numbers = itertools.count()
 class _StdinThatReports:
     """Stands in for stdin, in order to get hold of the Popen that ``subprocess.run`` makes.
 
-    A timeout needs that to end the right session.
+    A timeout needs that to end the right processes.
     Popen asks this object for its descriptor, and so becomes known, with or without /proc.
     """
 
-    def __init__(self, fd: int) -> None:
+    def __init__(self, fd: int, tree: CommandTree) -> None:
         self._fd = fd
+        self._tree = tree
         self.popen: subprocess.Popen[bytes] | None = None
 
     def fileno(self) -> int:
-        self.popen = sys._getframe(1).f_locals["self"]
+        self.popen = popen = sys._getframe(1).f_locals["self"]
+        self._tree.admit_during_run(popen)
         return self._fd
 
 
@@ -57,10 +56,11 @@ class Child:
         """``marker`` is a ``NAME=value`` for its environment."""
         self.launch = launch
         self.marker = marker
+        self.tree = CommandTree(marker)
         self.start_failure: BaseException | None = None
         self.is_over = False  # It has been waited for, or could not start.
         self._streams = streams
-        self._stdin = _StdinThatReports(streams.program_ends.stdin)
+        self._stdin = _StdinThatReports(streams.program_ends.stdin, self.tree)
         self._spawned: subprocess.Popen[bytes] | None = None
 
     @property
@@ -79,14 +79,11 @@ class Child:
 
     def has_exited(self) -> bool:
         """Tell whether it has exited, even if the thread that waits for it hasn't heard yet."""
-        return self.is_over or (self.pid is not None and tree.has_exited(self.pid))
+        return self.is_over or (self.pid is not None and has_exited(self.pid))
 
     def is_starting(self) -> bool:
-        """Tell whether it still lacks the session by which it is found. Its id comes a moment earlier."""
-        try:
-            return not self.is_over and (not self.pid or os.getsid(self.pid) != self.pid)
-        except OSError:
-            return False
+        """Tell whether it can't yet be found in its tree. Its id comes a moment earlier."""
+        return not self.is_over and (not self.pid or self.tree.is_starting(self.pid))
 
     def run_to_exit(self) -> None:
         stdin: Any = self._stdin
@@ -100,6 +97,7 @@ class Child:
     def start(self) -> None:
         stdin = self._streams.program_ends.stdin
         self._spawned = subprocess.Popen(self.launch.argv, stdin=stdin, **self._options())
+        self.tree.admit(self._spawned)
 
     def note_start(self, failure: BaseException | None) -> None:
         if failure is not None:
@@ -120,18 +118,12 @@ class Child:
         """Return the keywords that ``subprocess.run`` and ``Popen`` both get."""
         name, _, value = self.marker.partition("=")
         ends = self._streams.program_ends
-        from ..system.posix.signals import signal_reset
-
-        before_exec = signal_reset()
-        if ends.terminal is not None:
-            before_exec = taking_terminal(ends.terminal, then=before_exec)
         return {
             "stdout": ends.stdout,
             "stderr": ends.stderr,
             "env": {**self.launch.env, name: value},
-            "cwd": self.launch.cwd,
-            "start_new_session": ends.terminal is None,
-            "preexec_fn": before_exec,
+            "cwd": slashed.native(self.launch.cwd),
+            **self.tree.popen_options(ends.terminal),
         }
 
 
@@ -156,8 +148,6 @@ class Job:
         self.lock = threading.RLock()
         self.changed = threading.Condition(self.lock)  # More output, or the result.
         self.result: CommandResult | None = None
-        self.left_behind: set[ProcessKey] = set()
-        self.left_group: tree.WatchedGroup | None = None
         self._finished = finished
         self._stop: _Stop | None = None
         self._ending_lock = threading.Lock()  # Holds the result back until the notes of an ending are in.
@@ -219,7 +209,7 @@ class Job:
                 if held is not None:
                     held.deliver()
         except BaseException:
-            # In a session of its own, the program didn't get the terminal's Ctrl-C.
+            # In a process group of its own, the program didn't get the terminal's Ctrl-C.
             self.end(Ending.INTERRUPTED)
             raise
         finally:
@@ -236,19 +226,14 @@ class Job:
             # The worker is about to start it, unless Ctrl-C came before it was asked to.
             while child.is_starting() and clocks.monotonic() < self._began + _START_PATIENCE:
                 time.sleep(0.001)
-            known = set(self.left_behind)
-            pid = child.pid
+            running = None
             if not child.is_over:
                 if self._stop is None and not child.has_exited():
                     self._stop = _Stop(reason, self._silence())
                 if output.terminal:
                     output.terminal.remember_screen()
-                if pid:
-                    known |= tree.session_members(pid)
-            notes = tree.end_processes(f"{child.marker}\0", known)
-            if pid and child.popen and child.popen.returncode is None and not tree.can_list_processes():
-                # Its id is its own until it has been waited for, and so is the group of that id.
-                tree.end_group(pid)
+                running = child.popen if child.pid else None
+            notes = child.tree.end(running)
             if reason == Ending.TIMED_OUT:
                 # What is still in the terminal can take seconds to draw on a huge screen.
                 output.stop_drawing(after=_DRAWING_PATIENCE)
@@ -279,11 +264,8 @@ class Job:
 
     def _publish(self) -> None:
         """Note what the program left running, take its last output, and make the result known."""
-        # Later, a process that emptied its environment can't be told from a stranger.
-        pid = self.child.pid
-        if pid and self.start_failure is None and tree.group_has_members(pid):
-            self.left_behind = tree.session_members(pid)
-            self.left_group = None if tree.can_list_processes() else tree.WatchedGroup(pid)
+        if self.child.pid and self.start_failure is None:
+            self.child.tree.note_exit(self.child.pid)
         self.streams.after_exit()
         if self.streams.output.is_flooded and self._stop is None:
             self._stop = _Stop(Ending.FLOODED, self._silence())

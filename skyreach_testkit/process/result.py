@@ -10,9 +10,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from ..system.line_ends import unified
 from ..terminal.pty import View
 from ..text.display import clip, decode, visible
 from ..text.parsing import parse_json, parse_jsonl
+from .exit_codes import windows_cause
 
 __unittest = __tracebackhide__ = True
 
@@ -135,13 +137,13 @@ class CommandResult(subprocess.CompletedProcess[str]):
     # Decoded on demand: escaped, a binary stream takes four times its size.
     @functools.cached_property
     def stdout(self) -> str:  # type: ignore[override]
-        r"""``stdout_bytes`` as UTF-8, with bad bytes as ``\xff`` and line ends untouched."""
-        return decode(self.stdout_bytes)
+        r"""``stdout_bytes`` as UTF-8, with bad bytes as ``\xff``. On Windows, ``\r\n`` becomes ``\n``."""
+        return decode(unified(self.stdout_bytes))
 
     @functools.cached_property
     def stderr(self) -> str:  # type: ignore[override]
         """``stderr_bytes``, decoded as ``stdout`` is."""
-        return decode(self.stderr_bytes)
+        return decode(unified(self.stderr_bytes))
 
     @functools.cached_property
     def text(self) -> str:
@@ -273,9 +275,9 @@ def transcript_body(result: CommandResult, lines: int, shown_streams: Collection
     about = result._details
     streams = [] if about.is_typed else [("stdin", about.stdin)]
     if "stdout" not in about.on_terminal:
-        streams.append(("stdout", result.stdout_bytes))
+        streams.append(("stdout", unified(result.stdout_bytes)))
     if "stderr" not in about.on_terminal:
-        streams.append(("stderr", result.stderr_bytes))
+        streams.append(("stderr", unified(result.stderr_bytes)))
     if about.view:
         streams.append(("terminal", about.view.text.encode()))
     parts = []
@@ -325,6 +327,8 @@ def status_of(code: int | None) -> str:
     with contextlib.suppress(ValueError):
         if code < 0:
             return f"killed by {signal.Signals(-code).name}"
+    if cause := windows_cause(code):
+        return f"killed by {cause}"
     return f"exit {code}"
 
 

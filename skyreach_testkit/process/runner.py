@@ -7,10 +7,9 @@ from typing import Protocol
 from ..isolation.confinement import Confinement
 from ..isolation.workers import Workers
 from ..launch.context import Launch
-from ..system.processes import ProcessKey
 from ..system.signals import keep_exit_codes, signals_held
+from ..system.trees import SandboxTree
 from ..text.display import first_few
-from . import tree
 from .job import Job, in_thread
 from .result import CommandResult, CommandTimeout, Ending, last_line_of
 from .streams import LeftoverOutput, Streams
@@ -44,13 +43,11 @@ class Runner:
     def __init__(self, marker: str, confinement: Confinement, journal: Journal) -> None:
         self.commands_started = 0
         self._marker = marker
-        self._since = tree.latest_start()  # No process that started earlier can be this sandbox's.
         self._confinement = confinement
         self._journal = journal
         self._lock = threading.Lock()
         self._running: dict[Job, int | None] = {}  # With its number in the journal.
-        self._left_behind: set[ProcessKey] = set()
-        self._left_groups: list[tree.WatchedGroup] = []
+        self._left_running = SandboxTree(marker, confinement.confined)
         self._leftovers: list[LeftoverOutput] = []
         self._closed = False
 
@@ -107,19 +104,11 @@ class Runner:
 
     def _has_processes(self) -> bool:
         """Tell whether any command, or anything that one left behind, still runs."""
-        if self._running:
-            return True
-        found = tree.find_processes(
-            f"{self._marker}=", self._left_behind, self._confinement.confined, since=self._since
-        )
-        self._left_behind |= found  # To identify a daemon that hides takes milliseconds, so it is done once.
-        return bool(found)
+        return bool(self._running) or self._left_running.has_processes()
 
     def _finished(self, job: Job, result: CommandResult) -> None:
         """Take over what a finished job left running, and put its result in the journal."""
-        self._left_behind |= job.left_behind
-        if job.left_group is not None:
-            self._left_groups.append(job.left_group)
+        self._left_running.take_over(job.child.tree)
         if job.streams.held_open:
             self._leftovers.append(LeftoverOutput(job.streams, job.launch.command_line))
         else:
@@ -149,13 +138,7 @@ class Runner:
         try:
             for job in self.running():
                 self.end(job, Ending.WITH_THE_TEST)
-            confined = self._confinement.confined
-            ended = tree.end_processes(
-                f"{self._marker}=", self._left_behind, confined=confined, since=self._since
-            )
-            self._journal.note(first_few(ended))
-            for group in self._left_groups:
-                group.end()
+            self._journal.note(first_few(self._left_running.end()))
             for leftover in self._leftovers:
                 self._journal.note(leftover.close())
         finally:

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..system import clocks
-from ..system.outlet import Outlet
-from ..system.readiness import wait_for_ready
+from ..system.line_ends import unified
+from ..system.pipes import Outlet, read, wait_for_ready
 from ..terminal.pty import Echo
 from ..text.display import clip
 from .wiring import Wiring, open_ends
@@ -96,7 +96,7 @@ class Streams:
         self._terminal_input = Outlet(ends.keyboard)
         self._keyboard: Keyboard | None = None
         if ends.program.terminal is not None:
-            from ..terminal import keyboard  # Only now, since it needs termios.
+            from ..terminal import keyboard  # Only now, so that other commands don't pay for it.
 
             self._keyboard = keyboard.Keyboard(self._terminal_input, ends.program.terminal)
         if wiring.input is not None:
@@ -153,7 +153,7 @@ class Streams:
         for fd in wait_for_ready([*self._outputs, self._wakeups], self._backed_up(), wait):
             if fd == self._wakeups:
                 with contextlib.suppress(BlockingIOError):
-                    os.read(fd, 256)
+                    read(fd, 256)
             else:
                 had_output |= self._read(fd)
         if not had_output:
@@ -195,7 +195,7 @@ class Streams:
     def _read(self, fd: int) -> bool:
         """Read one chunk of output, or close the stream at its end. Return whether there was any."""
         try:
-            data = os.read(fd, _CHUNK)
+            data = read(fd, _CHUNK)
         except BlockingIOError:
             return False
         except OSError:  # A terminal reports its end as EIO.
@@ -242,7 +242,7 @@ class LeftoverOutput:
         """Return transcript lines with the last of what has been read so far."""
         command = self._command_line.removeprefix("$ ")
         return [
-            f"[later {name} of {command}]\n" + clip(bytes(data), 10).removesuffix("\n")
+            f"[later {name} of {command}]\n" + clip(unified(bytes(data)), 10).removesuffix("\n")
             for name, data in self._streams.output.kept.items()
             if data
         ]

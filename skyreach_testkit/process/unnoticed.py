@@ -1,12 +1,15 @@
 """The warnings for a program that failed while its test looked the other way."""
 
 import copy
+import signal
 import weakref
 from collections.abc import Callable
 
-from ..system.signals import CRASHES, REQUESTS_TO_END
+from ..system.line_ends import unified
+from ..system.signals import CRASHES, KILLED_BY_ID, REQUESTS_TO_END, TERMINATED
 from ..text.display import clip, hidden_near_the_ends
 from .crashes import error_stream, fatal_signal, has_crashed
+from .exit_codes import is_windows_crash
 from .result import CommandResult, Reading, details_of, printed_on, status_of, watch_reading
 
 _SHOWN_LINES = 10
@@ -93,12 +96,14 @@ class ExitWatch:
 
     def _was_ended(self, result: CommandResult) -> bool:
         """Tell whether the test or the kit brought this exit about."""
-        number = fatal_signal(result.returncode)
-        if number in self._sent_signals:
+        code = result.returncode
+        number = fatal_signal(code)
+        if number in self._sent_signals or (code == TERMINATED and signal.SIGTERM in self._sent_signals):
             return True
-        if number in CRASHES:
+        if number in CRASHES or is_windows_crash(code):
             return False
-        if details_of(result).ending is not None or (self.knows_pid and number is not None):
+        is_signalled = number is not None or code == KILLED_BY_ID
+        if details_of(result).ending is not None or (self.knows_pid and is_signalled):
             return True
         # A test that types on after Ctrl-C has only cancelled something, as at a REPL.
         return self._was_asked_to_end() and not self._typed_since_signal
@@ -109,7 +114,7 @@ def _summary(result: CommandResult, is_crash: bool) -> str:
     details = details_of(result)
     stream = error_stream(result) if is_crash or details.stderr_is_merged else "stderr"
     printed = result.text.encode() if stream in details.on_terminal else printed_on(result, stream)
-    printed = hidden_near_the_ends(printed)
+    printed = hidden_near_the_ends(unified(printed))
     last_lines = b"\n".join(printed[-100 * _SHOWN_LINES :].rstrip().split(b"\n")[-_SHOWN_LINES:])
     lines = [details.command_line]
     if last_lines:

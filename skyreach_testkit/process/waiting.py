@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import math
 import re
@@ -10,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Generic, Protocol, TypeAlias, TypeVar
 
 from ..system import clocks
+from ..system.line_ends import OutputDecoder
 from ..terminal.pty import plain_so_far, plain_text
 from ..text.contains import Contains, parts_of
 from ..text.display import brief, clip
@@ -102,7 +102,7 @@ class Unread:
         self.is_terminal = is_terminal
         self._text = ""
         self._start = 0
-        self._decoder = codecs.getincrementaldecoder("utf-8")("backslashreplace")
+        self._decoder = OutputDecoder()
         self._taken = 0
         self._has_all = False
         self._held_back = ""

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple, Protocol, TypeAlias
 
 from ..system.features import require
-from ..terminal.pty import open_terminal
+from ..system.pipes import empty_input, input_pipe, never_block, output_pipe
+from ..system.terminals import open_terminal
 from ..text.display import brief
 
 __unittest = __tracebackhide__ = True
@@ -136,15 +137,15 @@ def _open(wiring: Wiring, so_far: list[int]) -> Ends:
         if name == "stderr" and wiring.stderr_is_merged:
             theirs[name] = theirs["stdout"]
         elif name not in theirs:
-            ours, theirs[name] = opened(*os.pipe())
+            ours, theirs[name] = opened(*output_pipe())
             outputs[ours] = name
     if "stdin" not in theirs:
         if wiring.input is not None or wiring.interactive:
-            theirs["stdin"], stdin = opened(*os.pipe())
+            theirs["stdin"], stdin = opened(*input_pipe())
         else:
-            [theirs["stdin"]] = opened(os.open(os.devnull, os.O_RDWR))
-    wakeups, waker = opened(*os.pipe())
+            [theirs["stdin"]] = opened(empty_input())
+    wakeups, waker = opened(*output_pipe())
     for fd in (*outputs, stdin, wakeups, waker):
         if fd is not None:
-            os.set_blocking(fd, False)
+            never_block(fd)
     return Ends(ProgramEnds(**theirs, terminal=terminal), outputs, stdin, keyboard, wakeups, waker)

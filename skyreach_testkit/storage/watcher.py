@@ -6,6 +6,9 @@ Python that runs ``cli/aftermath.py``. So a process that ends in order pays only
 
 The shell has a session of its own, so a signal to the runner's process group misses it. It is left to init,
 so it is no child of the test's. Of this process's descriptors it has only its two pipes.
+
+A system that ends a dead process's commands by itself, as Windows does, gets no watcher. There the builds of
+such a process stay beside its sandboxes, until ``clean`` removes both.
 """
 
 import atexit
@@ -20,6 +23,7 @@ from subprocess import DEVNULL, PIPE, Popen  # By name, since the test may have 
 
 from ..system.fakes import refuse_fakes
 from ..system.forks import register_at_fork
+from ..system.trees import LEAVES_ORPHANS
 
 # The kinds of thing that are watched.
 SANDBOX = "sandbox"  # Its processes are ended.
@@ -82,6 +86,8 @@ def forget(kind: str, details: tuple[object, ...]) -> None:
 
 def _start() -> None:
     global _shell
+    if not LEAVES_ORPHANS:
+        return
     # Process 1 would get the watcher back as its child, and at its death the kernel ends all others anyway.
     if os.getpid() == 1 or not _INTERPRETER:
         return

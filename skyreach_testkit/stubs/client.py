@@ -9,6 +9,8 @@ import marshal
 import posix
 import sys
 
+assert sys.platform != "win32"
+
 
 def _write(fd: int, data: bytes) -> None:
     rest = memoryview(data)

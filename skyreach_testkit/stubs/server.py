@@ -17,6 +17,8 @@ from pathlib import Path
 from ..launch.context import Context
 from ..launch.lookup import which
 from ..system import clocks
+from ..system.features import require
+from ..system.unix import unix_socket
 from ..system.writing import require_executable, write_file
 from ..text.arguments import as_bytes, as_program_name
 from ..text.display import brief, first_few, quote
@@ -33,6 +35,7 @@ class StubServer:
 
     def __init__(self, context: Context, timeout: Callable[[], float | None], warn_at_end: WarnAtEnd) -> None:
         """Start listening. ``timeout`` returns the sandbox's timeout, which the test may still change."""
+        require("stubs")
         self.folder = context.stubs
         self.stubs: dict[str, Stub] = {}
         self._context = context
@@ -45,7 +48,7 @@ class StubServer:
         # A socket's address is cut at 108 bytes, so it goes by way of the short link.
         self._address = f"{context.short}/socket"
         os.makedirs(self.folder, exist_ok=True)
-        self._listener = socket.socket(socket.AF_UNIX)
+        self._listener = unix_socket()
         self._listener.settimeout(None)  # Under a default timeout, accept() would give up for good.
         self._listener.bind(self._address)
         self._listener.listen(socket.SOMAXCONN)
@@ -81,7 +84,7 @@ class StubServer:
         self._closing = True
         with contextlib.suppress(OSError):
             self._listener.shutdown(socket.SHUT_RDWR)  # On Linux this alone ends accept().
-        with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as last_caller:
+        with contextlib.suppress(OSError), unix_socket() as last_caller:
             last_caller.connect(self._address)
         self._acceptor.join(1)
         self._listener.close()

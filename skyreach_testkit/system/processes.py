@@ -1,5 +1,6 @@
 """What the kit needs to know of a system's processes. ``procfs.py`` answers for Linux."""
 
+from collections.abc import Callable, Collection
 from typing import NamedTuple, Protocol
 
 
@@ -8,6 +9,10 @@ class ProcessKey(NamedTuple):
 
     pid: int
     started: int
+
+
+# Is given processes that nothing else identifies, and returns those that are under the sandbox's isolation.
+Confined = Callable[[Collection[ProcessKey]], set[ProcessKey]]
 
 
 class Status(NamedTuple):
@@ -22,7 +27,7 @@ class Status(NamedTuple):
 
 
 class ProcessTable(Protocol):
-    """A module that lists processes. Another system needs one of these, named in ``process/tree.py``."""
+    """A module that lists processes. Another system needs one of these, named in ``posix/descendants.py``."""
 
     def is_available(self) -> bool: ...
     def living(self, *, since: int | None = None) -> dict[int, Status]: ...

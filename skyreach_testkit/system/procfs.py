@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 import time
 
 from ..text.display import one_line
@@ -28,6 +29,8 @@ _LINUX_BOOT_CLOCK = 7  # Other systems' time modules have no name for it.
 
 
 def is_available() -> bool:
+    if sys.platform == "win32":
+        return False
     try:
         # A /proc mounted for another namespace would give other processes' ids.
         return os.readlink("/proc/self") == str(os.getpid())
@@ -95,6 +98,8 @@ def status(pid: int) -> Status | None:
 
 def now() -> int:
     """The start time that a process would have if it began at this moment."""
+    if sys.platform == "win32":
+        raise NotImplementedError("Windows has no /proc")
     return time.clock_gettime_ns(_LINUX_BOOT_CLOCK) * os.sysconf("SC_CLK_TCK") // 10**9
 
 
@@ -129,6 +134,8 @@ def name(pid: int) -> str:
 
 def _read(pid: int, part: str) -> bytes:
     """Return a file of /proc/PID, or nothing if the process has gone or may not be looked into."""
+    if sys.platform == "win32":  # There it is an ordinary folder of the drive, if any.
+        return b""
     try:
         file = os.open(f"/proc/{pid}/{part}", os.O_RDONLY)
         try:

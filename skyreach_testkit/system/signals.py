@@ -1,4 +1,8 @@
-"""Keeps inherited signal state from changing a result, and a signal's handler from leaving a mess."""
+"""Keeps inherited signal state from changing a result, and a signal's handler from leaving a mess.
+
+``TERMINATED`` is the exit code after ``Popen.terminate``, and ``KILLED_BY_ID`` that after a SIGTERM
+from ``os.kill``. They differ on Windows.
+"""
 
 import _signal  # type: ignore[import-not-found]  # Without the enums, asking for all takes a microsecond.
 import contextlib
@@ -10,11 +14,36 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 
 if sys.platform == "win32":
-    from .windows.signals import CRASHES, QUIT, REQUESTS_TO_END, SIGNALS, keep_exit_codes
+    from .windows.signals import (
+        CRASHES,
+        KILLED_BY_ID,
+        QUIT,
+        REQUESTS_TO_END,
+        SIGNALS,
+        TERMINATED,
+        keep_exit_codes,
+    )
 else:
-    from .posix.signals import CRASHES, QUIT, REQUESTS_TO_END, SIGNALS, keep_exit_codes
+    from .posix.signals import (
+        CRASHES,
+        KILLED_BY_ID,
+        QUIT,
+        REQUESTS_TO_END,
+        SIGNALS,
+        TERMINATED,
+        keep_exit_codes,
+    )
 
-__all__ = ["CRASHES", "QUIT", "REQUESTS_TO_END", "HeldSignals", "keep_exit_codes", "signals_held"]
+__all__ = [
+    "CRASHES",
+    "KILLED_BY_ID",
+    "QUIT",
+    "REQUESTS_TO_END",
+    "TERMINATED",
+    "HeldSignals",
+    "keep_exit_codes",
+    "signals_held",
+]
 
 
 class HeldSignals:

@@ -10,22 +10,19 @@ until that program rests.
 
 import collections
 import math
-import os
 import re
-import sys
-import termios
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..system import clocks
 from ..system.activity import can_see_work, is_at_work
-from ..system.outlet import Outlet
-from ..system.readiness import has_unread_input
+from ..system.pipes import Outlet
+from ..system.terminal_mode import Mode
+from ..system.terminals import LONGEST_LINE, discard_input, foreground_group, has_unread_input, mode_of
 from .pty import Echo
 
 __unittest = __tracebackhide__ = True
 
-_LONGEST_LINE = 4095 if sys.platform == "linux" else 1023  # The line's end takes one byte more.
 _PATIENCE = 0.5  # Seconds without a read, after which Ctrl-C no longer waits for its turn.
 _SHORTEST_PAUSE = 0.001
 _LONGEST_PAUSE = 0.05
@@ -39,17 +36,6 @@ class _Stroke(NamedTuple):
 
     data: bytes
     needs_own_read: bool
-
-
-class _Mode(NamedTuple):
-    """What the terminal itself does with input, before the program reads it."""
-
-    is_raw: bool = True
-    echoes: bool = False
-    returns_end_lines: bool = False
-    signal_keys: bytes = b""  # Usually Ctrl-C, Ctrl-\ and Ctrl-Z.
-    signals_discard_input: bool = False
-    resume_key: bytes = b""  # Usually Ctrl-Q, which undoes Ctrl-S.
 
 
 class _Reaction:
@@ -110,7 +96,7 @@ class Keyboard:
     def echo(self) -> Echo:
         if self._outlet.fd is None:
             return Echo.NONE
-        mode = self._mode()
+        mode = mode_of(self._program_end)
         if mode.echoes:
             return Echo.BY_TERMINAL
         return Echo.BY_PROGRAM if mode.is_raw else Echo.NONE
@@ -119,7 +105,7 @@ class Keyboard:
         """Queue the text and then the keys. If a line would be too long, raise and queue nothing."""
         if self._outlet.fd is None:
             return
-        mode = self._mode()
+        mode = mode_of(self._program_end)
         self._line_length = _line_length_after(mode, self._line_length, b"".join([text, *keys]))
         was_holding = self.is_holding
         if text:
@@ -149,7 +135,7 @@ class Keyboard:
         if self._outlet.flush():
             self._waiting_since = clocks.monotonic()
         while self._held and not self._must_wait(self._held[0]):
-            self._last_was_in_line_mode = not self._mode().is_raw
+            self._last_was_in_line_mode = not mode_of(self._program_end).is_raw
             self._may_turn_raw = False
             self._outlet.write(self._held.popleft().data)
             self._waiting_since = clocks.monotonic()
@@ -165,7 +151,7 @@ class Keyboard:
     def _must_wait(self, stroke: _Stroke) -> bool:
         if self._outlet.is_backed_up:
             return True
-        mode = self._mode()
+        mode = mode_of(self._program_end)
         is_paced = stroke.needs_own_read and mode.is_raw
         if not is_paced and not self._may_turn_raw:
             return False
@@ -182,7 +168,7 @@ class Keyboard:
 
         The terminal itself acts on those keys, so they must not wait for the program.
         """
-        mode = self._mode()
+        mode = mode_of(self._program_end)
         for index, stroke in enumerate(self._held):
             is_signal = any(key in stroke.data for key in mode.signal_keys)
             if is_signal or any(key in stroke.data for key in mode.resume_key):
@@ -190,31 +176,14 @@ class Keyboard:
                 if is_signal and mode.signals_discard_input:
                     # The terminal would do this on seeing the key, but it can't see past a full buffer.
                     self._outlet.discard()
-                    termios.tcflush(self._program_end, termios.TCIFLUSH)
+                    discard_input(self._program_end)
                 else:
                     self._outlet.write(b"".join(earlier))
                 self._outlet.write(self._held.popleft().data)
                 return
 
-    def _mode(self) -> _Mode:
-        try:
-            input_flags, _, _, local_flags, _, _, keys = termios.tcgetattr(self._program_end)
-        except termios.error:  # The program has exited, and the terminal has hung up.
-            return _Mode()
-        signal_keys = b""
-        if local_flags & termios.ISIG:
-            signal_keys = keys[termios.VINTR] + keys[termios.VQUIT] + keys[termios.VSUSP]
-        return _Mode(
-            is_raw=not local_flags & termios.ICANON,
-            echoes=bool(local_flags & termios.ECHO),
-            returns_end_lines=bool(input_flags & termios.ICRNL),
-            signal_keys=signal_keys.replace(b"\0", b""),  # That stands for no key.
-            signals_discard_input=not local_flags & termios.NOFLSH,
-            resume_key=keys[termios.VSTART] if input_flags & termios.IXON else b"",
-        )
 
-
-def _line_length_after(mode: _Mode, length: int, typed: bytes) -> int:
+def _line_length_after(mode: Mode, length: int, typed: bytes) -> int:
     """Return the unfinished line's length after ``typed``. Raise if the kernel would cut a line short."""
     if mode.is_raw:
         return 0
@@ -225,10 +194,10 @@ def _line_length_after(mode: _Mode, length: int, typed: bytes) -> int:
         ends += b"\x03"
     lengths = [len(line) for line in re.split(b"[%b]" % ends, typed)]
     lengths[0] += length
-    if max(lengths) > _LONGEST_LINE:
+    if max(lengths) > LONGEST_LINE:
         raise ValueError(
             f"can't type a line of {max(lengths):,} bytes: while a program reads whole lines, the terminal "
-            f"drops all after {_LONGEST_LINE:,}. Pass the text as input= or in a file, or drop tty=True. "
+            f"drops all after {LONGEST_LINE:,}. Pass the text as input= or in a file, or drop tty=True. "
             "If the program has a line editor, wait for its prompt first"
         )
     return lengths[-1]
@@ -237,6 +206,6 @@ def _line_length_after(mode: _Mode, length: int, typed: bytes) -> int:
 def _is_at_work(terminal: int) -> bool:
     """Whether a process in the terminal's session is busy. True also if that can't be known."""
     try:
-        return not can_see_work() or is_at_work(os.tcgetpgrp(terminal))
+        return not can_see_work() or is_at_work(foreground_group(terminal))
     except OSError:
         return True

@@ -1,11 +1,7 @@
-"""Pseudo-terminals, and the text that a person would read on one."""
+"""The text that a person would read on a terminal."""
 
 import enum
-import errno
-import os
 import re
-import struct
-from collections.abc import Callable
 from typing import NamedTuple
 
 __unittest = __tracebackhide__ = True
@@ -16,7 +12,6 @@ _ESCAPE = re.compile(
     r"|(?![\[\]PX^_])[ -/]*[0-~])"  # Everything shorter
 )
 _UNFINISHED = re.compile(r"(?:\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b]*\x1b?|[ -/]*))?\Z")
-_IUTF8 = 0x4000  # Makes Backspace erase a whole character. termios names it only from Python 3.13.
 
 
 class Echo(enum.Enum):
@@ -34,46 +29,6 @@ class View(NamedTuple):
     screen: str
     earlier_screen: str  # As it was before the program left the alternate screen, or was ended.
     marked_text: str  # ``text`` with its styles. See styles.py.
-
-
-def open_terminal(columns: int, rows: int) -> tuple[int, int]:
-    """Return the kit's end and the program's end of a new terminal."""
-    try:
-        import fcntl
-        import termios
-
-        ours, theirs = os.openpty()
-    except (ImportError, OSError) as error:
-        if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
-            raise
-        raise RuntimeError(f"tty=True is unavailable on this system ({error}): do without it") from None
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
-    input_flags, *others = termios.tcgetattr(theirs)
-    termios.tcsetattr(theirs, termios.TCSANOW, [input_flags | _IUTF8, *others])
-    if theirs > 2:
-        return ours, theirs
-    # The test's process has closed a standard stream. In the child, that number will be one of its pipes.
-    try:
-        return ours, fcntl.fcntl(theirs, fcntl.F_DUPFD_CLOEXEC, 3)
-    except OSError:
-        os.close(ours)
-        raise
-    finally:
-        os.close(theirs)
-
-
-def taking_terminal(terminal: int, then: Callable[[], None] | None) -> Callable[[], None]:
-    """Return a ``preexec_fn`` that starts a session controlled by this terminal, and then calls ``then``."""
-    import fcntl
-    import termios
-
-    def take() -> None:
-        os.setsid()
-        fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
-        if then:
-            then()
-
-    return take
 
 
 def plain_text(text: str) -> str:

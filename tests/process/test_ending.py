@@ -5,7 +5,7 @@ import threading
 from unittest import mock
 
 from skyreach_testkit import CommandTimeout
-from skyreach_testkit.process import tree
+from skyreach_testkit.system.posix import descendants as tree
 from skyreach_testkit.system.processes import ProcessKey
 from tests.process.running import (
     BARE_PYTHON,

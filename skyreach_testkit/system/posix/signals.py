@@ -10,6 +10,7 @@ assert sys.platform != "win32"
 CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP)
 REQUESTS_TO_END = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGKILL)
 QUIT = signal.SIGQUIT
+TERMINATED = KILLED_BY_ID = -signal.SIGTERM
 # Python itself ignores these two, and subprocess restores them.
 SIGNALS = [int(number) for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}]
 

@@ -5,6 +5,8 @@ import sys
 import time
 from collections.abc import Collection
 
+assert sys.platform != "win32"
+
 _SELECT_LIMIT = 1024  # select() takes only descriptors below this.
 _PAUSE = 0.002
 
