@@ -87,7 +87,7 @@ class Child:
 
     def run_to_exit(self) -> None:
         stdin: Any = self._stdin
-        subprocess.run(self.launch.argv, stdin=stdin, **self._options())
+        subprocess.run(self.launch.popen_args, stdin=stdin, **self._options())
         if self.popen is None:
             raise RuntimeError(
                 "subprocess.run is mocked, so the command didn't start: end that patch before running one, "
@@ -96,7 +96,7 @@ class Child:
 
     def start(self) -> None:
         stdin = self._streams.program_ends.stdin
-        self._spawned = subprocess.Popen(self.launch.argv, stdin=stdin, **self._options())
+        self._spawned = subprocess.Popen(self.launch.popen_args, stdin=stdin, **self._options())
         self.tree.admit(self._spawned)
 
     def note_start(self, failure: BaseException | None) -> None:
