@@ -15,6 +15,9 @@ EVENTS = [
     {"kind": "move", "hex": "P13", "pace": "normal"},
     {"kind": "move", "hex": "P9", "pace": "fast"},
 ]
+ON_WINDOWS = sys.platform == "win32"
+# Windows has no SIGKILL. There SIGTERM ends a process at once, with exit code 1.
+KILL, KILLED = (signal.SIGTERM, 1) if ON_WINDOWS else (signal.SIGKILL, -signal.SIGKILL)
 
 
 class ExampleCase(SandboxTestCase):
@@ -41,8 +44,8 @@ class Scribe(ExampleCase):
         with self.spawn(entry=self.scribe_entry) as scribe:
             scribe.send_line("start P13")
             scribe.expect("logged start")
-            scribe.send_signal(signal.SIGKILL)
-            self.assertExit(scribe.wait(), -signal.SIGKILL)
+            scribe.send_signal(KILL)
+            self.assertExit(scribe.wait(), KILLED)
         [draft] = self.repo.glob("sessions/session_*")
         self.assertEqual(draft.suffix, ".part")
         self.assertShape(self.sandbox.read_jsonl(draft), [{"kind": "start", "hex": "P13"}])
@@ -77,6 +80,7 @@ class WeaveApply(ExampleCase):
         self.assertExit(result, 5)
         self.assertShape(result.json(), {"schema_version": 1, "ok": False, "error": {"code": "DIRTY_TREE"}})
 
+    @unittest.skipIf(ON_WINDOWS, "needs stubs")
     def test_changes_nothing_when_git_fails(self):
         git = self.stub("git").on(passthrough=True)
         git.on("rev-parse", stderr="fatal: bad object HEAD\n", exit_code=128)
@@ -86,6 +90,7 @@ class WeaveApply(ExampleCase):
         self.assertEqual([call.args[0] for call in git.calls], ["status", "rev-parse"])
 
 
+@unittest.skipIf(ON_WINDOWS, "needs transcripts")
 class Transcripts(ExampleCase):
     transcript_files = ["example_app/README.md"]
     command_aliases = {"skyreach": (sys.executable, "-m", "tests.example_app")}
