@@ -4,6 +4,7 @@ A folder has many spellings: real, through a link, relative, or escaped for JSON
 has the build's name or its short name in it, and no other sandbox has those.
 """
 
+import json
 import os
 import re
 from dataclasses import replace
@@ -12,10 +13,13 @@ from ..files.nodes import Node
 from ..files.plan import HOME
 from ..storage.naming import REPO_NAME
 from ..storage.sandbox_paths import SHARED_MEMORY, SandboxPaths
+from ..system import slashed
 
 # Text in any 8-bit encoding lacks these. A binary format may store a length, which a new path would falsify.
 _has_control_byte = re.compile(rb"[\x00-\x06\x0e-\x19\x1c-\x1f]").search
-_SLASH = rb"\\*/|%2[Ff]"
+# How this system's programs write the separator in a path, also in JSON.
+_SEPARATORS = dict.fromkeys(("/", slashed.native("/"), json.dumps(slashed.native("/"))[1:-1]))
+_SLASH = rb"\\*/|%2[Ff]" + (rb"|\\+|%5[Cc]" if "\\" in _SEPARATORS else b"")
 
 
 class Relocation:
@@ -44,8 +48,8 @@ class Relocation:
         """Make a relative link to another build absolute. Builds lie side by side, and a copy doesn't."""
         build = self._build
         folder = os.path.dirname((build.home if key.startswith(HOME) else build.repo) + key[1:])
-        target = os.path.normpath(os.path.join(folder, os.fsdecode(link.data)))
-        neighbour = os.path.relpath(target, build.suite_folder).partition("/")[0]
+        target = slashed.normpath(os.path.join(folder, os.fsdecode(link.data)))
+        neighbour = slashed.relpath(target, build.suite_folder).partition("/")[0]
         if REPO_NAME.match(neighbour) and not neighbour.startswith(build.name):
             return replace(link, data=os.fsencode(target))
         return link
@@ -58,9 +62,11 @@ class Relocation:
             _, short_name, rest = data.partition(b"/" + self._short_name)
             data = os.fsencode(copy.companion) + rest if short_name else data
         # The copy may be in another base. The longer spelling comes first, since it may end in the other.
-        repos = {os.path.realpath(self._build.repo): os.path.realpath(copy.repo), self._build.repo: copy.repo}
+        repos = {slashed.realpath(self._build.repo): slashed.realpath(copy.repo), self._build.repo: copy.repo}
         for repo in sorted(repos, key=len, reverse=True):
-            data = data.replace(os.fsencode(repo), os.fsencode(repos[repo]))
+            for separator in _SEPARATORS:
+                old, new = (os.fsencode(path.replace("/", separator)) for path in (repo, repos[repo]))
+                data = data.replace(old, new)
         data = self._with_suite.sub(lambda match: copy.suite.encode() + match[1] + copy.name.encode(), data)
         data = data.replace(self._name, copy.name.encode())
         return replace(node, data=data.replace(self._short_name, copy.short_name.encode()))

@@ -6,7 +6,7 @@ those on, although that is a separate run. A pool that isn't recognised may serv
 
 import hashlib
 import os
-import platform
+import socket
 import sys
 import threading
 import traceback
@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from ..process.tree import can_list_processes, has_exited
 from ..system import procfs
+from ..system.parent import starter_pid
 
 
 class Run(NamedTuple):
@@ -44,7 +45,7 @@ def current_run() -> Run | None:
 
 def _run(runners_name: str, runners_folder: str = "") -> Run:
     """Name the run by its machine and its runner's process too, since users can choose xdist's name."""
-    runner = os.getppid()
+    runner = starter_pid()
     status = procfs.status(runner)
-    identity = (runners_name, platform.node(), status.key if status else runner)
+    identity = (runners_name, socket.gethostname(), status.key if status else runner)
     return Run(hashlib.sha256(ascii(identity).encode()).hexdigest()[:20], runner, runners_folder)

@@ -11,6 +11,7 @@ from pathlib import Path
 from ..storage import base
 from ..storage.removal import remove
 from ..storage.sandbox_paths import SandboxPaths
+from ..system import files
 from ..system.locks import Lock
 
 _USERS = "users"  # In the companion. Each repo's path ends with a NUL.
@@ -21,8 +22,7 @@ def bytecode_folder(build: SandboxPaths) -> str:
 
 
 def note_user(build: SandboxPaths, user: SandboxPaths) -> None:
-    with open(f"{build.companion}/{_USERS}", "ab") as users:
-        users.write(os.fsencode(user.repo) + b"\0")
+    files.append(f"{build.companion}/{_USERS}", os.fsencode(user.repo) + b"\0")
 
 
 def remove_unneeded(builds: Iterable[SandboxPaths]) -> None:

@@ -108,10 +108,15 @@ def _wait_for_a_new_file_time(folder: str) -> None:
 
     File times move in steps of some milliseconds, or even seconds, and a rewrite within a step wouldn't show.
     """
-    with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
-        first = os.fstat(probe.fileno()).st_mtime_ns
-        while probe.write(b".") and os.fstat(probe.fileno()).st_mtime_ns == first:
-            time.sleep(0.001)
+    first = _time_of_a_new_file(folder)
+    while _time_of_a_new_file(folder) == first:
+        time.sleep(0.001)
+
+
+def _time_of_a_new_file(folder: str) -> int:
+    # Not of one that is written again and again: Windows may update its time only when it is closed.
+    with tempfile.TemporaryFile(dir=folder) as probe:
+        return os.fstat(probe.fileno()).st_mtime_ns
 
 
 def _changes(before: _State, after: _State, times: bool) -> Iterator[_Change]:

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
+from ..system import slashed
 from ..text.display import say, visible
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -135,4 +136,4 @@ def _folder(text: str) -> str:
     # An unset variable in `--base "$DIR"` must not come to mean some other folder.
     if not text.strip():
         raise argparse.ArgumentTypeError("it is empty: give a folder, or leave --base out")
-    return os.path.abspath(os.path.expanduser(text))
+    return slashed.abspath(os.path.expanduser(text))

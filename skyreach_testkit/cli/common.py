@@ -14,7 +14,9 @@ from ..repo_root import _find_project_root
 from ..storage.base import is_suite_folder, sandboxes_in, suite_names
 from ..storage.naming import BUILDS, COMPANION_SUFFIX, REPO_NAME
 from ..storage.sandbox_paths import SandboxPaths
-from ..system import clocks
+from ..system import clocks, slashed
+from ..system.files import is_link
+from ..system.spelling import respell_from_windows
 from ..text.display import KIT_COMMAND, first_few, indented
 
 
@@ -41,7 +43,7 @@ def paths_of(path: str) -> SandboxPaths | None:
     """The sandbox that a path is in, wherever its base is."""
     if not os.path.exists(path):
         return None
-    folder = os.path.abspath(path)
+    folder = slashed.abspath(path)
     while folder != (parent := os.path.dirname(folder)):
         base_folder, suite = os.path.split(parent)
         name = os.path.basename(folder).removesuffix(COMPANION_SUFFIX)
@@ -71,7 +73,7 @@ def age_in_seconds(paths: SandboxPaths) -> float:
 def size_in_bytes(*tops: str) -> int:
     total = 0
     for top in tops:
-        for name, entry in () if os.path.islink(top) else walk(top):
+        for name, entry in () if is_link(top) else walk(top):
             with contextlib.suppress(OSError):
                 total += 0 if name.endswith("/") else entry.stat(follow_symlinks=False).st_size
     return total
@@ -81,13 +83,13 @@ def project_root() -> Path:
     """Find the project around the working directory, passing over the ``.git`` file of a suite folder."""
     here = paths_of(os.getcwd())
     root = _find_project_root(os.getcwd())
-    if here and str(root) == here.suite_folder:
+    if here and slashed.of(root) == here.suite_folder:
         return _find_project_root(here.base)
     return root
 
 
 def base_of(options: argparse.Namespace) -> str:
-    return os.path.abspath(options.base or variables.base_folder(project_root()))
+    return slashed.abspath(options.base or variables.base_folder(project_root()))
 
 
 def full_name(paths: SandboxPaths) -> str:
@@ -96,7 +98,7 @@ def full_name(paths: SandboxPaths) -> str:
 
 def chosen_sandbox(options: argparse.Namespace) -> SandboxPaths:
     """Find the sandbox that the command line names: by path, by name, by test, or else the newest."""
-    name: str = options.name or ""
+    name: str = slashed.of(options.name or "")
     looks_like_a_path = "/" in name or name in (".", "..")
     if looks_like_a_path and (paths := paths_of(name)):
         return paths
@@ -141,11 +143,17 @@ def _dotted(test: str) -> str:
     return "." + test.replace("::", ".")
 
 
+def is_from_windows(record: Record) -> bool:
+    """Tell by the repo's path, which there starts with a drive or a server."""
+    return re.match("[A-Za-z]:/|//", record.repo) is not None
+
+
 class Relocation:
     """Translates a record's paths for a sandbox that was copied, perhaps from another machine."""
 
     def __init__(self, paths: SandboxPaths, record: Record) -> None:
-        self.project = record.project if os.path.isdir(record.project) else str(project_root())
+        self.project = record.project if os.path.isdir(record.project) else slashed.of(project_root())
+        self._is_from_windows = is_from_windows(record)
         # The repo comes first, since it is usually inside the project.
         self._moves = {record.repo: paths.repo, record.project: self.project}
         if record.builds:
@@ -153,9 +161,11 @@ class Relocation:
             self._moves = {f"{old_base}/{BUILDS}": f"{paths.base}/{BUILDS}", **self._moves}
 
     def path(self, text: str) -> str:
+        if self._is_from_windows:
+            text = respell_from_windows(text, [*self._moves, *(f"{each}.kit" for each in self._moves)])
         # Whole folders only: a project at /app has nothing to do with /srv/app or /apple.
         old = "|".join(map(re.escape, self._moves))
-        pattern = rf"(?<![\w.-])(?=/)(?P<folder>{old})(?=(\.kit)?(?![\w.-]))"
+        pattern = rf"(?<![\w.-])(?=/|[A-Za-z]:/)(?P<folder>{old})(?=(\.kit)?(?![\w.-]))"
         return re.sub(pattern, lambda match: self._moves[match["folder"]], text)
 
 

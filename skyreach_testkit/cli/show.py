@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+from pathlib import PureWindowsPath
 
 from ..context.identity import rerun_command
 from ..files.scan import differences, scan
@@ -12,8 +13,9 @@ from ..record.format import Command, Record
 from ..record.reader import FoundRecord, read_log, read_record
 from ..record.secrets import stand_ins
 from ..storage.sandbox_paths import SandboxPaths
+from ..system import features, files, slashed
 from ..text.display import counted, first_few, indented, one_line, quote, visible
-from .common import Relocation, age_in_seconds, chosen_sandbox, outcome_label, readable_age
+from .common import Relocation, age_in_seconds, chosen_sandbox, is_from_windows, outcome_label, readable_age
 
 # How a command's part of the log ends in a record that has no ``last_line``. It must never change.
 _OLD_LAST_LINE = re.compile(r"\[.* after [0-9.]+ s\]")
@@ -67,10 +69,10 @@ def _print_reruns(paths: SandboxPaths, record: Record) -> None:
     if record.rerun.args:
         gaps = _in_brackets(_replacements(record.rerun.args))
         print(f"\nRerun the test{gaps}:\n  {_rerun_test(record, moved)}")
-    if record.commands:
+    if record.commands and features.has("shell"):
         last = record.commands[-1]
         gaps = _in_brackets(_gaps(last, record))
-        print(f"\nRerun its last command in this sandbox{gaps}:\n  {_rerun_last(paths, last, moved)}")
+        print(f"\nRerun its last command in this sandbox{gaps}:\n  {_rerun_last(paths, record, moved)}")
 
 
 def _failure_without_repeats(record: Record, log: str) -> str:
@@ -105,7 +107,10 @@ def _file_sections(paths: SandboxPaths, record: Record) -> dict[str, str]:
     at_first = record.layout | record.written
     before = {name: fingerprint for name, fingerprint in at_first.items() if name not in now.unchecked}
     modes = record.modes if record.repo == paths.repo else {}  # An archive may not have kept them.
-    changed = differences(before, now.fingerprints, modes, now.modes)
+    after = now.fingerprints
+    if is_from_windows(record) or not files.HAS_EXECUTABLE_BIT:
+        before, after = _without_executables(before), _without_executables(after)
+    changed = differences(before, after, modes, now.modes)
     new_modes = {
         name: f" (mode {modes[name]:03o} -> {now.modes[name]:03o})"
         for name in changed["modified"]
@@ -131,10 +136,15 @@ def _file_sections(paths: SandboxPaths, record: Record) -> dict[str, str]:
     }
 
 
+def _without_executables(fingerprints: dict[str, str]) -> dict[str, str]:
+    """Return the fingerprints as Windows would have them, where no file is marked as executable."""
+    return {name: each.replace("executable:", "file:") for name, each in fingerprints.items()}
+
+
 def _python() -> str:
     """Return the shortest word that starts this very interpreter."""
     for name in ("python", "python3"):
-        if shutil.which(name) == sys.executable:
+        if slashed.folded(shutil.which(name) or "") == slashed.folded(sys.executable):
             return name
     return sys.executable
 
@@ -143,14 +153,17 @@ def _rerun_test(record: Record, moved: Relocation) -> str:
     folder = moved.path(record.rerun.cwd)
     args = [moved.path(arg) for arg in record.rerun.args]
     command = rerun_command(_python(), args, moved.path(record.rerun.import_root or ""), folder)
-    needs_cd = folder != os.getcwd() and os.path.isdir(folder)
+    needs_cd = slashed.folded(folder) != slashed.folded(os.getcwd()) and os.path.isdir(folder)
     return f"(cd {quote(folder)} && {command})" if needs_cd else command
 
 
-def _rerun_last(paths: SandboxPaths, command: Command, moved: Relocation) -> str:
-    """Return a shell line that runs the command again in the kept sandbox."""
+def _rerun_last(paths: SandboxPaths, record: Record, moved: Relocation) -> str:
+    """Return a shell line that runs the last command again in the kept sandbox."""
+    command = record.commands[-1]
     program, *rest = [moved.path(arg) for arg in command.args]
-    if not os.path.exists(program) or os.path.basename(program) in command.stubs:
+    if is_from_windows(record) and not os.path.exists(program):
+        program = PureWindowsPath(program).stem  # Without .exe or .cmd.
+    elif not os.path.exists(program) or os.path.basename(program) in command.stubs:
         program = os.path.basename(program)  # It is installed elsewhere on this machine.
     args = [program, *rest]
     if command.cwd:

@@ -12,6 +12,7 @@ from ..context import variables
 from ..snapshots import store
 from ..snapshots.fileformat import Snapshot
 from ..snapshots.names import FOLDER, SUFFIX, owner_of
+from ..system import slashed
 from ..text.display import counted, indented, one_line, say, visible
 from .common import project_root
 
@@ -167,7 +168,7 @@ def _coloured(line: str) -> str:
 
 
 def _shown(path: Path) -> str:
-    return one_line(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    return one_line(slashed.of(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path))
 
 
 class _ImportFailed(Exception):

@@ -9,6 +9,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from ..system import names as system_names
+from ..system import slashed
 from ..text.arguments import StrPath, as_word
 from ..text.display import brief
 from .nodes import FOLDER, Node, checked_mode, node_for, read_nodes
@@ -45,7 +47,8 @@ class Layout:
         at the link's folder. One that starts with ``~/`` is in the private home.
     :raises ValueError: for a path that leaves the repo, has ``.git`` in it, is given twice or lies below a
         file or a link; for data that wouldn't read back the same, such as a tuple or a date; and for the
-        mode of a link, or of a path that the layout lacks.
+        mode of a link, or of a path that the layout lacks. On Windows, also for a name that it reserves,
+        and for two names that differ only in case.
     :raises TypeError: for plain data under any other name, or if an argument isn't a mapping.
     """
 
@@ -136,7 +139,7 @@ class Layout:
         :raises ValueError: if one of them isn't in the layout. For a layout from a build, that is found
             when a sandbox opens.
         """
-        keys = [_key(as_word(path, "without()")) for path in paths]
+        keys = [_key(slashed.of(as_word(path, "without()"))) for path in paths]
         if self._function is not None:
             return self._then(_Step("remove", dict.fromkeys(keys, FOLDER)))
         return self._of(_without(self._nodes, keys))
@@ -223,7 +226,7 @@ def _entries(given: Mapping[Any, object], expectation: str) -> dict[str, tuple[s
         raise TypeError(f"{expectation}, not a {type(given).__name__}")
     entries = {}
     for path, value in given.items():
-        name = as_word(path, "a layout's path")
+        name = slashed.of(as_word(path, "a layout's path"))
         key = _key(name)
         if ".git" in key.lower().split("/"):
             raise ValueError(
@@ -244,7 +247,7 @@ def _parsed(files: Files) -> dict[str, Node]:
 
 def _add_links(nodes: dict[str, Node], links: Links) -> None:
     for key, (name, given) in _entries(links, "links must be a mapping of paths to targets").items():
-        target = as_word(given, f"the target of the link {name!r}")
+        target = slashed.of(as_word(given, f"the target of the link {name!r}"))
         if key in nodes:
             raise ValueError(f"the layout has {name!r} both in its files and in its links: keep one")
         if not target:
@@ -269,12 +272,13 @@ def _key(name: str) -> str:
     """Return the key for a path, which starts with ``./`` or ``~/``. Refuse a path that leads elsewhere."""
     area = HOME if name.startswith(HOME) else REPO
     parts = [part for part in name.removeprefix(HOME).split("/") if part not in ("", ".")]
-    if name.startswith("/") or ".." in parts:
+    if slashed.isabs(name) or ".." in parts:
         raise ValueError(
             f"the layout path {name!r} leaves the repo: use a relative path without '..', or '~/...'"
         )
     if not parts:
         raise ValueError(f"the layout path {name!r} names nothing: give the path of a file or folder")
+    system_names.check(name)
     return area + "/".join(parts)
 
 
@@ -301,6 +305,7 @@ def _merged(old: dict[str, Node], new: dict[str, Node]) -> dict[str, Node]:
                     f"the layout has {shown(key)!r}, but {shown(parent)!r} is a {nodes[parent].kind}, "
                     "not a folder: drop one of them, with without() if it is inherited"
                 )
+    system_names.check_distinct(map(shown, nodes))
     return nodes
 
 

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from ..system import files
+from ..system import files, slashed
 from ..system.writing import write_file
 from ..text.display import brief, one_line, shortened
 from ..text.limits import DEEPEST, MOST_COMPARED, readable_limit, too_deep
@@ -123,10 +123,10 @@ def finish_folders(root: str, nodes: Mapping[str, Node]) -> None:
 
 
 def set_mode_and_time(path: str, node: Node) -> None:
-    if node.exact_mode is not None:
-        files.set_mode(path, node.exact_mode)
     if node.modified_ns is not None:
         files.set_time(path, node.modified_ns)
+    if node.exact_mode is not None:
+        files.set_mode(path, node.exact_mode)
 
 
 def read_nodes(root: str, prefix: str = "", most: int = MOST_COMPARED) -> dict[str, Node]:
@@ -156,16 +156,24 @@ def read_tree(
                 size += status.st_size
                 if size > most:
                     raise ValueError(
-                        f"with {one_line(item.path)} its folder has over {readable_limit(most)}, the most "
+                        f"with {one_line(slashed.of(item.path))} its folder has over {readable_limit(most)}, the most "
                         "that the kit reads at once: remove that file first, or give a smaller folder"
                     )
-                node = Node("file", read_file(item.path, most), exact_mode=files.permissions(status) & 0o777)
+                node = _file_node(read_file(item.path, most), status)
             yield name.removesuffix("/"), node, status
     except OSError as error:
         if error.errno != errno.ENAMETOOLONG:
             raise
         path = shortened(one_line(error.filename), 300)
         raise ValueError(f"{path} is too long a path for the system: give a folder without it") from None
+
+
+def _file_node(data: bytes, status: os.stat_result) -> Node:
+    """Return the node of a file on disk. Where no bit says so, a script is executable, as in a layout."""
+    mode = files.permissions(status) & 0o777
+    if not files.HAS_EXECUTABLE_BIT and Node("file", data).is_script:
+        mode |= 0o111
+    return Node("file", data, exact_mode=mode)
 
 
 def _reraise(_name: str, error: OSError) -> None:

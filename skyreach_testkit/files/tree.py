@@ -34,7 +34,7 @@ def walk(
             on_error(name, error)
             return []
 
-    pending = children(root, prefix)
+    pending = children(files.unlimited(root), prefix)
     while pending:
         name, entry = pending.pop()
         if not skip(name, entry):

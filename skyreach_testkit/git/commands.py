@@ -12,6 +12,7 @@ from ..files.layout import Layout, build_function_of, plan_of
 from ..files.nodes import write_nodes
 from ..process.result import CommandResult
 from ..storage.sandbox_paths import SandboxPaths
+from ..system import names, slashed
 from ..text.arguments import StrPath, as_word
 from ..text.display import one_line
 
@@ -46,6 +47,7 @@ def add_repo(opened: OpenedSandbox, path: str, layout: Layout, *, bare: bool) ->
 
     paths = opened.paths
     plan = plan_of(layout)
+    names.check(os.path.splitdrive(slashed.of(path))[1])
     folder = writable_path(paths, path)
     if build_function_of(layout) is not None:
         raise ValueError(
@@ -66,6 +68,7 @@ def add_repo(opened: OpenedSandbox, path: str, layout: Layout, *, bare: bool) ->
         config = Path(work_tree, ".git/config")
         config.write_bytes(config.read_bytes().replace(b"bare = false", b"bare = true"))
         os.unlink(f"{work_tree}/.git/index")
+        os.rmdir(folder)  # Windows renames nothing onto a folder, not even an empty one.
         os.rename(f"{work_tree}/.git", folder)
     return Path(os.path.normpath(locate(paths, path)))
 
@@ -90,7 +93,7 @@ def _check_stays_inside(paths: SandboxPaths, args: list[str], folder: str) -> No
         _check(paths, os.path.join(folder, value), f"git {option} {value}")
 
     # Git climbs to the nearest .git, and the ceiling stops it only at the sandbox's edge.
-    folder = os.path.realpath(folder)
+    folder = slashed.realpath(folder)
     while not os.path.lexists(f"{folder}/.git") and is_in_sandbox(paths, os.path.dirname(folder)):
         folder = os.path.dirname(folder)
     _check(paths, f"{folder}/.git", f"{folder}/.git")
@@ -105,6 +108,6 @@ def _check(paths: SandboxPaths, path: str, culprit: str) -> None:
         path = os.path.join(os.path.dirname(path), target)
     if not is_in_sandbox(paths, path):
         raise ValueError(
-            f"{one_line(culprit)} leads to {one_line(os.path.realpath(path))}, and sandbox.git() acts on "
+            f"{one_line(culprit)} leads to {one_line(slashed.realpath(path))}, and sandbox.git() acts on "
             "the sandbox only: use a repository inside it"
         )

@@ -1,4 +1,4 @@
-"""Keeps the repositories in a copied tree as clean as they were, without running git."""
+"""Keeps the repositories in a copied tree as clean as they were. Only on Windows does that take git."""
 
 import contextlib
 import os
@@ -9,6 +9,7 @@ from dataclasses import replace
 from ..files.nodes import Node
 from ..files.plan import HOME, REPO
 from .index import Entry, Index
+from .private import REFRESH, PrivateGit
 
 _SHARED = "sharedindex."  # And a checksum: the larger part of a split index.
 
@@ -57,6 +58,19 @@ class Indexes:
                 key = key.removesuffix(index.checksum.hex()) + checksums[index.checksum].hex()
             made[key] = node
         return made
+
+    def refresh(self, copied: Mapping[str, Node], path_of: Callable[[str], str], git: PrivateGit) -> None:
+        """Have git fill in the indexes of a copy that is on disk. One that git refuses stays blank."""
+        for key in self._indexes.keys() & copied.keys():
+            folder, _, name = key.rpartition("/")
+            if name == "index":
+                # Git starts in the work tree, unless the repository's configuration names one.
+                dot_git = path_of(folder)
+                if pointer := copied.get(f"{folder}/gitdir"):  # A linked work tree's.
+                    dot_git = os.path.join(dot_git, os.fsdecode(pointer.data.strip()))
+                if os.path.isdir(work_tree := os.path.dirname(dot_git)):
+                    options = (f"--git-dir={path_of(folder)}", "-c", "core.fsmonitor=")
+                    git.run(work_tree, *options, *REFRESH, check=False)
 
     def _clean_files(self, key: str) -> dict[Entry, str]:
         """Return the key of the file for each entry of an index whose file is unchanged."""

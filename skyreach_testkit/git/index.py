@@ -11,6 +11,8 @@ import struct
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ..system import git as system_git
+
 _HEADER = struct.Struct(">4sII")  # The signature, the version and the number of entries.
 _STATUS = struct.Struct(">10I")  # The start of an entry.
 _EXTENSION = struct.Struct(">4sI")  # A name and a size.
@@ -32,6 +34,9 @@ class Status(NamedTuple):
     user: int
     group: int
     size: int
+
+
+_BLANK = Status(*[0] * len(Status._fields))
 
 
 class Entry(NamedTuple):
@@ -73,10 +78,17 @@ class Index:
         """Return the index, with each of these entries describing the file that is at its path now.
 
         A split index names its shared part by that part's checksum. ``checksums`` has the new for the old.
+
+        Where only git knows what to note of a file, every entry is left blank, as after ``git read-tree``.
+        The caller then has git refresh the index.
         """
         body = bytearray(self._body)
-        for entry, path in files.items():
-            _STATUS.pack_into(body, entry.offset, *_status_of(os.lstat(path), entry.status.mode))
+        if system_git.INDEX_HOLDS_LSTAT:
+            for entry, path in files.items():
+                _STATUS.pack_into(body, entry.offset, *_status_of(os.lstat(path), entry.status.mode))
+        else:
+            for entry in self.entries:
+                _STATUS.pack_into(body, entry.offset, *_BLANK._replace(mode=entry.status.mode))
         for old, new in (checksums or {}).items():
             body = body.replace(old, new)
         return bytes(body) + self._hash(bytes(body))

@@ -1,37 +1,23 @@
 """The first commit. Git makes it once for each layout; after that it is written from memory."""
 
 import contextlib
+import functools
 import os
-import subprocess
+import stat
 import threading
 from dataclasses import dataclass
 
 from ..files.nodes import FOLDER, Node, read_nodes, write_nodes
 from ..files.plan import Plan
-from ..launch import environment, git_config
-from ..launch.inheritance import Inheritance
-from ..launch.lookup import find_git
-from ..system.fakes import refuse_fakes
+from ..launch import git_config
+from ..system import files
+from ..system import git as system_git
 from ..system.writing import write_file
-from ..text.display import decode
 from .index import Index
+from .private import REFRESH, PrivateGit
 
-_DATE = "@946684800 +0000"
 _MOST_IMAGES = 64
 _MOST_BYTES = 32 << 20
-_ENVIRONMENT = {
-    "GIT_CONFIG_NOSYSTEM": "1",
-    "GIT_ATTR_NOSYSTEM": "1",
-    "GIT_CONFIG_GLOBAL": os.devnull,
-    # The personal ignore and attributes files are found through these.
-    "HOME": os.devnull,
-    "XDG_CONFIG_HOME": os.devnull,
-    "GIT_DEFAULT_HASH": "sha1",
-    "GIT_DEFAULT_REF_FORMAT": "files",
-    "GIT_INDEX_VERSION": "2",
-    "GIT_AUTHOR_DATE": _DATE,
-    "GIT_COMMITTER_DATE": _DATE,
-}
 # In the repo's own configuration, because git that the test runs by hand reads no other of ours.
 _LOCAL_CONFIG = git_config.COMMON + "[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n"
 _EMPTY_FOLDERS = ("hooks", "info")
@@ -59,34 +45,25 @@ def seed_repository(repo: str, plan: Plan, project: str, start_folder: str) -> N
         if image is not None:
             _images[key] = image
     if image is None:
-        _commit_with_git(repo, project, start_folder)
+        _commit_with_git(repo, plan, PrivateGit(project, start_folder))
         _remember(key, _capture(f"{repo}/.git"))
         return
     os.mkdir(f"{repo}/.git")
     write_nodes(f"{repo}/.git", image.files)
     tracked = {entry: f"{repo}/{entry.path}" for entry in image.index.entries}
     write_file(f"{repo}/.git/index", image.index.moved(tracked), 0o644)
+    if not system_git.INDEX_HOLDS_LSTAT:
+        PrivateGit(project, start_folder).run(repo, *REFRESH)
 
 
-def _commit_with_git(repo: str, project: str, start_folder: str) -> None:
-    refuse_fakes("run", "Popen")
-    inherited = Inheritance(os.environ, start_folder).select(os.environ)
-    env = {**inherited, **environment.PINNED, **_ENVIRONMENT}
-    program = find_git(project, env.get("PATH", os.defpath))
-
-    def git(*args: str) -> None:
-        settings = ["-c", "core.logAllRefUpdates=false", "-c", "pack.writeReverseIndex=false"]
-        settings += ["-c", "safe.directory=*"]  # On some mounts, new files belong to another user.
-        done = subprocess.run(
-            [program, *settings, *args], cwd=repo, env=env, stdin=subprocess.DEVNULL, capture_output=True
-        )
-        if done.returncode:
-            raise RuntimeError(f"init_git failed at `git {args[0]}`:\n{decode(done.stderr).strip()}")
-
+def _commit_with_git(repo: str, plan: Plan, private: PrivateGit) -> None:
+    git = functools.partial(private.run, repo)
     git("init", "--quiet", "--template=", "--initial-branch=main")
-    with open(f"{repo}/.git/config", "a", encoding="utf-8") as config:
-        config.write(_LOCAL_CONFIG)
+    with open(f"{repo}/.git/config", "a", encoding="utf-8", newline="\n") as config:
+        config.write(_LOCAL_CONFIG + system_git.REPOSITORY_CONFIG)
     git("add", "--all")
+    if not files.HAS_EXECUTABLE_BIT:
+        _mark_executables(repo, plan, private)
     git("commit", "--quiet", "--allow-empty", "--message=Initial layout")
     # One pack is far fewer files to write and delete than loose objects.
     git("repack", "-adqn")
@@ -98,12 +75,24 @@ def _commit_with_git(repo: str, project: str, start_folder: str) -> None:
     write_nodes(f"{repo}/.git", dict.fromkeys(_EMPTY_FOLDERS, FOLDER))
 
 
+def _mark_executables(repo: str, plan: Plan, git: PrivateGit) -> None:
+    """Tell git which files are executable, so that the commit has the same hash on every system."""
+    wanted = {
+        os.fsencode(name)
+        for name, node in plan.repo.items()
+        if node.kind == "file" and node.mode & stat.S_IXUSR
+    }
+    if wanted:
+        tracked = wanted.intersection(git.run(repo, "ls-files", "-z").split(b"\0"))
+        git.run(repo, "update-index", "--chmod=+x", "-z", "--stdin", stdin=b"\0".join([*tracked, b""]))
+
+
 def _capture(git_folder: str) -> _Image:
     """Read a new ``.git`` into memory."""
-    files = {name: Node(node.kind, node.data) for name, node in read_nodes(git_folder).items()}
-    size = sum(len(node.data) for node in files.values())
-    index = Index(files.pop("index").data)
-    return _Image(files, index, size)
+    nodes = {name: Node(node.kind, node.data) for name, node in read_nodes(git_folder).items()}
+    size = sum(len(node.data) for node in nodes.values())
+    index = Index(nodes.pop("index").data)
+    return _Image(nodes, index, size)
 
 
 def _remember(key: tuple[object, ...], image: _Image) -> None:

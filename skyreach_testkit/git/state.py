@@ -60,7 +60,7 @@ def read_state(git_folder: str, run_git: RunGit) -> GitState | None:
 
     def git(*args: str) -> str | None:
         result = run_git([*options, *args])
-        return None if result.returncode else os.fsdecode(result.stdout_bytes)
+        return None if result.returncode else result.stdout_bytes.decode("utf-8", "surrogateescape")
 
     head = git("symbolic-ref", "--quiet", "HEAD") or git("rev-parse", "--verify", "HEAD")
     # Refs such as CHERRY_PICK_HEAD are otherwise files. Any git that has reftable has this option.

@@ -12,6 +12,7 @@ from ..files.layout import layout_of, plan_of
 from ..files.nodes import Node, create_node, finish_folders, set_mode_and_time
 from ..files.plan import HOME, Plan
 from ..storage.sandbox_paths import SandboxPaths
+from ..system import git as system_git
 
 if TYPE_CHECKING:
     from .prepared import Template
@@ -35,6 +36,11 @@ def fill(opened: OpenedSandbox, template: Template | None, pause: Callable[[], N
         plan = _copy(paths, plan, template, pause)
     finish_folders(paths.repo, plan.repo)
     finish_folders(paths.home, plan.home)
+    if template and template.image.indexes.keys() and not system_git.INDEX_HOLDS_LSTAT:
+        from ..git.private import PrivateGit
+
+        git = PrivateGit(opened.project, opened.start_folder)
+        template.image.indexes.refresh(plan.nodes, lambda key: _path(paths, key), git)
     if opened.setup.init_git and ".git" not in plan.repo:
         from ..git.seed import seed_repository  # Only now, so that other tests don't pay for it.
 

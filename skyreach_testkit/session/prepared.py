@@ -17,6 +17,7 @@ from ..files.plan import HOME, REPO, Plan, shown
 from ..git.copied import Indexes
 from ..launch.toolchains import XDG_FOLDERS
 from ..storage.sandbox_paths import SandboxPaths
+from ..system import files
 from ..text.display import first_few, indented, one_line
 from ..text.limits import MOST_COMPARED
 
@@ -134,7 +135,7 @@ def _read(build: SandboxPaths) -> tuple[dict[str, Node], dict[str, os.stat_resul
     for area, root in ((REPO, build.repo), (HOME, build.home)):
         if area == HOME and not os.path.lexists(root):
             continue
-        if os.path.islink(root) or not os.path.isdir(root):
+        if files.is_link(root) or not os.path.isdir(root):
             raise ValueError(
                 f"the build removed or replaced its own folder {one_line(root)}, so there is nothing to "
                 "copy: have its function work inside that folder"
@@ -156,7 +157,7 @@ def _read(build: SandboxPaths) -> tuple[dict[str, Node], dict[str, os.stat_resul
 
 
 def _as_built(node: Node, status: os.stat_result) -> Node:
-    mode = None if node.kind == "link" else stat.S_IMODE(status.st_mode)
+    mode = None if node.kind == "link" else files.permissions(status)
     return replace(node, exact_mode=mode, keeps_mode=mode is not None, modified_ns=status.st_mtime_ns)
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ..system.names import is_device_on_windows
+
 FOLDER = "snapshots"
 SUFFIX = ".snap"
 PENDING_SUFFIX = ".snap.new"
@@ -21,12 +23,20 @@ class Label(NamedTuple):
 class Names:
     """The files of one test, in the order in which it asks for them."""
 
-    def __init__(self, test_file: str, parts: Sequence[tuple[str, Iterable[str]]]) -> None:
-        """Take ``parts``: the names of the test's class and function, each with the names of its siblings."""
+    def __init__(
+        self, test_file: str, parts: Sequence[tuple[str, Iterable[str]]], *, former: bool = False
+    ) -> None:
+        """Take ``parts``: the names of the test's class and function, each with the names of its siblings.
+
+        With ``former``, the names are those of earlier versions, which could be a device's on Windows.
+        """
         self.test = ".".join(name for name, _ in parts)
         module = Path(test_file)
         self._folder = module.parent / FOLDER / module.stem
         self._start = ".".join(_distinct(name, siblings) for name, siblings in parts)
+        if is_device_on_windows(self._start) and not former:
+            first, dot, rest = self._start.partition(".")
+            self._start = _safe(first, r"\W+", mark=True) + dot + rest
         self._taken: set[str] = set()
 
     def next(self, labels: Iterable[str]) -> Path:

@@ -10,6 +10,7 @@ from datetime import datetime
 from typing import NamedTuple, TypeAlias
 
 from ..launch.clock import parse_instant
+from ..system.spelling import respell
 from ..text.arguments import as_list
 from ..text.display import brief, spellings
 from .patterns import after_escape, boundary
@@ -138,9 +139,10 @@ class Redactor:
         spelled = {spelling: name for path, name in (paths or {}).items() for spelling in _path_forms(path)}
         longest_first = sorted(spelled, key=lambda spelling: (-len(spelling), spelling))
         self._paths = {spelling: spelled[spelling] for spelling in longest_first}
+        self._folders = list(paths or ())
         self._first = [
-            *map(_keep_rule, as_list(keep, "keep")),
-            *sorted(own, key=lambda rule: -len(rule.literal)),
+            *map(self._respelled, map(_keep_rule, as_list(keep, "keep"))),
+            *sorted(map(self._respelled, own), key=lambda rule: -len(rule.literal)),
         ]
         try:
             self._last = [
@@ -151,6 +153,7 @@ class Redactor:
             raise ValueError(f"redactions must be pairs of a pattern and a placeholder: {error}") from None
 
     def redact(self, text: str, *, numbered: bool = True) -> str:
+        text = respell(text, self._folders)
         pieces = []
         position = 0
         for start, end, name, _ in self.replacements(text, numbered=numbered):
@@ -190,6 +193,13 @@ class Redactor:
         numbers = self._numbers.setdefault(placeholder, {})
         number = numbers.setdefault(value, len(numbers) + 1)
         return placeholder if number == 1 else f"{placeholder[:-1]}_{number}]"
+
+    def _respelled(self, rule: Redaction) -> Redaction:
+        """Return the rule for its literal as ``redact`` spells it, if that has a path of the sandbox in it."""
+        literal = respell(rule.literal, self._folders)
+        if literal == rule.literal:
+            return rule
+        return _keep_rule(literal) if rule.placeholder is None else own_rule(literal, rule.placeholder)
 
     def _is_set_clock(self, timestamp: str) -> bool:
         """Tell whether a timestamp is a time that the test gave to ``set_clock``, and so never varies."""

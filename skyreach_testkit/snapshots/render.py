@@ -4,21 +4,35 @@ import hashlib
 import json
 import os
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeAlias
 
 from ..files.nodes import Node, bracketed, read_nodes
 from ..files.reading import read_file
 from ..process.result import CommandResult
+from ..system import line_ends, slashed
 from ..text.display import brief
 from ..text.limits import MOST_READ, refuse_excess
 from ..text.parsing import as_text
+from .other_systems import EXECUTABLE
 from .redact import Redactor
+
+_Unify: TypeAlias = Callable[[bytes], bytes]
 
 
 def render(
-    value: object, redactor: Redactor, fields: Mapping[str, str] | None, unless_used: Sequence[str] = ()
+    value: object,
+    redactor: Redactor,
+    fields: Mapping[str, str] | None,
+    unless_used: Sequence[str] = (),
+    *,
+    exact_line_ends: bool = False,
 ) -> tuple[str, str]:
-    """Return the kind and the text. The folders in ``unless_used``, parents first, are left out if empty."""
+    """Return the kind and the text. The folders in ``unless_used``, parents first, are left out if empty.
+
+    The line ends of a command's output and of files are unified, unless ``exact_line_ends``.
+    """
+    unify: _Unify = bytes if exact_line_ends else line_ends.unified
     if fields is not None and not (
         isinstance(fields, Mapping) and all(isinstance(text, str) for text in (*fields, *fields.values()))
     ):
@@ -32,12 +46,12 @@ def render(
         )
     if isinstance(value, CommandResult):
         streams = [
-            f"[{name}]\n{_block(redactor.redact(_decoded(data)))}"
+            f"[{name}]\n{_block(redactor.redact(_decoded(unify(data))))}"
             for name, data in (("stdout", value.stdout_bytes), ("stderr", value.stderr_bytes))
         ]
         return "command", f"exit code: {value.returncode}\n" + "".join(streams)
     if isinstance(value, os.PathLike):
-        return _render_path(os.fspath(value), redactor, unless_used)
+        return _render_path(os.fspath(value), redactor, unless_used, unify)
     return "text", redactor.redact(_decoded(value) if isinstance(value, bytes) else value)
 
 
@@ -57,16 +71,16 @@ def _summary(data: bytes) -> str:
     return f"binary, {len(data)} bytes, sha256 {hashlib.sha256(data).hexdigest()}"
 
 
-def _render_path(path: str, redactor: Redactor, unless_used: Sequence[str]) -> tuple[str, str]:
+def _render_path(path: str, redactor: Redactor, unless_used: Sequence[str], unify: _Unify) -> tuple[str, str]:
     """Return the kind and the text for a file, or for a folder with all that is in it."""
     if os.path.isfile(path):
         data = read_file(path)
-        text = as_text(data)
+        text = as_text(unify(data))
         if text is None:
             return "binary file", _summary(data) + "\n"
         return "file", redactor.redact(text)
     nodes = read_nodes(path, most=MOST_READ)
-    for name in (os.path.relpath(folder, path) for folder in reversed(unless_used)):
+    for name in (slashed.relpath(folder, path) for folder in reversed(unless_used)):
         is_folder = name in nodes and nodes[name].kind == "folder"
         if is_folder and not any(other.startswith(f"{name}/") for other in nodes):
             del nodes[name]
@@ -78,7 +92,8 @@ def _render_path(path: str, redactor: Redactor, unless_used: Sequence[str]) -> t
         if len(names) > 1:  # To find a name's position may cost as much as rendering all below it.
             names = sorted(names, key=order)
         return "".join(
-            _describe(name, nodes[name], redactor, numbered) + tree(children.get(name, []), numbered=numbered)
+            _describe(name, nodes[name], redactor, numbered, unify)
+            + tree(children.get(name, []), numbered=numbered)
             for name in names
         )
 
@@ -91,7 +106,7 @@ def _render_path(path: str, redactor: Redactor, unless_used: Sequence[str]) -> t
     return "folder", tree(children.get("", []), numbered=True)
 
 
-def _describe(name: str, node: Node, redactor: Redactor, numbered: bool) -> str:
+def _describe(name: str, node: Node, redactor: Redactor, numbered: bool, unify: _Unify) -> str:
     """Render one entry of a folder: its name and, for a file, its content."""
 
     def shown(text: str) -> str:
@@ -107,8 +122,8 @@ def _describe(name: str, node: Node, redactor: Redactor, numbered: bool) -> str:
         return f"{shown(name)} (special file)\n"
     heading = shown(name)
     if node.mode & stat.S_IXUSR:
-        heading += " (executable)"
-    text = as_text(node.data)
+        heading += EXECUTABLE
+    text = as_text(unify(node.data))
     if text is None:
         return f"{heading} ({_summary(node.data)})\n"
     return f"{heading}\n{_block(redactor.redact(text, numbered=numbered))}"
@@ -158,7 +173,7 @@ class _DataRenderer:
                 self._redactor.name(placeholder, identity) if self._numbered else placeholder
             )
         if isinstance(value, (str, os.PathLike)):
-            return label + _quoted(self._redact(os.fspath(value)))
+            return label + _quoted(self._redact(value if isinstance(value, str) else slashed.of(value)))
         inner = newline + "  "
         if isinstance(value, Mapping):
             keys = sorted(value, key=lambda key: self._order(key, value[key], path))

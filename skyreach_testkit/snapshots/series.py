@@ -13,12 +13,13 @@ from ..context.opened import OpenedSandbox
 from ..context.paths import locate
 from ..context.settings import LiveSettings
 from ..record.secrets import Secrets
-from ..system import runners
+from ..system import runners, slashed
 from ..text.arguments import as_list
 from ..text.display import one_line
 from . import store
 from .fileformat import Snapshot, Unreadable
 from .names import Label, Names
+from .other_systems import as_stored
 from .redact import Redaction, Redactor, Target
 from .render import render
 from .stability import broken_path, todays_date
@@ -114,10 +115,16 @@ class Snapshots:
         stored = store.load(path)
         if isinstance(stored, Snapshot) and isinstance(value, Path) and stored != snapshot:
             # Version 0.1 didn't make these folders, so its snapshots list those that the program made.
-            listed = [os.path.join(value, line.rstrip("/")) for line in stored.text.split("\n")]
+            listed = [slashed.join(value, line.rstrip("/")) for line in stored.text.split("\n")]
             made_in_home = [folder for folder in made_in_home if folder not in listed]
             redactor = self.redactor(keep)
             snapshot = Snapshot(*render(value, redactor, fields, made_in_home), snapshot.test)
+        if isinstance(stored, Snapshot) and stored != snapshot and stored.kind == snapshot.kind:
+            snapshot = as_stored(
+                snapshot,
+                stored,
+                lambda: render(value, self.redactor(keep), fields, made_in_home, exact_line_ends=True)[1],
+            )
         warning = ""
         if stored != snapshot:
             refusal = self._refusal(
@@ -181,7 +188,8 @@ class Snapshots:
         given = [] if name in (None, "") else [str(name)]
         path = series.names.next([*self._redacted(label.text for label in labels), *given])
         former = series.former_names.next([*self._redacted(label.former for label in labels), *given])
-        if former != path and not path.exists() and isinstance(store.load(former), Snapshot):
+        is_only_former = former != path and not path.exists() and former.is_file()
+        if is_only_former and isinstance(store.load(former), Snapshot):
             if mode == "always" and not self._findings.has_failure():
                 return former.rename(path)
             return former
@@ -199,7 +207,7 @@ class Snapshots:
             raise RuntimeError("snapshots are stored beside the test's file, and this class isn't in a file")
         parts = _name_parts(test)
         labels = self._labels or _labels_of_a_block(self._opened.setup.title)
-        return _Series(test, labels, Names(test.file, parts), Names(test.file, parts))
+        return _Series(test, labels, Names(test.file, parts), Names(test.file, parts, former=True))
 
 
 def _labels_of_a_block(title: str | None) -> Labels:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from ..files.reading import read_file
 from ..storage.base import has_sentinel
+from ..system import files
 from ..text.diff import diff
 from ..text.display import KIT_COMMAND, one_line, quote
 from ..text.limits import MOST_COMPARED
@@ -107,7 +108,9 @@ def find(root: Path, suffix: str, base: Path) -> list[Path]:
         subfolders[:] = [
             name
             for name in subfolders
-            if name not in _NEVER_ENTERED and not _is_base(Path(folder, name), base)
+            if name not in _NEVER_ENTERED
+            and not files.is_link(f"{folder}/{name}")
+            and not _is_base(Path(folder, name), base)
         ]
         found += [Path(folder, name) for name in names if name.endswith(suffix)]
     return sorted(path for path in found if _is_ours(path))
@@ -170,7 +173,7 @@ def accept(pending: Path) -> None:
     _proposal(pending)
     if not is_replaceable(stored := load(accepted_path(pending))):
         raise ValueError(f"{accepted_path(pending)} {stored}")
-    os.replace(pending, accepted_path(pending))
+    files.patiently(lambda: os.replace(pending, accepted_path(pending)))
 
 
 def reject(pending: Path) -> None:

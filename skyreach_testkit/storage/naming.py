@@ -4,6 +4,8 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+from ..system.names import is_device_on_windows
+
 # Windows stops at 260, and programs add paths of their own.
 PATH_LIMIT = 180
 COMPANION_SUFFIX = ".kit"
@@ -15,7 +17,6 @@ _LONGEST_SUITE = 40
 _LONGEST_SLUG = 60
 # Room for the "-2" that a suite gets when a stranger has its name.
 SPARE = 2
-_DEVICE_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 
 
 class Names(NamedTuple):
@@ -36,7 +37,7 @@ def fit(base: str, suite: str, title: str, deepest: int) -> Names | None:
     if room < 2:
         return None
     suite = suite[: max(room // 3, room - len(slug), 1)].rstrip("-.")
-    if _DEVICE_ON_WINDOWS.match(suite):
+    if is_device_on_windows(suite):
         suite = suite[:2] + "_" + suite[3:]
     return Names(suite, slug[: room - len(suite)].rstrip("-"))
 

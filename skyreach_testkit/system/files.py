@@ -19,6 +19,9 @@ NO_WAITING: int = _system.NO_WAITING
 
 read_at = _system.read_at
 write_at = _system.write_at
+append = _system.append
+remove_file = _system.remove_file
+unlimited = _system.unlimited
 patiently = _system.patiently
 lock_until_closed = _system.lock_until_closed
 make_fifo = _system.make_fifo

@@ -3,8 +3,8 @@
 import sys
 
 if sys.platform == "win32":
-    from .windows.locks import Lock
+    from .windows.locks import Lock, locks_work
 else:
-    from .posix.locks import Lock
+    from .posix.locks import Lock, locks_work
 
-__all__ = ["Lock"]
+__all__ = ["Lock", "locks_work"]

@@ -109,3 +109,18 @@ def copy_owner_and_mode(old: os.stat_result, fd: int) -> bool:
     if new.st_mode != old.st_mode:
         os.fchmod(fd, stat.S_IMODE(old.st_mode))
     return True
+
+
+def unlimited(path: str) -> str:
+    """Spell a folder's path so that the longest paths below it can be read."""
+    return path
+
+
+def remove_file(path: str) -> None:
+    os.unlink(path)
+
+
+def append(path: str, data: bytes) -> None:
+    """Add to a file that other processes add to."""
+    with open(path, "ab") as file:
+        file.write(data)

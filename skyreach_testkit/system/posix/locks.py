@@ -68,6 +68,12 @@ class Lock:
         self.release()
 
 
+def locks_work(folder: str) -> bool:
+    """Tell whether this folder's file system has locks."""
+    with Lock(folder, shared=True, wait=False) as lock:
+        return lock.held is not None
+
+
 def _close_inherited() -> None:
     """Close a forked child's copies of the descriptors. The parent's locks stay."""
     while _open_locks:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from .. import clocks
-from . import slashed
+from . import locks, read_only, slashed
 
 assert sys.platform == "win32"
 
@@ -143,3 +143,27 @@ def may_write(path: str) -> bool:
 def copy_owner_and_mode(old: os.stat_result, fd: int) -> bool:
     """Return True. A new file gets its rights from its folder."""
     return True
+
+
+def unlimited(path: str) -> str:
+    """Spell a path so that Windows allows any length below it, and names such as ``nul`` and ``a.``."""
+    full = slashed.native(slashed.abspath(path))
+    return f"\\\\?\\UNC{full[1:]}" if full.startswith("\\\\") else f"\\\\?\\{full}"
+
+
+def remove_file(path: str) -> None:
+    """Delete a file, even a read-only one."""
+
+    def remove() -> None:
+        try:
+            os.unlink(path)
+        except PermissionError as refusal:
+            read_only.remove_if_read_only(os.unlink, path, refusal)
+
+    patiently(remove)
+
+
+def append(path: str, data: bytes) -> None:
+    """Add to a file that other processes add to. Without a lock, two could write at the same place."""
+    with open(path, "ab", buffering=0) as file, locks.Lock(path):
+        file.write(data)

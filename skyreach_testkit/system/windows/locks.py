@@ -14,6 +14,7 @@ import hashlib
 import os
 import stat
 import sys
+import tempfile
 import time
 from ctypes import wintypes
 
@@ -108,3 +109,9 @@ class Lock:
     def _unlock(self) -> None:
         assert self._fd is not None
         handles.kernel32.UnlockFileEx(handles.handle_of(self._fd), 0, 1, 0, ctypes.byref(self._range))
+
+
+def locks_work(folder: str) -> bool:
+    """Tell whether this folder's file system has locks, by locking a temporary file there."""
+    with tempfile.NamedTemporaryFile(dir=folder) as file, Lock(file.name, wait=False) as lock:
+        return lock.held is not None
