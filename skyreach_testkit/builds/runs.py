@@ -12,9 +12,9 @@ import threading
 import traceback
 from typing import NamedTuple
 
-from ..process.tree import can_list_processes, has_exited
 from ..system import procfs
 from ..system.parent import starter_pid
+from ..system.trees import is_running
 
 
 class Run(NamedTuple):
@@ -27,7 +27,7 @@ class Run(NamedTuple):
 
     def may_start_workers(self) -> bool:
         """Tell whether a worker may yet come, although none is running at the moment."""
-        return os.path.isdir(self.runners_folder) and can_list_processes() and not has_exited(self.runner)
+        return os.path.isdir(self.runners_folder) and is_running(self.runner)
 
 
 def current_run() -> Run | None:

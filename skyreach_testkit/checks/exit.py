@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from ..process.crashes import CRASHES
+from ..process.crashes import is_fault
 from ..process.result import CommandResult, details_of, showing, status_of, transcript_without
 from ..text.contains import Contains, missing_parts
 from ..text.diff import diff, whole_diff
@@ -66,7 +66,7 @@ def check_exit(
 
 def _takes_crash_for_refusal(result: CommandResult, code: ExpectedCode) -> bool:
     """Tell whether the program crashed and the predicate accepts 1 too, as ``code != 0`` does."""
-    has_crashed = -(result.returncode or 0) in CRASHES
+    has_crashed = is_fault(result.returncode or 0)
     return has_crashed and callable(code) and not any(mismatches(1, code, doubts=[]))
 
 

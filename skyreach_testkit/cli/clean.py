@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from ..process.tree import end_processes
 from ..record.reader import read_record
 from ..storage.base import (
     BARRIER,
@@ -32,6 +31,7 @@ from ..storage.sandbox_paths import SandboxPaths
 from ..system.clocks import wall_ns
 from ..system.files import is_link
 from ..system.locks import Lock
+from ..system.trees import end_processes
 from ..text.display import counted, first_few, indented, one_line, say
 from .common import age_in_seconds, base_of, full_name, is_build, readable_size, size_in_bytes
 

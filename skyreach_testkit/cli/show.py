@@ -13,7 +13,7 @@ from ..record.format import Command, Record
 from ..record.reader import FoundRecord, read_log, read_record
 from ..record.secrets import stand_ins
 from ..storage.sandbox_paths import SandboxPaths
-from ..system import features, files, slashed
+from ..system import features, files, pasting, slashed
 from ..text.display import counted, first_few, indented, one_line, quote, visible
 from .common import Relocation, age_in_seconds, chosen_sandbox, is_from_windows, outcome_label, readable_age
 
@@ -154,7 +154,7 @@ def _rerun_test(record: Record, moved: Relocation) -> str:
     args = [moved.path(arg) for arg in record.rerun.args]
     command = rerun_command(_python(), args, moved.path(record.rerun.import_root or ""), folder)
     needs_cd = slashed.folded(folder) != slashed.folded(os.getcwd()) and os.path.isdir(folder)
-    return f"(cd {quote(folder)} && {command})" if needs_cd else command
+    return pasting.in_folder(folder, command) if needs_cd else command
 
 
 def _rerun_last(paths: SandboxPaths, record: Record, moved: Relocation) -> str:

@@ -156,8 +156,9 @@ def read_tree(
                 size += status.st_size
                 if size > most:
                     raise ValueError(
-                        f"with {one_line(slashed.of(item.path))} its folder has over {readable_limit(most)}, the most "
-                        "that the kit reads at once: remove that file first, or give a smaller folder"
+                        f"with {one_line(slashed.of(item.path))} its folder has over {readable_limit(most)}, "
+                        "the most that the kit reads at once: remove that file first, or give a smaller "
+                        "folder"
                     )
                 node = _file_node(read_file(item.path, most), status)
             yield name.removesuffix("/"), node, status

@@ -15,7 +15,7 @@ from ..files.layout import Layout, applied_to
 from ..files.nodes import Node, read_tree
 from ..files.plan import HOME, REPO, Plan, shown
 from ..git.copied import Indexes
-from ..launch.toolchains import XDG_FOLDERS
+from ..launch.home import KIT_FOLDERS
 from ..storage.sandbox_paths import SandboxPaths
 from ..system import files
 from ..text.display import first_few, indented, one_line
@@ -152,7 +152,7 @@ def _read(build: SandboxPaths) -> tuple[dict[str, Node], dict[str, os.stat_resul
                 f"the build left {one_line(error.filename)} unreadable, so it can't be copied: leave it "
                 "readable there, and give it its mode with .merge(Layout(..., modes=...))"
             ) from None
-    _drop_unused_xdg_folders(nodes)
+    _drop_unused_kit_folders(nodes)
     return nodes, statuses
 
 
@@ -161,12 +161,12 @@ def _as_built(node: Node, status: os.stat_result) -> Node:
     return replace(node, exact_mode=mode, keeps_mode=mode is not None, modified_ns=status.st_mtime_ns)
 
 
-def _drop_unused_xdg_folders(nodes: dict[str, Node]) -> None:
+def _drop_unused_kit_folders(nodes: dict[str, Node]) -> None:
     """Leave out the empty folders that the kit made for the build's first command.
 
     It makes them for a copy's first command too, and then knows to keep them out of snapshots.
     """
-    folders = [HOME + name for name in (*XDG_FOLDERS.values(), ".local")]
+    folders = [HOME + name for name in reversed(KIT_FOLDERS)]
     if all(key in nodes for key in folders):
         for key in folders:
             is_as_made = nodes[key].kind == "folder" and nodes[key].mode == 0o755

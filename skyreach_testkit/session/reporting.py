@@ -17,9 +17,10 @@ from ..record.format import BUILD_REASON, FORMAT, Diff, Record, Rerun
 from ..record.journal import Journal
 from ..record.secrets import Secrets
 from ..record.suspicion import Sign
+from ..system import features, pasting
 from ..system.files import kept_mode
 from ..text.diff import diff
-from ..text.display import KIT_COMMAND, one_line, quote
+from ..text.display import KIT_COMMAND, one_line
 from ..text.parsing import as_text
 
 _MOST_DIFFS = 20
@@ -103,7 +104,8 @@ class Reporter:
     def whereabouts(self) -> str:
         """Return the lines that say where the kept sandbox is."""
         repo = self._opened.paths.repo
-        lines = [f"Sandbox preserved at {one_line(repo)}/", f"Look inside: {KIT_COMMAND} shell {quote(repo)}"]
+        look = pasting.pasteable("shell" if features.has("shell") else "show", repo)
+        lines = [f"Sandbox preserved at {one_line(repo)}/", f"Look inside: {KIT_COMMAND} {look}"]
         if self.keep_reason:
             lines.insert(0, f"Kept on request: {one_line(self.keep_reason)}")
         return "\n".join(lines)

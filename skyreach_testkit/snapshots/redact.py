@@ -195,7 +195,7 @@ class Redactor:
         return placeholder if number == 1 else f"{placeholder[:-1]}_{number}]"
 
     def _respelled(self, rule: Redaction) -> Redaction:
-        """Return the rule for its literal as ``redact`` spells it, if that has a path of the sandbox in it."""
+        """Return the rule for its literal as ``redact`` spells it, if that holds a path of the sandbox."""
         literal = respell(rule.literal, self._folders)
         if literal == rule.literal:
             return rule

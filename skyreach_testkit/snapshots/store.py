@@ -8,9 +8,9 @@ from typing import Literal
 
 from ..files.reading import read_file
 from ..storage.base import has_sentinel
-from ..system import files
+from ..system import files, pasting
 from ..text.diff import diff
-from ..text.display import KIT_COMMAND, one_line, quote
+from ..text.display import KIT_COMMAND, one_line
 from ..text.limits import MOST_COMPARED
 from .fileformat import Snapshot, Unreadable, decode, encode
 from .names import PENDING_SUFFIX, SUFFIX
@@ -80,7 +80,8 @@ def check(
     if stored is None and mode != "all":
         failure += "\n\nWith SKYREACH_SNAPSHOTS=all, one run proposes all of a test's snapshots."
     if action == "fail":
-        return f"{failure}\n\nNothing was written. To review the change, run: SKYREACH_SNAPSHOTS=new {rerun}"
+        how = pasting.run_with("SKYREACH_SNAPSHOTS", "new", rerun)
+        return f"{failure}\n\nNothing was written. To review the change, {how}"
     if not is_replaceable(proposed := load(pending)):
         return f"{failure}\n\n{one_line(pending)} {proposed}"
     try:
@@ -88,7 +89,8 @@ def check(
         update_file(str(pending), encode(fresh))
     except (OSError, Protected) as error:
         return f"{failure}\n\nThe new snapshot could not be saved for review: {error}"
-    return f"{failure}\n\nTo accept or reject it, run: {KIT_COMMAND} snapshots review {quote(pending)}"
+    review = f"{KIT_COMMAND} snapshots review {pasting.pasteable(str(pending))}"
+    return f"{failure}\n\nTo accept or reject it, run: {review}"
 
 
 def describe(path: Path, stored: Snapshot | Unreadable | None, fresh: Snapshot, most: int = 60) -> str:

@@ -1,4 +1,7 @@
-"""The functions of ``system/names.py`` for Windows, after Microsoft's "Naming Files, Paths, and Namespaces"."""
+"""The functions of ``system/names.py`` for Windows.
+
+The rules are those of Microsoft's "Naming Files, Paths, and Namespaces".
+"""
 
 import re
 from collections.abc import Iterable

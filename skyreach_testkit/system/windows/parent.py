@@ -23,7 +23,7 @@ _program_of = kernel.function(
 
 
 def starter_pid() -> int:
-    """Return the parent's id, passing over a virtual environment's python.exe, which only starts the real one."""
+    """Return the parent's id. A virtual environment's python.exe only starts the real one, so is skipped."""
     parent = os.getppid()
     if sys.executable == getattr(sys, "_base_executable", sys.executable):
         return parent

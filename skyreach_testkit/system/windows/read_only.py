@@ -1,4 +1,4 @@
-"""Deletes a read-only file. The attribute is shared with its hard links, which must still have it afterwards."""
+"""Deletes a read-only file. Its hard links share the attribute, and must still have it afterwards."""
 
 import ctypes
 import os

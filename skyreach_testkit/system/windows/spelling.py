@@ -16,6 +16,9 @@ _SEPARATOR = r"(?:\\?/|\\{1,8}|%2F|%5C)"
 _BEFORE_A_DRIVE = r"(?:(?<=file://)/|(?:\\{2,4}\?\\{1,2}|//\?/))?"
 _END_OF_A_NAME = r"(?![\w-]|\.\w)"
 _NO_PART_OF_A_NAME = r"""\\/<>:"'|?*\x00-\x1f"""
+_NEXT_BACKSLASH = re.compile(rf"(?:/[^ {_NO_PART_OF_A_NAME}]+)*(?P<backslash>\\{{1,2}})(?!/)")
+_ESCAPED = tuple("bfnrtux\"'")
+_MOST_LOOKED_BACK = 4096
 
 
 def respell(text: str, folders: Iterable[str]) -> str:
@@ -32,11 +35,29 @@ def _respell_folder(text: str, folder: str) -> str:
     pieces = []
     position = 0
     while match := _folder_pattern(folder).search(text, position):
-        below = _below_pattern(match["separator"]).match(text, match.end())
+        separator = match["separator"]
+        if separator == "/":
+            separator = _backslash_further_on(text, match.end()) or separator
+        below = _below_pattern(separator).match(text, match.end())
         assert below is not None  # It may be empty.
-        pieces += [text[position : match.start()], folder, _slashed(below[0], match["separator"])]
+        pieces += [text[position : match.start()], folder, _slashed(below[0], separator)]
         position = below.end()
     return "".join([*pieces, text[position:]])
+
+
+def _backslash_further_on(text: str, start: int) -> str:
+    r"""Return the backslash with which a path such as ``C:/a\b`` goes on, or nothing.
+
+    Between quotes, ``\n`` and its kin are taken for escapes.
+    """
+    match = _NEXT_BACKSLASH.match(text, start)
+    if match is None:
+        return ""
+    if match["backslash"] == "\\" and text.startswith(_ESCAPED, match.end()):
+        line = text[max(start - _MOST_LOOKED_BACK, 0) : start].rpartition("\n")[2]
+        if line.count('"') % 2 or line.count("'") % 2:
+            return ""
+    return match["backslash"]
 
 
 def _forms(name: str) -> list[str]:
