@@ -1,8 +1,8 @@
 """Prints each command, its output as it comes, and its end, for ``SKYREACH_ECHO=1``."""
 
-import codecs
 import threading
 
+from ..system.line_ends import OutputDecoder
 from ..text.display import say, shortened, visible
 from .secrets import Secrets
 
@@ -38,7 +38,7 @@ class CommandEcho:
     def __init__(self, secrets: Secrets, command_line: str) -> None:
         self._secrets = secrets
         self._command_line = command_line
-        self._decoders: dict[str, codecs.IncrementalDecoder] = {}
+        self._decoders: dict[str, OutputDecoder] = {}
         self._held_back: dict[str, str] = {}  # For each stream, an end that may be the start of a secret.
 
     def started(self) -> None:
@@ -55,7 +55,7 @@ class CommandEcho:
 
     def _show(self, stream: str, data: bytes, *, is_last: bool) -> None:
         if stream not in self._decoders:
-            self._decoders[stream] = codecs.getincrementaldecoder("utf-8")("backslashreplace")
+            self._decoders[stream] = OutputDecoder()
         text = self._held_back.get(stream, "") + self._decoders[stream].decode(data, is_last)
         text = self._secrets.scrub_message(text.replace("\r\n", "\n"))
         self._held_back[stream] = "" if is_last else self._secrets.unfinished_secret(text)

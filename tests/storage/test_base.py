@@ -4,7 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
-from skyreach_testkit.system import locks
+from skyreach_testkit.system.posix import locks
 from tests.support import CHECKOUT, PYTHON, ScratchCase, needs_program
 
 SENTINEL = ".skyreach-test-root"
@@ -117,7 +117,7 @@ class Uniqueness(ScratchCase):
         self.assertCountEqual(os.listdir(self.base), [SENTINEL, ".gitignore", "suite"])
 
     def test_threads_manage_where_there_are_no_file_locks(self):
-        with mock.patch.object(locks, "fcntl", None), ThreadPoolExecutor(8) as pool:
+        with mock.patch.object(locks, "take_lock", return_value=None), ThreadPoolExecutor(8) as pool:
             self.assertEqual(len(set(pool.map(self.use_one, range(40)))), 40)
         self.assertEqual(self.kept(), [])
         self.assertCountEqual(os.listdir(self.base), [SENTINEL, ".gitignore", "suite"])
