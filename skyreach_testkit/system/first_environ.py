@@ -1,6 +1,6 @@
 """The environment that the machine gave the test run, before any code of the suite could change it.
 
-Linux keeps it for each process. Elsewhere, the best there is is ``os.environ`` as it was when the kit loaded.
+Linux keeps it for each process. Elsewhere, the best there is is ``os.environ`` as the kit's import found it.
 """
 
 import contextlib
@@ -8,7 +8,9 @@ import functools
 import os
 import sys
 
-_AT_IMPORT = dict(os.environ)
+from .. import _ENVIRON_AT_IMPORT
+
+_AT_FIRST_USE = dict(os.environ)
 # Under the C locale, Python itself gives LC_CTYPE one of these values as it starts.
 _COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
 
@@ -16,11 +18,11 @@ _COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
 @functools.cache
 def machine_environ() -> dict[str, str]:
     """Return the variables with which the test run started."""
-    own = _AT_START or _AT_IMPORT
+    own = _AT_START or _ENVIRON_AT_IMPORT
     runner = _runner_of_worker(own)
     environ = dict((runner and _started_with(runner)) or own)
-    if _AT_IMPORT.get("LC_CTYPE") in _COERCED_LOCALES:
-        environ["LC_CTYPE"] = _AT_IMPORT["LC_CTYPE"]
+    if _AT_FIRST_USE.get("LC_CTYPE") in _COERCED_LOCALES:
+        environ["LC_CTYPE"] = _AT_FIRST_USE["LC_CTYPE"]
     return environ
 
 
@@ -33,7 +35,7 @@ def _runner_of_worker(own: dict[str, str]) -> int | None:
     if multiprocessing and (parent := multiprocessing.parent_process()):
         return int(parent.pid)
     # An xdist worker sets this in itself. A process that only inherited it is no worker.
-    if _AT_IMPORT.get("PYTEST_XDIST_WORKER") != own.get("PYTEST_XDIST_WORKER"):
+    if _AT_FIRST_USE.get("PYTEST_XDIST_WORKER") != own.get("PYTEST_XDIST_WORKER"):
         with contextlib.suppress(OSError):
             if os.path.samefile(f"/proc/{os.getppid()}/exe", "/proc/self/exe"):  # Not so for one over ssh.
                 return os.getppid()

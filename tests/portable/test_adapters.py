@@ -1,0 +1,145 @@
+"""The ways into a sandbox, the line that runs a test again, and the paths that a test gives."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+from skyreach_testkit import get_repo_path, get_repo_root
+from tests.portable.support import only_on_windows, python
+from tests.support import ScratchCase, needs_module
+
+CASE = """
+    import os, sys
+    from skyreach_testkit import SandboxTestCase, get_repo_root
+
+    class Story(SandboxTestCase):
+        def test_passes(self):
+            self.assertEqual(get_repo_root(), self.repo)
+            self.assertTrue((self.repo / "data/meta.yaml").is_file())
+            os.chdir(self.repo)
+
+        def test_fails(self):
+            self.assertExit(self.run_command([sys.executable, "-c", "print('said'); exit(4)"]))
+"""
+FUNCTIONS = """
+    import sys, pytest
+    from skyreach_testkit import get_repo_root, with_temp_repo
+
+    pytest_plugins = ["skyreach_testkit.pytest_plugin"]
+
+    def test_passes(sandbox, monkeypatch):
+        assert get_repo_root() == sandbox.path
+        monkeypatch.delenv("no_color" if sys.platform == "win32" else "NO_COLOR", raising=False)
+        assert sandbox.run([sys.executable, "-c", "import os; print(os.getenv('NO_COLOR'))"]).stdout == "None\\n"
+
+    def test_block():
+        with with_temp_repo() as repo:
+            assert (repo.parent.name, repo.name[:10]) == ("test_story", "test-block")
+
+    @pytest.mark.parametrize("word", ["a b&c", "d"])
+    def test_fails(sandbox, word):
+        assert word == "d"
+"""
+
+
+class Runners(ScratchCase):
+    def rerun(self):
+        """Run the line that ``show`` gives for the kept sandbox in the system's shell, and return the output."""
+        shown = self.python("-m", "skyreach_testkit", "show").stdout
+        [line] = re.findall(r"(?m)^Rerun: +(.*)", shown)
+        env = self.environment(PATH=os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"])
+        done = subprocess.run(
+            line, shell=True, cwd=self.project, env=env, input="", capture_output=True, encoding="utf-8"
+        )
+        return done.stdout + done.stderr
+
+    def test_unittest_keeps_only_the_failure(self):
+        self.write("my tests/test_story.py", CASE)
+        done = self.python("-m", "unittest", "discover", "-s", "my tests")
+        self.assertIn("FAILED (failures=1)", done.stderr)
+        [kept] = self.kept()
+        self.assertRegex(kept.as_posix(), r"/test_story/test-fails-\d{13}$")
+        self.assertRegex(done.stderr, f"Sandbox preserved at .*{kept.name}/")
+        self.assertRegex(self.rerun(), r"Ran 1 test .*\s+FAILED \(failures=1\)")
+
+    @needs_module("pytest")
+    def test_pytest_keeps_only_the_failure(self):
+        self.write("tests/test_story.py", FUNCTIONS)
+        done = self.python("-m", "pytest", "-q")
+        self.assertIn("1 failed, 3 passed", done.stdout)
+        [kept] = self.kept()
+        self.assertRegex(done.stdout, f"Sandbox preserved at .*{kept.name}/")
+        self.assertIn("1 failed in", self.rerun())
+
+
+class Resolver(ScratchCase):
+    def test_it_follows_the_variable_or_finds_the_project(self):
+        (self.project / "sub").mkdir()
+        os.chdir(self.project / "sub")
+        self.assertEqual(get_repo_root(), self.project)
+        with mock.patch.dict(os.environ, REPO_ROOT=self.tmp.as_posix()):
+            self.assertEqual(get_repo_path("data/a", "b"), self.tmp / "data" / "a" / "b")
+            for outside in (os.path.join("..", "x"), "/x"):
+                self.assertRaises(ValueError, get_repo_path, outside)
+
+
+class GivenPaths(ScratchCase):
+    def cwd_of(self, box, **options):
+        return Path(box.run(python("import os; print(os.getcwd())"), **options).stdout.strip())
+
+    def assertRefused(self, box, path):
+        with self.subTest(path):
+            self.assertRaisesRegex(ValueError, "outside the sandbox", box.write, os.path.join(path, "f"), "")
+            self.assertRaisesRegex(ValueError, "outside the sandbox", box.run, python("pass"), cwd=path)
+
+    def test_inside(self):
+        box = self.sandbox()
+        for folder, real in (("a/b", box.path / "a/b"), ("~/c", box.home / "c"), (box.tmp, box.tmp)):
+            self.assertEqual(box.write(Path(folder, "f.txt"), "x\n"), real / "f.txt")
+            self.assertEqual((real / "f.txt").read_bytes(), b"x\n")
+            self.assertEqual(self.cwd_of(box, cwd=Path(folder)), real)
+
+    def test_outside(self):
+        box = self.sandbox()
+        for path in ("..", Path("a/../.."), Path("~/../../.."), self.project, f"{box.path}-twin"):
+            self.assertRefused(box, path)
+
+    @only_on_windows
+    def test_other_spellings_of_the_outside(self):
+        box = self.sandbox()
+        without_drive = os.path.splitdrive(self.project)[1]
+        for path in (
+            "a/..\\..",
+            without_drive,
+            f"{box.path.drive}..",
+            "Q:",
+            "Q:\\",
+            f"\\\\?\\{self.project}",
+        ):
+            self.assertRefused(box, path)
+
+    @only_on_windows
+    def test_other_spellings_of_the_inside(self):
+        box = self.sandbox()
+        for path in (str(box.path).swapcase(), box.path.as_posix(), f"\\\\?\\{box.path}"):
+            with self.subTest(path):
+                box.write(os.path.join(path, "sub", "f"), path)
+                self.assertEqual((box.path / "sub/f").read_text(encoding="utf-8"), path)
+                self.assertEqual(self.cwd_of(box, cwd=os.path.join(path, "SUB")), box.path / "sub")
+
+    @only_on_windows
+    def test_a_name_that_is_no_file_is_refused(self):
+        box = self.sandbox()
+        for name in ("NUL", "sub/con.txt", "a.txt:stream"):
+            with self.subTest(name):
+                self.assertRaises(ValueError, box.write, name, "x")
+
+    def test_commands_follow_the_test_into_the_sandbox_and_it_is_still_removed(self):
+        with self.new_sandbox() as box:
+            folder = box.write("sub/", None)
+            os.chdir(str(folder).upper() if sys.platform == "win32" else folder)
+            self.assertEqual(self.cwd_of(box), folder)
+        self.assertEqual(self.kept(), [])
