@@ -9,7 +9,7 @@ from ..files.nodes import Node, checked_mode, node_for
 from ..files.reading import read_file
 from ..files.tree import is_within
 from ..storage.sandbox_paths import SandboxPaths
-from ..system import slashed
+from ..system import files, slashed
 from ..system.writing import write_file
 from ..text.display import brief, one_line
 from ..text.limits import DEEPEST
@@ -59,6 +59,7 @@ def write_path(
     note_written: Callable[[str, Node], None],
 ) -> Path:
     """Write a file or make a folder. A file in the repo or the home is passed to ``note_written``."""
+    path = slashed.of(path)
     node = node_for(path, content)
     exact_mode = None if mode is None else checked_mode(mode, path)
     real = writable_path(paths, path)
@@ -71,11 +72,11 @@ def write_path(
     if node.kind == "file":
         _replace_file(real, node, exact_mode)
     if exact_mode is not None:
-        os.chmod(real, exact_mode)
+        files.set_mode(real, exact_mode)
     for area, prefix in ((paths.repo, ""), (paths.home, "~/")):
         if node.kind == "file" and is_within(real, area, follow_links=True):
             name = slashed.relpath(real, slashed.realpath(area))
-            note_written(prefix + name, Node("file", node.data, os.stat(real).st_mode & 0o777))
+            note_written(prefix + name, Node("file", node.data, files.permissions(os.stat(real)) & 0o777))
     return Path(slashed.normpath(locate(paths, path)))
 
 
@@ -83,9 +84,9 @@ def _replace_file(real: str, node: Node, exact_mode: int | None) -> None:
     """Write a new file. Unless a mode is given, it has that of the file which it replaces."""
     mode = node.mode
     with contextlib.suppress(FileNotFoundError):
-        mode = os.stat(real).st_mode & 0o777 | mode & 0o111
+        mode = files.permissions(os.stat(real)) & 0o777 | mode & 0o111
         # Written in place, a hard link would change its twin outside the sandbox.
-        os.unlink(real)
+        files.remove_file(real)
     write_file(real, node.data, mode if exact_mode is None else exact_mode)
 
 
@@ -110,11 +111,11 @@ def path_placeholders(paths: SandboxPaths, given_base: str, project: str) -> dic
         paths.home: "[HOME]",
         paths.tmp: "[TMP]",
     }
-    names = {paths.name: "[REPO_NAME]", os.path.basename(paths.companion): "[REPO_NAME].kit"}
+    spellings = {paths.name: "[REPO_NAME]", os.path.basename(paths.companion): "[REPO_NAME].kit"}
     for folder, placeholder in folders.items():
         given = given_base + folder.removeprefix(paths.base) if folder != project else folder
         for spelling in (folder, given, slashed.realpath(folder)):
-            names[spelling] = placeholder
-    names[slashed.relpath(paths.repo, project)] = "[REPO]"
-    names.pop("/", None)
-    return names
+            spellings[spelling] = placeholder
+    spellings[slashed.relpath(paths.repo, project)] = "[REPO]"
+    spellings.pop("/", None)
+    return spellings

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterable, Sequence
 
 from ..system.environ import HOME_FOLDERS
+from ..system.files import is_link
 from .toolchains import XDG_FOLDERS
 from .unset import is_glob
 
@@ -59,13 +60,4 @@ class Home:
 
     def _is_behind_link(self, folder: str) -> bool:
         """Whether the home or the folder's parent is a link, which could lead into the real home."""
-        return _is_link(self._path) or _is_link(os.path.dirname(folder))
-
-
-def _is_link(path: str) -> bool:
-    """Tell whether this is a symlink or one of Windows' junctions, which ``os.path.islink`` misses."""
-    try:
-        os.readlink(path)
-    except (OSError, ValueError):
-        return False
-    return True
+        return is_link(self._path) or is_link(os.path.dirname(folder))

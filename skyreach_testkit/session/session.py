@@ -146,6 +146,7 @@ class Session:
             self._end_activity()
             if verdict.failure or self._keeps_passing() or self.reporter.keep_reason:
                 return self.report(verdict)
+            self.reporter.close()  # Windows can't remove a file that is open.
             problems = indented(map(one_line, first_few(remove(self.opened.paths))))
             return f"Sandbox not removed:\n{problems}\n{self.reporter.whereabouts()}" if problems else ""
         except BaseException as error:

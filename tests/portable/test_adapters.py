@@ -33,11 +33,11 @@ FUNCTIONS = """
     def test_passes(sandbox, monkeypatch):
         assert get_repo_root() == sandbox.path
         monkeypatch.delenv("no_color" if sys.platform == "win32" else "NO_COLOR", raising=False)
-        assert sandbox.run([sys.executable, "-c", "import os; print(os.getenv('NO_COLOR'))"]).stdout == "None\\n"
+        sandbox.run([sys.executable, "-c", "import os; assert 'NO_COLOR' not in os.environ"], check=True)
 
     def test_block():
         with with_temp_repo() as repo:
-            assert (repo.parent.name, repo.name[:10]) == ("test_story", "test-block")
+            assert (repo.parent.name, repo.name[:5]) == ("story", "block")
 
     @pytest.mark.parametrize("word", ["a b&c", "d"])
     def test_fails(sandbox, word):
@@ -47,9 +47,9 @@ FUNCTIONS = """
 
 class Runners(ScratchCase):
     def rerun(self):
-        """Run the line that ``show`` gives for the kept sandbox in the system's shell, and return the output."""
+        """Have the system's shell run the line that ``show`` gives, and return the output."""
         shown = self.python("-m", "skyreach_testkit", "show").stdout
-        [line] = re.findall(r"(?m)^Rerun: +(.*)", shown)
+        [line] = re.findall(r"Rerun the test:\n +(.*)", shown)
         env = self.environment(PATH=os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"])
         done = subprocess.run(
             line, shell=True, cwd=self.project, env=env, input="", capture_output=True, encoding="utf-8"
@@ -61,7 +61,7 @@ class Runners(ScratchCase):
         done = self.python("-m", "unittest", "discover", "-s", "my tests")
         self.assertIn("FAILED (failures=1)", done.stderr)
         [kept] = self.kept()
-        self.assertRegex(kept.as_posix(), r"/test_story/test-fails-\d{13}$")
+        self.assertRegex(kept.as_posix(), r"/story/fails-\d{13}$")
         self.assertRegex(done.stderr, f"Sandbox preserved at .*{kept.name}/")
         self.assertRegex(self.rerun(), r"Ran 1 test .*\s+FAILED \(failures=1\)")
 

@@ -1,7 +1,6 @@
 """Which program a command's first word finds, and what arrives of its arguments."""
 
 import os
-import shutil
 
 from skyreach_testkit import run_scribe, run_weave, with_temp_repo
 from skyreach_testkit.system import features
@@ -49,8 +48,8 @@ class NpmPrograms(ScratchCase):
             "cli/skyreach.ts",
             """
             const input = require("fs").readFileSync(0, "utf8");
-            const { REPO_ROOT, FORCE_COLOR } = process.env;
-            console.log(JSON.stringify([process.argv.slice(3), input, REPO_ROOT, process.cwd(), FORCE_COLOR]));
+            const rest = [process.env.REPO_ROOT, process.cwd(), process.env.FORCE_COLOR];
+            console.log(JSON.stringify([process.argv.slice(3), input, ...rest]));
             """,
         )
         with with_temp_repo(project_root=self.project) as repo:
@@ -148,7 +147,7 @@ class Search(ScratchCase):
 
     @only_on_windows
     def test_a_folder_that_cant_stand_in_a_list_is_refused(self):
-        project = shutil.copytree(self.project, self.scratch / "a;b")
+        project = self.write("a;b/pyproject.toml", "").parent
         with self.assertRaisesRegex(ValueError, "has a ';'"):
             self.sandbox(project_root=project).run(python("pass"))
 
