@@ -86,7 +86,7 @@ def _replace_file(real: str, node: Node, exact_mode: int | None) -> None:
     with contextlib.suppress(FileNotFoundError):
         mode = files.permissions(os.stat(real)) & 0o777 | mode & 0o111
         # Written in place, a hard link would change its twin outside the sandbox.
-        files.remove_file(real)
+        os.unlink(real)
     write_file(real, node.data, mode if exact_mode is None else exact_mode)
 
 

@@ -44,6 +44,8 @@ def _runner_of_worker(own: dict[str, str]) -> int | None:
 
 def _started_with(process: int | str) -> dict[str, str]:
     """Return the first environment of a process, or an empty one if the system doesn't have it."""
+    if sys.platform == "win32":
+        return {}  # There /proc is an ordinary folder of the current drive, and under Wine it is the host's.
     try:
         with open(f"/proc/{process}/environ", "rb") as file:
             *entries, rest = os.fsdecode(file.read()).split("\0")

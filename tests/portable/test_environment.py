@@ -6,7 +6,7 @@ from pathlib import Path
 from unittest import mock
 
 from tests.portable.support import IS_WINDOWS, only_on_windows, python
-from tests.support import ScratchCase, needs_program
+from tests.support import CHECKOUT, ScratchCase, needs_program
 
 PRINT_ENVIRON = python("import json, os; print(json.dumps(dict(os.environ)))")
 PRINT_HOME = python("import pathlib; print(pathlib.Path.home())")
@@ -120,6 +120,16 @@ with skyreach_testkit.Sandbox() as box:
 """
         done = self.python("-c", code)
         self.assertEqual(done.stdout, "EST5\n", done.stderr)
+
+    def test_what_the_run_started_with_is_the_machines_on_any_drive(self):
+        code = f"""
+import skyreach_testkit
+with skyreach_testkit.Sandbox(project_root={str(self.project)!r}) as box:
+    env = box.run({PRINT_ENVIRON!r}).json()
+    print(env["TZ"], env.get("CI"))
+"""
+        done = self.python("-c", code, env={"TZ": "EST5", "CI": "true"}, cwd=CHECKOUT)
+        self.assertEqual(done.stdout, "UTC None\n", done.stderr)
 
 
 @only_on_windows
