@@ -18,7 +18,7 @@ from ..launch.lookup import find_git
 from ..sandbox import Sandbox
 from ..storage.base import has_sentinel
 from ..system import features, slashed
-from ..system.locks import Lock
+from ..system.locks import locks_work
 from ..system.trees import LEAVES_ORPHANS, can_list_processes
 from ..text.display import one_line
 from .common import base_of, project_root
@@ -147,9 +147,5 @@ def _is_isolation_off() -> bool:
 
 
 def _locks(folder: str) -> str:
-    try:
-        with Lock(slashed.realpath(folder), shared=True, wait=False) as lock:
-            works = lock.held is not None
-    except OSError:
-        works = False
+    works = locks_work(slashed.realpath(folder))
     return "clean can tell which sandboxes are in use" if works else "unavailable, so clean needs --force"

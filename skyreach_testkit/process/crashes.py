@@ -3,7 +3,7 @@
 import re
 import signal
 
-from ..system.signals import CRASHES as CRASHES
+from ..system.signals import CRASHES
 from ..terminal.pty import plain_text
 from ..text.display import decode
 from .exit_codes import is_windows_crash, windows_cause
