@@ -52,7 +52,10 @@ install_compilers() {
 
 install_old_python() { from_conda old_python python=3.6; }
 
-install_free_threaded() { from_conda free_threaded python-freethreading=3.14; }
+install_free_threaded() {
+  from_conda free_threaded python-freethreading=3.14 pip
+  pip_in free_threaded pytest
+}
 
 install_old_pytests() {
   need default
