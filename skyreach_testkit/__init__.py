@@ -1,9 +1,11 @@
 """End-to-end tests of command-line programs and REPLs, each in a sandbox of its own."""
 
-# Now, since the rest loads on first use, when the suite may have set variables of its own.
-from .system import environ_at_import as _environ_at_import  # noqa: F401
+import os as _os
 
 __version__ = "0.3.0"
+
+# For system/first_environ.py, which loads late. By then the suite may have set variables of its own.
+_ENVIRON_AT_IMPORT = dict(_os.environ)
 
 # App code imports the resolver, and must not pay for unittest, subprocess or even typing.
 TYPE_CHECKING = False
@@ -56,7 +58,7 @@ else:
         return [*__all__, "__version__"]
 
 
-del TYPE_CHECKING
+del TYPE_CHECKING, _os
 
 __all__ = [
     "DEFAULT_DENY_READ",

@@ -8,8 +8,8 @@ import functools
 import os
 import sys
 
-from .environ_at_import import ENVIRON_AT_IMPORT
-
+# The package takes this copy itself, so that app code which imports the resolver loads no further file.
+_AT_IMPORT: dict[str, str] = vars(sys.modules[__name__.partition(".")[0]])["_ENVIRON_AT_IMPORT"]
 _AT_FIRST_USE = dict(os.environ)
 # Under the C locale, Python itself gives LC_CTYPE one of these values as it starts.
 _COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
@@ -18,7 +18,7 @@ _COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
 @functools.cache
 def machine_environ() -> dict[str, str]:
     """Return the variables with which the test run started."""
-    own = _AT_START or ENVIRON_AT_IMPORT
+    own = _AT_START or _AT_IMPORT
     runner = _runner_of_worker(own)
     environ = dict((runner and _started_with(runner)) or own)
     if _AT_FIRST_USE.get("LC_CTYPE") in _COERCED_LOCALES:
