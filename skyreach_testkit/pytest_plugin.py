@@ -19,7 +19,9 @@ from .session.pytest_listener import failure_in, identity_of, node_of
 from .session.session import Session
 from .snapshots.names import Label, parameter_label
 from .storage.base import is_suite_folder
+from .system import slashed
 from .system.runners import node_parts, without_repetition
+from .system.spelling import respell
 from .system.warning import SandboxWarning
 from .text.display import brief, say
 
@@ -115,9 +117,11 @@ def _keywords(item: pytest.Function, settings: object) -> dict[str, Any]:
 def _labels(sandbox: Sandbox, item: pytest.Item) -> list[Label]:
     """Return the parts of a snapshot's name that stand for the outer classes and the parameters."""
     redact = session_of(sandbox).snapshots.redactor().redact
+    project = slashed.of(sandbox.project_root)
 
     def label(text: str) -> Label:
-        text = text.replace(f"{sandbox.project_root}/", "")  # The project's path differs between checkouts.
+        # The project's path differs between checkouts.
+        text = respell(text, [project]).replace(f"{project}/", "")
         return parameter_label(text, is_redacted=redact(text) != text)
 
     _, names, numbered_ids = node_parts(node_of(item))

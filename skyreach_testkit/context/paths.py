@@ -9,7 +9,7 @@ from ..files.nodes import Node, checked_mode, node_for
 from ..files.reading import read_file
 from ..files.tree import is_within
 from ..storage.sandbox_paths import SandboxPaths
-from ..system import files, slashed
+from ..system import files, names, slashed
 from ..system.writing import write_file
 from ..text.display import brief, one_line
 from ..text.limits import DEEPEST
@@ -63,6 +63,7 @@ def write_path(
     node = node_for(path, content)
     exact_mode = None if mode is None else checked_mode(mode, path)
     real = writable_path(paths, path)
+    names.check(os.path.splitdrive(path)[1])
     if node.kind == "file" and os.path.isdir(real):
         raise IsADirectoryError(f"{path!r} is a folder: give the path of a file in it")
     try:
@@ -86,7 +87,7 @@ def _replace_file(real: str, node: Node, exact_mode: int | None) -> None:
     with contextlib.suppress(FileNotFoundError):
         mode = files.permissions(os.stat(real)) & 0o777 | mode & 0o111
         # Written in place, a hard link would change its twin outside the sandbox.
-        os.unlink(real)
+        files.remove_file(real)
     write_file(real, node.data, mode if exact_mode is None else exact_mode)
 
 

@@ -74,6 +74,24 @@ class Runners(ScratchCase):
         self.assertRegex(done.stdout, f"Sandbox preserved at .*{kept.name}/")
         self.assertIn("1 failed in", self.rerun())
 
+    @needs_module("pytest")
+    def test_a_path_as_a_parameter_names_the_same_snapshot_on_every_system(self):
+        self.write(
+            "test_story.py",
+            """
+            import pathlib, pytest
+            pytest_plugins = ["skyreach_testkit.pytest_plugin"]
+
+            @pytest.mark.parametrize("case", [str(pathlib.Path(__file__).parent / "cases" / "new")])
+            def test_it(sandbox, case):
+                sandbox.assert_snapshot("text")
+            """,
+        )
+        self.python("-m", "pytest", "-q", env={"SKYREACH_SNAPSHOTS": "always"})
+        self.assertEqual(
+            [path.name for path in self.project.rglob("*.snap")], ["test_it.cases-new-dd66838e.snap"]
+        )
+
 
 class Resolver(ScratchCase):
     def test_it_follows_the_variable_or_finds_the_project(self):

@@ -201,3 +201,14 @@ class Bytecode(ScratchCase):
         self.assertTrue(any(b"app.py" in path.read_bytes() for path in entries))
         self.write("app.py", "print('three')")
         self.assertEqual(box.run().stdout, "three\n")
+
+
+class GoCache(ScratchCase):
+    def test_it_is_shared_unless_the_test_places_it(self):
+        self.write("bin/go", '#!/bin/sh\necho "[$GOCACHE]"\n')
+        self.write("bin/go.cmd", "@echo [%GOCACHE%]\n")
+        self.machine_has(GOCACHE=None)
+        box = self.sandbox(entry=["bin/go"])
+        self.assertEqual(box.run().stdout, f"[{self.base / '.caches/go'}]\n")
+        parent = "LocalAppData" if IS_WINDOWS else "XDG_CACHE_HOME"
+        self.assertEqual(box.run(env={parent: box.tmp}).stdout, "[]\n")

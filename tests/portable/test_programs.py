@@ -3,7 +3,7 @@
 import os
 
 from skyreach_testkit import run_scribe, run_weave, with_temp_repo
-from skyreach_testkit.system import features
+from skyreach_testkit.system import features, programs
 from tests.portable.support import only_on_windows, python
 from tests.support import ScratchCase, needs_program
 
@@ -85,6 +85,11 @@ class NpmPrograms(ScratchCase):
         for text in ("%OS%", "50%", "a\nb", "a\rb", "a\x1ab", "a" * 9000):
             with self.subTest(text[:9]), self.assertRaisesRegex(ValueError, "tool.cmd is a batch file"):
                 box.run([text])
+
+    @only_on_windows
+    def test_a_batch_file_is_not_started_in_a_network_folder(self):
+        with self.assertRaisesRegex(ValueError, "network folder"):
+            programs.popen_args(["C:\\tool.cmd"], "//server/share/repo")
 
     def test_any_other_program_gets_those_too(self):
         texts = [*TEXTS, "%OS%", "a\nb"]
