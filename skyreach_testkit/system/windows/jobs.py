@@ -37,8 +37,9 @@ _KILL_ON_JOB_CLOSE = 0x2000
 # Rights to a process.
 _TERMINATE = 0x1
 _SET_QUOTA = 0x100
+_QUERY_INFORMATION = 0x400
 _SUSPEND_RESUME = 0x800
-_QUERY_LIMITED_INFORMATION = 0x1000
+_WAIT_AND_ASK = _winapi.SYNCHRONIZE | _QUERY_INFORMATION
 
 _ERROR_MORE_DATA = 234
 
@@ -125,9 +126,10 @@ class JobObject:
         with contextlib.ExitStack() as handles:
             while True:
                 members = self.members()
-                for pid in members:
+                for pid in sorted(set(members).difference(seen)):
                     with contextlib.suppress(OSError):  # It has gone already.
-                        if pid not in seen and self._holds(process := handles.enter_context(_watching(pid))):
+                        process = handles.enter_context(_opened(pid, _WAIT_AND_ASK))
+                        if self._holds(process):
                             seen[pid] = (process, _name(process))
                 _terminate_job(self._handle, TERMINATED)
                 alive = {pid for pid, (process, _) in seen.items() if not _has_exited(process)}
@@ -152,7 +154,7 @@ class JobObject:
 def is_running(pid: int) -> bool:
     """Tell whether a process runs. False if that can't be known."""
     try:
-        with _watching(pid) as process:
+        with _opened(pid, _winapi.SYNCHRONIZE) as process:
             return not _has_exited(process)
     except OSError:
         return False
@@ -165,11 +167,6 @@ def _opened(pid: int, rights: int) -> Iterator[int]:
         yield process
     finally:
         _winapi.CloseHandle(process)
-
-
-def _watching(pid: int) -> contextlib.AbstractContextManager[int]:
-    """Open a process with only the rights to wait for it and to ask about it."""
-    return _opened(pid, _winapi.SYNCHRONIZE | _QUERY_LIMITED_INFORMATION)
 
 
 def _has_exited(process: int) -> bool:
