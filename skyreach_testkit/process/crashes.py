@@ -9,7 +9,7 @@ from ..text.display import decode
 from .exit_codes import is_windows_crash, windows_cause
 from .result import CommandResult, printed_on
 
-_COULD_NOT_RUN = (126, 127)
+_COULD_NOT_RUN = (126, 127, 9009)  # From a shell. The last is cmd's.
 _SHELL_SIGNAL_BASE = 128  # A shell exits with this plus the number of the signal that killed its command.
 
 # Each matches the start of a line that only a stack trace has.

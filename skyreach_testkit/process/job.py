@@ -16,7 +16,7 @@ from ..launch.context import Launch
 from ..launch.lookup import explain_start_failure
 from ..system import clocks, slashed
 from ..system.signals import HeldSignals, signals_held
-from ..system.trees import CommandTree, has_exited
+from ..system.trees import CommandTree
 from ..text.display import first_few
 from .result import CommandDetails, CommandResult, Ending, OutputLimitExceeded, printed_on
 from .streams import Streams
@@ -79,7 +79,8 @@ class Child:
 
     def has_exited(self) -> bool:
         """Tell whether it has exited, even if the thread that waits for it hasn't heard yet."""
-        return self.is_over or (self.pid is not None and has_exited(self.pid))
+        popen = self.popen if self.pid else None
+        return self.is_over or (popen is not None and self.tree.has_exited(popen))
 
     def is_starting(self) -> bool:
         """Tell whether it can't yet be found in its tree. Its id comes a moment earlier."""

@@ -17,7 +17,6 @@ from pathlib import Path
 from ..launch.context import Context
 from ..launch.lookup import which
 from ..system import clocks
-from ..system.features import require
 from ..system.unix import unix_socket
 from ..system.writing import require_executable, write_file
 from ..text.arguments import as_bytes, as_program_name
@@ -35,7 +34,6 @@ class StubServer:
 
     def __init__(self, context: Context, timeout: Callable[[], float | None], warn_at_end: WarnAtEnd) -> None:
         """Start listening. ``timeout`` returns the sandbox's timeout, which the test may still change."""
-        require("stubs")
         self.folder = context.stubs
         self.stubs: dict[str, Stub] = {}
         self._context = context

@@ -13,11 +13,10 @@ if sys.platform == "win32":
         SandboxTree,
         can_list_processes,
         end_processes,
-        has_exited,
         is_running,
     )
 else:
-    from .posix.descendants import can_list_processes, end_processes, has_exited, is_running
+    from .posix.descendants import can_list_processes, end_processes, is_running
     from .posix.trees import LEAVES_ORPHANS, CommandTree, SandboxTree
 
 __all__ = [
@@ -26,6 +25,5 @@ __all__ = [
     "SandboxTree",
     "can_list_processes",
     "end_processes",
-    "has_exited",
     "is_running",
 ]

@@ -132,7 +132,7 @@ with Sandbox() as box:
         """
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with subprocess.Popen(python(script), cwd=self.project, env=self.environment(), **pipes) as runner:
-            ids = runner.stdout.readline().split()
+            ids = runner.stdout.readline().decode().split()
             self.assertEqual(list(map(is_running, ids)), [True, True])
             runner.kill()
         self.wait_until(lambda: not any(map(is_running, ids)))
@@ -140,6 +140,20 @@ with Sandbox() as box:
 
 @only_on_windows
 class JobObjects(EndingCase):
+    def test_clean_removes_the_build_of_a_process_that_died(self):
+        script = """
+            import os
+            from skyreach_testkit import Layout, Sandbox
+            def make(box):
+                box.write("made", "")
+            with Sandbox(layout=Layout.from_build(make)):
+                os._exit(9)
+        """
+        self.assertEqual(self.python(self.write("dies.py", script)).returncode, 9)
+        self.assertEqual(len(list(self.base.rglob("made"))), 2)
+        self.assertEqual(self.python("-m", "skyreach_testkit", "clean").returncode, 0)
+        self.assertEqual(list(self.base.rglob("made")), [])
+
     def test_a_daemon_without_console_parent_or_environment_is_ended_and_named(self):
         with self.failing_sandbox("on purpose") as sandbox:
             ids = sandbox.run(python(PARENT, "hide")).stdout.split()

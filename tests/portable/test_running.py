@@ -117,6 +117,22 @@ class Spawn(ScratchCase):
             process._job.wait(60)
         self.assertIn("failed by itself", str(warnings[0].message))
 
+    @only_on_windows
+    def test_ctrl_break_is_refused_without_a_console(self):
+        script = """
+            import signal, sys
+            from skyreach_testkit import Sandbox
+            with Sandbox() as box:
+                box.spawn([sys.executable, "-c", "input()"]).send_signal(signal.CTRL_BREAK_EVENT)
+        """
+        options = {
+            "cwd": self.project,
+            "env": self.environment(),
+            "creationflags": subprocess.DETACHED_PROCESS,
+        }
+        done = subprocess.run(python(script), input="", capture_output=True, text=True, **options)
+        self.assertIn("RuntimeError: Windows sends CTRL_BREAK_EVENT only through a console", done.stderr)
+
 
 class LineEnds(ScratchCase):
     def test_text_has_newlines_and_bytes_stay_exact(self):

@@ -47,6 +47,10 @@ class CommandTree:
         except OSError:
             return False
 
+    def has_exited(self, popen: Popen[bytes]) -> bool:
+        """Tell whether the program has exited, even while another thread waits for it. False if unknown."""
+        return descendants.has_exited(popen.pid)
+
     def send_signal(self, popen: Popen[bytes], number: int) -> None:
         popen.send_signal(number)
 

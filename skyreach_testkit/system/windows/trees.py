@@ -69,6 +69,9 @@ class CommandTree:
     def is_starting(self, pid: int) -> bool:
         return not self._has_started
 
+    def has_exited(self, popen: Popen[bytes]) -> bool:
+        return popen.poll() is not None
+
     def send_signal(self, popen: Popen[bytes], number: int) -> None:
         if number == signal.SIGTERM:
             popen.terminate()
@@ -124,11 +127,6 @@ class SandboxTree:
 def can_list_processes() -> bool:
     """Return False: the kit looks only into its own jobs, and never through the machine's processes."""
     return False
-
-
-def has_exited(pid: int) -> bool:
-    """Tell whether a process has exited. The caller must be allowed to ask, as it is about its own child."""
-    return not is_running(pid)
 
 
 def end_processes(marker: str, known: Collection[ProcessKey] = (), *, started_here: bool = True) -> list[str]:
