@@ -1,0 +1,61 @@
+"""``build_once`` and ``Layout.from_build``."""
+
+from tests.support import ScratchCase, needs_module
+
+SUITE = """
+import json, os, sys
+from pathlib import Path
+from skyreach_testkit import Layout, SandboxTestCase
+
+def build(box):
+    Path(__file__).with_name(f"built-{os.getpid()}").touch()
+    here = box.path / "sub" / "a"
+    box.write("paths.json", [str(here), here.as_posix(), here.as_uri()])
+    box.write("plain", str(here))
+    box.write("locked", "x", mode=0o444)
+    box.run([sys.executable, "-c", "pass"])
+
+class T(SandboxTestCase):
+    layout = Layout.from_build(build)
+
+    def test_copy(self):
+        repo = self.sandbox.path
+        here = repo / "sub" / "a"
+        assert json.loads((repo / "paths.json").read_bytes()) == [str(here), here.as_posix(), here.as_uri()]
+        assert (repo / "plain").read_text() == str(here)
+        assert not (repo / "locked").stat().st_mode & 0o200
+
+    def test_placeholder(self):
+        self.assertSnapshot(str(self.sandbox.build_once(build) / "sub" / "a"))
+
+    test_2 = test_3 = test_copy
+"""
+SNAPSHOT = """
+# skyreach_testkit snapshot, format 1
+# test: T.test_placeholder
+# kind: text
+---
+[BUILD]/sub/a
+--- end, no final newline
+"""
+
+
+class Builds(ScratchCase):
+    def assertBuildsOnce(self, *args):
+        self.write("test_it.py", SUITE)
+        self.write("snapshots/test_it/T.test_placeholder.snap", SNAPSHOT)
+        done = self.python("-m", *args)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        self.assertEqual((len(list(self.project.glob("built-*"))), self.kept()), (1, []))
+        self.assertEqual(list(self.base.glob(".caches/run-*")), [])
+
+    def test_in_one_process(self):
+        self.assertBuildsOnce("unittest")
+
+    @needs_module("xdist")
+    def test_across_xdist_workers(self):
+        self.assertBuildsOnce("pytest", "-n", "2")
+
+    @needs_module("unittest_parallel")
+    def test_across_unittest_parallel_workers(self):
+        self.assertBuildsOnce("unittest_parallel", "-j", "2", "--level", "test")
