@@ -33,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         pass
     except KeyboardInterrupt:
         say("\nInterrupted.")
-    except (OSError, ValueError, ImportError) as error:
+    except (OSError, ValueError, ImportError, NotImplementedError) as error:
         say(f"skyreach-testkit: {visible(str(error))}")
     return 1
 

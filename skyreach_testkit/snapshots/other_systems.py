@@ -5,23 +5,25 @@ A new snapshot from Windows has ``\\n`` for each ``\\r\\n``, and calls a file ex
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from ..system import files, line_ends
-from .fileformat import Snapshot
+from .fileformat import Snapshot, Unreadable
 
 EXECUTABLE = " (executable)"
 _BINARY = " (binary, "
 
 
-def as_stored(fresh: Snapshot, stored: Snapshot, render_exactly: Callable[[], str]) -> Snapshot:
-    """Return the fresh snapshot, with what this system can't tell taken from the stored one."""
-    text = fresh.text
+def following(
+    stored: Snapshot | Unreadable | None, kind: str, text: str, render_exactly: Callable[[], str]
+) -> str:
+    """Return a fresh snapshot's text, with what this system can't tell taken from the stored one."""
+    if not isinstance(stored, Snapshot) or stored.kind != kind:
+        return text
     if line_ends.unified(b"\r\n") == b"\n":
         text = _with_stored_line_ends(text, stored.text, render_exactly)
-    if fresh.kind == "folder" and not files.HAS_EXECUTABLE_BIT:
+    if kind == "folder" and not files.HAS_EXECUTABLE_BIT:
         text = _with_stored_executables(text, stored.text)
-    return replace(fresh, text=text)
+    return text
 
 
 def _with_stored_line_ends(fresh: str, stored: str, render_exactly: Callable[[], str]) -> str:

@@ -19,7 +19,7 @@ from ..text.display import one_line
 from . import store
 from .fileformat import Snapshot, Unreadable
 from .names import Label, Names
-from .other_systems import as_stored
+from .other_systems import following
 from .redact import Redaction, Redactor, Target
 from .render import render
 from .stability import broken_path, todays_date
@@ -119,20 +119,19 @@ class Snapshots:
             made_in_home = [folder for folder in made_in_home if folder not in listed]
             redactor = self.redactor(keep)
             snapshot = Snapshot(*render(value, redactor, fields, made_in_home), snapshot.test)
-        if isinstance(stored, Snapshot) and stored != snapshot and stored.kind == snapshot.kind:
-            snapshot = as_stored(
-                snapshot,
-                stored,
-                lambda: render(value, self.redactor(keep), fields, made_in_home, exact_line_ends=True)[1],
-            )
+
+        def text_from(other: Redactor, *, exact: bool = False) -> str:
+            return render(value, other, fields, made_in_home, exact_line_ends=exact)[1]
+
+        def as_stored(text: str) -> str:
+            return following(stored, snapshot.kind, text, lambda: text_from(self.redactor(keep), exact=True))
+
+        if stored != snapshot:
+            snapshot = replace(snapshot, text=as_stored(snapshot.text))
         warning = ""
         if stored != snapshot:
             refusal = self._refusal(
-                path,
-                stored,
-                snapshot,
-                lambda other: render(value, other, fields, made_in_home)[1],
-                self.redactor(keep),
+                path, stored, snapshot, lambda other: as_stored(text_from(other)), self.redactor(keep)
             )
             if refusal:
                 self.fail(refusal, mode)

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import os
 import sys
 
 assert sys.platform != "win32"
 
+try:
+    import fcntl
+except ImportError:
+    fcntl = None  # type: ignore[assignment]
+
 
 def take_lock(fd: int, *, shared: bool = False, wait: bool = False) -> bool | None:
     """Lock an open file. Return True; or False if someone else has it, or None where locks don't work."""
+    if fcntl is None:
+        return None
     operation = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
     if not wait:
         operation |= fcntl.LOCK_NB

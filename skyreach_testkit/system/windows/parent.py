@@ -11,6 +11,7 @@ from . import kernel
 assert sys.platform == "win32"
 
 _QUERY_LIMITED_INFORMATION = 0x1000
+_THIS_PROCESS = -1
 _LONGEST_PATH = 32768
 
 _open_process = kernel.function(
@@ -24,7 +25,7 @@ _program_of = kernel.function(
 
 def starter_pid() -> int:
     """Return the parent's id. A virtual environment's python.exe only starts the real one, so is skipped."""
-    parent = os.getppid()
+    parent = _parent_of(_THIS_PROCESS)
     if sys.executable == getattr(sys, "_base_executable", sys.executable):
         return parent
     with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
