@@ -30,6 +30,15 @@ class T(SandboxTestCase):
 
     test_2 = test_3 = test_copy
 """
+# xdist asks for the system's version. Wine 8 crashes on Python's first way of finding that, WMI.
+WITHOUT_WMI = """
+import platform
+
+def refuse(*args):
+    raise OSError
+
+platform._wmi_query = refuse
+"""
 SNAPSHOT = """
 # skyreach_testkit snapshot, format 1
 # test: T.test_placeholder
@@ -44,7 +53,7 @@ class Builds(ScratchCase):
     def assertBuildsOnce(self, *args):
         self.write("test_it.py", SUITE)
         self.write("snapshots/test_it/T.test_placeholder.snap", SNAPSHOT)
-        done = self.python("-m", *args)
+        done = self.python("-m", *args, timeout=30)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         self.assertEqual((len(list(self.project.glob("built-*"))), self.kept()), (1, []))
         self.assertEqual(list(self.base.glob(".caches/run-*")), [])
@@ -54,6 +63,7 @@ class Builds(ScratchCase):
 
     @needs_module("xdist")
     def test_across_xdist_workers(self):
+        self.write("conftest.py", WITHOUT_WMI)
         self.assertBuildsOnce("pytest", "-n", "2")
 
     @needs_module("unittest_parallel")
