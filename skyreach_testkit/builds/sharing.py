@@ -25,6 +25,7 @@ from ..storage import base, watcher
 from ..storage.removal import remove_run_folder
 from ..storage.sandbox_paths import SandboxPaths
 from ..system.locks import Lock
+from ..system.trees import LEAVES_ORPHANS
 from ..system.writing import replace_file
 from . import finished
 from .finished import Build, Failed, Result, Skipped
@@ -71,9 +72,17 @@ class RunFolder:
                 return False
             while not self._hold():
                 pass
+            if not LEAVES_ORPHANS:
+                self._clear_up_earlier_runs()
         except OSError:
             return False
         return True
+
+    def _clear_up_earlier_runs(self) -> None:
+        """Remove what runs have left whose workers were killed. Without a watcher, nobody else has."""
+        for name in glob.glob(f"{base.RUN_PREFIX}*", root_dir=os.path.dirname(self._path)):
+            with contextlib.suppress(OSError, ValueError):
+                _remove_if_deserted(self._base, name)
 
     def _hold(self) -> bool:
         """Make the folder and lock it. Return False if a worker that was leaving removed it meanwhile."""
@@ -138,7 +147,7 @@ class RunFolder:
             lease.release()
         with contextlib.suppress(OSError):
             if not self._run.may_start_workers():
-                self._remove_if_last()
+                _remove_if_deserted(self._base, self._name)
             elif self._is_deserted():
                 return  # The watcher calls ``see_to_its_end``.
         watcher.forget(watcher.RUN, (self._base, *self._run))
@@ -151,23 +160,26 @@ class RunFolder:
             with Lock(self._path, shared=True):
                 while self._run.may_start_workers():
                     time.sleep(0.05)
-        self._remove_if_last()
+        _remove_if_deserted(self._base, self._name)
 
     def _is_deserted(self) -> bool:
         with Lock(self._path, wait=False) as probe:
             return bool(probe.held)
 
-    def _remove_if_last(self) -> None:
-        with Lock(self._path, wait=False) as lease:
-            if not lease.held:
-                return
-            # If this process is killed halfway, no worker may take up a build that is half removed.
-            for name in glob.glob("*.json", root_dir=self._path):
-                os.rename(f"{self._path}/{name}", f"{self._path}/{name}.withdrawn")
-            notes = [json.loads(path.read_bytes()) for path in Path(self._path).glob("*.withdrawn")]
-            builds = [each for note in notes if "paths" in note for each in (note, *note["needs"])]
-            remove_unneeded({SandboxPaths(*build["paths"]) for build in builds})
-            remove_run_folder(self._base, self._name)
+
+def _remove_if_deserted(base_folder: str, name: str) -> None:
+    """Remove a run's folder and its builds, unless a worker holds it."""
+    folder = f"{base_folder}/{base.CACHES}/{name}"
+    with Lock(folder, wait=False) as lease:
+        if not lease.held:
+            return
+        # If this process is killed halfway, no worker may take up a build that is half removed.
+        for note_name in glob.glob("*.json", root_dir=folder):
+            os.replace(f"{folder}/{note_name}", f"{folder}/{note_name}.withdrawn")
+        notes = [json.loads(path.read_bytes()) for path in Path(folder).glob("*.withdrawn")]
+        builds = [each for note in notes if "paths" in note for each in (note, *note["needs"])]
+        remove_unneeded({SandboxPaths(*build["paths"]) for build in builds})
+        remove_run_folder(base_folder, name)
 
 
 def _as_note(result: Result) -> dict[str, Any]:

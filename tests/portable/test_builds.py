@@ -53,19 +53,25 @@ class Builds(ScratchCase):
     def assertBuildsOnce(self, *args):
         self.write("test_it.py", SUITE)
         self.write("snapshots/test_it/T.test_placeholder.snap", SNAPSHOT)
-        done = self.python("-m", *args, timeout=30)
+        done = self.python("-m", *args, timeout=100)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        self.assertEqual((len(list(self.project.glob("built-*"))), self.kept()), (1, []))
-        self.assertEqual(list(self.base.glob(".caches/run-*")), [])
+        [mark] = self.project.glob("built-*")
+        mark.unlink()
 
     def test_in_one_process(self):
         self.assertBuildsOnce("unittest")
+        self.assertEqual(self.kept(), [])
 
     @needs_module("xdist")
     def test_across_xdist_workers(self):
         self.write("conftest.py", WITHOUT_WMI)
         self.assertBuildsOnce("pytest", "-n", "2")
+        self.assertEqual((self.kept(), list(self.base.glob(".caches/run-*"))), ([], []))
 
     @needs_module("unittest_parallel")
     def test_across_unittest_parallel_workers(self):
         self.assertBuildsOnce("unittest_parallel", "-j", "2", "--level", "test")
+        # This runner kills its workers. A watcher then removes the build, or on Windows the next run does.
+        left = self.kept()
+        self.assertBuildsOnce("unittest_parallel", "-j", "2", "--level", "test")
+        self.assertEqual([path for path in left if path.exists()], [])

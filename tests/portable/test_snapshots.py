@@ -25,7 +25,8 @@ open("table.csv", "wb").write(b"a,b" + ENDING)
 """
 
 class T(SandboxTestCase):
-    layout = Layout({"run": "#!/x\n", "tool": "", "not.cmd": "#!/x\n"}, modes={"tool": 0o755, "not.cmd": 0o644})
+    modes = {"tool": 0o755, "not.cmd": 0o644}
+    layout = Layout({"run": "#!/x\n", "tool": "", "not.cmd": "#!/x\n"}, modes=modes)
 
     def test_paths(self):
         self.assertSnapshot(self.sandbox.run([sys.executable, "-c", PATHS]))
