@@ -18,7 +18,7 @@ def write_file(path: str, data: bytes, mode: int) -> None:
         is_locked = files.lock_until_closed(fd) if mode & stat.S_IXUSR else False
     except BaseException:
         os.close(fd)  # First, since Windows doesn't delete an open file.
-        os.unlink(path)  # On a full disk, an empty file would later pass for a finished one.
+        files.remove_file(path)  # On a full disk, an empty file would later pass for a finished one.
         raise
     os.close(fd)
     if is_locked:

@@ -155,8 +155,8 @@ def body(case, name):
     def test_a_worker_on_another_machine_builds_its_own(self):
         self.run_pair("""
 def body(case, name):
-    real = os.uname()
-    os.uname = lambda: os.uname_result((real.sysname, f"machine-{name}", *real[2:]))
+    import socket
+    socket.gethostname = lambda: f"machine-{name}"
     case.run_tool()
     meet("end")
 """)

@@ -16,7 +16,7 @@ _SEPARATOR = r"(?:\\?/|\\{1,8}|%2F|%5C)"
 _BEFORE_A_DRIVE = r"(?:(?<=file://)/|(?:\\{2,4}\?\\{1,2}|//\?/))?"
 _END_OF_A_NAME = r"(?![\w-]|\.\w)"
 _NO_PART_OF_A_NAME = r"""\\/<>:"'|?*\x00-\x1f"""
-_NEXT_BACKSLASH = re.compile(rf"(?:/[^ {_NO_PART_OF_A_NAME}]+)*(?P<backslash>\\{{1,2}})(?!/)")
+_NEXT_BACKSLASH = rf"(?:/[^ {_NO_PART_OF_A_NAME}]+)*(?P<backslash>\\{{1,2}})(?!/)"
 _ESCAPED = tuple("bfnrtux\"'")
 _MOST_LOOKED_BACK = 4096
 
@@ -50,7 +50,7 @@ def _backslash_further_on(text: str, start: int) -> str:
 
     Between quotes, ``\n`` and its kin are taken for escapes.
     """
-    match = _NEXT_BACKSLASH.match(text, start)
+    match = re.compile(_NEXT_BACKSLASH).match(text, start)
     if match is None:
         return ""
     if match["backslash"] == "\\" and text.startswith(_ESCAPED, match.end()):
