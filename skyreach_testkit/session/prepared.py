@@ -157,7 +157,8 @@ def _read(build: SandboxPaths) -> tuple[dict[str, Node], dict[str, os.stat_resul
 
 
 def _as_built(node: Node, status: os.stat_result) -> Node:
-    mode = None if node.kind == "link" else files.permissions(status)
+    # Where no bit marks a script as executable, only the node does.
+    mode = None if node.kind == "link" else files.permissions(status) | (node.exact_mode or 0)
     return replace(node, exact_mode=mode, keeps_mode=mode is not None, modified_ns=status.st_mtime_ns)
 
 

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from skyreach_testkit import Layout
+from skyreach_testkit.system import files
 from tests.portable.support import not_on_windows, only_on_windows, python
 from tests.support import ScratchCase
 
@@ -28,16 +29,16 @@ class Names(ScratchCase):
 
     @only_on_windows
     def test_names_that_differ_only_in_case_are_refused(self):
-        for files in TWINS:
-            with self.subTest(files), self.assertRaisesRegex(ValueError, "differ only in case"):
-                Layout(files)
+        for names in TWINS:
+            with self.subTest(names), self.assertRaisesRegex(ValueError, "differ only in case"):
+                Layout(names)
         with self.assertRaisesRegex(ValueError, "'a' and 'A' differ only in case"):
             Layout({"a": ""}).merge({"A": ""})
 
     @not_on_windows
     def test_other_systems_allow_all_of_those(self):
-        for files in (dict.fromkeys((*RESERVED, "..\\x"), ""), *TWINS):
-            Layout(files)
+        for names in (dict.fromkeys((*RESERVED, "..\\x"), ""), *TWINS):
+            Layout(names)
 
     def test_a_path_object_is_a_key_and_bytes_are_exact(self):
         data = b"a\nb\r\n\x1a\0"
@@ -61,6 +62,13 @@ class Changes(ScratchCase):
             box.run(python(code))
         with box.assert_unchanged(times=True):
             box.run(python("pass"))
+
+    def test_a_file_beyond_the_usual_length_of_a_path_is_seen_and_removed(self):
+        with self.new_sandbox() as box, box.assert_changes(created=["**/deep"]):
+            folder = Path(files.unlimited(str(box.path)), *["a" * 100] * 3)
+            folder.mkdir(parents=True)
+            (folder / "deep").touch()
+        self.assertEqual(self.kept(), [])
 
     def test_a_file_made_read_only_has_changed(self):
         layout = Layout({"a": ""})

@@ -31,6 +31,11 @@ class T(SandboxTestCase):
     def test_paths(self):
         self.assertSnapshot(self.sandbox.run([sys.executable, "-c", PATHS]))
 
+    def test_home(self):
+        self.sandbox.write("~/.config/app/rc", "x\n")
+        self.sandbox.run([sys.executable, "-c", "pass"])
+        self.assertSnapshot(Path("~"))
+
     def test_data(self):
         self.sandbox.redact(self.sandbox.path / "own" / "x", "[OWN]")
         self.assertSnapshot([Path("a/b"), str(self.sandbox.path / "own" / "x"), str(Path(__file__)), "a\\b"])
@@ -49,6 +54,7 @@ STORED = {
   file://[REPO]/my%20dir/a.txt [TMP]/c
 [stderr]""",
     ),
+    "home": ("folder", ".config/\n.config/app/\n.config/app/rc\n  x"),
     "data": ("data", '[\n  "a/b",\n  "[OWN]",\n  "[PROJECT]/test_it.py",\n  "a\\\\b"\n]'),
     "folder": (
         "folder",
