@@ -12,6 +12,7 @@ import pytest
 
 from .context.outcome import Outcome, Verdict
 from .launch.delenv import notice_delenv
+from .launch.environ_watch import watch_from_start_of_test
 from .sandbox import Sandbox, open_sandbox, session_of
 from .session import pytest_listener
 from .session.opening import export_repo_root
@@ -51,6 +52,25 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_ignore_collect(collection_path: Path) -> bool | None:
     # Sandboxes are all in suite folders. The base itself may be a folder that holds the user's tests too.
     return is_suite_folder(str(collection_path)) or None
+
+
+def pytest_collectstart(collector: Any) -> None:
+    """Let any other ``sandbox_settings`` override the default, also that of a plugin which loads this one."""
+    # The last definition wins, and a plugin is registered before those that it names in pytest_plugins.
+    definitions = collector.session._fixturemanager._arg2fixturedefs.get("sandbox_settings", [])
+    definitions.sort(key=lambda definition: definition.func.__module__ != __name__)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup(item: pytest.Item) -> Generator[None, object, object]:
+    """Notice what the fixtures that come before the sandbox set in ``os.environ``."""
+    if "sandbox" not in getattr(item, "fixturenames", ()):
+        return (yield)
+    stop = watch_from_start_of_test()
+    try:
+        return (yield)
+    finally:
+        stop()
 
 
 @pytest.fixture(scope="session")

@@ -25,8 +25,9 @@ class Ignored:
         """Tell whether this is an ignored file, or a folder that is ignored with all that is in it."""
         if not self.globs:
             return False
-        is_folder = name.endswith("/") or not name
-        return (self._folders if is_folder else self._direct).match(name)
+        if not name:  # A glob such as **/ fits the repo's empty name, but doesn't mean the whole repo.
+            return not {".", "./", "**"}.isdisjoint(self.globs)
+        return (self._folders if name.endswith("/") else self._direct).match(name)
 
     def covers(self, name: str) -> bool:
         """Tell whether a change to this file or folder is allowed."""
@@ -44,9 +45,9 @@ class Ignored:
         for depth in range(max(len(parents(name)) for name in added) - 1, 0, -1):
             if len(added) > _FEW_NAMES:
                 added = {parents(name)[-depth - 1] if len(parents(name)) > depth else name for name in added}
-        if len(added) > _MOST_NAMES:
+        if len(added) > _MOST_NAMES or added & {"", HOME}:  # To ignore either would check nothing there.
             return []
-        return [*self.globs, *sorted(name or "./" for name in added)]
+        return [*self.globs, *sorted(added)]
 
 
 class _Globs:

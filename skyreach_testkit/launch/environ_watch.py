@@ -11,7 +11,7 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
-from collections.abc import Container, Mapping, MutableMapping
+from collections.abc import Callable, Container, Mapping, MutableMapping
 from typing import Any
 
 from ..storage.naming import REPO_NAME
@@ -24,18 +24,23 @@ from .pins import GUARD_NAMES, Changes
 _listening: set[EnvironWatch] = set()
 _wrappers = contextlib.ExitStack()
 _lock = threading.Lock()
+_test_watches: dict[int, EnvironWatch] = {}  # By thread.
 
 
 class EnvironWatch:
     """Knows which variables the suite has set or deleted, for one sandbox."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_for_build: bool = False) -> None:
         self.machine = machine_environ()
         self.at_opening = dict(os.environ)
         self.deleted_root: str | None = None  # The value of REPO_ROOT, if the test has deleted that.
         self._set_again: set[str] = set()  # Names that were last given the value that they had already.
         self._popped: set[str] = set()  # Names that the test has deleted although they weren't set.
         self._earlier_deletions = dict(DELETIONS)
+        # All tests get the same build, so it must not follow the one that happens to ask first.
+        self._is_for_build = is_for_build
+        if not is_for_build and (since_start := _test_watches.get(threading.get_ident())):
+            self._set_again = since_start.repeats()
 
     def listen(self) -> None:
         with _lock:
@@ -51,6 +56,14 @@ class EnvironWatch:
             _listening.discard(self)
             if not _listening:
                 _wrappers.close()
+
+    def repeats(self) -> set[str]:
+        """Return the names that were last given the value that they had already."""
+        return set(self._set_again)
+
+    def restore_repeats(self, names: set[str]) -> None:
+        """Go back to earlier ``repeats``. A test's undoing of such an assignment looks like another one."""
+        self._set_again = set(names)
 
     def note(self, name: str, value: str | None) -> None:
         """Record that the variable is about to get this value, or to be deleted."""
@@ -81,6 +94,7 @@ class EnvironWatch:
         # If PATH, HOME and the like got their own values, the test was putting back a copy of everything.
         if len(paths) < 2:
             names |= set_again - paths
+            names |= {name for name in paths if self.is_choice(name, environ[name], ())}
         names |= self._deleted(set_by_opening) - environ.keys() - GUARD_NAMES
         return {name: environ.get(name) for name in sorted(names)}
 
@@ -88,7 +102,8 @@ class EnvironWatch:
         """Return the names that count as deleted if they are missing now, even if the machine lacks them."""
         names = {name for name in self.at_opening if name not in set_by_opening}
         for name, deletion in list(DELETIONS.items()):
-            if name not in set_by_opening or deletion is not self._earlier_deletions.get(name):
+            opening_wins = name in set_by_opening or self._is_for_build
+            if not opening_wins or deletion is not self._earlier_deletions.get(name):
                 names.add(name)
         return names | self._popped
 
@@ -99,7 +114,23 @@ class EnvironWatch:
         # The kit itself sets this for each test case and each with_temp_repo, of which several may be open.
         if name == "REPO_ROOT" and value and REPO_NAME.fullmatch(os.path.basename(os.path.normpath(value))):
             return False
-        return name not in set_by_opening or value != self.at_opening.get(name)
+        opening_wins = name in set_by_opening or self._is_for_build
+        return not opening_wins or value != self.at_opening.get(name)
+
+
+def watch_from_start_of_test() -> Callable[[], None]:
+    """Listen on behalf of the sandbox that this thread's test will open. Return the function that stops that.
+
+    Its fixtures and its ``setUp`` may set a variable to the machine's own value before the sandbox opens.
+    """
+    watch = _test_watches[threading.get_ident()] = EnvironWatch()
+    watch.listen()
+
+    def stop() -> None:
+        _test_watches.pop(threading.get_ident(), None)
+        watch.close()
+
+    return stop
 
 
 def _wrap_pop() -> None:

@@ -76,6 +76,8 @@ def giving_way_to(chosen: Mapping[str, str | None], pins: Mapping[str, str]) -> 
     changes = _following_the_home(chosen, pins)
     for group in _GROUPS:
         for name, value in chosen.items():
+            if (name, value) == ("FORCE_COLOR", "0"):
+                continue  # It asks for what the pins give. Alone, it would turn colour on in rich.
             if name in (group.when_unset if value is None else group.when_set):
                 changes.update(group.changes(value))
     return changes

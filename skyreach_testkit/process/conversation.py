@@ -61,12 +61,13 @@ class Process:
         self._stdin_closed = False
         self._told_of_flood = False
         self._watch = ExitWatch()
+        self._commands_before = runner.commands_started
         self._echoes = Echoes()
 
     @property
     def pid(self) -> int:
         """The program's process id, which is also that of its process group."""
-        self._watch.knows_pid = True
+        self._watch.may_have_signalled = True
         return self._popen.pid
 
     @property
@@ -338,6 +339,8 @@ class Process:
     def _tell_of_exit(self) -> None:
         """Note that the test has learnt of the exit, and raise if the program could not run properly."""
         self._watch.knows_of_exit = True
+        # The test has waited for the exit after another command, which may well have been a `stop`.
+        self._watch.may_have_signalled |= self._runner.commands_started > self._commands_before
         self._raise_if_broken()
 
     def _raise_if_broken(self) -> None:

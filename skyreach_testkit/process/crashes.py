@@ -12,6 +12,8 @@ from .result import CommandResult, printed_on
 _COULD_NOT_RUN = (126, 127, 9009)  # From a shell. The last is cmd's.
 _SHELL_SIGNAL_BASE = 128  # A shell exits with this plus the number of the signal that killed its command.
 
+# How Python, inquirer, Node, Go and Java name the trace that Ctrl-C or Ctrl-\ causes by itself.
+_TRACE_OF_A_REQUEST = rb"KeyboardInterrupt|ExitPromptError|AbortError|SIGQUIT: quit|Full thread dump"
 # Each matches the start of a line that only a stack trace has.
 _TRACE_LINES = (
     r'  [ |]*File ".*", line \d+(?:, in .+)?$',  # Python
@@ -41,6 +43,12 @@ def has_crashed(result: CommandResult) -> bool:
 def is_fault(code: int) -> bool:
     """Tell whether the system itself ended the program for a fault, such as a bad address."""
     return -code in CRASHES or is_windows_crash(code)
+
+
+def has_crashed_in_handler(result: CommandResult) -> bool:
+    """Tell whether a program that was asked to end printed a stack trace that the request doesn't explain."""
+    stream = _stream_with_trace(result)
+    return stream is not None and not re.search(_TRACE_OF_A_REQUEST, printed_on(result, stream))
 
 
 def fatal_signal(code: int) -> int | None:

@@ -19,6 +19,7 @@ class _Line(NamedTuple):
     position: int  # The number of bytes that the terminal had got.
     prompt: str  # What stood before the cursor.
     echo: Echo
+    is_before_output: bool
 
 
 class Echoes:
@@ -31,7 +32,7 @@ class Echoes:
     def note_typing(self, typed: bytes, printed: bytes | bytearray, position: int, echo: Echo) -> None:
         """Remember what was typed when the output had that length."""
         before = _plain(printed[max(position - _LONGEST_PROMPT, 0) : position])
-        fresh = _Line("", position, re.split("[\r\n]", before)[-1], echo)
+        fresh = _Line("", position, re.split("[\r\n]", before)[-1], echo, is_before_output=not before)
         line = self._unfinished or fresh
         *finished, rest = re.split("[\r\n]", decode(typed))
         for text in finished:
@@ -73,7 +74,10 @@ class Echoes:
             if row.endswith(head) and (tail.startswith(drawn.rstrip()) or drawn.startswith(tail)):
                 # A program that draws its own echo puts it after a prompt. Elsewhere, it is an answer.
                 lead = row.removesuffix(head)
-                if line.echo is Echo.BY_TERMINAL or lead in prompts or lead.endswith(tuple(prompts - {""})):
+                is_after_prompt = lead in prompts or lead.endswith(tuple(prompts - {""}))
+                # A line that is typed ahead of the first prompt follows one that nobody has seen yet.
+                is_typed_ahead = line.is_before_output and "\n" not in before
+                if line.echo is Echo.BY_TERMINAL or is_after_prompt or is_typed_ahead:
                     return True
         return False
 

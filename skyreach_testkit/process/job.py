@@ -288,11 +288,12 @@ class Job:
         """Return one stream so far. Hold ``lock``, or the output could move into the result meanwhile."""
         return printed_on(self.result, name) if self.result else self.streams.output.kept[name]
 
-    def result_so_far(self) -> CommandResult:
+    def result_so_far(self, *, since_mark: bool = False) -> CommandResult:
         """Return a result with the output so far. Hold ``lock``, and use ``result`` once that is set."""
         wiring = self.streams.wiring
         terminal = self.streams.output.terminal
-        printed = self.streams.output.within_limit()
+        output = self.streams.output
+        printed = output.since_mark() if since_mark else output.within_limit()
         is_typed = wiring.tty and wiring.input is None
         stdin = b"".join(self.streams.sent) if wiring.input is None else wiring.input
         details = CommandDetails(

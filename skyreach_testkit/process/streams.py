@@ -25,6 +25,7 @@ __unittest = __tracebackhide__ = True
 _CHUNK = 1 << 16
 _LARGEST_PIPE = 1 << 20
 _KEPT_BYTES = 2000
+_LINES_BEFORE_MARK = 3
 
 
 class Output:
@@ -37,6 +38,7 @@ class Output:
         self.terminal: Emulator | None = None
         self._wiring = wiring
         self._draw_until = math.inf
+        self._marks: dict[str, int] = {}
         if wiring.tty:
             from ..terminal import emulator  # Only now, so that other commands don't pay for it.
 
@@ -69,6 +71,18 @@ class Output:
             cut[name] = bytes(self.kept[name])[:share]
             room -= len(cut[name])
         return cut
+
+    def mark(self) -> None:
+        """Note how much has been printed when a test begins that shares this program with other tests."""
+        self._marks = {name: len(data) for name, data in self.kept.items()}
+
+    def since_mark(self) -> dict[str, bytes]:
+        """Return each stream for a report, with what came before the ``mark`` cut to a few lines."""
+        streams = self.within_limit()
+        for name, mark in self._marks.items():
+            if before := clip(streams[name][:mark], _LINES_BEFORE_MARK).removesuffix("\n"):
+                streams[name] = f"{before}\n[this test began here]\n".encode() + streams[name][mark:]
+        return streams
 
     def keep_only_last(self, count: int) -> None:
         for data in self.kept.values():

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from ..system.line_ends import unified
 from ..system.signals import CRASHES, KILLED_BY_ID, REQUESTS_TO_END, TERMINATED
 from ..text.display import clip, hidden_near_the_ends
-from .crashes import error_stream, fatal_signal, has_crashed
+from .crashes import error_stream, fatal_signal, has_crashed, has_crashed_in_handler
 from .exit_codes import is_windows_crash
 from .result import CommandResult, Reading, details_of, printed_on, status_of, watch_reading
 
@@ -46,7 +46,7 @@ class ExitWatch:
 
     def __init__(self) -> None:
         self.knows_of_exit = False
-        self.knows_pid = False  # Then it may have sent signals that the kit didn't see.
+        self.may_have_signalled = False  # In a way that the kit doesn't see, as by the program's id.
         self.reading = Reading()
         self._sent_signals: set[int] = set()
         self._typed_since_signal = False
@@ -102,8 +102,11 @@ class ExitWatch:
             return True
         if number in CRASHES or is_windows_crash(code):
             return False
-        is_signalled = number is not None or code == KILLED_BY_ID
-        if details_of(result).ending is not None or (self.knows_pid and is_signalled):
+        if details_of(result).ending is not None:
+            return True
+        if has_crashed_in_handler(result):
+            return False
+        if self.may_have_signalled and (number is not None or code == KILLED_BY_ID):
             return True
         # A test that types on after Ctrl-C has only cancelled something, as at a REPL.
         return self._was_asked_to_end() and not self._typed_since_signal

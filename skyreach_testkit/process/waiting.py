@@ -32,6 +32,7 @@ _Answer = TypeVar("_Answer")
 
 _PAUSE_FOR_OUTPUT = 0.2  # A predicate on the screen may depend on other things too.
 _PAUSE_FOR_OTHER_THINGS = 0.02
+_LONGEST_REDRAW = 0.03
 _SHOWN_CHARACTERS = 200
 _MOST_SEARCHED_FOR_SECRETS = 100_000
 _SHORT = 16384  # So many characters cost next to nothing to copy.
@@ -296,6 +297,7 @@ class AwaitedScreen:
     def finished_frame(self, matched: str, job: Job, timeout: float | None) -> str:
         """Let the program finish drawing, and return the latest screen that still matches."""
         seen = matched
+        matched_at = clocks.monotonic()
         for _ in steps_until_frame_ends(job, timeout):
             if (screen := self._screen()) != seen:
                 seen = screen
@@ -303,6 +305,10 @@ class AwaitedScreen:
                 with contextlib.suppress(Exception):
                     if self._test.ask(screen) is not None:
                         matched = screen
+            if seen == matched:
+                matched_at = clocks.monotonic()
+            elif clocks.monotonic() - matched_at > _LONGEST_REDRAW:
+                break  # The program has moved on, and the test may want to see what comes next.
         return matched
 
     def _screen(self) -> str:

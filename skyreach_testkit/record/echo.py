@@ -3,6 +3,7 @@
 import threading
 
 from ..system.line_ends import OutputDecoder
+from ..system.pytest_folders import uncaptured_stderr
 from ..text.display import say, shortened, visible
 from .secrets import Secrets
 
@@ -17,7 +18,7 @@ class _Stderr:
 
     def line(self, text: str, source: object) -> None:
         with self._lock:
-            say(f"\n{text}" if self._is_mid_line else text)
+            say(f"\n{text}" if self._is_mid_line else text, uncaptured_stderr())
             self._is_mid_line = False
             self._source = source
 
@@ -25,7 +26,7 @@ class _Stderr:
         with self._lock:
             if source != self._source:
                 self.line(heading, source)
-            say(text, end="")
+            say(text, uncaptured_stderr(), end="")
             self._is_mid_line = not text.endswith("\n")
 
 

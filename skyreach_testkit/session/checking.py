@@ -25,7 +25,7 @@ def changes_block(
 def unchanged_block(session: Session, ignore: Iterable[StrPath], times: bool = False) -> CheckedBlock[None]:
     """Return the block of ``assert_unchanged``."""
     # Made now, so that what the first command sets up in the home isn't taken for the block's doing.
-    run_git = session.launcher().run_git
+    run_git = session.launcher().ask_git
     check = NoChanges(
         session.opened.paths, ignore, run_git, lambda: session.surroundings().made_in_home, times
     )

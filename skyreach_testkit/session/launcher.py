@@ -125,6 +125,7 @@ class Launcher:
         self._settings = settings
         restore_modes()
         self._findings = findings
+        self._commands_of_the_test = 0
         self._secrets = secrets
         self._caches = Caches(opened.paths)
         self._stubs: StubServer | None = None
@@ -156,7 +157,12 @@ class Launcher:
         self._settings.on_set_clock = self._watch_late_clock
         return process
 
-    def run_git(self, args: list[str], cwd: str | None = None) -> CommandResult:
+    def run_git(self, args: list[str], cwd: str) -> CommandResult:
+        """Run the real git for ``sandbox.git``, and return its result whatever the exit code."""
+        self._commands_of_the_test += 1
+        return self.ask_git(args, cwd)
+
+    def ask_git(self, args: list[str], cwd: str | None = None) -> CommandResult:
         """Run the real git for the kit's own purposes, and return its result whatever the exit code."""
         find_git(self.context.project, self.context.parent_environment().get("PATH", DEFAULT_PATH))
         timeout = self._settings.timeout()
@@ -169,6 +175,7 @@ class Launcher:
         cwd = self._start_folder(request)
         if request.internal:
             return self.context.prepare(request.args, env={}, cwd=cwd, clock=settings.clock(), internal=True)
+        self._commands_of_the_test += 1
         env = {} if request.env is None else request.env
         launch = self.context.prepare(
             request.args,
@@ -199,8 +206,8 @@ class Launcher:
 
     def _watch_late_clock(self) -> None:
         """Warn at the end if no command starts after this ``set_clock``, which follows a ``spawn``."""
-        started = self.runner.commands_started
-        self._findings.add(lambda: _LATE_CLOCK if self.runner.commands_started == started else "")
+        started = self._commands_of_the_test
+        self._findings.add(lambda: _LATE_CLOCK if self._commands_of_the_test == started else "")
 
     def stub(self, name: str) -> Stub:
         features.require("stubs")

@@ -22,6 +22,7 @@ from ..record.secrets import Secrets
 from ..snapshots.redact import Redaction
 from ..snapshots.series import Labels
 from ..storage import base
+from ..storage.naming import BUILDS
 from ..storage.removal import remove
 from ..system import slashed, umask
 from ..system.signals import signals_held
@@ -129,7 +130,7 @@ def _allocate(
         project=project,
         given_base=given_base,
         start_folder=working_directory() or project,
-        environ=EnvironWatch(),
+        environ=EnvironWatch(is_for_build=setup.suite == BUILDS),
         enforcement=enforced,
         keep_variable=keep_variable,
         keeps_passing=keeps_passing,

@@ -111,6 +111,12 @@ class Session:
         if has_passed:
             self.findings.conclude(test_goes_on=test_goes_on)
 
+    def mark(self) -> int:
+        """Note that a test begins while this sandbox is open, and return the position for its report."""
+        for job in self._launcher.runner.running() if self._launcher else ():
+            job.streams.output.mark()
+        return self.reporter.position()
+
     def report(self, verdict: Verdict) -> str:
         """Put the outcome on record, and return what to tell the user. This may be called again."""
         if self.opened.is_inherited:
@@ -120,7 +126,7 @@ class Session:
         runner = self._launcher.runner
         for job in runner.running():
             with job.lock:
-                so_far = None if job.result else job.result_so_far()
+                so_far = None if job.result else job.result_so_far(since_mark=True)
             if so_far is not None:
                 self.reporter.journal().still_running(job.launch, so_far)
         notes = runner.later_output() if self.is_open else []  # Closing has put these in the journal.

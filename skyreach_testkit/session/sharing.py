@@ -109,7 +109,8 @@ class RunningTest:
         self.identify = identify
         self.printed_reports: list[str] = []  # By blocks that an exception has left.
         self.is_running = True
-        self._began_at = {} if began_earlier else {each: each.position() for each in open_blocks()}
+        self._began_at = {} if began_earlier else {each: each.session.mark() for each in open_blocks()}
+        self._repeats = {each: each.session.opened.environ.repeats() for each in self._began_at}
         self._is_reported: dict[Block, bool] = {}  # For each block that was open around a failure.
         self._reports: list[str] = []
         _this_thread.tests.append(self)
@@ -120,6 +121,9 @@ class RunningTest:
 
     def end(self) -> None:
         self.is_running = False
+        for block, names in self._repeats.items():
+            block.session.opened.environ.restore_repeats(names)
+        self._repeats.clear()
         self._began_at.clear()
         self._is_reported.clear()
         if self in _this_thread.tests:

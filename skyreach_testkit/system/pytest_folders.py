@@ -1,4 +1,4 @@
-"""Finds the folder in which the running pytest makes ``tmp_path`` and its kin. pytest is never imported."""
+"""Finds where the running pytest makes ``tmp_path``, and where its stderr goes. pytest is never imported."""
 
 import os
 import sys
@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable
 from pathlib import Path
 from types import FrameType
-from typing import Any
+from typing import Any, TextIO
 
 # Where temporary files go, before any test has had the chance to send them elsewhere.
 _USUAL_TEMP = next(filter(None, map(os.environ.get, ("TMPDIR", "TEMP", "TMP"))), "/tmp")
@@ -33,6 +33,17 @@ def temporary_folder_of_run(*, sparing: Iterable[str]) -> str | None:
     # xdist gives each worker on this machine a folder in the run's, and workers share files in that parent.
     worker = getattr(config, "workerinput", {}).get("workerid")
     return str(folder.parent if given and folder.name == f"popen-{worker}" else folder)
+
+
+def uncaptured_stderr() -> TextIO:
+    """Return stderr. If pytest is holding that back until the test ends, return the one that people see."""
+    config = _running_config()
+    manager = config and config.pluginmanager.getplugin("capturemanager")
+    capture = getattr(getattr(manager, "_global_capturing", None), "err", None)
+    if capture is None or getattr(capture, "tmpfile", None) is not sys.stderr:
+        return sys.stderr
+    descriptor = getattr(capture, "targetfd_save", 2)  # With --capture=sys, the descriptor is left alone.
+    return open(descriptor, "w", encoding="utf-8", closefd=False)
 
 
 def _is_safe_to_make(factory: Any, sparing: Iterable[str]) -> bool:

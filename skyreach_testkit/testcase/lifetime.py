@@ -223,6 +223,7 @@ class Lifetime:
         try:
             report = session.close(observer.verdict) if session else ""
         finally:
+            observer.stop_watching_environ()
             observer.repo_root.undo()
         if observer.verdict.failure:
             # An exception from here would abort the whole suite.

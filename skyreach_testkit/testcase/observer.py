@@ -12,6 +12,7 @@ from typing import Any
 
 from ..context.outcome import Outcome, Verdict, describe
 from ..context.variables import RepoRootChange
+from ..launch.environ_watch import watch_from_start_of_test
 from ..session.results import FAILING_CALLS, PASSING_CALLS, Event, LastFailure, error_event, event_of
 from ..system.runners import announce
 from .pytest_item import PytestItem
@@ -28,6 +29,7 @@ class Observer:
         self.result = result
         # Remembered this early because a test may patch os.environ before it calls super().setUp().
         self.repo_root = RepoRootChange()
+        self.stop_watching_environ = watch_from_start_of_test()
         self._report_early = report_early
         self._item = PytestItem.behind(result)
         self._last_failure = LastFailure(result)
