@@ -29,7 +29,7 @@ class Access:
         self._allows_tcp = policy.allow_tcp
         self._also_writable = located(policy.allow_write)
         self.writable = located([context.repo, context.home, context.tmp]) + self._also_writable
-        if pytest_folder := temporary_folder_of_run(sparing=(base, project)):
+        if pytest_folder := temporary_folder_of_run():
             self.writable.append(pytest_folder)
         self._granted = self.writable + _located_in_each_home(policy.allow_read, context)
         always = located([project, context.private]) + _resolved_once(toolchains.SYSTEM_FOLDERS)
@@ -37,6 +37,7 @@ class Access:
         denied = _denied(policy, context, pytest_folder) + self.also_denied
         self._readable = ReadablePaths(denied, self._granted + always)
         self._readable.allow_tools(_resolved_once(tuple(toolchains.interpreter_and_managers())))
+        self._has_pytest_folder = pytest_folder is not None
         self._go_cache = go_cache_in(base)
         self._bytecode: str | None = None
         self._bytecode_allowed: str | None = None
@@ -57,6 +58,9 @@ class Access:
         self._bytecode = launch.bytecode or self._bytecode
         if launch.env.get("GOCACHE") == self._go_cache:
             self._allow_writing(self._go_cache)
+        if not self._has_pytest_folder and (pytest_folder := temporary_folder_of_run()):
+            self._has_pytest_folder = True
+            self._allow_writing(pytest_folder)
         command = (*launch.programs, *launch.search_path, *launch.readable)
         if command not in self._commands_seen:
             self._commands_seen.add(command)

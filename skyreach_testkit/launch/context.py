@@ -101,6 +101,7 @@ class Context:
         self._paths = paths
         self._tool_folders = lookup.tool_folders(project)
         self.aliases = AliasFolder(f"{self.private}/aliases", self._packages, hide)
+        self.refresh_aliases: Callable[[], object] = lambda: None  # For a stub that is newer than they are.
         self.absent = AbsentPrograms(f"{self.private}/absent")
         own_folders = (project, paths.base)
         inheritance = Inheritance(watch.at_opening, start_folder, own_folders, self._listable, watch.machine)
@@ -281,6 +282,7 @@ class Context:
 
         Each program is looked up now, so that an alias can have the name of the program that it runs.
         """
+        self.refresh_aliases = lambda: self._install_aliases(aliases, path, stubs, overrides)
         folders = self._program_folders(path)
         commands = {}
         for name, entry in aliases.items():

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 
 from ..system import programs, slashed
 from ..text.display import indented
+from ..text.hiding import hidden
 from .interpreters import invocation_of
 
 _IS_SCRIPT = re.compile(r"[^*?:]+\.([cm]?[jt]sx?|py|sh|rb|pl)").fullmatch
@@ -98,8 +99,8 @@ def find_program(
     else:
         path = which(word, folders, cwd, env)
     if path is None or not os.path.exists(path):
-        cure = _cure_for_missing(word, folders, cwd, project, is_entry, env)
-        raise FileNotFoundError(f"can't find the program {word!r}. {cure}")
+        cure = _cure_for_missing(hidden(word), folders, cwd, project, is_entry, env)
+        raise FileNotFoundError(f"can't find the program {hidden(word)!r}. {cure}")
     if os.path.isdir(path):
         raise PermissionError(f"{path} is a folder, not an executable file. Name the program in it")
     if not programs.is_executable(path):

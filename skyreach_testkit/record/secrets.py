@@ -14,6 +14,7 @@ import urllib.parse
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePath
 
+from ..system.first_environ import machine_environ
 from ..text.arguments import StrPath
 from ..text.display import escaped, quote, spellings
 
@@ -27,6 +28,8 @@ _SECRET_NAME = re.compile(
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]{1,4096})@")
 _AUTHORIZATION = re.compile(r"\b(?:Bearer|Basic) (\S+)")
 _CONNECTION_FIELD = re.compile(r"""(?:^|[;?&\s])(\w+=)["']?([^\s&;"']+)""")
+# Between semicolons, a value may hold spaces and ampersands.
+_SEMICOLON_FIELD = re.compile(r"(?:^|;)\s*(\w+=)([^;\n]+)")
 # Where a terminal has wrapped a row. In a styled screen, the style ends there and starts again.
 _ROW_BREAK = re.compile(r"(?:\[/\])?\n(?:\[[\w #()]+\])?")
 _NAMED_VALUE = re.compile(r"""(?<![\w-])(-[\w-]+\s+|[\w-]+=)["']?(?=([^\s&;,"']{1,4096}))""")
@@ -44,11 +47,13 @@ def _secrets_of(name: str, value: str) -> tuple[str, ...]:
     """Return the parts of a variable's value that are secret. That is all of it if the name says so."""
     if _sounds_secret(name):
         return (value,)
+    between = _SEMICOLON_FIELD.findall(value) if ";" in value else []
+    whole = [part for field, part in between if _sounds_secret(field)]
     if any(word in name.upper() for word in ("URL", "URI", "PROXY")):
-        return tuple(_secrets_within(value))
+        return (*whole, *_secrets_within(value))
     # Any other variable may hold prose, such as a commit's message, so only an address's syntax counts.
     fields = [part for field, part in _CONNECTION_FIELD.findall(value) if _sounds_secret(field)]
-    return (*fields, *_url_passwords(value))
+    return (*whole, *fields, *_url_passwords(value))
 
 
 def _url_passwords(value: str) -> list[str]:
@@ -91,7 +96,9 @@ class Secrets:
         for name, value in dict(variables).items():
             for secret in _secrets_of(name, str(value or "")):
                 if secret in self._spellings or not self._is_sandbox_path(secret):
-                    self._add(name, secret, is_inherited=is_environment)
+                    # The test may have passed one of the machine's values on under a telling name.
+                    is_inherited = is_environment or secret in machine_environ().values()
+                    self._add(name, secret, is_inherited=is_inherited)
 
     def hider_after(self, redact: Callable[[str], str]) -> Callable[[str], str]:
         """Return a function that hides the inherited secrets in a text that has been redacted in this way."""
@@ -241,4 +248,9 @@ def _forms(secret: str) -> set[str]:
     """Return a secret as it looks in output, a traceback, JSON or pytest's ids, and in a quoted command."""
     forms = spellings(secret) | {escaped(secret), secret.encode("unicode_escape").decode()}
     forms.add(json.dumps(secret, ensure_ascii=False)[1:-1])
+    # A screen drops the spaces at which it wraps a row.
+    forms |= {secret[: run.start()] + secret[run.end() :] for run in re.finditer(" +", secret)}
+    forms.add(repr(secret.encode(errors="surrogateescape"))[2:-1])
+    forms.add(repr(re.escape(secret))[1:-1])
+    forms.add(secret.replace("\\", "\\\\"))  # As on a transcript's (esc) line.
     return forms | {quote(form).strip("'") for form in forms}

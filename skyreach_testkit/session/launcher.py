@@ -217,7 +217,10 @@ class Launcher:
             if self._stubs is None:
                 self._stubs = StubServer(self.context, self._settings.timeout, self._findings.add)
                 self._findings.add(self._stubs.problems, Severity.FAILURE)
-            return self._stubs.stub(name)
+            stub = self._stubs.stub(name)
+            with contextlib.suppress(FileNotFoundError):  # The next command reports a missing program.
+                self.context.refresh_aliases()
+            return stub
 
     def close(self) -> None:
         try:

@@ -121,8 +121,8 @@ class RunningTest:
 
     def end(self) -> None:
         self.is_running = False
-        for block, names in self._repeats.items():
-            block.session.opened.environ.restore_repeats(names)
+        for block in filter(self._is_inside, open_blocks()):
+            block.session.opened.environ.restore_repeats(self._repeats.get(block, set()))
         self._repeats.clear()
         self._began_at.clear()
         self._is_reported.clear()

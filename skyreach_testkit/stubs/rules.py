@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..text.arguments import as_bytes
 from ..text.display import brief
+from ..text.hiding import hidden
 
 ASYNC_HANDLER = (
     "the handler is async, so it would never run: make it a plain function, which can call asyncio.run()"
@@ -32,6 +33,9 @@ class Call:
     cwd: Path
     env: dict[str, str] = field(repr=False)  # Failure messages are logged, and this holds secrets.
     stdin: str | None
+
+    def __repr__(self) -> str:
+        return hidden(f"Call(args={self.args!r}, cwd={self.cwd!r}, stdin={self.stdin!r})")
 
 
 @dataclass(frozen=True)

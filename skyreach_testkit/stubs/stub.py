@@ -12,6 +12,7 @@ from typing import TypeAlias
 from ..process.runner import checked_timeout
 from ..system.runners import is_in_test_body
 from ..text.display import counted, first_few, indented, quote
+from ..text.hiding import hidden
 from .rules import Call, Reply, Rule, as_written, choose, starts_with
 
 __unittest = True
@@ -111,7 +112,7 @@ class Stub:
             )
             if self.calls:
                 message += f":\n{self._listed_calls()}"
-            raise AssertionError(message)
+            raise AssertionError(hidden(message))
 
     def _warn(self, message: str) -> None:
         self._warn_at_end(lambda: message)

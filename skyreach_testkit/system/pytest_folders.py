@@ -4,8 +4,6 @@ import os
 import sys
 import tempfile
 import threading
-from collections.abc import Iterable
-from pathlib import Path
 from types import FrameType
 from typing import Any, TextIO
 
@@ -13,18 +11,18 @@ from typing import Any, TextIO
 _USUAL_TEMP = next(filter(None, map(os.environ.get, ("TMPDIR", "TEMP", "TMP"))), "/tmp")
 
 
-def temporary_folder_of_run(*, sparing: Iterable[str]) -> str | None:
+def temporary_folder_of_run() -> str | None:
     """Return the folder that holds all the temporary folders of this pytest run, or None without one.
 
     pytest is asked to make it now, so that a program which is running already can use a later ``tmp_path``.
-    That empties the folder that ``--basetemp`` names, so it isn't done if a path in ``sparing`` lies there.
+    That would empty a folder that ``--basetemp`` names, so one with anything in it is left to pytest.
     """
     config = _running_config()
     factory = getattr(config, "_tmp_path_factory", None)  # Not there under ``-p no:tmpdir``.
     if factory is None:
         return None
     given = config.option.basetemp
-    if getattr(factory, "_basetemp", None) is None and not _is_safe_to_make(factory, sparing):
+    if getattr(factory, "_basetemp", None) is None and not _is_safe_to_make(factory):
         return None
     try:
         folder = factory.getbasetemp()
@@ -46,9 +44,9 @@ def uncaptured_stderr() -> TextIO:
     return open(descriptor, "w", encoding="utf-8", closefd=False)
 
 
-def _is_safe_to_make(factory: Any, sparing: Iterable[str]) -> bool:
+def _is_safe_to_make(factory: Any) -> bool:
     if given := getattr(factory, "_given_basetemp", None):
-        return not any(Path(path).resolve().is_relative_to(given.resolve()) for path in sparing)
+        return not os.path.lexists(given) or (given.is_dir() and not any(given.iterdir()))
     # In a test's own temp folder it would go with that test, and all later uses of ``tmp_path`` would fail.
     return os.path.realpath(tempfile.gettempdir()) == os.path.realpath(_USUAL_TEMP)
 

@@ -91,6 +91,9 @@ def parse_yaml(data: bytes, source: str) -> Any:
     except RecursionError:
         raise too_deep(source) from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:
+        for mark in (getattr(error, "context_mark", None), getattr(error, "problem_mark", None)):
+            if mark is not None:
+                mark.buffer = None  # Or it quotes a cut piece of the line, which may be of a secret.
         raise ValueError(f"{source} is not valid YAML: {error}") from None
     if document is None:
         return None

@@ -22,8 +22,8 @@ CHANGES = [
     ("", "chmod +x a.txt", r"modified a.txt \(file -> executable\)"),
     (
         "",
-        "chmod 700 data .",
-        "changed the mode of ./ from 755 to 700\n  changed the mode of data/ from 755 to 700",
+        "chmod 700 data",
+        "changed the mode of data/ from 755 to 700",
     ),
     ("ln -s a.txt link", "ln -sf data link", r"modified link\n.*\+data.*"),
     ("", "touch ~/.new", "created ~/.new"),
@@ -119,6 +119,10 @@ class Unchanged(ScratchCase):
             with self.subTest(script):
                 self.assertRegex(self.changes_of(before, script), rf"(?s)\A{expected}\Z")
                 self.assertEqual(self.changes_of(before, script, ignore=ast.literal_eval(self.advice)), "")
+
+    def test_the_mode_of_the_repo_itself_counts_and_no_ignore_is_offered_for_it(self):
+        self.assertEqual(self.changes_of("", "chmod 700 ."), "changed the mode of ./ from 755 to 700")
+        self.assertEqual(self.advice, "")
 
     def test_the_ignore_to_paste_keeps_the_tests_own_and_stays_short(self):
         script = "touch x.log '~'; mkdir -p ~/.cache/a; touch ~/.cache/a/b; cd data; touch $(seq 30)"

@@ -50,6 +50,7 @@ class Stored(SecretCase):
             "DATABASE_URL": f"postgres://me:{TOKEN}@db/x",
             "MONGO": f"mongodb://u:{TOKEN}@h",
             "STORAGE": f"AccountName=me;AccountKey={TOKEN}==;EndpointSuffix=example.invalid",
+            "SQL": f"Server=db;User Id=me;Password=Tr&a {TOKEN};",
             "PG": f"host=db password={TOKEN} user=me",
         }.items():
             transcript = self.write("cli.t", f"Text\n  $ printenv {name}\n")
@@ -82,6 +83,18 @@ class Stored(SecretCase):
         self.check_refused(lambda test: test.assertSnapshot({"key": ODD_PASSWORD}), "DB_PASS", ODD_PASSWORD)
         self.check_refused(in_a_folder, "DB_PASS", TOKEN)
 
+    def test_a_token_that_the_test_passes_on_under_a_telling_name(self):
+        self.machine_has(CI_BOT=TOKEN)
+
+        def body(test):
+            test.assertSnapshot(test.run_command(["printenv", "GH_TOKEN"], env={"GH_TOKEN": TOKEN}))
+
+        self.assertIn("inherited value of GH_TOKEN", self.run_inner(body, SKYREACH_SNAPSHOTS="always"))
+        self.assertNothingStored()
+
+    def test_a_passphrase_that_is_wrapped_at_a_space(self):
+        self.check_refused(lambda test: test.assertSnapshot("hunter\nretnuh"), "DB_PASS", "hunter retnuh")
+
     def test_prose_in_a_variable_is_no_secret(self):
         def body(test):
             test.assertSnapshot("Basic support for --token rotation\n")
@@ -109,8 +122,9 @@ class Printed(SecretCase):
                 test.run_command(["sh", "-c", "echo $API_TOKEN > file"])
 
         def stub(test):
-            test.stub("tool")
+            tool = test.stub("tool")
             test.run_command(["tool", os.environ["API_TOKEN"]])
+            return tool
 
         def handler(test):
             test.stub("tool").on(handler=lambda call: int(call.env["API_TOKEN"]))
@@ -126,13 +140,20 @@ class Printed(SecretCase):
             "check": lambda test: printing(test, 0, "exit 1").check_returncode(),
             "json": lambda test: printing(test, 180).json(),
             "expect": expect,
+            "missing program": lambda test: test.run_command([f"git clone {TOKEN}"]),
+            "bytes": lambda test: test.assertShape(ODD_PASSWORD.encode(), str),
+            "escaped": lambda test: test.assertExit(
+                printing(test, 0), stderr=re.compile(re.escape(ODD_PASSWORD))
+            ),
+            "wait": lambda test: stub(test).wait_for_calls(2, timeout=0),
+            "calls": lambda test: test.fail(stub(test).calls),
             "changes": changes,
             "stub": stub,
             "handler": handler,
         }
         for name, body in bodies.items():
             with self.subTest(name):
-                report = self.run_inner(body, API_TOKEN=TOKEN)
+                report = self.run_inner(body, API_TOKEN=TOKEN, DB_PASS=ODD_PASSWORD)
                 self.assertIn("Sandbox preserved", report)
                 self.assertNotRegex(report, LEAK)
 

@@ -11,3 +11,10 @@ class LateStub(ScratchCase):
             shell.send_line("uname -s")
             shell.expect("stubbed\n", timeout=10)
         self.assertEqual([call.args for call in stub.calls], [["-s"]])
+
+    def test_so_does_an_alias_for_that_name(self):
+        box = self.sandbox(aliases={"system": ["uname", "-s"]})
+        with box.spawn(["sh"]) as shell:
+            box.stub("uname").on(stdout="stubbed\n")
+            shell.send_line("system")
+            shell.expect("stubbed\n", timeout=10)

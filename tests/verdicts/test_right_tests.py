@@ -189,6 +189,3 @@ class Reports(ScratchCase):
         box = self.sandbox()
         with self.assertRaisesRegex(AssertionError, "created top.txt"), box.assert_unchanged(ignore=["**/"]):
             box.write("top.txt", "")
-        with self.assertRaises(AssertionError) as caught, box.assert_unchanged():
-            box.path.chmod(0o711)
-        self.assertNotIn("ignore=", str(caught.exception))
