@@ -5,7 +5,7 @@ import functools
 import inspect
 from collections.abc import Generator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from unittest import TestCase
 
 import pytest
@@ -54,13 +54,6 @@ def pytest_ignore_collect(collection_path: Path) -> bool | None:
     return is_suite_folder(str(collection_path)) or None
 
 
-def pytest_collectstart(collector: Any) -> None:
-    """Let any other ``sandbox_settings`` override the default, also that of a plugin which loads this one."""
-    # The last definition wins, and a plugin is registered before those that it names in pytest_plugins.
-    definitions = collector.session._fixturemanager._arg2fixturedefs.get("sandbox_settings", [])
-    definitions.sort(key=lambda definition: definition.func.__module__ != __name__)
-
-
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None, object, object]:
     """Notice what the fixtures that come before the sandbox set in ``os.environ``."""
@@ -73,10 +66,26 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None, object, object]:
         stop()
 
 
-@pytest.fixture(scope="session")
-def sandbox_settings() -> Mapping[str, Any]:
+def _scope_of_settings(fixture_name: str, config: pytest.Config) -> Literal["function", "session"]:
+    """Return the default fixture's scope. To hand on another plugin's, it needs the narrowest."""
+    plugins = config.pluginmanager.list_name_plugin()
+    others = [plugin for name, plugin in plugins if name != __name__ and not name.endswith("conftest.py")]
+    return "function" if any(fixture_name in getattr(each, "__dict__", ()) for each in others) else "session"
+
+
+@pytest.fixture(scope=_scope_of_settings)
+def sandbox_settings(request: pytest.FixtureRequest) -> Mapping[str, Any]:
     """Override this to give the keywords of ``Sandbox`` that the ``sandbox`` marks start from."""
-    return {}
+    if request.scope == "session":
+        return {}
+    # A plugin that names this one in pytest_plugins is registered first, so this fixture hides that one's.
+    try:
+        hidden: Mapping[str, Any] = request.getfixturevalue("sandbox_settings")
+    except pytest.FixtureLookupError as error:
+        if error.argname != "sandbox_settings":
+            raise
+        return {}
+    return hidden
 
 
 @pytest.fixture

@@ -82,6 +82,14 @@ class PytestFolders(ScratchCase):
         self.assertPasses(tests, f"--basetemp={kept.parent}", TEST_REPO_BASE=str(kept.parent / "base"))
         self.assertTrue(kept.exists())
 
+    def test_nor_is_anything_else_there_until_a_test_asks_pytest_for_a_folder(self):
+        kept = self.write(self.scratch / "given/kept", "")
+        self.assertPasses("def test(sandbox): sandbox.run(['true'])", f"--basetemp={kept.parent}")
+        self.assertTrue(kept.exists())
+        late = "def test(sandbox, tmp_path_factory):\n    sandbox.run(['true'])\n"
+        late += "    assert writes(sandbox, tmp_path_factory.mktemp('late'))"
+        self.assertPasses(late, f"--basetemp={kept.parent}")
+
     def test_the_folder_is_not_made_in_one_that_goes_with_a_test(self):
         self.assertPasses("""
 def test_first(sandbox, monkeypatch):

@@ -93,7 +93,8 @@ class Stored(SecretCase):
         self.assertNothingStored()
 
     def test_a_passphrase_that_is_wrapped_at_a_space(self):
-        self.check_refused(lambda test: test.assertSnapshot("hunter\nretnuh"), "DB_PASS", "hunter retnuh")
+        phrase = "hunter retnuh"
+        self.check_refused(lambda test: test.assertSnapshot(phrase.replace(" ", "\n")), "DB_PASS", phrase)
 
     def test_prose_in_a_variable_is_no_secret(self):
         def body(test):

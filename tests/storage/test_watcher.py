@@ -127,6 +127,18 @@ with Sandbox("doomed") as box:
         run.kill()
         self.assertClearedUp(run, pids)
 
+    def test_a_child_that_cleared_its_environment_and_outlived_its_command(self):
+        run = self.start("""
+with Sandbox("doomed") as box:
+    box.build_once(used)
+    box.run(["sh", "-c", "env -i sleep 100 >/dev/null 2>&1 & echo $! > new"])
+    os.rename(box.path / "new", box.path / "pids")
+    input()
+""")
+        pids = self.commands()
+        run.kill()
+        self.assertClearedUp(run, pids)
+
     def test_the_base_has_been_removed(self):
         run = self.start(DOOMED)
         pids = self.commands()
