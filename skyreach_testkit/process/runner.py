@@ -7,6 +7,7 @@ from typing import Protocol
 from ..isolation.confinement import Confinement
 from ..isolation.workers import Workers
 from ..launch.context import Launch
+from ..storage import watcher
 from ..system.signals import keep_exit_codes, signals_held
 from ..system.trees import SandboxTree
 from ..text.display import first_few
@@ -49,6 +50,7 @@ class Runner:
         self._running: dict[Job, int | None] = {}  # With its number in the journal.
         self._left_running = SandboxTree(marker, confinement.confined)
         self._leftovers: list[LeftoverOutput] = []
+        self._watched: list[tuple[object, ...]] = []
         self._closed = False
 
     def run(
@@ -109,6 +111,9 @@ class Runner:
     def _finished(self, job: Job, result: CommandResult) -> None:
         """Take over what a finished job left running, and put its result in the journal."""
         self._left_running.take_over(job.child.tree)
+        for key in job.child.tree.left_behind:  # It may have cleared its environment.
+            self._watched.append((job.child.marker, *key))
+            watcher.watch(watcher.PROGRAM, self._watched[-1])
         if job.streams.held_open:
             self._leftovers.append(LeftoverOutput(job.streams, job.launch.command_line))
         else:
@@ -142,4 +147,6 @@ class Runner:
             for leftover in self._leftovers:
                 self._journal.note(leftover.close())
         finally:
+            for details in self._watched:
+                watcher.forget(watcher.PROGRAM, details)
             self._confinement.close()

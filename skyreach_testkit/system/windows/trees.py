@@ -30,6 +30,8 @@ _CREATE_SUSPENDED = 0x4
 class CommandTree:
     """The processes of one command. Any thread may use it."""
 
+    left_behind: tuple[tuple[int, int], ...] = ()  # None needs watching, since the job ends with its holder.
+
     def __init__(self, marker: str) -> None:
         self._lock = threading.Lock()
         self._job: JobObject | None = None  # From the program's start until no process is left.
