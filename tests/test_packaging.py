@@ -35,6 +35,12 @@ ROOMS = [
     *("snapshots checks git builds stubs record", "context", "process terminal isolation launch"),
     *("storage files", "system text", "repo_root"),
 ]
+SYSTEM_QUESTIONS = {
+    *("sys.platform", "sys.getwindowsversion", "os.name", "os.uname", "sysconfig.get_platform"),
+    *("platform.system", "platform.platform", "platform.uname", "platform.mac_ver", "platform.win32_ver"),
+}
+# These run inside the program under test, where the kit can't be imported.
+STANDALONE = {PACKAGE / "stubs/client.py", *PACKAGE.glob("launch/shims/*.py")}
 
 
 def modules_imported(source, package):
@@ -54,6 +60,18 @@ def rooms_imported(source, package):
     for top, room, *_ in (f"{name}.".split(".") for name in modules_imported(source, package)):
         if top == PACKAGE.name:
             yield room or "__init__"
+
+
+def questions_about_the_system(source):
+    """The names by which this code asks which system it runs on."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Attribute):
+            names = [ast.unparse(node)]
+        elif isinstance(node, ast.ImportFrom):
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            continue
+        yield from SYSTEM_QUESTIONS.intersection(names)
 
 
 def can_build_wheels():
@@ -136,6 +154,20 @@ class Shape(unittest.TestCase):
             "import os, skyreach_testkit": "__init__",
         }.items():
             self.assertEqual(list(rooms_imported(line, "skyreach_testkit.text")), [room], line)
+
+    def test_no_file_above_system_asks_which_system_it_is_on(self):
+        found = []
+        for path in sorted(set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("system/**/*.py")) - STANDALONE):
+            source, package = path.read_bytes(), ".".join(path.relative_to(CHECKOUT).parts[:-1])
+            imported = modules_imported(source, package)
+            one_systems = [name for name in imported if re.search(r"\.system\.(posix|windows)\b", name)]
+            found += [f"{path}: {name}" for name in (*questions_about_the_system(source), *one_systems)]
+        self.assertEqual(found, [])
+
+    def test_a_question_about_the_system_is_noticed_in_code_only(self):
+        for line in ("sys.platform.startswith('win')", "from os import name as n", "f(platform.system())"):
+            self.assertEqual(len(list(questions_about_the_system(line))), 1, line)
+        self.assertEqual(list(questions_about_the_system("'sys.platform'; path.name  # os.name")), [])
 
     def test_each_room_names_a_file_to_read_first_and_each_class_says_what_it_is(self):
         for path in set(PACKAGE.glob("*/__init__.py")) - {PACKAGE / "cli/__init__.py"}:
