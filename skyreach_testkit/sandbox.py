@@ -10,7 +10,6 @@ from pathlib import Path
 from types import EllipsisType, TracebackType
 from typing import TYPE_CHECKING, Any
 
-from .checks.changes import Changes
 from .checks.exit import Expected, ExpectedCode, check_exit
 from .checks.shapes import check_shape
 from .context.findings import Findings
@@ -27,21 +26,21 @@ from .launch.environment import Overrides, checked_overrides
 from .process.conversation import Process
 from .process.result import CommandResult
 from .process.wiring import MAX_OUTPUT, Tty
-from .session import building
 from .session.blocks import begin_block, end_block
-from .session.checking import changes_block, unchanged_block
 from .session.launcher import Request
 from .session.opening import open_session
 from .session.session import Session
 from .snapshots.patterns import DEFAULT_REDACTIONS
-from .snapshots.redact import Redaction, Target, own_rule
-from .snapshots.series import Labels
 from .storage.naming import BUILDS
 from .system import features
 from .text.arguments import StrPath, as_command, as_word, as_words
 from .text.parsing import parse_json, parse_jsonl, parse_yaml
 
+# A feature that many suites never use is imported by its method, so that the others don't pay for it.
 if TYPE_CHECKING:
+    from .checks.changes import Changes
+    from .snapshots.redact import Redaction, Target
+    from .snapshots.series import Labels
     from .stubs.stub import Stub
 
 __unittest = __tracebackhide__ = True
@@ -382,6 +381,8 @@ class Sandbox:
         :param home: Watch the private home too. A glob that starts with ``~/`` implies this.
         :raises AssertionError: When the block ends, with what differs.
         """
+        from .session.checking import changes_block
+
         expected = {"created": created, "modified": modified, "deleted": deleted}
         return changes_block(self._session, expected, ignore, home)
 
@@ -402,6 +403,8 @@ class Sandbox:
         :raises AssertionError: When the block ends, with each change in words, and the ``ignore`` that
             would allow them.
         """
+        from .session.checking import unchanged_block
+
         return unchanged_block(self._session, ignore, times)
 
     def assert_shape(self, value: object, shape: object) -> None:
@@ -453,7 +456,7 @@ class Sandbox:
         :raises SandboxWarning: As a warning, if a line looks like a command but doesn't run.
         """
         features.require("transcripts")
-        from .transcripts.check import check_transcript  # Only now, so that other tests don't pay for it.
+        from .transcripts.check import check_transcript
 
         check_transcript(self._session, as_word(path, "path"), shell, indent, languages)
 
@@ -464,6 +467,8 @@ class Sandbox:
         :param placeholder: What stands in its place. One like ``[ID]`` is numbered for each distinct value.
         :raises ValueError: If the value is empty.
         """
+        from .snapshots.redact import own_rule
+
         self._own_rules.append(own_rule(value_or_pattern, placeholder))
 
     def build_once(self, function: Callable[[Sandbox], object]) -> Path:
@@ -477,7 +482,9 @@ class Sandbox:
         """
         opened = self._session.opened
         open_new = functools.partial(self._open_for_build, opened.identity, opened.project, opened.given_base)
-        return Path(building.build_once(self._session, function, open_new))
+        from .session.building import build_once
+
+        return Path(build_once(self._session, function, open_new))
 
     @property
     def _session(self) -> Session:

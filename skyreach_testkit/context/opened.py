@@ -1,7 +1,7 @@
 """The facts about a sandbox that are settled when it opens."""
 
 import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..isolation.policy import Enforcement
 from ..launch.environ_watch import EnvironWatch
@@ -11,8 +11,7 @@ from .identity import TestIdentity
 from .settings import Setup
 
 
-@dataclass(frozen=True)
-class OpenedSandbox:
+class OpenedSandbox(NamedTuple):
     """Where an open sandbox is, and whose it is."""
 
     setup: Setup

@@ -2,8 +2,9 @@
 
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ..files.nodes import Node, checked_mode, node_for
 from ..files.reading import read_file
@@ -13,6 +14,14 @@ from ..system import files, names, slashed
 from ..system.writing import write_file
 from ..text.display import brief, one_line
 from ..text.limits import DEEPEST
+
+
+class Surroundings(NamedTuple):
+    """What a sandbox puts into its commands' output that isn't the program's doing."""
+
+    placeholders: dict[str, str]  # By the path that each stands for.
+    unique_names: list[str]  # Each ends in a part that is new in every run.
+    made_in_home: Sequence[str]  # The folders that the kit, and not the test, put there.
 
 
 def locate(paths: SandboxPaths, path: str) -> str:

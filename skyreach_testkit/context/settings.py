@@ -3,9 +3,8 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from types import EllipsisType
-from typing import Any, TypeAlias, TypedDict, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypedDict, TypeVar
 
 from ..files.layout import Layout
 from ..isolation.policy import Isolation
@@ -21,8 +20,7 @@ _Items = TypeVar("_Items")
 Redactions: TypeAlias = Sequence[tuple[str | re.Pattern[str], str]]
 
 
-@dataclass(frozen=True)
-class Setup:
+class Setup(NamedTuple):
     """The keywords that decide where a sandbox is and what it starts with."""
 
     title: str | None
@@ -34,8 +32,7 @@ class Setup:
     base: str | None
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     """The keywords that are consulted each time that they matter, as the test gave them."""
 
     entry: Sequence[str]

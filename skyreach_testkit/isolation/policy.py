@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..system.runners import announce
 from ..text.arguments import StrPath, as_words
@@ -76,8 +77,7 @@ class Isolation:
 DEFAULT_ISOLATION = Isolation()
 
 
-@dataclass(frozen=True)
-class Enforcement:
+class Enforcement(NamedTuple):
     """A policy that is switched on, and what to do about a part that can't be enforced."""
 
     policy: Isolation

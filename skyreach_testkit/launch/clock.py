@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
+from typing import NamedTuple
 
 from ..system import slashed
 from ..system.clocks import wall_ns
@@ -22,8 +22,7 @@ def parse_instant(text: str) -> datetime:
     return datetime.fromisoformat(re.sub(r"\.(\d+)", lambda match: "." + match[1][:6].ljust(6, "0"), text))
 
 
-@dataclass(frozen=True)
-class Clock:
+class Clock(NamedTuple):
     """The time that ``set_clock`` chose."""
 
     instant: datetime

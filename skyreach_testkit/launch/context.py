@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from ..storage.naming import BUILDS
 from ..storage.sandbox_paths import SandboxPaths
@@ -33,8 +34,7 @@ _PLACEHOLDER = re.compile(r"\{(repo|home|project)\}")
 _USUAL_SIZE = (80, 24)
 
 
-@dataclass(frozen=True)
-class Replay:
+class Replay(NamedTuple):
     """The settings of a command that the record keeps, so that ``shell`` can start with the same ones."""
 
     overrides: dict[str, str | None]

@@ -7,7 +7,6 @@ same world; what the suite has set or deleted in ``os.environ``; and the test's 
 import fnmatch
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from ..system import programs
@@ -55,8 +54,7 @@ class Setting(NamedTuple):
         return cls({**removed, **changed}, {*removed, *(n for n in changed if changed[n] is not None)})
 
 
-@dataclass(frozen=True)
-class Layered:
+class Layered(NamedTuple):
     """One command's variables."""
 
     env: dict[str, str]

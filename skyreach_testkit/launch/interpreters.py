@@ -7,12 +7,12 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..system.programs import name_of
 
 
-@dataclass(frozen=True)
-class _Syntax:
+class _Syntax(NamedTuple):
     """Patterns for an interpreter's names, and for the options that are known to come before a script."""
 
     names: str

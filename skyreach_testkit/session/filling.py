@@ -47,7 +47,7 @@ def fill(opened: OpenedSandbox, template: Template | None, pause: Callable[[], N
         seed_repository(paths.repo, plan, opened.project, opened.start_folder)
     for area, node in template.top_folders.items() if template else ():
         set_mode_and_time(_path(paths, area), node)
-    return replace(opened, setup=replace(opened.setup, layout=layout_of(plan)))
+    return opened._replace(setup=opened.setup._replace(layout=layout_of(plan)))
 
 
 def _with_links_to_home(plan: Plan, paths: SandboxPaths) -> Plan:

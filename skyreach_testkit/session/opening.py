@@ -19,8 +19,6 @@ from ..files.plan import Plan
 from ..isolation.confinement import enforcement
 from ..launch.environ_watch import EnvironWatch
 from ..record.secrets import Secrets
-from ..snapshots.redact import Redaction
-from ..snapshots.series import Labels
 from ..storage import base
 from ..storage.naming import BUILDS
 from ..storage.removal import remove
@@ -32,6 +30,8 @@ from .session import Session
 
 if TYPE_CHECKING:
     from ..builds.finished import Build
+    from ..snapshots.redact import Redaction
+    from ..snapshots.series import Labels
     from .prepared import Template
 
 __unittest = True

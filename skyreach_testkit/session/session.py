@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import functools
 import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..builds.finished import UsedBuilds
 from ..context import variables
@@ -19,12 +21,10 @@ from ..context.findings import Findings
 from ..context.identity import working_directory
 from ..context.opened import OpenedSandbox
 from ..context.outcome import Outcome, Verdict
-from ..context.paths import names_sandbox, path_placeholders
+from ..context.paths import Surroundings, names_sandbox, path_placeholders
 from ..context.settings import LiveSettings
 from ..launch.context import Context
 from ..record.secrets import Secrets
-from ..snapshots.redact import Redaction
-from ..snapshots.series import Labels, Snapshots, Surroundings
 from ..storage import watcher
 from ..storage.removal import remove
 from ..storage.sandbox_paths import SandboxPaths
@@ -34,6 +34,10 @@ from ..system.signals import signals_held
 from ..text.display import KIT_COMMAND, first_few, indented, one_line, say
 from .launcher import Launcher
 from .reporting import Reporter
+
+if TYPE_CHECKING:
+    from ..snapshots.redact import Redaction
+    from ..snapshots.series import Labels, Snapshots
 
 __unittest = __tracebackhide__ = True
 _open_sessions: list[Session] = []
@@ -56,9 +60,8 @@ class Session:
         self.findings = Findings(opened.identity, settings.now)
         self.builds = UsedBuilds(opened.paths)
         self.reporter = Reporter(opened, settings, secrets, self.builds)
-        self.snapshots = Snapshots(
-            opened, settings, self.findings, secrets, own_rules, labels, self.surroundings
-        )
+        self._own_rules = own_rules
+        self._labels = labels
         self.is_open = True
         self._lock = threading.RLock()
         self._undo = contextlib.ExitStack()
@@ -66,6 +69,20 @@ class Session:
         self._launcher: Launcher | None = None
         self._context: Context | None = None
         _open_sessions.append(self)
+
+    @functools.cached_property
+    def snapshots(self) -> Snapshots:
+        from ..snapshots.series import Snapshots  # Only now, so that other tests don't pay for it.
+
+        return Snapshots(
+            self.opened,
+            self.settings,
+            self.findings,
+            self.secrets,
+            self._own_rules,
+            self._labels,
+            self.surroundings,
+        )
 
     def on_close(self, undo: Callable[[], object]) -> None:
         """Have ``close`` undo a change that the sandbox made to the test's own process."""

@@ -1,7 +1,7 @@
 """The snapshots of one sandbox: what they are called, and what is redacted in them."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
@@ -10,7 +10,7 @@ from ..context import variables
 from ..context.findings import Findings, Severity
 from ..context.identity import TestIdentity
 from ..context.opened import OpenedSandbox
-from ..context.paths import locate
+from ..context.paths import Surroundings, locate
 from ..context.settings import LiveSettings
 from ..record.secrets import Secrets
 from ..system import runners, slashed
@@ -29,15 +29,6 @@ __unittest = __tracebackhide__ = True
 
 # Gives what else is part of a snapshot's name at the moment, such as a subtest's parameters.
 Labels: TypeAlias = Callable[[], list[Label]]
-
-
-@dataclass(frozen=True)
-class Surroundings:
-    """What a sandbox puts into its commands' output that isn't the program's doing."""
-
-    placeholders: dict[str, str]  # By the path that each stands for.
-    unique_names: list[str]  # Each ends in a part that is new in every run.
-    made_in_home: Sequence[str]  # The folders that the kit, and not the test, put there.
 
 
 @dataclass(frozen=True)

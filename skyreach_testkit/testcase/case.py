@@ -13,7 +13,6 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from .. import skyreach
-from ..checks.changes import Changes
 from ..checks.exit import Expected, ExpectedCode, check_exit
 from ..checks.shapes import check_shape
 from ..context.settings import Redactions, RunKeywords, ScribeKeywords, SpawnKeywords
@@ -26,7 +25,6 @@ from ..process.conversation import Process
 from ..process.result import CommandResult
 from ..sandbox import Sandbox, session_of
 from ..snapshots.patterns import DEFAULT_REDACTIONS
-from ..snapshots.redact import Target
 from ..system.warning import tied_to_this_line
 from ..text.arguments import StrPath
 from ..text.docstrings import with_details_of
@@ -37,6 +35,8 @@ from .subtests import Subtest
 if TYPE_CHECKING:
     from typing_extensions import Unpack  # Type checkers have it built in, and typing lacks it on 3.10.
 
+    from ..checks.changes import Changes
+    from ..snapshots.redact import Target
     from ..stubs.stub import Stub
 
     _Base = unittest.TestCase

@@ -18,13 +18,15 @@ from ..sandbox import Sandbox, open_sandbox
 from ..session.blocks import listen_if_shared
 from ..session.opening import export_repo_root
 from ..session.session import Session
-from ..snapshots.redact import Target
 from ..system.runners import announce
 from ..system.warning import SandboxWarning
 from ..text.display import say
 from . import attributes
 from .observer import Observer, ResultProxy
 from .subtests import Subtest, subtest_label
+
+if TYPE_CHECKING:
+    from ..snapshots.redact import Target
 
 __unittest = __tracebackhide__ = True
 

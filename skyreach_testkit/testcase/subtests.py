@@ -6,7 +6,6 @@ import enum
 import numbers
 import os
 import re
-import uuid
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -50,6 +49,8 @@ def _by_type(value: object) -> str:
 
 
 def _by_value(value: object) -> str:
+    import uuid  # Only now, since it is slow to import.
+
     if isinstance(value, enum.Enum):
         return f"{type(value).__name__}.{value.name or value.value}"
     if isinstance(value, (datetime.date, datetime.time)):
