@@ -99,7 +99,9 @@ from_apt() {
   done
   if [ ${#missing[@]} = 0 ]; then return; fi
   flock "$tools/apt.lock" apt-get update
-  DEBIAN_FRONTEND=noninteractive flock "$tools/apt.lock" apt-get install -y --no-install-recommends "${missing[@]}"
+  # With --close, a server that its package starts can't inherit the lock and keep it.
+  DEBIAN_FRONTEND=noninteractive flock --close "$tools/apt.lock" \
+    apt-get install -y --no-install-recommends "${missing[@]}"
 }
 
 # Copies, since links would lead to a cache that the other user may be unable to read.
