@@ -96,6 +96,17 @@ SIGNATURES_OF_0_3 = {
     "Process.poll": "self",
     "Process.wait_until": "self, predicate, timeout=...",
 }
+SIGNATURES_OF_0_4 = {
+    "Contains": "*parts",
+    "Isolation": SIGNATURES["Isolation"] + ", allow_signals=False",
+    "Layout": "files=None, *, modes=None, links=None",
+    "Layout.from_build": "function",
+    "Sandbox.write": "self, path, content, *, mode=None",
+    "Sandbox.run": SIGNATURES["Sandbox.run"] + ", merge_stderr=False, tty=False, size=(80, 24)",
+    "Sandbox.spawn": SIGNATURES["Sandbox.spawn"] + ", merge_stderr=False, input=None, size=(80, 24)",
+    "Sandbox.assert_unchanged": "self, *, ignore=(), times=False",
+    "SandboxMixin.assertUnchanged": "self, *, ignore=(), times=False",
+}
 CLASS_ATTRIBUTES = {
     "layout": kit.SKYREACH_LAYOUT,
     "init_git": False,
@@ -126,9 +137,9 @@ BASES = {
 }
 OTHER_NAMES = ["Changes", "DEFAULT_DENY_READ", "DEFAULT_REDACTIONS", "SKYREACH_LAYOUT"]
 MEMBERS = {
-    "sandbox": "path home project_root env",
-    "result": "args returncode exit_code duration stdout stderr stdout_bytes stderr_bytes",
-    "process": "pid",
+    "sandbox": "path home tmp project_root env",
+    "result": "args returncode exit_code duration stdout stderr stdout_bytes stderr_bytes text",
+    "process": "pid stdout stderr",
     "stub": "path calls",
     "changes": "created modified deleted",
     "case": "repo sandbox",
@@ -143,10 +154,11 @@ FLAGS = {
     "snapshots review": "PATH",
     "snapshots accept": "PATH",
     "snapshots reject": "PATH",
-    "snapshots unused": "--help",
+    "snapshots unused": "--help --check",
 }
 VARIABLES = {
     "KEEP_TEST_REPOS": "1 true yes on 0 false no off",
+    "SKYREACH_ECHO": "1 true yes on 0 false no off",
     "SKYREACH_ISOLATION": "auto required off",
     "SKYREACH_SNAPSHOTS": "new all always no",
 }
@@ -158,14 +170,16 @@ def described(parameters):
 
 class Released(ScratchCase):
     def test_names(self):
-        released = {name.partition(".")[0] for name in (*SIGNATURES, *BASES, *OTHER_NAMES)}
+        released = {
+            name.partition(".")[0] for name in (*SIGNATURES, *SIGNATURES_OF_0_4, *BASES, *OTHER_NAMES)
+        }
         self.assertLessEqual(released, set(kit.__all__))
         self.assertIs(repo_root.get_repo_root, kit.get_repo_root)
         self.assertIs(repo_root.get_repo_path, kit.get_repo_path)
 
     def test_arguments_and_defaults(self):
         public = {name: getattr(kit, name) for name in kit.__all__}
-        for name, text in (*SIGNATURES.items(), *SIGNATURES_OF_0_3.items()):
+        for name, text in (*SIGNATURES.items(), *SIGNATURES_OF_0_3.items(), *SIGNATURES_OF_0_4.items()):
             with self.subTest(name):
                 released = inspect.signature(eval(f"lambda {text}: None", public)).parameters
                 today = inspect.signature(eval(name, public)).parameters.values()
@@ -197,6 +211,11 @@ class Released(ScratchCase):
         members = {"project_root": self.project, "test_it": test_it}
         type("Inner", (kit.SandboxTestCase,), members)("test_it").debug()
         self.assertEqual(missing, [[]] * len(MEMBERS))
+
+    def test_values_with_a_meaning_of_their_own(self):
+        sandbox = self.sandbox(aliases={"cat": None}, strict=True)
+        document = sandbox.write("a.md", "Text\n\n    $ command -v cat || echo absent\n    absent\n")
+        sandbox.assert_transcript(document, languages=["indented"])
 
     def test_commands_and_flags(self):
         for command, flags in FLAGS.items():
