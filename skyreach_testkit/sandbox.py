@@ -47,18 +47,20 @@ __unittest = __tracebackhide__ = True
 
 
 class Sandbox:
-    """A repo of its own on disk for the length of a ``with`` block. Any exception but a skip keeps it.
+    """A folder in which commands run, with a private home, for the length of a ``with`` block.
 
-    It is also kept if a test fails while it is open, so a fixture, ``setUpClass`` or ``enterContext`` may
-    open it. That test's report then has the commands since the test began, and the output of what still runs.
+    It is deleted when the block ends, unless an exception other than a skip leaves the block, or a test fails
+    while it is open. So tests can share one that a fixture or ``setUpClass`` opens. A failing test's report
+    has the commands since that test began, and the output of the programs that still run.
 
     :param title: Names its folder. The default is the calling function's name.
     :param suite: Names the folder above that. The default is the calling file's name.
     :param layout: The files that it starts with.
     :param init_git: Make it a git repository, with those files committed, unless a build has made one.
-    :param keep_on_fail_env: The variable that keeps it although the test passes.
-    :param project_root: The project, from the test's folder. The default is the nearest one above that.
-    :param env: Variables for every command. See ``env``.
+    :param keep_on_fail_env: The name of the variable that keeps it although the test passes.
+    :param project_root: The project's folder, relative to the test's file. The default is the nearest
+        project above that file.
+    :param env: Variables for every command, as in ``Sandbox.env``.
     :param timeout: Seconds for each command, or ``None`` for no limit.
     :param isolation: What commands may touch, or ``None`` to let them run free.
     :param entry: The words that start the program, before each command's arguments.
@@ -225,8 +227,8 @@ class Sandbox:
         """The variables of this sandbox's commands, as a dict that a test may change or replace.
 
         ``None`` unsets a name, or each inherited name that matches a glob. In a value, ``{repo}``,
-        ``{home}`` and ``{project}`` stand for those folders. A copy of ``os.environ`` counts by its
-        differences.
+        ``{home}`` and ``{project}`` stand for those folders. If you give a copy of ``os.environ``, only
+        what you changed in it or removed from it counts.
         """
         return self._settings.env()
 
@@ -254,9 +256,9 @@ class Sandbox:
         :param args: A list of strings and paths.
         :param entry: The words that start the program, in place of the default entry.
         :param input: What the program reads on stdin. Without it, stdin is empty.
-        :param env: Variables for this command, on top of ``sandbox.env``.
+        :param env: Variables for this command, on top of ``sandbox.env``. ``None`` unsets one.
         :param cwd: The working directory, from the repo or ``~/``. It must be inside the sandbox.
-            The default is the test's own if that is in the sandbox, and otherwise the repo.
+            The default is the repo, unless the test has changed into another folder of the sandbox.
         :param timeout: Seconds, or ``None`` for no limit. The default is the sandbox's.
         :param check: Raise ``CommandFailed`` unless the exit code is 0.
         :param max_output: The most bytes that both streams together may hold.
@@ -294,9 +296,9 @@ class Sandbox:
         :param entry: The words that start the program, in place of the default entry.
         :param tty: ``True`` runs the program on a terminal. A collection of ``"stdin"``, ``"stdout"`` and
             ``"stderr"`` puts only those streams on it. With none of them, the terminal is only ``/dev/tty``.
-        :param env: Variables for this command, on top of ``sandbox.env``.
+        :param env: Variables for this command, on top of ``sandbox.env``. ``None`` unsets one.
         :param cwd: The working directory, from the repo or ``~/``. It must be inside the sandbox.
-            The default is the test's own if that is in the sandbox, and otherwise the repo.
+            The default is the repo, unless the test has changed into another folder of the sandbox.
         :param timeout: The default for each wait, in seconds, or ``None`` for no limit.
         :param max_output: The most bytes that both streams together may hold.
         :param merge_stderr: Put both streams into ``stdout``, in their true order.
@@ -333,6 +335,8 @@ class Sandbox:
 
     def set_clock(self, when: str | datetime, *, tick: bool = False) -> None:
         """Set the wall clock that git, Node and Python see in later commands.
+
+        A program that is running already keeps its clock, so call this before ``spawn``.
 
         :param when: Text such as ``"2026-07-11T00:00:00Z"``, or a ``datetime``.
         :param tick: Let the clock run on from there. Otherwise it stands still.
@@ -398,8 +402,8 @@ class Sandbox:
         :param ignore: Globs from the repo or ``~/``, for what may change. A folder covers all that is in it.
             Git's state goes by the names ``.git/HEAD``, ``.git/refs/...``, ``.git/index``, ``.git/config``
             and ``.git/objects``.
-        :param times: Also count a file that was touched, or rewritten with the same bytes. Git's state
-            still goes by meaning.
+        :param times: Also count a file that was touched, or rewritten with the same bytes. Git's own files,
+            such as its index, still count only if what they say changes.
         :raises AssertionError: When the block ends, with each change in words, and the ``ignore`` that
             would allow them.
         """
@@ -450,7 +454,8 @@ class Sandbox:
         :param path: The file. A relative path starts at the test's folder.
         :param shell: The shell that runs them: a name or a path, found as a program is.
         :param indent: The spaces before each command and its output in a ``.t`` file.
-        :param languages: The languages of the blocks that run in a document. ``""`` stands for none.
+        :param languages: The languages of the blocks that run in a document. ``""`` means unlabelled blocks,
+            and ``"indented"`` those without a fence or directive.
         :raises AssertionError: With a diff, if the output differs.
         :raises ValueError: If the file has no command, or can't be read as a transcript.
         :raises SandboxWarning: As a warning, if a line looks like a command but doesn't run.

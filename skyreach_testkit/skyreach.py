@@ -51,7 +51,7 @@ def with_temp_repo(
 
     :param title: Names its folder. The default is the calling function's name.
     :param init_git: Make it a git repository, with the layout committed.
-    :param keep_on_fail_env: The variable that keeps it although the test passes.
+    :param keep_on_fail_env: The name of the variable that keeps it although the test passes.
     :param layout: The files that it starts with.
     :param settings: The other keywords of ``Sandbox``.
     :raises AssertionError: When the block ends, for a failure such as a call that no stub expected.

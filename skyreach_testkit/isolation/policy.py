@@ -33,7 +33,8 @@ class Isolation:
         the first command. One that contains the base opens other sandboxes and builds too.
     :param deny_read: Places that commands can't read, and whose sockets they can't connect to. It replaces
         ``DEFAULT_DENY_READ``, which holds ``~/.ssh`` and the like. ``["/"]`` leaves only the exceptions.
-        ``/run/user/UID`` and cargo's credentials are denied as well, unless ``allow_read`` names them.
+        ``/run/user/UID`` and the credentials of cargo and mise are denied whatever this list says. To open
+        one, name it in ``allow_read``.
     :param allow_read: Exceptions to ``deny_read``. The longer path decides, and a path in both lists is
         readable. The system's folders, the project, the sandbox, the interpreter and the tools on ``PATH``
         are always exceptions.

@@ -1,4 +1,7 @@
-"""A set wall clock, and how git, Node and Python come to see it."""
+"""A set wall clock, and how git, Node and Python come to see it.
+
+libfaketime would reach more programs, but no one setting of it works for both Node and Python.
+"""
 
 from __future__ import annotations
 

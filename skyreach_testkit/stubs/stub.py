@@ -25,8 +25,9 @@ class Stub:
     """An executable that stands first on the commands' ``PATH``, and answers by the rules that ``on`` adds.
 
     ``sandbox.stub(name)`` makes one. A call that no rule matches exits 127 and fails the test. The stub comes
-    before an alias of its name. An absolute path, a built-in of a shell, such as ``echo``, and a program that
-    sets its own ``PATH`` all pass it by, so before trusting an empty ``calls``, see one call arrive.
+    before an alias of its name. It is bypassed by an absolute path, by a shell's built-in such as ``echo``,
+    and by a program that sets its own ``PATH``, as a login shell does. So before you trust an empty
+    ``calls``, see one call arrive.
 
     :ivar path: The executable, for a setting such as ``EDITOR``.
     :ivar calls: Each ``Call`` so far, in order, whether or not a rule matched it.

@@ -17,7 +17,7 @@ _CALLERS_OF_TESTS = ("unittest.case", "_pytest.python", "_pytest.fixtures", "_py
 
 
 class SandboxWarning(UserWarning):
-    """A test did something that is probably a mistake, such as ignoring a command that failed.
+    """A test did something that is probably a mistake, such as ignoring a command that crashed.
 
     The message has the cure. With ``strict_sandbox = True``, ``Sandbox(strict=True)`` or a filter that
     makes this warning an error, the test fails and keeps its sandbox.

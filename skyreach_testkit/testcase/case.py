@@ -51,9 +51,10 @@ class SandboxMixin(_Base):
 
     These attributes are read when ``setUp`` makes the sandbox. To set one later is a ``SandboxWarning``.
 
-    :ivar layout: The files that it starts with. The default has Skyreach's; ``Layout()`` has none.
-    :ivar init_git: Make it a git repository, with those files committed.
-    :ivar project_root: The project, from the test's folder. The default is the nearest one above that.
+    :ivar layout: The files that the repo starts with. The default has Skyreach's; ``Layout()`` has none.
+    :ivar init_git: Make the repo a git repository, with those files committed.
+    :ivar project_root: The project's folder, relative to the class's file. The default is the nearest
+        project above that file.
     :ivar repo_base: The folder in which sandboxes are made, unless ``TEST_REPO_BASE`` is set.
     :ivar isolation: What commands may touch, or ``None`` to let them run free.
 
@@ -69,9 +70,10 @@ class SandboxMixin(_Base):
     :ivar redactions: Pairs of a pattern and a placeholder, for snapshots.
     :ivar transcript_shell: The shell that runs a transcript's commands.
     :ivar transcript_indent: The spaces before each command and its output in a ``.t`` file.
-    :ivar transcript_languages: The languages of the blocks that run in a document.
+    :ivar transcript_languages: The languages of the blocks that run in a document. ``""`` means unlabelled
+        blocks, and ``"indented"`` those without a fence or directive.
     :ivar strict_sandbox: Make each ``SandboxWarning`` a failure of the test.
-    :ivar keep_on_fail_env: The variable that keeps the sandboxes of passing tests too.
+    :ivar keep_on_fail_env: The name of the variable that keeps the sandboxes of passing tests too.
 
     This one is read when the class is defined:
 
@@ -170,7 +172,7 @@ class SandboxMixin(_Base):
 
     @with_details_of(Sandbox.build_once)
     def build_once(self, function: Callable[[Sandbox], object]) -> Path:
-        """Have the function fill a new sandbox, once in this process, and return that sandbox's path."""
+        """Have the function fill a new sandbox, once for the run, and return that sandbox's path."""
         return self.sandbox.build_once(function)
 
     @with_details_of(Sandbox.stub)
