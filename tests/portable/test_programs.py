@@ -1,11 +1,12 @@
 """Which program a command's first word finds, and what arrives of its arguments."""
 
 import os
+import signal
 
 from skyreach_testkit import run_scribe, run_weave, with_temp_repo
 from skyreach_testkit.system import features, programs
-from tests.portable.support import only_on_windows, python
-from tests.support import ScratchCase, needs_program
+from tests.portable.support import IS_WINDOWS, only_on_windows, python
+from tests.support import ScratchCase, is_running, needs_program
 
 ECHO = "console.log(JSON.stringify(process.argv.slice(2))); process.exitCode = 3;"
 # As npm 6 writes it. Later ones end with a jump to a missing label, after which Wine's cmd runs nothing.
@@ -85,6 +86,22 @@ class NpmPrograms(ScratchCase):
         for text in ("%OS%", "50%", "a\nb", "a\rb", "a\x1ab", "a" * 9000):
             with self.subTest(text[:9]), self.assertRaisesRegex(ValueError, "tool.cmd is a batch file"):
                 box.run([text])
+
+    @only_on_windows
+    def test_npms_script_is_refused_in_a_folder_whose_name_it_would_misread(self):
+        for name in ("R&D", "a^b"):
+            self.project = self.scratch / name
+            self.install("tool", ECHO)
+            with self.subTest(name), self.assertRaisesRegex(ValueError, "in its own path"):
+                self.sandbox(project_root=self.project).run(["tool"])
+
+    def test_sigterm_ends_the_program_behind_npms_script(self):
+        self.install("tool", "console.log(process.pid); setInterval(() => {}, 1000);")
+        process = self.sandbox().spawn(["tool"])
+        process.expect("\n")
+        process.send_signal(signal.SIGTERM)
+        self.assertEqual(process.wait().exit_code, 1 if IS_WINDOWS else -signal.SIGTERM)
+        self.assertFalse(is_running(int(process.stdout)))
 
     @only_on_windows
     def test_a_batch_file_is_not_started_in_a_network_folder(self):

@@ -5,7 +5,9 @@ Between double quotes, ``&``, ``|``, ``<``, ``>``, ``^`` and brackets are text b
 after a ``^``. So words are quoted in a way that never ends the quotes early, and the rest is refused.
 """
 
+import ntpath
 import re
+from pathlib import Path
 
 from ..first_environ import machine_environ
 
@@ -15,6 +17,8 @@ _LONGEST_LINE = 8191
 _IS_PLAIN = re.compile(r"[\w+./:@\\-]+").fullmatch
 # A line's end and Ctrl-Z cut the command short, and quotes don't keep %NAME% from being replaced.
 _UNQUOTABLE = re.compile(r"[%\r\n\x1a]")
+# npm's scripts note their folder without quotes. There "&" starts another command, and "^" is dropped.
+_UNQUOTED_FOLDER = b"SET dp0=%~dp0"
 _CURE = "Start the program behind it yourself, as in entry=['node', 'cli.js'], or pass the text in a file"
 
 
@@ -32,6 +36,12 @@ def command_line(argv: list[str], cwd: str) -> str:
                 f"{program} is a batch file, and cmd would not take the {found[0]!r} in {word[:200]!r} "
                 f"as text. {_CURE}"
             )
+    found = re.search("[&^]", ntpath.dirname(program))
+    if found and _UNQUOTED_FOLDER in Path(program).read_bytes():
+        raise ValueError(
+            f"{program} is a script of npm's, which can't take the {found[0]!r} in its own path as text: "
+            "rename that folder, or start the program behind it yourself, as in entry=['node', 'cli.js']"
+        )
     words = " ".join([f'"{program}"', *map(quoted, argv[1:])])
     # Not COMSPEC, which may name another shell. /d skips the user's AutoRun, /v:off makes "!" text,
     # and /s takes off just the outer quotes.

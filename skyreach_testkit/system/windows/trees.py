@@ -76,7 +76,7 @@ class CommandTree:
 
     def send_signal(self, popen: Popen[bytes], number: int) -> None:
         if number == signal.SIGTERM:
-            popen.terminate()
+            self._terminate(popen)
         elif number not in (signal.CTRL_BREAK_EVENT, signal.SIGBREAK):
             raise ValueError(
                 f"Windows can't send {number!r} to one program: use signal.CTRL_BREAK_EVENT, which the "
@@ -85,6 +85,15 @@ class CommandTree:
         elif popen.poll() is None:
             require_console_shared_with(popen.pid)
             popen.send_signal(signal.CTRL_BREAK_EVENT)
+
+    def _terminate(self, popen: Popen[bytes]) -> None:
+        """End the program. For a batch file that is only ``cmd``, so all that it has started goes too."""
+        is_batch_file = isinstance(popen.args, str)  # No other program gets a ready line.
+        with self._lock:
+            if is_batch_file and self._job is not None and popen.poll() is None:
+                self._job.end()
+            else:
+                popen.terminate()
 
     def note_exit(self, pid: int) -> None:
         """Do nothing, since the job knows what is left."""
