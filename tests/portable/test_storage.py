@@ -10,7 +10,9 @@ import threading
 from skyreach_testkit import Layout
 from skyreach_testkit.storage import base
 from skyreach_testkit.storage.removal import remove
+from skyreach_testkit.system import files, slashed
 from skyreach_testkit.system.locks import Lock, locks_work
+from skyreach_testkit.system.removal import Folder
 from tests.portable.support import IS_WINDOWS, only_on_windows, python
 from tests.support import CHECKOUT, ScratchCase
 
@@ -97,6 +99,20 @@ class Removal(StorageCase):
             [problem] = remove(paths)
         self.assertTrue(problem.startswith(f"{paths.repo}/held: "), problem)
         self.assertTrue(os.path.isdir(paths.companion))
+
+    @only_on_windows
+    def test_a_name_that_windows_would_shorten_is_removed_and_not_its_neighbour(self):
+        neighbour = self.write("folder/a", "mine")
+        with open(files.unlimited(str(neighbour)) + ".", "wb"):
+            pass
+        self.assertEqual(Folder(str(neighbour.parent)).remove("a."), [])
+        self.assertEqual(os.listdir(neighbour.parent), ["a"])
+
+    @only_on_windows
+    def test_a_path_on_a_volume_without_a_letter_stays_absolute(self):
+        path = r"\\?\Volume{26a21bda-a627-11d7-9931-806e6f6e6963}\a"
+        self.assertTrue(slashed.isabs(slashed.of(path)))
+        self.assertEqual(files.unlimited(slashed.of(path)), path)
 
     def test_a_link_or_a_junction_is_neither_scanned_nor_emptied(self):
         outside = self.write("outside/precious.txt", "mine")

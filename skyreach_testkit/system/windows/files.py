@@ -94,7 +94,8 @@ def finish_link(path: str) -> None:
     """Make a link again if its target has become a folder. Windows has another kind of link for those."""
     target = os.readlink(path)
     is_for_a_folder = os.lstat(path).st_file_attributes & stat.FILE_ATTRIBUTE_DIRECTORY
-    if not is_for_a_folder and os.path.isdir(os.path.join(os.path.dirname(path), target)):
+    # The target may be a link that is still of the wrong kind, and only realpath gets past such a one.
+    if not is_for_a_folder and os.path.isdir(os.path.realpath(os.path.join(os.path.dirname(path), target))):
         os.unlink(path)
         os.symlink(target, path, target_is_directory=True)
 
@@ -148,6 +149,8 @@ def copy_owner_and_mode(old: os.stat_result, fd: int) -> bool:
 def unlimited(path: str) -> str:
     """Spell a path so that Windows allows any length below it, and names such as ``nul`` and ``a.``."""
     full = slashed.native(slashed.abspath(path))
+    if full.startswith("\\\\?\\"):
+        return full
     return f"\\\\?\\UNC{full[1:]}" if full.startswith("\\\\") else f"\\\\?\\{full}"
 
 

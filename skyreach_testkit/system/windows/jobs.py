@@ -112,7 +112,8 @@ class JobObject:
             try:
                 size = ctypes.sizeof(found)
                 _query_information(self._handle, _PROCESS_ID_LIST, ctypes.byref(found), size, None)
-                return list(found.ids[: found.listed])
+                if found.listed < room:  # A full list may have been cut short, even without an error.
+                    return list(found.ids[: found.listed])
             except OSError as error:
                 if error.winerror != _ERROR_MORE_DATA:
                     raise

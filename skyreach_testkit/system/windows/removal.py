@@ -30,7 +30,8 @@ class Folder:
 
     def remove(self, name: str) -> list[str]:
         """Remove an entry with all that is in it. Return a line for each thing that stays, and why."""
-        path = files.unlimited(f"{self._path}/{name}")
+        # The name is added last, since Windows would make "a." into "a", which is another entry.
+        path = os.path.join(files.unlimited(self._path), name)
         deadline = clocks.monotonic() + files.PATIENCE
         while errors := _try_to_remove(path):
             if clocks.monotonic() > deadline or any(e.winerror not in _MAY_PASS for e in errors.values()):

@@ -8,9 +8,12 @@ _Path: TypeAlias = str | os.PathLike[str]
 
 
 def of(path: _Path) -> str:
-    """Return the path with forward slashes, and without the prefix that lifts the limit on its length."""
-    text = os.fspath(path).replace("\\", "/")
-    return text.replace("//?/UNC/", "//", 1).removeprefix("//?/")
+    """Return the path with forward slashes, and without the prefix that lifts the limit on its length.
+
+    A volume that has no letter keeps the prefix, or its path would become a relative one.
+    """
+    text = os.fspath(path).replace("\\", "/").replace("//?/UNC/", "//", 1)
+    return text.removeprefix("//?/") if text[5:6] == ":" else text
 
 
 def native(path: _Path) -> str:
