@@ -1,5 +1,6 @@
 """The manual renders, names everything public, and its examples run."""
 
+import ast
 import inspect
 import re
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 import textwrap
 import unittest
 import zipfile
+from unittest import mock
 
 import skyreach_testkit
 from skyreach_testkit import Layout
@@ -28,11 +30,33 @@ else:
 """
 SKYREACH_FILES = ("# skyreach_case.py", "# test_skyreach.py")  # See test_skyreach_page.py.
 
+GO_APP = 'package main\nimport "syscall"\nfunc main() { syscall.Write(1, []byte("no notes\\n")) }\n'
+SKIP_MARK = r"\.\. skyreach: skip, since .*\n\n"
+# In a URL, in xdist's ssh= and socket=, after ssh, or as user@host:path.
+HOST = re.compile(
+    r"(?:://|\bssh=|\bsocket=|\bssh +(?:-\S+ +)*|\w@(?=[\w.-]+:))(?:[^\s/@\"']+@)?([\w.-]+)",
+)
+LOCAL_OR_RESERVED = re.compile(r"localhost|127\.0\.0\.1|.+\.(invalid|test|example)")
+
+
+def other_hosts(code):
+    return [host for host in HOST.findall(code) if not LOCAL_OR_RESERVED.fullmatch(host)]
+
 
 def blocks(language):
+    """Yield each block's page and text. Refuse one that tests would run, if it names another host."""
     for path, text in sorted(PAGES.items()):
-        for match in re.finditer(rf"\.\. code:: {language}\n\n((?:   .*\n|\n)+)", text):
-            yield path.stem, textwrap.dedent(match[1]).strip() + "\n"
+        for match in re.finditer(rf"({SKIP_MARK})?\.\. code:: {language}\n\n((?:   .*\n|\n)+)", text):
+            code = textwrap.dedent(match[2]).strip() + "\n"
+            is_run = language in ("python", "sh") or (language == "console" and not match[1])
+            if is_run and other_hosts(code):
+                raise AssertionError(f"{path.name} names {other_hosts(code)}: make that a text block")
+            yield path.stem, code
+
+
+def run_console_blocks(sandbox, page):
+    assert page in dict(blocks("console"))  # That call refuses other hosts before anything runs.
+    sandbox.assert_transcript(CHECKOUT / f"docs/{page}.rst")
 
 
 def named_files(page):
@@ -63,6 +87,29 @@ class Text(unittest.TestCase):
         unskipped = re.compile(r"^(?!\.\. skyreach: skip, since ).*\n\n\.\. code:: console", re.MULTILINE)
         pages = {path.stem for path, text in PAGES.items() if unskipped.search(text)}
         self.assertEqual(pages, {"tutorial", "ci", "isolation"})
+
+    def test_a_block_that_names_another_host_is_never_run(self):
+        for language in ("python", "sh", "console"):
+            self.assertTrue(list(blocks(language)))
+        [with_ssh] = [text for page, text in blocks("text") if page == "ci"]
+        self.assertEqual(other_hosts(with_ssh), ["one", "two"])
+        for line in ("curl https://far/x", "ssh -t me@far", "git clone git@far:x", "--tx socket=far:1"):
+            for language in ("python", "sh", "console"):
+                page = {CHECKOUT / "page.rst": f".. code:: {language}\n\n   {line}\n"}
+                with mock.patch.dict(PAGES, page), self.assertRaisesRegex(AssertionError, "'far'"):
+                    list(blocks(language))
+
+    def test_every_example_sets_its_layout(self):
+        # One that doesn't would hand Skyreach's files to whoever copies it.
+        lacking = [
+            f"{page}: {node.name}"
+            for page, code in blocks("python")
+            for node in ast.parse(code).body
+            if isinstance(node, ast.ClassDef)
+            and "SandboxTestCase" in map(ast.unparse, node.bases)
+            and not any(ast.unparse(line).startswith("layout = ") for line in node.body)
+        ]
+        self.assertEqual(lacking, [])
 
     def test_every_public_name_and_member_is_documented(self):
         documented = set(re.findall(r"\w+", " ".join(re.findall(r"``([^`]+)``", "".join(PAGES.values())))))
@@ -105,6 +152,7 @@ class Examples(ScratchCase):
         have_own_tests = ("README", "tutorial", "pytest")
         examples = [(page, code) for page, code in blocks("python") if page not in have_own_tests]
         examples = [(page, code) for page, code in examples if not code.startswith(SKYREACH_FILES)]
+        examples = [(page, code) for page, code in examples if "class Go(" not in code]
         # Discovery imports this first, so that no example may have anything to warn of.
         self.write(
             "test_0.py", "import skyreach_testkit; skyreach_testkit.SandboxMixin.strict_sandbox = True"
@@ -123,6 +171,17 @@ class Examples(ScratchCase):
         self.assertGreaterEqual(int(re.search(r"Ran (\d+) tests", done.stderr)[1]), written)
         [stored] = self.project.glob("snapshots/*/*.file.snap")
         self.assertIn(("snapshots", stored.read_text()), list(blocks("text")))
+
+    @needs_program("go")
+    def test_the_example_for_go(self):
+        [example] = [code for _, code in blocks("python") if "class Go(" in code]
+        self.write("test_go.py", example)
+        self.write("go.mod", "module notes\n\ngo 1.20\n")
+        self.write("cmd/notes/main.go", GO_APP)
+        # In a repository, Go also runs git, to stamp the program.
+        subprocess.run(["git", "init", "--quiet"], cwd=self.project, check=True)
+        done = self.python("-m", "unittest", env={"COVERAGE_PROCESS_CONFIG": ""}, timeout=700)
+        self.assertRegex(done.stderr, r"Ran 1 test.*\n\nOK")
 
     @needs_landlock
     def test_shell_blocks_in_a_project_with_a_failing_test(self):
@@ -191,7 +250,7 @@ class ConsoleBlocks(ScratchCase):
     def test_the_tutorial_and_then_the_runners_of_the_ci_page(self):
         sandbox = self.project_of_a_reader(named_files("tutorial"))
         for page in ("tutorial", "ci"):
-            sandbox.assert_transcript(CHECKOUT / f"docs/{page}.rst")
+            run_console_blocks(sandbox, page)
 
     @needs_module("coverage")
     def test_the_recipe_for_coverage(self):
@@ -199,5 +258,5 @@ class ConsoleBlocks(ScratchCase):
         [test] = [code for _, code in blocks("python") if "class Measured" in code]
         files = {"pyproject.toml": settings, "test_it.py": test, "notes/__main__.py": NOTES_APP}
         sandbox = self.project_of_a_reader({**files, "notes/__init__.py": ""})
-        sandbox.assert_transcript(CHECKOUT / "docs/isolation.rst")
+        run_console_blocks(sandbox, "isolation")
         self.assertRegex(sandbox.run(["coverage", "report"]).stdout, r"__main__.py +7 +4 ")
