@@ -113,6 +113,7 @@ class Text(unittest.TestCase):
 
     def test_every_public_name_and_member_is_documented(self):
         documented = set(re.findall(r"\w+", " ".join(re.findall(r"``([^`]+)``", "".join(PAGES.values())))))
+        documented.update(re.findall(r"^\w+\.(\w+)\n\^+$", PAGES[CHECKOUT / "docs/api.rst"], re.MULTILINE))
         names = set(skyreach_testkit.__all__)
         for public in map(skyreach_testkit.__getattr__, skyreach_testkit.__all__):
             ours = [kind for kind in getattr(public, "__mro__", ()) if kind.__module__.startswith("skyreach")]
