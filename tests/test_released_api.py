@@ -3,8 +3,10 @@
 import contextlib
 import inspect
 import io
+import os
 import subprocess
 import unittest
+from unittest import mock
 
 import skyreach_testkit as kit
 from skyreach_testkit import repo_root
@@ -158,7 +160,6 @@ FLAGS = {
 }
 VARIABLES = {
     "KEEP_TEST_REPOS": "1 true yes on 0 false no off",
-    "SKYREACH_ECHO": "1 true yes on 0 false no off",
     "SKYREACH_ISOLATION": "auto required off",
     "SKYREACH_SNAPSHOTS": "new all always no",
 }
@@ -231,3 +232,12 @@ class Released(ScratchCase):
             for value in values.split():
                 done = kit_in_this_process("doctor", cwd=self.project, env={name: value})
                 self.assertIn("Settings:", done.stdout, (name, value, done.stderr))
+
+    def test_values_of_the_echo_variable(self):
+        sandbox = self.sandbox()
+        for values, is_on in (("1 true yes on", True), ("0 false no off", False)):
+            for value in values.split():
+                printed = io.StringIO()
+                with mock.patch.dict(os.environ, SKYREACH_ECHO=value), contextlib.redirect_stderr(printed):
+                    sandbox.run(["echo", "heard"])
+                self.assertEqual("heard" in printed.getvalue(), is_on, value)
