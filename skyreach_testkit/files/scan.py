@@ -184,8 +184,7 @@ def _examine(item: os.DirEntry[str], largest: float) -> tuple[str, bytes | None]
             return "special:", None  # Opening a FIFO would block.
         fd = os.open(item.path, os.O_RDONLY | files.NO_WAITING | files.BINARY)
     except PermissionError:
-        status = files.status_of(item)
-        return f"unreadable:{status.st_size} {status.st_mtime_ns}", None
+        return _unreadable(item), None
     try:
         status = files.status_of(item)
         if status.st_size > largest:
@@ -195,10 +194,18 @@ def _examine(item: os.DirEntry[str], largest: float) -> tuple[str, bytes | None]
         is_whole = len(data) == status.st_size
         while not is_whole and (more := os.read(fd, _CHUNK)):
             digest.update(more)
+    except PermissionError:  # On Windows, a program can lock a part of a file against readers.
+        return _unreadable(item), None
     finally:
         os.close(fd)
     content = data if is_whole and len(data) <= LARGEST_DIFFED else None
     return f"{_kind(status.st_mode)}:{digest.hexdigest()}", content
+
+
+def _unreadable(item: os.DirEntry[str]) -> str:
+    """Return the fingerprint of a file whose content can't be read."""
+    status = files.status_of(item)
+    return f"unreadable:{status.st_size} {status.st_mtime_ns}"
 
 
 def differences(

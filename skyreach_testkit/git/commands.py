@@ -12,7 +12,7 @@ from ..files.layout import Layout, build_function_of, plan_of
 from ..files.nodes import write_nodes
 from ..process.result import CommandResult
 from ..storage.sandbox_paths import SandboxPaths
-from ..system import names, slashed
+from ..system import files, names, slashed
 from ..text.arguments import StrPath, as_word
 from ..text.display import one_line
 
@@ -69,7 +69,7 @@ def add_repo(opened: OpenedSandbox, path: str, layout: Layout, *, bare: bool) ->
         config.write_bytes(config.read_bytes().replace(b"bare = false", b"bare = true"))
         os.unlink(f"{work_tree}/.git/index")
         os.rmdir(folder)  # Windows renames nothing onto a folder, not even an empty one.
-        os.rename(f"{work_tree}/.git", folder)
+        files.patiently(lambda: os.rename(f"{work_tree}/.git", folder))
     return Path(os.path.normpath(locate(paths, path)))
 
 

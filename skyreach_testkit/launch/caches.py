@@ -17,7 +17,7 @@ from ..files.reading import read_file
 from ..files.tree import is_within
 from ..storage import base
 from ..storage.sandbox_paths import SandboxPaths
-from ..system import slashed
+from ..system import files, slashed
 from ..system.environ import user_id
 from ..system.locks import Lock
 from ..system.programs import name_of
@@ -89,7 +89,7 @@ class Caches:
                 os.makedirs(folder, exist_ok=True)
         except OSError:
             return {}
-        if os.path.islink(folder):
+        if files.is_link(folder):
             return {}
         # The cache also holds the results of `go test`, which another sandbox must not get. Go reuses one
         # only under the same GODEBUG, and ignores a setting there that it doesn't know.

@@ -223,6 +223,7 @@ class Process:
 
         :param sig: A signal, such as ``signal.SIGTERM``. Windows has two: that one, which ends the program
             at once with exit code 1, and ``signal.CTRL_BREAK_EVENT``, which reaches its children too.
+            For a batch file, both reach all that it has started.
         :raises ValueError: If the system can't send that signal.
         """
         was_running = not self._job.child.has_exited()

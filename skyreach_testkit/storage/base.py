@@ -202,7 +202,8 @@ def _create_suite_folder(base: str, folder: str) -> None:
     os.mkdir(staging)
     write_file(f"{staging}/{SENTINEL}", _SUITE_TEXT, 0o644)
     try:
-        os.rename(staging, folder)
+        # Windows renames no folder while a file in it is open, as a new one is to a virus scanner.
+        files.patiently(lambda: os.rename(staging, folder))
     except OSError:
         discard_staging(staging)
         # Without locks, another process may have been faster.
