@@ -61,7 +61,9 @@ def run(options: argparse.Namespace) -> int:
     mode = variables.isolation_mode()
     snapshots = variables.snapshot_mode()
     keep = "yes" if variables.keep_passing(variables.KEEP_VARIABLE) else "no"
+    echo = "yes" if variables.wants_echo() else "no"
     print(f"{'Settings:':14}SKYREACH_ISOLATION={mode} SKYREACH_SNAPSHOTS={snapshots} KEEP_TEST_REPOS={keep}")
+    print(f"{'':14}SKYREACH_ECHO={echo}")
     return 1 if trial or (mode == "required" and default_support.shortfalls) else 0
 
 

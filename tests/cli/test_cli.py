@@ -122,3 +122,5 @@ class Doctor(CommandCase):
     def test_a_bad_setting_is_named(self):
         result = self.kit("doctor", env={"KEEP_TEST_REPOS": "maybe"}, status=1)
         self.assertIn("KEEP_TEST_REPOS='maybe' is not valid", result.stderr)
+        result = self.kit("doctor", env={"SKYREACH_ECHO": "loud"}, status=1)
+        self.assertIn("SKYREACH_ECHO='loud' is not valid", result.stderr)
