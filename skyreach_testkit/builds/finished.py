@@ -6,7 +6,7 @@ import atexit
 import contextlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -70,11 +70,17 @@ class UsedBuilds:
                 restore(each.modes)
                 self.all.append(each)
 
+    def use_those_named_in(self, texts: Sequence[str]) -> None:
+        """Use each build whose unique name is in one of the texts. ``setUpClass`` may have saved its path."""
+        for build in _finished.get(os.getpid(), ()):
+            if any(build.paths.name in text for text in texts):
+                self.use(build)
+
     def names(self) -> list[str]:
         return [build.paths.name for build in self.all]
 
     def placeholders(self) -> dict[str, str]:
-        """Return what a snapshot shows for each build. Those that it didn't ask for share the next number."""
+        """Return what a snapshot shows for each build. Those that it hasn't used share the next number."""
         placeholders = {}
         for build in _finished.get(os.getpid(), ()):
             number = 1 + (self.all.index(build) if build in self.all else len(self.all))

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from types import EllipsisType
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..builds.finished import finished_folders, restore_modes
+from ..builds.finished import UsedBuilds, finished_folders, restore_modes
 from ..context import variables
 from ..context.findings import Findings, Severity
 from ..context.identity import working_directory
@@ -105,6 +105,7 @@ class Launcher:
         findings: Findings,
         journal: Journal,
         secrets: Secrets,
+        builds: UsedBuilds,
     ) -> None:
         env = checked_overrides(settings.env())
         try:
@@ -123,6 +124,7 @@ class Launcher:
             raise
         self._paths = opened.paths
         self._settings = settings
+        self._builds = builds
         restore_modes()
         self._findings = findings
         self._commands_of_the_test = 0
@@ -193,6 +195,7 @@ class Launcher:
         )
         if request.is_reported and variables.wants_echo():
             request.wiring.listener = CommandEcho(self._secrets, launch.command_line)
+        self._builds.use_those_named_in([*launch.argv, *launch.programs, *launch.env.values()])
         return launch.reading([*finished_folders(), *request.readable])
 
     def _start_folder(self, request: Request) -> str:

@@ -111,7 +111,9 @@ class Session:
                 journal = self.reporter.journal()
                 # Before isolation restricts any thread. A sandbox without commands has nothing to clear up.
                 watcher.watch(watcher.SANDBOX, self.opened.paths.parts)
-                self._launcher = Launcher(self.opened, self.settings, self.findings, journal, self.secrets)
+                self._launcher = Launcher(
+                    self.opened, self.settings, self.findings, journal, self.secrets, self.builds
+                )
                 self._context = self._launcher.context
             return self._launcher
 

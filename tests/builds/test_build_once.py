@@ -117,6 +117,28 @@ class Closed(Case):
         stored = (self.project / "snapshots/test_it/Closed.test_a.snap").read_text()
         self.assertIn("\nbuilt in [BUILD_2]/tool\n[BUILD]\n", stored)
 
+    def test_a_test_that_has_only_their_paths_tells_builds_apart_and_keeps_them(self):
+        self.run_suite(
+            """
+def other(sandbox): sandbox.write("file", "")
+def unused(sandbox): sandbox.write("file", "")
+
+class Later(Case):
+    @classmethod
+    def setUpClass(cls):
+        with Sandbox() as sandbox:
+            _, cls.tool, cls.other = map(sandbox.build_once, (unused, tool, other))
+    def test_it(self):
+        self.assertSnapshot(self.run_command(["echo", self.tool, self.other]).stdout)
+        self.fail()
+""",
+            status=1,
+            SKYREACH_SNAPSHOTS="always",
+        )
+        stored = (self.project / "snapshots/test_it/Later.test_it.snap").read_text()
+        self.assertIn("\n[BUILD] [BUILD_2]\n", stored)
+        self.assertEqual(self.left(), ["it", "other", "tool"])
+
     def test_its_processes_end_when_it_returns_and_clean_leaves_it_alone(self):
         printed = self.run_suite("""
 def daemon(sandbox):
