@@ -3,7 +3,7 @@
 import os
 from unittest import mock
 
-from skyreach_testkit import with_temp_repo
+from skyreach_testkit import Contains, with_temp_repo
 from tests.launch.test_environment import EnvironmentCase
 from tests.support import PYTHON, needs_module, needs_program
 
@@ -35,7 +35,7 @@ class Honoured(EnvironmentCase):
         program = [PYTHON, "-c", r"print('\xe9')"]
         box.assert_exit(box.run(program), stdout="é\n")
         os.environ["LC_ALL"] = "C"
-        self.assertIn("UnicodeEncodeError", box.run(program).stderr)
+        box.assert_exit(box.run(program), 1, stderr=Contains("UnicodeEncodeError"))
 
     def test_so_is_a_value_that_this_machine_happens_to_have_already(self):
         self.machine_has(CI="true", LC_ALL="C")

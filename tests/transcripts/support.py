@@ -20,6 +20,19 @@ def rest(text):
     return ".. code:: console\n\n" + "".join(f"   {line}\n" for line in text.split("\n"))
 
 
+def literal_blocks(text):
+    """Return the literal blocks that docutils finds in reStructuredText."""
+    from docutils import frontend, nodes, utils
+    from docutils.parsers.rst import Parser
+
+    settings = frontend.get_default_settings(Parser)
+    settings.report_level = 5
+    settings.syntax_highlight = "none"
+    document = utils.new_document("a.rst", settings)
+    Parser().parse(text, document)
+    return list(document.findall(nodes.literal_block))
+
+
 class TranscriptCase(ScratchCase):
     """Each transcript is written to ``self.file``, and runs in a new sandbox."""
 

@@ -6,7 +6,7 @@ import re
 from skyreach_testkit.transcripts.format import Transcript
 from tests.support import needs_module, sandbox_warnings
 
-from .support import TranscriptCase, cram, markdown, rest
+from .support import TranscriptCase, cram, literal_blocks, markdown, rest
 
 MD = markdown("$ false")
 RST = rest("$ false")
@@ -309,20 +309,7 @@ class OtherParsers(TranscriptCase):
 
     @needs_module("docutils")
     def test_docutils_finds_the_same_blocks(self):
-        from docutils import frontend, nodes, utils
-        from docutils.parsers.rst import Parser
-
-        settings = frontend.get_default_settings(Parser)
-        settings.report_level = 5
-        settings.syntax_highlight = "none"
-
         def blocks_of(text):
-            document = utils.new_document("a.rst", settings)
-            Parser().parse(text, document)
-            return [
-                each.astext()
-                for each in document.findall(nodes.literal_block)
-                if "console" in each["classes"]
-            ]
+            return [each.astext() for each in literal_blocks(text) if "console" in each["classes"]]
 
         self.compare("a.rst", "rst", blocks_of)

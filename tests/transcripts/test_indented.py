@@ -6,7 +6,7 @@ import re
 from skyreach_testkit.transcripts.format import Transcript
 from tests.support import needs_module
 
-from .support import TranscriptCase, markdown
+from .support import TranscriptCase, literal_blocks, markdown
 from .test_documents import Generated, nested
 
 INDENTED = {"languages": ["indented"], "strict": True}
@@ -117,17 +117,8 @@ class OtherParsers(TranscriptCase):
 
     @needs_module("docutils")
     def test_docutils_finds_the_same_blocks(self):
-        from docutils import frontend, nodes, utils
-        from docutils.parsers.rst import Parser
-
-        settings = frontend.get_default_settings(Parser)
-        settings.report_level = 5
-        settings.syntax_highlight = "none"
-
         def blocks_of(text):
-            document = utils.new_document("a.rst", settings)
-            Parser().parse(text, document)
-            return [each.astext() for each in document.findall(nodes.literal_block) if not each["classes"]]
+            return [each.astext() for each in literal_blocks(text) if not each["classes"]]
 
         generators = map(Sessions, range(150))
         documents = (f"::\n\n  $ true\n\nText\n\n{each.parts(each.rst, 2)}" for each in generators)
