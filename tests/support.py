@@ -304,3 +304,11 @@ class ScratchCase(unittest.TestCase):
             yield
         finally:
             os.seteuid(0)
+
+
+class UnmeasuredCase(ScratchCase):
+    """For tests that compare a Python program's stderr, where coverage.py would say that it can't save."""
+
+    def setUp(self):
+        super().setUp()
+        self.machine_has(dict.fromkeys(name for name in os.environ if name.startswith("COVERAGE_")))

@@ -380,7 +380,8 @@ class Suites(AdviceCase):
         lines = "".join(f"    {line}\n" for line in body.split("\n"))
         self.write(
             "test_it.py",
-            f"from unittest import *\nfrom skyreach_testkit import *\nclass It({bases}):\n{lines}",
+            "from unittest import IsolatedAsyncioTestCase, TestCase\nfrom skyreach_testkit import *\n"
+            f"class It({bases}):\n{lines}",
         )
         return self.python("-B", "-m", "unittest", "test_it", env=env).stderr
 

@@ -1,5 +1,6 @@
 """``build_once``: one result for a process, readable by all its tests and changed by none."""
 
+import contextlib
 import os
 import re
 import time
@@ -57,7 +58,12 @@ class BuildCase(ScratchCase):
 
     def assertLeftSoon(self, *names):
         """After a process has died, its watcher needs a moment."""
-        wait_until(lambda: self.left() == sorted(names) and not list(self.base.glob(".caches/run-*")))
+
+        def is_cleared():
+            with contextlib.suppress(FileNotFoundError):  # Older Pythons raise if a folder goes meanwhile.
+                return self.left() == sorted(names) and not list(self.base.glob(".caches/run-*"))
+
+        wait_until(is_cleared)
         self.assertEqual((self.left(), list(self.base.glob(".caches/run-*"))), (sorted(names), []))
 
 

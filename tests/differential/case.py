@@ -6,12 +6,12 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
-from tests.support import ScratchCase
+from tests.support import UnmeasuredCase
 
 from .sides import Kit, Plain
 
 
-class BothSides(ScratchCase):
+class BothSides(UnmeasuredCase):
     maxDiff = None
 
     def setUp(self):

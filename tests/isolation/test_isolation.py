@@ -8,7 +8,7 @@ import uuid
 from pathlib import Path
 from unittest import mock
 
-from skyreach_testkit import DEFAULT_DENY_READ, Isolation, run_scribe
+from skyreach_testkit import DEFAULT_DENY_READ, Contains, Isolation, run_scribe
 from skyreach_testkit.process.streams import Streams
 from tests.process.running import BARE_PYTHON, IsolationCase, sh
 from tests.support import needs_landlock
@@ -185,7 +185,7 @@ class Network(IsolationCase):
         for action in (f"connect({server.getsockname()})", "bind(('127.0.0.1', 0))"):
             with self.subTest(action):
                 command = [*BARE_PYTHON, "-c", f"import socket; socket.socket().{action}"]
-                self.assertIn("PermissionError", refusing.run(command).stderr)
+                refusing.assert_exit(refusing.run(command), 1, stderr=Contains("PermissionError"))
                 self.assertEqual(usual.run(command).exit_code, 0)
         socket.create_connection(server.getsockname()).close()
 

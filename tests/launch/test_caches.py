@@ -4,7 +4,7 @@ import os
 import py_compile
 import signal
 
-from skyreach_testkit import Isolation, Layout
+from skyreach_testkit import Contains, Isolation, Layout
 from tests.process.running import ProcessCase
 from tests.support import PYTHON, needs_landlock, needs_program, sh
 
@@ -265,7 +265,7 @@ class Python(CacheCase):
     def test_the_rest_of_the_base_stays_closed(self):
         box = self.sandbox(env={"COVERAGE_*": None})
         result = box.run([PYTHON, "-c", f"open({str(self.caches / 'stray')!r}, 'w')"])
-        self.assertIn("PermissionError", result.stderr)
+        box.assert_exit(result, 1, stderr=Contains("PermissionError"))
 
 
 class WhoGetsOne(CacheCase):

@@ -4,7 +4,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from skyreach_testkit import Layout
+from skyreach_testkit import Contains, Layout
 from tests.support import PYTHON, ScratchCase, needs_program
 
 
@@ -40,7 +40,8 @@ class Pinned(EnvironmentCase):
 
     def test_a_python_traceback_has_no_colour(self):
         self.machine_has(FORCE_COLOR="1", PYTHON_COLORS="1")
-        self.assertIn("\nZeroDivisionError: division", self.sandbox().run([PYTHON, "-c", "1/0"]).stderr)
+        box = self.sandbox()
+        box.assert_exit(box.run([PYTHON, "-c", "1/0"]), 1, stderr=Contains("\nZeroDivisionError: division"))
 
     def test_the_repo_the_home_and_the_xdg_folders_are_private(self):
         names = ["HOME", *(f"XDG_{kind}_HOME" for kind in ("CONFIG", "CACHE", "DATA", "STATE"))]

@@ -3,6 +3,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
+from skyreach_testkit import Contains
 from tests.support import PYTHON, ScratchCase, needs_program
 
 ECHO = '#!/bin/sh\necho "$0" "$@"\n'
@@ -77,7 +78,8 @@ class Lookup(EntryCase):
         self.write("src/nested/__main__.py", "print('nested')")
         self.assertEqual(self.output(entry=[PYTHON, "-m", "flat"]), "flat")
         self.assertEqual(self.output(PYTHON, "-W", "ignore", "-Bm", "nested"), "nested")
-        self.assertIn("No module named 'flat'", self.box.run([PYTHON, "-c", "import flat", "-m"]).stderr)
+        not_a_module = self.box.run([PYTHON, "-c", "import flat", "-m"])
+        self.box.assert_exit(not_a_module, 1, stderr=Contains("No module named 'flat'"))
 
     def test_but_not_for_the_python_of_another_virtual_environment(self):
         self.write("src/notes.py", "print('source')")

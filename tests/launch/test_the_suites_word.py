@@ -250,7 +250,7 @@ class Pins(Case):
     @needs_module("rich")
     def test_rich_leaves_the_streams_alone(self):
         code = "from rich.console import Console\nwith Console(stderr=True).status('x'): print('data')"
-        box = self.sandbox()
+        box = self.sandbox(env={"COVERAGE_*": None})
         box.assert_exit(box.run([PYTHON, "-c", code]), stdout="data\n", stderr="")
 
 

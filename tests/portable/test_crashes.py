@@ -4,7 +4,7 @@ import os
 import signal
 
 from tests.portable.support import only_on_windows, python
-from tests.support import ScratchCase, sandbox_warnings
+from tests.support import UnmeasuredCase, sandbox_warnings
 
 WAITS = python("import time; print('ready', flush=True); time.sleep(120)")
 
@@ -13,7 +13,7 @@ def exits_with(code):
     return python(f"import os; os._exit({code - (code >> 31 << 32)})")  # It takes a signed number.
 
 
-class Crashes(ScratchCase):
+class Crashes(UnmeasuredCase):
     def warnings_of(self, test):
         with sandbox_warnings() as warnings, self.new_sandbox() as sandbox:
             test(sandbox)

@@ -8,7 +8,7 @@ from unittest import mock
 
 from skyreach_testkit import CommandTimeout, OutputLimitExceeded
 from tests.portable.support import IS_WINDOWS, only_on_windows, python
-from tests.support import ScratchCase, needs_program, sandbox_warnings
+from tests.support import UnmeasuredCase, needs_program, sandbox_warnings
 
 COPY = "import shutil, sys; shutil.copyfileobj(sys.stdin.buffer, sys.stdout.buffer)"
 REPL = """
@@ -21,7 +21,7 @@ while True:
 """
 
 
-class Run(ScratchCase):
+class Run(UnmeasuredCase):
     def test_both_streams_and_the_exit_code_come_back(self):
         result = self.sandbox().run(python("import sys; print('out'); sys.exit('err')"))
         self.assertEqual((result.stdout, result.stderr, result.exit_code), ("out\n", "err\n", 1))
@@ -67,7 +67,7 @@ class Run(ScratchCase):
         self.assertTrue(result.stdout == text, result)
 
 
-class Spawn(ScratchCase):
+class Spawn(UnmeasuredCase):
     def test_a_conversation(self):
         process = self.sandbox().spawn(python(REPL))
         process.expect("> ")
@@ -134,7 +134,7 @@ class Spawn(ScratchCase):
         self.assertIn("RuntimeError: Windows sends CTRL_BREAK_EVENT only through a console", done.stderr)
 
 
-class LineEnds(ScratchCase):
+class LineEnds(UnmeasuredCase):
     def test_text_has_newlines_and_bytes_stay_exact(self):
         sandbox = self.sandbox()
         result = sandbox.run(python(r"import sys; print('a\nb'); print('c', file=sys.stderr)"))

@@ -5,7 +5,7 @@ import unittest
 from skyreach_testkit.snapshots.names import Names
 from skyreach_testkit.system.spelling import respell_from_windows
 from tests.portable.support import not_on_windows
-from tests.support import ScratchCase
+from tests.support import UnmeasuredCase
 
 SUITE = r'''
 import json, sys
@@ -64,7 +64,7 @@ STORED = {
 }
 
 
-class OneSet(ScratchCase):
+class OneSet(UnmeasuredCase):
     def setUp(self):
         super().setUp()
         self.write("test_it.py", SUITE)

@@ -94,7 +94,8 @@ class ProcessCase(ScratchCase):
 class IsolationCase(ProcessCase):
     def assertRefused(self, sandbox, script, *args):
         result = sh(sandbox, script, *args)
-        self.assertIn("Permission denied", result.stderr, result)
+        # Any exit code will do, since the refusal may be a child's. Reading it keeps the kit from warning.
+        self.assertIn("Permission denied", result.stderr, f"{result}, exit code {result.exit_code}")
 
     def assertReads(self, sandbox=None, *, yes=(), no=(), **settings):
         """Create these files, relative to the real home, and check which of them a command can read."""

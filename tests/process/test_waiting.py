@@ -81,6 +81,7 @@ class Servers(ConversationCase):
         with self.assertRaisesRegex(AssertionError, r"(?s)exited while .*EOFError.*\[exit 1") as caught:
             self.server.wait_until(is_up)
         self.assertIn(f"It last raised AssertionError: attempt {len(attempts)}\n", str(caught.exception))
+        self.assertEqual(self.server.poll(), 1)
 
 
 class WaitingUntil(ConversationCase):

@@ -1,6 +1,8 @@
 """However the test's process dies, its commands end, its sandboxes stay, and unused builds go."""
 
 import contextlib
+import functools
+import glob
 import os
 import re
 import signal
@@ -81,8 +83,10 @@ class WatcherCase(BuildCase):
 
     def commands(self, sandboxes=1):
         """Wait for the commands to start, and return their ids."""
-        self.assertTrue(wait_until(lambda: len(list(self.base.glob("*/doomed-*/pids"))) == sandboxes))
-        return [int(pid) for file in self.base.glob("*/doomed-*/pids") for pid in file.read_text().split()]
+        # Not Path.glob, which on Python 3.10 raises if the kit renames a folder meanwhile.
+        files = functools.partial(glob.glob, f"{self.base}/*/doomed-*/pids")
+        self.assertTrue(wait_until(lambda: len(files()) == sandboxes))
+        return [int(pid) for file in files() for pid in Path(file).read_text().split()]
 
     def assertEndSoon(self, pids):
         self.assertTrue(wait_until(lambda: not any(map(is_running, pids))), list(filter(is_running, pids)))

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 
 from tests.support import ScratchCase, needs_landlock, sh
 
@@ -11,7 +12,8 @@ class Advice(ScratchCase):
     def advice_after(self, script):
         """Return the lines between the transcript and the sandbox's path."""
         with contextlib.redirect_stderr(io.StringIO()), self.failing_sandbox() as sandbox:
-            sh(sandbox, script)
+            # With a closed folder in the machine's PATH, dash blames permissions for a missing command.
+            sh(sandbox, script, env={"PATH": os.defpath})
             self.fail()
         _, *advice, _ = self.printed.split("\n\n")[1:]
         return "\n".join(advice).splitlines()

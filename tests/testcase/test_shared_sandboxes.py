@@ -118,7 +118,7 @@ class SharedCase(ScratchCase):
         self.run_suite(CASES, *args, **options)
         self.assertKept(KEPT)
         for name in ("Plain", "Mixin"):
-            running = rf"served-earlier\nserved-{name}\n\[still running after .*\]"
+            running = rf"served-earlier\n\[this test began here\]\nserved-{name}\n\[still running after .*\]"
             self.assertRegex(self.report, rf"{running}\n\n\$ echo client-{name}\n")
         for command in ("'could not start'", "in-cleanup", "in-subtest"):
             self.assertEqual(self.report.count(f"$ echo {command}\n"), 1, self.report)
