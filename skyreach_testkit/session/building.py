@@ -7,9 +7,10 @@ from typing import TypeVar
 
 from ..builds.finished import Build, Failed, Result, Skipped, register
 from ..context.findings import Findings
-from ..context.outcome import Verdict
+from ..context.outcome import Outcome, Verdict
 from ..record.format import BUILD_REASON
 from ..system.locks import Lock
+from ..system.signals import errors_of_handlers
 from ..text.display import brief, say
 from .session import Session
 
@@ -46,7 +47,11 @@ def obtain_build(
     """Return the finished build, making it if need be. Raise its failure or its skip."""
     from ..builds.once import result_of  # Only now, so that suites without builds don't pay for it.
 
-    result = result_of(function, project, given_base, lambda: _build(function, open_new))
+    def make() -> Result:
+        with errors_of_handlers() as interruptions:
+            return _build(function, open_new, interruptions)
+
+    result = result_of(function, project, given_base, make)
     if isinstance(result, Failed):
         raise findings.failure(result.message)
     if isinstance(result, Skipped):
@@ -55,9 +60,14 @@ def obtain_build(
 
 
 def _build(
-    function: Callable[[_Sandbox], object], open_new: Callable[[str], tuple[_Sandbox, Session]]
+    function: Callable[[_Sandbox], object],
+    open_new: Callable[[str], tuple[_Sandbox, Session]],
+    interruptions: list[BaseException],
 ) -> Result:
-    """Run the function in a new sandbox, and return what each test that asks for this build gets."""
+    """Run the function in a new sandbox, and return what each test that asks for this build gets.
+
+    Ctrl-C and a time limit judge one test and not the build. They are raised, so the next test tries again.
+    """
     name = getattr(function, "__name__", "build")
     sandbox, session = open_new(name)
     try:
@@ -71,7 +81,7 @@ def _build(
         report = session.close(verdict)
         if not verdict.failure:
             return Skipped(error)
-        if _was_interrupted(error):
+        if interruptions or verdict.outcome is Outcome.INTERRUPTED:
             say(report)
             raise
         message = f"the build {name!r} failed, and isn't run again:\n\n{verdict.failure}\n{report}"
@@ -103,13 +113,3 @@ def _check_that_it_ran(returned: object, session: Session) -> None:
             "the build's function returned a map, which nothing will run: "
             "do that work in a for loop, and return nothing"
         )
-
-
-def _was_interrupted(error: BaseException | None) -> bool:
-    """Tell whether Ctrl-C or a time limit ended the build. Neither is an ``Exception``.
-
-    They judge one test and not the build, so the next test tries again.
-    """
-    while isinstance(error, Exception):
-        error = error.__context__  # The build's own clean-up may have raised another error on the way out.
-    return error is not None

@@ -6,6 +6,7 @@ from ``os.kill``. They differ on Windows.
 
 import _signal  # type: ignore[import-not-found]  # Without the enums, asking for all takes a microsecond.
 import contextlib
+import functools
 import os
 import signal
 import sys
@@ -41,16 +42,19 @@ __all__ = [
     "REQUESTS_TO_END",
     "TERMINATED",
     "HeldSignals",
+    "errors_of_handlers",
     "keep_exit_codes",
     "signals_held",
 ]
+
+_Handler = Callable[[int, FrameType | None], object]
 
 
 class HeldSignals:
     """The signals whose handlers have yet to run. It is true if Ctrl-C is among them."""
 
     def __init__(self) -> None:
-        self.handlers: dict[int, Callable[[int, FrameType | None], object]] = {}
+        self.handlers: dict[int, _Handler] = {}
         self.holder: int | None = os.getpid()  # None afterwards. A forked child would never deliver them.
         self._pending: dict[int, FrameType | None] = {}
 
@@ -77,8 +81,7 @@ class HeldSignals:
 
     def put_handlers_back(self) -> None:
         for number, handler in self.handlers.items():
-            if _signal.getsignal(number) == self.receive:  # Otherwise a handler has set another.
-                _signal.signal(number, handler)
+            _put_back(number, handler, self.receive)
 
 
 @contextlib.contextmanager
@@ -104,3 +107,30 @@ def signals_held() -> Iterator[HeldSignals]:
             held.holder = None
             held.put_handlers_back()  # The first to be put back may have raised at once.
             held.deliver()
+
+
+@contextlib.contextmanager
+def errors_of_handlers() -> Iterator[list[BaseException]]:
+    """Yield a list that gains whatever a signal's handler raises during the block, as a time limit does."""
+    errors: list[BaseException] = []
+
+    def call(handler: _Handler, number: int, frame: FrameType | None) -> None:
+        try:
+            handler(number, frame)
+        except BaseException as error:
+            errors.append(error)
+            raise
+
+    with contextlib.ExitStack() as undo:
+        if threading.current_thread() is threading.main_thread():
+            for number in SIGNALS:
+                if callable(handler := _signal.getsignal(number)):
+                    stand_in = functools.partial(call, handler)
+                    undo.callback(_put_back, number, handler, stand_in)
+                    _signal.signal(number, stand_in)
+        yield errors
+
+
+def _put_back(number: int, handler: _Handler, stand_in: _Handler) -> None:
+    if _signal.getsignal(number) == stand_in:  # Otherwise the test's code has set another.
+        _signal.signal(number, handler)

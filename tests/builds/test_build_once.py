@@ -1,8 +1,11 @@
 """``build_once``: one result for a process, readable by all its tests and changed by none."""
 
 import contextlib
+import io
 import os
 import re
+import signal
+import sys
 import time
 
 from skyreach_testkit.builds.modes import program_modes, restore
@@ -285,6 +288,35 @@ class NeverRun(BuildCase):
                 self.assertRegex(printed, "SandboxWarning: .* returned a map, which nothing will run")
 
 
+class Interruptions(ScratchCase):
+    def test_an_error_from_a_signals_handler_is_the_tests_alone_and_the_handler_stays(self):
+        def time_limit(number, frame):
+            raise TimeoutError
+
+        def slow_at_first(sandbox):
+            tries.append(sandbox.path)
+            if len(tries) == 1:
+                signal.raise_signal(signal.SIGALRM)
+
+        tries = []
+        self.addCleanup(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, time_limit))
+        box = self.sandbox()
+        with contextlib.redirect_stderr(io.StringIO()):
+            self.assertRaises(TimeoutError, box.build_once, slow_at_first)
+        self.assertEqual(box.build_once(slow_at_first), tries[1])
+        self.assertIs(signal.getsignal(signal.SIGALRM), time_limit)
+
+    def test_a_function_that_exits_has_failed_and_is_not_run_again(self):
+        def exits(sandbox):
+            tries.append(sandbox.path)
+            sys.exit(3)
+
+        tries = []
+        for _ in range(2):
+            self.assertRaisesRegex(AssertionError, "SystemExit: 3", self.sandbox().build_once, exits)
+        self.assertEqual(len(tries), 1)
+
+
 class PytestPlugins(BuildCase):
     @needs_module("pytest_timeout")
     def test_a_build_that_one_tests_timeout_interrupted_is_tried_again_and_one_that_failed_is_not(self):
@@ -305,7 +337,7 @@ def slow_at_first(sandbox):
 
 def broken(sandbox):
     tries.append("broken")
-    raise AssertionError("Timeout >100.0s")
+    pytest.fail("Timeout >100.0s")
 
 @pytest.mark.timeout(100, method="signal")
 class TestIt(Case):
