@@ -9,8 +9,8 @@ from ..launch import toolchains
 from ..launch.caches import go_cache_in
 from ..launch.context import Context, Launch
 from ..storage.sandbox_paths import SHARED_MEMORY
+from ..system.environ import user_id
 from ..system.pytest_folders import temporary_folder_of_run
-from ..system.unix import user_id
 from . import landlock
 from .policy import Isolation
 from .readable import ReadablePaths

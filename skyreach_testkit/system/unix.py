@@ -17,12 +17,6 @@ def is_linux() -> bool:
     return sys.platform == "linux"
 
 
-def user_id() -> int:
-    if sys.platform == "win32":
-        raise NotImplementedError("Windows has no user ids")
-    return os.getuid()
-
-
 def unix_socket() -> socket.socket:
     import socket  # Only now, since few tests have stubs.
 
