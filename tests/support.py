@@ -36,6 +36,9 @@ KIT_SETTINGS = (
     "CI",
 )
 
+# For a commit outside a sandbox. Newer gits leave a process behind, which works in .git after they return.
+GIT_WITHOUT_MAINTENANCE = ["git", "-c", "maintenance.auto=false"]
+
 # Where the tools that the tests use are, since the tests replace the home.
 TOOL_HOMES = {
     name: os.environ.get(name) or str(Path.home() / folder)

@@ -12,7 +12,7 @@ import zipfile
 
 import skyreach_testkit
 
-from .support import CHECKOUT, ScratchCase, needs_module, needs_program, skip_unless
+from .support import CHECKOUT, GIT_WITHOUT_MAINTENANCE, ScratchCase, needs_module, needs_program, skip_unless
 
 PACKAGE = CHECKOUT / "skyreach_testkit"
 USERS_SUITE = """
@@ -118,7 +118,7 @@ class Installed(ScratchCase):
     def test_from_git(self):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
         for args in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Copy"]):
-            subprocess.run(["git", *args], cwd=self.source, check=True)
+            subprocess.run([*GIT_WITHOUT_MAINTENANCE, *args], cwd=self.source, check=True)
         self.check_install(f"git+{self.source.as_uri()}")
 
 

@@ -2,7 +2,7 @@
 
 import os
 
-from tests.support import PYTHON, needs_module, needs_program
+from tests.support import GIT_WITHOUT_MAINTENANCE, PYTHON, needs_module, needs_program
 
 from .case import BothSides
 
@@ -84,7 +84,7 @@ class Programs(BothSides):
             ["git", "status"],
             ["git", "init", "--quiet", "--initial-branch=trunk", "--object-format=sha1"],
             ["git", "add", "."],
-            (["git", "commit", "--file=-"], {"input": "First\n"}),
+            ([*GIT_WITHOUT_MAINTENANCE, "commit", "--file=-"], {"input": "First\n"}),
             ["git", "log", "--stat", "--date=local"],
             ["git", "commit", "--message=Nothing"],
             environ={**environ, "TZ": "EST5", "GIT_CONFIG_NOSYSTEM": "1"},

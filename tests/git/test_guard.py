@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 from skyreach_testkit import CommandFailed, Layout
-from tests.support import ScratchCase, needs_program
+from tests.support import GIT_WITHOUT_MAINTENANCE, ScratchCase, needs_program
 
 
 @needs_program("git")
@@ -29,7 +29,8 @@ class CheckoutCase(ScratchCase):
         return {path: path.read_bytes() for path in paths if path.is_file()}
 
     def by_hand(self, *args, cwd=None):
-        return subprocess.run(["git", *args], cwd=cwd or self.project, capture_output=True, check=not cwd)
+        command = [*GIT_WITHOUT_MAINTENANCE, *args]
+        return subprocess.run(command, cwd=cwd or self.project, capture_output=True, check=not cwd)
 
     def sandbox(self, **settings):
         # Isolation would hide a failure of the guards under test. Unique content keeps git's cache out of it.
