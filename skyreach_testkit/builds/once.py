@@ -8,7 +8,7 @@ from ..system import slashed
 from .finished import Build, Failed, Result
 from .keys import key_of
 from .runs import current_run
-from .sharing import ASKS_FOR_ITSELF, joined
+from .sharing import ASKS_FOR_ITSELF, join_run
 
 __unittest = __tracebackhide__ = True
 
@@ -35,7 +35,7 @@ def result_of(function: object, project: str, given_base: str, make: Callable[[]
 def _from_the_run(function: object, project: str, given_base: str, make: Callable[[], Result]) -> Result:
     """Share the build with the run's other workers where that is possible. Otherwise just make it."""
     run = current_run()
-    folder = joined(slashed.realpath(given_base), run) if run else None
+    folder = join_run(slashed.realpath(given_base), run) if run else None
     if folder is None:
         return make()
     key = key_of(function, project)

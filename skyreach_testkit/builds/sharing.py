@@ -40,7 +40,7 @@ _joined: dict[tuple[int, str, Run], RunFolder | None] = {}  # By process id, as 
 _joining = threading.Lock()
 
 
-def joined(base_folder: str, run: Run) -> RunFolder | None:
+def join_run(base_folder: str, run: Run) -> RunFolder | None:
     """Return the run's folder, which this process holds from now on. Return None if that can't be done."""
     key = (os.getpid(), base_folder, run)
     with _joining:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from ..process.crashes import is_fault
-from ..process.result import CommandResult, details_of, showing, status_of, transcript_without
+from ..process.result import CommandResult, details_of, exit_label, showing, transcript_without
 from ..text.contains import Contains, missing_parts
 from ..text.diff import diff, whole_diff
 from ..text.display import brief, first_few
@@ -58,8 +58,8 @@ def check_exit(
         warn(f"stderr= checks nothing here: {empty_stderr}")
     if _takes_crash_for_refusal(result, code):
         warn(
-            f"the program was {status_of(result.returncode)}, and the predicate for its exit code takes that "
-            f"crash for an ordinary failure:\n{details_of(result).command_line}\n"
+            f"the program was {exit_label(result.returncode)}, and the predicate for its exit code takes "
+            f"that crash for an ordinary failure:\n{details_of(result).command_line}\n"
             f"Expect the very code, or one above 0. If it should crash, expect {result.returncode}."
         )
 

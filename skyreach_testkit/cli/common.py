@@ -148,7 +148,7 @@ def is_from_windows(record: Record) -> bool:
     return re.match("[A-Za-z]:/|//", record.repo) is not None
 
 
-class Relocation:
+class PresentPaths:
     """Translates a record's paths for a sandbox that was copied, perhaps from another machine."""
 
     def __init__(self, paths: SandboxPaths, record: Record) -> None:

@@ -19,7 +19,7 @@ from ..system.locks import Lock
 from ..system.writing import replace_file, require_executable
 from ..text.arguments import as_program_name
 from ..text.display import one_line, quote, say
-from .common import Relocation, chosen_sandbox
+from .common import PresentPaths, chosen_sandbox
 
 
 def run(options: argparse.Namespace) -> int:
@@ -34,7 +34,7 @@ def run(options: argparse.Namespace) -> int:
         for folder in (paths.companion, paths.repo):
             os.makedirs(folder, exist_ok=True)
         lease = stack.enter_context(Lock(paths.companion, shared=True))
-        context = Context(paths, Relocation(paths, record).project, os.getcwd(), EnvironWatch(), env)
+        context = Context(paths, PresentPaths(paths, record).project, os.getcwd(), EnvironWatch(), env)
         stack.callback(_remove_links_if_last, paths, lease)
         words = options.command or [os.environ.get("SHELL") or "sh"]
         try:

@@ -15,7 +15,7 @@ from ..record.secrets import stand_ins
 from ..storage.sandbox_paths import SandboxPaths
 from ..system import features, files, pasting, slashed
 from ..text.display import counted, first_few, indented, one_line, quote, visible
-from .common import Relocation, age_in_seconds, chosen_sandbox, is_from_windows, outcome_label, readable_age
+from .common import PresentPaths, age_in_seconds, chosen_sandbox, is_from_windows, outcome_label, readable_age
 
 # How a command's part of the log ends in a record that has no ``last_line``. It must never change.
 _OLD_LAST_LINE = re.compile(r"\[.* after [0-9.]+ s\]")
@@ -65,7 +65,7 @@ def _sections(paths: SandboxPaths, record: FoundRecord) -> dict[str, str]:
 
 def _print_reruns(paths: SandboxPaths, record: Record) -> None:
     # Not indented past their first line: an argument may hold a newline.
-    moved = Relocation(paths, record)
+    moved = PresentPaths(paths, record)
     if record.rerun.args:
         gaps = _in_brackets(_replacements(record.rerun.args))
         print(f"\nRerun the test{gaps}:\n  {_rerun_test(record, moved)}")
@@ -149,7 +149,7 @@ def _python() -> str:
     return sys.executable
 
 
-def _rerun_test(record: Record, moved: Relocation) -> str:
+def _rerun_test(record: Record, moved: PresentPaths) -> str:
     folder = moved.path(record.rerun.cwd)
     args = [moved.path(arg) for arg in record.rerun.args]
     command = rerun_command(_python(), args, moved.path(record.rerun.import_root or ""), folder)
@@ -157,7 +157,7 @@ def _rerun_test(record: Record, moved: Relocation) -> str:
     return pasting.in_folder(folder, command) if needs_cd else command
 
 
-def _rerun_last(paths: SandboxPaths, record: Record, moved: Relocation) -> str:
+def _rerun_last(paths: SandboxPaths, record: Record, moved: PresentPaths) -> str:
     """Return a shell line that runs the last command again in the kept sandbox."""
     command = record.commands[-1]
     program, *rest = [moved.path(arg) for arg in command.args]

@@ -14,7 +14,7 @@ from ..system import slashed
 from ..text.arguments import StrPath, as_word
 from ..text.display import brief
 from .nodes import FOLDER, Node, checked_mode, node_for, read_nodes
-from .plan import HOME, REPO, Plan, parents, shown, with_parents
+from .plan import HOME, REPO, Plan, parent_keys, shown, with_parents
 
 Files: TypeAlias = Mapping[str, object] | Mapping[os.PathLike[str], object] | Mapping[StrPath, object]
 Modes: TypeAlias = Mapping[str, int] | Mapping[os.PathLike[str], int] | Mapping[StrPath, int]
@@ -299,7 +299,7 @@ def _merged(old: dict[str, Node], new: dict[str, Node]) -> dict[str, Node]:
     for key in new.keys() & old.keys():
         nodes[key] = _laid_over(key, old[key], new[key])
     for key in nodes:
-        for parent in parents(key):
+        for parent in parent_keys(key):
             if nodes.get(parent, FOLDER).kind != "folder":
                 raise ValueError(
                     f"the layout has {shown(key)!r}, but {shown(parent)!r} is a {nodes[parent].kind}, "

@@ -67,11 +67,11 @@ class Plan:
 
 def with_parents(nodes: dict[str, Node]) -> dict[str, Node]:
     """Return the nodes and the folders above them, sorted so that a folder comes before what it holds."""
-    complete = {parent: FOLDER for key in nodes for parent in parents(key)} | nodes
+    complete = {parent: FOLDER for key in nodes for parent in parent_keys(key)} | nodes
     return {key: complete[key] for key in sorted(complete)}
 
 
-def parents(key: str) -> list[str]:
+def parent_keys(key: str) -> list[str]:
     """Return the keys of the folders above this one, apart from the repo or the home itself."""
     parts = key.split("/")
     return ["/".join(parts[:count]) for count in range(2, len(parts))]

@@ -21,7 +21,7 @@ _HAS_MORE_FLAGS = 0x4000
 _LEFT_OUT = (b"UNTR", b"FSMN", b"EOIE", b"IEOT")
 
 
-class Status(NamedTuple):
+class FileStatus(NamedTuple):
     """What git notes of a file. Each number is cut to 32 bits."""
 
     changed: int
@@ -36,7 +36,7 @@ class Status(NamedTuple):
     size: int
 
 
-_BLANK = Status(*[0] * len(Status._fields))
+_BLANK = FileStatus(*[0] * len(FileStatus._fields))
 
 
 class Entry(NamedTuple):
@@ -44,7 +44,7 @@ class Entry(NamedTuple):
 
     offset: int
     path: str  # From the top of the work tree.
-    status: Status
+    status: FileStatus
     blob: bytes  # The hash of its content.
 
     def was_made_from(self, found: os.stat_result) -> bool:
@@ -112,18 +112,18 @@ class Index:
             dropped, start = _read_number(body, start) if version == 4 else (len(path), start)
             end = body.index(b"\0", start)
             path = path[: len(path) - dropped] + body[start:end]
-            status = Status(*_STATUS.unpack_from(body, offset))
+            status = FileStatus(*_STATUS.unpack_from(body, offset))
             entries.append(Entry(offset, os.fsdecode(path), status, body[offset + _STATUS.size : flags_at]))
             # In the other versions, an entry is padded with 1 to 8 zeros.
             offset = end + 1 if version == 4 else offset + (end - offset) // 8 * 8 + 8
         return entries, offset
 
 
-def _status_of(found: os.stat_result, mode: int) -> Status:
+def _status_of(found: os.stat_result, mode: int) -> FileStatus:
     """Return a file's status for an entry. The mode is part of what is staged, so it isn't the file's."""
     times = (*divmod(found.st_ctime_ns, 10**9), *divmod(found.st_mtime_ns, 10**9))
     numbers = (*times, found.st_dev, found.st_ino, mode, found.st_uid, found.st_gid, found.st_size)
-    return Status(*[number & 0xFFFFFFFF for number in numbers])
+    return FileStatus(*[number & 0xFFFFFFFF for number in numbers])
 
 
 def _read_number(body: bytes, offset: int) -> tuple[int, int]:

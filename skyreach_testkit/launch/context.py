@@ -23,7 +23,7 @@ from .aliases import AliasFolder
 from .caches import Caches
 from .clock import SHIMS, Clock
 from .environ_watch import EnvironWatch
-from .environment import PINNED, Environment, Layered, Setting, joined
+from .environment import PINNED, Environment, Layered, Setting, path_list
 from .git_config import system_config
 from .home import Home
 from .inheritance import Inheritance
@@ -172,16 +172,16 @@ class Context:
         if absent:
             path = variables["PATH"] = self.absent.taken_from(path, cwd, self._listable)
         if agent_folder:
-            path = variables["PATH"] = joined(self._listable(agent_folder), path)
+            path = variables["PATH"] = path_list(self._listable(agent_folder), path)
         variables.update(self.aliases.variables)
         if self.aliases.exists:
-            path = variables["PATH"] = joined(self._listable(self.aliases.path), path)
+            path = variables["PATH"] = path_list(self._listable(self.aliases.path), path)
         if stubs:
-            variables["PATH"] = joined(self._listable(stubs), path)
+            variables["PATH"] = path_list(self._listable(stubs), path)
         if not imports_project or is_python_of_another_environment(argv[0]):
             imports_project = runs_module_with_this_python(argv)
         if imports_project:
-            variables["PYTHONPATH"] = joined(variables.get("PYTHONPATH"), self._packages())
+            variables["PYTHONPATH"] = path_list(variables.get("PYTHONPATH"), self._packages())
         commands = [argv, *aliased]
         bytecode = caches.warm(commands, variables, search_path) if caches else None
         if caches:
@@ -269,7 +269,7 @@ class Context:
         if clock:
             variables["NODE_OPTIONS"] = clock.node_options(variables.get("NODE_OPTIONS", ""))
         if clock or bytecode:
-            variables["PYTHONPATH"] = joined(self._listable(SHIMS), variables.get("PYTHONPATH"))
+            variables["PYTHONPATH"] = path_list(self._listable(SHIMS), variables.get("PYTHONPATH"))
 
     def _install_aliases(
         self,
@@ -303,7 +303,7 @@ class Context:
 
     def _packages(self) -> str:
         folders = filter(os.path.isdir, (self.project, f"{self.project}/src"))
-        return joined(*map(self._listable, folders))
+        return path_list(*map(self._listable, folders))
 
     def _expand(self, text: str) -> str:
         folders = {"repo": self.repo, "home": self.home, "project": self.project}

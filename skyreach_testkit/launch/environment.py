@@ -80,7 +80,7 @@ class Environment:
         _, machines = self.split_path(path)
         if machines:
             # Last, so that a command's children find what the kit finds, and no name changes its meaning.
-            env["PATH"] = joined(path, *(folder for folder in self._tools() if folder not in machines))
+            env["PATH"] = path_list(path, *(folder for folder in self._tools() if folder not in machines))
         return env
 
     def split_path(self, path: str) -> tuple[list[str], list[str]]:
@@ -196,6 +196,6 @@ def checked_overrides(env: Overrides) -> dict[str, str | None]:
     }
 
 
-def joined(*folders: str | None) -> str:
+def path_list(*folders: str | None) -> str:
     """Join the folders that aren't empty into a list like PATH."""
     return os.pathsep.join(filter(None, folders))

@@ -318,10 +318,10 @@ def _trimmed(text: str) -> str:
 
 def _status(result: CommandResult) -> str:
     ending = result._details.ending
-    return status_of(vars(result)["returncode"]) if ending is None else ending.value
+    return exit_label(vars(result)["returncode"]) if ending is None else ending.value
 
 
-def status_of(code: int | None) -> str:
+def exit_label(code: int | None) -> str:
     if code is None:
         return "still running"
     with contextlib.suppress(ValueError):

@@ -19,7 +19,7 @@ from .wiring import Wiring
 __unittest = __tracebackhide__ = True
 
 
-class Journal(Protocol):
+class CommandObserver(Protocol):
     """What a runner tells of each command's start and end. ``record/journal.py`` implements it."""
 
     def started(self, launch: Launch, stdin: bytes | None) -> int: ...
@@ -41,7 +41,7 @@ class Runner:
     Signals are held while a command is started or ended, so that no exception can lose track of a process.
     """
 
-    def __init__(self, marker: str, confinement: Confinement, journal: Journal) -> None:
+    def __init__(self, marker: str, confinement: Confinement, journal: CommandObserver) -> None:
         self.commands_started = 0
         self._marker = marker
         self._confinement = confinement

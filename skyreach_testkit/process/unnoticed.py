@@ -10,7 +10,7 @@ from ..system.signals import CRASHES, KILLED_BY_ID, REQUESTS_TO_END, TERMINATED
 from ..text.display import clip, hidden_near_the_ends
 from .crashes import error_stream, fatal_signal, has_crashed, has_crashed_in_handler
 from .exit_codes import is_windows_crash
-from .result import CommandResult, Reading, details_of, printed_on, status_of, watch_reading
+from .result import CommandResult, Reading, details_of, exit_label, printed_on, watch_reading
 
 _SHOWN_LINES = 10
 
@@ -122,4 +122,4 @@ def _summary(result: CommandResult, is_crash: bool) -> str:
     lines = [details.command_line]
     if last_lines:
         lines += [f"[end of {'stderr' if stream == 'stderr' else 'output'}]", clip(last_lines, _SHOWN_LINES)]
-    return "\n".join([*lines, f"[{status_of(result.returncode)}]"])
+    return "\n".join([*lines, f"[{exit_label(result.returncode)}]"])

@@ -6,7 +6,7 @@ from ..system.signals import signals_held
 from ..text.display import say
 from . import unittest_listener
 from .session import Session
-from .sharing import Block, block_of, open_blocks, running_test
+from .sharing import SandboxBlock, block_of, open_blocks, running_test
 
 __unittest = __tracebackhide__ = True
 
@@ -15,7 +15,7 @@ def begin_block(session: Session, manager: object) -> None:
     """Have a sandbox that ``manager.__enter__`` has opened kept if a test fails while it is open."""
     with signals_held():
         _listen(runners.running_runner())
-        Block(session, manager).register()
+        SandboxBlock(session, manager).register()
 
 
 def listen_if_shared(result: object) -> None:
@@ -47,7 +47,7 @@ def end_block(session: Session, error: BaseException | None) -> None:
             unittest_listener.stop_if_idle()
 
 
-def _judge(block: Block, error: BaseException | None) -> None:
+def _judge(block: SandboxBlock, error: BaseException | None) -> None:
     """Raise what the kit has found, unless a failure is leaving the block already."""
     has_failed = error is not None and Outcome.of(error).is_failure
     if error is not None:
@@ -61,13 +61,13 @@ def _judge(block: Block, error: BaseException | None) -> None:
         say(f"{found}\n")  # The test's own error goes on its way.
 
 
-def _note_own_error(block: Block, error: BaseException, text: str = "") -> None:
+def _note_own_error(block: SandboxBlock, error: BaseException, text: str = "") -> None:
     block.verdict.note_error(error, text)
     if Outcome.of(error).is_failure:
         block.verdict.report_from(0)  # Earlier tests' reports don't explain this failure.
 
 
-def _close(block: Block) -> None:
+def _close(block: SandboxBlock) -> None:
     """Close the sandbox, and put its report beside the test's failure, or else print it."""
     test = running_test()
     if test is not None and test.has_failed_in(block) and block.verdict.outcome is not Outcome.INTERRUPTED:

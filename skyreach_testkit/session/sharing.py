@@ -20,7 +20,7 @@ from .session import Session
 
 __unittest = __tracebackhide__ = True
 _MOST_TRACEBACKS = 5
-_blocks: list[Block] = []
+_blocks: list[SandboxBlock] = []
 
 
 class _ThisThread(threading.local):
@@ -38,18 +38,19 @@ def running_test() -> RunningTest | None:
     return _this_thread.tests[-1] if _this_thread.tests else None
 
 
-def open_blocks() -> list[Block]:
+def open_blocks() -> list[SandboxBlock]:
     """Return the blocks that are open around this thread's tests."""
     threads = (None, threading.current_thread())
     return [each for each in _blocks.copy() if each.thread in threads and each.is_open]
 
 
-def block_of(session: Session) -> Block:
+def block_of(session: Session) -> SandboxBlock:
     """Return the block of a session. If the session has ended, that is a blank one."""
-    return next((each for each in _blocks.copy() if each.session is session), None) or Block(session, None)
+    found = next((each for each in _blocks.copy() if each.session is session), None)
+    return found or SandboxBlock(session, None)
 
 
-class Block:
+class SandboxBlock:
     """A sandbox that ``manager.__enter__`` has opened, with the failures that it has been open around."""
 
     def __init__(self, session: Session, manager: object) -> None:
@@ -111,7 +112,7 @@ class RunningTest:
         self.is_running = True
         self._began_at = {} if began_earlier else {each: each.session.mark() for each in open_blocks()}
         self._repeats = {each: each.session.opened.environ.repeats() for each in self._began_at}
-        self._is_reported: dict[Block, bool] = {}  # For each block that was open around a failure.
+        self._is_reported: dict[SandboxBlock, bool] = {}  # For each block that was open around a failure.
         self._reports: list[str] = []
         _this_thread.tests.append(self)
 
@@ -137,16 +138,16 @@ class RunningTest:
                 # A signal's handler raised before the block's own ending could start.
                 self.add_report(self.close(block))
 
-    def note_unreported_errors(self, block: Block) -> None:
+    def note_unreported_errors(self, block: SandboxBlock) -> None:
         """Pass on to a block that is ending the failures that no listener would hear of in time."""
         for error in block.unreported_errors():
             if (outcome := Outcome.of(error)).is_failure:
                 self._note_on(block, outcome, describe(error), error)
 
-    def has_failed_in(self, block: Block) -> bool:
+    def has_failed_in(self, block: SandboxBlock) -> bool:
         return block in self._is_reported
 
-    def close(self, block: Block) -> str:
+    def close(self, block: SandboxBlock) -> str:
         """End a block in which this test has failed, and return what the test's report still lacks of it."""
         if self._is_reported[block]:
             return block.close()
@@ -171,17 +172,17 @@ class RunningTest:
         reports, self._reports = self._reports, []
         return "\n\n".join(reports)
 
-    def _is_inside(self, block: Block) -> bool:
+    def _is_inside(self, block: SandboxBlock) -> bool:
         """Tell whether the block is around this test, and not part of another test that still runs."""
         opener = block.opened_in
         return opener is None or opener is self or not opener.is_running
 
-    def _note_on(self, block: Block, outcome: Outcome, text: str, error: BaseException | None) -> None:
+    def _note_on(self, block: SandboxBlock, outcome: Outcome, text: str, error: BaseException | None) -> None:
         self._is_reported.setdefault(block, False)
         block.note_failure(self, outcome, text)
         block.verdict.shown_commands |= commands_shown_by(error)
 
-    def _headed(self, block: Block, report: str) -> str:
+    def _headed(self, block: SandboxBlock, report: str) -> str:
         """Say whose sandbox a report is about, unless the test's own code opened it."""
         opener = block.session.opened.identity.function
         identity = self.identify()

@@ -20,7 +20,7 @@ class Label(NamedTuple):
     former: str
 
 
-class Names:
+class SnapshotNames:
     """The files of one test, in the order in which it asks for them."""
 
     def __init__(

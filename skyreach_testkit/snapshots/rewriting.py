@@ -45,7 +45,7 @@ def update_file(path: str, data: bytes, *, based_on: bytes | None = None) -> Non
         files.patiently(lambda: os.replace(draft, path))
 
 
-def remove_file(path: str, *, based_on: bytes) -> None:
+def remove_if_unchanged(path: str, *, based_on: bytes) -> None:
     """Delete a file that an update made. Raise ``Changed`` unless it still holds exactly ``based_on``."""
     with _draft_beside(path) as draft:
         if content(path) != based_on:

@@ -18,7 +18,7 @@ from ..text.arguments import as_list
 from ..text.display import one_line
 from . import store
 from .fileformat import Snapshot, Unreadable
-from .names import Label, Names
+from .names import Label, SnapshotNames
 from .other_systems import following
 from .redact import Redaction, Redactor, Target
 from .render import render
@@ -37,8 +37,8 @@ class _Series:
 
     test: TestIdentity
     labels: Labels
-    names: Names
-    former_names: Names  # As an earlier version spelled them.
+    names: SnapshotNames
+    former_names: SnapshotNames  # As an earlier version spelled them.
 
 
 class Snapshots:
@@ -197,7 +197,8 @@ class Snapshots:
             raise RuntimeError("snapshots are stored beside the test's file, and this class isn't in a file")
         parts = _name_parts(test)
         labels = self._labels or _labels_of_a_block(self._opened.setup.title)
-        return _Series(test, labels, Names(test.file, parts), Names(test.file, parts, former=True))
+        former_names = SnapshotNames(test.file, parts, former=True)
+        return _Series(test, labels, SnapshotNames(test.file, parts), former_names)
 
 
 def _labels_of_a_block(title: str | None) -> Labels:

@@ -9,7 +9,7 @@ from ..record.secrets import Secrets, stand_ins
 from ..system.runners import announce
 from ..text.display import first_few, one_line
 from .redact import Redactor
-from .rewriting import Changed, Protected, content, remove_file, update_file
+from .rewriting import Changed, Protected, content, remove_if_unchanged, update_file
 
 __unittest = __tracebackhide__ = True
 
@@ -91,7 +91,7 @@ def _undo(path: str, change: _Change) -> str:
     name = one_line(path)
     try:
         if change.before is None:
-            remove_file(path, based_on=change.after)
+            remove_if_unchanged(path, based_on=change.after)
         else:
             update_file(path, change.before, based_on=change.after)
     except Changed:

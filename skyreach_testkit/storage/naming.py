@@ -19,14 +19,14 @@ _LONGEST_SLUG = 60
 SPARE = 2
 
 
-class Names(NamedTuple):
+class FolderNames(NamedTuple):
     """A suite folder's name, and the part of a repo's name that comes before its stamp."""
 
     suite: str
     slug: str
 
 
-def fit(base: str, suite: str, title: str, deepest: int) -> Names | None:
+def fit(base: str, suite: str, title: str, deepest: int) -> FolderNames | None:
     """Return the names, or None if not even one letter of each fits.
 
     ``deepest`` is the most that any path adds to the repo's.
@@ -39,7 +39,7 @@ def fit(base: str, suite: str, title: str, deepest: int) -> Names | None:
     suite = suite[: max(room // 3, room - len(slug), 1)].rstrip("-.")
     if is_device_on_windows(suite):
         suite = suite[:2] + "_" + suite[3:]
-    return Names(suite, slug[: room - len(suite)].rstrip("-"))
+    return FolderNames(suite, slug[: room - len(suite)].rstrip("-"))
 
 
 def _slug(text: str, unwanted: str) -> str:

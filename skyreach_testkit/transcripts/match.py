@@ -15,7 +15,7 @@ _GLOB_LITERAL = re.compile(rb"\\([*?\\])|(\[)")
 _SPARE_TRIES = 1_000_000
 
 
-def escaped(line: bytes, encoding: str = "utf-8") -> bytes:
+def with_esc_ending(line: bytes, encoding: str = "utf-8") -> bytes:
     """Return the line with backslash escapes and cram's ``(esc)`` ending."""
     text = line.decode(encoding, "surrogateescape").replace("\\", "\\\\")
     shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
@@ -24,7 +24,7 @@ def escaped(line: bytes, encoding: str = "utf-8") -> bytes:
 
 
 def printable(line: bytes) -> bytes:
-    return line if line.decode("utf-8", "surrogateescape").isprintable() else escaped(line)
+    return line if line.decode("utf-8", "surrogateescape").isprintable() else with_esc_ending(line)
 
 
 class _Printed(NamedTuple):
@@ -59,7 +59,9 @@ def _check_for(expected: bytes) -> _LineCheck:
         return lambda line: False
     if text.endswith((b"(esc)", b"\\(esc\\)")):
         # cram escapes each byte that isn't ASCII, and prysk only what can't be printed.
-        return lambda line: fits(line.shown) or (not line.raw.isascii() and fits(escaped(line.raw, "ascii")))
+        return lambda line: (
+            fits(line.shown) or (not line.raw.isascii() and fits(with_esc_ending(line.raw, "ascii")))
+        )
     return lambda line: fits(line.shown)
 
 

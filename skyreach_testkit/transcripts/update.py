@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..text.diff import shared_start
 from .blocks import is_comment, is_prompt
 from .format import Transcript, is_mark, last_comments
-from .match import EXIT_LINES, Comparison, escaped, printable
+from .match import EXIT_LINES, Comparison, printable, with_esc_ending
 from .output import Value, decoded
 
 # Trying every pair of lines is quadratic, so in a long output a line is compared only with its neighbours.
@@ -262,10 +262,10 @@ def _escaped_if_misread(failure: Comparison, new: NewLine) -> bytes:
     is_document = failure.file.is_document
     is_fence = failure.step.is_fenced and line.lstrip().startswith((b"```", b"~~~"))
     if is_fence or line.startswith((b"$ ", b"> ")):
-        return b"\\x%02x" % line[0] + escaped(line[1:], "ascii")
+        return b"\\x%02x" % line[0] + with_esc_ending(line[1:], "ascii")
     is_pattern = line.split(b" ")[-1] in (b"(re)", b"(glob)", b"(esc)") or (is_document and line == b"...")
     is_last = new.index == failure.size - 1 and not failure.exit_line
     is_prose = is_document and is_last and bool(last_comments(failure.output.lines[: failure.size]))
     if is_pattern or is_prose or is_prompt(line) or _is_misread(failure, line, new.index):
-        return escaped(line, "ascii")
+        return with_esc_ending(line, "ascii")
     return printable(line)

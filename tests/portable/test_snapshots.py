@@ -2,7 +2,7 @@
 
 import unittest
 
-from skyreach_testkit.snapshots.names import Names
+from skyreach_testkit.snapshots.names import SnapshotNames
 from skyreach_testkit.system.spelling import respell_from_windows
 from tests.portable.support import not_on_windows
 from tests.support import UnmeasuredCase
@@ -113,7 +113,7 @@ class OneSet(UnmeasuredCase):
         self.suite(0, "-k", "data")
 
     def test_no_new_file_has_a_devices_name(self):
-        name = Names("test_it.py", [("Aux", []), ("test_a", [])]).next(["a:b?"]).name
+        name = SnapshotNames("test_it.py", [("Aux", []), ("test_a", [])]).next(["a:b?"]).name
         self.assertRegex(name, r"\AAux-\w{8}\.test_a\.a-b-\w{8}\.snap\Z")
 
 

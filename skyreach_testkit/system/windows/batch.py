@@ -22,7 +22,7 @@ _UNQUOTED_FOLDER = b"SET dp0=%~dp0"
 _CURE = "Start the program behind it yourself, as in entry=['node', 'cli.js'], or pass the text in a file"
 
 
-def command_line(argv: list[str], cwd: str) -> str:
+def line_for_cmd(argv: list[str], cwd: str) -> str:
     """Return the line with which ``cmd`` runs the file. Raise ``ValueError`` if no line can do that."""
     program = argv[0]
     if cwd.startswith("//"):

@@ -66,4 +66,4 @@ def popen_args(argv: list[str], cwd: str) -> list[str] | str:
 
     :raises ValueError: If a batch file can't be given them, or can't start in ``cwd``.
     """
-    return batch.command_line(argv, cwd) if argv[0].lower().endswith(batch.ENDINGS) else argv
+    return batch.line_for_cmd(argv, cwd) if argv[0].lower().endswith(batch.ENDINGS) else argv
