@@ -288,6 +288,14 @@ class ScratchCase(unittest.TestCase):
         done = subprocess.run([*prefix, PYTHON, script], capture_output=True, text=True, **options)
         self.assertEqual((done.returncode, done.stdout[-5:]), (0, "done\n"), done.stdout + done.stderr)
 
+    def wait_until(self, is_done, describe=lambda: "waited in vain"):
+        """Fail with the text from ``describe`` unless this comes true within a minute."""
+        deadline = time.monotonic() + 60
+        while not is_done():
+            if time.monotonic() > deadline:
+                self.fail(describe())
+            time.sleep(0.005)
+
     def kept(self, base=None):
         """The repos in the base."""
         return sorted(path for path in (base or self.base).glob("*/*-*") if path.name[-13:].isdigit())

@@ -6,7 +6,6 @@ import os
 import re
 import signal
 import sys
-import time
 
 from skyreach_testkit.builds.modes import program_modes, restore
 from tests.support import CHECKOUT, ScratchCase, needs_landlock, needs_module, skip_unless
@@ -35,14 +34,6 @@ class Three(Case):
 """
 
 
-def wait_until(is_done):
-    """Return whether that came true within half a minute."""
-    deadline = time.monotonic() + 30
-    while not (done := is_done()) and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return done
-
-
 class BuildCase(ScratchCase):
     def run_suite(self, tests, *runner, status=0, **env):
         self.write("test_it.py", SUITE + tests)
@@ -66,8 +57,7 @@ class BuildCase(ScratchCase):
             with contextlib.suppress(FileNotFoundError):  # Older Pythons raise if a folder goes meanwhile.
                 return self.left() == sorted(names) and not list(self.base.glob(".caches/run-*"))
 
-        wait_until(is_cleared)
-        self.assertEqual((self.left(), list(self.base.glob(".caches/run-*"))), (sorted(names), []))
+        self.wait_until(is_cleared, lambda: f"left: {self.left()} {list(self.base.glob('.caches/run-*'))}")
 
 
 class Passing(BuildCase):

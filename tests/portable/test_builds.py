@@ -1,5 +1,6 @@
 """``build_once`` and ``Layout.from_build``."""
 
+from tests.portable.support import IS_WINDOWS
 from tests.support import ScratchCase, needs_module
 
 SUITE = """
@@ -72,6 +73,10 @@ class Builds(ScratchCase):
     def test_across_unittest_parallel_workers(self):
         self.assertBuildsOnce("unittest_parallel", "-j", "2", "--level", "test")
         # This runner kills its workers. A watcher then removes the build, or on Windows the next run does.
-        left = self.kept()
-        self.assertBuildsOnce("unittest_parallel", "-j", "2", "--level", "test")
-        self.assertEqual([path for path in left if path.exists()], [])
+        if IS_WINDOWS:
+            left = self.kept()
+            self.assertBuildsOnce("unittest_parallel", "-j", "2", "--level", "test")
+            self.assertEqual([path for path in left if path.exists()], [])
+        else:
+            self.wait_until(lambda: not list(self.base.glob(".caches/run-*")))  # That folder goes last.
+            self.assertEqual(self.kept(), [])

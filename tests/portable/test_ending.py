@@ -33,12 +33,6 @@ if "stay" in sys.argv:
 
 
 class EndingCase(ScratchCase):
-    def wait_until(self, predicate):
-        deadline = time.monotonic() + 60
-        while not predicate():
-            self.assertLess(time.monotonic(), deadline)
-            time.sleep(0.01)
-
     def assertGone(self, ids):
         self.assertEqual(len(ids), 2)
         if not IS_WINDOWS and not os.path.exists("/proc/self"):  # There the kit can only send the signal.

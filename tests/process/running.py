@@ -5,7 +5,6 @@ import io
 import os
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 from tests.support import PYTHON, ScratchCase, is_running, skip_unless
@@ -47,12 +46,6 @@ def start_time(pid):
 
 
 class ProcessCase(ScratchCase):
-    def wait_until(self, condition):
-        deadline = time.monotonic() + 30
-        while not condition():
-            self.assertLess(time.monotonic(), deadline, "waited in vain")
-            time.sleep(0.005)
-
     def pids(self, folder):
         """The processes that left a pid file here. Any that the kit misses are ended after the test."""
         found = {path.stem: int(path.read_text()) for path in folder.glob("*.pid")}

@@ -9,7 +9,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from tests.builds.test_build_once import BuildCase, wait_until
+from tests.builds.test_build_once import BuildCase
 from tests.support import CHECKOUT, PYTHON, is_running, needs_landlock, needs_module, skip_unless
 
 needs_proc = skip_unless(os.path.exists("/proc/self/environ"), "/proc")
@@ -85,11 +85,11 @@ class WatcherCase(BuildCase):
         """Wait for the commands to start, and return their ids."""
         # Not Path.glob, which on Python 3.10 raises if the kit renames a folder meanwhile.
         files = functools.partial(glob.glob, f"{self.base}/*/doomed-*/pids")
-        self.assertTrue(wait_until(lambda: len(files()) == sandboxes))
+        self.wait_until(lambda: len(files()) == sandboxes)
         return [int(pid) for file in files() for pid in Path(file).read_text().split()]
 
     def assertEndSoon(self, pids):
-        self.assertTrue(wait_until(lambda: not any(map(is_running, pids))), list(filter(is_running, pids)))
+        self.wait_until(lambda: not any(map(is_running, pids)), lambda: list(filter(is_running, pids)))
 
     def assertClearedUp(self, run, pids):
         self.assertEndSoon(pids)
@@ -296,7 +296,7 @@ with Sandbox("doomed") as box:
 """)
         pids = self.commands()
         # Once it sleeps in Python, it has looked at the process.
-        self.assertTrue(wait_until(lambda: any(map(is_python_asleep, watchers_of(run.pid)))))
+        self.wait_until(lambda: any(map(is_python_asleep, watchers_of(run.pid))))
         self.assertTrue(all(map(is_running, pids)))
         run.kill()
         self.assertClearedUp(run, pids)
