@@ -80,7 +80,9 @@ install_newest() {
   make_venv newest "$tools/python3.15/bin/python" test
 }
 
-install_wine() { from_apt wine:wine wine:wine64; }
+# The preloader reserves the addresses that Wine needs. Without it, Linux now and then puts a new process's
+# heap there, and starting a program fails with "[WinError 1359] Internal error".
+install_wine() { from_apt wine:wine wine:wine64 /usr/lib/wine/wine64-preloader:wine64-preloader; }
 
 install_windows() {
   need default
