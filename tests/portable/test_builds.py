@@ -1,5 +1,9 @@
 """``build_once`` and ``Layout.from_build``."""
 
+import os
+import subprocess
+import venv
+
 from tests.portable.support import IS_WINDOWS
 from tests.support import ScratchCase, needs_module
 
@@ -80,3 +84,10 @@ class Builds(ScratchCase):
         else:
             self.wait_until(lambda: not list(self.base.glob(".caches/run-*")))  # That folder goes last.
             self.assertEqual(self.kept(), [])
+
+    def test_a_worker_in_a_virtual_environment_knows_which_process_started_it(self):
+        venv.create(self.project / "env", symlinks=not IS_WINDOWS)
+        python = self.project / ("env/Scripts/python.exe" if IS_WINDOWS else "env/bin/python")
+        code = "from skyreach_testkit.system.parent import starter_pid; print(starter_pid())"
+        printed = subprocess.check_output([python, "-c", code], env=self.environment(), input=b"")
+        self.assertEqual(int(printed), os.getpid())

@@ -15,18 +15,17 @@ import ctypes
 import functools
 import ntpath
 import time
-from collections.abc import Iterator
 from ctypes import c_size_t, c_uint64, c_void_p
-from ctypes.wintypes import BOOL, DWORD, HANDLE, LPWSTR, PBOOL, PDWORD, UINT
+from ctypes.wintypes import BOOL, DWORD, HANDLE, PBOOL, PDWORD, UINT
 
 from ...text.display import one_line
 from .. import clocks
 from .kernel import function
+from .processes import open_process, program_of
 from .signals import TERMINATED
 
 _PATIENCE = 5.0
 _PAUSE = 0.002
-_LONGEST_PATH = 32768
 
 # The kinds of information about a job, and its limits.
 _PROCESS_ID_LIST = 3
@@ -49,7 +48,6 @@ _query_information = function("QueryInformationJobObject", HANDLE, ctypes.c_int,
 _assign_process = function("AssignProcessToJobObject", HANDLE, HANDLE)
 _terminate_job = function("TerminateJobObject", HANDLE, UINT)
 _is_process_in_job = function("IsProcessInJob", HANDLE, HANDLE, PBOOL)
-_query_image_name = function("QueryFullProcessImageNameW", HANDLE, DWORD, LPWSTR, PDWORD)
 # ResumeThread needs the handle of the first thread, which subprocess closes. psutil resumes in this way too.
 _resume_process = ctypes.WinDLL("ntdll").NtResumeProcess
 _resume_process.argtypes = [HANDLE]
@@ -99,7 +97,7 @@ class JobObject:
 
     def add_and_resume(self, pid: int) -> None:
         """Take in a process that was created suspended, and let it run. The caller holds a handle to it."""
-        with _opened(pid, _SET_QUOTA | _TERMINATE | _SUSPEND_RESUME) as process:
+        with open_process(pid, _SET_QUOTA | _TERMINATE | _SUSPEND_RESUME) as process:
             _assign_process(self._handle, process)
             if status := _resume_process(process):
                 raise OSError(f"Windows would not resume process {pid}: status {status & 0xFFFFFFFF:#x}")
@@ -129,7 +127,7 @@ class JobObject:
                 members = self.members()
                 for pid in sorted(set(members).difference(seen)):
                     with contextlib.suppress(OSError):  # It has gone already.
-                        process = handles.enter_context(_opened(pid, _WAIT_AND_ASK))
+                        process = handles.enter_context(open_process(pid, _WAIT_AND_ASK))
                         if self._holds(process):
                             seen[pid] = (process, _name(process))
                 _terminate_job(self._handle, TERMINATED)
@@ -155,19 +153,10 @@ class JobObject:
 def is_running(pid: int) -> bool:
     """Tell whether a process runs. False if that can't be known."""
     try:
-        with _opened(pid, _winapi.SYNCHRONIZE) as process:
+        with open_process(pid, _winapi.SYNCHRONIZE) as process:
             return not _has_exited(process)
     except OSError:
         return False
-
-
-@contextlib.contextmanager
-def _opened(pid: int, rights: int) -> Iterator[int]:
-    process = _winapi.OpenProcess(rights, False, pid)
-    try:
-        yield process
-    finally:
-        _winapi.CloseHandle(process)
 
 
 def _has_exited(process: int) -> bool:
@@ -175,7 +164,7 @@ def _has_exited(process: int) -> bool:
 
 
 def _name(process: int) -> str:
-    path = ctypes.create_unicode_buffer(_LONGEST_PATH)
-    with contextlib.suppress(OSError):
-        _query_image_name(process, 0, path, DWORD(len(path)))
-    return one_line(ntpath.basename(path.value))
+    try:
+        return one_line(ntpath.basename(program_of(process)))
+    except OSError:
+        return ""

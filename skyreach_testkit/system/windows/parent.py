@@ -1,26 +1,19 @@
 """The function of ``system/parent.py`` for Windows."""
 
-import contextlib
-import ctypes
-import os
+# ruff: noqa: E402
 import sys
-from ctypes import wintypes
-
-from . import kernel
 
 assert sys.platform == "win32"
 
+import contextlib
+import ctypes
+import os
+from ctypes import wintypes
+
+from .processes import open_process, program_of
+
 _QUERY_LIMITED_INFORMATION = 0x1000
 _THIS_PROCESS = -1
-_LONGEST_PATH = 32768
-
-_open_process = kernel.function(
-    "OpenProcess", wintypes.DWORD, wintypes.BOOL, wintypes.DWORD, returns=wintypes.HANDLE
-)
-_close = kernel.function("CloseHandle", wintypes.HANDLE)
-_program_of = kernel.function(
-    "QueryFullProcessImageNameW", wintypes.HANDLE, wintypes.DWORD, wintypes.LPWSTR, wintypes.LPDWORD
-)
 
 
 def starter_pid() -> int:
@@ -28,12 +21,8 @@ def starter_pid() -> int:
     parent = _parent_of(_THIS_PROCESS)
     if sys.executable == getattr(sys, "_base_executable", sys.executable):
         return parent
-    with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
-        process = _open_process(_QUERY_LIMITED_INFORMATION, False, parent)
-        stack.callback(_close, process)
-        program = ctypes.create_unicode_buffer(_LONGEST_PATH)
-        _program_of(process, 0, program, ctypes.byref(wintypes.DWORD(_LONGEST_PATH)))
-        if os.path.samefile(program.value, sys.executable):
+    with contextlib.suppress(OSError), open_process(parent, _QUERY_LIMITED_INFORMATION) as process:
+        if os.path.samefile(program_of(process), sys.executable):
             return _parent_of(process) or parent
     return parent
 
