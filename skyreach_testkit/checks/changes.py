@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..files.plan import HOME
 from ..files.scan import Scan, differences
 from ..storage.sandbox_paths import SandboxPaths
 from ..text.arguments import StrPath
 from ..text.display import first_few, indented, one_line
 from . import disk
-from .ignoring import HOME, Ignored
+from .ignoring import Ignored
 
 __unittest = __tracebackhide__ = True
 

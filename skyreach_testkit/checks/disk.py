@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 
 from ..files.globs import matching
+from ..files.plan import HOME
 from ..files.scan import Scan, scan
 from ..storage.sandbox_paths import SandboxPaths
 from ..system import slashed
@@ -11,7 +12,7 @@ from ..text.arguments import StrPath, as_words
 from ..text.diff import diff
 from ..text.display import first_few, indented
 from ..text.parsing import as_text
-from .ignoring import HOME, Ignored
+from .ignoring import Ignored
 
 __unittest = __tracebackhide__ = True
 

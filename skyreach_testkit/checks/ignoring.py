@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from ..files.globs import has_wildcard, is_match
+from ..files.plan import HOME
 
 __unittest = __tracebackhide__ = True
 
-HOME = "~/"
 _FEW_NAMES = 10
 _MOST_NAMES = 50
 

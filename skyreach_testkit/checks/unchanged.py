@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..files.plan import HOME
 from ..files.scan import Scan, differences
 from ..git import state as git_state
 from ..git.state import GitState, RunGit
@@ -15,7 +16,7 @@ from ..system import slashed
 from ..text.arguments import StrPath
 from ..text.display import first_few, indented, one_line
 from . import disk
-from .ignoring import HOME, Ignored, parents
+from .ignoring import Ignored, parents
 
 __unittest = __tracebackhide__ = True
 
