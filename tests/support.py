@@ -289,8 +289,8 @@ class ScratchCase(unittest.TestCase):
         self.assertEqual((done.returncode, done.stdout[-5:]), (0, "done\n"), done.stdout + done.stderr)
 
     def wait_until(self, is_done, describe=lambda: "waited in vain"):
-        """Fail with the text from ``describe`` unless this comes true within a minute."""
-        deadline = time.monotonic() + 60
+        """Fail with the text from ``describe`` unless this comes true within half a minute."""
+        deadline = time.monotonic() + 30
         while not is_done():
             if time.monotonic() > deadline:
                 self.fail(describe())
