@@ -2,6 +2,8 @@
 
 import json
 import re
+import sys
+import unittest
 
 from tests.support import CHECKOUT, ScratchCase, needs_module, skip_unless
 from tests.testcase.test_outcomes import PYTEST8
@@ -151,6 +153,20 @@ class Unittest(SharedCase):
         shown = self.kit("show")
         self.assertEqual(shown.count("ZeroDivisionError"), 5)
         self.assertRegex(shown, r"These failed too:\s+test_inner.Many.test_5\s+test_inner.Many.test_6")
+
+    @unittest.skipIf(sys.version_info < (3, 11), "enterContext came with Python 3.11")
+    def test_enter_context_keeps_only_the_sandbox_of_the_test_that_fails(self):
+        suite = """
+class A(unittest.TestCase):
+    def test_passes(self): self.enterContext(Sandbox("passes"))
+    def test_fails(self):
+        box = self.enterContext(Sandbox("fails"))
+        use(box, serve(box), "word")
+        self.fail("in the body")
+"""
+        self.run_suite(suite, "unittest")
+        self.assertKept(["fails"])
+        self.assertRegex(self.report, r"(?s)in the body.*served-word.*Sandbox preserved at")
 
     def test_the_mixin_finds_a_sandbox_that_was_opened_on_import(self):
         suite = "import atexit\nenter(atexit.register, 'import')\n"
