@@ -104,7 +104,7 @@ class SomeStreams(TerminalCase):
                 box.run(["true"])
                 os.close(0), os.close(1)
                 text = box.run(["sh", "-c", "echo hi >/dev/tty"], tty=["stderr"]).text
-                os.dup2(report, 1)
+            os.dup2(report, 1)  # Only now, since the open sandbox may have taken that number.
             print(text)
         """
         self.assertEqual(self.python("-c", code).stdout, "hi\n\n")
