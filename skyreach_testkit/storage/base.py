@@ -145,7 +145,22 @@ def _create_base(base: str) -> None:
             os.rmdir(base)  # Or the next run would take it for the user's.
             raise
     with contextlib.suppress(FileExistsError):
-        write_file(f"{base}/{SENTINEL}", _BASE_TEXT, 0o644)
+        _create_sentinel(base)
+
+
+def _create_sentinel(base: str) -> None:
+    """Create the sentinel. Others take stamps once it exists, so writing its text must keep its time."""
+    sentinel = f"{base}/{SENTINEL}"
+    write_file(sentinel, b"", 0o644)
+    try:
+        with lock_base(base):
+            last_stamp_ns = os.lstat(sentinel).st_mtime_ns
+            Path(sentinel).write_bytes(_BASE_TEXT)
+            with contextlib.suppress(OSError):
+                files.set_time(sentinel, last_stamp_ns)
+    except BaseException:
+        files.remove_file(sentinel)  # Without its text, the base would pass for a suite folder.
+        raise
 
 
 def _is_ours(base: str, name: str) -> bool:

@@ -4,6 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
+from skyreach_testkit.system import clocks
 from skyreach_testkit.system.posix import locks
 from tests.support import CHECKOUT, PYTHON, ScratchCase, needs_program
 
@@ -115,6 +116,25 @@ class Uniqueness(ScratchCase):
         self.assertEqual([racer.wait() for racer in racers], [0] * 4)
         self.assertEqual(len(set(paths)), 100)
         self.assertCountEqual(os.listdir(self.base), [SENTINEL, ".gitignore", "suite"])
+
+    def test_a_path_that_was_taken_while_the_base_was_being_made_is_not_given_again(self):
+        paths = []
+        real_open = os.open
+
+        def use_one_as_a_new_process():
+            with mock.patch("skyreach_testkit.storage.base._last_stamp", 0):
+                paths.append(self.use_one(0))
+
+        def open_and_be_overtaken(path, flags, *args, **keywords):
+            fd = real_open(path, flags, *args, **keywords)
+            if path == str(self.base / SENTINEL) and flags & os.O_EXCL:
+                use_one_as_a_new_process()
+            return fd
+
+        self.enter(mock.patch.object(clocks, "wall_ns", return_value=time.time_ns() + 60 * 10**9))
+        with mock.patch.object(os, "open", open_and_be_overtaken):
+            use_one_as_a_new_process()
+        self.assertEqual(len(set(paths)), 2, paths)
 
     def test_threads_manage_where_there_are_no_file_locks(self):
         with mock.patch.object(locks, "take_lock", return_value=None), ThreadPoolExecutor(8) as pool:
