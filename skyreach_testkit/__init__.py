@@ -16,18 +16,17 @@ if TYPE_CHECKING:
     from .process.conversation import Process
     from .process.result import CommandFailed, CommandResult, CommandTimeout, OutputLimitExceeded
     from .repo_root import get_repo_path, get_repo_root
+    from .runners.case import SandboxMixin, SandboxTestCase
     from .sandbox import Sandbox
     from .skyreach import SKYREACH_LAYOUT, run_scribe, run_weave, with_temp_repo
     from .snapshots.patterns import DEFAULT_REDACTIONS
-    from .stubs.rules import Call, Reply
-    from .stubs.stub import Stub
+    from .stubs.stub import Call, Reply, Stub
     from .system.warning import SandboxWarning
-    from .testcase.case import SandboxMixin, SandboxTestCase
-    from .text.contains import Contains
+    from .text.matching import Contains
 else:
     _MODULES = {
         "checks.changes": ("Changes",),
-        "testcase.case": ("SandboxMixin", "SandboxTestCase"),
+        "runners.case": ("SandboxMixin", "SandboxTestCase"),
         "process.conversation": ("Process",),
         "isolation.policy": ("DEFAULT_DENY_READ", "Isolation"),
         "process.result": ("CommandFailed", "CommandResult", "CommandTimeout", "OutputLimitExceeded"),
@@ -36,10 +35,9 @@ else:
         "sandbox": ("Sandbox",),
         "skyreach": ("SKYREACH_LAYOUT", "run_scribe", "run_weave", "with_temp_repo"),
         "snapshots.patterns": ("DEFAULT_REDACTIONS",),
-        "stubs.rules": ("Call", "Reply"),
-        "stubs.stub": ("Stub",),
+        "stubs.stub": ("Call", "Reply", "Stub"),
         "system.warning": ("SandboxWarning",),
-        "text.contains": ("Contains",),
+        "text.matching": ("Contains",),
     }
 
     def __getattr__(name: str) -> object:

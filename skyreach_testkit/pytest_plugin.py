@@ -10,19 +10,17 @@ from unittest import TestCase
 
 import pytest
 
-from .context.outcome import Outcome, Verdict
-from .launch.delenv import notice_delenv
-from .launch.environ_watch import watch_from_start_of_test
+from .environment.watch import notice_delenv, watch_from_start_of_test
 from .sandbox import Sandbox, open_sandbox, session_of
 from .session import pytest_listener
 from .session.opening import export_repo_root
 from .session.pytest_listener import failure_in, identity_of, node_of
 from .session.session import Session
+from .settings.outcome import Outcome, Verdict
 from .snapshots.names import Label, parameter_label
 from .storage.base import is_suite_folder
 from .system import slashed
 from .system.runners import node_parts, without_repetition
-from .system.spelling import respell
 from .system.warning import SandboxWarning
 from .text.display import brief, say
 
@@ -150,7 +148,7 @@ def _labels(sandbox: Sandbox, item: pytest.Item) -> list[Label]:
 
     def label(text: str) -> Label:
         # The project's path differs between checkouts.
-        text = respell(text, [project]).replace(f"{project}/", "")
+        text = slashed.respell(text, [project]).replace(f"{project}/", "")
         return parameter_label(text, is_redacted=redact(text) != text)
 
     _, names, numbered_ids = node_parts(node_of(item))

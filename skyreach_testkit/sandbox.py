@@ -12,26 +12,26 @@ from typing import TYPE_CHECKING, Any
 
 from .checks.exit import Expected, ExpectedCode, check_exit
 from .checks.shapes import check_shape
-from .context.findings import Findings
-from .context.identity import TestIdentity
-from .context.paths import read_path, write_path
-from .context.settings import LiveSettings, Redactions, Settings, Setup
-from .context.variables import KEEP_VARIABLE
+from .environment.aliases import Aliases, checked_aliases
+from .environment.clock import Clock
+from .environment.layers import Overrides, checked_overrides
 from .files.layout import EMPTY_LAYOUT, Layout, checked_layout
 from .git import commands as git
 from .isolation.policy import DEFAULT_ISOLATION, Isolation
-from .launch.aliases import Aliases, checked_aliases
-from .launch.clock import Clock
-from .launch.environment import Overrides, checked_overrides
 from .process.conversation import Process
 from .process.result import CommandResult
-from .process.wiring import MAX_OUTPUT, Tty
+from .process.streams import MAX_OUTPUT, Tty
 from .session.blocks import begin_block, end_block
 from .session.launcher import Request
 from .session.opening import open_session
 from .session.session import Session
+from .settings.findings import Findings
+from .settings.identity import TestIdentity
+from .settings.keywords import LiveSettings, Redactions, Settings, Setup
+from .settings.paths import read_path, write_path
+from .settings.variables import KEEP_VARIABLE
 from .snapshots.patterns import DEFAULT_REDACTIONS
-from .storage.naming import BUILDS
+from .storage.paths import BUILDS
 from .system import features
 from .text.arguments import StrPath, as_command, as_word, as_words
 from .text.parsing import parse_json, parse_jsonl, parse_yaml

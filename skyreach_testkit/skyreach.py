@@ -8,16 +8,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .context.settings import RunKeywords, SandboxKeywords, ScribeKeywords
-from .context.variables import KEEP_VARIABLE
 from .files.layout import Layout
 from .process.result import CommandResult
 from .sandbox import Sandbox, open_sandbox
 from .session.launcher import Prompts, Request
 from .session.opening import export_repo_root
 from .session.session import Session, session_at
-from .text.arguments import StrPath, as_lines
-from .text.docstrings import with_details_of
+from .settings.keywords import RunKeywords, SandboxKeywords, ScribeKeywords
+from .settings.variables import KEEP_VARIABLE
+from .text.arguments import StrPath, as_lines, with_details_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack  # Type checkers have it built in, and typing lacks it on 3.10.

@@ -48,7 +48,7 @@ class ApiPage(unittest.TestCase):
         self.assertCountEqual(listed, kit.SandboxMixin.__annotations__)
 
     def test_the_variables_are_those_that_the_kit_reads(self):
-        source = (CHECKOUT / "skyreach_testkit/context/variables.py").read_text(encoding="utf-8")
+        source = (CHECKOUT / "skyreach_testkit/settings/variables.py").read_text(encoding="utf-8")
         read = set(re.findall(r'"([A-Z]+_[A-Z_]+)"', source))
         self.assertEqual(set(re.findall(r"^``(\w+)``$", section("Variables"), re.MULTILINE)), read)
 

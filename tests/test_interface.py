@@ -8,7 +8,7 @@ import unittest
 
 import skyreach_testkit
 from skyreach_testkit import Sandbox, SandboxTestCase, with_temp_repo
-from skyreach_testkit.context import settings as keywords
+from skyreach_testkit.settings import keywords
 
 from .support import CHECKOUT, PYTHON, ScratchCase, needs_program
 

@@ -31,8 +31,8 @@ class Theirs(SandboxTestCase):
 """
 # From the top down: a room may import only from those after it.
 ROOMS = [
-    *("__init__ __main__ cli", "pytest_plugin testcase", "skyreach", "sandbox", "transcripts", "session"),
-    *("snapshots checks git builds stubs record", "context", "process terminal isolation launch"),
+    *("__init__ __main__ cli", "pytest_plugin runners", "skyreach", "sandbox", "transcripts", "session"),
+    *("snapshots checks git builds stubs record", "settings", "process terminal isolation environment"),
     *("storage files", "system text", "repo_root"),
 ]
 SYSTEM_QUESTIONS = {
@@ -40,7 +40,7 @@ SYSTEM_QUESTIONS = {
     *("platform.system", "platform.platform", "platform.uname", "platform.mac_ver", "platform.win32_ver"),
 }
 # These run inside the program under test, where the kit can't be imported.
-STANDALONE = {PACKAGE / "stubs/client.py", *PACKAGE.glob("launch/shims/*.py")}
+STANDALONE = {PACKAGE / "stubs/client.py", *PACKAGE.glob("environment/shims/*.py")}
 
 
 def modules_imported(source, package):
@@ -172,7 +172,7 @@ class Shape(unittest.TestCase):
     def test_each_room_names_a_file_to_read_first_and_each_class_says_what_it_is(self):
         for path in set(PACKAGE.glob("*/__init__.py")) - {PACKAGE / "cli/__init__.py"}:
             [first] = re.findall(r"Start with ``(.*?)``", path.read_text())
-            self.assertTrue(path.with_name(first).exists(), path)
+            self.assertTrue((path.parent / first).exists(), path)
         for path in PACKAGE.rglob("*.py"):
             classes = [node for node in ast.parse(path.read_bytes()).body if isinstance(node, ast.ClassDef)]
             self.assertEqual([node.name for node in classes if not ast.get_docstring(node)], [], path)

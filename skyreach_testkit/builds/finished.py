@@ -5,17 +5,19 @@ from __future__ import annotations
 import atexit
 import contextlib
 import os
+import stat
 import sys
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
+from ..files.tree import walk
 from ..storage import base, watcher
-from ..storage.sandbox_paths import SandboxPaths
-from ..system import slashed
-from ..system.locks import Lock
-from . import stored
-from .modes import Modes, program_modes, restore
+from ..storage.paths import SandboxPaths
+from ..storage.removal import remove
+from ..system import files, slashed
 
 
 @dataclass(eq=False)
@@ -23,7 +25,7 @@ class Build:
     """A sandbox that a build's function has filled."""
 
     paths: SandboxPaths
-    leases: list[Lock]  # They keep ``clean`` and other workers from removing it.
+    leases: list[files.Lock]  # They keep ``clean`` and other workers from removing it.
     needs: list[Build]  # All that it used, directly or through one another.
     modes: Modes
     is_shared: bool = False  # The last worker of the run removes it.
@@ -32,7 +34,7 @@ class Build:
     def add_user(self, user: SandboxPaths) -> None:
         """Have the build stay for as long as that sandbox does."""
         try:
-            stored.note_user(self.paths, user)
+            note_user(self.paths, user)
         except OSError:
             self.unnoted_users.append(user.repo)
 
@@ -103,12 +105,12 @@ def restore_modes() -> None:
         restore(build.modes)
 
 
-def register(paths: SandboxPaths, lease: Lock, needs: list[Build]) -> Build:
+def register(paths: SandboxPaths, lease: files.Lock, needs: list[Build]) -> Build:
     """Hold a build that this process has made, until the process ends."""
     build = _hold(Build(paths, [lease], needs, program_modes(paths.repo)))
     watcher.watch(watcher.BUILD, paths.parts)
     with contextlib.suppress(OSError), base.hold_caches(paths.base):
-        os.mkdir(stored.bytecode_folder(paths))
+        os.mkdir(bytecode_folder(paths))
     return build
 
 
@@ -117,7 +119,7 @@ def adopt(paths: SandboxPaths, needs: list[Build], modes: Modes) -> Build:
     for build in _finished.get(os.getpid(), ()):
         if build.paths == paths:
             return build
-    lease = Lock(paths.companion, shared=True)
+    lease = files.Lock(paths.companion, shared=True)
     if not os.path.isdir(paths.repo):
         lease.release()
         raise FileNotFoundError(paths.repo)
@@ -161,8 +163,97 @@ def _let_go() -> None:
         for lease in build.leases:
             lease.release()
     own = [build for build in builds if not build.is_shared]
-    stored.remove_unneeded([each.paths for each in own if not any(map(os.path.lexists, each.unnoted_users))])
+    remove_unneeded([each.paths for each in own if not any(map(os.path.lexists, each.unnoted_users))])
     for build in own:
         watcher.forget(watcher.BUILD, build.paths.parts)
     for step in _last_steps.pop(os.getpid(), ()):
         step()
+
+
+# A finished build on disk: the list of the sandboxes that used it, and its removal once they are gone.
+#
+# The list is a file, since the process that removes a build may be another worker, or the watcher.
+
+_USERS = "users"  # In the companion. Each repo's path ends with a NUL.
+
+
+def bytecode_folder(build: SandboxPaths) -> str:
+    return f"{build.base}/{base.CACHES}/{base.PYTHON_CACHE}/{build.name}"
+
+
+def note_user(build: SandboxPaths, user: SandboxPaths) -> None:
+    files.append(f"{build.companion}/{_USERS}", os.fsencode(user.repo) + b"\0")
+
+
+def remove_unneeded(builds: Iterable[SandboxPaths]) -> None:
+    """Remove each of these builds that no process holds, and that no remaining sandbox has used."""
+    left = list(builds)
+    # One build may be the last user of another, so go round until nothing more can be removed.
+    while len(staying := [build for build in left if not _remove_if_unneeded(build)]) < len(left):
+        left = staying
+
+
+def _remove_if_unneeded(build: SandboxPaths) -> bool:
+    """Return whether the build was removed."""
+    with contextlib.suppress(OSError), files.Lock(build.companion, wait=False) as lease:
+        if lease.held is not False and not any(map(os.path.lexists, _users(build))):
+            with contextlib.suppress(OSError):
+                os.rename(bytecode_folder(build), f"{build.companion}/bytecode")
+            return not remove(build)
+    return False
+
+
+def _users(build: SandboxPaths) -> list[bytes]:
+    try:
+        return Path(build.companion, _USERS).read_bytes().split(b"\0")[:-1]
+    except FileNotFoundError:
+        return []
+
+
+# Undoes a test's chmod of a build's programs, which isolation can't stop.
+#
+# Only programs and the folders above them are watched. A build may have 100,000 files, too many to look at
+# for each test.
+
+# For each path: its mode, device and inode. This is plain data, so that it can pass to another worker.
+Modes = dict[str, list[int]]
+
+
+def program_modes(repo: str) -> Modes:
+    """Return the modes of a finished build's executable files, and of the folders that lead to them."""
+    programs = dict(_programs(repo))
+    links_inside = Counter(status.st_ino for status in programs.values())
+    watched = {repo}
+    for path, status in programs.items():
+        # A mode is shared with every hard link, and one outside the build is someone else's file.
+        if links_inside[status.st_ino] == status.st_nlink:
+            while path not in watched:
+                watched.add(path)
+                path = os.path.dirname(path)
+    modes = {}
+    # In this order a folder is opened again before what is in it is looked at.
+    for path in sorted(watched):
+        with contextlib.suppress(OSError):
+            status = os.lstat(path)
+            modes[path] = [status.st_mode, status.st_dev, status.st_ino]
+    return modes
+
+
+def restore(modes: Modes) -> None:
+    """Give each path the mode that it was built with, if it is still the same file."""
+    for path, (mode, device, inode) in modes.items():
+        with contextlib.suppress(OSError):
+            found = os.lstat(path)
+            # The inode isn't enough: a link that replaces a file may be given it.
+            is_same_type = stat.S_IFMT(found.st_mode) == stat.S_IFMT(mode)
+            if found.st_mode != mode and is_same_type and (found.st_dev, found.st_ino) == (device, inode):
+                os.chmod(path, stat.S_IMODE(mode))
+
+
+def _programs(repo: str) -> Iterator[tuple[str, os.stat_result]]:
+    """Yield the path and the status of each executable file in the repo."""
+    for _, entry in () if not files.HAS_EXECUTABLE_BIT or files.is_link(repo) else walk(repo):
+        with contextlib.suppress(OSError):
+            status = entry.stat(follow_symlinks=False)
+            if stat.S_ISREG(status.st_mode) and status.st_mode & stat.S_IXUSR:
+                yield entry.path, status

@@ -10,27 +10,27 @@ from __future__ import annotations
 
 import contextlib
 import glob
+import hashlib
 import json
 import os
+import socket
 import sys
 import threading
 import time
+import traceback
 import unittest
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..context.outcome import Outcome
+from ..settings.outcome import Outcome
 from ..storage import base, watcher
+from ..storage.paths import SandboxPaths
 from ..storage.removal import remove_run_folder
-from ..storage.sandbox_paths import SandboxPaths
-from ..system.locks import Lock
-from ..system.trees import LEAVES_ORPHANS
+from ..system import files, processes, procfs
 from ..system.writing import replace_file
 from . import finished
-from .finished import Build, Failed, Result, Skipped
-from .runs import Run
-from .stored import remove_unneeded
+from .finished import Build, Failed, Result, Skipped, remove_unneeded
 
 __unittest = __tracebackhide__ = True
 
@@ -58,7 +58,7 @@ class RunFolder:
         self._run = run
         self._name = base.RUN_PREFIX + run.name
         self._path = f"{base_folder}/{base.CACHES}/{self._name}"
-        self._leases: list[Lock] = []
+        self._leases: list[files.Lock] = []
         self._building: dict[int, list[str]] = {}  # The keys that each thread is building, outermost first.
 
     def join(self) -> bool:
@@ -72,7 +72,7 @@ class RunFolder:
                 return False
             while not self._hold():
                 pass
-            if not LEAVES_ORPHANS:
+            if not processes.LEAVES_ORPHANS:
                 self._clear_up_earlier_runs()
         except OSError:
             return False
@@ -89,7 +89,7 @@ class RunFolder:
         with contextlib.suppress(FileExistsError):
             os.mkdir(self._path, 0o700)
         with contextlib.suppress(FileNotFoundError), contextlib.ExitStack() as unless_held:
-            lease = unless_held.enter_context(Lock(self._path, shared=True))
+            lease = unless_held.enter_context(files.Lock(self._path, shared=True))
             if lease.is_at(self._path):
                 self._leases.append(lease)
                 unless_held.pop_all()
@@ -124,14 +124,14 @@ class RunFolder:
             if isinstance(result, Build):
                 finished.share(result)
 
-    def _wait_for_turn(self, key: str, building: list[str]) -> Lock | None:
+    def _wait_for_turn(self, key: str, building: list[str]) -> files.Lock | None:
         """Lock a key. Return None if its build needs one that this thread is making: neither could end."""
         if building:
             Path(self._path, f"{building[-1]}.needs.{key}").touch()
             if self._needed_by(key).intersection(building):
                 return None
         Path(self._path, f"{key}.lock").touch()
-        return Lock(f"{self._path}/{key}.lock")
+        return files.Lock(f"{self._path}/{key}.lock")
 
     def _needed_by(self, key: str) -> set[str]:
         """Return the keys that this build has asked for, directly or through others."""
@@ -157,20 +157,20 @@ class RunFolder:
         if self._run.may_start_workers():
             if not self._is_deserted():
                 return
-            with Lock(self._path, shared=True):
+            with files.Lock(self._path, shared=True):
                 while self._run.may_start_workers():
                     time.sleep(0.05)
         _remove_if_deserted(self._base, self._name)
 
     def _is_deserted(self) -> bool:
-        with Lock(self._path, wait=False) as probe:
+        with files.Lock(self._path, wait=False) as probe:
             return bool(probe.held)
 
 
 def _remove_if_deserted(base_folder: str, name: str) -> None:
     """Remove a run's folder and its builds, unless a worker holds it."""
     folder = f"{base_folder}/{base.CACHES}/{name}"
-    with Lock(folder, wait=False) as lease:
+    with files.Lock(folder, wait=False) as lease:
         if not lease.held:
             return
         # If this process is killed halfway, no worker may take up a build that is half removed.
@@ -203,3 +203,43 @@ def _from_note(note: dict[str, Any]) -> Result:
 
 def _adopted(note: dict[str, Any]) -> Build:
     return finished.adopt(SandboxPaths(*note["paths"]), list(map(_adopted, note["needs"])), note["modes"])
+
+
+# Recognises the parallel run that this process is a worker of, under pytest-xdist and unittest-parallel.
+#
+# It looks at what the main thread is running, and not at variables. A test that starts a runner would pass
+# those on, although that is a separate run. A pool that isn't recognised may serve any number of runs.
+
+
+class Run(NamedTuple):
+    """One run of a parallel runner, on this machine."""
+
+    name: str
+    runner: int  # The id of the process that starts the workers.
+    # If new workers follow those that have exited: a folder that the runner removes after the last one.
+    runners_folder: str = ""
+
+    def may_start_workers(self) -> bool:
+        """Tell whether a worker may yet come, although none is running at the moment."""
+        return os.path.isdir(self.runners_folder) and processes.is_running(self.runner)
+
+
+def current_run() -> Run | None:
+    innermost = sys._current_frames().get(threading.main_thread().ident or 0)
+    for frame, _ in traceback.walk_stack(innermost):
+        module = frame.f_globals.get("__name__")
+        if module == "__channelexec__" and "testrunuid" in frame.f_globals.get("workerinput", ()):
+            return _run(frame.f_globals["workerinput"]["testrunuid"])
+        if module == "unittest_parallel.main" and frame.f_code.co_name == "_run_tests_process":
+            folder = frame.f_locals.get("temp_dir")  # It is made anew for each run.
+            has_new_workers = getattr(frame.f_locals.get("args"), "disable_process_pooling", False)
+            return _run(folder, folder if has_new_workers else "") if isinstance(folder, str) else None
+    return None
+
+
+def _run(runners_name: str, runners_folder: str = "") -> Run:
+    """Name the run by its machine and its runner's process too, since users can choose xdist's name."""
+    runner = processes.starter_pid()
+    status = procfs.status(runner)
+    identity = (runners_name, socket.gethostname(), status.key if status else runner)
+    return Run(hashlib.sha256(ascii(identity).encode()).hexdigest()[:20], runner, runners_folder)

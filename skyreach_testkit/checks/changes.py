@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..files.plan import HOME
+from ..files.nodes import HOME
 from ..files.scan import Scan, differences
-from ..storage.sandbox_paths import SandboxPaths
+from ..storage.paths import SandboxPaths
 from ..text.arguments import StrPath
 from ..text.display import first_few, indented, one_line
-from . import disk
-from .ignoring import Ignored
+from . import watching
+from .watching import Ignored
 
 __unittest = __tracebackhide__ = True
 
@@ -43,8 +43,10 @@ class ExpectedChanges:
     ) -> None:
         """Check the globs. ``expected`` has the keys created, modified and deleted."""
         self._paths = paths
-        self._expected = {kind: disk.checked_globs(paths, globs, kind) for kind, globs in expected.items()}
-        self._ignored = Ignored(disk.checked_globs(paths, ignore, "ignore"))
+        self._expected = {
+            kind: watching.checked_globs(paths, globs, kind) for kind, globs in expected.items()
+        }
+        self._ignored = Ignored(watching.checked_globs(paths, ignore, "ignore"))
         named = [glob for globs in self._expected.values() for glob in globs]
         self._git_globs = [glob for glob in named if "/.git/" in f"/{glob}/"]
         self._watch_home = watch_home or any(glob.startswith(HOME) for glob in (*named, *self._ignored.globs))
@@ -64,12 +66,12 @@ class ExpectedChanges:
         found = differences(before.fingerprints, after.fingerprints, before.modes, after.modes)
         for kind, changed in found.items():
             names = {name for name in changed if not self._ignored.covers(name)}
-            absolute = sorted((disk.absolute(self._paths, name) for name in names), key=_by_parts)
+            absolute = sorted((watching.absolute(self._paths, name) for name in names), key=_by_parts)
             getattr(self._changes, kind).extend(map(Path, absolute))
-            matches = disk.matches(self._expected[kind], names)
+            matches = watching.matches(self._expected[kind], names)
             stray = names.difference(*matches)
             for name in sorted(stray):
-                detail = disk.detail(name, before, after) if len(unexpected) < disk.MOST_DIFFS else ""
+                detail = watching.detail(name, before, after) if len(unexpected) < watching.MOST_DIFFS else ""
                 unexpected.append(f"{kind} {one_line(name)}{detail}")
             expected += [f"{kind} {one_line(name)}" for name in sorted(names - stray)]
             unmatched += [
@@ -89,7 +91,7 @@ class ExpectedChanges:
         )
 
     def _scan(self) -> Scan:
-        return disk.scan_sandbox(self._paths, self._git_globs, self._ignored, with_home=self._watch_home)
+        return watching.scan_sandbox(self._paths, self._git_globs, self._ignored, with_home=self._watch_home)
 
     def _hint(self, glob: str, names: set[str]) -> str:
         """Return advice for a glob that matched none of these changed names, or nothing."""

@@ -6,12 +6,9 @@ import typing
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ..text.contains import Contains, missing_parts
-from ..text.display import brief, first_few, indented, one_line
-from ..text.ellipsis import EllipsisSearch, Stuck
-from ..text.hiding import hidden
-from ..text.limits import refuse_excess
-from ..text.predicates import refuse_unfinished
+from ..text.arguments import refuse_excess
+from ..text.display import brief, first_few, hidden, indented, one_line
+from ..text.matching import Contains, EllipsisSearch, Stuck, missing_parts, refuse_unfinished
 
 __unittest = __tracebackhide__ = True
 

@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..files.plan import HOME
+from ..files.nodes import HOME
 from ..files.scan import Scan, differences
 from ..git import state as git_state
 from ..git.state import GitState, RunGit
-from ..storage.sandbox_paths import SandboxPaths
+from ..storage.paths import SandboxPaths
 from ..system import slashed
 from ..text.arguments import StrPath
 from ..text.display import first_few, indented, one_line
-from . import disk
-from .ignoring import Ignored, parents
+from . import watching
+from .watching import Ignored, parents
 
 __unittest = __tracebackhide__ = True
 
@@ -57,7 +57,7 @@ class NoChanges:
     ) -> None:
         """Check the globs. ``made_by_the_kit`` lists the folders that the kit has made in the home."""
         self._paths = paths
-        self._ignored = Ignored(disk.checked_globs(paths, ignore, "ignore"))
+        self._ignored = Ignored(watching.checked_globs(paths, ignore, "ignore"))
         self._run_git = run_git
         self._made_by_the_kit = made_by_the_kit
         self._times = times
@@ -82,22 +82,22 @@ class NoChanges:
             return ""
         lines = []
         for number, change in enumerate(found):
-            is_shown = change.has_diff and number < disk.MOST_DIFFS
+            is_shown = change.has_diff and number < watching.MOST_DIFFS
             lines.append(
-                change.words + (disk.detail(change.name, before.files, after.files) if is_shown else "")
+                change.words + (watching.detail(change.name, before.files, after.files) if is_shown else "")
             )
         message = f"the block had to change nothing, but it did:\n{indented(first_few(lines))}"
         globs = self._ignored.widened([change.name for change in found], after.names() - before.names())
         return f"{message}\nTo allow that, write ignore={globs!r}" if globs else message
 
     def _read(self) -> _State:
-        files = disk.scan_sandbox(
+        files = watching.scan_sandbox(
             self._paths, ["**"], self._ignored, with_home=True, only_if_small=_GIT_OBJECTS
         )
         heads = [name for name in (*files.modes, *files.skipped) if os.path.basename(name) == "HEAD"]
         repositories = {}
         for name in (head.removesuffix("HEAD") for head in heads):
-            folder = disk.absolute(self._paths, name).rstrip("/")
+            folder = watching.absolute(self._paths, name).rstrip("/")
             # One that git can't read is compared file by file.
             if git_state.has_git_storage(folder) and (state := git_state.read_state(folder, self._run_git)):
                 repositories[name] = state

@@ -11,22 +11,20 @@ import threading
 import time
 from collections.abc import Sequence
 
-from ..builds.runs import Run
-from ..builds.sharing import RunFolder
-from ..builds.stored import remove_unneeded
+from ..builds.finished import remove_unneeded
+from ..builds.sharing import Run, RunFolder
 from ..storage import watcher
 from ..storage.base import lock_base
+from ..storage.paths import SandboxPaths
 from ..storage.removal import remove_short_paths
-from ..storage.sandbox_paths import SandboxPaths
-from ..system.locks import Lock
-from ..system.processes import ProcessKey
-from ..system.trees import end_processes, is_running
+from ..system import files, processes
+from ..system.procfs import ProcessKey
 
 
 def main(owner: int, lines: Sequence[str]) -> None:
     """Clear up what the process with the id ``owner`` listed in these lines."""
     # The pipe also closes if a process that lives on closes all its descriptors.
-    while is_running(owner):
+    while processes.is_running(owner):
         time.sleep(0.05)
     listed = collections.defaultdict(list)
     for kind, *details in map(json.loads, lines):
@@ -51,8 +49,12 @@ def main(owner: int, lines: Sequence[str]) -> None:
 
 def _end_sandbox(paths: SandboxPaths, programs: list[ProcessKey]) -> None:
     """End a sandbox's processes, and remove what it has outside the base unless a ``shell`` needs that."""
-    end_processes(f"{paths.marker}=", programs, started_here=False)
+    processes.end_processes(f"{paths.marker}=", programs, started_here=False)
     # Under the base's lock, so that ``clean`` doesn't take this look for a test that still runs.
-    with contextlib.suppress(OSError), lock_base(paths.base), Lock(paths.companion, wait=False) as lease:
+    with (
+        contextlib.suppress(OSError),
+        lock_base(paths.base),
+        files.Lock(paths.companion, wait=False) as lease,
+    ):
         if lease.held:
             remove_short_paths(paths)

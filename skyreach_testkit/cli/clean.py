@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from ..record.reader import read_record
+from ..record.format import read_record
 from ..storage.base import (
     BARRIER,
     CACHES,
@@ -26,12 +26,9 @@ from ..storage.base import (
     staging_folder,
     suite_names,
 )
+from ..storage.paths import SandboxPaths
 from ..storage.removal import empty_caches, remove
-from ..storage.sandbox_paths import SandboxPaths
-from ..system.clocks import wall_ns
-from ..system.files import is_link
-from ..system.locks import Lock
-from ..system.trees import end_processes
+from ..system import clocks, files, processes
 from ..text.display import counted, first_few, indented, one_line, say
 from .common import age_in_seconds, base_of, full_name, is_build, readable_size, size_in_bytes
 
@@ -110,9 +107,12 @@ def _clean_all(
 def _clean_caches(base: str, options: argparse.Namespace, tally: _Tally) -> None:
     folder = f"{base}/{CACHES}"
     with lock_base(base):
-        if not is_suite_folder(folder) or wall_ns() / 10**9 - os.stat(folder).st_mtime < options.older_than:
+        if (
+            not is_suite_folder(folder)
+            or clocks.wall_ns() / 10**9 - os.stat(folder).st_mtime < options.older_than
+        ):
             return
-        with Lock(folder, wait=False) as lock:
+        with files.Lock(folder, wait=False) as lock:
             if lock.held is False or not (lock.held or options.force):
                 print("skipped the caches: they may be in use")
                 return
@@ -174,7 +174,7 @@ def _claimed(paths: SandboxPaths) -> Iterator[Literal["free", "gone", "in use", 
         held: bool | None
         with lock_base(paths.base) as base_lock:
             try:
-                held = stack.enter_context(Lock(paths.companion, wait=False)).held
+                held = stack.enter_context(files.Lock(paths.companion, wait=False)).held
             except FileNotFoundError:
                 held = base_lock.held  # A companion is made first and removed last.
             except OSError:
@@ -194,7 +194,7 @@ def _end_orphans(paths: SandboxPaths) -> list[str]:
     # The temp folder is made before the first process, even one that the record leaves out.
     if not os.path.lexists(paths.tmp) or read_record(paths).ended:
         return []
-    return end_processes(f"{paths.marker}=", started_here=False)
+    return processes.end_processes(f"{paths.marker}=", started_here=False)
 
 
 def _remove_empty_suites(base: str, *, force: bool) -> None:
@@ -216,6 +216,6 @@ def _remove_empty_suites(base: str, *, force: bool) -> None:
 def _is_empty_suite(folder: str) -> bool:
     """Tell whether this is a real folder with nothing in it but the kit's sentinel and ``.git`` file."""
     with os.scandir(folder) as items:
-        return not is_link(folder) and all(
+        return not files.is_link(folder) and all(
             item.name in (SENTINEL, BARRIER) and item.is_file(follow_symlinks=False) for item in items
         )

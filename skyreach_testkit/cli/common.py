@@ -6,17 +6,14 @@ import os
 import re
 from pathlib import Path
 
-from ..context import variables
 from ..files.tree import walk
-from ..record.format import BUILD_REASON, RECORD, Record
-from ..record.reader import read_record
+from ..record.format import BUILD_REASON, RECORD, Record, read_record
 from ..repo_root import _find_project_root
+from ..settings import variables
 from ..storage.base import is_suite_folder, sandboxes_in, suite_names
-from ..storage.naming import BUILDS, COMPANION_SUFFIX, REPO_NAME
-from ..storage.sandbox_paths import SandboxPaths
-from ..system import clocks, slashed
-from ..system.files import is_link
-from ..system.spelling import respell_from_windows
+from ..storage.paths import BUILDS, COMPANION_SUFFIX, REPO_NAME, SandboxPaths
+from ..system import clocks, files, slashed
+from ..system.windows_paths import respell
 from ..text.display import KIT_COMMAND, first_few, indented
 
 
@@ -73,7 +70,7 @@ def age_in_seconds(paths: SandboxPaths) -> float:
 def size_in_bytes(*tops: str) -> int:
     total = 0
     for top in tops:
-        for name, entry in () if is_link(top) else walk(top):
+        for name, entry in () if files.is_link(top) else walk(top):
             with contextlib.suppress(OSError):
                 total += 0 if name.endswith("/") else entry.stat(follow_symlinks=False).st_size
     return total
@@ -162,7 +159,7 @@ class PresentPaths:
 
     def path(self, text: str) -> str:
         if self._is_from_windows:
-            text = respell_from_windows(text, [*self._moves, *(f"{each}.kit" for each in self._moves)])
+            text = respell(text, [*self._moves, *(f"{each}.kit" for each in self._moves)])
         # Whole folders only: a project at /app has nothing to do with /srv/app or /apple.
         old = "|".join(map(re.escape, self._moves))
         pattern = rf"(?<![\w.-])(?=/|[A-Za-z]:/)(?P<folder>{old})(?=(\.kit)?(?![\w.-]))"

@@ -11,15 +11,13 @@ import sys
 import tempfile
 
 from .. import __version__
-from ..context import variables
+from ..environment.lookup import find_git
 from ..isolation.confinement import Support, support_for
 from ..isolation.policy import DEFAULT_ISOLATION, Isolation
-from ..launch.lookup import find_git
 from ..sandbox import Sandbox
+from ..settings import variables
 from ..storage.base import has_sentinel
-from ..system import features, slashed
-from ..system.locks import locks_work
-from ..system.trees import LEAVES_ORPHANS, can_list_processes
+from ..system import features, files, processes, slashed
 from ..text.display import one_line
 from .common import base_of, project_root
 
@@ -126,9 +124,9 @@ def _isolation(support: Support) -> str:
 
 def _processes(support: Support) -> str:
     """Say which of a test's processes the kit can end on this machine."""
-    if not LEAVES_ORPHANS:
+    if not processes.LEAVES_ORPHANS:
         return "each command has a job object, so all that it starts is ended with its test"
-    if not can_list_processes():
+    if not processes.can_list_processes():
         return "no /proc, so a process that leaves its command's process group outlives its test"
     if support.back_end is None or _is_isolation_off():
         return (
@@ -149,5 +147,5 @@ def _is_isolation_off() -> bool:
 
 
 def _locks(folder: str) -> str:
-    works = locks_work(slashed.realpath(folder))
+    works = files.locks_work(slashed.realpath(folder))
     return "clean can tell which sandboxes are in use" if works else "unavailable, so clean needs --force"

@@ -3,8 +3,8 @@
 import argparse
 import json
 
-from ..record.reader import read_record
-from ..storage.sandbox_paths import SandboxPaths
+from ..record.format import read_record
+from ..storage.paths import SandboxPaths
 from ..text.display import one_line
 from .common import (
     age_in_seconds,

@@ -7,15 +7,14 @@ import shutil
 import signal
 import subprocess
 
-from ..launch.clock import Clock
-from ..launch.context import Context, Launch
-from ..launch.environ_watch import EnvironWatch
-from ..launch.lookup import anchored, explain_start_failure
-from ..record.reader import FoundRecord, read_record
+from ..environment.clock import Clock
+from ..environment.launch import Context, Launch
+from ..environment.lookup import anchored, explain_start_failure
+from ..environment.watch import EnvironWatch
+from ..record.format import FoundRecord, read_record
+from ..storage.paths import SandboxPaths
 from ..storage.removal import remove_short_paths
-from ..storage.sandbox_paths import SandboxPaths
-from ..system import features
-from ..system.locks import Lock
+from ..system import features, files
 from ..system.writing import replace_file, require_executable
 from ..text.arguments import as_program_name
 from ..text.display import one_line, quote, say
@@ -33,7 +32,7 @@ def run(options: argparse.Namespace) -> int:
         # An archive drops empty folders. The ceiling in the environment keeps git in without the barrier.
         for folder in (paths.companion, paths.repo):
             os.makedirs(folder, exist_ok=True)
-        lease = stack.enter_context(Lock(paths.companion, shared=True))
+        lease = stack.enter_context(files.Lock(paths.companion, shared=True))
         context = Context(paths, PresentPaths(paths, record).project, os.getcwd(), EnvironWatch(), env)
         stack.callback(_remove_links_if_last, paths, lease)
         words = options.command or [os.environ.get("SHELL") or "sh"]
@@ -60,7 +59,7 @@ def run(options: argparse.Namespace) -> int:
         return _run_in_foreground(launch)
 
 
-def _remove_links_if_last(paths: SandboxPaths, lease: Lock) -> None:
+def _remove_links_if_last(paths: SandboxPaths, lease: files.Lock) -> None:
     """Remove the sandbox's short paths, unless the test or another shell still needs them."""
     if lease.is_only_holder():
         remove_short_paths(paths)

@@ -7,13 +7,12 @@ import shutil
 import sys
 from pathlib import PureWindowsPath
 
-from ..context.identity import rerun_command
 from ..files.scan import differences, scan
-from ..record.format import Command, Record
-from ..record.reader import FoundRecord, read_log, read_record
+from ..record.format import Command, FoundRecord, Record, read_log, read_record
 from ..record.secrets import stand_ins
-from ..storage.sandbox_paths import SandboxPaths
-from ..system import features, files, pasting, slashed
+from ..settings.identity import rerun_command
+from ..storage.paths import SandboxPaths
+from ..system import features, files, programs, slashed
 from ..text.display import counted, first_few, indented, one_line, quote, visible
 from .common import PresentPaths, age_in_seconds, chosen_sandbox, is_from_windows, outcome_label, readable_age
 
@@ -154,7 +153,7 @@ def _rerun_test(record: Record, moved: PresentPaths) -> str:
     args = [moved.path(arg) for arg in record.rerun.args]
     command = rerun_command(_python(), args, moved.path(record.rerun.import_root or ""), folder)
     needs_cd = slashed.folded(folder) != slashed.folded(os.getcwd()) and os.path.isdir(folder)
-    return pasting.in_folder(folder, command) if needs_cd else command
+    return programs.in_folder(folder, command) if needs_cd else command
 
 
 def _rerun_last(paths: SandboxPaths, record: Record, moved: PresentPaths) -> str:

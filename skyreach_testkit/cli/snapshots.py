@@ -8,7 +8,7 @@ import sys
 from enum import Enum
 from pathlib import Path
 
-from ..context import variables
+from ..settings import variables
 from ..snapshots import store
 from ..snapshots.fileformat import Snapshot
 from ..snapshots.names import FOLDER, SUFFIX, owner_of

@@ -9,12 +9,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from ..system import names as system_names
-from ..system import slashed
+from ..system import files, slashed
 from ..text.arguments import StrPath, as_word
 from ..text.display import brief
-from .nodes import FOLDER, Node, checked_mode, node_for, read_nodes
-from .plan import HOME, REPO, Plan, parent_keys, shown, with_parents
+from .nodes import (
+    FOLDER,
+    HOME,
+    REPO,
+    Node,
+    Plan,
+    checked_mode,
+    node_for,
+    parent_keys,
+    read_nodes,
+    shown,
+    with_parents,
+)
 
 Files: TypeAlias = Mapping[str, object] | Mapping[os.PathLike[str], object] | Mapping[StrPath, object]
 Modes: TypeAlias = Mapping[str, int] | Mapping[os.PathLike[str], int] | Mapping[StrPath, int]
@@ -278,7 +288,7 @@ def _key(name: str) -> str:
         )
     if not parts:
         raise ValueError(f"the layout path {name!r} names nothing: give the path of a file or folder")
-    system_names.check(name)
+    files.check_name(name)
     return area + "/".join(parts)
 
 
@@ -305,7 +315,7 @@ def _merged(old: dict[str, Node], new: dict[str, Node]) -> dict[str, Node]:
                     f"the layout has {shown(key)!r}, but {shown(parent)!r} is a {nodes[parent].kind}, "
                     "not a folder: drop one of them, with without() if it is inherited"
                 )
-    system_names.check_distinct(map(shown, nodes))
+    files.check_distinct(map(shown, nodes))
     return nodes
 
 

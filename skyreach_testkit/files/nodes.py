@@ -3,23 +3,26 @@
 Plain data for a .json, .jsonl or .yaml file is written as JSON that a YAML reader reads the same.
 """
 
+from __future__ import annotations
+
 import errno
 import functools
+import hashlib
 import json
 import math
 import os
 import re
+import stat
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from ..system import files, slashed
 from ..system.writing import write_file
+from ..text.arguments import DEEPEST, MOST_COMPARED, readable_limit, too_deep
 from ..text.display import brief, one_line, shortened
-from ..text.limits import DEEPEST, MOST_COMPARED, readable_limit, too_deep
-from .reading import read_file
 from .scan import fingerprint
-from .tree import walk
+from .tree import read_file, walk
 
 # JSON allows these raw; YAML refuses them or takes them for line breaks.
 _UNSAFE_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
@@ -259,3 +262,82 @@ def bracketed(brackets: str, items: list[str], newline: str, inner: str) -> str:
         return brackets
     separator = f",{inner}" if inner else ", "
     return brackets[0] + inner + separator.join(items) + newline + brackets[1]
+
+
+# A layout's nodes in the form in which they are written. Each has a key, such as ./a/b or ~/.rc.
+
+# Every key starts with one of these, so that a folder named "~" can exist in the repo.
+REPO = "./"
+HOME = "~/"
+
+
+class Plan:
+    """What a sandbox starts with. It is worked out once, however many sandboxes use it."""
+
+    def __init__(self, nodes: dict[str, Node]) -> None:
+        """``nodes`` is what ``with_parents`` returns."""
+        self.nodes = nodes
+        self.repo = _nodes_in(REPO, nodes)
+        self.home = _nodes_in(HOME, nodes)
+        self.deepest_in_repo = max(map(len, self.repo), default=0)
+        self.deepest_in_home = max(map(len, self.home), default=0)
+
+    def replacing(self, nodes: Mapping[str, Node]) -> Plan:
+        """Return a plan with other nodes for some of the keys."""
+        return Plan({**self.nodes, **nodes}) if nodes else self
+
+    @functools.cached_property
+    def links_to_home(self) -> dict[str, Node]:
+        """The links whose targets are known only once there is a sandbox."""
+        return {key: node for key, node in self.nodes.items() if node.starts_at_home}
+
+    @functools.cached_property
+    def fingerprints(self) -> dict[str, str]:
+        """The fingerprint of each file and link of the repo, as a scan would find them."""
+        return {name: node.fingerprint() for name, node in self._scanned.items()}
+
+    @functools.cached_property
+    def modes(self) -> dict[str, int]:
+        """The permission bits of each file among those. A link has none."""
+        return {
+            name: files.kept_mode(node.mode) for name, node in self._scanned.items() if node.kind == "file"
+        }
+
+    @functools.cached_property
+    def digest(self) -> bytes:
+        """Return a hash that is equal for two layouts only when git would see the same files."""
+        files = {
+            name: (node.fingerprint(), node.mode & stat.S_IXUSR)  # A fingerprint from Windows lacks that bit.
+            for name, node in self.repo.items()
+            if node.kind != "folder"
+        }
+        return hashlib.sha256(json.dumps(files).encode()).digest()
+
+    @functools.cached_property
+    def _scanned(self) -> dict[str, Node]:
+        return {
+            name: node
+            for name, node in self.repo.items()
+            if node.kind != "folder" and "/.git/" not in f"/{name}/"
+        }
+
+
+def with_parents(nodes: dict[str, Node]) -> dict[str, Node]:
+    """Return the nodes and the folders above them, sorted so that a folder comes before what it holds."""
+    complete = {parent: FOLDER for key in nodes for parent in parent_keys(key)} | nodes
+    return {key: complete[key] for key in sorted(complete)}
+
+
+def parent_keys(key: str) -> list[str]:
+    """Return the keys of the folders above this one, apart from the repo or the home itself."""
+    parts = key.split("/")
+    return ["/".join(parts[:count]) for count in range(2, len(parts))]
+
+
+def shown(key: str) -> str:
+    """Return the path as a test would write it."""
+    return key.removeprefix(REPO)
+
+
+def _nodes_in(area: str, nodes: dict[str, Node]) -> dict[str, Node]:
+    return {key.removeprefix(area): node for key, node in nodes.items() if key.startswith(area)}

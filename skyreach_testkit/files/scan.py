@@ -1,19 +1,22 @@
 """What is in a folder, by content. Timestamps would miss an edit made within one clock tick."""
 
+from __future__ import annotations
+
 import contextlib
 import errno
+import functools
 import hashlib
 import math
 import os
+import re
 import stat
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..system import files
+from ..text.arguments import MOST_COMPARED, readable_limit
 from ..text.display import one_line, shortened
-from ..text.limits import MOST_COMPARED, readable_limit
-from .globs import is_match
 from .tree import walk
 
 # Content is remembered so that a failure can show a diff, up to these sizes.
@@ -33,7 +36,7 @@ class Scan:
     times: dict[str, tuple[int, ...]] = field(default_factory=dict)  # What a write or a touch would change.
     skipped: set[str] = field(default_factory=set)  # What is there, but wasn't read or entered.
 
-    def add(self, other: "Scan", rename: Callable[[str], str] = str) -> None:
+    def add(self, other: Scan, rename: Callable[[str], str] = str) -> None:
         """Take in what another scan found, with each name passed through ``rename``."""
         self.fingerprints.update({rename(name): each for name, each in other.fingerprints.items()})
         self.contents.update({rename(name): each for name, each in other.contents.items()})
@@ -226,3 +229,44 @@ def differences(
         "modified": sorted(name for name in in_both if before[name] != after[name] or name in other_mode),
         "deleted": sorted(before.keys() - after.keys()),
     }
+
+
+# Globs for the names of a scan, in which * stays within a folder and ** crosses folders.
+
+_TOKEN = re.compile(r"(?:^|(?<=/))\*\*/|\*\*+|\[[^]/]+\]|.", re.DOTALL)
+_WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
+
+
+def is_match(glob: str, name: str) -> bool:
+    """Tell whether a name matches a glob. It also matches itself, so ``pages/[id].tsx`` needs no escaping."""
+    return name == glob or bool(_pattern(glob).fullmatch(name))
+
+
+def matching(glob: str, names: set[str]) -> set[str]:
+    """Return the names that match a glob."""
+    itself = {glob} & names
+    return itself | set(filter(_pattern(glob).fullmatch, names)) if has_wildcard(glob) else itself
+
+
+def has_wildcard(glob: str) -> bool:
+    return any(sign in glob for sign in "*?[")
+
+
+@functools.lru_cache(maxsize=1024)
+def _pattern(glob: str) -> re.Pattern[str]:
+    try:
+        return re.compile("".join(map(_token_as_regex, _TOKEN.findall(glob))), re.DOTALL)
+    except re.error:  # Such as [my-app], whose range runs backwards.
+        return re.compile(re.escape(glob))
+
+
+def _token_as_regex(token: str) -> str:
+    if token in _WILDCARDS:
+        return _WILDCARDS[token]
+    if token.startswith("**"):
+        return ".*"
+    if not (token.startswith("[") and token.endswith("]")):
+        return re.escape(token)
+    inside = token[1:-1]
+    members = re.escape(inside.removeprefix("!")).replace("\\-", "-")
+    return f"[^/{members}]" if inside.startswith("!") else f"[{members}]"

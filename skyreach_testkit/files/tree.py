@@ -1,9 +1,14 @@
 """Walks a tree of files, and tells whether a path lies in one."""
 
+from __future__ import annotations
+
 import os
+import stat
 from collections.abc import Callable, Iterator
 
 from ..system import files, slashed
+from ..text.arguments import MOST_READ, readable_limit
+from ..text.display import one_line
 
 
 def walk(
@@ -50,3 +55,25 @@ def is_within(path: str, folder: str, *, follow_links: bool = False) -> bool:
         # The folder's own last part is not followed: a program may have swapped it for a link to elsewhere.
         folder = slashed.join(slashed.realpath(os.path.dirname(folder)), os.path.basename(folder))
     return f"{slashed.folded(path)}/".startswith(slashed.folded(folder).rstrip("/") + "/")
+
+
+# Reads a whole file that a program may have left in any state.
+
+
+def read_file(path: str | os.PathLike[str], most: int = MOST_READ) -> bytes:
+    """Return a file's content. Refuse a FIFO, a device, and a file of more than ``most`` bytes."""
+    with open(path, "rb", opener=_open_without_waiting) as file:
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode):
+            raise ValueError(f"{one_line(path)} is a FIFO or a device, which may never end: give a real file")
+        if status.st_size > most:
+            raise ValueError(
+                f"{one_line(path)} has {status.st_size:,} bytes, and the kit reads {readable_limit(most)} "
+                "at most: check its size or its hash instead"
+            )
+        return file.read()
+
+
+def _open_without_waiting(path: str, flags: int) -> int:
+    """Open a path without blocking, since opening a FIFO would wait for a writer."""
+    return os.open(path, flags | files.NO_WAITING)

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
 
-from ..context.opened import OpenedSandbox
-from ..context.paths import is_in_sandbox, locate, working_folder, writable_path
 from ..files.layout import Layout, build_function_of, plan_of
 from ..files.nodes import write_nodes
 from ..process.result import CommandResult
-from ..storage.sandbox_paths import SandboxPaths
-from ..system import files, names, slashed
+from ..settings.keywords import OpenedSandbox
+from ..settings.paths import is_in_sandbox, locate, working_folder, writable_path
+from ..storage.paths import SandboxPaths
+from ..system import files, slashed
 from ..text.arguments import StrPath, as_word
 from ..text.display import one_line
 
@@ -47,7 +47,7 @@ def add_repo(opened: OpenedSandbox, path: str, layout: Layout, *, bare: bool) ->
 
     paths = opened.paths
     plan = plan_of(layout)
-    names.check(os.path.splitdrive(slashed.of(path))[1])
+    files.check_name(os.path.splitdrive(slashed.of(path))[1])
     folder = writable_path(paths, path)
     if build_function_of(layout) is not None:
         raise ValueError(

@@ -6,9 +6,9 @@ Another system needs one file with a class like ``Landlocked``, named below as t
 from collections.abc import Callable, Collection
 from typing import NamedTuple, Protocol
 
-from ..launch.context import Context, Launch
-from ..system.processes import ProcessKey
-from .landlocked import Landlocked
+from ..environment.launch import Context, Launch
+from ..system.procfs import ProcessKey
+from .domain import Landlocked
 from .policy import Enforcement, Isolation
 from .workers import Workers
 

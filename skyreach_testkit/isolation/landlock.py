@@ -7,7 +7,8 @@ import stat
 import struct
 from typing import Any
 
-from ..system.unix import PATH_ONLY, is_linux
+from ..system import files
+from ..system.features import is_linux
 
 # The numbers of the system calls, and their flags.
 _CREATE_RULESET = 444
@@ -125,7 +126,7 @@ class Ruleset:
     def allow(self, path: str, rights: int) -> None:
         """Grant rights at and below a path. A link, or a path that can't be reached, grants nothing."""
         try:
-            target = os.open(path, PATH_ONLY)
+            target = os.open(path, files.PATH_ONLY)
         except OSError as error:
             if error.errno in (errno.EMFILE, errno.ENFILE):
                 raise

@@ -19,7 +19,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ..system.forks import register_at_fork
+from ..system import processes
 
 _NO_REAL_THREADS = (
     "threads are not real here, as after gevent's monkey.patch_all(), so isolation would restrict the test's "
@@ -48,7 +48,7 @@ class _CollectorPause:
         self._lock = threading.Lock()
         self._holders = 0
         self._was_enabled = False
-        register_at_fork(after_in_child=self._forget)
+        processes.register_at_fork(after_in_child=self._forget)
 
     def _forget(self) -> None:
         """End the pause in a forked child, unless a worker forked it in order to exec."""

@@ -10,22 +10,24 @@ from collections.abc import Callable, Sequence
 from types import EllipsisType
 from typing import TYPE_CHECKING, TypeVar
 
-from ..system.line_ends import OutputDecoder
-from ..system.signals import QUIT
+from ..environment.launch import Launch
+from ..system import clocks, processes
+from ..terminal.plain_text import OutputDecoder
 from ..text.arguments import as_bytes
-from ..text.display import brief
-from .echoes import Echoes
+from ..text.display import brief, indented, one_line
+from .crashes import ExitWatch
 from .job import Job
-from .result import CommandResult, CommandTimeout, Ending, OutputLimitExceeded, showing
+from .result import CommandResult, CommandTimeout, Ending, OutputLimitExceeded, awaited_by, showing
 from .runner import Runner, checked_timeout
-from .settling import let_settle
-from .unnoticed import ExitWatch
+from .streams import Wiring
 from .waiting import (
     Awaited,
     AwaitedCondition,
     AwaitedScreen,
     AwaitedText,
+    Echoes,
     ScreenTest,
+    let_settle,
     unread_streams,
     wait_for,
 )
@@ -192,7 +194,7 @@ class Process:
         :raises ValueError: If a key is unknown, and then none is pressed, or if there is no terminal.
         :raises AssertionError: If the program has exited.
         """
-        from ..terminal.keys import key_code
+        from ..terminal.keyboard import key_code
 
         application_keys = self._terminal("press").application_keys
         codes = [key_code(key, application_keys) for key in keys]
@@ -322,7 +324,7 @@ class Process:
         if _CTRL_C in typed:
             self._watch.note_signal(signal.SIGINT)
         if _CTRL_BACKSLASH in typed:
-            self._watch.note_signal(QUIT)
+            self._watch.note_signal(processes.QUIT)
         name = job.streams.wiring.terminal_output
         with job.lock:
             position = len(job.printed(name))
@@ -360,3 +362,52 @@ def unnoticed_failure_of(process: Process) -> str:
 def held_result_of(process: Process) -> CommandResult | None:
     """Return the result that ``wait`` gave the test, if the test still holds it."""
     return process._watch.held_result()
+
+
+# Typing lines into a REPL one prompt at a time, for those that drop input typed ahead.
+
+
+def answer_prompts(
+    runner: Runner,
+    launch: Launch,
+    wiring: Wiring,
+    prompt: str | re.Pattern[str],
+    lines: list[str],
+    needed: int,
+    timeout: float | None,
+) -> CommandResult:
+    """Run a program, send it a line after each prompt, and return its result.
+
+    The timeout covers the whole exchange. The program may exit once it has had ``needed`` lines.
+    """
+    began = clocks.monotonic()
+    sent = 0
+
+    def remaining() -> float | None:
+        return None if timeout is None else max(began + timeout - clocks.monotonic(), 0)
+
+    def unsent() -> str:
+        if sent == len(lines):
+            return ""
+        return f"\nThese lines were not sent:\n{indented(map(one_line, lines[sent:]))}"
+
+    job = runner.run_in_background(launch, wiring)
+    process = Process(runner, job, timeout)
+    try:
+        for line in lines:
+            process.expect(prompt, remaining())
+            process.send_line(line)
+            sent += 1
+        process.close_stdin()
+        return process.wait(remaining())
+    except AssertionError:
+        if sent >= needed:
+            return process.wait()
+        message = f"the program exited early.{unsent()}\n\n{job.result}"
+        raise showing(job.result, AssertionError(message)) from None
+    except CommandTimeout as error:
+        runner.end(job, Ending.TIMED_OUT)
+        raise CommandTimeout(job.result or error.result, timeout or 0, awaited_by(error) + unsent()) from None
+    except BaseException:
+        runner.end(job, Ending.INTERRUPTED)
+        raise

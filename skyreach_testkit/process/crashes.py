@@ -1,13 +1,26 @@
 """Tells a crash from an ordinary failure, such as a refusal of bad input."""
 
+from __future__ import annotations
+
+import copy
 import re
 import signal
+import weakref
+from collections.abc import Callable
 
-from ..system.signals import CRASHES
-from ..terminal.pty import plain_text
-from ..text.display import decode
-from .exit_codes import is_windows_crash, windows_cause
-from .result import CommandResult, printed_on
+from ..system import processes
+from ..terminal.plain_text import plain_text, unified
+from ..text.display import clip, decode, hidden_near_the_ends
+from .result import (
+    CommandResult,
+    Reading,
+    details_of,
+    exit_label,
+    is_windows_crash,
+    printed_on,
+    watch_reading,
+    windows_cause,
+)
 
 _COULD_NOT_RUN = (126, 127, 9009)  # From a shell. The last is cmd's.
 _SHELL_SIGNAL_BASE = 128  # A shell exits with this plus the number of the signal that killed its command.
@@ -35,14 +48,14 @@ def has_crashed(result: CommandResult) -> bool:
     code = result.returncode
     if not code:
         return False
-    if code < 0 or code in _COULD_NOT_RUN or fatal_signal(code) in CRASHES or windows_cause(code):
+    if code < 0 or code in _COULD_NOT_RUN or fatal_signal(code) in processes.CRASHES or windows_cause(code):
         return True
     return _stream_with_trace(result) is not None
 
 
 def is_fault(code: int) -> bool:
     """Tell whether the system itself ended the program for a fault, such as a bad address."""
-    return -code in CRASHES or is_windows_crash(code)
+    return -code in processes.CRASHES or is_windows_crash(code)
 
 
 def has_crashed_in_handler(result: CommandResult) -> bool:
@@ -73,3 +86,120 @@ def _stream_with_trace(result: CommandResult) -> str | None:
         if re.search(f"(?m)^(?:{'|'.join(_TRACE_LINES)})", printed):
             return name
     return None
+
+
+# The warnings for a program that failed while its test looked the other way.
+
+_SHOWN_LINES = 10
+
+
+def unread_failure(result: CommandResult, is_strict: Callable[[], bool]) -> Callable[[], str]:
+    """Return a function that gives the warning about this failed command, or ``""`` if none is due.
+
+    A crash is excused only by a look at the exit code. Any other failure matters only to a strict test,
+    and a look at stderr excuses it too.
+    """
+    is_crash = has_crashed(result)
+    summary = _summary(result, is_crash)
+    reading = Reading()
+    watch_reading(result, reading)  # The result isn't held, since it may be large.
+
+    def warning() -> str:
+        if reading.saw_exit_code:
+            return ""
+        if is_crash:
+            problem = "a command failed with a crash, and the test never read its exit code"
+        elif is_strict() and not reading.saw_errors:
+            problem = "a command failed, and the test never read its exit code or its stderr"
+        else:
+            return ""
+        cure = "If it has to succeed, pass check=True. Otherwise check its exit code before the sandbox ends."
+        return f"{problem}:\n{summary}\n{cure}"
+
+    return warning
+
+
+class ExitWatch:
+    """What the test did to a spawned program, and what it has learnt of how the program ended."""
+
+    def __init__(self) -> None:
+        self.knows_of_exit = False
+        self.may_have_signalled = False  # In a way that the kit doesn't see, as by the program's id.
+        self.reading = Reading()
+        self._sent_signals: set[int] = set()
+        self._typed_since_signal = False
+        self._handed_out: weakref.ref[CommandResult] | None = None
+
+    def note_signal(self, number: int) -> None:
+        self._sent_signals.add(number)
+        self._typed_since_signal = False
+
+    def note_input(self) -> None:
+        self._typed_since_signal = True
+
+    def hand_out(self, result: CommandResult) -> CommandResult:
+        """Return the test's own copy of the result, so that the kit's reads don't count as the test's."""
+        held = self.held_result()
+        if held is None:
+            held = copy.copy(result)
+            watch_reading(held, self.reading)
+            self._handed_out = weakref.ref(held)
+        return held
+
+    def held_result(self) -> CommandResult | None:
+        """Return the test's copy of the result, if the test still holds that."""
+        return self._handed_out() if self._handed_out else None
+
+    def warning(self, result: CommandResult) -> str:
+        """Return the warning for the program's end, or ``""`` if none is due."""
+        if self.reading.saw_exit_code or not result.returncode or self._was_ended(result):
+            return ""
+        is_crash = has_crashed(result)
+        if not self.knows_of_exit and (is_crash or not self._was_asked_to_end()):
+            return (
+                "a spawned program failed by itself, and the test never called wait() or poll():\n"
+                f"{_summary(result, is_crash)}\n"
+                "Check how it ends, as in assertExit(process.wait(), 0), or that it still runs, with poll()."
+            )
+        if is_crash:
+            return (
+                "a spawned program crashed, and the test never read its exit code:\n"
+                f"{_summary(result, is_crash)}\n"
+                "Check how it ends before the sandbox does, as in assertExit(process.wait(), 0)."
+            )
+        return ""
+
+    def _was_asked_to_end(self) -> bool:
+        return not self._sent_signals.isdisjoint(processes.REQUESTS_TO_END)
+
+    def _was_ended(self, result: CommandResult) -> bool:
+        """Tell whether the test or the kit brought this exit about."""
+        code = result.returncode
+        number = fatal_signal(code)
+        if number in self._sent_signals or (
+            code == processes.TERMINATED and signal.SIGTERM in self._sent_signals
+        ):
+            return True
+        if number in processes.CRASHES or is_windows_crash(code):
+            return False
+        if details_of(result).ending is not None:
+            return True
+        if has_crashed_in_handler(result):
+            return False
+        if self.may_have_signalled and (number is not None or code == processes.KILLED_BY_ID):
+            return True
+        # A test that types on after Ctrl-C has only cancelled something, as at a REPL.
+        return self._was_asked_to_end() and not self._typed_since_signal
+
+
+def _summary(result: CommandResult, is_crash: bool) -> str:
+    """Return a short transcript: the command line, the last lines of its errors, and its status."""
+    details = details_of(result)
+    stream = error_stream(result) if is_crash or details.stderr_is_merged else "stderr"
+    printed = result.text.encode() if stream in details.on_terminal else printed_on(result, stream)
+    printed = hidden_near_the_ends(unified(printed))
+    last_lines = b"\n".join(printed[-100 * _SHOWN_LINES :].rstrip().split(b"\n")[-_SHOWN_LINES:])
+    lines = [details.command_line]
+    if last_lines:
+        lines += [f"[end of {'stderr' if stream == 'stderr' else 'output'}]", clip(last_lines, _SHOWN_LINES)]
+    return "\n".join([*lines, f"[{exit_label(result.returncode)}]"])

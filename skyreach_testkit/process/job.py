@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import os
 import subprocess
 import sys
 import threading
@@ -11,16 +12,15 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ..environment.launch import Launch
+from ..environment.lookup import explain_start_failure
 from ..isolation.workers import Workers, collector_paused
-from ..launch.context import Launch
-from ..launch.lookup import explain_start_failure
-from ..system import clocks, slashed
+from ..storage import watcher
+from ..system import clocks, processes, procfs, slashed
 from ..system.signals import HeldSignals, signals_held
-from ..system.trees import CommandTree
 from ..text.display import first_few
 from .result import CommandDetails, CommandResult, Ending, OutputLimitExceeded, printed_on
 from .streams import Streams
-from .watched import WatchedProgram
 
 __unittest = __tracebackhide__ = True
 
@@ -38,7 +38,7 @@ class _StdinThatReports:
     Popen asks this object for its descriptor, and so becomes known, with or without /proc.
     """
 
-    def __init__(self, fd: int, tree: CommandTree) -> None:
+    def __init__(self, fd: int, tree: processes.CommandTree) -> None:
         self._fd = fd
         self._tree = tree
         self.popen: subprocess.Popen[bytes] | None = None
@@ -56,7 +56,7 @@ class Child:
         """``marker`` is a ``NAME=value`` for its environment."""
         self.launch = launch
         self.marker = marker
-        self.tree = CommandTree(marker)
+        self.tree = processes.CommandTree(marker)
         self.start_failure: BaseException | None = None
         self.is_over = False  # It has been waited for, or could not start.
         self._streams = streams
@@ -323,3 +323,33 @@ class Job:
 
 def in_thread(function: Callable[..., None], *args: object) -> None:
     threading.Thread(target=function, args=args, name="skyreach-process", daemon=True).start()
+
+
+# Tells the watcher of a running program by its id and start time.
+#
+# The sandbox's marker isn't enough: env -i clears it, and servers such as Redis write their title over it.
+
+
+class WatchedProgram:
+    """The program of one command. ``marker`` is the ``NAME=value`` that the command starts with."""
+
+    def __init__(self, marker: str) -> None:
+        self._marker = marker
+        self._is_noticed = False
+        self._details: tuple[object, ...] = ()
+
+    def notice(self, pid: int | None) -> None:
+        """Have this child ended if the test's process dies. Only the first call with an id does anything."""
+        if pid and not self._is_noticed:
+            self._is_noticed = True
+            try:
+                status = procfs.status(pid) if procfs.is_available() else None
+            except OSError:  # At the limit of open files. The marker will have to do.
+                return
+            if status is not None and status.parent == os.getpid():
+                self._details = (self._marker, *status.key)
+                watcher.watch(watcher.PROGRAM, self._details)
+
+    def forget(self) -> None:
+        if self._details:
+            watcher.forget(watcher.PROGRAM, self._details)

@@ -4,17 +4,16 @@ import threading
 from types import EllipsisType
 from typing import Protocol
 
+from ..environment.launch import Launch
 from ..isolation.confinement import Confinement
 from ..isolation.workers import Workers
-from ..launch.context import Launch
 from ..storage import watcher
-from ..system.signals import keep_exit_codes, signals_held
-from ..system.trees import SandboxTree
+from ..system import processes
+from ..system.signals import signals_held
 from ..text.display import first_few
 from .job import Job, in_thread
 from .result import CommandResult, CommandTimeout, Ending, last_line_of
-from .streams import LeftoverOutput, Streams
-from .wiring import Wiring
+from .streams import LeftoverOutput, Streams, Wiring
 
 __unittest = __tracebackhide__ = True
 
@@ -48,7 +47,7 @@ class Runner:
         self._journal = journal
         self._lock = threading.Lock()
         self._running: dict[Job, int | None] = {}  # With its number in the journal.
-        self._left_running = SandboxTree(marker, confinement.confined)
+        self._left_running = processes.SandboxTree(marker, confinement.confined)
         self._leftovers: list[LeftoverOutput] = []
         self._watched: list[tuple[object, ...]] = []
         self._closed = False
@@ -91,7 +90,7 @@ class Runner:
 
     def _admit(self, launch: Launch, wiring: Wiring, *, log: bool = True) -> tuple[Job, Workers]:
         """Register a new job, and return it with the threads that must start it."""
-        keep_exit_codes()
+        processes.keep_exit_codes()
         with self._lock:
             if self._closed:
                 raise RuntimeError("this sandbox has ended, so it can't run commands")

@@ -1,4 +1,4 @@
-"""The kit's ends of a program's stdin, stdout, stderr and terminal, and what it has printed there."""
+"""How a test wants a program's streams connected, and the descriptors that connect them so."""
 
 from __future__ import annotations
 
@@ -6,21 +6,161 @@ import contextlib
 import math
 import os
 import threading
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
-from ..system import clocks
-from ..system.line_ends import unified
-from ..system.pipes import Outlet, read, wait_for_ready
-from ..terminal.pty import Echo
-from ..text.display import clip
-from .wiring import Wiring, open_ends
+from ..system import clocks, pipes, terminals
+from ..system.features import require
+from ..terminal.plain_text import Echo, unified
+from ..text.display import brief, clip
 
 if TYPE_CHECKING:
     from ..terminal.emulator import Emulator
     from ..terminal.keyboard import Keyboard
 
 __unittest = __tracebackhide__ = True
+
+MAX_OUTPUT = 64 * 1024 * 1024
+Tty: TypeAlias = bool | Collection[str]
+
+_STREAMS = ("stdin", "stdout", "stderr")
+
+
+class Listener(Protocol):
+    """Hears of one command as it runs, in whichever thread does the work. It must not raise."""
+
+    def started(self) -> None: ...
+    def printed(self, stream: str, data: bytes) -> None: ...
+    def ended(self, last_line: str) -> None: ...
+
+
+class Wiring:
+    """The keywords of ``run`` and ``spawn`` that concern streams, checked."""
+
+    def __init__(
+        self,
+        input: bytes | None = None,
+        *,
+        interactive: bool = False,
+        tty: Tty = False,
+        size: tuple[int, int] = (80, 24),
+        merge_stderr: bool = False,
+        max_output: int = MAX_OUTPUT,
+    ) -> None:
+        if not isinstance(max_output, int) or max_output < 0:
+            raise ValueError(f"max_output must be a number of bytes, not {max_output!r}")
+        is_pair = isinstance(size, (tuple, list)) and len(size) == 2
+        if not is_pair or not all(type(count) is int and 1 <= count <= 1000 for count in size):
+            raise ValueError(f"size must be (columns, rows), each from 1 to 1,000, not {brief(size)}")
+        on_terminal = _streams_on_terminal(tty, input, merge_stderr)
+        if on_terminal is not None:
+            require("terminals")
+        self.input = input
+        self.interactive = interactive  # The test sends input while the program runs.
+        self.tty = on_terminal is not None  # There is a terminal, even if only as /dev/tty.
+        self.on_terminal = on_terminal or frozenset()
+        self.size = size
+        self.stderr_is_merged = bool(merge_stderr) or {"stdout", "stderr"} <= self.on_terminal
+        self.max_output = max_output
+        self.listener: Listener | None = None
+
+    @property
+    def terminal_output(self) -> str:
+        """The name under which the terminal's output is kept: a field of the result, if one is free."""
+        return next((name for name in ("stdout", "stderr") if name in self.on_terminal), "terminal")
+
+
+def _streams_on_terminal(tty: Tty, input: bytes | None, merge_stderr: bool) -> frozenset[str] | None:
+    """Check ``tty=``, and return the names of the streams on the terminal. None means no terminal."""
+    if not isinstance(tty, Iterable):
+        if not tty:
+            return None
+        return frozenset(_STREAMS if input is None else ("stdout", "stderr"))
+    names = [tty] if isinstance(tty, (str, bytes, Mapping)) else list(tty)
+    for name in names:
+        if name not in _STREAMS:
+            raise ValueError(
+                f"tty takes True, False, or a collection of 'stdin', 'stdout' and 'stderr', not {brief(name)}"
+            )
+    if "stdin" in names and input is not None:
+        raise ValueError(
+            "input= makes stdin a pipe, so it can't be on the terminal too: "
+            "take 'stdin' out of tty, or drop input= and type with spawn and send"
+        )
+    if merge_stderr and ("stdout" in names) != ("stderr" in names):
+        raise ValueError(
+            "merge_stderr=True sends both streams to one place, but tty puts only one on the terminal: "
+            "drop merge_stderr, or name both or neither"
+        )
+    return frozenset(map(str, names))
+
+
+class ProgramEnds(NamedTuple):
+    """The descriptors that the program gets. Several may be the same."""
+
+    stdin: int
+    stdout: int
+    stderr: int
+    terminal: int | None
+
+
+class Ends(NamedTuple):
+    """All descriptors of one command. The kit's own don't block."""
+
+    program: ProgramEnds
+    outputs: dict[int, str]  # With the name under which what is read there is kept.
+    stdin: int | None  # If that is a pipe.
+    keyboard: int | None
+    wakeups: int
+    waker: int
+
+
+def open_ends(wiring: Wiring) -> Ends:
+    opened: list[int] = []
+    try:
+        return _open(wiring, opened)
+    except BaseException:  # At the limit of open files, any step may fail.
+        for fd in opened:
+            os.close(fd)
+        raise
+
+
+def _open(wiring: Wiring, so_far: list[int]) -> Ends:
+    """Open the pipes and the terminal, adding each descriptor to ``so_far`` at once."""
+
+    def opened(*fds: int) -> tuple[int, ...]:
+        so_far.extend(fds)
+        return fds
+
+    outputs: dict[int, str] = {}
+    theirs: dict[str, int] = {}
+    terminal = None
+    keyboard = None
+    stdin = None
+    if wiring.tty:
+        ours, terminal = opened(*terminals.open_terminal(*wiring.size))
+        outputs[ours] = wiring.terminal_output
+        [keyboard] = opened(os.dup(ours))
+        theirs = dict.fromkeys(wiring.on_terminal, terminal)
+    for name in ("stdout", "stderr"):
+        if name == "stderr" and wiring.stderr_is_merged:
+            theirs[name] = theirs["stdout"]
+        elif name not in theirs:
+            ours, theirs[name] = opened(*pipes.output_pipe())
+            outputs[ours] = name
+    if "stdin" not in theirs:
+        if wiring.input is not None or wiring.interactive:
+            theirs["stdin"], stdin = opened(*pipes.input_pipe())
+        else:
+            [theirs["stdin"]] = opened(pipes.empty_input())
+    wakeups, waker = opened(*pipes.output_pipe())
+    for fd in (*outputs, stdin, wakeups, waker):
+        if fd is not None:
+            pipes.never_block(fd)
+    return Ends(ProgramEnds(**theirs, terminal=terminal), outputs, stdin, keyboard, wakeups, waker)
+
+
+# The kit's ends of a program's stdin, stdout, stderr and terminal, and what it has printed there.
 
 _CHUNK = 1 << 16
 _LARGEST_PIPE = 1 << 20
@@ -106,8 +246,8 @@ class Streams:
         self._wakeups = ends.wakeups
         self._waker: int | None = ends.waker
         self._lock = threading.Lock()
-        self._stdin = Outlet(ends.stdin)
-        self._terminal_input = Outlet(ends.keyboard)
+        self._stdin = pipes.Outlet(ends.stdin)
+        self._terminal_input = pipes.Outlet(ends.keyboard)
         self._keyboard: Keyboard | None = None
         if ends.program.terminal is not None:
             from ..terminal import keyboard  # Only now, so that other commands don't pay for it.
@@ -164,10 +304,10 @@ class Streams:
             wait = min(wait, self._keyboard.pause())
         began = clocks.monotonic()
         had_output = False
-        for fd in wait_for_ready([*self._outputs, self._wakeups], self._backed_up(), wait):
+        for fd in pipes.wait_for_ready([*self._outputs, self._wakeups], self._backed_up(), wait):
             if fd == self._wakeups:
                 with contextlib.suppress(BlockingIOError):
-                    read(fd, 256)
+                    pipes.read(fd, 256)
             else:
                 had_output |= self._read(fd)
         if not had_output:
@@ -209,7 +349,7 @@ class Streams:
     def _read(self, fd: int) -> bool:
         """Read one chunk of output, or close the stream at its end. Return whether there was any."""
         try:
-            data = read(fd, _CHUNK)
+            data = pipes.read(fd, _CHUNK)
         except BlockingIOError:
             return False
         except OSError:  # A terminal reports its end as EIO.

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Generic, Protocol, TypeAlias, TypeVar
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from ..system import clocks
-from ..system.line_ends import OutputDecoder
-from ..terminal.pty import plain_so_far, plain_text
-from ..text.contains import Contains, parts_of
-from ..text.display import brief, clip
-from ..text.hiding import hidden
-from ..text.predicates import refuse_unfinished
-from .echoes import Echoes
+from ..system.procfs import can_see_work, is_at_work
+from ..terminal.plain_text import Echo, OutputDecoder, plain_so_far, plain_text
+from ..text.display import brief, clip, decode, hidden
+from ..text.matching import Contains, parts_of, refuse_unfinished
 from .job import Job
 from .result import SHOWN_LINES, CommandTimeout, showing, whole_screen
-from .settling import steps_until_frame_ends
-from .wiring import Wiring
+from .streams import Wiring
 
 if TYPE_CHECKING:
     from ..terminal.emulator import Emulator
@@ -386,3 +383,143 @@ class AwaitedCondition(Generic[_Answer]):
 
     def describe(self) -> str:
         return "\n".join([f"{self._test.name} to return something true", *self._test.explanations()])
+
+
+# Recognises the echo of a line that the test typed, so that a wait doesn't take it for the answer.
+
+_REMEMBERED_LINES = 20
+_LONGEST_PROMPT = 1000
+_FARTHEST_ECHO = 1 << 18  # Once so many bytes have followed a line, its echo is no longer sought.
+
+
+class _Line(NamedTuple):
+    """A line that was typed, and the state of the terminal when the typing began."""
+
+    text: str
+    position: int  # The number of bytes that the terminal had got.
+    prompt: str  # What stood before the cursor.
+    echo: Echo
+    is_before_output: bool
+
+
+class Echoes:
+    """The last lines that were typed at one terminal. ``printed`` is always all of that terminal's output."""
+
+    def __init__(self) -> None:
+        self._lines: collections.deque[_Line] = collections.deque(maxlen=_REMEMBERED_LINES)
+        self._unfinished: _Line | None = None
+
+    def note_typing(self, typed: bytes, printed: bytes | bytearray, position: int, echo: Echo) -> None:
+        """Remember what was typed when the output had that length."""
+        before = _plain(printed[max(position - _LONGEST_PROMPT, 0) : position])
+        fresh = _Line("", position, re.split("[\r\n]", before)[-1], echo, is_before_output=not before)
+        line = self._unfinished or fresh
+        *finished, rest = re.split("[\r\n]", decode(typed))
+        for text in finished:
+            if line.echo is not Echo.NONE:
+                self._lines.append(line._replace(text=line.text + text))
+            line = fresh
+        self._unfinished = line._replace(text=(line.text + rest)[:_FARTHEST_ECHO]) if rest else None
+
+    def line_around(self, matched: str, printed: bytes | bytearray, end: int, following: int) -> str | None:
+        """Return the longer line in whose echo a match lies, if there is one.
+
+        The search covered ``end`` bytes of the output, and ``following`` characters came after the match.
+        """
+        part = matched.rstrip()
+        for line in list(self._lines):
+            is_longer = part.strip() and part in line.text and part.strip() != line.text.strip()
+            if not is_longer or not 0 < end - line.position <= _FARTHEST_ECHO:
+                continue
+            since = _plain(printed[line.position : end])
+            start = len(since) - following - len(matched)
+            if start < 0:
+                continue
+            if f"{line.text}\n" in since[:start]:
+                self._lines.remove(line)  # Its echo is over, so this is the program's own output.
+            elif self._is_echo(line, since[:start], since[start:], part):
+                return line.text
+        return None
+
+    def _is_echo(self, line: _Line, before: str, after: str, part: str) -> bool:
+        """Tell whether the place between ``before`` and ``after``, where ``part`` starts, is in the echo."""
+        row = (line.prompt + before).rpartition("\n")[2]
+        # The echo may have arrived only in part, and an editor may draw the line anew for each key.
+        drawn = after.partition("\n")[0]
+        if line.prompt:
+            drawn = drawn.partition(line.prompt)[0] if line.prompt not in line.text else drawn
+        prompts = {each.prompt for each in self._lines}
+        for found in re.finditer(re.escape(part), line.text):
+            head, tail = line.text[: found.start()], line.text[found.start() :]
+            if row.endswith(head) and (tail.startswith(drawn.rstrip()) or drawn.startswith(tail)):
+                # A program that draws its own echo puts it after a prompt. Elsewhere, it is an answer.
+                lead = row.removesuffix(head)
+                is_after_prompt = lead in prompts or lead.endswith(tuple(prompts - {""}))
+                # A line that is typed ahead of the first prompt follows one that nobody has seen yet.
+                is_typed_ahead = line.is_before_output and "\n" not in before
+                if line.echo is Echo.BY_TERMINAL or is_after_prompt or is_typed_ahead:
+                    return True
+        return False
+
+
+def _plain(data: bytes | bytearray) -> str:
+    return plain_so_far(decode(bytes(data)))[0]
+
+
+# Short waits for a program to finish what it is doing: drawing a frame, taking its last keys, or dying.
+
+_STEP = 0.002
+_PATIENCE = 0.5  # A program that never rests, such as an animation, gets this long.
+_TYPING_PATIENCE = 1.5  # Longer than the keyboard holds a key back for a busy program.
+_SILENCE_AFTER_FRAME = 0.05
+_UNSEEN_WORK = 0.1  # What a program gets before it is ended, on a system that doesn't show who is at work.
+
+
+def let_settle(job: Job) -> None:
+    """Give a program that is about to be ended a moment to take its last keys, and to act on them.
+
+    One that is on its way to a crash gets there, so that the crash isn't taken for the kit's doing.
+    """
+    deadline = clocks.monotonic() + _TYPING_PATIENCE
+    while job.streams.is_holding_keys and clocks.monotonic() < deadline:
+        job.wait(_STEP)
+    deadline = clocks.monotonic() + _PATIENCE
+    while job.streams.has_unread_keys() and clocks.monotonic() < deadline:
+        job.wait(_STEP)
+    if not can_see_work():
+        job.wait(_UNSEEN_WORK)
+    for _ in _steps_until_rest(job, 0, _PATIENCE):
+        pass
+
+
+def steps_until_frame_ends(job: Job, timeout: float | None) -> Iterator[None]:
+    """Yield every few milliseconds until the program has stopped drawing, or for a short time at most."""
+    return _steps_until_rest(
+        job, _SILENCE_AFTER_FRAME, _PATIENCE if timeout is None else min(timeout, _PATIENCE)
+    )
+
+
+def _steps_until_rest(job: Job, silence: float, patience: float) -> Iterator[None]:
+    """Wait in steps until the program has exited, or is idle and has printed nothing for ``silence``."""
+    deadline = clocks.monotonic() + patience
+    idle_since = None
+    while job.result_if_exited() is None and clocks.monotonic() < deadline:
+        # Work can pass from one thread to another during a look, so one look isn't enough.
+        if not _seems_idle(job, silence):
+            idle_since = None
+        elif idle_since is None:
+            idle_since = clocks.monotonic()
+        elif job.streams.caught_up_at > idle_since:
+            break
+        job.streams.wake()
+        job.wait(_STEP)
+        yield
+    yield
+
+
+def _seems_idle(job: Job, silence: float) -> bool:
+    printed_at = job.streams.output.last_printed_at
+    if printed_at is not None and clocks.monotonic() - printed_at < silence:
+        return False
+    pid = job.child.pid
+    return not (pid and can_see_work() and is_at_work(pid))

@@ -2,8 +2,8 @@
 
 import threading
 
-from ..system.line_ends import OutputDecoder
-from ..system.pytest_folders import uncaptured_stderr
+from ..system.runners import uncaptured_stderr
+from ..terminal.plain_text import OutputDecoder
 from ..text.display import say, shortened, visible
 from .secrets import Secrets
 

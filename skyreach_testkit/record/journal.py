@@ -1,20 +1,22 @@
 """Notes each command as it starts and ends: in the record, in the log, and for the failure report."""
 
+from __future__ import annotations
+
 import contextlib
+import enum
 import os
+import re
 import threading
 from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
 
-from ..launch.context import Launch
+from ..environment.launch import Launch
 from ..process.result import SHOWN_LINES, CommandResult, details_of, transcript_body
-from ..storage.sandbox_paths import SandboxPaths
+from ..storage.paths import SandboxPaths
 from ..system.writing import write_file
-from ..text.display import clip, command_line
-from .format import OUTCOME_MARK, Command, Record
-from .recent import RecentCommands
+from ..text.display import clip, command_line, counted
+from .format import LOG, OUTCOME_MARK, Command, LogFile, Record, RecordFile
 from .secrets import Secrets
-from .suspicion import Sign, sign_in, sign_in_result
-from .writer import LogFile, RecordFile
 
 _LOGGED_LINES = 500
 _LONGEST_STORED_INPUT = 8192
@@ -220,3 +222,139 @@ def _bodies(result: CommandResult) -> tuple[str, str]:
     logged = transcript_body(result, _LOGGED_LINES)
     is_short = len(logged) < 100 * SHOWN_LINES and logged.count("\n") < SHOWN_LINES
     return logged, logged if is_short else transcript_body(result, SHOWN_LINES)
+
+
+# The last commands of a sandbox, as the report of a failure shows them.
+
+_MOST_REPORTED = 20
+
+
+@dataclass
+class _Item:
+    """A command, or a note."""
+
+    command_line: str  # Empty for a note.
+    body: str
+    began_at: int  # The position of its start.
+    ended_at: int | None  # None while it runs.
+    is_cut: bool = False
+    result_number: int | None = None  # By this a failure says that it has shown the command.
+
+
+class RecentCommands:
+    """Keeps a sandbox's last few commands and notes, with all that still run, and counts the others.
+
+    ``position`` counts the starts and ends so far, so that a report can leave out what came before its test.
+    """
+
+    def __init__(self) -> None:
+        self.position = 0
+        self._running: dict[int, _Item] = {}  # By the number in the record.
+        self._ended: list[_Item] = []  # In the order of their ends.
+        self._left_out: list[int] = []  # Where each command that was dropped had ended.
+
+    def start(self, number: int, command_line: str) -> None:
+        self.position += 1
+        self._running[number] = _Item(command_line, "[still running]", self.position, None)
+
+    def update(self, number: int, body: str, result_number: int | None, *, is_cut: bool) -> None:
+        """Replace what is shown of a command that hasn't been ended here yet."""
+        if item := self._running.get(number):
+            item.body = body
+            item.result_number = result_number
+            item.is_cut = is_cut
+
+    def end(self, number: int) -> None:
+        self._add_ended(self._running.pop(number))
+
+    def add(self, command_line: str, body: str, *, is_cut: bool = False) -> None:
+        """Add a command that has ended already."""
+        self._add_ended(_Item(command_line, body, self.position + 1, None, is_cut))
+
+    def add_note(self, text: str) -> None:
+        self.add(command_line="", body=text)
+
+    def has_cut_output(self, since: int) -> bool:
+        return any(item.is_cut for item in self._active_since(since))
+
+    def transcript(self, shown_already: Container[int | None], since: int) -> str:
+        """Return all that still runs, or has ended after that position."""
+        left_out = sum(position > since for position in self._left_out)
+        return _transcript(self._active_since(since), left_out, shown_already)
+
+    def sequel(self, shown_already: Container[int | None], since: int) -> str:
+        """Return only the commands that began after that position."""
+        items = [item for item in self._active_since(since) if item.command_line and item.began_at > since]
+        return _transcript(items, 0, shown_already)
+
+    def _add_ended(self, item: _Item) -> None:
+        self.position += 1
+        item.ended_at = self.position
+        self._ended.append(item)
+        if len(self._ended) > _MOST_REPORTED:
+            oldest = self._ended.pop(0)
+            if oldest.command_line and oldest.ended_at:
+                self._left_out.append(oldest.ended_at)
+
+    def _active_since(self, since: int) -> list[_Item]:
+        ended = [item for item in self._ended if item.ended_at and item.ended_at > since]
+        running = list(self._running.values())[-_MOST_REPORTED:]
+        return sorted(ended + running, key=lambda item: item.began_at)
+
+
+def _transcript(items: list[_Item], left_out: int, shown_already: Container[int | None]) -> str:
+    repeats = [item.result_number in shown_already for item in items]
+    if all(repeats):
+        return ""
+    parts = [f"[{counted(left_out, 'earlier command')} in {LOG}]"] if left_out else []
+    for item, is_repeat in zip(items, repeats, strict=True):
+        body = "[shown above]" if is_repeat else item.body
+        parts.append(f"{item.command_line}\n{body}".lstrip("\n"))
+    return "\n\n".join(parts)
+
+
+# Whether isolation could explain what a command did. The kernel doesn't say, so this goes by appearances.
+
+_PERMISSION_ERROR = re.compile(
+    r"[Pp]ermission denied|PermissionError|EACCES|AccessDenied|readonly database|unable to open database"
+    r"|[Oo]peration not permitted|EPERM"  # For a signal.
+)
+# How programs put a refusal when they leave out the system's reason. Node's TypeError is none.
+_REFUSAL = re.compile(
+    r"EROFS|EXDEV|not permitted|read-only|cross-device|denied|not (?:writ|read|access)\w+|os error 13"
+    r"|(?:can ?not|can't|could ?not|couldn't|unable to|failed to) "
+    r"(?:open|create|write|read(?! propert)|lock|access|make|bind|connect)",
+    re.IGNORECASE,
+)
+_NOT_EXECUTABLE = 126
+_NOT_FOUND = 127
+
+
+class Sign(enum.IntEnum):
+    """How strongly a command's end points to isolation."""
+
+    NONE = 0
+    SILENCE = 1  # It failed and gave no reason, so nothing points there, and nothing points elsewhere.
+    POSSIBLE = 2
+    REFUSAL = 3
+
+
+def sign_in(code: int | None, output: str, *, gave_reason: bool) -> Sign:
+    """Judge a command by its exit code and output. ``gave_reason``: it printed an error."""
+    if _PERMISSION_ERROR.search(output):
+        return Sign.REFUSAL
+    if code in (0, _NOT_FOUND):
+        return Sign.NONE
+    if code is None or code < 0 or code == _NOT_EXECUTABLE or _REFUSAL.search(output):
+        return Sign.POSSIBLE
+    return Sign.NONE if gave_reason else Sign.SILENCE
+
+
+def sign_in_result(result: CommandResult, output: str) -> Sign:
+    details = details_of(result)
+    code: int | None = result.returncode
+    if code != 0 and (code is None or details.ending is not None):
+        # It still runs, or the kit ended it. So only its words count.
+        return sign_in(1, output, gave_reason=True)
+    errors = result.stdout_bytes if details.stderr_is_merged else result.stderr_bytes
+    return sign_in(code, output, gave_reason=bool(errors))

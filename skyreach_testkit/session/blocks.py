@@ -1,6 +1,6 @@
 """The sandbox of a ``with`` block, from its opening to its end."""
 
-from ..context.outcome import Outcome
+from ..settings.outcome import Outcome
 from ..system import runners
 from ..system.signals import signals_held
 from ..text.display import say

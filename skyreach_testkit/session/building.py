@@ -6,10 +6,10 @@ from contextlib import AbstractContextManager
 from typing import TypeVar
 
 from ..builds.finished import Build, Failed, Result, Skipped, register
-from ..context.findings import Findings
-from ..context.outcome import Outcome, Verdict
 from ..record.format import BUILD_REASON
-from ..system.locks import Lock
+from ..settings.findings import Findings
+from ..settings.outcome import Outcome, Verdict
+from ..system import files
 from ..system.signals import errors_of_handlers
 from ..text.display import brief, say
 from .session import Session
@@ -73,7 +73,7 @@ def _build(
     try:
         _check_that_it_ran(function(sandbox), session)
         session.judge(has_passed=True)
-        lease = Lock(session.opened.paths.companion, shared=True)
+        lease = files.Lock(session.opened.paths.companion, shared=True)
     except BaseException as error:
         verdict = Verdict()
         verdict.note_error(error)

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterable, Mapping
 
-from ..checks.blocks import CheckedBlock
 from ..checks.changes import Changes, ExpectedChanges
 from ..checks.unchanged import NoChanges
+from ..checks.watching import CheckedBlock
 from ..text.arguments import StrPath
 from .session import Session
 

@@ -14,29 +14,26 @@ from types import EllipsisType
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..builds.finished import UsedBuilds, finished_folders, restore_modes
-from ..context import variables
-from ..context.findings import Findings, Severity
-from ..context.identity import working_directory
-from ..context.opened import OpenedSandbox
-from ..context.paths import is_in_sandbox, names_sandbox, working_folder
-from ..context.settings import LiveSettings
+from ..environment.caches import Caches
+from ..environment.launch import Context, Launch
+from ..environment.layers import Overrides, Setting, checked_overrides
+from ..environment.lookup import find_git
 from ..isolation.confinement import confine
-from ..launch.caches import Caches
-from ..launch.context import Context, Launch
-from ..launch.environment import Overrides, Setting, checked_overrides
-from ..launch.lookup import find_git
-from ..process.conversation import Process, held_result_of, unnoticed_failure_of
-from ..process.prompts import answer_prompts
+from ..process.conversation import Process, answer_prompts, held_result_of, unnoticed_failure_of
+from ..process.crashes import unread_failure
 from ..process.result import CommandResult
 from ..process.runner import Runner, checked_timeout
-from ..process.unnoticed import unread_failure
-from ..process.wiring import MAX_OUTPUT, Tty, Wiring
+from ..process.streams import MAX_OUTPUT, Tty, Wiring
 from ..record.echo import CommandEcho
 from ..record.journal import Journal
 from ..record.secrets import Secrets
+from ..settings import variables
+from ..settings.findings import Findings, Severity
+from ..settings.identity import working_directory
+from ..settings.keywords import LiveSettings, OpenedSandbox
+from ..settings.paths import is_in_sandbox, names_sandbox, working_folder
 from ..storage.removal import remove_short_paths
-from ..system import features
-from ..system.programs import DEFAULT_PATH
+from ..system import features, programs
 from ..system.signals import signals_held
 from ..text.arguments import StrPath, as_bytes, as_command, as_word
 
@@ -166,7 +163,7 @@ class Launcher:
 
     def ask_git(self, args: list[str], cwd: str | None = None) -> CommandResult:
         """Run the real git for the kit's own purposes, and return its result whatever the exit code."""
-        find_git(self.context.project, self.context.parent_environment().get("PATH", DEFAULT_PATH))
+        find_git(self.context.project, self.context.parent_environment().get("PATH", programs.DEFAULT_PATH))
         timeout = self._settings.timeout()
         timeout = None if timeout is None else max(timeout, _LEAST_GIT_TIMEOUT)
         return self.run(Request(["git", *args], cwd=cwd, timeout=timeout, is_reported=False, internal=True))

@@ -13,8 +13,8 @@ from typing import Any
 
 import pytest
 
-from ..context.identity import TestIdentity
-from ..context.outcome import Outcome, describe
+from ..settings.identity import TestIdentity
+from ..settings.outcome import Outcome, describe
 from ..system.runners import without_repetition
 from ..text.display import say
 from .results import Event

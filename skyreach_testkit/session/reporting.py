@@ -6,19 +6,16 @@ import threading
 from collections.abc import Sequence
 
 from ..builds.finished import UsedBuilds
-from ..context.identity import TestIdentity
-from ..context.opened import OpenedSandbox
-from ..context.outcome import Outcome, Verdict
-from ..context.settings import LiveSettings
 from ..files.layout import plan_of
 from ..files.nodes import Node
 from ..files.scan import LARGEST_DIFFED, differences, scan
 from ..record.format import BUILD_REASON, FORMAT, Diff, Record, Rerun
-from ..record.journal import Journal
+from ..record.journal import Journal, Sign
 from ..record.secrets import Secrets
-from ..record.suspicion import Sign
-from ..system import features, pasting
-from ..system.files import kept_mode
+from ..settings.identity import TestIdentity
+from ..settings.keywords import LiveSettings, OpenedSandbox
+from ..settings.outcome import Outcome, Verdict
+from ..system import features, files, programs
 from ..text.diff import diff
 from ..text.display import KIT_COMMAND, one_line
 from ..text.parsing import as_text
@@ -104,7 +101,7 @@ class Reporter:
     def whereabouts(self) -> str:
         """Return the lines that say where the kept sandbox is."""
         repo = self._opened.paths.repo
-        look = pasting.pasteable("shell" if features.has("shell") else "show", repo)
+        look = programs.pasteable("shell" if features.has("shell") else "show", repo)
         lines = [f"Sandbox preserved at {one_line(repo)}/", f"Look inside: {KIT_COMMAND} {look}"]
         if self.keep_reason:
             lines.insert(0, f"Kept on request: {one_line(self.keep_reason)}")
@@ -151,7 +148,7 @@ class Reporter:
             names = [name for name in self._written if secrets.scrub(name) == name]
             record.written = {name: self._written[name].fingerprint() for name in names}
             record.modes = plan_of(self._opened.setup.layout).modes | {
-                name: kept_mode(self._written[name].mode) for name in names
+                name: files.kept_mode(self._written[name].mode) for name in names
             }
             record.diffs = self._diffs({**record.layout, **record.written})
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..context.outcome import Outcome, describe
 from ..process.result import drop_kit_frames
+from ..settings.outcome import Outcome, describe
 from ..text.display import say
 
 __unittest = __tracebackhide__ = True

@@ -16,19 +16,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..builds.finished import UsedBuilds
-from ..context import variables
-from ..context.findings import Findings
-from ..context.identity import working_directory
-from ..context.opened import OpenedSandbox
-from ..context.outcome import Outcome, Verdict
-from ..context.paths import Surroundings, names_sandbox, path_placeholders
-from ..context.settings import LiveSettings
-from ..launch.context import Context
+from ..environment.launch import Context
 from ..record.secrets import Secrets
+from ..settings import variables
+from ..settings.findings import Findings
+from ..settings.identity import working_directory
+from ..settings.keywords import LiveSettings, OpenedSandbox
+from ..settings.outcome import Outcome, Verdict
+from ..settings.paths import Surroundings, names_sandbox, path_placeholders
 from ..storage import watcher
+from ..storage.paths import SandboxPaths
 from ..storage.removal import remove
-from ..storage.sandbox_paths import SandboxPaths
-from ..system.fakes import refuse_fakes
+from ..system.features import refuse_fakes
 from ..system.runners import announce
 from ..system.signals import signals_held
 from ..text.display import KIT_COMMAND, first_few, indented, one_line, say

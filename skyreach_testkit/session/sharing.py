@@ -11,9 +11,9 @@ import threading
 import traceback
 from collections.abc import Callable
 
-from ..context.identity import TestIdentity
-from ..context.outcome import Outcome, Verdict, describe
 from ..process.result import commands_shown_by
+from ..settings.identity import TestIdentity
+from ..settings.outcome import Outcome, Verdict, describe
 from ..system import runners
 from ..text.display import first_few, indented, one_line
 from .session import Session

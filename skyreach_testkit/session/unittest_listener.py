@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from ..context.identity import TestIdentity
+from ..settings.identity import TestIdentity
 from ..system import runners
 from .results import FAILING_CALLS, LastFailure, event_of
 from .sharing import RunningTest, open_blocks

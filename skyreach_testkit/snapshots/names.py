@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..system.names import is_device_on_windows
+from ..system.windows_paths import is_device
 
 FOLDER = "snapshots"
 SUFFIX = ".snap"
@@ -34,7 +34,7 @@ class SnapshotNames:
         module = Path(test_file)
         self._folder = module.parent / FOLDER / module.stem
         self._start = ".".join(_distinct(name, siblings) for name, siblings in parts)
-        if is_device_on_windows(self._start) and not former:
+        if is_device(self._start) and not former:
             first, dot, rest = self._start.partition(".")
             self._start = _safe(first, r"\W+", mark=True) + dot + rest
         self._taken: set[str] = set()

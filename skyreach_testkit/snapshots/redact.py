@@ -9,8 +9,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from datetime import datetime
 from typing import NamedTuple, TypeAlias
 
-from ..launch.clock import parse_instant
-from ..system.spelling import respell
+from ..environment.clock import parse_instant
+from ..system import slashed
 from ..text.arguments import as_list
 from ..text.display import brief, spellings
 from .patterns import after_escape, boundary
@@ -153,7 +153,7 @@ class Redactor:
             raise ValueError(f"redactions must be pairs of a pattern and a placeholder: {error}") from None
 
     def redact(self, text: str, *, numbered: bool = True) -> str:
-        text = respell(text, self._folders)
+        text = slashed.respell(text, self._folders)
         pieces = []
         position = 0
         for start, end, name, _ in self.replacements(text, numbered=numbered):
@@ -196,7 +196,7 @@ class Redactor:
 
     def _respelled(self, rule: Redaction) -> Redaction:
         """Return the rule for its literal as ``redact`` spells it, if that holds a path of the sandbox."""
-        literal = respell(rule.literal, self._folders)
+        literal = slashed.respell(rule.literal, self._folders)
         if literal == rule.literal:
             return rule
         return _keep_rule(literal) if rule.placeholder is None else own_rule(literal, rule.placeholder)

@@ -8,13 +8,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
 from ..files.nodes import Node, bracketed, read_nodes
-from ..files.reading import read_file
+from ..files.tree import read_file
 from ..process.result import CommandResult
-from ..system import line_ends, slashed
+from ..system import slashed
+from ..terminal import plain_text
+from ..text.arguments import MOST_READ, refuse_excess
 from ..text.display import brief
-from ..text.limits import MOST_READ, refuse_excess
 from ..text.parsing import as_text
-from .other_systems import EXECUTABLE
+from .fileformat import EXECUTABLE
 from .redact import Redactor
 
 _Unify: TypeAlias = Callable[[bytes], bytes]
@@ -32,7 +33,7 @@ def render(
 
     The line ends of a command's output and of files are unified, unless ``exact_line_ends``.
     """
-    unify: _Unify = bytes if exact_line_ends else line_ends.unified
+    unify: _Unify = bytes if exact_line_ends else plain_text.unified
     if fields is not None and not (
         isinstance(fields, Mapping) and all(isinstance(text, str) for text in (*fields, *fields.values()))
     ):

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Literal
 
-from ..files.reading import read_file
+from ..files.tree import read_file
 from ..storage.base import has_sentinel
-from ..system import files, pasting
+from ..system import files, programs
+from ..text.arguments import MOST_COMPARED
 from ..text.diff import diff
 from ..text.display import KIT_COMMAND, one_line
-from ..text.limits import MOST_COMPARED
 from .fileformat import Snapshot, Unreadable, decode, encode
 from .names import PENDING_SUFFIX, SUFFIX
-from .rewriting import Protected, update_file
+from .updates import Protected, update_file
 
 _NEVER_ENTERED = (".git", "node_modules", "__pycache__")
 
@@ -80,7 +80,7 @@ def check(
     if stored is None and mode != "all":
         failure += "\n\nWith SKYREACH_SNAPSHOTS=all, one run proposes all of a test's snapshots."
     if action == "fail":
-        how = pasting.run_with("SKYREACH_SNAPSHOTS", "new", rerun)
+        how = programs.run_with("SKYREACH_SNAPSHOTS", "new", rerun)
         return f"{failure}\n\nNothing was written. To review the change, {how}"
     if not is_replaceable(proposed := load(pending)):
         return f"{failure}\n\n{one_line(pending)} {proposed}"
@@ -89,7 +89,7 @@ def check(
         update_file(str(pending), encode(fresh))
     except (OSError, Protected) as error:
         return f"{failure}\n\nThe new snapshot could not be saved for review: {error}"
-    review = f"{KIT_COMMAND} snapshots review {pasting.pasteable(str(pending))}"
+    review = f"{KIT_COMMAND} snapshots review {programs.pasteable(str(pending))}"
     return f"{failure}\n\nTo accept or reject it, run: {review}"
 
 

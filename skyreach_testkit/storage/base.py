@@ -16,10 +16,8 @@ from pathlib import Path
 
 from ..repo_root import _PROJECT_MARKERS
 from ..system import clocks, files, slashed
-from ..system.locks import Lock
 from ..system.writing import write_file
-from . import legacy, naming
-from .sandbox_paths import SandboxPaths
+from .paths import COMPANION_SUFFIX, PATH_LIMIT, REPO_NAME, SPARE, SandboxPaths, fit, mend_ignore_file
 
 SENTINEL = ".skyreach-test-root"
 BARRIER = ".git"
@@ -64,8 +62,8 @@ def is_suite_folder(folder: str) -> bool:
         return False
 
 
-def lock_base(base: str) -> Lock:
-    return Lock(f"{base}/{SENTINEL}")
+def lock_base(base: str) -> files.Lock:
+    return files.Lock(f"{base}/{SENTINEL}")
 
 
 def staging_folder(base: str) -> str:
@@ -85,27 +83,27 @@ def sandboxes_in(base: str, suite: str) -> Iterator[SandboxPaths]:
             folders = [entry.name for entry in entries if files.is_folder_entry(entry)]
     except (FileNotFoundError, NotADirectoryError):
         return
-    for name in sorted({name.removesuffix(naming.COMPANION_SUFFIX) for name in folders}):
-        if naming.REPO_NAME.fullmatch(name):
+    for name in sorted({name.removesuffix(COMPANION_SUFFIX) for name in folders}):
+        if REPO_NAME.fullmatch(name):
             yield SandboxPaths(base, suite, name)
 
 
-def allocate(given_base: str, suite: str, title: str, deepest: int) -> tuple[SandboxPaths, Lock]:
+def allocate(given_base: str, suite: str, title: str, deepest: int) -> tuple[SandboxPaths, files.Lock]:
     """Make an empty repo and companion. The lock tells ``clean`` that they are in use."""
     # The real path is what programs print. But inside another sandbox, only the short link leaves room.
     for base in (slashed.realpath(given_base), slashed.abspath(given_base)):
-        if names := naming.fit(base, suite, title, deepest):
+        if names := fit(base, suite, title, deepest):
             break
     else:
         raise ValueError(
-            f"paths in a sandbox must stay under {naming.PATH_LIMIT} characters, but the base {base} takes "
+            f"paths in a sandbox must stay under {PATH_LIMIT} characters, but the base {base} takes "
             f"{len(base)} and the deepest path of the layout, git or the kit {deepest}. "
             "Set TEST_REPO_BASE to a shorter path, or shorten the layout's paths"
         )
     try:
         make_base(base)
         with lock_base(base):
-            legacy.mend_ignore_file(base, _IGNORE_TEXT, functools.partial(_is_ours, base))
+            mend_ignore_file(base, _IGNORE_TEXT, functools.partial(_is_ours, base))
             suite = _suite_folder(base, names.suite)
             while True:
                 paths = SandboxPaths(base, suite, f"{names.slug}-{_next_stamp(base):013}")
@@ -123,7 +121,7 @@ def make_base(base: str) -> None:
         _create_base(base)
 
 
-def hold_caches(base: str) -> Lock:
+def hold_caches(base: str) -> files.Lock:
     """Make the folder of the caches, which has a sentinel like a suite's, and keep ``clean`` out of it."""
     folder = f"{base}/{CACHES}"
     with lock_base(base):
@@ -132,7 +130,7 @@ def hold_caches(base: str) -> Lock:
         if not is_suite_folder(folder) or files.is_link(f"{folder}/{PYTHON_CACHE}"):
             raise FileExistsError(f"{folder} isn't the kit's")
         os.makedirs(f"{folder}/{PYTHON_CACHE}", exist_ok=True)
-        return Lock(folder, shared=True)
+        return files.Lock(folder, shared=True)
 
 
 def _create_base(base: str) -> None:
@@ -177,7 +175,7 @@ def _suite_folder(base: str, wanted: str) -> str:
     """Find or make the suite's folder, and return its name. It gets a number if a stranger has the name."""
     for number in itertools.count(1):
         suffix = f"-{number}" if number > 1 else ""
-        name = wanted[: max(len(wanted) + naming.SPARE - len(suffix), 1)] + suffix
+        name = wanted[: max(len(wanted) + SPARE - len(suffix), 1)] + suffix
         folder = f"{base}/{name}"
         if not os.path.lexists(folder):
             _create_suite_folder(base, folder)
@@ -254,7 +252,7 @@ def _next_stamp(base: str) -> int:
         return stamp
 
 
-def _claim(paths: SandboxPaths) -> Lock | None:
+def _claim(paths: SandboxPaths) -> files.Lock | None:
     """Make the companion and the repo, and return the companion's lock. Return None if the name is taken."""
     if os.path.lexists(paths.repo):
         return None
@@ -262,7 +260,7 @@ def _claim(paths: SandboxPaths) -> Lock | None:
         os.mkdir(paths.companion)
     except FileExistsError:
         return None
-    lease = Lock(paths.companion, shared=True)
+    lease = files.Lock(paths.companion, shared=True)
     try:
         if not lease.held:
             write_file(f"{paths.companion}/{UNLOCKED}", b"", 0o644)

@@ -6,20 +6,19 @@ This file decides what is the kit's to delete. ``system/removal.py`` does the de
 import contextlib
 import os
 
-from ..system.removal import Folder
-from . import naming
+from ..system import removal
 from .base import CACHES, SENTINEL, has_sentinel, is_suite_folder
-from .sandbox_paths import SHARED_MEMORY, SandboxPaths
+from .paths import COMPANION_SUFFIX, REPO_NAME, SHARED_MEMORY, SandboxPaths
 
 
 def remove(paths: SandboxPaths) -> list[str]:
     """Remove a repo and its companion. Return a line for each thing that is still there, and why."""
-    if not naming.REPO_NAME.fullmatch(paths.name):
+    if not REPO_NAME.fullmatch(paths.name):
         return [f"{paths.repo} isn't named like a sandbox"]
     if not has_sentinel(paths.base):
         return [_no_sentinel(paths.base)]
     try:
-        suite = Folder(paths.suite_folder)
+        suite = removal.Folder(paths.suite_folder)
     except FileNotFoundError:
         return []
     except OSError as error:
@@ -32,7 +31,7 @@ def remove(paths: SandboxPaths) -> list[str]:
         # The companion goes last: its lock keeps others off, and its record explains what stayed.
         if problems := suite.remove(paths.name):
             return problems
-        return suite.remove(paths.name + naming.COMPANION_SUFFIX)
+        return suite.remove(paths.name + COMPANION_SUFFIX)
     finally:
         suite.close()
 
@@ -66,7 +65,7 @@ def remove_short_paths(paths: SandboxPaths) -> None:
 
 
 def _remove_from(folder: str, name: str) -> list[str]:
-    with contextlib.closing(Folder(folder, may_be_link=True)) as parent:
+    with contextlib.closing(removal.Folder(folder, may_be_link=True)) as parent:
         return parent.remove(name)
 
 

@@ -21,9 +21,8 @@ import tempfile
 import threading
 from subprocess import DEVNULL, PIPE, Popen  # By name, since the test may have mocked subprocess.Popen.
 
-from ..system.fakes import refuse_fakes
-from ..system.forks import register_at_fork
-from ..system.trees import LEAVES_ORPHANS
+from ..system import processes
+from ..system.features import refuse_fakes
 
 # The kinds of thing that are watched.
 SANDBOX = "sandbox"  # Its processes are ended.
@@ -86,7 +85,7 @@ def forget(kind: str, details: tuple[object, ...]) -> None:
 
 def _start() -> None:
     global _shell
-    if not LEAVES_ORPHANS:
+    if not processes.LEAVES_ORPHANS:
         return
     # Process 1 would get the watcher back as its child, and at its death the kernel ends all others anyway.
     if os.getpid() == 1 or not _INTERPRETER:
@@ -158,6 +157,6 @@ def _start_afresh() -> None:
 
 
 # The lock keeps a fork from coming between the making of the pipes and their being known here.
-register_at_fork(
+processes.register_at_fork(
     before=lambda: _lock.acquire(), after_in_parent=lambda: _lock.release(), after_in_child=_start_afresh
 )

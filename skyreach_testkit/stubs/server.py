@@ -1,5 +1,7 @@
 """Installs a sandbox's stubs and answers their calls, over a Unix socket."""
 
+from __future__ import annotations
+
 import contextlib
 import inspect
 import io
@@ -14,16 +16,25 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from ..launch.context import Context
-from ..launch.lookup import which
-from ..system import clocks
-from ..system.unix import unix_socket
+from ..environment.launch import Context
+from ..environment.lookup import which
+from ..system import clocks, procfs
+from ..system.features import unix_socket
+from ..system.procfs import ProcessKey
 from ..system.writing import require_executable, write_file
 from ..text.arguments import as_bytes, as_program_name
 from ..text.display import brief, first_few, quote
-from .loops import DEEPEST, Passthroughs
-from .rules import ASYNC_HANDLER, Call, Reply, Rule
-from .stub import Stub, WarnAtEnd, describe_unmatched, record_call, take_rule
+from .stub import (
+    ASYNC_HANDLER,
+    Call,
+    Reply,
+    Rule,
+    Stub,
+    WarnAtEnd,
+    describe_unmatched,
+    record_call,
+    take_rule,
+)
 
 # What client.py acts on: ("read",), ("exec", program) or ("reply", stdout, stderr, exit code).
 _Answer = tuple[str | bytes | int, ...]
@@ -171,3 +182,38 @@ class StubServer:
 
 def _encoded(reply: Reply) -> _Answer:
     return ("reply", as_bytes(reply.stdout, "stdout"), as_bytes(reply.stderr, "stderr"), int(reply.exit_code))
+
+
+# Notices a passthrough that leads back to its own stub without end.
+#
+# A wrapper that looks its own name up on PATH can't be told from a program that starts itself on purpose, as
+# make does, and whose calls the stub must see. Only the depth shows which it was.
+
+DEEPEST = 25
+
+
+class Passthroughs:
+    """The processes that one stub has turned into the real program."""
+
+    def __init__(self) -> None:
+        self._depths: dict[ProcessKey, int] = {}
+        self._has_looped = False
+
+    def is_looping(self, pid: int, parent: int) -> bool:
+        """Note that this process is to pass through, and tell whether it is part of a loop."""
+        lineage = _lineage(pid, parent)
+        depth = 1 + max(self._depths.get(key, 0) for key in lineage)
+        self._depths[lineage[0]] = depth
+        self._has_looped = self._has_looped or depth > DEEPEST
+        # A wrapper that tries twice at each level must not get to the bottom again and again.
+        return self._has_looped and depth > 1
+
+
+def _lineage(pid: int, parent: int) -> list[ProcessKey]:
+    """Return the process and its ancestors. Without /proc, only its parent is known."""
+    found = []
+    status = procfs.status(pid) if procfs.is_available() else None
+    while status is not None and status.key not in found:
+        found.append(status.key)
+        status = procfs.status(status.parent)
+    return found or [ProcessKey(pid, 0), ProcessKey(parent, 0)]

@@ -1,12 +1,53 @@
-"""What /proc says of the machine's processes."""
+"""What the kit needs to know of a system's processes. ``procfs.py`` answers for Linux."""
 
+from __future__ import annotations
+
+import contextlib
 import errno
 import os
 import sys
 import time
+from collections.abc import Callable, Collection
+from typing import NamedTuple, Protocol
 
 from ..text.display import one_line
-from .processes import ProcessKey, Status
+
+
+class ProcessKey(NamedTuple):
+    """Names one process for good: ids are reused, but an id and a start time together are not."""
+
+    pid: int
+    started: int
+
+
+# Is given processes that nothing else identifies, and returns those that are under the sandbox's isolation.
+Confined = Callable[[Collection[ProcessKey]], set[ProcessKey]]
+
+
+class Status(NamedTuple):
+    """One process, as it was at one moment."""
+
+    key: ProcessKey
+    parent: int
+    session: int
+    alive: bool
+    busy: bool  # It isn't waiting for anything but the processor or the disk.
+    loading: bool  # In the middle of exec.
+
+
+class ProcessTable(Protocol):
+    """A module that lists processes. Another system needs one of these, named in ``posix/descendants.py``."""
+
+    def is_available(self) -> bool: ...
+    def living(self, *, since: int | None = None) -> dict[int, Status]: ...
+    def own_start(self) -> int: ...
+    def latest_start(self) -> int: ...
+    def status(self, pid: int) -> Status | None: ...
+    def environment(self, pid: int) -> bytes: ...
+    def name(self, pid: int) -> str: ...
+
+
+# What /proc says of the machine's processes.
 
 # Positions in /proc/PID/stat, counted from the field after the program's name.
 _STATE = 0
@@ -149,3 +190,30 @@ def _read(pid: int, part: str) -> bytes:
         if error.errno in (errno.EMFILE, errno.ENFILE):
             raise  # Or a live process would pass for one that has ended.
         return b""
+
+
+# Whether a program is at work, or waits for something such as input.
+
+can_see_work = is_available
+
+
+def is_at_work(member: int) -> bool:
+    """Tell whether any thread is busy in the session of that process. It needs ``can_see_work``.
+
+    The answer is true if that process has just gone, since others are then about to react.
+    """
+    try:
+        everyone = living()
+        if member not in everyone:
+            return True
+        session = everyone[member].session
+        return any(_has_busy_thread(pid) for pid, seen in everyone.items() if seen.session == session)
+    except OSError:
+        return True
+
+
+def _has_busy_thread(pid: int) -> bool:
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        statuses = [status(int(thread)) for thread in os.listdir(f"/proc/{pid}/task")]
+        return any(status is None or status.busy for status in statuses)
+    return True  # It has just exited, and its parent is about to wake.

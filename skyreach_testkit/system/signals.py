@@ -1,51 +1,15 @@
-"""Keeps inherited signal state from changing a result, and a signal's handler from leaving a mess.
-
-``TERMINATED`` is the exit code after ``Popen.terminate``, and ``KILLED_BY_ID`` that after a SIGTERM
-from ``os.kill``. They differ on Windows.
-"""
+"""Keeps a signal's handler, such as that of Ctrl-C or a time limit, from leaving a mess."""
 
 import _signal  # type: ignore[import-not-found]  # Without the enums, asking for all takes a microsecond.
 import contextlib
 import functools
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from types import FrameType
 
-if sys.platform == "win32":
-    from .windows.signals import (
-        CRASHES,
-        KILLED_BY_ID,
-        QUIT,
-        REQUESTS_TO_END,
-        SIGNALS,
-        TERMINATED,
-        keep_exit_codes,
-    )
-else:
-    from .posix.signals import (
-        CRASHES,
-        KILLED_BY_ID,
-        QUIT,
-        REQUESTS_TO_END,
-        SIGNALS,
-        TERMINATED,
-        keep_exit_codes,
-    )
-
-__all__ = [
-    "CRASHES",
-    "KILLED_BY_ID",
-    "QUIT",
-    "REQUESTS_TO_END",
-    "TERMINATED",
-    "HeldSignals",
-    "errors_of_handlers",
-    "keep_exit_codes",
-    "signals_held",
-]
+from . import processes
 
 _Handler = Callable[[int, FrameType | None], object]
 
@@ -95,7 +59,7 @@ def signals_held() -> Iterator[HeldSignals]:
     held = HeldSignals()
     try:
         if threading.current_thread() is threading.main_thread():
-            for number in SIGNALS:
+            for number in processes.SIGNALS:
                 if callable(handler := _signal.getsignal(number)):
                     held.handlers[number] = handler
                     _signal.signal(number, held.receive)
@@ -123,7 +87,7 @@ def errors_of_handlers() -> Iterator[list[BaseException]]:
 
     with contextlib.ExitStack() as undo:
         if threading.current_thread() is threading.main_thread():
-            for number in SIGNALS:
+            for number in processes.SIGNALS:
                 if callable(handler := _signal.getsignal(number)):
                     stand_in = functools.partial(call, handler)
                     undo.callback(_put_back, number, handler, stand_in)

@@ -6,7 +6,7 @@ import threading
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .pty import View
+from .plain_text import View
 from .screen import Screen, Scrollback
 from .styles import Pen, changed_pen, markup, unmarked
 

@@ -8,18 +8,18 @@ Ink also draws a prompt before it turns to raw mode. So the first answer to a pr
 until that program rests.
 """
 
+from __future__ import annotations
+
 import collections
 import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..system import clocks
-from ..system.activity import can_see_work, is_at_work
-from ..system.pipes import Outlet
-from ..system.terminal_mode import Mode
-from ..system.terminals import LONGEST_LINE, discard_input, foreground_group, has_unread_input, mode_of
-from .pty import Echo
+from ..system import clocks, pipes, terminals
+from ..system.procfs import can_see_work, is_at_work
+from ..text.display import brief
+from .plain_text import Echo
 
 __unittest = __tracebackhide__ = True
 
@@ -75,7 +75,7 @@ class Keyboard:
     The caller holds a lock. While ``is_holding``, it calls ``deliver`` again after each ``pause``.
     """
 
-    def __init__(self, outlet: Outlet, program_end: int) -> None:
+    def __init__(self, outlet: pipes.Outlet, program_end: int) -> None:
         self._outlet = outlet
         self._program_end = program_end
         self._held: collections.deque[_Stroke] = collections.deque()
@@ -91,12 +91,12 @@ class Keyboard:
         return bool(self._held)
 
     def has_unread_input(self) -> bool:
-        return self._outlet.fd is not None and has_unread_input(self._program_end)
+        return self._outlet.fd is not None and terminals.has_unread_input(self._program_end)
 
     def echo(self) -> Echo:
         if self._outlet.fd is None:
             return Echo.NONE
-        mode = mode_of(self._program_end)
+        mode = terminals.mode_of(self._program_end)
         if mode.echoes:
             return Echo.BY_TERMINAL
         return Echo.BY_PROGRAM if mode.is_raw else Echo.NONE
@@ -105,7 +105,7 @@ class Keyboard:
         """Queue the text and then the keys. If a line would be too long, raise and queue nothing."""
         if self._outlet.fd is None:
             return
-        mode = mode_of(self._program_end)
+        mode = terminals.mode_of(self._program_end)
         self._line_length = _line_length_after(mode, self._line_length, b"".join([text, *keys]))
         was_holding = self.is_holding
         if text:
@@ -135,7 +135,7 @@ class Keyboard:
         if self._outlet.flush():
             self._waiting_since = clocks.monotonic()
         while self._held and not self._must_wait(self._held[0]):
-            self._last_was_in_line_mode = not mode_of(self._program_end).is_raw
+            self._last_was_in_line_mode = not terminals.mode_of(self._program_end).is_raw
             self._may_turn_raw = False
             self._outlet.write(self._held.popleft().data)
             self._waiting_since = clocks.monotonic()
@@ -151,7 +151,7 @@ class Keyboard:
     def _must_wait(self, stroke: _Stroke) -> bool:
         if self._outlet.is_backed_up:
             return True
-        mode = mode_of(self._program_end)
+        mode = terminals.mode_of(self._program_end)
         is_paced = stroke.needs_own_read and mode.is_raw
         if not is_paced and not self._may_turn_raw:
             return False
@@ -168,7 +168,7 @@ class Keyboard:
 
         The terminal itself acts on those keys, so they must not wait for the program.
         """
-        mode = mode_of(self._program_end)
+        mode = terminals.mode_of(self._program_end)
         for index, stroke in enumerate(self._held):
             is_signal = any(key in stroke.data for key in mode.signal_keys)
             if is_signal or any(key in stroke.data for key in mode.resume_key):
@@ -176,14 +176,14 @@ class Keyboard:
                 if is_signal and mode.signals_discard_input:
                     # The terminal would do this on seeing the key, but it can't see past a full buffer.
                     self._outlet.discard()
-                    discard_input(self._program_end)
+                    terminals.discard_input(self._program_end)
                 else:
                     self._outlet.write(b"".join(earlier))
                 self._outlet.write(self._held.popleft().data)
                 return
 
 
-def _line_length_after(mode: Mode, length: int, typed: bytes) -> int:
+def _line_length_after(mode: terminals.Mode, length: int, typed: bytes) -> int:
     """Return the unfinished line's length after ``typed``. Raise if the kernel would cut a line short."""
     if mode.is_raw:
         return 0
@@ -194,10 +194,11 @@ def _line_length_after(mode: Mode, length: int, typed: bytes) -> int:
         ends += b"\x03"
     lengths = [len(line) for line in re.split(b"[%b]" % ends, typed)]
     lengths[0] += length
-    if max(lengths) > LONGEST_LINE:
+    if max(lengths) > terminals.LONGEST_LINE:
         raise ValueError(
             f"can't type a line of {max(lengths):,} bytes: while a program reads whole lines, the terminal "
-            f"drops all after {LONGEST_LINE:,}. Pass the text as input= or in a file, or drop tty=True. "
+            f"drops all after {terminals.LONGEST_LINE:,}. "
+            "Pass the text as input= or in a file, or drop tty=True. "
             "If the program has a line editor, wait for its prompt first"
         )
     return lengths[-1]
@@ -206,6 +207,71 @@ def _line_length_after(mode: Mode, length: int, typed: bytes) -> int:
 def _is_at_work(terminal: int) -> bool:
     """Whether a process in the terminal's session is busy. True also if that can't be known."""
     try:
-        return not can_see_work() or is_at_work(foreground_group(terminal))
+        return not can_see_work() or is_at_work(terminals.foreground_group(terminal))
     except OSError:
         return True
+
+
+# What an xterm sends for each key.
+
+_CHARACTERS = {"Enter": "\r", "Tab": "\t", "Escape": "\x1b", "Backspace": "\x7f", "Space": " "}
+_CURSOR = {"Up": "A", "Down": "B", "Right": "C", "Left": "D", "Home": "H", "End": "F"}
+_EDITING = {"Insert": "2~", "Delete": "3~", "PageUp": "5~", "PageDown": "6~"}
+_FUNCTION = ("P", "Q", "R", "S", "15~", "17~", "18~", "19~", "20~", "21~", "23~", "24~")
+_ENDINGS = _CURSOR | _EDITING | {f"F{number}": ending for number, ending in enumerate(_FUNCTION, 1)}
+_NAMES = {name.lower(): name for name in (*_CHARACTERS, *_ENDINGS)}
+_WITH_CTRL = {chr(code).lower(): chr(code - 64) for code in range(64, 96)} | {" ": "\0", "\x7f": "\b"}
+_MODIFIERS = {"shift": 1, "alt": 2, "ctrl": 4}  # What each adds to the number in a key's code.
+
+
+def key_code(key: str, application_keys: bool) -> str:
+    """Return what an xterm sends for a key. With ``application_keys``, the cursor keys send other codes."""
+    if not isinstance(key, str):
+        raise TypeError(f"press takes each key's name as one argument, such as 'Enter', not {brief(key)}")
+    if len(key) == 1 and key.isprintable():
+        return key
+    *held, last = re.split("(?<=ctrl)-|(?<=alt)-|(?<=shift)-", key.lower())
+    name = _NAMES.get(last, "")
+    if len(_MODIFIERS.keys() & held) < len(held):
+        code = ""
+    elif name in _ENDINGS:
+        code = _sequence(name, held, application_keys)
+    elif name:
+        code = _character(_CHARACTERS[name], held)
+    elif held and len(last) == 1:
+        code = _character(last, held)
+    else:
+        code = ""
+    if not code:
+        raise ValueError(
+            f"a terminal has no key {brief(key)}. A key is one character, or one of "
+            f"{', '.join(_NAMES.values())}. Ctrl-, Alt- or Shift- can go before most, as in Ctrl-C. "
+            "To type text, use send()"
+        )
+    return code
+
+
+def _sequence(name: str, held: list[str], application_keys: bool) -> str:
+    ending = _ENDINGS[name]
+    if held:
+        number = ending[:-1]
+        final = ending[-1]
+        return f"\x1b[{number or 1};{1 + sum(_MODIFIERS[modifier] for modifier in held)}{final}"
+    if ending in ("P", "Q", "R", "S") or (application_keys and name in _CURSOR):
+        return f"\x1bO{ending}"
+    return f"\x1b[{ending}"
+
+
+def _character(character: str, held: list[str]) -> str:
+    """Return the code of a character typed with these modifiers, or "" if the combination has none."""
+    if "shift" in held and "ctrl" in held:
+        code = ""
+    elif "shift" in held and character == "\t":
+        code = "\x1b[Z"
+    elif "shift" in held:
+        code = character.upper() if character.islower() else ""
+    elif "ctrl" in held:
+        code = _WITH_CTRL.get(character, "")
+    else:
+        code = character
+    return f"\x1b{code}" if code and "alt" in held else code

@@ -5,8 +5,7 @@ import io
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .display import visible
-from .hiding import hidden
+from .display import hidden, visible
 
 _CONTEXT = 3
 # difflib is quadratic at best, so it sees only this many lines from the first difference on.

@@ -1,5 +1,7 @@
 """Other people's text, made safe to print and to paste."""
 
+from __future__ import annotations
+
 import contextlib
 import itertools
 import json
@@ -7,10 +9,9 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TextIO
-
-from .hiding import hidden
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TextIO, TypeAlias
 
 KIT_COMMAND = "python -m skyreach_testkit"
 
@@ -205,3 +206,35 @@ def say(message: str, stream: TextIO | None = None, end: str = "\n") -> None:
         stream = stream or sys.stderr
         encoding = getattr(stream, "encoding", None) or "utf-8"
         print(message.encode(encoding, "backslashreplace").decode(encoding), end=end, file=stream, flush=True)
+
+
+# Keeps secrets out of all text that is prepared for people to read.
+#
+# display.py and diff.py call hidden before they cut or escape anything, since a piece of a secret
+# can't be recognised afterwards. So no message can forget to. What is secret is not decided here.
+
+Hider: TypeAlias = Callable[[str], str]
+
+_hiders: dict[Hider, bool] = {}  # With whether each is still needed.
+_lock = threading.Lock()
+
+
+def hidden(text: str) -> str:
+    """Return the text without the secrets that are known now."""
+    for hide in _hiders:
+        text = hide(text)
+    return text
+
+
+def start_hiding(hide: Hider) -> None:
+    """Pass all text for people through this function from now on."""
+    global _hiders
+    with _lock:
+        # A new dict, since another thread may be going through the old one.
+        _hiders = {**{other: True for other, is_needed in _hiders.items() if is_needed}, hide: True}
+
+
+def stop_hiding(hide: Hider) -> None:
+    """Let the function go when the next one starts. Until then, a late message may still need it."""
+    with _lock:
+        _hiders[hide] = False

@@ -5,8 +5,8 @@ import io
 import json
 from typing import Any, NoReturn
 
+from .arguments import plain_parts, refuse_excess, too_deep
 from .display import brief
-from .limits import plain_parts, refuse_excess, too_deep
 
 
 def decode_file(data: bytes, source: str) -> str:

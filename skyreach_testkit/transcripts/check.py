@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 
-from ..context import variables as settings
-from ..context.identity import TestIdentity
 from ..session.session import Session
+from ..settings import variables
+from ..settings.identity import TestIdentity
 from ..snapshots.redact import Redactor
 from ..snapshots.updates import EXPECTED_TO_FAIL, refusal_of_secrets
 from ..system.runners import announce, is_expected_to_fail
@@ -16,8 +16,7 @@ from ..text.diff import diff
 from ..text.display import brief, decode, first_few, indented, one_line, shortened
 from .blocks import is_prompt
 from .format import Transcript, is_mark, lines_of
-from .match import difference, printable
-from .output import StepOutput, decoded
+from .match import StepOutput, decoded, difference, printable
 from .shell import Finished, advice_on_shell, run_transcript
 from .update import Rewrite, updated
 
@@ -29,7 +28,7 @@ _DEEPEST_INDENT = 64
 def check_transcript(
     session: Session, path: str, shell: StrPath, indent: int, languages: Iterable[str]
 ) -> None:
-    settings.snapshot_mode()  # A mistyped mode is an error even if the file passes.
+    variables.snapshot_mode()  # A mistyped mode is an error even if the file passes.
     shell = _checked_shell(shell)
     test = session.opened.identity
     if test.kind is None:

@@ -1,16 +1,20 @@
 """Parses a transcript into commands and their expected output, and finds commands that wouldn't run."""
 
+from __future__ import annotations
+
 import itertools
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ..files.reading import read_file
+from ..files.tree import read_file
 from ..text.display import first_few, indented, one_line, shortened
 from .blocks import (
     INDENTED,
+    LOOKS_LIKE_COMMAND,
     Block,
     Malformed,
     Outline,
@@ -23,9 +27,7 @@ from .blocks import (
     unindented,
 )
 from .markdown import markdown_outline
-from .prose import commands_in_cram, commands_in_document
 from .rst import rst_outline
-from .syntax import ends_in_backslash, here_document_lines
 
 _MARKS = {
     ".t": "skyreach: skip",
@@ -53,7 +55,7 @@ class Step:
     prose: list[int] = field(default_factory=list)
     is_fenced: bool = False  # A line of output that looks like a fence might end its block.
 
-    def readings(self) -> Iterator["Step"]:
+    def readings(self) -> Iterator[Step]:
         """Yield each way to split the trailing comments between expected output and prose.
 
         The first takes all of them as prose, and the last takes all of them as output.
@@ -315,3 +317,109 @@ def _without_last_blanks(lines: list[bytes]) -> list[bytes]:
     while end and not lines[end - 1].strip():
         end -= 1
     return lines[:end]
+
+
+# Tells a command that doesn't run from a $ that happens to begin a line of prose.
+
+_MARGIN = re.compile(rb"(?:[ \t>]|[-+*] |(?:\d+|[A-Za-z#])[.)] )*")  # Indents, quote marks and list markers.
+_QUOTE_MARKS = re.compile(rb"(?: {0,3}> ?)*")
+_PRICE = re.compile(rb"[^$]*\$(?:\s|\xc2\xa0)+\d[\d.,]*(?:\s|$)")
+
+
+def commands_in_document(lines: Sequence[bytes], blocks: Iterable[Block]) -> Iterator[int]:
+    """Yield the index of each line that looks like a command, and isn't prose.
+
+    That is one in a block, or one that is set off by an indent: its author meant a block, and missed the
+    format's rule for one.
+    """
+    inside = {index for block in blocks for index in block.body}
+    prose_column = None  # That of the line before, if it was prose.
+    for index, line in enumerate(lines):
+        text = _without(_MARGIN, line)
+        column = len(line.removesuffix(text).expandtabs())
+        is_set_off = _without(_QUOTE_MARKS, line)[:1].isspace() and column != prose_column
+        if LOOKS_LIKE_COMMAND.match(line) and (index in inside or (is_set_off and not _PRICE.match(line))):
+            prose_column = None
+            yield index
+        else:
+            prose_column = column if text and index not in inside else None
+
+
+def commands_in_cram(lines: Sequence[bytes]) -> Iterator[int]:
+    """Yield the index of each line that looks like a command, unless its ``$`` is that of a price.
+
+    Cram has no markup that would tell prose from a command whose indent was forgotten.
+    """
+    for index, line in enumerate(lines):
+        if LOOKS_LIKE_COMMAND.match(line) and not _PRICE.match(line):
+            yield index
+
+
+def _without(start: re.Pattern[bytes], line: bytes) -> bytes:
+    return start.sub(b"", line, count=1)
+
+
+# The little that the kit knows of shell syntax: enough to join lines, and to explain a failure.
+
+_QUOTED = re.compile(rb"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
+_COMMENT = re.compile(rb"(?:^|[\s;&|()])#")
+_HERE_DOCUMENT = re.compile(rb"""(?<!<)<<-?[ \t]*\\?["']?(?P<word>[^\s;&|<>()"'\d][^\s;&|<>()"']*)""")
+# What dash says when it meets bash's language.
+_COMPLAINT = re.compile(
+    rb": (?:source|\[\[|shopt|declare|typeset|function|let|pushd|popd|mapfile|readarray|\w+\+=\S*): "
+    rb"(?:not found|Permission denied)"  # dash says the second if PATH has a folder that it may not search.
+    rb"|: (?:set|read|export): Illegal option|: Bad substitution|: unexpected operator|: bad trap"
+    rb"""|: Syntax error: (?:"\(" unexpected|redirection unexpected|Bad for loop variable|Bad fd number)"""
+)
+# What it reads in another way, without a word.
+_SILENT_FEATURE = re.compile(
+    rb"\{\w+\.\.\w+\}|\{[\w./-]*,[\w,./-]*\}|&>|\$\{?(?:BASH|RANDOM|PIPESTATUS)|\becho -n?e|\$''"
+)
+
+
+def ends_in_backslash(line: bytes) -> bool:
+    """Whether the shell would join the next line to this one."""
+    backslashes = len(line) - len(line.rstrip(b"\\"))
+    return backslashes % 2 == 1 and not _COMMENT.search(_QUOTED.sub(b"''", line))
+
+
+def _delimiters(line: bytes) -> Iterator[bytes]:
+    """Yield the word that ends each here-document that this line opens."""
+    for opening in _HERE_DOCUMENT.finditer(line):
+        before = line[: opening.start()]
+        # Quotes begin anew in a substitution, as in "$(cat <<EOF.
+        parts = (before, before.rpartition(b"$(")[2])
+        if any(part.count(b"'") % 2 == 0 and part.count(b'"') % 2 == 0 for part in parts):
+            yield opening["word"]
+
+
+def here_document_lines(command: Sequence[bytes]) -> set[int]:
+    """Return the index of each line of the command that is inside a here-document which ends."""
+    last = {line.lstrip(b"\t"): index for index, line in enumerate(command)}
+    inside = set()
+    awaited: deque[bytes] = deque()
+    for index, line in enumerate(command):
+        if not awaited:
+            # What never ends is probably no here-document, but a shift or a part of a comment.
+            awaited.extend(word for word in _delimiters(line) if last.get(word, 0) > index)
+        elif line.lstrip(b"\t") == awaited[0]:
+            awaited.popleft()
+        else:
+            inside.add(index)
+    return inside
+
+
+def unfinished(command: Sequence[bytes]) -> str:
+    """Explain why the shell would read on past this command, and how to fix it. Return "" if it wouldn't."""
+    written = {line.lstrip(b"\t") for line in command}
+    if any(word not in written for line in command for word in _delimiters(line)):
+        return "its here-document never ends: start each of its lines with '> ', the last one too"
+    if ends_in_backslash(command[-1]):
+        return "it ends in a backslash: start the line that continues it with '> '"
+    return ""
+
+
+def looks_like_bash(command: Sequence[bytes], output: bytes) -> bool:
+    if _COMPLAINT.search(output):
+        return True
+    return any(_SILENT_FEATURE.search(_QUOTED.sub(b"''", line)) for line in command)

@@ -6,9 +6,8 @@ import unittest
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ..context import variables
+from ..environment.launch import Launch
 from ..files.tree import is_within
-from ..launch.context import Launch
 from ..process.result import (
     SHOWN_LINES,
     CommandResult,
@@ -17,15 +16,15 @@ from ..process.result import (
     details_of,
     was_still_printing,
 )
-from ..process.wiring import MAX_OUTPUT
+from ..process.streams import MAX_OUTPUT
 from ..record.echo import CommandEcho
 from ..record.secrets import Secrets
 from ..session.launcher import Launcher, Request
 from ..session.session import Session
+from ..settings import variables
 from ..system.writing import write_file
 from ..text.display import clip, one_line, quote
-from .format import Step, Transcript
-from .syntax import looks_like_bash, unfinished
+from .format import Step, Transcript, looks_like_bash, unfinished
 
 __unittest = __tracebackhide__ = True
 

@@ -7,7 +7,7 @@ import re
 import signal
 import sys
 
-from skyreach_testkit.builds.modes import program_modes, restore
+from skyreach_testkit.builds.finished import program_modes, restore
 from tests.support import CHECKOUT, ScratchCase, needs_landlock, needs_module, skip_unless
 
 PYTEST8 = os.environ.get("PYTEST8_PATH")

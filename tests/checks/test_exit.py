@@ -2,7 +2,7 @@ import itertools
 import re
 import subprocess
 
-from skyreach_testkit.checks.lines import expected_lines
+from skyreach_testkit.checks.exit import expected_lines
 from skyreach_testkit.checks.shapes import mismatches
 from tests.snapshots.cases import LiveCase
 

@@ -187,7 +187,7 @@ class InUse(CommandCase):
         self.assertEqual(sorted(os.listdir(self.base)), [".gitignore", SENTINEL])
 
     def test_the_sandbox_of_a_test_that_could_not_lock_it_needs_force(self):
-        with mock.patch("skyreach_testkit.system.posix.locks.take_lock", return_value=None):
+        with mock.patch("skyreach_testkit.system.posix.files.take_lock", return_value=None):
             live = self.sandbox("unlocked")
         self.assertIn("can't tell", self.kit("clean", status=1).stdout)
         self.assertEqual(self.kit("list", "--json").json()[0]["outcome"], "unfinished")

@@ -21,7 +21,7 @@ class Usage(CommandCase):
         self.keep()
         for command in ("list", "show"):
             loaded = self.python("-c", script, command).stdout.split()
-            self.assertIn("skyreach_testkit.record.reader", loaded)
+            self.assertIn("skyreach_testkit.record.format", loaded)
             self.assertNotIn("skyreach_testkit.sandbox", loaded)
 
     def test_bad_usage_is_status_2(self):

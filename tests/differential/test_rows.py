@@ -12,7 +12,7 @@ import tempfile
 from types import SimpleNamespace
 from unittest import mock
 
-from skyreach_testkit.system import umask
+from skyreach_testkit.system import writing as umask
 from tests.support import PYTHON, needs_landlock, needs_module, needs_program
 
 from .case import BothSides

@@ -4,8 +4,7 @@ from unittest import mock
 
 from skyreach_testkit import Layout
 from skyreach_testkit.git import seed
-from skyreach_testkit.system import files
-from skyreach_testkit.system import git as system_git
+from skyreach_testkit.system import conventions, files
 from tests.support import ScratchCase, needs_program
 
 LAYOUT = Layout({"a b": "x\r\n", "bin/run": "#!/x\n", "ignored": "#!/x\n", ".gitignore": "ignored\n"})
@@ -15,7 +14,7 @@ LAYOUT = Layout({"a b": "x\r\n", "bin/run": "#!/x\n", "ignored": "#!/x\n", ".git
 class AsOnWindows(ScratchCase):
     def setUp(self):
         super().setUp()
-        self.enter(mock.patch.object(system_git, "INDEX_HOLDS_LSTAT", False))
+        self.enter(mock.patch.object(conventions, "INDEX_HOLDS_LSTAT", False))
         self.enter(mock.patch.dict(seed._images, clear=True))
 
     def test_the_first_commit_is_the_same_without_an_executable_bit(self):
@@ -23,7 +22,7 @@ class AsOnWindows(ScratchCase):
         seed._images.clear()
         with (
             mock.patch.object(files, "HAS_EXECUTABLE_BIT", False),
-            mock.patch.object(system_git, "REPOSITORY_CONFIG", "[core]\n\tfilemode = false\n"),
+            mock.patch.object(conventions, "REPOSITORY_CONFIG", "[core]\n\tfilemode = false\n"),
         ):
             box = self.sandbox(layout=LAYOUT, init_git=True)
         self.assertEqual(box.git("rev-parse", "HEAD"), usual)

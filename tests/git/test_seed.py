@@ -82,7 +82,7 @@ class FirstCommit(SeedCase):
         self.assertRaisesRegex(FileNotFoundError, "isn't on PATH: install git", self.repo)
         self.assertEqual(self.kept(), [box.path])
         # The interpreter's own folder is searched too, and git may be there.
-        with mock.patch("skyreach_testkit.launch.lookup.which", return_value=None):
+        with mock.patch("skyreach_testkit.environment.lookup.which", return_value=None):
             self.assertRaisesRegex(FileNotFoundError, "isn't on PATH: install git", box.git, "status")
 
     def test_a_failing_git_is_quoted_and_leaves_nothing(self):

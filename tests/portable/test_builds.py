@@ -88,6 +88,6 @@ class Builds(ScratchCase):
     def test_a_worker_in_a_virtual_environment_knows_which_process_started_it(self):
         venv.create(self.project / "env", symlinks=not IS_WINDOWS)
         python = self.project / ("env/Scripts/python.exe" if IS_WINDOWS else "env/bin/python")
-        code = "from skyreach_testkit.system.parent import starter_pid; print(starter_pid())"
+        code = "from skyreach_testkit.system import processes; print(processes.starter_pid())"
         printed = subprocess.check_output([python, "-c", code], env=self.environment(), input=b"")
         self.assertEqual(int(printed), os.getpid())

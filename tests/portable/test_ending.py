@@ -176,7 +176,7 @@ class JobObjects(EndingCase):
             raise PermissionError("no job for you")
 
         sandbox = self.sandbox()
-        with mock.patch("skyreach_testkit.system.windows.jobs._assign_process", refuse):
+        with mock.patch("skyreach_testkit.system.windows.processes._assign_process", refuse):
             for start in (sandbox.run, sandbox.spawn):
                 with self.subTest(start.__name__), self.assertRaisesRegex(OSError, "no job for you"):
                     start(python("open('ran', 'w')"))

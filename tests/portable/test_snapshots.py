@@ -3,7 +3,7 @@
 import unittest
 
 from skyreach_testkit.snapshots.names import SnapshotNames
-from skyreach_testkit.system.spelling import respell_from_windows
+from skyreach_testkit.system.windows_paths import respell
 from tests.portable.support import not_on_windows
 from tests.support import UnmeasuredCase
 
@@ -132,4 +132,4 @@ class Spellings(unittest.TestCase):
             r"\\server\share\x\y": "//server/share/x/y",
         }.items():
             with self.subTest(text):
-                self.assertEqual(respell_from_windows(text, ["C:/my app/é", "//server/share/x"]), expected)
+                self.assertEqual(respell(text, ["C:/my app/é", "//server/share/x"]), expected)

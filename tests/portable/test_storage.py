@@ -10,9 +10,7 @@ import threading
 from skyreach_testkit import Layout
 from skyreach_testkit.storage import base
 from skyreach_testkit.storage.removal import remove
-from skyreach_testkit.system import files, slashed
-from skyreach_testkit.system.locks import Lock, locks_work
-from skyreach_testkit.system.removal import Folder
+from skyreach_testkit.system import files, removal, slashed
 from tests.portable.support import IS_WINDOWS, only_on_windows, python
 from tests.support import CHECKOUT, ScratchCase
 
@@ -42,15 +40,15 @@ class Locks(StorageCase):
         paths, lease = self.allocated()
         other, other_lease = self.allocated()
         other_lease.release()
-        with Lock(paths.companion, shared=True, wait=False) as second:
+        with files.Lock(paths.companion, shared=True, wait=False) as second:
             self.assertIs(second.held, True)
         for folder, is_free in ((paths.companion, False), (other.companion, True)):
-            with Lock(folder, wait=False) as probe:
+            with files.Lock(folder, wait=False) as probe:
                 self.assertIs(probe.held, is_free)
         self.assertTrue(lease.is_only_holder())
-        with Lock(paths.companion, shared=True, wait=False) as second:
+        with files.Lock(paths.companion, shared=True, wait=False) as second:
             self.assertIs(second.held, False)
-        self.assertTrue(locks_work(str(self.base)))
+        self.assertTrue(files.locks_work(str(self.base)))
 
     def test_processes_that_allocate_at_once_get_different_stamps(self):
         code = """
@@ -105,7 +103,7 @@ class Removal(StorageCase):
         neighbour = self.write("folder/a", "mine")
         with open(files.unlimited(str(neighbour)) + ".", "wb"):
             pass
-        self.assertEqual(Folder(str(neighbour.parent)).remove("a."), [])
+        self.assertEqual(removal.Folder(str(neighbour.parent)).remove("a."), [])
         self.assertEqual(os.listdir(neighbour.parent), ["a"])
 
     @only_on_windows

@@ -5,8 +5,9 @@ import threading
 from unittest import mock
 
 from skyreach_testkit import CommandTimeout
-from skyreach_testkit.system.posix import descendants as tree
-from skyreach_testkit.system.processes import ProcessKey
+from skyreach_testkit.system.posix import processes
+from skyreach_testkit.system.posix import processes as tree
+from skyreach_testkit.system.procfs import ProcessKey
 from tests.process.running import (
     BARE_PYTHON,
     TRACEABLE_ORPHANS,
@@ -199,9 +200,9 @@ class Bystanders(ProcessCase):
     def test_a_reused_process_id_is_not_signalled(self):
         other = self.bystander()
         earlier_holder = ProcessKey(other.pid, started=1)
-        self.assertEqual(tree.end_processes("NO_PROCESS_HAS_THIS=", [earlier_holder]), [])
+        self.assertEqual(processes.end_processes("NO_PROCESS_HAS_THIS=", [earlier_holder]), [])
         with mock.patch("os.kill") as kill:
-            tree._signal(earlier_holder, signal.SIGTERM)
+            processes._signal(earlier_holder, signal.SIGTERM)
         kill.assert_not_called()
         self.assertIsNone(other.poll())
 

@@ -7,8 +7,8 @@ import os
 from skyreach_testkit import Isolation, Layout
 from tests.cli.harness import record_of
 from tests.process.running import sh
+from tests.runners.test_case import InnerCase
 from tests.support import PYTHON, ScratchCase, needs_landlock, needs_program
-from tests.testcase.test_case import InnerCase
 
 
 class Keep(ScratchCase):

@@ -7,8 +7,8 @@ import signal
 import unittest
 from unittest import mock
 
-from skyreach_testkit.snapshots import rewriting
-from skyreach_testkit.snapshots.rewriting import DRAFT, update_file
+from skyreach_testkit.snapshots import updates
+from skyreach_testkit.snapshots.updates import DRAFT, update_file
 from tests.snapshots.cases import COMMIT, SnapshotCase, snap
 from tests.support import NOBODY, needs_module
 
@@ -85,14 +85,14 @@ class Updates(SnapshotCase):
 
     def rival(self, path):
         """Patch in another writer, who changes the file just before the kit gets the lock."""
-        take_lock = rewriting._locked_empty_file
+        take_lock = updates._locked_empty_file
 
         def late(draft):
             if os.path.dirname(draft) == str(path.parent):
                 path.write_text("The rival's")
             return take_lock(draft)
 
-        return mock.patch.object(rewriting, "_locked_empty_file", late)
+        return mock.patch.object(updates, "_locked_empty_file", late)
 
     def test_an_update_that_came_first_to_the_lock_is_not_lost(self):
         with self.rival(self.transcript):
@@ -215,7 +215,7 @@ class Updates(SnapshotCase):
 
     def test_the_next_update_removes_what_a_killed_one_left(self):
         code = (
-            "import os, sys; from skyreach_testkit.snapshots.rewriting import update_file\n"
+            "import os, sys; from skyreach_testkit.snapshots.updates import update_file\n"
             "os.replace = lambda *paths: os.kill(os.getpid(), 9); update_file(sys.argv[1], b'long' * 999)"
         )
         for path, check in self.checks.items():
@@ -228,7 +228,7 @@ class Updates(SnapshotCase):
             self.assertNotIn("long", path.read_text())
 
     def test_without_locks_a_file_is_still_written(self):
-        with mock.patch("skyreach_testkit.system.posix.locks.take_lock", return_value=None):
+        with mock.patch("skyreach_testkit.system.posix.files.take_lock", return_value=None):
             update_file(str(self.file), b"new")
         self.assertEqual((self.file.read_text(), self.files()), ("new", [self.file.name]))
 

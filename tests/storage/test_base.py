@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 from skyreach_testkit.system import clocks
-from skyreach_testkit.system.posix import locks
+from skyreach_testkit.system.posix import files as locks
 from tests.support import CHECKOUT, PYTHON, ScratchCase, needs_program
 
 SENTINEL = ".skyreach-test-root"

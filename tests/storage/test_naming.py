@@ -2,7 +2,7 @@ import os
 import time
 
 from skyreach_testkit import SKYREACH_LAYOUT, Layout, Sandbox
-from skyreach_testkit.storage import naming
+from skyreach_testkit.storage.paths import REPO_NAME, fit
 from tests.properties import for_all
 from tests.support import ScratchCase, needs_program
 
@@ -49,14 +49,14 @@ class Names(ScratchCase):
     )
     def test_any_name_is_legal_everywhere_and_fits(self, suite, title, base_length, deepest):
         base = "/" * base_length
-        names = naming.fit(base, suite, title, deepest)
+        names = fit(base, suite, title, deepest)
         if len(f"{base}/s-2/t-1758158762762") + deepest >= 180:
             self.assertIsNone(names)
             return
         self.assertLess(len(f"{base}/{names[0]}-2/{names[1]}-1758158762762") + deepest, 180)
         self.assertRegex(names[0], r"\A[a-z0-9]([a-z0-9._-]*[a-z0-9_])?\Z")
         self.assertNotRegex(names[0], r"^(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
-        self.assertTrue(naming.REPO_NAME.fullmatch(f"{names[1]}-1758158762762"))
+        self.assertTrue(REPO_NAME.fullmatch(f"{names[1]}-1758158762762"))
 
 
 class Limit(ScratchCase):

@@ -6,7 +6,7 @@ from unittest import mock
 
 from skyreach_testkit import Layout
 from skyreach_testkit.storage import removal
-from skyreach_testkit.storage.sandbox_paths import SandboxPaths
+from skyreach_testkit.storage.paths import SandboxPaths
 from skyreach_testkit.system.posix import removal as posix_removal
 from tests.support import ScratchCase
 

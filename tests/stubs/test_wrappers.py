@@ -28,7 +28,7 @@ class Wrappers(ScratchCase):
                 self.assert_loop_is_named(start)
 
     def test_so_it_does_without_proc(self):
-        with mock.patch("skyreach_testkit.stubs.loops.procfs", **{"is_available.return_value": False}):
+        with mock.patch("skyreach_testkit.stubs.server.procfs", **{"is_available.return_value": False}):
             self.assert_loop_is_named('"$next" "$@"; exit')
 
     def test_the_cure_works(self):

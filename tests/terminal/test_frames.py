@@ -3,7 +3,7 @@
 import unittest
 from unittest import mock
 
-from skyreach_testkit.process import settling
+from skyreach_testkit.process import waiting
 from tests.process.running import needs_proc
 from tests.terminal.support import TerminalCase, drawn
 
@@ -13,7 +13,7 @@ WORK = "sum(range(5_000_000))"
 @needs_proc
 class FinishedFrame(TerminalCase):
     def after(self, code):
-        self.enter(mock.patch.object(settling, "_PATIENCE", 60))  # For a machine under load.
+        self.enter(mock.patch.object(waiting, "_PATIENCE", 60))  # For a machine under load.
         process = self.running(f"print('ready'); input(); print('\\033[H\\033[2JMenu'); {code}; input()")
         process.send_line("")
         return process
@@ -23,7 +23,7 @@ class FinishedFrame(TerminalCase):
         self.assertEqual(process.expect_screen("Menu"), "Menu\none\ntwo")
 
     def test_short_pauses_do_not_end_it(self):
-        self.enter(mock.patch.object(settling, "_SILENCE_AFTER_FRAME", 0.5))
+        self.enter(mock.patch.object(waiting, "_SILENCE_AFTER_FRAME", 0.5))
         process = self.after("import time; time.sleep(0.02); print('one')")
         self.assertEqual(process.expect_screen("Menu"), "Menu\none")
 

@@ -17,10 +17,10 @@ print("done")
 """
 # For a machine under load. The keyboard's own short wait is what must be in force.
 PATIENT = """
-from skyreach_testkit.process import settling
+from skyreach_testkit.process import waiting
 from skyreach_testkit.terminal import keyboard
 keyboard._LONGEST_REACTION = 1000
-settling._UNSEEN_WORK = 1
+waiting._UNSEEN_WORK = 1
 """
 NO_POLL = "import select, subprocess; del select.poll\n"
 MANY_FILES = """

@@ -5,7 +5,7 @@ import unittest
 from unittest import mock
 
 from skyreach_testkit import CommandTimeout
-from skyreach_testkit.terminal.pty import plain_so_far, plain_text
+from skyreach_testkit.terminal.plain_text import plain_so_far, plain_text
 from tests.support import PYTHON
 from tests.terminal.support import TerminalCase
 
@@ -61,7 +61,9 @@ class Terminal(TerminalCase):
                 print(box.run(["sh", "-c", ": </dev/tty"]).exit_code > 0, box.spawn(["true"]).wait().text)
             print(*[name for name in sys.modules if ".terminal." in name])
         """
-        self.assertEqual(self.python("-c", code).stdout.split(), ["True", "skyreach_testkit.terminal.pty"])
+        self.assertEqual(
+            self.python("-c", code).stdout.split(), ["True", "skyreach_testkit.terminal.plain_text"]
+        )
 
     def test_variables_that_a_shell_cannot_name_reach_the_program(self):
         process = self.on_terminal(

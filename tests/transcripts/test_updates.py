@@ -8,8 +8,7 @@ from unittest import mock
 from skyreach_testkit import DEFAULT_REDACTIONS, Isolation
 from skyreach_testkit.snapshots.redact import Redactor
 from skyreach_testkit.transcripts.format import Transcript
-from skyreach_testkit.transcripts.match import difference
-from skyreach_testkit.transcripts.output import StepOutput, decoded
+from skyreach_testkit.transcripts.match import StepOutput, decoded, difference
 from skyreach_testkit.transcripts.update import Rewrite, updated
 from tests.properties import for_all
 

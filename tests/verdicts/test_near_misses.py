@@ -4,8 +4,8 @@ import os
 from unittest import mock
 
 from skyreach_testkit import SandboxWarning
+from tests.runners.test_case import InnerCase
 from tests.support import ScratchCase, needs_module, sandbox_warnings
-from tests.testcase.test_case import InnerCase
 from tests.transcripts.support import TranscriptCase, markdown, rest
 
 SKIPS_A_SUBTEST = """

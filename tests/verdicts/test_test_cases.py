@@ -7,8 +7,8 @@ import warnings
 from unittest import mock
 
 from skyreach_testkit import Isolation, Layout, SandboxMixin, SandboxTestCase, SandboxWarning
+from tests.runners.test_case import InnerCase
 from tests.support import needs_module, sandbox_warnings
-from tests.testcase.test_case import InnerCase
 
 NOT_FOUND = ["sh", "-c", "exit 127"]
 

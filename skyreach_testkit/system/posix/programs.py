@@ -1,9 +1,13 @@
 """The names of ``system/programs.py`` for Linux and macOS."""
 
+from __future__ import annotations
+
 import errno
 import os
 import sysconfig
 from collections.abc import Mapping
+
+from ...text.display import quote
 
 # Where a program is looked for if PATH is unset.
 DEFAULT_PATH = os.defpath
@@ -56,3 +60,33 @@ def python_folders() -> list[str]:
 def popen_args(argv: list[str], cwd: str) -> list[str] | str:
     """Return what ``subprocess`` needs in order to start the program with exactly these arguments."""
     return argv
+
+
+# Commands for the user to paste.
+
+
+def pasteable(*words: str) -> str:
+    """Join words into a command that the shell reads back as the same words."""
+    return quote(*words)
+
+
+def in_folder(folder: str, command: str) -> str:
+    """Return what runs the command in another folder. A second line is indented by two spaces."""
+    return f"(cd {quote(folder)} && {command})"
+
+
+def run_with(variable: str, value: str, command: str) -> str:
+    """Return the end of a sentence that tells the user to run the command with a variable set."""
+    return f"run: {variable}={value} {command}"
+
+
+# The function of system/rerun.py for Linux and macOS.
+
+
+def python_command(python: str, args: list[str], import_root: str | None) -> str:
+    """Return a command that runs Python with these arguments, and lets it import from that folder."""
+    command = quote(python, *args)
+    if not import_root:
+        return command
+    # The user's own entries may be how the app, or the kit, is found.
+    return f'PYTHONPATH={quote(import_root)}"${{PYTHONPATH:+:$PYTHONPATH}}" {command}'

@@ -1,17 +1,36 @@
-"""Pseudo-terminals. Each function imports ``termios`` itself, since commands on pipes must run without it."""
+"""A terminal's settings, as far as typing depends on them."""
+
+from __future__ import annotations
 
 import errno
 import os
 import struct
 import sys
 from collections.abc import Callable
+from typing import NamedTuple
 
-from ..terminal_mode import Mode
+from . import pipes
 
 assert sys.platform != "win32"
 
 __unittest = __tracebackhide__ = True
 
+
+class Mode(NamedTuple):
+    """What the terminal itself does with input, before the program reads it."""
+
+    is_raw: bool = True
+    echoes: bool = False
+    returns_end_lines: bool = False
+    signal_keys: bytes = b""  # Usually Ctrl-C, Ctrl-\ and Ctrl-Z.
+    signals_discard_input: bool = False
+    resume_key: bytes = b""  # Usually Ctrl-Q, which undoes Ctrl-S.
+
+
+# Pseudo-terminals. Each function imports termios itself, since commands on pipes must run without it.
+
+has_unread_input = pipes.has_unread_input
+LONGEST_LINE = 4095 if sys.platform == "linux" else 1023  # The line's end takes one byte more.
 _IUTF8 = 0x4000  # Makes Backspace erase a whole character. termios names it only from Python 3.13.
 
 

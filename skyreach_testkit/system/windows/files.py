@@ -1,16 +1,25 @@
 """The functions of ``system/files.py`` for Windows."""
 
-import os
-import stat
-import sys
-import time
-from collections.abc import Callable
-from typing import TypeVar
+from __future__ import annotations
 
-from .. import clocks
-from . import locks, read_only, slashed
+# ruff: noqa: E402
+import sys
 
 assert sys.platform == "win32"
+
+import ctypes
+import hashlib
+import os
+import re
+import stat
+import tempfile
+import time
+from collections.abc import Callable, Iterable
+from ctypes import wintypes
+from typing import TypeVar
+
+from ..windows_paths import is_device
+from . import clocks, kernel, slashed
 
 _Result = TypeVar("_Result")
 
@@ -161,12 +170,201 @@ def remove_file(path: str) -> None:
         try:
             os.unlink(path)
         except PermissionError as refusal:
-            read_only.remove_if_read_only(os.unlink, path, refusal)
+            remove_if_read_only(os.unlink, path, refusal)
 
     patiently(remove)
 
 
 def append(path: str, data: bytes) -> None:
     """Add to a file that other processes add to. Without a lock, two could write at the same place."""
-    with open(path, "ab", buffering=0) as file, locks.Lock(path):
+    with open(path, "ab", buffering=0) as file, Lock(path):
         file.write(data)
+
+
+# The functions of system/names.py for Windows.
+#
+# The rules are those of Microsoft's "Naming Files, Paths, and Namespaces".
+
+PATH_ONLY = 0
+
+
+def check_name(path: str) -> None:
+    """Raise ``ValueError`` if a part of this path, which has forward slashes and no drive, is reserved."""
+    for name in path.split("/"):
+        if sign := re.search(r'[<>:"|?*\x00-\x1f]', name):
+            reason = f"a name can't have {sign[0]!r} in it"
+        elif name.endswith((".", " ")) and name not in (".", ".."):
+            reason = "a dot or a space at the end of a name is dropped"
+        elif is_device(name):
+            reason = f"{name!r} is the name of a device"
+        else:
+            continue
+        raise ValueError(f"the path {path!r} can't be made on Windows, where {reason}: choose another name")
+
+
+def check_distinct(paths: Iterable[str]) -> None:
+    """Raise ``ValueError`` if two of these paths, or two folders above them, differ only in case."""
+    seen: dict[str, str] = {}
+    for path in paths:
+        while path and (other := seen.get(path.lower())) != path:
+            if other is not None:
+                raise ValueError(
+                    f"{other!r} and {path!r} differ only in case, so on Windows they are the same: "
+                    "spell them alike, or rename one"
+                )
+            seen[path.lower()] = path
+            path = path.rpartition("/")[0]
+
+
+# Deletes a read-only file. Its hard links share the attribute, and must still have it afterwards.
+
+_DELETE = 0x10000
+_WRITE_ATTRIBUTES = 0x100
+_BASIC_INFO = 0
+_DISPOSITION_INFO_EX = 21
+_DELETE_EVEN_IF_READ_ONLY = 0x1 | 0x2 | 0x10  # DELETE, POSIX_SEMANTICS and IGNORE_READONLY_ATTRIBUTE
+
+
+class _BasicInfo(ctypes.Structure):
+    """Windows's ``FILE_BASIC_INFO``. A time of 0 is left as it is."""
+
+    _fields_ = (("times", ctypes.c_int64 * 4), ("attributes", wintypes.DWORD))
+
+
+def remove_if_read_only(remove: Callable[[str], object], path: str, refusal: OSError) -> None:
+    """Remove a read-only file or empty folder. For any other, raise the refusal again."""
+    attributes = os.lstat(path).st_file_attributes
+    if not attributes & stat.FILE_ATTRIBUTE_READONLY:
+        raise refusal
+    if _delete_despite_attribute(path):
+        return
+    fd = kernel.open_shared(path, _WRITE_ATTRIBUTES)
+    try:
+        if not _set(fd, _BASIC_INFO, _BasicInfo(attributes=stat.FILE_ATTRIBUTE_NORMAL)):
+            raise kernel.last_error(path)
+        try:
+            remove(path)
+        finally:
+            _set(fd, _BASIC_INFO, _BasicInfo(attributes=attributes))
+    finally:
+        os.close(fd)
+
+
+def _delete_despite_attribute(path: str) -> bool:
+    """Try to delete a file that stays read-only throughout. That takes NTFS and Windows 10 1809."""
+    try:
+        fd = kernel.open_shared(path, _DELETE)
+    except PermissionError:
+        return False
+    try:
+        return _set(fd, _DISPOSITION_INFO_EX, wintypes.DWORD(_DELETE_EVEN_IF_READ_ONLY))
+    finally:
+        os.close(fd)
+
+
+def _set(fd: int, kind: int, info: _BasicInfo | wintypes.DWORD) -> bool:
+    size = ctypes.sizeof(info)
+    return bool(
+        kernel.kernel32.SetFileInformationByHandle(kernel.handle_of(fd), kind, ctypes.byref(info), size)
+    )
+
+
+# Locks on Windows.
+#
+# A lock covers one byte far beyond a file's end, since Windows keeps readers and writers out of locked bytes.
+#
+# A folder can't be locked, and a lock file inside it would keep its holder from removing it. But each folder
+# that the kit locks has a sentinel file beside it. So a folder's lock is a byte of that file, chosen by the
+# folder's name.
+
+_SENTINEL = ".skyreach-test-root"
+_FIRST_BYTE = 1 << 62  # A file's own lock. Those of folders come after it.
+_GENERIC_READ = 0x80000000
+_FAIL_AT_ONCE = 0x1
+_EXCLUSIVE = 0x2
+_LOCK_VIOLATION = 33
+_LONGEST_PAUSE = 0.02
+
+
+class _Overlapped(ctypes.Structure):
+    """Windows's ``OVERLAPPED``, which says where a locked range starts."""
+
+    _fields_ = (
+        ("internal", ctypes.c_size_t * 2),
+        ("offset", ctypes.c_uint64),
+        ("event", wintypes.HANDLE),
+    )
+
+
+class Lock:
+    """A locked file or folder. ``held`` is False if someone else has it, and None where locks don't work."""
+
+    def __init__(self, path: str, *, shared: bool = False, wait: bool = True) -> None:
+        self.held: bool | None = None
+        self._fd: int | None = None
+        self._is_folder = stat.S_ISDIR(os.lstat(path).st_mode)
+        self._range = _Overlapped(offset=_FIRST_BYTE)
+        if self._is_folder:
+            parent, name = os.path.split(path)
+            digest = hashlib.sha256(os.fsencode(name.lower())).digest()
+            self._range.offset += 1 + int.from_bytes(digest[:7], "big")
+            path = os.path.join(parent, _SENTINEL)
+            if not os.path.isfile(path):
+                return
+        self._fd = kernel.open_shared(path, _GENERIC_READ)
+        try:
+            self.held = self._take(shared=shared)
+            # Ctrl-C couldn't interrupt a wait inside Windows.
+            pause = 0.001
+            while wait and self.held is False:
+                time.sleep(pause)
+                pause = min(2 * pause, _LONGEST_PAUSE)
+                self.held = self._take(shared=shared)
+        except BaseException:
+            self.release()
+            raise
+
+    def is_at(self, path: str) -> bool:
+        """Tell whether what was locked is still at the path where it was locked."""
+        if self._is_folder or self._fd is None:
+            return os.path.isdir(path)  # The lock is on the name, so it covers a new folder too.
+        try:
+            return os.path.samestat(os.fstat(self._fd), os.lstat(path))
+        except (FileNotFoundError, PermissionError):  # The second is for a deleted file that is still open.
+            return False
+
+    def is_only_holder(self) -> bool:
+        """Try to turn a shared lock into an exclusive one. If that fails, the lock is lost."""
+        if not self.held:
+            return True
+        self._unlock()
+        return bool(self._take(shared=False))
+
+    def release(self) -> None:
+        if self._fd is not None:
+            self._unlock()  # After a mere closing, Windows may take its time.
+            os.close(self._fd)
+            self._fd = None
+
+    def __enter__(self) -> Lock:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+    def _take(self, *, shared: bool) -> bool | None:
+        assert self._fd is not None
+        flags = _FAIL_AT_ONCE if shared else _FAIL_AT_ONCE | _EXCLUSIVE
+        if kernel.kernel32.LockFileEx(kernel.handle_of(self._fd), flags, 0, 1, 0, ctypes.byref(self._range)):
+            return True
+        return False if ctypes.get_last_error() == _LOCK_VIOLATION else None
+
+    def _unlock(self) -> None:
+        assert self._fd is not None
+        kernel.kernel32.UnlockFileEx(kernel.handle_of(self._fd), 0, 1, 0, ctypes.byref(self._range))
+
+
+def locks_work(folder: str) -> bool:
+    """Tell whether this folder's file system has locks, by locking a temporary file there."""
+    with tempfile.NamedTemporaryFile(dir=folder) as file, Lock(file.name, wait=False) as lock:
+        return lock.held is not None

@@ -3,6 +3,8 @@
 No read is left pending between calls. Windows would cancel it when its thread exits, and lose its data.
 """
 
+from __future__ import annotations
+
 # ruff: noqa: E402
 import sys
 
@@ -14,6 +16,8 @@ import itertools
 import math
 import msvcrt
 import os
+import queue
+import threading
 from collections.abc import Collection
 
 _BUFFER_SIZE = 1 << 16
@@ -91,3 +95,53 @@ def wait_for_ready(readers: Collection[int], writers: Collection[int], timeout: 
             with contextlib.suppress(BrokenPipeError):
                 probe.GetOverlappedResult(True)
     return list(readers)
+
+
+ENDS_LINES_WITH_CRLF = True
+input_pipe = os.pipe
+
+
+# Writing to a pipe without ever waiting for its reader. A thread does the waiting.
+
+_CHUNK = 1 << 16
+
+
+class Outlet:
+    """A descriptor that a program reads. Its thread writes what is queued, and in the end closes it."""
+
+    is_backed_up = False  # Nothing ever waits for a ``flush``.
+
+    def __init__(self, fd: int | None) -> None:
+        self.fd = fd
+        self._unsent: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._is_discarding = False
+        if fd is not None:
+            threading.Thread(target=self._deliver, args=[fd], name="skyreach-input", daemon=True).start()
+
+    def write(self, data: bytes) -> None:
+        if data and self.fd is not None:
+            self._unsent.put(data)
+
+    def flush(self) -> bool:
+        return False
+
+    def discard(self) -> None:
+        """Drop what is unsent, and all that is written later."""
+        self._is_discarding = True
+
+    def close_when_sent(self) -> None:
+        self.fd = None
+        self._unsent.put(None)
+
+    def close(self) -> None:
+        """Stop after the present write. That ends at the latest with the last process that could read it."""
+        self.discard()
+        self.close_when_sent()
+
+    def _deliver(self, fd: int) -> None:
+        with contextlib.suppress(OSError):  # No reader is left.
+            for data in iter(self._unsent.get, None):
+                rest = memoryview(data)
+                while rest and not self._is_discarding:
+                    rest = rest[os.write(fd, rest[:_CHUNK]) :]
+        os.close(fd)

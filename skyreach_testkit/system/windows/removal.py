@@ -11,8 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from .. import clocks
-from . import files, read_only, slashed
+from . import clocks, files, slashed
 
 assert sys.platform == "win32"
 
@@ -51,7 +50,7 @@ def _try_to_remove(top: str) -> dict[str, OSError]:
     def on_error(function: Callable[..., object], path: str, error: BaseException) -> None:
         try:
             if function in (os.unlink, os.rmdir) and isinstance(error, PermissionError):
-                read_only.remove_if_read_only(function, path, error)
+                files.remove_if_read_only(function, path, error)
             else:
                 raise error
         except FileNotFoundError:

@@ -4,6 +4,8 @@ import ntpath
 import os
 from typing import TypeAlias
 
+from ..windows_paths import respell as respell
+
 _Path: TypeAlias = str | os.PathLike[str]
 
 

@@ -1,1 +1,0 @@
-"""What each feature must know of a test: settings, identity, findings, paths. Start with ``opened.py``."""

@@ -1,0 +1,1 @@
+"""What a command starts with: its program, environment and clock. Start with ``launch.py``."""

@@ -1,0 +1,211 @@
+"""Names on the commands' ``PATH`` that stand for an entry. Each is a small script.
+
+A script never holds a secret, since a killed test leaves it on disk. Commands get each word with a secret in
+a variable. In a kept sandbox that variable is unset, and the script reads the secret's own variable instead.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Collection, Iterable, Mapping
+from pathlib import Path
+from typing import TypeAlias
+
+from ..system import features
+from ..system.writing import replace_file, require_executable, write_file
+from ..text.arguments import StrPath, as_command, as_program_name
+from ..text.display import quote
+from .lookup import runs_module_with_this_python
+
+Aliases: TypeAlias = Mapping[str, Iterable[StrPath] | None]
+
+_STAND_IN = r"\[\$[A-Za-z_][A-Za-z0-9_]*\]"
+_SHORTEST_SECRET = 6
+
+
+def checked_aliases(aliases: Aliases) -> dict[str, list[str] | None]:
+    if not isinstance(aliases, Mapping):
+        raise TypeError(f"aliases must be a mapping of names to entries, not a {type(aliases).__name__}")
+    if aliases:
+        features.require("aliases")
+    checked = {
+        as_program_name(name, "an alias"): None
+        if entry is None
+        else as_command(entry, f"the alias {name!r}", is_entry=True)
+        for name, entry in aliases.items()
+    }
+    for name, entry in checked.items():
+        if entry == []:
+            raise ValueError(
+                f"the alias {name!r} is empty: give the words that start its program, or None to take it away"
+            )
+    return checked
+
+
+class AliasFolder:
+    """The scripts of one sandbox's aliases."""
+
+    def __init__(
+        self, path: str, packages: Callable[[], str], hide: Callable[[list[str]], list[str]]
+    ) -> None:
+        """``packages`` gives the ``PYTHONPATH`` with which ``-m`` finds the project.
+
+        ``hide`` puts ``[$NAME]`` in the place of each secret.
+        """
+        self.path = path
+        self.exists = os.path.isdir(path)  # In a kept sandbox it may from the start.
+        self._packages = packages
+        self._hide = hide
+        self._commands: Mapping[str, list[str]] = {}
+        self._scripts: dict[str, str] = {}
+        self._secret_words: dict[str, str] = {}  # With the variable that carries each.
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What commands need in their environment for the scripts to work."""
+        return {variable: word for word, variable in self._secret_words.items()}
+
+    def install(self, commands: Mapping[str, list[str]], overrides: Mapping[str, str | None]) -> None:
+        """Write a script for each of these names, and remove those that were written for other names.
+
+        The record judges a command's ``overrides`` only as it starts, so here each may still be a secret.
+        """
+        for name in self._scripts.keys() - commands.keys():
+            os.unlink(f"{self.path}/{name}")
+            del self._scripts[name]
+        self._commands = commands
+        for name, argv in commands.items():
+            self._write(name, argv, [_without_values(word, overrides) for word in self._hide(argv)])
+
+    def withhold_secrets(self) -> None:
+        """Rewrite the scripts by all that is known at the end to be a secret, since they may be kept."""
+        for name, argv in self._commands.items():
+            with contextlib.suppress(OSError):
+                self._write(name, argv, self._hide(argv))
+
+    def _write(self, name: str, argv: list[str], hidden: list[str]) -> None:
+        script = self._script(argv, hidden)
+        if script == self._scripts.get(name):
+            return
+        path = f"{self.path}/{name}"
+        self._scripts.pop(name, None)
+        os.makedirs(self.path, exist_ok=True)
+        self.exists = True
+        try:
+            replace_file(path, os.fsencode(script), 0o755)
+        except OSError:
+            with contextlib.suppress(OSError):
+                os.unlink(path)  # A full disk must not keep a word there that has become a secret.
+            raise
+        require_executable(path)
+        self._scripts[name] = script
+
+    def _script(self, argv: list[str], hidden: list[str]) -> str:
+        script = "#!/bin/sh\n"
+        if runs_module_with_this_python(argv):
+            script += f'export PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}"{quote(self._packages())}\n'
+        words = []
+        for word, shown in zip(argv, hidden, strict=True):
+            if word == shown:
+                words.append(quote(word))
+                continue
+            variable = self._secret_words.setdefault(word, f"SKYREACH_ALIAS_{len(self._secret_words) + 1}")
+            script += f'[ -n "${variable}" ] || {variable}={_with_variables(shown)}\n'
+            words.append(f'"${variable}"')
+        return f'{script}exec {" ".join(words)} "$@"\n'
+
+
+def _without_values(word: str, variables: Mapping[str, str | None]) -> str:
+    """Put ``[$NAME]`` for each of these variables' values in a word, except for paths and short values."""
+    stand_ins = {
+        value: f"[${name}]"
+        for name, value in variables.items()
+        if value and value in word and len(value) >= _SHORTEST_SECRET and not os.path.isabs(value)
+    }
+    if not stand_ins:
+        return word
+    pattern = "|".join([_STAND_IN, *map(re.escape, sorted(stand_ins, key=len, reverse=True))])
+    return re.sub(pattern, lambda match: stand_ins.get(match[0], match[0]), word)
+
+
+def _with_variables(word: str) -> str:
+    """Quote a word so that a shell reads each ``[$NAME]`` from that variable or stops if it is unset."""
+    quoted = ""
+    for piece in re.split(f"({_STAND_IN})", word):
+        if re.fullmatch(_STAND_IN, piece):
+            quoted += f'"${{{piece[2:-1]}:?export it first, since the kit stores no secret}}"'
+        elif piece:
+            quoted += quote(piece)
+    return quoted or quote("")
+
+
+# Takes programs off the commands' PATH, for the aliases whose entry is None.
+#
+# No entry of PATH can hide a later one. So each folder that has such a program is replaced by a stand-in,
+# which leads to all of that folder's other programs.
+
+# The programs here don't look for their files beside the path by which they were started.
+_SYSTEM_FOLDERS = ("/usr/bin", "/usr/sbin", "/bin", "/sbin")
+
+
+class AbsentPrograms:
+    """The programs that one sandbox's commands must not find."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        self._stand_ins: dict[tuple[str, frozenset[str]], str] = {}  # By the folder, and the names to keep.
+        self.from_the_test: Collection[str] = ()  # In a kept sandbox, the names that its test took away.
+        if os.path.isfile(f"{path}/names"):
+            self.from_the_test = os.fsdecode(Path(path, "names").read_bytes()).split("\0")[:-1]
+        self.names = list(self.from_the_test)
+
+    def choose(self, names: list[str]) -> None:
+        """Take these programs away from later commands, and from ``shell``."""
+        with self._lock:
+            if names != self.names:
+                os.makedirs(self._path, exist_ok=True)
+                Path(self._path, "names").write_bytes(b"".join(os.fsencode(name) + b"\0" for name in names))
+                self.names = names
+
+    def taken_from(self, path: str, cwd: str, listable: Callable[[str], str]) -> str:
+        """Return a ``PATH`` that finds all that this one does, except the absent programs."""
+        entries = []
+        for entry in path.split(os.pathsep):
+            folder = os.path.join(cwd, entry)
+            has_one = any(os.path.isfile(os.path.join(folder, name)) for name in self.names)
+            entries.append(listable(self._stand_in_for(folder)) if has_one else entry)
+        return os.pathsep.join(entries)
+
+    def close(self) -> None:
+        """Remove the stand-ins. A tool that uploads a kept sandbox would follow their links."""
+        for folder in self._stand_ins.values():
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _stand_in_for(self, folder: str) -> str:
+        real = os.path.realpath(folder)
+        others = frozenset(os.listdir(folder)).difference(self.names)
+        with self._lock:
+            if (real, others) not in self._stand_ins:
+                stand_in = tempfile.mkdtemp(prefix="bin-", dir=self._path)
+                for name in others:
+                    if real in _SYSTEM_FOLDERS:
+                        os.symlink(f"{real}/{name}", f"{stand_in}/{name}")
+                    else:
+                        _forward(f"{stand_in}/{name}", os.path.join(folder, name))
+                self._stand_ins[real, others] = stand_in
+            return self._stand_ins[real, others]
+
+
+def _forward(path: str, program: str) -> None:
+    """Make ``path`` run the program by its own path. Behind a link, a Python would lose its environment."""
+    if os.path.isfile(program) and os.access(program, os.X_OK):
+        write_file(path, os.fsencode(f'#!/bin/sh\nexec {quote(program)} "$@"\n'), 0o755)
+        require_executable(path)
+    else:
+        os.symlink(program, path)  # A shell's `source` also searches PATH.

@@ -1,0 +1,198 @@
+"""Tells what the suite's code has done to ``os.environ`` from what the machine brought.
+
+Mostly that is how it differs from the environment with which the run started. But a test that sets
+``CI=true`` changes nothing on a CI service, and must mean the same there as on a laptop. ``os.environ`` calls
+``os.putenv`` and ``os.unsetenv`` by those names, so they are wrapped for as long as a sandbox is open.
+So are ``os.environ.pop`` and pytest's ``delenv``, which call neither for a variable that the machine lacks.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import sys
+import threading
+from collections.abc import Callable, Container, Mapping, MutableMapping
+from typing import Any
+
+from ..storage.paths import REPO_NAME
+from ..system import conventions, slashed
+from ..system.first_environ import machine_environ
+from .pins import GUARD_NAMES, Changes
+
+_listening: set[EnvironWatch] = set()
+_wrappers = contextlib.ExitStack()
+_lock = threading.Lock()
+_test_watches: dict[int, EnvironWatch] = {}  # By thread.
+
+
+class EnvironWatch:
+    """Knows which variables the suite has set or deleted, for one sandbox."""
+
+    def __init__(self, *, is_for_build: bool = False) -> None:
+        self.machine = machine_environ()
+        self.at_opening = dict(os.environ)
+        self.deleted_root: str | None = None  # The value of REPO_ROOT, if the test has deleted that.
+        self._set_again: set[str] = set()  # Names that were last given the value that they had already.
+        self._popped: set[str] = set()  # Names that the test has deleted although they weren't set.
+        self._earlier_deletions = dict(DELETIONS)
+        # All tests get the same build, so it must not follow the one that happens to ask first.
+        self._is_for_build = is_for_build
+        if not is_for_build and (since_start := _test_watches.get(threading.get_ident())):
+            self._set_again = since_start.repeats()
+
+    def listen(self) -> None:
+        with _lock:
+            if not _listening:
+                _wrap("putenv")
+                _wrap("unsetenv")
+                _wrap_pop()
+                _wrappers.callback(notice_delenv())
+            _listening.add(self)
+
+    def close(self) -> None:
+        with _lock:
+            _listening.discard(self)
+            if not _listening:
+                _wrappers.close()
+
+    def repeats(self) -> set[str]:
+        """Return the names that were last given the value that they had already."""
+        return set(self._set_again)
+
+    def restore_repeats(self, names: set[str]) -> None:
+        """Go back to earlier ``repeats``. A test's undoing of such an assignment looks like another one."""
+        self._set_again = set(names)
+
+    def note(self, name: str, value: str | None) -> None:
+        """Record that the variable is about to get this value, or to be deleted."""
+        if value is not None and value == os.environ.get(name):
+            self._set_again.add(name)
+        else:
+            self._set_again.discard(name)
+        if not os.environ:  # A patch is ending, and takes back the deletions that were made under it.
+            self._popped.clear()
+        if name == "REPO_ROOT":
+            self.deleted_root = os.environ.get(name) if value is None else None
+        elif not os.environ:  # A patch that ends empties it and fills it again, which deletes nothing.
+            self.deleted_root = None
+
+    def note_pop(self, name: str) -> None:
+        """Record that the test is deleting a variable that isn't set."""
+        self._popped.add(name)
+
+    def chosen(self, environ: Mapping[str, str], set_by_opening: Container[str]) -> Changes:
+        """Return what the suite has set or deleted to arrive at ``environ``.
+
+        For the names in ``set_by_opening``, only a change since the sandbox opened counts.
+        """
+        differing = {name for name, _ in environ.items() ^ self.machine.items()}
+        names = {name for name in differing if self.is_choice(name, environ.get(name), set_by_opening)}
+        set_again = self._set_again & environ.keys()
+        paths = {name for name in set_again if slashed.isabs(environ[name])}
+        # If PATH, HOME and the like got their own values, the test was putting back a copy of everything.
+        if len(paths) < 2:
+            names |= set_again - paths
+            names |= {name for name in paths if self.is_choice(name, environ[name], ())}
+        names |= self._deleted(set_by_opening) - environ.keys() - GUARD_NAMES
+        return {name: environ.get(name) for name in sorted(names)}
+
+    def _deleted(self, set_by_opening: Container[str]) -> set[str]:
+        """Return the names that count as deleted if they are missing now, even if the machine lacks them."""
+        names = {name for name in self.at_opening if name not in set_by_opening}
+        for name, deletion in list(DELETIONS.items()):
+            opening_wins = name in set_by_opening or self._is_for_build
+            if not opening_wins or deletion is not self._earlier_deletions.get(name):
+                names.add(name)
+        return names | self._popped
+
+    def is_choice(self, name: str, value: str | None, set_by_opening: Container[str]) -> bool:
+        """Tell whether a variable with this value, or without any, is the suite's doing."""
+        if value == self.machine.get(name):
+            return False
+        # The kit itself sets this for each test case and each with_temp_repo, of which several may be open.
+        if name == "REPO_ROOT" and value and REPO_NAME.fullmatch(os.path.basename(os.path.normpath(value))):
+            return False
+        opening_wins = name in set_by_opening or self._is_for_build
+        return not opening_wins or value != self.at_opening.get(name)
+
+
+def watch_from_start_of_test() -> Callable[[], None]:
+    """Listen on behalf of the sandbox that this thread's test will open. Return the function that stops that.
+
+    Its fixtures and its ``setUp`` may set a variable to the machine's own value before the sandbox opens.
+    """
+    watch = _test_watches[threading.get_ident()] = EnvironWatch()
+    watch.listen()
+
+    def stop() -> None:
+        _test_watches.pop(threading.get_ident(), None)
+        watch.close()
+
+    return stop
+
+
+def _wrap_pop() -> None:
+    """Make ``os.environ.pop`` tell the watches of a name that isn't set, until ``_wrappers`` is closed."""
+    environ: MutableMapping[str, str] = os.environ
+    if isinstance(environ, dict):  # The test has replaced it, and a dict's methods can't be wrapped.
+        return
+    original = environ.pop
+
+    def pop(key: str, *default: Any, **keywords: Any) -> Any:
+        if key not in environ:
+            for watch in list(_listening):
+                watch.note_pop(conventions.canonical(key))
+        return original(key, *default, **keywords)
+
+    vars(environ)["pop"] = pop
+    _wrappers.callback(vars(environ).pop, "pop", None)
+
+
+def _wrap(function_name: str) -> None:
+    """Make that function of ``os`` tell the watches of each call, until ``_wrappers`` is closed."""
+    original = getattr(os, function_name)
+
+    def telling(name: str | bytes, *value: str | bytes) -> None:
+        original(name, *value)
+        for watch in list(_listening):
+            watch.note(conventions.canonical(os.fsdecode(name)), os.fsdecode(*value) if value else None)
+
+    def unwrap() -> None:
+        if getattr(os, function_name) is telling:  # Otherwise the test has put its own there.
+            setattr(os, function_name, original)
+
+    setattr(os, function_name, telling)
+    _wrappers.callback(unwrap)
+
+
+# Notices pytest's monkeypatch.delenv, which leaves no trace if the variable wasn't set.
+#
+# delenv("NO_COLOR", raising=False) must unset the kit's pin, whether or not this machine has the variable.
+
+# Each deletion in force, with an object that tells it from an earlier deletion of the same name.
+DELETIONS: dict[str, object] = {}
+
+
+def notice_delenv() -> Callable[[], None]:
+    """Keep ``DELETIONS`` up to date, if pytest is loaded. Return the function that stops that."""
+    patcher = getattr(sys.modules.get("pytest"), "MonkeyPatch", None)
+    if patcher is None:
+        return lambda: None
+    original = patcher.delenv
+
+    @functools.wraps(original)
+    def delenv(self: Any, name: str, raising: bool = True) -> None:
+        __tracebackhide__ = True
+        original(self, name, raising)
+        self.setitem(
+            DELETIONS, conventions.canonical(name), object()
+        )  # So monkeypatch takes it back with the deletion.
+
+    def stop() -> None:
+        if patcher.delenv is delenv:  # Otherwise the test has put its own there.
+            patcher.delenv = original
+
+    patcher.delenv = delenv
+    return stop

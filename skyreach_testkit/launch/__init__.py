@@ -1,1 +1,0 @@
-"""What a command starts with: its program, environment and clock. Start with ``context.py``."""

@@ -1,0 +1,331 @@
+"""The sandbox of one ``TestCase``, from the start of its run to the verdict."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import datetime
+import enum
+import functools
+import inspect
+import numbers
+import os
+import re
+import signal
+import sys
+import unittest
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+from ..sandbox import Sandbox, open_sandbox
+from ..session.blocks import listen_if_shared
+from ..session.opening import export_repo_root
+from ..session.session import Session
+from ..settings.identity import TestIdentity
+from ..settings.keywords import LiveSettings
+from ..settings.outcome import Outcome, Verdict, describe
+from ..snapshots.names import Label
+from ..system.runners import announce
+from ..system.warning import SandboxWarning
+from ..text.display import decode, say
+from . import attributes
+from .observer import Observer, ResultProxy
+
+if TYPE_CHECKING:
+    from ..snapshots.redact import Target
+
+__unittest = __tracebackhide__ = True
+
+
+class _PerTest(property):
+    """A property that raises a helpful error when it is used on the class, as in ``setUpClass``.
+
+    Merely reading it there is no error, since runners and tools read every attribute of a class.
+    """
+
+    def _refuse(self, *_: object, kind: type[Exception] = RuntimeError) -> NoReturn:
+        raise kind(
+            "sandbox and repo belong to one test, so the class has neither, in setUpClass or elsewhere: use "
+            "self.sandbox and self.repo, and for work that tests share, self.build_once(function) in setUp"
+        )
+
+    __fspath__ = __truediv__ = __str__ = _refuse
+
+    def __getattr__(self, name: str) -> NoReturn:
+        self._refuse(kind=AttributeError)
+
+
+if TYPE_CHECKING:
+    per_test = property
+else:
+    per_test = _PerTest
+
+
+class Lifetime:
+    """All that the mixin holds. It stays behind when Django pickles the case of a failed subtest."""
+
+    def __init__(self) -> None:
+        self.setup_values: dict[str, Any] = {}  # The attributes with which the open sandbox was made.
+        self._sandbox: Sandbox | None = None
+        self._session: Session | None = None  # Only while it is open.
+        self._observer: Observer | None = None  # Only while a runner runs the test.
+        self._subtests: tuple[Subtest, ...] = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Lifetime, ()
+
+    @classmethod
+    def of(cls, case: object) -> Lifetime:
+        if not isinstance(case, unittest.TestCase):
+            raise RuntimeError(
+                f"{type(case).__name__} has SandboxMixin but is no TestCase: subclass SandboxTestCase, or "
+                "drop the mixin and use the `sandbox` fixture of skyreach_testkit.pytest_plugin"
+            )
+        return cls()
+
+    def open(self, case: unittest.TestCase) -> None:
+        """Make the test's sandbox, unless it has one open."""
+        if self._session is not None:
+            return
+        values = attributes.setup_values(case)
+        sandbox = attributes.new_sandbox(values)
+        self._session = open_sandbox(
+            sandbox,
+            identity=TestIdentity.of_case(case, self._observer.node if self._observer else ""),
+            labels=lambda: [subtest_label(subtest) for subtest in self._subtests],
+            settings=LiveSettings(lambda: attributes.current_settings(case)),
+        )
+        self._sandbox = sandbox
+        self.setup_values = values
+        export_repo_root(self._session)
+        self._session.findings.add(lambda: attributes.late_changes_to_the_class(case, values))
+        if self._observer is None:
+            case.addCleanup(self._finish_unobserved)
+            case.addCleanup(self._judge, has_passed=True)
+        if not (self._observer and self._observer.uses_fixture("sandbox")):
+            attributes.warn_of_sandbox_mark(case)
+
+    def sandbox_of(self, case: unittest.TestCase) -> Sandbox:
+        if self._sandbox is None:
+            raise RuntimeError(
+                f"this test has no sandbox: {type(case).__name__}.setUp() must call super().setUp(), "
+                "before it uses self.repo or runs a command"
+            )
+        return self._sandbox
+
+    def redact(self, case: unittest.TestCase, value_or_pattern: Target, placeholder: str) -> None:
+        if self._sandbox is None:
+            # To honour it would change snapshots that are stored.
+            attributes.warn(
+                case, "redact came before the sandbox, and is dropped: call it after super().setUp()"
+            )
+        else:
+            self._sandbox.redact(value_or_pattern, placeholder)
+
+    @contextlib.contextmanager
+    def in_subtest(self, subtest: Subtest) -> Iterator[None]:
+        """Have the subtest's parameters in the names of the snapshots that the block takes."""
+        outer = self._subtests
+        self._subtests += (subtest,)
+        try:
+            yield
+        finally:
+            self._subtests = outer
+
+    def record_failure(self, case: unittest.TestCase) -> None:
+        """If the test has failed by now, put that on record, in case a cleanup kills the process."""
+        if self._observer and self._session and (verdict := self._observer.verdict_so_far(case)).failure:
+            with contextlib.suppress(Exception):
+                self._session.report(verdict)
+
+    def run(
+        self, case: unittest.TestCase, run_case: Callable[[Any], object], result: unittest.TestResult | None
+    ) -> unittest.TestResult | None:
+        """Run the test, watching what it tells the result, and then end its sandbox."""
+        if result is None:
+            result = case.defaultTestResult()
+            result.startTestRun()
+            try:
+                return case.run(result)
+            finally:
+                result.stopTestRun()
+        listen_if_shared(result)
+        observer = self._observer = Observer(result, self._report_early)
+        try:
+            run_case(ResultProxy(result, functools.partial(self._hear, case, observer)))
+        except BaseException as error:
+            observer.verdict.note(Outcome.INTERRUPTED, describe(error))
+            self._finish()
+            raise
+        # Later tearDowns and cleanups may fail, or need the files, so nothing is deleted before this.
+        if not observer.after_postponed_teardown(lambda: self._judge(has_passed=False), self._finish):
+            self._finish()
+        return result
+
+    def debug(self, debug_case: Callable[[], None]) -> None:
+        """Run the test without a result, so that its error reaches the caller, and end its sandbox."""
+        observer = self._observer = Observer(None, self._report_early)
+        try:
+            debug_case()
+            self._judge(has_passed=True)
+        except BaseException as error:
+            observer.note_error(error)
+            raise
+        finally:
+            self._finish()
+
+    def _hear(
+        self, case: unittest.TestCase, observer: Observer, method: str, *args: Any, **kwargs: Any
+    ) -> Any:
+        """Pass one call on to the result, unless the kit has found a failure to report in its place.
+
+        Base classes differ in their hooks, but each of them tells the result how the test went.
+        """
+        if method == "stopTest" and isinstance(interrupt := sys.exc_info()[1], KeyboardInterrupt):
+            # Before run() returns, asyncio waits for its threads, and one may be waiting for a command.
+            observer.forward(method, *args, **kwargs)
+            observer.note_error(interrupt)
+            return self._finish()
+        if method == "addSkip" and args and getattr(args[0], "test_case", None) is case:
+            return observer.result.addSkip(*args, **kwargs)  # Only a subtest: the test itself goes on.
+        try:
+            if method == "addSuccess":
+                self.sandbox_of(case)  # Twisted doesn't call _callSetUp.
+            # No addSuccess follows a subtest that was skipped, so stopTest may have to conclude.
+            if method in ("addSuccess", "addExpectedFailure", "stopTest"):
+                has_passed = method != "addExpectedFailure" and observer.verdict.outcome is Outcome.PASSED
+                self._judge(has_passed=has_passed)
+        except (RuntimeError, SandboxWarning, case.failureException) as error:
+            is_failure = isinstance(error, (SandboxWarning, case.failureException))
+            observer.forward("addFailure" if is_failure else "addError", case, sys.exc_info())
+            if method != "stopTest":
+                return None
+        return observer.forward(method, *args, **kwargs)
+
+    def _judge(self, *, has_passed: bool) -> None:
+        if self._session is not None:
+            self._session.judge(has_passed=has_passed)
+
+    def _report_early(self) -> None:
+        """Attach the report now, for a runner that shows a failure before the test has ended."""
+        if self._observer is not None and self._session is not None:
+            with contextlib.suppress(Exception):
+                self._observer.attach(self._session.report(self._observer.verdict))
+
+    def _finish_unobserved(self) -> None:
+        """End a sandbox whose ``setUp`` was called by hand. It is kept, since the test may have failed."""
+        failure = "setUp() was called outside run(), so the outcome is not known.\n"
+        if self._session is not None:
+            say(f"\n{self._session.close(Verdict(Outcome.UNKNOWN, failure))}")
+        self._finish()
+
+    def _finish(self) -> None:
+        """Close the sandbox, and put its report where the runner will show it."""
+        observer = self._observer
+        session = self._session
+        self._observer = None
+        self._session = None
+        self.setup_values = {}
+        if observer is None:
+            return
+        try:
+            report = session.close(observer.verdict) if session else ""
+        finally:
+            observer.stop_watching_environ()
+            observer.repo_root.undo()
+        if observer.verdict.failure:
+            # An exception from here would abort the whole suite.
+            with contextlib.suppress(Exception):
+                observer.attach(report)
+        elif report:
+            announce(report)
+
+
+def check_bases(cls: type, mixin: type) -> None:
+    """Refuse a class in which ``TestCase`` comes before the mixin, and so hides its ``setUp``."""
+    order = cls.__mro__
+    if unittest.TestCase in order and order.index(unittest.TestCase) < order.index(mixin):
+        raise TypeError(
+            f"{cls.__name__} has its bases in the wrong order, so it would get no sandbox: "
+            f"put SandboxMixin first, as in `class {cls.__name__}(SandboxMixin, TestCase)`"
+        )
+
+
+def keep_ctrl_c_prompt(case: unittest.TestCase) -> None:
+    """Let Ctrl-C interrupt an async test at once, even while it waits for a command."""
+    if hasattr(case, "addAsyncCleanup") and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        # asyncio replaces that handler, and only that, by one under which Ctrl-C waits for an `await`.
+        with contextlib.suppress(ValueError):  # This isn't the main thread.
+            usual = signal.signal(signal.SIGINT, functools.partial(signal.default_int_handler))
+            case.addCleanup(signal.signal, signal.SIGINT, usual)
+
+
+def refuse_unrunnable(method: Callable[[], object], call: Any) -> None:
+    """Refuse an async or generator test that a plain ``TestCase`` would pass without running it."""
+    if call.__func__ is not vars(unittest.TestCase)["_callTestMethod"]:
+        return
+    if inspect.iscoroutinefunction(method):
+        raise TypeError(
+            "this test is async, so it would pass without running: "
+            "subclass (SandboxMixin, IsolatedAsyncioTestCase), or make it a plain method"
+        )
+    if inspect.isgeneratorfunction(method) or inspect.isasyncgenfunction(method):
+        raise TypeError("this test has a yield, so it would pass without running: remove that")
+
+
+# How a subtest's parameters are spelled in the names of its snapshots.
+
+
+class Subtest(NamedTuple):
+    """The arguments of one ``subTest``."""
+
+    message: tuple[object, ...]
+    parameters: Mapping[str, object]
+
+
+def subtest_label(subtest: Subtest) -> Label:
+    """Return the subtest's part of a snapshot's name, and the one that version 0.1 gave it."""
+
+    def spelled(other: Callable[[object], str]) -> str:
+        named = [f"{name}={_spelling(value, other)}" for name, value in subtest.parameters.items()]
+        return ",".join([*(_spelling(value, other) for value in subtest.message), *named])
+
+    try:
+        return Label(spelled(_by_value), spelled(_by_type))
+    except RecursionError:  # A dataclass that holds itself.
+        return Label(spelled(_by_type), spelled(_by_type))
+
+
+def _spelling(value: object, other: Callable[[object], str]) -> str:
+    if value is None or isinstance(value, (str, int, float, os.PathLike)):
+        return str(value)
+    if isinstance(value, (list, tuple)):
+        return "+".join(_spelling(item, other) for item in value)
+    if isinstance(value, Mapping):
+        return "+".join(f"{_spelling(key, other)}={_spelling(item, other)}" for key, item in value.items())
+    return other(value)
+
+
+def _by_type(value: object) -> str:
+    """Spell a value by its name or its type's. The default repr() has an address, which varies."""
+    return str(getattr(value, "__name__", type(value).__name__))
+
+
+def _by_value(value: object) -> str:
+    import uuid  # Only now, since it is slow to import.
+
+    if isinstance(value, enum.Enum):
+        return f"{type(value).__name__}.{value.name or value.value}"
+    if isinstance(value, (datetime.date, datetime.time)):
+        return value.isoformat().replace(":", "")  # With its colons it would be redacted as a timestamp.
+    if isinstance(value, (bytes, bytearray)):
+        return decode(bytes(value))
+    if isinstance(value, (numbers.Number, datetime.timedelta, uuid.UUID, range)):
+        return str(value)
+    if isinstance(value, re.Pattern):
+        return _spelling(value.pattern, _by_value)
+    if isinstance(value, (set, frozenset)):
+        return "+".join(sorted(_spelling(item, _by_value) for item in value))
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return _spelling([getattr(value, f.name) for f in dataclasses.fields(value) if f.repr], _by_value)
+    return _by_type(value)

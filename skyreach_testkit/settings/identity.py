@@ -1,0 +1,159 @@
+"""Which test a sandbox belongs to, and how to run that test again."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import inspect
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..repo_root import _find_project_root
+from ..system import programs, runners, slashed
+from ..system.warning import Line
+from ..text.arguments import StrPath
+
+_NOT_THE_CALLER = (__name__.partition(".")[0], "contextlib", "unittest")
+
+
+@dataclass(frozen=True)
+class TestIdentity:
+    """A test, or the function that made a sandbox outside of one."""
+
+    file: str | None
+    function: str
+    test_id: str
+    # Arguments for Python, and the PYTHONPATH that they need.
+    rerun: tuple[str, ...]
+    import_root: str | None
+    namespace: Mapping[str, Any] = field(repr=False)  # Its module's.
+    kind: type | None  # Its class.
+
+    @classmethod
+    def of(
+        cls, namespace: Mapping[str, Any], kind: type | None, function: str, test_id: str = "", node: str = ""
+    ) -> TestIdentity:
+        """Identify a function of a module or class. ``node`` is pytest's id for it, if pytest runs it."""
+        module = str(namespace.get("__name__"))
+        file = namespace.get("__file__")
+        file = slashed.abspath(file) if isinstance(file, str) and not file.startswith("<") else None
+        name = f"{kind.__qualname__}.{function}" if kind else function
+        rerun: tuple[str, ...] = ()
+        import_root = None
+        if file and node:
+            rerun = runners.node_arguments(file, node)
+        elif file and module == "__main__":
+            rerun = (file, name) if kind else (file,)
+        elif file and kind:
+            rerun = ("-m", "unittest", f"{module}.{name}")
+            # `discover -s tests` imports from a folder that a plain `python -m unittest` doesn't search.
+            depth = module.count(".") + (2 if file.endswith("/__init__.py") else 1)
+            import_root = file.rsplit("/", depth)[0]
+        return cls(file, function, test_id or node or f"{module}.{name}", rerun, import_root, namespace, kind)
+
+    @classmethod
+    def of_case(cls, case: Any, node: str = "") -> TestIdentity:
+        namespace = getattr(sys.modules.get(type(case).__module__), "__dict__", {})
+        return cls.of(namespace, type(case), case._testMethodName, case.id(), node)
+
+    @classmethod
+    def of_running_test(cls) -> TestIdentity | None:
+        node = runners.running_node()
+        if case := runners.running_case():
+            return cls.of_case(case, node)
+        file, names, _ = runners.node_parts(node)
+        for module in [*sys.modules.values()] if names else []:
+            namespace = getattr(module, "__dict__", {})
+            path = slashed.of(str(namespace.get("__file__")))
+            if f"/{path}".endswith(f"/{file}") and names[0] in namespace:
+                kind = namespace[names[0]] if len(names) > 1 else None
+                return cls.of(namespace, kind, names[-1], node=node)
+        return None
+
+    @classmethod
+    def of_caller(cls) -> TestIdentity:
+        frame = sys._getframe(1)
+        while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] in _NOT_THE_CALLER:
+            frame = frame.f_back
+        node = runners.running_node()
+        is_its_file = slashed.of(str(frame.f_globals.get("__file__"))).endswith(node.partition("::")[0])
+        return cls.of(frame.f_globals, None, frame.f_code.co_name, node=node if is_its_file else "")
+
+    @property
+    def module(self) -> str:
+        return str(self.namespace.get("__name__"))
+
+    @property
+    def suite(self) -> str:
+        return os.path.splitext(os.path.basename(self.file))[0] if self.file else "sandbox"
+
+    @property
+    def has_generated_name(self) -> bool:
+        """Whether code made up the test's name, which may then hold a secret."""
+        code = getattr(getattr(self.kind, self.function, None), "__code__", None)
+        return self.kind is not None and getattr(code, "co_name", None) != self.function
+
+    def first_line(self) -> Line:
+        """Return where the test's function begins, or the top of its file if it has no source there."""
+        function: Any = getattr(self.kind, self.function, None) or self.namespace.get(self.function)
+        function = inspect.unwrap(function)
+        if inspect.isfunction(function) and not function.__module__.startswith(_NOT_THE_CALLER[0]):
+            return Line(function.__code__.co_filename, function.__code__.co_firstlineno, function.__module__)
+        return Line(self.file or "<test>", 1, self.module)
+
+    def reveals(self, value: str) -> bool:
+        """Tell whether this is the test's own name, or stands as a string literal in its source."""
+        is_name = self.function in value and value in self.test_id
+        if is_name or self._has_literal(value):
+            return True
+        running = TestIdentity.of_running_test()  # Last, since finding it may take a search of all modules.
+        return running is not None and running._has_literal(value)
+
+    def _has_literal(self, value: str) -> bool:
+        """Search the string literals of the test's file, its base classes' files, and each conftest.py."""
+        names = [kind.__module__ for kind in self.kind.__mro__] if self.kind else []
+        theirs = [sys.modules.get(n) for n in names if n.partition(".")[0] not in _NOT_THE_CALLER]
+        files = [self.file, *(getattr(module, "__file__", None) for module in theirs)]
+        files += [f"{folder}/conftest.py" for folder in Path(self.file or "/").parents]
+        return any(value in _literals_in(file) for file in files if file)
+
+    def rerun_command(self) -> str:
+        return rerun_command("python", self.rerun, self.import_root, working_directory() or "/")
+
+    def project_root(self, chosen: StrPath | None) -> Path:
+        folder = os.path.dirname(self.file) if self.file else os.getcwd()
+        if chosen is None:
+            return _find_project_root(folder)
+        root = Path(os.path.abspath(os.path.join(folder, chosen)))
+        if not root.is_dir():
+            raise NotADirectoryError(
+                f"project_root is {root}, which is not a folder; a relative one starts at {folder}"
+            )
+        return root
+
+
+def rerun_command(python: str, args: Sequence[str], import_root: str | None, folder: str) -> str:
+    """Return the shell command that runs a test again from ``folder``."""
+    words = [arg.removeprefix(f"{folder}/") for arg in args]
+    return programs.python_command(python, words, None if import_root == folder else import_root)
+
+
+@functools.lru_cache(maxsize=256)
+def _literals_in(source_file: str) -> frozenset[str]:
+    try:
+        nodes = ast.walk(ast.parse(Path(source_file).read_bytes()))
+    except (OSError, SyntaxError, ValueError, RecursionError):
+        return frozenset()
+    return frozenset(n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str))
+
+
+def working_directory() -> str | None:
+    """Return this process's working directory, or None if that has been deleted."""
+    try:
+        return slashed.getcwd()
+    except OSError:
+        return None

@@ -1,0 +1,196 @@
+"""Where the parts of one sandbox are."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import os
+import re
+import stat
+import tempfile
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from ..system import files, slashed
+from ..system.windows_paths import is_device
+from ..system.writing import replace_file
+
+# A socket in TMPDIR must fit in 108 bytes; from 76, multiprocessing's doesn't.
+_LONGEST_TMPDIR = 64
+SHARED_MEMORY = "/dev/shm"
+
+
+@dataclass(frozen=True)
+class SandboxPaths:
+    """The paths of one sandbox: ``<base>/<suite>/<name>`` and the companion beside it."""
+
+    base: str
+    suite: str
+    name: str
+
+    @property
+    def parts(self) -> tuple[str, str, str]:
+        """The arguments with which another process can make an equal object."""
+        return self.base, self.suite, self.name
+
+    @property
+    def suite_folder(self) -> str:
+        return f"{self.base.rstrip('/')}/{self.suite}"
+
+    @property
+    def repo(self) -> str:
+        return f"{self.suite_folder}/{self.name}"
+
+    @property
+    def companion(self) -> str:
+        return self.repo + COMPANION_SUFFIX
+
+    @property
+    def home(self) -> str:
+        return f"{self.companion}/home"
+
+    @property
+    def tmp(self) -> str:
+        return f"{self.companion}/tmp"
+
+    @property
+    def created_ms(self) -> int:
+        return int(self.name[-13:])
+
+    @functools.cached_property
+    def _real_companion(self) -> str:
+        return f"{slashed.realpath(self.suite_folder)}/{self.name}{COMPANION_SUFFIX}"
+
+    @functools.cached_property
+    def _token(self) -> str:
+        """Return a hash that identifies the sandbox.
+
+        It comes from the path, so that ``clean`` needs to trust no record, and a copy has another.
+        """
+        return hashlib.sha256(os.fsencode(f"{self._real_companion}/tmp")).hexdigest()
+
+    @property
+    def marker(self) -> str:
+        """The variable that this sandbox's processes carry. A nested sandbox adds its own beside it."""
+        return f"SKYREACH_SANDBOX_{self._token[:20].upper()}"
+
+    @property
+    def short_name(self) -> str:
+        return f"srk-{self._token[:12]}"
+
+    def make_short_link(self) -> str:
+        """Return a short path that leads to the companion."""
+        for link in self._links():
+            with contextlib.suppress(OSError):
+                os.symlink(self._real_companion, link)
+            if _target(link) == self._real_companion:
+                return link
+        return self.companion
+
+    def own_links(self) -> list[str]:
+        """Return the short links that exist and lead to this sandbox."""
+        targets = (self._real_companion, short_link_target(self._real_companion))
+        return [link for link in self._links() if _target(link) in targets]
+
+    def make_socket_folder(self) -> str | None:
+        """Make a folder with a short real path if the temp folder's is too long: tmux resolves links."""
+        if files.HAS_SOCKET_FILES and len(os.fsencode(f"{self._real_companion}/tmp")) > _LONGEST_TMPDIR:
+            with contextlib.suppress(OSError):
+                os.mkdir(f"{SHARED_MEMORY}/{self.short_name}", 0o700)
+        return self.own_socket_folder()
+
+    def own_socket_folder(self) -> str | None:
+        if not files.HAS_SOCKET_FILES:
+            return None
+        folder = f"{SHARED_MEMORY}/{self.short_name}"
+        with contextlib.suppress(OSError):
+            status = os.lstat(folder)
+            if stat.S_ISDIR(status.st_mode) and files.is_own(status):
+                return folder
+        return None
+
+    def _links(self) -> list[str]:
+        """Return the paths that the short link may have, best first."""
+        if not files.HAS_SOCKET_FILES:
+            return []
+        links = [f"{folder}/{self.short_name}" for folder in dict.fromkeys((tempfile.gettempdir(), "/tmp"))]
+        return [
+            each for each in links if len(os.fsencode(f"{each}/tmp")) <= _LONGEST_TMPDIR and ":" not in each
+        ]
+
+
+def _target(link: str) -> str | None:
+    try:
+        return os.readlink(link)
+    except OSError:
+        return None
+
+
+# Folder names that are legal everywhere and keep every path short.
+
+# Windows stops at 260, and programs add paths of their own.
+PATH_LIMIT = 180
+COMPANION_SUFFIX = ".kit"
+BUILDS = "builds"  # The suite of what build_once makes.
+REPO_NAME = re.compile(r"[a-z0-9][a-z0-9._-]*-([0-9]{13})")
+
+_STAMP = len("-1758158762762")
+_LONGEST_SUITE = 40
+_LONGEST_SLUG = 60
+# Room for the "-2" that a suite gets when a stranger has its name.
+SPARE = 2
+
+
+class FolderNames(NamedTuple):
+    """A suite folder's name, and the part of a repo's name that comes before its stamp."""
+
+    suite: str
+    slug: str
+
+
+def fit(base: str, suite: str, title: str, deepest: int) -> FolderNames | None:
+    """Return the names, or None if not even one letter of each fits.
+
+    ``deepest`` is the most that any path adds to the repo's.
+    """
+    suite = _slug(suite, "[^a-z0-9.]+")[:_LONGEST_SUITE] or "suite"
+    slug = _slug(title, "[^a-z0-9]+")[:_LONGEST_SLUG] or "test"
+    room = PATH_LIMIT - 1 - len(f"{base}//") - SPARE - _STAMP - deepest
+    if room < 2:
+        return None
+    suite = suite[: max(room // 3, room - len(slug), 1)].rstrip("-.")
+    if is_device(suite):
+        suite = suite[:2] + "_" + suite[3:]
+    return FolderNames(suite, slug[: room - len(suite)].rstrip("-"))
+
+
+def _slug(text: str, unwanted: str) -> str:
+    """Return the text in lower case, without accents or ``test_``, and with hyphens for ``unwanted``."""
+    unaccented = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return re.sub(unwanted, "-", unaccented.casefold().removeprefix("test_")).strip("-.")
+
+
+# What version 0.1 left on disk, and this version still has to recognise. Nothing new is written this way.
+
+
+def mend_ignore_file(base: str, text: bytes, is_ours: Callable[[str], bool]) -> None:
+    """Put ``text`` into the base's ``.gitignore`` if 0.1 wrote it: as "*", or empty on a full disk.
+
+    Beside the user's files it may be the user's too, so ``is_ours`` must accept every other name in the base.
+    """
+    path = f"{base}/.gitignore"
+    with contextlib.suppress(OSError):
+        status = os.lstat(path)
+        is_short = stat.S_ISREG(status.st_mode) and status.st_size < len(text)
+        is_old = is_short and Path(path).read_bytes() in (b"*\n", b"")
+        if is_old and all(is_ours(name) for name in os.listdir(base) if name != ".gitignore"):
+            replace_file(path, text, 0o644)
+
+
+def short_link_target(companion: str) -> str:
+    """Return where a sandbox's short link led in 0.1: to the temp folder, not to the companion itself."""
+    return f"{companion}/tmp"

@@ -1,0 +1,64 @@
+"""The names of ``system/environ.py`` for Linux and macOS."""
+
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+assert sys.platform != "win32"
+
+_IS_MACOS = sys.platform == "darwin"
+_LOCALE = "en_US.UTF-8" if _IS_MACOS else "C.UTF-8"  # macOS 13 has no C.UTF-8.
+
+# The variables that make programs print UTF-8.
+PINS = {"LANG": _LOCALE, "LC_ALL": _LOCALE}
+# Those without which programs don't work, so that no test can take them away.
+REQUIRED_NAMES: tuple[str, ...] = ()
+# Those that say where the home is. Of two that are set, the later decides.
+HOME_NAMES: tuple[str, ...] = ("HOME",)
+# The folders that every home has, each after its parent.
+HOME_FOLDERS: tuple[str, ...] = ()
+# The version managers that live elsewhere than the XDG rules say: a variable, and a folder below it.
+TOOL_HOMES: dict[str, tuple[str, str]] = {}
+# A glob for Python's user sites, from the user base.
+USER_SITES = "lib/python*/site-packages"
+# Apple's git reads its bundled configuration in any case, and that names the keychain.
+GIT_CONFIG = "[credential]\n\thelper =\n" if _IS_MACOS else ""
+
+
+def canonical(name: str) -> str:
+    """Return a variable's name as ``os.environ`` spells it."""
+    return name
+
+
+def new_variables() -> dict[str, Any]:
+    """Return an empty dict whose keys compare as the names of variables do."""
+    return {}
+
+
+def home_variables(home: str) -> dict[str, str]:
+    """Return the variables that make this folder the home."""
+    return {"HOME": home}
+
+
+def home_named_by(name: str, variables: Mapping[str, str | None]) -> str:
+    """Return the home according to one of ``HOME_NAMES``, or no text if that is unset."""
+    return variables.get(name) or ""
+
+
+def default_user_base(home: str, environ: Mapping[str, str]) -> str:
+    """Return the folder that Python takes without ``PYTHONUSERBASE``."""
+    if _IS_MACOS and vars(sys).get("_framework"):
+        return f"{home}/Library/Python/{sys.version_info.major}.{sys.version_info.minor}"
+    return f"{home}/.local"
+
+
+def user_id(*, effective: bool = False) -> int | None:
+    """Return the number by which tools name this user's sockets and caches, if the system has one."""
+    return os.geteuid() if effective else os.getuid()
+
+
+# Whether git's index holds the numbers that os.lstat gives.
+INDEX_HOLDS_LSTAT = True
+# What the kit adds to the configuration of a repository that it makes.
+REPOSITORY_CONFIG = ""

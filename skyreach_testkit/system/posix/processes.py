@@ -1,0 +1,326 @@
+"""Each command has a session of its own, and a marker in its environment. ``descendants.py`` finds it so."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]  # Without the enums, asking for all takes a microsecond.
+import contextlib
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection
+from subprocess import Popen
+from typing import Any
+
+from .. import procfs
+from ..procfs import Confined, ProcessKey, ProcessTable, Status
+from . import clocks, terminals
+
+assert sys.platform != "win32"
+
+
+LEAVES_ORPHANS = True  # A command outlives the test's process, unless another process ends it.
+
+
+class CommandTree:
+    """The processes of one command. ``marker`` is the ``NAME=value`` that it starts with."""
+
+    def __init__(self, marker: str) -> None:
+        self._marker = marker
+        self.left_behind: set[ProcessKey] = set()
+        self.left_group: WatchedGroup | None = None
+
+    def popen_options(self, terminal: int | None) -> dict[str, Any]:
+        """Return the keywords with which the program must be started."""
+        before_exec = signal_reset()
+        if terminal is not None:
+            before_exec = terminals.taking_terminal(terminal, then=before_exec)
+        return {"start_new_session": terminal is None, "preexec_fn": before_exec}
+
+    def admit(self, popen: Popen[bytes]) -> None:
+        """Take in the program that has just been started. Here it has made its session by itself."""
+
+    def admit_during_run(self, popen: Popen[bytes]) -> None:
+        """Do the same for the program that ``subprocess.run`` is about to start."""
+
+    def is_starting(self, pid: int) -> bool:
+        """Tell whether the program still lacks the session by which it is found."""
+        try:
+            return os.getsid(pid) != pid
+        except OSError:
+            return False
+
+    def has_exited(self, popen: Popen[bytes]) -> bool:
+        """Tell whether the program has exited, even while another thread waits for it. False if unknown."""
+        return has_exited(popen.pid)
+
+    def send_signal(self, popen: Popen[bytes], number: int) -> None:
+        popen.send_signal(number)
+
+    def note_exit(self, pid: int) -> None:
+        """Note what the program has left running. Call it as soon as the program has been waited for."""
+        # Later, a process that emptied its environment can't be told from a stranger.
+        if group_has_members(pid):
+            self.left_behind = session_members(pid)
+            self.left_group = None if can_list_processes() else WatchedGroup(pid)
+
+    def end(self, running: Popen[bytes] | None) -> list[str]:
+        """End them all, and return a transcript line for each. ``running`` is the program, if it runs."""
+        known = set(self.left_behind)
+        if running is not None:
+            known |= session_members(running.pid)
+        notes = end_processes(f"{self._marker}\0", known)
+        if running is not None and running.returncode is None and not can_list_processes():
+            # Its id is its own until it has been waited for, and so is the group of that id.
+            end_group(running.pid)
+        return notes
+
+
+class SandboxTree:
+    """What the finished commands of a sandbox have left running. ``marker`` names their variable."""
+
+    def __init__(self, marker: str, confined: Confined) -> None:
+        self._marker = f"{marker}="
+        self._confined = confined
+        self._since = latest_start()  # No process that started earlier can be this sandbox's.
+        self._known: set[ProcessKey] = set()
+        self._groups: list[WatchedGroup] = []
+
+    def take_over(self, finished: CommandTree) -> None:
+        self._known |= finished.left_behind
+        if finished.left_group is not None:
+            self._groups.append(finished.left_group)
+
+    def has_processes(self) -> bool:
+        found = find_processes(self._marker, self._known, self._confined, since=self._since)
+        self._known |= found  # To identify a daemon that hides takes milliseconds, so it is done once.
+        return bool(found)
+
+    def end(self) -> list[str]:
+        """End them all, and return a transcript line for each."""
+        notes = end_processes(self._marker, self._known, confined=self._confined, since=self._since)
+        for group in self._groups:
+            group.end()
+        return notes
+
+
+starter_pid = os.getppid
+register_at_fork = os.register_at_fork
+
+
+# Finding and ending the processes that a sandbox started, and no others.
+#
+# A process is signalled only by its own id, and only when it is identified: it carries the marker in
+# its environment, was seen in a command's session, is vouched for by the sandbox's Confinement, descends
+# from one of those, or is in a session that one of those leads.
+
+_GRACE = 0.25
+_PATIENCE = 5.0
+_LONGEST_BREAK = 1.0  # Far too short for a system to go through all its process ids.
+
+_table: ProcessTable = procfs
+can_list_processes = _table.is_available
+# Taken before a sandbox's first command, this is a ``since`` that none of its processes precedes.
+latest_start = _table.latest_start
+
+
+def group_has_members(group: int) -> bool:
+    try:
+        os.killpg(group, 0)  # Signal 0 only asks.
+    except OSError:
+        return False
+    return True
+
+
+def has_exited(pid: int) -> bool:
+    """Tell whether a process has exited. False if that can't be known."""
+    if not can_list_processes():
+        return False
+    status = _table.status(pid)
+    return status is None or not status.alive
+
+
+def is_running(pid: int) -> bool:
+    """Tell whether a process runs. False if that can't be known."""
+    return can_list_processes() and not has_exited(pid)
+
+
+def session_members(session: int, *, since: int = 0) -> set[ProcessKey]:
+    """Return the live processes of a session. The caller must know that the session is still its own."""
+    if not can_list_processes():
+        return set()
+    since = max(since, _table.own_start())
+    everyone = _table.living(since=since).values()
+    return {status.key for status in everyone if status.session == session and status.key.started >= since}
+
+
+def find_processes(
+    marker: str, known: Collection[ProcessKey], confined: Confined, *, since: int = 0
+) -> set[ProcessKey]:
+    if not can_list_processes():
+        return set()
+    return _identify(marker, set(known), confined, max(since, _table.own_start()))
+
+
+def end_processes(
+    marker: str,
+    known: Collection[ProcessKey] = (),
+    *,
+    confined: Confined | None = None,
+    started_here: bool = True,
+    since: int = 0,
+) -> list[str]:
+    """End what is identified, first politely. Return a transcript line for each.
+
+    ``marker`` is the start of an environment entry. If they were ``started_here``, nothing older than
+    this process is considered. Nor is anything that started before ``since``.
+    """
+    if not can_list_processes():
+        return []
+    if started_here:
+        since = max(since, _table.own_start())
+    names: dict[ProcessKey, str] = {}
+    began = clocks.monotonic()
+    pause = 0.001
+    while alive := _identify(marker, {*known, *names}, confined, since):
+        waited = clocks.monotonic() - began
+        if waited > _PATIENCE:
+            break
+        newcomers = sorted(alive.difference(names))
+        names.update({key: _table.name(key.pid) for key in newcomers})
+        if waited > _GRACE:
+            for key in sorted(alive):
+                _send(key, signal.SIGKILL)
+        else:
+            for key in newcomers:
+                _send(key, signal.SIGTERM)
+        # Only a parent is told of an exit, and most of these are not our children.
+        time.sleep(pause)
+        pause = min(pause * 2, 0.02)
+    return [
+        f"[{'could not end' if key in alive else 'ended'} process {key.pid}: {name}]"
+        for key, name in names.items()
+    ]
+
+
+def _identify(marker: str, known: set[ProcessKey], confined: Confined | None, since: int) -> set[ProcessKey]:
+    """Return the live processes that are the sandbox's, by the rule at the top of this file."""
+    everyone = _table.living(since=since)
+    del everyone[os.getpid()]
+    candidates = [status for status in everyone.values() if status.key.started >= since]
+    ours = {status.key for status in candidates if status.key in known or _carries(marker, status.key)}
+    if confined is not None:
+        ours |= confined([status.key for status in candidates if status.key not in ours])
+    if not ours:
+        return set()
+    heads = _session_heads(everyone)
+    while True:
+        # ``confined`` may have added a process that is younger than the list, and has a stranger's old id.
+        parents = {status.key.pid for status in candidates if status.key in ours}
+        sessions = {session for session, head in heads.items() if head in ours} - {os.getsid(0)}
+        kin = {status.key for status in candidates if status.parent in parents or status.session in sessions}
+        if kin <= ours:
+            return ours
+        ours |= kin
+
+
+def _carries(marker: str, key: ProcessKey) -> bool:
+    return b"\0" + marker.encode() in b"\0" + _table.environment(key.pid)
+
+
+def _session_heads(everyone: dict[int, Status]) -> dict[int, ProcessKey]:
+    """Map each session to the process that decides whose it is: its leader, or else its oldest member.
+
+    Any member won't do, since a marker can reach an outside server's worker with a request.
+    """
+    heads: dict[int, ProcessKey] = {}
+    for status in sorted(everyone.values(), key=lambda status: (status.key.started, status.key.pid)):
+        head = everyone.get(status.session, status)
+        heads.setdefault(status.session, head.key)
+    return heads
+
+
+def _send(key: ProcessKey, number: int) -> None:
+    """Signal a process, unless its id has passed to another."""
+    status = _table.status(key.pid)
+    if status is not None and status.key == key:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.kill(key.pid, number)
+
+
+def end_group(group: int) -> None:
+    """End a process group, where processes can't be listed. The caller knows that it is still its own."""
+    deadline = clocks.monotonic() + _GRACE
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGTERM)
+        while clocks.monotonic() < deadline:
+            time.sleep(0.005)
+            os.killpg(group, 0)
+        os.killpg(group, signal.SIGKILL)
+
+
+class WatchedGroup:
+    """What a command left in its process group, on a system whose processes can't be listed.
+
+    An id isn't reused while its group has members. So the group is ours for as long as it is seen
+    without a break, and it is given up for good once it is empty or the watch was held up.
+    """
+
+    def __init__(self, group: int) -> None:
+        self._ending = threading.Event()
+        self._thread = threading.Thread(target=self._watch, args=[group], name="skyreach-group", daemon=True)
+        self._thread.start()
+
+    def _watch(self, group: int) -> None:
+        seen = clocks.monotonic()
+        while True:
+            is_ending = self._ending.wait(0.02)
+            if not group_has_members(group) or clocks.monotonic() - seen > _LONGEST_BREAK:
+                return None
+            if is_ending:
+                return end_group(group)
+            seen = clocks.monotonic()
+
+    def end(self) -> None:
+        self._ending.set()
+        self._thread.join()
+
+
+# The signals of Linux, macOS and their kin, and the state of them that a child inherits.
+
+CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP)
+REQUESTS_TO_END = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGKILL)
+QUIT = signal.SIGQUIT
+TERMINATED = KILLED_BY_ID = -signal.SIGTERM
+# Python itself ignores these two, and subprocess restores them.
+SIGNALS = [int(number) for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}]
+
+
+def signal_reset() -> Callable[[], None] | None:
+    """Return a function for a child to call before exec, which undoes the ignoring and blocking of signals.
+
+    Usually there is nothing to undo. That gives None, and then subprocess can start the child without a fork.
+    """
+    ignored = [number for number in SIGNALS if _signal.getsignal(number) == _signal.SIG_IGN]
+    if not ignored and not _signal.pthread_sigmask(_signal.SIG_BLOCK, ()):
+        return None
+
+    def reset() -> None:
+        for number in ignored:
+            _signal.signal(number, _signal.SIG_DFL)
+        _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
+
+    return reset
+
+
+def keep_exit_codes() -> None:
+    """Stop ignoring SIGCHLD, or the kernel discards exit codes and subprocess reports each as 0."""
+    if _signal.getsignal(signal.SIGCHLD) == _signal.SIG_IGN:
+        try:
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        except ValueError:
+            raise RuntimeError(
+                "SIGCHLD is ignored, so exit codes would be lost, and only the main thread can change that: "
+                "call signal.signal(signal.SIGCHLD, signal.SIG_DFL) there first"
+            ) from None
