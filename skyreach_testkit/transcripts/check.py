@@ -14,11 +14,11 @@ from ..system.warning import Line
 from ..text.arguments import StrPath, as_list, as_word
 from ..text.diff import diff
 from ..text.display import brief, decode, first_few, indented, one_line, shortened
-from .blocks import is_prompt
-from .format import Transcript, is_mark, lines_of
-from .match import StepOutput, decoded, difference, printable
-from .shell import Finished, advice_on_shell, run_transcript
-from .update import Rewrite, updated
+from .comparison import StepOutput, decoded, difference, printable
+from .outline import is_prompt
+from .rewriting import Rewrite, updated
+from .script import Finished, advice_on_shell, run_transcript
+from .transcript import Transcript, is_mark, lines_of
 
 __unittest = __tracebackhide__ = True
 

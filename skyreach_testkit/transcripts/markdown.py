@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from .blocks import (
+from .outline import (
     SKIP_WORDS,
     Block,
     Malformed,

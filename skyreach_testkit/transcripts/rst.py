@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from .blocks import SKIP_WORDS, Block, Outline, holds_command, indent_of, starts_with_prompt
+from .outline import SKIP_WORDS, Block, Outline, holds_command, indent_of, starts_with_prompt
 
 _ENUMERATOR = rb"(?:[\d#]+|[A-Za-z]|[ivxlcdm]+|[IVXLCDM]+)"
 _ITEM = rb"(?:[-+*]|\xe2\x80[\xa2\xa3]|\xe2\x81\x83|%b[.)]|\(%b\))" % (_ENUMERATOR, _ENUMERATOR)

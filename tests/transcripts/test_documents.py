@@ -3,7 +3,7 @@
 import random
 import re
 
-from skyreach_testkit.transcripts.format import Transcript
+from skyreach_testkit.transcripts.transcript import Transcript
 from tests.support import needs_module, sandbox_warnings
 
 from .support import TranscriptCase, cram, literal_blocks, markdown, rest

@@ -3,7 +3,7 @@
 import random
 import re
 
-from skyreach_testkit.transcripts.format import Transcript
+from skyreach_testkit.transcripts.transcript import Transcript
 from tests.support import needs_module
 
 from .support import TranscriptCase, literal_blocks, markdown

@@ -7,9 +7,9 @@ from unittest import mock
 
 from skyreach_testkit import DEFAULT_REDACTIONS, Isolation
 from skyreach_testkit.snapshots.redact import Redactor
-from skyreach_testkit.transcripts.format import Transcript
-from skyreach_testkit.transcripts.match import StepOutput, decoded, difference
-from skyreach_testkit.transcripts.update import Rewrite, updated
+from skyreach_testkit.transcripts.comparison import StepOutput, decoded, difference
+from skyreach_testkit.transcripts.rewriting import Rewrite, updated
+from skyreach_testkit.transcripts.transcript import Transcript
 from tests.properties import for_all
 
 from .support import TranscriptCase, cram, markdown, rest

@@ -24,7 +24,7 @@ from ..session.session import Session
 from ..settings import variables
 from ..system.writing import write_file
 from ..text.display import clip, one_line, quote
-from .format import Step, Transcript, looks_like_bash, unfinished
+from .transcript import Step, Transcript, looks_like_bash, unfinished
 
 __unittest = __tracebackhide__ = True
 

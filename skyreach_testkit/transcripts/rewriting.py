@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..text.diff import shared_start
-from .blocks import is_comment, is_prompt
-from .format import Transcript, is_mark, last_comments
-from .match import EXIT_LINES, Comparison, Value, decoded, printable, with_esc_ending
+from .comparison import EXIT_LINES, Comparison, Value, decoded, printable, with_esc_ending
+from .outline import is_comment, is_prompt
+from .transcript import Transcript, is_mark, last_comments
 
 # Trying every pair of lines is quadratic, so in a long output a line is compared only with its neighbours.
 _MOST_COMPARISONS = 200_000

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from ..files.tree import read_file
 from ..text.display import first_few, indented, one_line, shortened
-from .blocks import (
+from .markdown import markdown_outline
+from .outline import (
     INDENTED,
     LOOKS_LIKE_COMMAND,
     Block,
@@ -26,7 +27,6 @@ from .blocks import (
     is_prompt,
     unindented,
 )
-from .markdown import markdown_outline
 from .rst import rst_outline
 
 _MARKS = {

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 from ..snapshots.redact import Replacement
 from ..text.matching import EllipsisSearch
-from .format import Step, Transcript
+from .transcript import Step, Transcript
 
 EXIT_LINES = frozenset(b"[%d]" % code for code in range(1, 256))
 _ESCAPE = re.compile(rb"\\(?:x[0-9a-fA-F]{2}|[0-3]?[0-7]{1,2}|[abfnrtv\\'\"])")
