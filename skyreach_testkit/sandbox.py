@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
@@ -23,7 +22,7 @@ from .process.result import CommandResult
 from .process.streams import MAX_OUTPUT, Tty
 from .session.blocks import begin_block, end_block
 from .session.launcher import Request
-from .session.opening import open_session
+from .session.opening import build_once, open_session
 from .session.session import Session
 from .settings.findings import Findings
 from .settings.identity import TestIdentity
@@ -485,11 +484,7 @@ class Sandbox:
         :raises AssertionError: If the build failed, now or for an earlier test, or if the function is async
             or a generator.
         """
-        opened = self._session.opened
-        open_new = functools.partial(self._open_for_build, opened.identity, opened.project, opened.given_base)
-        from .session.building import build_once
-
-        return Path(build_once(self._session, function, open_new))
+        return Path(build_once(self._session, function, self._open_for_build))
 
     @property
     def _session(self) -> Session:

@@ -1,6 +1,8 @@
-"""``Layout.from_build``: reads a finished build once, and works out what each copy of it holds.
+"""``Layout.from_build``: reads a finished build once, and gives each sandbox a copy of it.
 
-The build is held in memory, so nothing that happens to its folders later can reach a test.
+An ``Image`` holds the build in memory, so nothing that happens to its folders later can reach a test. A
+``Template`` is an image with one layout's changes, and writes the copies. The last two sections have what
+differs in each copy: the paths that name the build, and git's indexes.
 """
 
 from __future__ import annotations
@@ -12,14 +14,15 @@ import os
 import re
 import stat
 import weakref
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 from ..environment.home import KIT_FOLDERS
 from ..files.layout import Layout, applied_to
-from ..files.nodes import HOME, REPO, Node, Plan, read_tree, shown
-from ..git.seed import REFRESH, Entry, Index, PrivateGit
+from ..files.nodes import HOME, REPO, Node, Plan, locate_key, read_tree, set_mode_and_time, shown, write_plan
+from ..files.tree import read_file
+from ..git.seed import REFRESH, PrivateGit
 from ..storage.paths import REPO_NAME, SHARED_MEMORY, SandboxPaths
 from ..system import files, slashed
 from ..text.arguments import MOST_COMPARED
@@ -37,35 +40,36 @@ _TRACKED = (
 )
 _MOST_NAMED = 10
 
+_images: dict[SandboxPaths, Image] = {}
+
+
+def template_for(layout: Layout, build: SandboxPaths, project: str) -> Template:
+    """Return the template of a layout, given the build that its function made."""
+    if build not in _images:
+        _images[build] = Image(build, project)
+    templates = _images[build].templates
+    if layout not in templates:
+        templates[layout] = Template(_images[build], layout)
+    return templates[layout]
+
 
 class Image:
     """The repo and the home of a finished build."""
 
-    def __init__(self, build: SandboxPaths) -> None:
-        self.nodes, statuses = _read(build)
+    def __init__(self, build: SandboxPaths, project: str) -> None:
+        self.nodes = _read(build)
         self.top_folders = {area: self.nodes.pop(area) for area in (REPO, HOME) if area in self.nodes}
         self.relocation = Relocation(build)
-        self.indexes = Indexes(self.nodes, statuses)
+        self.repositories = _repositories(build, self.nodes, project)
         self.warned_of: set[str] = set()
-        self._templates: weakref.WeakKeyDictionary[Layout, Template] = weakref.WeakKeyDictionary()
-
-    def template(self, layout: Layout) -> Template:
-        template = self._templates.get(layout)
-        if template is None:
-            template = self._templates[layout] = Template(self, layout)
-        return template
-
-
-@functools.cache
-def image_of(build: SandboxPaths) -> Image:
-    return Image(build)
+        self.templates: weakref.WeakKeyDictionary[Layout, Template] = weakref.WeakKeyDictionary()
 
 
 class Template:
     """A build with the ``merge`` and ``without`` of one layout applied to it."""
 
     def __init__(self, image: Image, layout: Layout) -> None:
-        self.image = image
+        self._image = image
         self._to_move: list[str] = []
         self._doubts: dict[str, list[str]] = {_BINARY: [], _TRACKED: []}
         nodes = applied_to(layout, image.nodes)
@@ -79,37 +83,63 @@ class Template:
         changed = {key.rpartition("/")[0] for key in nodes.keys() ^ image.nodes.keys()}
         for key in changed & nodes.keys():
             nodes[key] = replace(nodes[key], modified_ns=None)
-        self.top_folders = {
+        self._top_folders = {
             area: replace(node, modified_ns=None) if area.rstrip("/") in changed else node
             for area, node in image.top_folders.items()
         }
         self._plan = Plan(nodes)
         self.added = Plan({key: node for key, node in nodes.items() if key not in image.nodes})
-        self.names_short_link = any(image.relocation.has_short_name(nodes[key]) for key in self._to_move)
 
-    def plan_for(self, copy: SandboxPaths) -> Plan:
-        """Return what the copy starts with. Git's indexes are still the build's."""
+    def write(self, copy: SandboxPaths, pause: Callable[[], None]) -> Plan:
+        """Write a copy's files, and return their plan. ``finish`` must follow."""
+        relocation, nodes = self._image.relocation, self._plan.nodes
+        if HOME in self._top_folders:
+            os.mkdir(copy.home, 0o700)
+        plan = self._plan.replacing({key: relocation.moved(nodes[key], copy) for key in self._to_move})
+        if any(relocation.has_short_name(nodes[key]) for key in self._to_move):
+            os.mkdir(copy.tmp, 0o700)
+            copy.make_short_link()
+        return write_plan(plan, copy.repo, copy.home, pause)
+
+    def finish(self, copy: SandboxPaths, run_git: Callable[[list[str]], object]) -> dict[str, str]:
+        """Have git refresh a copy's indexes, and give its top folders their modes and times.
+
+        ``run_git`` must run it as a command of the copy's, since it may start the build's filters. Return the
+        new fingerprint of each index that a scan of the repo would find.
+        """
         nodes = self._plan.nodes
-        return self._plan.replacing(
-            {key: self.image.relocation.moved(nodes[key], copy) for key in self._to_move}
-        )
+        path_of = functools.partial(locate_key, repo=copy.repo, home=copy.home)
+        fingerprints = {}
+        for git_folder, work_tree, _ in self._image.repositories:
+            index = f"{git_folder}/index"
+            if index in nodes and nodes[index].kind == "file":
+                run_git([*_options(path_of(git_folder), path_of(work_tree)), *REFRESH])
+                # By the index's time, git knows which files were too new for their times to be trusted.
+                for key in (index, git_folder):
+                    set_mode_and_time(path_of(key), nodes[key])
+                if shown(index) in self._plan.fingerprints:
+                    fingerprints[shown(index)] = replace(
+                        nodes[index], data=read_file(path_of(index))
+                    ).fingerprint
+        for area, node in self._top_folders.items():
+            set_mode_and_time(path_of(area), node)
+        return fingerprints
 
     def warn(self, name: str, warn: Callable[[str], None], *, again: bool) -> None:
         """Warn of the files that a copy can't get right. Each is named once, unless ``again``."""
         for doubt, keys in self._doubts.items():
-            if news := [key for key in keys if again or key not in self.image.warned_of]:
+            if news := [key for key in keys if again or key not in self._image.warned_of]:
                 files = indented(first_few([one_line(shown(key)) for key in news], _MOST_NAMED))
                 warn(f"in the layout from the build {name!r}, {doubt}\n{files}")
                 # Not if the warning was raised, or a test's verdict would depend on which tests ran before.
-                self.image.warned_of.update(news)
+                self._image.warned_of.update(news)
 
     def _sort_out(self, nodes: dict[str, Node]) -> None:
         """Note which of the files that have the build's name are to be changed, and which get a warning."""
-        relocation = self.image.relocation
-        tracked = self.image.indexes.tracked()
-        indexes = self.image.indexes.keys()
+        relocation = self._image.relocation
+        tracked = {key for repository in self._image.repositories for key in repository.tracked}
         for key, node in nodes.items():
-            if key in indexes or not relocation.has_name(node):
+            if _is_index(key, nodes) or not relocation.has_name(node):
                 continue
             if is_binary(node):
                 # Python corrects the path in bytecode when it loads it.
@@ -132,10 +162,9 @@ class Template:
         return stale
 
 
-def _read(build: SandboxPaths) -> tuple[dict[str, Node], dict[str, os.stat_result]]:
-    """Return the node and the status for each key. The repo and the home themselves are among the nodes."""
+def _read(build: SandboxPaths) -> dict[str, Node]:
+    """Return the node for each key. The repo and the home themselves are among the nodes."""
     nodes = {}
-    statuses = {}
     for area, root in ((REPO, build.repo), (HOME, build.home)):
         if area == HOME and not os.path.lexists(root):
             continue
@@ -150,14 +179,13 @@ def _read(build: SandboxPaths) -> tuple[dict[str, Node], dict[str, os.stat_resul
                 # A socket is dead without its server, which ended with the build.
                 if node.kind != "special" or stat.S_ISFIFO(status.st_mode):
                     nodes[area + name] = _as_built(node, status)
-                    statuses[area + name] = status
         except PermissionError as error:
             raise ValueError(
                 f"the build left {one_line(error.filename)} unreadable, so it can't be copied: leave it "
                 "readable there, and give it its mode with .merge(Layout(..., modes=...))"
             ) from None
     _drop_unused_kit_folders(nodes)
-    return nodes, statuses
+    return nodes
 
 
 def _as_built(node: Node, status: os.stat_result) -> Node:
@@ -179,7 +207,7 @@ def _drop_unused_kit_folders(nodes: dict[str, Node]) -> None:
                 del nodes[key]
 
 
-# Finds a build's folders in its own files, and puts a copy's in their place.
+# Paths that name the build. In each copy they must name the copy.
 #
 # A folder has many spellings: real, through a link, relative, or escaped for JSON or a URL. But each of them
 # has the build's name or its short name in it, and no other sandbox has those.
@@ -216,7 +244,7 @@ class Relocation:
     def anchored(self, key: str, link: Node) -> Node:
         """Make a relative link to another build absolute. Builds lie side by side, and a copy doesn't."""
         build = self._build
-        folder = os.path.dirname((build.home if key.startswith(HOME) else build.repo) + key[1:])
+        folder = os.path.dirname(locate_key(key, build.repo, build.home))
         target = slashed.normpath(os.path.join(folder, os.fsdecode(link.data)))
         neighbour = slashed.relpath(target, build.suite_folder).partition("/")[0]
         if REPO_NAME.match(neighbour) and not neighbour.startswith(build.name):
@@ -245,89 +273,58 @@ def is_binary(node: Node) -> bool:
     return node.kind == "file" and _has_control_byte(node.data) is not None
 
 
-# Keeps the repositories in a copied tree as clean as they were. Only on Windows does that take git.
+# Git's indexes. For each file an index has the inode and the times at which git last saw it. In a copy those
+# are wrong, and until git refreshes them, `git diff-index` reports every file as changed.
 
-_SHARED = "sharedindex."  # And a checksum: the larger part of a split index.
+
+class _Repository(NamedTuple):
+    """A git folder of the build that has an index. Each field holds keys."""
+
+    git_folder: str
+    work_tree: str  # It ends with a slash.
+    tracked: list[str]
 
 
-class Indexes:
-    """Every index in a tree, whatever its repository is called and wherever its work tree is."""
+def _is_index(key: str, nodes: Mapping[str, Node]) -> bool:
+    """Tell whether this is a repository's index, or the larger part of a split one."""
+    folder, _, name = key.rpartition("/")
+    return (name == "index" or name.startswith("sharedindex.")) and f"{folder}/HEAD" in nodes
 
-    def __init__(self, nodes: Mapping[str, Node], statuses: Mapping[str, os.stat_result]) -> None:
-        self._nodes = nodes
-        self._statuses = statuses
-        self._by_inode: dict[int, list[str]] = defaultdict(list)
-        for key, status in statuses.items():
-            self._by_inode[status.st_ino & 0xFFFFFFFF].append(key)
-        self._indexes: dict[str, Index] = {}
-        for key, node in nodes.items():
-            folder, _, name = key.rpartition("/")
-            if (name == "index" or name.startswith(_SHARED)) and f"{folder}/HEAD" in nodes:
-                with contextlib.suppress(ValueError):  # A damaged one is copied as it is.
-                    self._indexes[key] = Index(node.data)
-        self._clean = {key: self._clean_files(key) for key in self._indexes}
 
-    def keys(self) -> set[str]:
-        return set(self._indexes)
+def _repositories(build: SandboxPaths, nodes: dict[str, Node], project: str) -> list[_Repository]:
+    """Find the build's repositories, whatever they are called and wherever their work trees are."""
+    path_of = functools.partial(locate_key, repo=build.repo, home=build.home)
+    work_trees = {}
+    for tree in [key.removesuffix(".git") for key in nodes if key.endswith("/.git")]:
+        # A .git that is a file or a link names the git folder.
+        target = os.fsdecode(nodes[f"{tree}.git"].data.removeprefix(b"gitdir:").strip()) or ".git"
+        work_trees[slashed.realpath(slashed.join(path_of(tree), target))] = tree
+    found = []
+    for folder in [
+        key.removesuffix("/index") for key in nodes if key.endswith("/index") and _is_index(key, nodes)
+    ]:
+        with contextlib.suppress(FileNotFoundError):  # On a machine without git, nothing misses the refresh.
+            git = PrivateGit(project, project)
+            listing = git.run(build.repo, *_options(path_of(folder), "."), "ls-files", "-z", check=False)
+            names = os.fsdecode(listing).split("\0")[:-1]
+            tree = work_trees.get(slashed.realpath(path_of(folder))) or _folder_that_has(names, nodes)
+            found.append(_Repository(folder, tree, [tree + name for name in names]))
+    return found
 
-    def tracked(self) -> set[str]:
-        """Return the keys of the files that a repository tracks and finds unchanged."""
-        return {key for files in self._clean.values() for key in files.values()}
 
-    def for_copy(self, copied: Mapping[str, Node], path_of: Callable[[str], str]) -> dict[str, Node]:
-        """Return the indexes for a copy that is on disk but for them. Some of its files may differ."""
-        made = {}
-        checksums: dict[bytes, bytes] = {}
-        # Reversed, so that a shared part comes before the index that names it.
-        for key in sorted(self._indexes.keys() & copied.keys(), reverse=True):
-            index = self._indexes[key]
-            files = {
-                entry: path_of(file)
-                for entry, file in self._clean[key].items()
-                if file in copied and copied[file].data == self._nodes[file].data
-            }
-            data = index.moved(files, checksums)
-            # It keeps its time, by which git knows which files were too new for their times to be trusted.
-            node = replace(copied[key], data=data)
-            if key.endswith(_SHARED + index.checksum.hex()):
-                checksums[index.checksum] = data[-len(index.checksum) :]
-                key = key.removesuffix(index.checksum.hex()) + checksums[index.checksum].hex()
-            made[key] = node
-        return made
+def _folder_that_has(names: list[str], nodes: dict[str, Node]) -> str:
+    """Find a work tree that has no ``.git``, as a home whose dotfiles are in a bare repository."""
+    folders = [HOME, REPO, *(f"{key}/" for key, node in nodes.items() if node.kind == "folder")]
+    return max(folders, key=lambda folder: sum(folder + name in nodes for name in names[:100]))
 
-    def refresh(self, copied: Mapping[str, Node], path_of: Callable[[str], str], git: PrivateGit) -> None:
-        """Have git fill in the indexes of a copy that is on disk. One that git refuses stays blank."""
-        for key in self._indexes.keys() & copied.keys():
-            folder, _, name = key.rpartition("/")
-            if name == "index":
-                # Git starts in the work tree, unless the repository's configuration names one.
-                dot_git = path_of(folder)
-                if pointer := copied.get(f"{folder}/gitdir"):  # A linked work tree's.
-                    dot_git = os.path.join(dot_git, os.fsdecode(pointer.data.strip()))
-                if os.path.isdir(work_tree := os.path.dirname(dot_git)):
-                    options = (f"--git-dir={path_of(folder)}", "-c", "core.fsmonitor=")
-                    git.run(work_tree, *options, *REFRESH, check=False)
 
-    def _clean_files(self, key: str) -> dict[Entry, str]:
-        """Return the key of the file for each entry of an index whose file is unchanged."""
-        index = self._indexes[key]
-        folder = key.removesuffix("/" + key.rpartition("/")[2])
-        work_trees = [folder.removesuffix(".git")] if folder.endswith("/.git") else [HOME, REPO]
-        files = {}
-        for entry in index.entries:
-            for file in self._candidates(entry, work_trees):
-                # The content isn't enough, since a filter or a conversion of line ends may have changed it.
-                was_seen = entry.was_made_from(self._statuses[file])
-                if was_seen or index.has_content(entry, self._nodes[file].data):
-                    files[entry] = file
-                    break
-        return files
-
-    def _candidates(self, entry: Entry, work_trees: list[str]) -> list[str]:
-        """Return the keys of the files that an entry may stand for, the likeliest first."""
-        usual = [tree + entry.path for tree in work_trees if tree + entry.path in self._nodes]
-        # The inode finds a file in any work tree, even one that only a command line names. With hard links
-        # it finds several. An entry of a split index may have no path.
-        ending = f"/{entry.path}" if entry.path else ""
-        by_inode = [key for key in self._by_inode.get(entry.status.inode, ()) if key.endswith(ending)]
-        return sorted(by_inode, key=lambda key: key not in usual) + usual
+def _options(git_folder: str, work_tree: str) -> list[str]:
+    """Return the options that keep git to this repository, and from starting its hooks and its monitor."""
+    return [
+        f"--git-dir={git_folder}",
+        f"--work-tree={work_tree}",
+        "-c",
+        "core.fsmonitor=",
+        "-c",
+        "core.hooksPath=/dev/null",
+    ]

@@ -1,4 +1,7 @@
-"""The finished builds that this process holds until it exits, and which of them a sandbox uses."""
+"""The finished builds that this process holds until it exits, and which of them a sandbox uses.
+
+The last two sections are about a build on disk: removing it, and undoing a test's ``chmod`` of its programs.
+"""
 
 from __future__ import annotations
 
@@ -34,7 +37,7 @@ class Build:
     def add_user(self, user: SandboxPaths) -> None:
         """Have the build stay for as long as that sandbox does."""
         try:
-            note_user(self.paths, user)
+            files.append(f"{self.paths.companion}/{_USERS}", os.fsencode(user.repo) + b"\0")
         except OSError:
             self.unnoted_users.append(user.repo)
 
@@ -110,7 +113,7 @@ def register(paths: SandboxPaths, lease: files.Lock, needs: list[Build]) -> Buil
     build = _hold(Build(paths, [lease], needs, program_modes(paths.repo)))
     watcher.watch(watcher.BUILD, paths.parts)
     with contextlib.suppress(OSError), base.hold_caches(paths.base):
-        os.mkdir(bytecode_folder(paths))
+        os.mkdir(_bytecode_folder(paths))
     return build
 
 
@@ -170,19 +173,15 @@ def _let_go() -> None:
         step()
 
 
-# A finished build on disk: the list of the sandboxes that used it, and its removal once they are gone.
+# Removing a build, once all the sandboxes on its list of users are gone.
 #
 # The list is a file, since the process that removes a build may be another worker, or the watcher.
 
 _USERS = "users"  # In the companion. Each repo's path ends with a NUL.
 
 
-def bytecode_folder(build: SandboxPaths) -> str:
+def _bytecode_folder(build: SandboxPaths) -> str:
     return f"{build.base}/{base.CACHES}/{base.PYTHON_CACHE}/{build.name}"
-
-
-def note_user(build: SandboxPaths, user: SandboxPaths) -> None:
-    files.append(f"{build.companion}/{_USERS}", os.fsencode(user.repo) + b"\0")
 
 
 def remove_unneeded(builds: Iterable[SandboxPaths]) -> None:
@@ -198,7 +197,7 @@ def _remove_if_unneeded(build: SandboxPaths) -> bool:
     with contextlib.suppress(OSError), files.Lock(build.companion, wait=False) as lease:
         if lease.held is not False and not any(map(os.path.lexists, _users(build))):
             with contextlib.suppress(OSError):
-                os.rename(bytecode_folder(build), f"{build.companion}/bytecode")
+                os.rename(_bytecode_folder(build), f"{build.companion}/bytecode")
             return not remove(build)
     return False
 
@@ -210,7 +209,7 @@ def _users(build: SandboxPaths) -> list[bytes]:
         return []
 
 
-# Undoes a test's chmod of a build's programs, which isolation can't stop.
+# Undoing a test's chmod of a build's programs, which isolation can't stop.
 #
 # Only programs and the folders above them are watched. A build may have 100,000 files, too many to look at
 # for each test.

@@ -205,7 +205,7 @@ def _adopted(note: dict[str, Any]) -> Build:
     return finished.adopt(SandboxPaths(*note["paths"]), list(map(_adopted, note["needs"])), note["modes"])
 
 
-# Recognises the parallel run that this process is a worker of, under pytest-xdist and unittest-parallel.
+# Recognising the parallel run that this process is a worker of, under pytest-xdist and unittest-parallel.
 #
 # It looks at what the main thread is running, and not at variables. A test that starts a runner would pass
 # those on, although that is a separate run. A pool that isn't recognised may serve any number of runs.

@@ -1,6 +1,7 @@
-"""One file, folder or link of a layout, and how it is put on disk and read back.
+"""A tree of files in memory: each file, folder or link is a ``Node``, and all of a sandbox's are a ``Plan``.
 
-Plain data for a .json, .jsonl or .yaml file is written as JSON that a YAML reader reads the same.
+The sections: making a node from what a test gave, plain data as a file's content, a plan, writing nodes to
+disk, and reading them back.
 """
 
 from __future__ import annotations
@@ -14,8 +15,8 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from ..system import files, slashed
 from ..system.writing import write_file
@@ -24,9 +25,14 @@ from ..text.display import brief, one_line, shortened
 from .scan import fingerprint
 from .tree import read_file, walk
 
+# The key of each node in a plan starts with one of these, so that a folder named "~" can exist in the repo.
+REPO = "./"
+HOME = "~/"
+
 # JSON allows these raw; YAML refuses them or takes them for line breaks.
 _UNSAFE_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_STRING_OR_BARE_EXPONENT = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")|(?<![\d.])(\d+)e')
 _LONGEST_YAML_KEY = 1024
 
 
@@ -52,11 +58,8 @@ class Node:
     def is_script(self) -> bool:
         return self.data.startswith(b"#!")
 
-    def fingerprint(self) -> str:
-        return self._fingerprint
-
     @functools.cached_property
-    def _fingerprint(self) -> str:
+    def fingerprint(self) -> str:
         if self.kind == "special":
             return "special:"
         return fingerprint(self.data, is_link=self.kind == "link", mode=self.mode)
@@ -94,11 +97,191 @@ def checked_mode(mode: object, path: str) -> int:
     return mode
 
 
+# Plain data for a .json, .jsonl or .yaml file. It is written as JSON that a YAML reader reads the same.
+
+
+def _serialize(data: object, path: str) -> bytes:
+    """Return the data in the format that the suffix of ``path`` names."""
+    _, dot, suffix = path.lower().rpartition(".")
+    if not dot or suffix not in ("json", "jsonl", "yaml", "yml"):
+        raise TypeError(
+            f"the content of {path!r} must be str or bytes, not {type(data).__name__}: "
+            "plain data is for names that end in .json, .jsonl, .yaml or .yml"
+        )
+    if suffix == "jsonl" and not isinstance(data, list):
+        raise TypeError(f"the content of {path!r} must be a list with one item for each line")
+    try:
+        plain = _plain(data, path, where="")
+        texts = map(_as_json, plain) if suffix == "jsonl" else [_as_json(plain, indent=2)]
+        return "".join(f"{text}\n" for text in texts).encode()
+    except RecursionError:
+        raise ValueError(f"the data for {path!r} contains itself, or is nested too deeply") from None
+
+
+def _as_json(value: object, indent: int | None = None) -> str:
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    # Without a point, YAML 1.1 reads 1e+20 as a string.
+    text = _STRING_OR_BARE_EXPONENT.sub(lambda match: match[1] or f"{match[2]}.0e", text)
+    return _UNSAFE_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def _plain(value: object, path: str, where: str) -> Any:
+    """Return the value with a dict for each mapping. Refuse what wouldn't read back the same.
+
+    ``where`` is the value's position in the data, for messages.
+    """
+    if isinstance(value, Mapping):
+        return {
+            _plain_key(key, path, where): _plain(item, path, f"{where}[{key!r}]")
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [_plain(item, path, f"{where}[{index}]") for index, item in enumerate(value)]
+    is_text = isinstance(value, str) and not _SURROGATE.search(value)
+    if (
+        is_text
+        or value is None
+        or isinstance(value, int)
+        or (isinstance(value, float) and math.isfinite(value))
+    ):
+        return value
+    raise _refusal(brief(value), path, where, "use dict, list, str, int, a finite float, bool or None")
+
+
+def _plain_key(key: object, path: str, where: str) -> Any:
+    if not isinstance(key, str):
+        raise _refusal(f"the key {brief(key)}", path, where, "make the key a string")
+    if path.lower().endswith((".yaml", ".yml")) and len(_as_json(key)) > _LONGEST_YAML_KEY:
+        raise _refusal(f"the key {brief(key, 40)}", path, where, "YAML allows about 1,000 characters")
+    return _plain(key, path, where)
+
+
+def _refusal(what: str, path: str, where: str, cure: str) -> ValueError:
+    return ValueError(
+        f"{what} in the data for {path!r}{where and f' at {where}'} would not read back the same: "
+        f"{cure}, or give the file's text as a string"
+    )
+
+
+# A layout's nodes in the form in which they are written. Each has a key, such as ./a/b or ~/.rc.
+
+
+class Plan:
+    """What a sandbox starts with. It is worked out once, however many sandboxes use it."""
+
+    def __init__(self, nodes: dict[str, Node]) -> None:
+        """``nodes`` is what ``with_parents`` returns."""
+        self.nodes = nodes
+        self.repo = _nodes_in(REPO, nodes)
+        self.home = _nodes_in(HOME, nodes)
+        self.deepest_in_repo = max(map(len, self.repo), default=0)
+        self.deepest_in_home = max(map(len, self.home), default=0)
+
+    def replacing(self, nodes: Mapping[str, Node]) -> Plan:
+        """Return a plan with other nodes for some of the keys."""
+        return Plan({**self.nodes, **nodes}) if nodes else self
+
+    @functools.cached_property
+    def links_to_home(self) -> dict[str, Node]:
+        """The links whose targets are known only once there is a sandbox."""
+        return {key: node for key, node in self.nodes.items() if node.starts_at_home}
+
+    @functools.cached_property
+    def fingerprints(self) -> dict[str, str]:
+        """The fingerprint of each file and link of the repo, as a scan would find them."""
+        return {name: node.fingerprint for name, node in self._scanned.items()}
+
+    @functools.cached_property
+    def modes(self) -> dict[str, int]:
+        """The permission bits of each file among those. A link has none."""
+        return {
+            name: files.kept_mode(node.mode) for name, node in self._scanned.items() if node.kind == "file"
+        }
+
+    @functools.cached_property
+    def digest(self) -> bytes:
+        """Return a hash that is equal for two layouts only when git would see the same files."""
+        files = {
+            name: (node.fingerprint, node.mode & stat.S_IXUSR)  # A fingerprint from Windows lacks that bit.
+            for name, node in self.repo.items()
+            if node.kind != "folder"
+        }
+        return hashlib.sha256(json.dumps(files).encode()).digest()
+
+    @functools.cached_property
+    def _scanned(self) -> dict[str, Node]:
+        return {
+            name: node
+            for name, node in self.repo.items()
+            if node.kind != "folder" and "/.git/" not in f"/{name}/"
+        }
+
+
+def with_parents(nodes: dict[str, Node]) -> dict[str, Node]:
+    """Return the nodes and the folders above them, sorted so that a folder comes before what it holds."""
+    complete = {parent: FOLDER for key in nodes for parent in parent_keys(key)} | nodes
+    return {key: complete[key] for key in sorted(complete)}
+
+
+def parent_keys(key: str) -> list[str]:
+    """Return the keys of the folders above this one, apart from the repo or the home itself."""
+    parts = key.split("/")
+    return ["/".join(parts[:count]) for count in range(2, len(parts))]
+
+
+def shown(key: str) -> str:
+    """Return the path as a test would write it."""
+    return key.removeprefix(REPO)
+
+
+def locate_key(key: str, repo: str, home: str) -> str:
+    """Return the path that a key stands for."""
+    return (home if key.startswith(HOME) else repo) + key[1:]
+
+
+def _nodes_in(area: str, nodes: dict[str, Node]) -> dict[str, Node]:
+    return {key.removeprefix(area): node for key, node in nodes.items() if key.startswith(area)}
+
+
+# Writing nodes to disk.
+
+
+def write_plan(plan: Plan, repo: str, home: str, pause: Callable[[], None]) -> Plan:
+    """Fill a new sandbox, and return the plan of what is now on disk. ``pause`` may raise between files."""
+    if plan.home or plan.links_to_home:
+        os.makedirs(home, 0o700, exist_ok=True)
+    links = plan.links_to_home.items()
+    plan = plan.replacing({key: Node("link", os.fsencode(home) + link.data[1:]) for key, link in links})
+    # The repo was made under the test's umask. The record must have the modes that this gives the files.
+    allowed = os.stat(repo).st_mode
+    if allowed & 0o755 != 0o755:
+        usual = {
+            key: node for key, node in plan.nodes.items() if node.kind == "file" and node.exact_mode is None
+        }
+        plan = plan.replacing(
+            {key: replace(node, exact_mode=node.mode & allowed) for key, node in usual.items()}
+        )
+    _write({locate_key(key, repo, home): node for key, node in plan.nodes.items()}, pause)
+    return plan
+
+
 def write_nodes(root: str, nodes: Mapping[str, Node]) -> None:
     """Fill an empty folder. Every parent must be listed, before what it holds."""
-    for name, node in nodes.items():
-        create_node(f"{root}/{name}", node)
-    finish_folders(root, nodes)
+    _write({f"{root}/{name}": node for name, node in nodes.items()})
+
+
+def _write(nodes: dict[str, Node], pause: Callable[[], None] = lambda: None) -> None:
+    """Put each node at its path. ``pause`` is called before each, and may raise."""
+    for path, node in nodes.items():
+        pause()
+        create_node(path, node)
+    for path, node in nodes.items():
+        if node.kind == "link":
+            files.finish_link(path)
+    # Folders come last: filling one changes its time, and needs it to be writable.
+    for path, node in reversed(nodes.items()):
+        if node.kind == "folder":
+            set_mode_and_time(path, node)
 
 
 def create_node(path: str, node: Node) -> None:
@@ -115,21 +298,14 @@ def create_node(path: str, node: Node) -> None:
     set_mode_and_time(path, node)
 
 
-def finish_folders(root: str, nodes: Mapping[str, Node]) -> None:
-    """Give the folders their modes and times. Filling one changes its time, and needs it to be writable."""
-    for name, node in nodes.items():
-        if node.kind == "link":
-            files.finish_link(f"{root}/{name}")
-    for name, node in reversed(list(nodes.items())):
-        if node.kind == "folder":
-            set_mode_and_time(f"{root}/{name}", node)
-
-
 def set_mode_and_time(path: str, node: Node) -> None:
     if node.modified_ns is not None:
         files.set_time(path, node.modified_ns)
     if node.exact_mode is not None:
         files.set_mode(path, node.exact_mode)
+
+
+# Reading nodes from disk.
 
 
 def read_nodes(root: str, prefix: str = "", most: int = MOST_COMPARED) -> dict[str, Node]:
@@ -182,162 +358,3 @@ def _file_node(data: bytes, status: os.stat_result) -> Node:
 
 def _reraise(_name: str, error: OSError) -> None:
     raise error
-
-
-def _serialize(data: object, path: str) -> bytes:
-    """Return the data in the format that the suffix of ``path`` names."""
-    _, dot, suffix = path.lower().rpartition(".")
-    if not dot or suffix not in ("json", "jsonl", "yaml", "yml"):
-        raise TypeError(
-            f"the content of {path!r} must be str or bytes, not {type(data).__name__}: "
-            "plain data is for names that end in .json, .jsonl, .yaml or .yml"
-        )
-    writer = _DataWriter(path, is_yaml=suffix in ("yaml", "yml"))
-    try:
-        if suffix != "jsonl":
-            text = writer.value(data, where="", newline="\n")
-            return f"{text}\n".encode()
-        if not isinstance(data, list):
-            raise TypeError(f"the content of {path!r} must be a list with one item for each line")
-        lines = [writer.value(item, where=f"[{index}]", newline="") for index, item in enumerate(data)]
-        return "".join(f"{line}\n" for line in lines).encode()
-    except RecursionError:
-        raise ValueError(f"the data for {path!r} contains itself, or is nested too deeply") from None
-
-
-class _DataWriter:
-    """Writes the data of one file."""
-
-    def __init__(self, path: str, *, is_yaml: bool) -> None:
-        self._path = path
-        self._is_yaml = is_yaml
-
-    def value(self, value: object, where: str, newline: str) -> str:
-        """Return a value as JSON. ``where`` is its position in the data, for messages.
-
-        ``newline`` holds the current indentation, or is empty for a single line.
-        """
-        inner = newline + "  " if newline else ""
-        if isinstance(value, Mapping):
-            pairs = [
-                f"{self._key(key, where)}: {self.value(item, f'{where}[{key!r}]', inner)}"
-                for key, item in value.items()
-            ]
-            return bracketed("{}", pairs, newline, inner)
-        if isinstance(value, list):
-            items = [self.value(item, f"{where}[{at}]", inner) for at, item in enumerate(value)]
-            return bracketed("[]", items, newline, inner)
-        if isinstance(value, str) and not _SURROGATE.search(value):
-            text = json.dumps(value, ensure_ascii=False)
-            return _UNSAFE_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
-        if isinstance(value, float) and math.isfinite(value):
-            # Without a point, YAML 1.1 reads 1e+20 as a string.
-            return re.sub(r"^(-?\d+)e", r"\1.0e", json.dumps(value))
-        if value is None or isinstance(value, int):
-            return json.dumps(value)
-        raise self._refusal(brief(value), where, "use dict, list, str, int, a finite float, bool or None")
-
-    def _key(self, key: object, where: str) -> str:
-        if not isinstance(key, str):
-            raise self._refusal(f"the key {brief(key)}", where, "make the key a string")
-        text = self.value(key, where, "")
-        if self._is_yaml and len(text) > _LONGEST_YAML_KEY:
-            raise self._refusal(f"the key {brief(key, 40)}", where, "YAML allows about 1,000 characters")
-        return text
-
-    def _refusal(self, what: str, where: str, cure: str) -> ValueError:
-        position = f" at {where}" if where else ""
-        return ValueError(
-            f"{what} in the data for {self._path!r}{position} would not read back the same: "
-            f"{cure}, or give the file's text as a string"
-        )
-
-
-def bracketed(brackets: str, items: list[str], newline: str, inner: str) -> str:
-    """Join the items with commas, between the two brackets.
-
-    ``inner`` comes before each item, and ``newline`` after the last. Both are empty for a single line.
-    """
-    if not items:
-        return brackets
-    separator = f",{inner}" if inner else ", "
-    return brackets[0] + inner + separator.join(items) + newline + brackets[1]
-
-
-# A layout's nodes in the form in which they are written. Each has a key, such as ./a/b or ~/.rc.
-
-# Every key starts with one of these, so that a folder named "~" can exist in the repo.
-REPO = "./"
-HOME = "~/"
-
-
-class Plan:
-    """What a sandbox starts with. It is worked out once, however many sandboxes use it."""
-
-    def __init__(self, nodes: dict[str, Node]) -> None:
-        """``nodes`` is what ``with_parents`` returns."""
-        self.nodes = nodes
-        self.repo = _nodes_in(REPO, nodes)
-        self.home = _nodes_in(HOME, nodes)
-        self.deepest_in_repo = max(map(len, self.repo), default=0)
-        self.deepest_in_home = max(map(len, self.home), default=0)
-
-    def replacing(self, nodes: Mapping[str, Node]) -> Plan:
-        """Return a plan with other nodes for some of the keys."""
-        return Plan({**self.nodes, **nodes}) if nodes else self
-
-    @functools.cached_property
-    def links_to_home(self) -> dict[str, Node]:
-        """The links whose targets are known only once there is a sandbox."""
-        return {key: node for key, node in self.nodes.items() if node.starts_at_home}
-
-    @functools.cached_property
-    def fingerprints(self) -> dict[str, str]:
-        """The fingerprint of each file and link of the repo, as a scan would find them."""
-        return {name: node.fingerprint() for name, node in self._scanned.items()}
-
-    @functools.cached_property
-    def modes(self) -> dict[str, int]:
-        """The permission bits of each file among those. A link has none."""
-        return {
-            name: files.kept_mode(node.mode) for name, node in self._scanned.items() if node.kind == "file"
-        }
-
-    @functools.cached_property
-    def digest(self) -> bytes:
-        """Return a hash that is equal for two layouts only when git would see the same files."""
-        files = {
-            name: (node.fingerprint(), node.mode & stat.S_IXUSR)  # A fingerprint from Windows lacks that bit.
-            for name, node in self.repo.items()
-            if node.kind != "folder"
-        }
-        return hashlib.sha256(json.dumps(files).encode()).digest()
-
-    @functools.cached_property
-    def _scanned(self) -> dict[str, Node]:
-        return {
-            name: node
-            for name, node in self.repo.items()
-            if node.kind != "folder" and "/.git/" not in f"/{name}/"
-        }
-
-
-def with_parents(nodes: dict[str, Node]) -> dict[str, Node]:
-    """Return the nodes and the folders above them, sorted so that a folder comes before what it holds."""
-    complete = {parent: FOLDER for key in nodes for parent in parent_keys(key)} | nodes
-    return {key: complete[key] for key in sorted(complete)}
-
-
-def parent_keys(key: str) -> list[str]:
-    """Return the keys of the folders above this one, apart from the repo or the home itself."""
-    parts = key.split("/")
-    return ["/".join(parts[:count]) for count in range(2, len(parts))]
-
-
-def shown(key: str) -> str:
-    """Return the path as a test would write it."""
-    return key.removeprefix(REPO)
-
-
-def _nodes_in(area: str, nodes: dict[str, Node]) -> dict[str, Node]:
-    return {key.removeprefix(area): node for key, node in nodes.items() if key.startswith(area)}

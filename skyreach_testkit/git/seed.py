@@ -1,4 +1,7 @@
-"""The first commit. Git makes it once for each layout; after that it is written from memory."""
+"""A repository's first commit. Git makes it once for each layout; after that it is written from memory.
+
+The git that does so is a ``PrivateGit``, which reads none of the machine's configuration.
+"""
 
 from __future__ import annotations
 
@@ -10,9 +13,6 @@ import stat
 import struct
 import subprocess
 import threading
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
 
 from ..environment import home, layers
 from ..environment.inheritance import Inheritance
@@ -20,7 +20,6 @@ from ..environment.lookup import find_git
 from ..files.nodes import FOLDER, Node, Plan, read_nodes, write_nodes
 from ..system import conventions, files
 from ..system.features import refuse_fakes
-from ..system.writing import write_file
 from ..text.display import decode
 
 _MOST_IMAGES = 64
@@ -29,17 +28,12 @@ _MOST_BYTES = 32 << 20
 _LOCAL_CONFIG = home.COMMON + "[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n"
 _EMPTY_FOLDERS = ("hooks", "info")
 
+_HEADER = struct.Struct(">8xI")  # Of an index. It ends with the number of entries.
+_STATUS = struct.Struct(">10I")  # The start of an entry. A hash, two bytes of flags and the path follow.
+_HASH_SIZE = 20
+_PATH_AT = _STATUS.size + _HASH_SIZE + 2
 
-@dataclass(frozen=True)
-class _Image:
-    """A .git folder in memory."""
-
-    files: dict[str, Node]
-    index: Index
-    size: int
-
-
-_images: dict[tuple[object, ...], _Image] = {}
+_images: dict[tuple[object, ...], dict[str, Node]] = {}  # Each is a .git folder. The last used comes last.
 _images_lock = threading.Lock()
 
 
@@ -53,14 +47,34 @@ def seed_repository(repo: str, plan: Plan, project: str, start_folder: str) -> N
             _images[key] = image
     if image is None:
         _commit_with_git(repo, plan, PrivateGit(project, start_folder))
-        _remember(key, _capture(f"{repo}/.git"))
+        found = read_nodes(f"{repo}/.git")
+        _remember(key, {name: Node(node.kind, node.data) for name, node in found.items()})
         return
     os.mkdir(f"{repo}/.git")
-    write_nodes(f"{repo}/.git", image.files)
-    tracked = {entry: f"{repo}/{entry.path}" for entry in image.index.entries}
-    write_file(f"{repo}/.git/index", image.index.moved(tracked), 0o644)
-    if not conventions.INDEX_HOLDS_LSTAT:
+    if conventions.INDEX_HOLDS_LSTAT:
+        write_nodes(f"{repo}/.git", image | {"index": Node("file", _index_for(repo, image["index"].data))})
+    else:
+        write_nodes(f"{repo}/.git", image)
         PrivateGit(project, start_folder).run(repo, *REFRESH)
+
+
+def _index_for(repo: str, index: bytes) -> bytes:
+    """Return the index with the inode and the times that each of its files has in this repo.
+
+    Otherwise ``git diff-index`` would report every file as changed. Git's ``gitformat-index`` describes the
+    format. ``PrivateGit`` always writes version 2, with SHA-1.
+    """
+    body = bytearray(index[:-_HASH_SIZE])
+    offset = _HEADER.size
+    for _ in range(*_HEADER.unpack_from(body)):
+        end = body.index(0, offset + _PATH_AT)
+        found = os.lstat(f"{repo}/{os.fsdecode(index[offset + _PATH_AT : end])}")
+        times = (*divmod(found.st_ctime_ns, 10**9), *divmod(found.st_mtime_ns, 10**9))
+        *_, staged_mode, _, _, _ = _STATUS.unpack_from(body, offset)
+        numbers = (*times, found.st_dev, found.st_ino, staged_mode, found.st_uid, found.st_gid, found.st_size)
+        _STATUS.pack_into(body, offset, *[number & 0xFFFFFFFF for number in numbers])
+        offset += (end - offset) // 8 * 8 + 8  # An entry is padded with 1 to 8 zeros.
+    return bytes(body) + hashlib.sha1(body, usedforsecurity=False).digest()
 
 
 def _commit_with_git(repo: str, plan: Plan, private: PrivateGit) -> None:
@@ -94,24 +108,20 @@ def _mark_executables(repo: str, plan: Plan, git: PrivateGit) -> None:
         git.run(repo, "update-index", "--chmod=+x", "-z", "--stdin", stdin=b"\0".join([*tracked, b""]))
 
 
-def _capture(git_folder: str) -> _Image:
-    """Read a new ``.git`` into memory."""
-    nodes = {name: Node(node.kind, node.data) for name, node in read_nodes(git_folder).items()}
-    size = sum(len(node.data) for node in nodes.values())
-    index = Index(nodes.pop("index").data)
-    return _Image(nodes, index, size)
-
-
-def _remember(key: tuple[object, ...], image: _Image) -> None:
+def _remember(key: tuple[object, ...], image: dict[str, Node]) -> None:
     """Cache the image, and drop the least recently used ones if there are too many."""
-    if image.size <= _MOST_BYTES:
+    if _size(image) <= _MOST_BYTES:
         with _images_lock:
             _images[key] = image
-            while len(_images) > _MOST_IMAGES or sum(kept.size for kept in _images.values()) > _MOST_BYTES:
+            while len(_images) > _MOST_IMAGES or sum(map(_size, _images.values())) > _MOST_BYTES:
                 del _images[next(iter(_images))]
 
 
-# Runs git for the kit's own work on a new sandbox, without any of the machine's configuration.
+def _size(image: dict[str, Node]) -> int:
+    return sum(len(node.data) for node in image.values())
+
+
+# Git for the kit's own work, without any of the machine's configuration.
 
 _DATE = "@946684800 +0000"
 _ENVIRONMENT = {
@@ -153,143 +163,3 @@ class PrivateGit:
         if check and done.returncode:
             raise RuntimeError(f"init_git failed at `git {args[0]}`:\n{decode(done.stderr).strip()}")
         return done.stdout
-
-
-# Git's index, as far as it takes to move one to a copy of its files.
-#
-# For each file the index has the inode and the times at which git last saw it. In a copy those are wrong, and
-# until a command refreshes them, git diff-index reports every file as changed. The format is described in
-# git's gitformat-index.
-
-_HEADER = struct.Struct(">4sII")  # The signature, the version and the number of entries.
-_STATUS = struct.Struct(">10I")  # The start of an entry.
-_EXTENSION = struct.Struct(">4sI")  # A name and a size.
-_HAS_MORE_FLAGS = 0x4000
-# Two caches that are about the folder where the index was made, and two tables of offsets that cover them.
-_LEFT_OUT = (b"UNTR", b"FSMN", b"EOIE", b"IEOT")
-
-
-class FileStatus(NamedTuple):
-    """What git notes of a file. Each number is cut to 32 bits."""
-
-    changed: int
-    changed_ns: int
-    modified: int
-    modified_ns: int
-    device: int
-    inode: int
-    mode: int
-    user: int
-    group: int
-    size: int
-
-
-_BLANK = FileStatus(*[0] * len(FileStatus._fields))
-
-
-class Entry(NamedTuple):
-    """One tracked file."""
-
-    offset: int
-    path: str  # From the top of the work tree.
-    status: FileStatus
-    blob: bytes  # The hash of its content.
-
-    def was_made_from(self, found: os.stat_result) -> bool:
-        """Tell whether git last saw the file in exactly this state."""
-        return _status_of(found, self.status.mode)._replace(device=self.status.device) == self.status
-
-
-class Index:
-    """An index of version 2, 3 or 4. The constructor raises ``ValueError`` for anything else."""
-
-    def __init__(self, data: bytes) -> None:
-        for algorithm in ("sha1", "sha256"):
-            self._algorithm = algorithm
-            self._hash_size = len(self._hash(b""))
-            body = data[: -self._hash_size]
-            self.checksum = data[-self._hash_size :]
-            # With index.skipHash the checksum is all zeros, and only reading tells which hash is in use.
-            if self.checksum in (self._hash(body), bytes(self._hash_size)):
-                try:
-                    self.entries, end = self._read_entries(body)
-                    self._body = body[:end] + _portable_extensions(body, end)
-                    return
-                except (struct.error, IndexError, ValueError):
-                    continue
-        raise ValueError("this is not an index of git's")
-
-    def has_content(self, entry: Entry, data: bytes) -> bool:
-        return entry.blob == self._hash(b"blob %d\0" % len(data) + data)
-
-    def moved(self, files: Mapping[Entry, str], checksums: Mapping[bytes, bytes] | None = None) -> bytes:
-        """Return the index, with each of these entries describing the file that is at its path now.
-
-        A split index names its shared part by that part's checksum. ``checksums`` has the new for the old.
-
-        Where only git knows what to note of a file, every entry is left blank, as after ``git read-tree``.
-        The caller then has git refresh the index.
-        """
-        body = bytearray(self._body)
-        if conventions.INDEX_HOLDS_LSTAT:
-            for entry, path in files.items():
-                _STATUS.pack_into(body, entry.offset, *_status_of(os.lstat(path), entry.status.mode))
-        else:
-            for entry in self.entries:
-                _STATUS.pack_into(body, entry.offset, *_BLANK._replace(mode=entry.status.mode))
-        for old, new in (checksums or {}).items():
-            body = body.replace(old, new)
-        return bytes(body) + self._hash(bytes(body))
-
-    def _hash(self, data: bytes) -> bytes:
-        return hashlib.new(self._algorithm, data, usedforsecurity=False).digest()
-
-    def _read_entries(self, body: bytes) -> tuple[list[Entry], int]:
-        """Return the entries, and the offset at which they end."""
-        signature, version, count = _HEADER.unpack_from(body)
-        if signature != b"DIRC" or version not in (2, 3, 4):
-            raise ValueError("an unknown format")
-        entries = []
-        offset = _HEADER.size
-        path = b""
-        for _ in range(count):
-            flags_at = offset + _STATUS.size + self._hash_size
-            (flags,) = struct.unpack_from(">H", body, flags_at)
-            start = flags_at + (4 if flags & _HAS_MORE_FLAGS else 2)
-            # In version 4, a path is the one before it with some bytes taken off and others added.
-            dropped, start = _read_number(body, start) if version == 4 else (len(path), start)
-            end = body.index(b"\0", start)
-            path = path[: len(path) - dropped] + body[start:end]
-            status = FileStatus(*_STATUS.unpack_from(body, offset))
-            entries.append(Entry(offset, os.fsdecode(path), status, body[offset + _STATUS.size : flags_at]))
-            # In the other versions, an entry is padded with 1 to 8 zeros.
-            offset = end + 1 if version == 4 else offset + (end - offset) // 8 * 8 + 8
-        return entries, offset
-
-
-def _status_of(found: os.stat_result, mode: int) -> FileStatus:
-    """Return a file's status for an entry. The mode is part of what is staged, so it isn't the file's."""
-    times = (*divmod(found.st_ctime_ns, 10**9), *divmod(found.st_mtime_ns, 10**9))
-    numbers = (*times, found.st_dev, found.st_ino, mode, found.st_uid, found.st_gid, found.st_size)
-    return FileStatus(*[number & 0xFFFFFFFF for number in numbers])
-
-
-def _read_number(body: bytes, offset: int) -> tuple[int, int]:
-    """Read a number that has seven bits in each byte. Return it, and the offset after it."""
-    number = body[offset] & 0x7F
-    while body[offset] & 0x80:
-        offset += 1
-        number = (number + 1) << 7 | body[offset] & 0x7F
-    return number, offset + 1
-
-
-def _portable_extensions(body: bytes, offset: int) -> bytes:
-    """Return the extensions that start at this offset, without those that a copy can't use."""
-    kept = []
-    while offset != len(body):
-        name, size = _EXTENSION.unpack_from(body, offset)
-        end = offset + _EXTENSION.size + size
-        if name not in _LEFT_OUT:
-            kept.append(body[offset:end])
-        offset = end
-    return b"".join(kept)

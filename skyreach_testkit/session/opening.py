@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from ..environment.watch import EnvironWatch
-from ..files.layout import build_function_of, layout_of, plan_of
-from ..files.nodes import HOME, Node, Plan, create_node, finish_folders, set_mode_and_time
+from ..files.layout import BuildFunction, build_function_of, layout_of, plan_of
+from ..files.nodes import Plan, write_plan
 from ..isolation.confinement import enforcement
 from ..record.secrets import Secrets
 from ..settings import variables
 from ..settings.findings import Findings
 from ..settings.identity import TestIdentity, working_directory
 from ..settings.keywords import LiveSettings, OpenedSandbox, Setup
+from ..settings.outcome import Verdict
 from ..storage import base
-from ..storage.paths import BUILDS, SandboxPaths
+from ..storage.paths import BUILDS
 from ..storage.removal import remove
-from ..system import conventions, slashed, writing
+from ..system import slashed, writing
 from ..system.signals import signals_held
 from ..text.display import start_hiding, stop_hiding
 from .session import Session
@@ -66,7 +65,7 @@ def open_session(
             # After the allocation, so that the base is as the developer likes.
             if writing.hold_usual(opened.paths):
                 os.chmod(opened.paths.repo, 0o755)
-            opened = fill(opened, template, pause=held.deliver)
+            opened = _fill(opened, template, pause=held.deliver)
             on_failure.pop_all()
         session = Session(opened, settings, secrets, own_rules, labels)
         session.on_close(lambda: writing.release(opened.paths))
@@ -77,7 +76,47 @@ def open_session(
             session.builds.use(build)
         opened.environ.listen()
         session.on_close(opened.environ.close)
-        return session
+    if template:
+        _finish_copy(session, template)
+    return session
+
+
+def build_once(session: Session, function: BuildFunction, open_for_build: OpenForBuild) -> str:
+    """Return the repo of the function's build, which this sandbox uses from now on."""
+    session.open_paths()
+    opened = session.opened
+    build = _obtain(
+        function, open_for_build, opened.identity, opened.project, opened.given_base, session.findings
+    )
+    session.builds.use(build)
+    return build.paths.repo
+
+
+def _obtain(
+    function: BuildFunction,
+    open_for_build: OpenForBuild,
+    identity: TestIdentity,
+    project: str,
+    given_base: str,
+    findings: Findings,
+) -> Build:
+    """Return the function's build. If it has yet to be made, ``builds/`` gets a new sandbox for that."""
+    from ..builds.once import Site, obtain_build  # Only now, so that suites without builds don't pay for it.
+
+    def open_site(title: str) -> Site:
+        sandbox, session = open_for_build(identity, project, given_base, title)
+        return Site(
+            sandbox,
+            session.opened.paths,
+            session.builds,
+            warn=session.findings.warn,
+            judge=lambda: session.judge(has_passed=True),
+            keep=session.reporter.keep,
+            close=session.close,
+            hide_secrets=session.secrets.scrub,
+        )
+
+    return obtain_build(function, open_site, project, given_base, findings)
 
 
 def _prepare(
@@ -92,13 +131,11 @@ def _prepare(
     function = build_function_of(setup.layout)
     if function is None:
         return None, []
-    from ..builds.copies import image_of
-    from .building import obtain_build  # Only now, so that other tests don't pay for these.
+    from ..builds.copies import template_for  # Only now, so that other tests don't pay for it.
 
     findings = Findings(identity, settings.now)
-    open_new = functools.partial(open_for_build, identity, project, given_base)
-    build = obtain_build(function, open_new, project=project, given_base=given_base, findings=findings)
-    template = image_of(build.paths).template(setup.layout)
+    build = _obtain(function, open_for_build, identity, project, given_base, findings)
+    template = template_for(setup.layout, build.paths, project)
     template.warn(getattr(function, "__name__", "build"), findings.warn, again=settings.now().strict)
     return template, build.needs
 
@@ -137,6 +174,34 @@ def _allocate(
     )
 
 
+def _fill(opened: OpenedSandbox, template: Template | None, pause: Callable[[], None]) -> OpenedSandbox:
+    """Write the files. Return the sandbox with the layout that is now on disk, whatever the test's was.
+
+    ``template`` is for a layout from a build. ``pause`` is called between files, and may raise.
+    """
+    paths = opened.paths
+    if template:
+        plan = template.write(paths, pause)
+    else:
+        plan = write_plan(plan_of(opened.setup.layout), paths.repo, paths.home, pause)
+    if opened.setup.init_git and ".git" not in plan.repo:
+        from ..git.seed import seed_repository  # Only now, so that other tests don't pay for it.
+
+        seed_repository(paths.repo, plan, opened.project, opened.start_folder)
+    return opened._replace(setup=opened.setup._replace(layout=layout_of(plan)))
+
+
+def _finish_copy(session: Session, template: Template) -> None:
+    """Do the part of a build's copy that takes commands. If that fails, close the sandbox."""
+    try:
+        if refreshed := template.finish(session.opened.paths, lambda args: session.launcher().ask_git(args)):
+            record = session.reporter.journal().record
+            record.layout = record.layout | refreshed
+    except BaseException:
+        session.close(Verdict())
+        raise
+
+
 def export_repo_root(session: Session) -> variables.RepoRootChange:
     """Set ``REPO_ROOT`` in this process to the sandbox's repo, until the sandbox closes."""
     change = variables.RepoRootChange(session.opened.paths.repo)
@@ -152,76 +217,3 @@ def _deepest_path(plan: Plan, init_git: bool) -> int:
         len(".kit/home/") + plan.deepest_in_home,
         _DEEPEST_GIT_PATH if init_git else 0,
     )
-
-
-# Puts a layout into a new sandbox.
-
-
-def fill(opened: OpenedSandbox, template: Template | None, pause: Callable[[], None]) -> OpenedSandbox:
-    """Write the files. Return the sandbox with the layout that is now on disk, whatever the test's was.
-
-    ``template`` is for a layout from a build. ``pause`` is called between files, and may raise.
-    """
-    paths = opened.paths
-    plan = plan_of(opened.setup.layout) if template is None else template.plan_for(paths)
-    if plan.home or plan.links_to_home or (template and HOME in template.top_folders):
-        os.mkdir(paths.home, 0o700)
-    plan = _with_exact_modes(_with_links_to_home(plan, paths), paths)
-    if template is None:
-        _create(paths, plan, set(), pause)
-    else:
-        plan = _copy(paths, plan, template, pause)
-    finish_folders(paths.repo, plan.repo)
-    finish_folders(paths.home, plan.home)
-    if template and template.image.indexes.keys() and not conventions.INDEX_HOLDS_LSTAT:
-        from ..git.seed import PrivateGit
-
-        git = PrivateGit(opened.project, opened.start_folder)
-        template.image.indexes.refresh(plan.nodes, lambda key: _path(paths, key), git)
-    if opened.setup.init_git and ".git" not in plan.repo:
-        from ..git.seed import seed_repository  # Only now, so that other tests don't pay for it.
-
-        seed_repository(paths.repo, plan, opened.project, opened.start_folder)
-    for area, node in template.top_folders.items() if template else ():
-        set_mode_and_time(_path(paths, area), node)
-    return opened._replace(setup=opened.setup._replace(layout=layout_of(plan)))
-
-
-def _with_links_to_home(plan: Plan, paths: SandboxPaths) -> Plan:
-    home = os.fsencode(paths.home)
-    links = plan.links_to_home.items()
-    return plan.replacing({key: Node("link", home + link.data.removeprefix(b"~")) for key, link in links})
-
-
-def _with_exact_modes(plan: Plan, paths: SandboxPaths) -> Plan:
-    """Apply a umask that the test chose to the plan, so that the record has the files' true modes."""
-    allowed = os.stat(paths.repo).st_mode  # The repo was made under that umask.
-    if allowed & 0o755 == 0o755:
-        return plan
-    usual = {key: node for key, node in plan.nodes.items() if node.kind == "file" and node.exact_mode is None}
-    return plan.replacing({key: replace(node, exact_mode=node.mode & allowed) for key, node in usual.items()})
-
-
-def _create(paths: SandboxPaths, plan: Plan, left_out: set[str], pause: Callable[[], None]) -> None:
-    for key, node in plan.nodes.items():
-        if key not in left_out:
-            pause()
-            create_node(_path(paths, key), node)
-
-
-def _copy(paths: SandboxPaths, plan: Plan, template: Template, pause: Callable[[], None]) -> Plan:
-    """Write a build's copy, and return its plan. Git's indexes come last, since they describe the rest."""
-    indexes = template.image.indexes
-    old = indexes.keys()
-    _create(paths, plan, old, pause)
-    new = indexes.for_copy(plan.nodes, lambda key: _path(paths, key))
-    for key, node in new.items():
-        create_node(_path(paths, key), node)
-    if template.names_short_link:
-        os.mkdir(paths.tmp, 0o700)
-        paths.make_short_link()
-    return Plan({key: node for key, node in plan.nodes.items() if key not in old} | new)
-
-
-def _path(paths: SandboxPaths, key: str) -> str:
-    return paths.home + key[1:] if key.startswith(HOME) else paths.repo + key[1:]

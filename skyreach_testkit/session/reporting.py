@@ -146,7 +146,7 @@ class Reporter:
         record.builds = self._builds.names()
         if has_ended and self.keep_reason != BUILD_REASON:
             names = [name for name in self._written if secrets.scrub(name) == name]
-            record.written = {name: self._written[name].fingerprint() for name in names}
+            record.written = {name: self._written[name].fingerprint for name in names}
             record.modes = plan_of(self._opened.setup.layout).modes | {
                 name: files.kept_mode(self._written[name].mode) for name in names
             }

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
-from ..files.nodes import Node, bracketed, read_nodes
+from ..files.nodes import Node, read_nodes
 from ..files.tree import read_file
 from ..process.result import CommandResult
 from ..system import slashed
@@ -189,7 +189,8 @@ class _DataRenderer:
                 + (f" at {'.'.join(path)}" if path else "")
                 + ": pass text, plain data, a CommandResult or a Path"
             )
-        return label + bracketed(brackets, items, newline, inner)
+        inside = inner + f",{inner}".join(items) + newline if items else ""
+        return label + brackets[0] + inside + brackets[1]
 
     def _redact(self, text: str) -> str:
         if text not in self._redacted:

@@ -6,7 +6,7 @@ from tests.support import ScratchCase
 
 FUNCTIONS = """
 import functools, json, pathlib, sys
-from skyreach_testkit.builds.keys import key_of
+from skyreach_testkit.builds.once import key_of
 
 WORKER = sys.argv[1]
 

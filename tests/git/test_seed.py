@@ -118,7 +118,7 @@ class Cache(SeedCase):
         for size in (30_000, 30_000, 60_000):
             self.repo(Layout({"noise": os.urandom(size)}))
             [image] = git_seed._images.values()
-            self.assertLess(image.size, 50_000)
+            self.assertLess(git_seed._size(image), 50_000)
 
 
 class Helpers(SeedCase):

@@ -9,7 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 from skyreach_testkit import Layout, SandboxTestCase, SandboxWarning, with_temp_repo
-from skyreach_testkit.session import opening
+from skyreach_testkit.files import nodes
 from tests.support import PYTHON, ScratchCase, needs_module, needs_program, sandbox_warnings, sh
 
 
@@ -348,6 +348,6 @@ class Interruption(ScratchCase):
 
     def test_ctrl_c_ends_the_copy_at_the_next_file_and_leaves_nothing(self):
         press = mock.Mock(side_effect=lambda *_: signal.raise_signal(signal.SIGINT))
-        with mock.patch.object(opening, "create_node", press), self.assertRaises(KeyboardInterrupt):
+        with mock.patch.object(nodes, "create_node", press), self.assertRaises(KeyboardInterrupt):
             self.sandbox(layout=built_by("touch a b c"))
         self.assertEqual((press.call_count, list(self.base.glob("suite/*-[0-9]*"))), (1, []))
