@@ -1,4 +1,4 @@
-"""The command line: its options, and how it ends. Each command has a file beside this one."""
+"""The command line: its options, and how it ends. The commands are in the files beside this one."""
 
 import argparse
 import importlib
@@ -83,7 +83,8 @@ def _parser() -> argparse.ArgumentParser:
         command.set_defaults(module=module, function="run")
         return command
 
-    command = add("list", "listing", "list kept sandboxes, newest first")
+    command = add("list", "show", "list kept sandboxes, newest first")
+    command.set_defaults(function="list_all")
     command.add_argument("--json", action="store_true", help="print a JSON array")
 
     command = add("show", "show", "print a sandbox's failure, commands and changed files")

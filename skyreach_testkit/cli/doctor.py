@@ -17,7 +17,7 @@ from ..isolation.policy import DEFAULT_ISOLATION, Isolation
 from ..sandbox import Sandbox
 from ..settings import variables
 from ..storage.base import has_sentinel
-from ..system import features, files, processes, slashed
+from ..system import conventions, features, files, processes, slashed
 from ..text.display import one_line
 from .common import base_of, project_root
 
@@ -48,8 +48,8 @@ def run(options: argparse.Namespace) -> int:
         "Processes": _processes(default_support),
         "File locks": _locks(nearest),
     }
-    if lacking := features.lacking():
-        facts["Unavailable"] = f"{', '.join(lacking)}: on {features.SYSTEM}, using one is an error"
+    if lacking := conventions.LACKING:
+        facts["Unavailable"] = f"{', '.join(lacking)}: on {conventions.SYSTEM}, using one is an error"
     trial = _trial(nearest) if writable else "not possible"
     met_a_stub = ", and met a stub" if features.has("stubs") else ""
     facts["Trial run"] = trial or f"a command wrote to its repo{met_a_stub}"

@@ -1,6 +1,7 @@
-"""``show``: all that is known of one kept sandbox, and how to run its test again."""
+"""``list`` and ``show``: a line for each kept sandbox, and all that is known of one."""
 
 import argparse
+import json
 import os
 import re
 import shutil
@@ -14,11 +15,74 @@ from ..settings.identity import rerun_command
 from ..storage.paths import SandboxPaths
 from ..system import features, files, programs, slashed
 from ..text.display import counted, first_few, indented, one_line, quote, visible
-from .common import PresentPaths, age_in_seconds, chosen_sandbox, is_from_windows, outcome_label, readable_age
+from .common import (
+    PresentPaths,
+    age_in_seconds,
+    base_of,
+    chosen_sandbox,
+    full_name,
+    is_from_windows,
+    kept_sandboxes,
+    outcome_label,
+    readable_age,
+    readable_size,
+    size_in_bytes,
+)
 
 # How a command's part of the log ends in a record that has no ``last_line``. It must never change.
 _OLD_LAST_LINE = re.compile(r"\[.* after [0-9.]+ s\]")
 _MOST_FILES_SHOWN = 200
+
+
+# list
+
+
+def list_all(options: argparse.Namespace) -> int:
+    base = base_of(options)
+    found = kept_sandboxes(base)
+    if options.json:
+        print(json.dumps([_as_data(paths) for paths in found], indent=2))
+    elif found:
+        _print_table(found)
+    else:
+        print(f"No kept sandboxes in {one_line(base)}")
+    return 0
+
+
+def _as_data(paths: SandboxPaths) -> dict[str, object]:
+    record = read_record(paths)
+    return {
+        "name": full_name(paths),
+        "path": paths.repo,
+        "test": record.test or None,
+        "outcome": outcome_label(record),
+        "age_seconds": round(age_in_seconds(paths), 3),
+        "size_bytes": size_in_bytes(paths.repo, paths.companion),
+        "problem": record.problem or None,
+    }
+
+
+def _print_table(found: list[SandboxPaths]) -> None:
+    rows = [("NAME", "TEST", "OUTCOME", "AGE", "SIZE", "")]
+    for paths in found:
+        record = read_record(paths)
+        rows.append(
+            (
+                full_name(paths),
+                record.test or "?",
+                outcome_label(record),
+                readable_age(age_in_seconds(paths)),
+                readable_size(size_in_bytes(paths.repo, paths.companion)),
+                record.problem,
+            )
+        )
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+# show
 
 
 def run(options: argparse.Namespace) -> int:

@@ -7,8 +7,7 @@ import stat
 import struct
 from typing import Any
 
-from ..system import files
-from ..system.features import is_linux
+from ..system import conventions, files
 
 # The numbers of the system calls, and their flags.
 _CREATE_RULESET = 444
@@ -60,7 +59,7 @@ def _call(function: Any, *args: int | bytes | None) -> int:
 @functools.cache
 def probe() -> tuple[int, str]:
     """Return the kernel's ABI version; or 0, and why."""
-    if not is_linux():
+    if conventions.SYSTEM != "Linux":
         return 0, "Landlock exists only on Linux"
     try:
         return _call(_libc().syscall, _CREATE_RULESET, None, 0, _ASK_FOR_VERSION, 0), ""

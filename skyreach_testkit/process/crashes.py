@@ -1,6 +1,4 @@
-"""Tells a crash from an ordinary failure, such as a refusal of bad input."""
-
-from __future__ import annotations
+"""Tells a crash from an ordinary failure, and warns of a program that failed while its test looked away."""
 
 import copy
 import re
@@ -21,6 +19,8 @@ from .result import (
     watch_reading,
     windows_cause,
 )
+
+# What a crash is
 
 _COULD_NOT_RUN = (126, 127, 9009)  # From a shell. The last is cmd's.
 _SHELL_SIGNAL_BASE = 128  # A shell exits with this plus the number of the signal that killed its command.
@@ -46,11 +46,12 @@ _TRACE_LINES = (
 def has_crashed(result: CommandResult) -> bool:
     """Tell whether a command died of a signal, could not be run, or failed with a stack trace."""
     code = result.returncode
-    if not code:
-        return False
-    if code < 0 or code in _COULD_NOT_RUN or fatal_signal(code) in processes.CRASHES or windows_cause(code):
-        return True
-    return _stream_with_trace(result) is not None
+    return bool(code) and (_is_code_of_crash(code) or _stream_with_trace(result) is not None)
+
+
+def _is_code_of_crash(code: int) -> bool:
+    is_signal = code < 0 or _fatal_signal(code) in processes.CRASHES
+    return is_signal or code in _COULD_NOT_RUN or windows_cause(code) is not None
 
 
 def is_fault(code: int) -> bool:
@@ -58,29 +59,15 @@ def is_fault(code: int) -> bool:
     return -code in processes.CRASHES or is_windows_crash(code)
 
 
-def has_crashed_in_handler(result: CommandResult) -> bool:
-    """Tell whether a program that was asked to end printed a stack trace that the request doesn't explain."""
-    stream = _stream_with_trace(result)
-    return stream is not None and not re.search(_TRACE_OF_A_REQUEST, printed_on(result, stream))
-
-
-def fatal_signal(code: int) -> int | None:
+def _fatal_signal(code: int) -> int | None:
     """Return the signal that an exit code stands for: the program's own, or one that a shell passes on."""
     if code < 0:
         return -code
     return code - _SHELL_SIGNAL_BASE if 0 < code - _SHELL_SIGNAL_BASE < signal.NSIG else None
 
 
-def error_stream(result: CommandResult) -> str:
-    """Return the name of the stream that has the command's errors.
-
-    That is the one with a stack trace. Otherwise it is stderr, or with nothing there stdout, where a merge
-    or a shell's ``2>&1`` puts them.
-    """
-    return _stream_with_trace(result) or ("stderr" if printed_on(result, "stderr") else "stdout")
-
-
 def _stream_with_trace(result: CommandResult) -> str | None:
+    """Return the name of the stream that has a stack trace, if one has."""
     for name in ("stderr", "stdout"):
         printed = plain_text(decode(printed_on(result, name)))
         if re.search(f"(?m)^(?:{'|'.join(_TRACE_LINES)})", printed):
@@ -88,7 +75,7 @@ def _stream_with_trace(result: CommandResult) -> str | None:
     return None
 
 
-# The warnings for a program that failed while its test looked the other way.
+# The warnings for a failure that the test didn't notice
 
 _SHOWN_LINES = 10
 
@@ -99,8 +86,9 @@ def unread_failure(result: CommandResult, is_strict: Callable[[], bool]) -> Call
     A crash is excused only by a look at the exit code. Any other failure matters only to a strict test,
     and a look at stderr excuses it too.
     """
-    is_crash = has_crashed(result)
-    summary = _summary(result, is_crash)
+    trace = _stream_with_trace(result)
+    is_crash = trace is not None or _is_code_of_crash(result.returncode)
+    summary = _summary(result, trace, is_crash)
     reading = Reading()
     watch_reading(result, reading)  # The result isn't held, since it may be large.
 
@@ -152,19 +140,22 @@ class ExitWatch:
 
     def warning(self, result: CommandResult) -> str:
         """Return the warning for the program's end, or ``""`` if none is due."""
-        if self.reading.saw_exit_code or not result.returncode or self._was_ended(result):
+        if self.reading.saw_exit_code or not result.returncode:
             return ""
-        is_crash = has_crashed(result)
+        trace = _stream_with_trace(result)
+        if self._was_ended(result, trace):
+            return ""
+        is_crash = trace is not None or _is_code_of_crash(result.returncode)
         if not self.knows_of_exit and (is_crash or not self._was_asked_to_end()):
             return (
                 "a spawned program failed by itself, and the test never called wait() or poll():\n"
-                f"{_summary(result, is_crash)}\n"
+                f"{_summary(result, trace, is_crash)}\n"
                 "Check how it ends, as in assertExit(process.wait(), 0), or that it still runs, with poll()."
             )
         if is_crash:
             return (
                 "a spawned program crashed, and the test never read its exit code:\n"
-                f"{_summary(result, is_crash)}\n"
+                f"{_summary(result, trace, is_crash)}\n"
                 "Check how it ends before the sandbox does, as in assertExit(process.wait(), 0)."
             )
         return ""
@@ -172,10 +163,10 @@ class ExitWatch:
     def _was_asked_to_end(self) -> bool:
         return not self._sent_signals.isdisjoint(processes.REQUESTS_TO_END)
 
-    def _was_ended(self, result: CommandResult) -> bool:
-        """Tell whether the test or the kit brought this exit about."""
+    def _was_ended(self, result: CommandResult, trace: str | None) -> bool:
+        """Tell whether the test or the kit brought this exit about. ``trace`` is the stream with one."""
         code = result.returncode
-        number = fatal_signal(code)
+        number = _fatal_signal(code)
         if number in self._sent_signals or (
             code == processes.TERMINATED and signal.SIGTERM in self._sent_signals
         ):
@@ -184,18 +175,20 @@ class ExitWatch:
             return False
         if details_of(result).ending is not None:
             return True
-        if has_crashed_in_handler(result):
-            return False
+        if trace and not re.search(_TRACE_OF_A_REQUEST, printed_on(result, trace)):
+            return False  # Its handler for the signal has crashed.
         if self.may_have_signalled and (number is not None or code == processes.KILLED_BY_ID):
             return True
         # A test that types on after Ctrl-C has only cancelled something, as at a REPL.
         return self._was_asked_to_end() and not self._typed_since_signal
 
 
-def _summary(result: CommandResult, is_crash: bool) -> str:
+def _summary(result: CommandResult, trace: str | None, is_crash: bool) -> str:
     """Return a short transcript: the command line, the last lines of its errors, and its status."""
     details = details_of(result)
-    stream = error_stream(result) if is_crash or details.stderr_is_merged else "stderr"
+    # A merge, or a shell's 2>&1, puts errors on stdout.
+    may_be_on_stdout = (is_crash or details.stderr_is_merged) and not printed_on(result, "stderr")
+    stream = trace or ("stdout" if may_be_on_stdout else "stderr")
     printed = result.text.encode() if stream in details.on_terminal else printed_on(result, stream)
     printed = hidden_near_the_ends(unified(printed))
     last_lines = b"\n".join(printed[-100 * _SHOWN_LINES :].rstrip().split(b"\n")[-_SHOWN_LINES:])

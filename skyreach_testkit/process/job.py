@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import math
 import os
@@ -31,24 +32,6 @@ _LONGEST_WAIT = 0.02  # For so long a signal stays held, and garbage piles up.
 _numbers = itertools.count()
 
 
-class _StdinThatReports:
-    """Stands in for stdin, in order to get hold of the Popen that ``subprocess.run`` makes.
-
-    A timeout needs that to end the right processes.
-    Popen asks this object for its descriptor, and so becomes known, with or without /proc.
-    """
-
-    def __init__(self, fd: int, tree: processes.CommandTree) -> None:
-        self._fd = fd
-        self._tree = tree
-        self.popen: subprocess.Popen[bytes] | None = None
-
-    def fileno(self) -> int:
-        self.popen = popen = sys._getframe(1).f_locals["self"]
-        self._tree.admit_during_run(popen)
-        return self._fd
-
-
 class Child:
     """One process. A worker starts it, by ``run_to_exit`` or ``start``, and any thread may ask about it."""
 
@@ -59,13 +42,8 @@ class Child:
         self.tree = processes.CommandTree(marker)
         self.start_failure: BaseException | None = None
         self.is_over = False  # It has been waited for, or could not start.
+        self.popen: subprocess.Popen[bytes] | None = None
         self._streams = streams
-        self._stdin = _StdinThatReports(streams.program_ends.stdin, self.tree)
-        self._spawned: subprocess.Popen[bytes] | None = None
-
-    @property
-    def popen(self) -> subprocess.Popen[bytes] | None:
-        return self._spawned or self._stdin.popen
 
     @property
     def pid(self) -> int | None:
@@ -87,7 +65,7 @@ class Child:
         return not self.is_over and (not self.pid or self.tree.is_starting(self.pid))
 
     def run_to_exit(self) -> None:
-        stdin: Any = self._stdin
+        stdin: Any = self  # See ``fileno``.
         subprocess.run(self.launch.popen_args, stdin=stdin, **self._options())
         if self.popen is None:
             raise RuntimeError(
@@ -95,10 +73,20 @@ class Child:
                 "or use a stub"
             )
 
+    def fileno(self) -> int:
+        """Stand in for stdin, in order to get hold of the Popen that ``subprocess.run`` makes.
+
+        A timeout needs that to end the right processes. Popen asks its stdin for a descriptor, and so becomes
+        known, with or without /proc.
+        """
+        self.popen = popen = sys._getframe(1).f_locals["self"]
+        self.tree.admit_during_run(popen)
+        return self._streams.program_ends.stdin
+
     def start(self) -> None:
         stdin = self._streams.program_ends.stdin
-        self._spawned = subprocess.Popen(self.launch.popen_args, stdin=stdin, **self._options())
-        self.tree.admit(self._spawned)
+        self.popen = subprocess.Popen(self.launch.popen_args, stdin=stdin, **self._options())
+        self.tree.admit(self.popen)
 
     def note_start(self, failure: BaseException | None) -> None:
         if failure is not None:
@@ -108,6 +96,18 @@ class Child:
         if self.popen is not None:
             self.popen.wait()
             self.note_exit(None)
+
+    def watch(self) -> tuple[object, ...]:
+        """Have it ended if the test's process dies. Return what the watcher was told, if anything yet.
+
+        The marker isn't enough: ``env -i`` clears it, and servers such as Redis write their title over it.
+        """
+        with contextlib.suppress(OSError):  # At the limit of open files, the marker will have to do.
+            status = procfs.status(self.pid) if self.pid and procfs.is_available() else None
+            if status is not None and status.parent == os.getpid():
+                watcher.watch(watcher.PROGRAM, (self.marker, *status.key))
+                return (self.marker, *status.key)
+        return ()
 
     def note_exit(self, start_failure: BaseException | None) -> None:
         if start_failure is not None:
@@ -143,6 +143,7 @@ class Job:
     ) -> None:
         """``marker`` is a ``NAME=value`` for its environment. ``finished`` hears the result first."""
         self.child = Child(launch, streams, marker)
+        self.launch = launch
         self.streams = streams
         self.number = next(_numbers)  # Each of its results has this, so that a report shows it only once.
         # Take this, not the condition, whose Python code a signal's handler could leave with the lock held.
@@ -154,14 +155,6 @@ class Job:
         self._ending_lock = threading.Lock()  # Holds the result back until the notes of an ending are in.
         self._notes: list[str] = []
         self._began = clocks.monotonic()
-
-    @property
-    def launch(self) -> Launch:
-        return self.child.launch
-
-    @property
-    def start_failure(self) -> BaseException | None:
-        return self.child.start_failure
 
     @property
     def ending(self) -> Ending | None:
@@ -192,16 +185,14 @@ class Job:
     def _carry_streams(self, timeout: float | None, held: HeldSignals | None = None) -> None:
         """Move input and output until the program exits. End it on a timeout, a flood or an exception."""
         deadline = self._began + (math.inf if timeout is None else timeout)
-        watched = WatchedProgram(self.child.marker)
+        watched: tuple[object, ...] = ()
         try:
             while not self.child.is_over:
-                watched.notice(self.child.pid)
+                watched = watched or self.child.watch()
                 remaining = deadline - clocks.monotonic()
-                if self.streams.output.is_flooded:
-                    self.end(Ending.FLOODED)
-                    break
-                if remaining <= 0:
-                    self.end(Ending.TIMED_OUT)
+                is_flooded = self.streams.output.is_flooded
+                if is_flooded or remaining <= 0:
+                    self.end(Ending.FLOODED if is_flooded else Ending.TIMED_OUT)
                     break
                 self.streams.transfer(min(remaining, _LONGEST_WAIT))
                 with self.lock:
@@ -217,7 +208,7 @@ class Job:
             patience = clocks.monotonic() + _EXIT_PATIENCE
             while not self.child.is_over and clocks.monotonic() < patience:
                 self.streams.transfer(0.1)
-            watched.forget()
+            watcher.forget(watcher.PROGRAM, watched)
 
     def end(self, reason: Ending) -> list[str]:
         """End the program and its descendants. Return the lines that are too late for its result."""
@@ -265,7 +256,7 @@ class Job:
 
     def _publish(self) -> None:
         """Note what the program left running, take its last output, and make the result known."""
-        if self.child.pid and self.start_failure is None:
+        if self.child.pid and self.child.start_failure is None:
             self.child.tree.note_exit(self.child.pid)
         self.streams.after_exit()
         if self.streams.output.is_flooded and self._stop is None:
@@ -300,7 +291,7 @@ class Job:
             self.launch.command_line,
             stdin,
             wiring.on_terminal,
-            Ending.NOT_STARTED if self.start_failure else self.ending,
+            Ending.NOT_STARTED if self.child.start_failure else self.ending,
             tuple(first_few(self._notes)),
             terminal.view() if terminal else None,
             stderr_is_merged=wiring.stderr_is_merged,
@@ -315,41 +306,11 @@ class Job:
         )
 
     def raise_if_broken(self) -> None:
-        if self.start_failure is not None:
-            raise self.start_failure
+        if self.child.start_failure is not None:
+            raise self.child.start_failure
         if self.ending == Ending.FLOODED and self.result is not None:
             raise OutputLimitExceeded(self.result, self.streams.wiring.max_output)
 
 
 def in_thread(function: Callable[..., None], *args: object) -> None:
     threading.Thread(target=function, args=args, name="skyreach-process", daemon=True).start()
-
-
-# Tells the watcher of a running program by its id and start time.
-#
-# The sandbox's marker isn't enough: env -i clears it, and servers such as Redis write their title over it.
-
-
-class WatchedProgram:
-    """The program of one command. ``marker`` is the ``NAME=value`` that the command starts with."""
-
-    def __init__(self, marker: str) -> None:
-        self._marker = marker
-        self._is_noticed = False
-        self._details: tuple[object, ...] = ()
-
-    def notice(self, pid: int | None) -> None:
-        """Have this child ended if the test's process dies. Only the first call with an id does anything."""
-        if pid and not self._is_noticed:
-            self._is_noticed = True
-            try:
-                status = procfs.status(pid) if procfs.is_available() else None
-            except OSError:  # At the limit of open files. The marker will have to do.
-                return
-            if status is not None and status.parent == os.getpid():
-                self._details = (self._marker, *status.key)
-                watcher.watch(watcher.PROGRAM, self._details)
-
-    def forget(self) -> None:
-        if self._details:
-            watcher.forget(watcher.PROGRAM, self._details)

@@ -1,4 +1,4 @@
-"""What a command did, and the errors that carry it."""
+"""What a command did: its result, the transcript that shows it, and the errors that carry it."""
 
 from __future__ import annotations
 
@@ -231,43 +231,12 @@ def watch_reading(result: CommandResult, reading: Reading) -> None:
     result._reading = reading
 
 
+# Transcripts
+
+
 def transcript_without(result: CommandResult, shown_streams: Collection[str]) -> str:
     """Return the transcript, for a failure that has just shown these streams in full."""
     return f"{result._details.command_line}\n{transcript_body(result, SHOWN_LINES, shown_streams)}"
-
-
-def showing(result: CommandResult | None, error: _Error) -> _Error:
-    """Note on an error that its message has this command's transcript, so that no report repeats that."""
-    vars(error)[_SHOWN_COMMAND] = result._details.number if result else None
-    return error
-
-
-def commands_shown_by(error: BaseException | None) -> set[int]:
-    """Return the numbers of the commands whose transcripts are in this error's traceback."""
-    chain: list[BaseException] = []
-    while error is not None and not any(error is earlier for earlier in chain):
-        chain.append(error)
-        error = error.__cause__ if error.__suppress_context__ else error.__context__
-    numbers = (getattr(each, _SHOWN_COMMAND, None) for each in chain)
-    return {number for number in numbers if number is not None}
-
-
-def drop_kit_frames(error: BaseException) -> None:
-    """Cut the kit's frames from the end of the traceback of a command's error. Leave other errors alone.
-
-    unittest does that by itself only for a failed assertion.
-    """
-    if not isinstance(error, (CommandFailed, CommandTimeout, OutputLimitExceeded)):
-        return
-    package = __name__.partition(".")[0]
-    last_of_the_test = None
-    entry = error.__traceback__
-    while entry is not None:
-        if str(entry.tb_frame.f_globals.get("__name__")).partition(".")[0] != package:
-            last_of_the_test = entry
-        entry = entry.tb_next
-    if last_of_the_test is not None:
-        last_of_the_test.tb_next = None
 
 
 def transcript_body(result: CommandResult, lines: int, shown_streams: Collection[str] = ()) -> str:
@@ -275,9 +244,9 @@ def transcript_body(result: CommandResult, lines: int, shown_streams: Collection
     about = result._details
     streams = [] if about.is_typed else [("stdin", about.stdin)]
     if "stdout" not in about.on_terminal:
-        streams.append(("stdout", unified(result.stdout_bytes)))
+        streams.append(("stdout", result.stdout_bytes))
     if "stderr" not in about.on_terminal:
-        streams.append(("stderr", unified(result.stderr_bytes)))
+        streams.append(("stderr", result.stderr_bytes))
     if about.view:
         streams.append(("terminal", about.view.text.encode()))
     parts = []
@@ -285,7 +254,9 @@ def transcript_body(result: CommandResult, lines: int, shown_streams: Collection
         if data and name in shown_streams:
             parts.append(f"[{name} is shown above]")
         elif data:
-            parts.append(f"[{name}]\n" + clip(data, lines).removesuffix("\n"))
+            parts.append(
+                f"[{name}]\n" + clip(data if name == "stdin" else unified(data), lines).removesuffix("\n")
+            )
     if about.view:
         parts += _screens(about.view, lines)
     return "\n".join([*parts, *about.notes, last_line_of(result)])
@@ -321,6 +292,41 @@ def _status(result: CommandResult) -> str:
     return exit_label(vars(result)["returncode"]) if ending is None else ending.value
 
 
+# Exit codes
+
+# Those with which Windows reports a crash. No other system has codes this large.
+_NAMES = {
+    0x40000015: "fatal application exit",
+    0x80000003: "breakpoint",
+    0xC0000005: "access violation",
+    0xC000001D: "illegal instruction",
+    0xC0000094: "division by zero",
+    0xC00000FD: "stack overflow",
+    0xC0000135: "DLL not found",
+    0xC0000139: "entry point not found",
+    0xC0000142: "DLL failed to start",
+    0xC0000374: "heap corruption",
+    0xC0000409: "abort, or stack buffer overrun",
+    0xE0434352: "unhandled .NET exception",
+    0xE06D7363: "unhandled C++ exception",
+}
+_SYSTEM_ERRORS = range(0xC0000000, 0xC0010000)  # Not all large codes: exit(-1) gives 0xFFFFFFFF.
+_ENDED_BY_CTRL_C = 0xC000013A
+
+
+def is_windows_crash(code: int) -> bool:
+    return code in _NAMES or (code in _SYSTEM_ERRORS and code != _ENDED_BY_CTRL_C)
+
+
+def windows_cause(code: int) -> str | None:
+    """Return what made Windows end a program with this code, or None if it is an ordinary one."""
+    if code == _ENDED_BY_CTRL_C:
+        return "Ctrl-C or Ctrl-Break"
+    if not is_windows_crash(code):
+        return None
+    return f"0x{code:08X} ({_NAMES[code]})" if code in _NAMES else f"0x{code:08X}"
+
+
 def exit_label(code: int | None) -> str:
     if code is None:
         return "still running"
@@ -330,6 +336,43 @@ def exit_label(code: int | None) -> str:
     if cause := windows_cause(code):
         return f"killed by {cause}"
     return f"exit {code}"
+
+
+# Errors
+
+
+def showing(result: CommandResult | None, error: _Error) -> _Error:
+    """Note on an error that its message has this command's transcript, so that no report repeats that."""
+    vars(error)[_SHOWN_COMMAND] = result._details.number if result else None
+    return error
+
+
+def commands_shown_by(error: BaseException | None) -> set[int]:
+    """Return the numbers of the commands whose transcripts are in this error's traceback."""
+    chain: list[BaseException] = []
+    while error is not None and not any(error is earlier for earlier in chain):
+        chain.append(error)
+        error = error.__cause__ if error.__suppress_context__ else error.__context__
+    numbers = (getattr(each, _SHOWN_COMMAND, None) for each in chain)
+    return {number for number in numbers if number is not None}
+
+
+def drop_kit_frames(error: BaseException) -> None:
+    """Cut the kit's frames from the end of the traceback of a command's error. Leave other errors alone.
+
+    unittest does that by itself only for a failed assertion.
+    """
+    if not isinstance(error, (CommandFailed, CommandTimeout, OutputLimitExceeded)):
+        return
+    package = __name__.partition(".")[0]
+    last_of_the_test = None
+    entry = error.__traceback__
+    while entry is not None:
+        if str(entry.tb_frame.f_globals.get("__name__")).partition(".")[0] != package:
+            last_of_the_test = entry
+        entry = entry.tb_next
+    if last_of_the_test is not None:
+        last_of_the_test.tb_next = None
 
 
 class CommandFailed(subprocess.CalledProcessError):
@@ -399,37 +442,3 @@ class OutputLimitExceeded(subprocess.SubprocessError):
             f"the command printed more than {self._limit:,} bytes and was ended. "
             f"If that much is expected, raise max_output.\n\n{self.result}"
         )
-
-
-# The exit codes with which Windows reports a crash. No other system has codes this large.
-
-_NAMES = {
-    0x40000015: "fatal application exit",
-    0x80000003: "breakpoint",
-    0xC0000005: "access violation",
-    0xC000001D: "illegal instruction",
-    0xC0000094: "division by zero",
-    0xC00000FD: "stack overflow",
-    0xC0000135: "DLL not found",
-    0xC0000139: "entry point not found",
-    0xC0000142: "DLL failed to start",
-    0xC0000374: "heap corruption",
-    0xC0000409: "abort, or stack buffer overrun",
-    0xE0434352: "unhandled .NET exception",
-    0xE06D7363: "unhandled C++ exception",
-}
-_SYSTEM_ERRORS = range(0xC0000000, 0xC0010000)  # Not all large codes: exit(-1) gives 0xFFFFFFFF.
-_ENDED_BY_CTRL_C = 0xC000013A
-
-
-def is_windows_crash(code: int) -> bool:
-    return code in _NAMES or (code in _SYSTEM_ERRORS and code != _ENDED_BY_CTRL_C)
-
-
-def windows_cause(code: int) -> str | None:
-    """Return what made Windows end a program with this code, or None if it is an ordinary one."""
-    if code == _ENDED_BY_CTRL_C:
-        return "Ctrl-C or Ctrl-Break"
-    if not is_windows_crash(code):
-        return None
-    return f"0x{code:08X} ({_NAMES[code]})" if code in _NAMES else f"0x{code:08X}"

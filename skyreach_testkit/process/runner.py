@@ -1,8 +1,9 @@
 """Runs one sandbox's commands, and ends whatever is left of them."""
 
 import threading
+from collections.abc import Callable
 from types import EllipsisType
-from typing import Protocol
+from typing import TypeAlias
 
 from ..environment.launch import Launch
 from ..isolation.confinement import Confinement
@@ -17,13 +18,8 @@ from .streams import LeftoverOutput, Streams, Wiring
 
 __unittest = __tracebackhide__ = True
 
-
-class CommandObserver(Protocol):
-    """What a runner tells of each command's start and end. ``record/journal.py`` implements it."""
-
-    def started(self, launch: Launch, stdin: bytes | None) -> int: ...
-    def finished(self, number: int, result: CommandResult) -> None: ...
-    def note(self, lines: list[str]) -> None: ...
+# Puts a command and its input on record, and returns the function that adds its result.
+RecordStart: TypeAlias = Callable[[Launch, bytes | None], Callable[[CommandResult], None]]
 
 
 def checked_timeout(timeout: float | EllipsisType | None, default: float | None = None) -> float | None:
@@ -40,13 +36,21 @@ class Runner:
     Signals are held while a command is started or ended, so that no exception can lose track of a process.
     """
 
-    def __init__(self, marker: str, confinement: Confinement, journal: CommandObserver) -> None:
+    def __init__(
+        self,
+        marker: str,
+        confinement: Confinement,
+        record_start: RecordStart,
+        note: Callable[[list[str]], None],
+    ) -> None:
+        """``note`` takes the transcript lines that belong to no command's result."""
         self.commands_started = 0
         self._marker = marker
         self._confinement = confinement
-        self._journal = journal
+        self._record_start = record_start
+        self._note = note
         self._lock = threading.Lock()
-        self._running: dict[Job, int | None] = {}  # With its number in the journal.
+        self._running: dict[Job, Callable[[CommandResult], None] | None] = {}  # With what records its end.
         self._left_running = processes.SandboxTree(marker, confinement.confined)
         self._leftovers: list[LeftoverOutput] = []
         self._watched: list[tuple[object, ...]] = []
@@ -76,7 +80,7 @@ class Runner:
             job, workers = self._admit(launch, wiring)
             in_thread(job.spawn, workers, started)
             started.wait()
-        if job.start_failure is not None:
+        if job.child.start_failure is not None:
             self.end(job, Ending.NOT_STARTED)
             job.raise_if_broken()
         return job
@@ -98,7 +102,7 @@ class Runner:
             workers = self._confinement.workers_for(launch, self._has_processes)
             self.commands_started += 1
             job = Job(launch, Streams(wiring), f"{self._marker}={self.commands_started}", self._finished)
-            self._running[job] = self._journal.started(launch, wiring.input) if log else None
+            self._running[job] = self._record_start(launch, wiring.input) if log else None
             if wiring.listener is not None:
                 wiring.listener.started()  # After the journal, which learns the command's secrets.
         return job, workers
@@ -117,10 +121,9 @@ class Runner:
             self._leftovers.append(LeftoverOutput(job.streams, job.launch.command_line))
         else:
             job.streams.close()
-        number = self._running[job]
         try:
-            if number is not None:
-                self._journal.finished(number, result)
+            if (record_end := self._running[job]) is not None:
+                record_end(result)
             if (listener := job.streams.wiring.listener) is not None:
                 listener.ended(last_line_of(result))
         finally:
@@ -129,7 +132,7 @@ class Runner:
     def end(self, job: Job, reason: Ending) -> None:
         """End a job that another thread supervises, and wait for its result."""
         with signals_held():
-            self._journal.note(job.end(reason))
+            self._note(job.end(reason))
             job.wait(3)
 
     def advice(self) -> str:
@@ -142,9 +145,9 @@ class Runner:
         try:
             for job in self.running():
                 self.end(job, Ending.WITH_THE_TEST)
-            self._journal.note(first_few(self._left_running.end()))
+            self._note(first_few(self._left_running.end()))
             for leftover in self._leftovers:
-                self._journal.note(leftover.close())
+                self._note(leftover.close())
         finally:
             for details in self._watched:
                 watcher.forget(watcher.PROGRAM, details)

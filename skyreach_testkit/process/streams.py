@@ -1,4 +1,4 @@
-"""How a test wants a program's streams connected, and the descriptors that connect them so."""
+"""A program's stdin, stdout, stderr and terminal: how they are connected, and what goes through them."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import threading
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
-from ..system import clocks, pipes, terminals
+from ..system import clocks, pipes
 from ..system.features import require
 from ..terminal.plain_text import Echo, unified
 from ..text.display import brief, clip
@@ -24,6 +24,9 @@ MAX_OUTPUT = 64 * 1024 * 1024
 Tty: TypeAlias = bool | Collection[str]
 
 _STREAMS = ("stdin", "stdout", "stderr")
+
+
+# What the test asked for
 
 
 class Listener(Protocol):
@@ -95,76 +98,8 @@ def _streams_on_terminal(tty: Tty, input: bytes | None, merge_stderr: bool) -> f
     return frozenset(map(str, names))
 
 
-class ProgramEnds(NamedTuple):
-    """The descriptors that the program gets. Several may be the same."""
+# What the program has printed
 
-    stdin: int
-    stdout: int
-    stderr: int
-    terminal: int | None
-
-
-class Ends(NamedTuple):
-    """All descriptors of one command. The kit's own don't block."""
-
-    program: ProgramEnds
-    outputs: dict[int, str]  # With the name under which what is read there is kept.
-    stdin: int | None  # If that is a pipe.
-    keyboard: int | None
-    wakeups: int
-    waker: int
-
-
-def open_ends(wiring: Wiring) -> Ends:
-    opened: list[int] = []
-    try:
-        return _open(wiring, opened)
-    except BaseException:  # At the limit of open files, any step may fail.
-        for fd in opened:
-            os.close(fd)
-        raise
-
-
-def _open(wiring: Wiring, so_far: list[int]) -> Ends:
-    """Open the pipes and the terminal, adding each descriptor to ``so_far`` at once."""
-
-    def opened(*fds: int) -> tuple[int, ...]:
-        so_far.extend(fds)
-        return fds
-
-    outputs: dict[int, str] = {}
-    theirs: dict[str, int] = {}
-    terminal = None
-    keyboard = None
-    stdin = None
-    if wiring.tty:
-        ours, terminal = opened(*terminals.open_terminal(*wiring.size))
-        outputs[ours] = wiring.terminal_output
-        [keyboard] = opened(os.dup(ours))
-        theirs = dict.fromkeys(wiring.on_terminal, terminal)
-    for name in ("stdout", "stderr"):
-        if name == "stderr" and wiring.stderr_is_merged:
-            theirs[name] = theirs["stdout"]
-        elif name not in theirs:
-            ours, theirs[name] = opened(*pipes.output_pipe())
-            outputs[ours] = name
-    if "stdin" not in theirs:
-        if wiring.input is not None or wiring.interactive:
-            theirs["stdin"], stdin = opened(*pipes.input_pipe())
-        else:
-            [theirs["stdin"]] = opened(pipes.empty_input())
-    wakeups, waker = opened(*pipes.output_pipe())
-    for fd in (*outputs, stdin, wakeups, waker):
-        if fd is not None:
-            pipes.never_block(fd)
-    return Ends(ProgramEnds(**theirs, terminal=terminal), outputs, stdin, keyboard, wakeups, waker)
-
-
-# The kit's ends of a program's stdin, stdout, stderr and terminal, and what it has printed there.
-
-_CHUNK = 1 << 16
-_LARGEST_PIPE = 1 << 20
-_KEPT_BYTES = 2000
 _LINES_BEFORE_MARK = 3
 
 
@@ -229,6 +164,22 @@ class Output:
             del data[: max(len(data) - count, 0)]
 
 
+# Moving the bytes
+
+_CHUNK = 1 << 16
+_LARGEST_PIPE = 1 << 20
+_KEPT_BYTES = 2000
+
+
+class ProgramEnds(NamedTuple):
+    """The descriptors that the program gets. Several may be the same."""
+
+    stdin: int
+    stdout: int
+    stderr: int
+    terminal: int | None
+
+
 class Streams:
     """Moves bytes both ways without ever blocking on one stream. Only one thread may ``transfer``.
 
@@ -240,22 +191,57 @@ class Streams:
         self.sent: list[bytes] = []
         self.output = Output(wiring)
         self.caught_up_at = -math.inf  # All that was printed before this time has been read.
-        ends = open_ends(wiring)
-        self.program_ends = ends.program
-        self._outputs = ends.outputs
-        self._wakeups = ends.wakeups
-        self._waker: int | None = ends.waker
         self._lock = threading.Lock()
-        self._stdin = pipes.Outlet(ends.stdin)
-        self._terminal_input = pipes.Outlet(ends.keyboard)
+        self._outputs: dict[int, str] = {}  # With the name under which what is read there is kept.
         self._keyboard: Keyboard | None = None
-        if ends.program.terminal is not None:
-            from ..terminal import keyboard  # Only now, so that other commands don't pay for it.
-
-            self._keyboard = keyboard.Keyboard(self._terminal_input, ends.program.terminal)
+        opened: list[int] = []
+        try:
+            self._connect(opened)
+        except BaseException:  # At the limit of open files, any step may fail.
+            for fd in opened:
+                os.close(fd)
+            raise
         if wiring.input is not None:
             self._stdin.write(wiring.input)
             self._stdin.close_when_sent()
+
+    def _connect(self, so_far: list[int]) -> None:
+        """Open the pipes and the terminal, adding each descriptor to ``so_far`` at once."""
+
+        def opened(*fds: int) -> tuple[int, ...]:
+            so_far.extend(fds)
+            return fds
+
+        wiring = self.wiring
+        theirs: dict[str, int] = {}
+        terminal = keyboard = stdin = None
+        if wiring.tty:
+            ours, terminal = opened(*pipes.open_terminal(*wiring.size))
+            self._outputs[ours] = wiring.terminal_output
+            [keyboard] = opened(os.dup(ours))
+            theirs = dict.fromkeys(wiring.on_terminal, terminal)
+        for name in ("stdout", "stderr"):
+            if name == "stderr" and wiring.stderr_is_merged:
+                theirs[name] = theirs["stdout"]
+            elif name not in theirs:
+                ours, theirs[name] = opened(*pipes.output_pipe())
+                self._outputs[ours] = name
+        if "stdin" not in theirs and (wiring.input is not None or wiring.interactive):
+            theirs["stdin"], stdin = opened(*pipes.input_pipe())
+        elif "stdin" not in theirs:
+            [theirs["stdin"]] = opened(pipes.empty_input())
+        self._wakeups, waker = opened(*pipes.output_pipe())
+        for fd in (*self._outputs, stdin, self._wakeups, waker):
+            if fd is not None:
+                pipes.never_block(fd)
+        self.program_ends = ProgramEnds(**theirs, terminal=terminal)
+        self._waker: int | None = waker
+        self._stdin = pipes.Outlet(stdin)
+        self._terminal_input = pipes.Outlet(keyboard)
+        if terminal is not None:
+            from ..terminal.keyboard import Keyboard  # Only now, so that other commands don't pay for it.
+
+            self._keyboard = Keyboard(self._terminal_input, terminal)
 
     @property
     def held_open(self) -> bool:

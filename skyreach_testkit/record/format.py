@@ -1,14 +1,12 @@
-"""The one definition of record.json: each field below is a key of that name.
+"""The two files of a sandbox's record: what they hold, and how they are written and read.
 
-Released keys never change. A later version may add one that has a default, which earlier versions ignore.
+Each field of the classes below is a key of that name in record.json. Released keys never change. A later
+version may add one that has a default, which earlier versions ignore.
 """
-
-from __future__ import annotations
 
 import contextlib
 import dataclasses
 import errno
-import functools
 import glob
 import json
 import os
@@ -16,7 +14,7 @@ import types
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..files.tree import read_file
 from ..settings.outcome import Outcome
@@ -96,62 +94,7 @@ class Record:
     commands: list[Command]
 
 
-def checked(kind: Any, value: Any, key: str = "format") -> Any:
-    """Turn parsed JSON into that type, or raise ``TypeError``."""
-    outer = typing.get_origin(kind) or kind
-    if outer in (types.UnionType, typing.Union):
-        present, _ = typing.get_args(kind)  # Each union here is ``X | None``.
-        return None if value is None else checked(present, value, key)
-    if not isinstance(value, _parsed_as(outer)):
-        raise TypeError(f"{key!r} is missing, or not of type {outer.__name__}")
-    if dataclasses.is_dataclass(outer):
-        return _checked_object(kind, value)
-    if outer is dict:
-        _, item_kind = typing.get_args(kind)
-        return {name: checked(item_kind, item, name) for name, item in value.items()}
-    if outer is list:
-        [item_kind] = typing.get_args(kind)
-        return [checked(item_kind, item, key) for item in value]
-    return value
-
-
-def _parsed_as(kind: Any) -> Any:
-    """What ``json`` gives for a value of that type."""
-    if dataclasses.is_dataclass(kind):
-        return dict
-    if kind is float:
-        return (int, float)
-    return kind
-
-
-def _checked_object(kind: Any, data: dict[str, Any]) -> Any:
-    fields = {}
-    for key in _keys(kind):
-        value = data.get(key.name)
-        if key.is_required or value is not None:
-            fields[key.name] = checked(key.kind, value, key.name)
-    return kind(**fields)
-
-
-class _Key(NamedTuple):
-    """A field of one of the classes above."""
-
-    name: str
-    kind: Any
-    is_required: bool
-
-
-@functools.cache
-def _keys(kind: Any) -> list[_Key]:
-    hints = typing.get_type_hints(kind)
-    keys = []
-    for each in dataclasses.fields(kind):
-        is_required = each.default is dataclasses.MISSING and each.default_factory is dataclasses.MISSING
-        keys.append(_Key(each.name, hints[each.name], is_required))
-    return keys
-
-
-# Writes a sandbox's record.json and commands.log, so that a kill leaves both whole and current.
+# Writing, so that a kill leaves both files whole and current
 
 _FLAGS = files.NO_FOLLOW | files.BINARY
 _END = b"\n]}\n"
@@ -258,7 +201,7 @@ def _read(fd: int) -> str:
     return decode(files.read_at(fd, os.fstat(fd).st_size, 0))
 
 
-# Reads a sandbox's record and log, which may be damaged, newer, or from another machine.
+# Reading a record that may be damaged, newer, or from another machine
 
 
 @dataclass(kw_only=True)
@@ -307,10 +250,10 @@ def _unfinished_outcome(paths: SandboxPaths) -> str:
 
 
 def _parse(data: object) -> FoundRecord:
-    version = checked(int, data.get("format") if isinstance(data, dict) else None)
+    version = _checked(int, data.get("format") if isinstance(data, dict) else None)
     if version > FORMAT:
         return _blank(f"{RECORD} has the newer format {version}; upgrade skyreach_testkit to read it")
-    record = FoundRecord(**vars(checked(Record, data)))
+    record = FoundRecord(**vars(_checked(Record, data)))
     if not all(command.args for command in record.commands):
         raise ValueError("a command has no args")
     return record
@@ -328,3 +271,28 @@ def _blank(problem: str, outcome: str = Outcome.UNKNOWN.value) -> FoundRecord:
         commands=[],
         problem=problem,
     )
+
+
+def _checked(kind: Any, value: Any, key: str = "format") -> Any:
+    """Turn parsed JSON into that type, or raise ``TypeError``."""
+    outer = typing.get_origin(kind) or kind
+    inner = typing.get_args(kind)
+    if outer in (types.UnionType, typing.Union):  # Each union here is ``X | None``.
+        return None if value is None else _checked(inner[0], value, key)
+    parsed_as = dict if dataclasses.is_dataclass(outer) else (int, float) if outer is float else outer
+    if not isinstance(value, parsed_as):
+        raise TypeError(f"{key!r} is missing, or not of type {outer.__name__}")
+    if outer is dict:
+        return {name: _checked(inner[1], item, name) for name, item in value.items()}
+    if outer is list:
+        return [_checked(inner[0], item, key) for item in value]
+    return _checked_object(kind, value) if parsed_as is dict else value
+
+
+def _checked_object(kind: Any, data: dict[str, Any]) -> Any:
+    fields = {}
+    for key in dataclasses.fields(kind):
+        is_required = key.default is dataclasses.MISSING and key.default_factory is dataclasses.MISSING
+        if is_required or data.get(key.name) is not None:
+            fields[key.name] = _checked(key.type, data.get(key.name), key.name)
+    return kind(**fields)

@@ -1,13 +1,15 @@
 """Notes each command as it starts and ends: in the record, in the log, and for the failure report."""
 
-from __future__ import annotations
-
+import bisect
+import collections
 import contextlib
 import enum
+import functools
+import math
 import os
 import re
 import threading
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..environment.launch import Launch
@@ -18,8 +20,70 @@ from ..text.display import clip, command_line, counted
 from .format import LOG, OUTCOME_MARK, Command, LogFile, Record, RecordFile
 from .secrets import Secrets
 
+# Whether isolation could explain what a command did. The kernel doesn't say, so this goes by appearances.
+
+_PERMISSION_ERROR = re.compile(
+    r"[Pp]ermission denied|PermissionError|EACCES|AccessDenied|readonly database|unable to open database"
+    r"|[Oo]peration not permitted|EPERM"  # For a signal.
+)
+# How programs put a refusal when they leave out the system's reason. Node's TypeError is none.
+_REFUSAL = re.compile(
+    r"EROFS|EXDEV|not permitted|read-only|cross-device|denied|not (?:writ|read|access)\w+|os error 13"
+    r"|(?:can ?not|can't|could ?not|couldn't|unable to|failed to) "
+    r"(?:open|create|write|read(?! propert)|lock|access|make|bind|connect)",
+    re.IGNORECASE,
+)
+_NOT_EXECUTABLE = 126
+_NOT_FOUND = 127
+
+
+class Sign(enum.IntEnum):
+    """How strongly a command's end points to isolation."""
+
+    NONE = 0
+    SILENCE = 1  # It failed and gave no reason, so nothing points there, and nothing points elsewhere.
+    POSSIBLE = 2
+    REFUSAL = 3
+
+
+def sign_in(code: int | None, output: str, *, gave_reason: bool) -> Sign:
+    """Judge a command by its exit code and output. ``gave_reason``: it printed an error."""
+    if _PERMISSION_ERROR.search(output):
+        return Sign.REFUSAL
+    if code in (0, _NOT_FOUND):
+        return Sign.NONE
+    if code is None or code < 0 or code == _NOT_EXECUTABLE or _REFUSAL.search(output):
+        return Sign.POSSIBLE
+    return Sign.NONE if gave_reason else Sign.SILENCE
+
+
+def sign_in_result(result: CommandResult, output: str) -> Sign:
+    details = details_of(result)
+    code: int | None = result.returncode
+    if code != 0 and (code is None or details.ending is not None):
+        # It still runs, or the kit ended it. So only its words count.
+        return sign_in(1, output, gave_reason=True)
+    errors = result.stdout_bytes if details.stderr_is_merged else result.stderr_bytes
+    return sign_in(code, output, gave_reason=bool(errors))
+
+
+# The journal
+
+_MOST_REPORTED = 20
 _LOGGED_LINES = 500
 _LONGEST_STORED_INPUT = 8192
+
+
+@dataclass(eq=False)
+class _Entry:
+    """A command, or a note, as a report shows it."""
+
+    command_line: str  # Empty for a note.
+    began_at: int  # The journal's position.
+    ended_at: float = math.inf
+    body: str = "[still running]"
+    is_cut: bool = False  # The log has more of its output.
+    result_number: int | None = None  # By this a failure says that it has shown the command.
 
 
 class Journal:
@@ -28,33 +92,29 @@ class Journal:
     def __init__(self, paths: SandboxPaths, record: Record, secrets: Secrets) -> None:
         self.record = record
         self.trouble = ""
+        self.position = 0  # It grows as commands start and end. A report can be limited to what follows one.
         self._companion = paths.companion
         self._secrets = secrets
         self._file = RecordFile(paths.companion, record)
         self._log = LogFile(paths.companion)
-        self._recent = RecentCommands()
-        self._headings: dict[int, str] = {}  # In the log, of each command that still runs.
-        self._launches: dict[int, Launch] = {}  # Of those commands too.
+        self._running: dict[_Entry, Launch] = {}
+        self._ended: collections.deque[_Entry] = collections.deque(maxlen=_MOST_REPORTED)
+        self._ends: list[int] = []  # The position at which each command ended, also those that are dropped.
         self._signs: dict[Sign, int] = {}  # The last position at which each was seen.
         self._lock = threading.Lock()
         secrets.notice(os.environ)
 
-    @property
-    def position(self) -> int:
-        """A number that grows as commands start and end. A report can be limited to what follows one."""
-        return self._recent.position
-
-    def started(self, launch: Launch, stdin: bytes | None) -> int:
-        """Note that a command is starting, and return its number, which ``finished`` takes."""
+    def started(self, launch: Launch, stdin: bytes | None) -> Callable[[CommandResult], None]:
+        """Note that a command is starting, and return the function that notes its end."""
         with self._lock, self._noting_trouble():
             number = len(self.record.commands)
             is_first = number == 0
             self._secrets.notice(launch.env)
             self.record.commands.append(self._new_command(launch, stdin))
             heading = self._heading(launch)
-            self._headings[number] = heading
-            self._launches[number] = launch
-            self._recent.start(number, launch.command_line)
+            self.position += 1
+            entry = _Entry(launch.command_line, self.position)
+            self._running[entry] = launch
             # An earlier command may have printed what this one shows to be a secret.
             new_secrets = self._secrets.take_news()
             if is_first or self._log.is_known_to_hold(new_secrets):
@@ -62,18 +122,14 @@ class Journal:
             else:
                 self._file.put_command(number)
             self._log.append(heading if is_first else f"\n{heading}", heading_of=number)
-        return number
+        return functools.partial(self._finished, entry, number, heading)
 
-    def finished(self, number: int, result: CommandResult) -> None:
-        logged_body, reported_body = _bodies(result)
+    def _finished(self, entry: _Entry, number: int, heading: str, result: CommandResult) -> None:
         details = details_of(result)
         with self._lock, self._noting_trouble():
-            heading = self._headings.pop(number)
-            del self._launches[number]
-            self._recent.update(number, reported_body, details.number, is_cut=reported_body != logged_body)
-            self._recent.end(number)
-            self._signs[sign_in_result(result, logged_body)] = self.position
-            text = logged_body
+            del self._running[entry]
+            text = self._update(entry, result)
+            self._end(entry)
             if self._log.last_heading != number:
                 text = f"\n{heading}  # continued\n{text}"
             text = self._secrets.scrub(text)
@@ -90,12 +146,10 @@ class Journal:
 
     def still_running(self, launch: Launch, so_far: CommandResult) -> None:
         """Note what a command has printed so far, for a report that comes before its end."""
-        logged_body, body = _bodies(so_far)
         with self._lock:
-            for number in [number for number, each in self._launches.items() if each is launch]:
-                self._recent.update(number, body, details_of(so_far).number, is_cut=body != logged_body)
-                self._recent.position += 1
-                self._signs[sign_in_result(so_far, body)] = self.position
+            for entry, each in self._running.items():
+                if each is launch:
+                    self._update(entry, so_far)
 
     def step(self, command: str, output: bytes, code: int | None) -> None:
         """Note a command that a shell ran for a transcript. ``code`` is None if it didn't finish."""
@@ -105,7 +159,8 @@ class Journal:
         logged_body = clip(output, _LOGGED_LINES) + status
         reported_body = clip(output, SHOWN_LINES) + status
         with self._lock, self._noting_trouble():
-            self._recent.add(command, reported_body, is_cut=reported_body != logged_body)
+            self.position += 1
+            self._end(_Entry(command, self.position, body=reported_body, is_cut=reported_body != logged_body))
             self._signs[sign_in(code, logged_body, gave_reason=bool(output))] = self.position
             self._log.append(self._secrets.scrub(f"\n{command}\n{logged_body}"))
 
@@ -113,7 +168,8 @@ class Journal:
         if lines:
             text = "\n".join(lines)
             with self._lock, self._noting_trouble():
-                self._recent.add_note(text)
+                self.position += 1
+                self._end(_Entry("", self.position, body=text))
                 self._log.append("\n" + self._secrets.scrub(text))
 
     def log(self, line: str) -> None:
@@ -141,14 +197,29 @@ class Journal:
             self._log.append(remark)  # Even if empty, so that each kept sandbox has a log.
 
     def transcript(self, shown_already: Container[int | None], since: int, *, is_sequel: bool) -> str:
-        """Return the last commands, without the output of those whose numbers the failure has."""
+        """Return the last commands, without the output of those whose numbers the failure has.
+
+        They are those that still run, or have ended after that position. A sequel has only those that began
+        after it.
+        """
         with self._lock:
-            return (self._recent.sequel if is_sequel else self._recent.transcript)(shown_already, since)
+            entries = self._active_since(since)
+            shown = sum(1 for each in entries if each.command_line and each not in self._running)
+            left_out = 0 if is_sequel else len(self._ends) - bisect.bisect_right(self._ends, since) - shown
+        if is_sequel:
+            entries = [each for each in entries if each.command_line and each.began_at > since]
+        if all(each.result_number in shown_already for each in entries):
+            return ""
+        parts = [f"[{counted(left_out, 'earlier command')} in {LOG}]"] if left_out else []
+        for entry in entries:
+            body = "[shown above]" if entry.result_number in shown_already else entry.body
+            parts.append(f"{entry.command_line}\n{body}".lstrip("\n"))
+        return "\n\n".join(parts)
 
     def has_cut_output(self, since: int) -> bool:
         """Whether the log has more of those commands' output than a report shows."""
         with self._lock:
-            return self._recent.has_cut_output(since)
+            return any(entry.is_cut for entry in self._active_since(since))
 
     def sign_of_refusal(self, since: int) -> Sign:
         """Return the strongest sign that isolation has refused a command something."""
@@ -168,6 +239,27 @@ class Journal:
             yield
         except OSError as error:
             self.trouble = f"The record of this sandbox could not be written: {error}"
+
+    def _update(self, entry: _Entry, result: CommandResult) -> str:
+        """Put what a command has printed in its entry, and return its transcript as the log has it."""
+        logged = transcript_body(result, _LOGGED_LINES)
+        is_short = len(logged) < 100 * SHOWN_LINES and logged.count("\n") < SHOWN_LINES
+        entry.body = logged if is_short else transcript_body(result, SHOWN_LINES)
+        entry.is_cut = entry.body != logged
+        entry.result_number = details_of(result).number
+        self.position += 1
+        self._signs[sign_in_result(result, logged)] = self.position
+        return logged
+
+    def _end(self, entry: _Entry) -> None:
+        entry.ended_at = self.position
+        self._ended.append(entry)
+        if entry.command_line:
+            self._ends.append(self.position)
+
+    def _active_since(self, since: int) -> list[_Entry]:
+        entries = [*self._ended, *list(self._running)[-_MOST_REPORTED:]]
+        return sorted((each for each in entries if each.ended_at > since), key=lambda each: each.began_at)
 
     def _new_command(self, launch: Launch, stdin: bytes | None) -> Command:
         env, withheld = self._secrets.split_overrides(launch.replay.overrides)
@@ -215,146 +307,3 @@ class Journal:
             command.env = {name: scrub(value) if value else value for name, value in command.env.items()}
         self._log.scrub(scrub)  # First, since the record's new file fails on a full disk.
         self._file.rewrite()
-
-
-def _bodies(result: CommandResult) -> tuple[str, str]:
-    """Return a command's transcript as the log has it, and as a report does."""
-    logged = transcript_body(result, _LOGGED_LINES)
-    is_short = len(logged) < 100 * SHOWN_LINES and logged.count("\n") < SHOWN_LINES
-    return logged, logged if is_short else transcript_body(result, SHOWN_LINES)
-
-
-# The last commands of a sandbox, as the report of a failure shows them.
-
-_MOST_REPORTED = 20
-
-
-@dataclass
-class _Item:
-    """A command, or a note."""
-
-    command_line: str  # Empty for a note.
-    body: str
-    began_at: int  # The position of its start.
-    ended_at: int | None  # None while it runs.
-    is_cut: bool = False
-    result_number: int | None = None  # By this a failure says that it has shown the command.
-
-
-class RecentCommands:
-    """Keeps a sandbox's last few commands and notes, with all that still run, and counts the others.
-
-    ``position`` counts the starts and ends so far, so that a report can leave out what came before its test.
-    """
-
-    def __init__(self) -> None:
-        self.position = 0
-        self._running: dict[int, _Item] = {}  # By the number in the record.
-        self._ended: list[_Item] = []  # In the order of their ends.
-        self._left_out: list[int] = []  # Where each command that was dropped had ended.
-
-    def start(self, number: int, command_line: str) -> None:
-        self.position += 1
-        self._running[number] = _Item(command_line, "[still running]", self.position, None)
-
-    def update(self, number: int, body: str, result_number: int | None, *, is_cut: bool) -> None:
-        """Replace what is shown of a command that hasn't been ended here yet."""
-        if item := self._running.get(number):
-            item.body = body
-            item.result_number = result_number
-            item.is_cut = is_cut
-
-    def end(self, number: int) -> None:
-        self._add_ended(self._running.pop(number))
-
-    def add(self, command_line: str, body: str, *, is_cut: bool = False) -> None:
-        """Add a command that has ended already."""
-        self._add_ended(_Item(command_line, body, self.position + 1, None, is_cut))
-
-    def add_note(self, text: str) -> None:
-        self.add(command_line="", body=text)
-
-    def has_cut_output(self, since: int) -> bool:
-        return any(item.is_cut for item in self._active_since(since))
-
-    def transcript(self, shown_already: Container[int | None], since: int) -> str:
-        """Return all that still runs, or has ended after that position."""
-        left_out = sum(position > since for position in self._left_out)
-        return _transcript(self._active_since(since), left_out, shown_already)
-
-    def sequel(self, shown_already: Container[int | None], since: int) -> str:
-        """Return only the commands that began after that position."""
-        items = [item for item in self._active_since(since) if item.command_line and item.began_at > since]
-        return _transcript(items, 0, shown_already)
-
-    def _add_ended(self, item: _Item) -> None:
-        self.position += 1
-        item.ended_at = self.position
-        self._ended.append(item)
-        if len(self._ended) > _MOST_REPORTED:
-            oldest = self._ended.pop(0)
-            if oldest.command_line and oldest.ended_at:
-                self._left_out.append(oldest.ended_at)
-
-    def _active_since(self, since: int) -> list[_Item]:
-        ended = [item for item in self._ended if item.ended_at and item.ended_at > since]
-        running = list(self._running.values())[-_MOST_REPORTED:]
-        return sorted(ended + running, key=lambda item: item.began_at)
-
-
-def _transcript(items: list[_Item], left_out: int, shown_already: Container[int | None]) -> str:
-    repeats = [item.result_number in shown_already for item in items]
-    if all(repeats):
-        return ""
-    parts = [f"[{counted(left_out, 'earlier command')} in {LOG}]"] if left_out else []
-    for item, is_repeat in zip(items, repeats, strict=True):
-        body = "[shown above]" if is_repeat else item.body
-        parts.append(f"{item.command_line}\n{body}".lstrip("\n"))
-    return "\n\n".join(parts)
-
-
-# Whether isolation could explain what a command did. The kernel doesn't say, so this goes by appearances.
-
-_PERMISSION_ERROR = re.compile(
-    r"[Pp]ermission denied|PermissionError|EACCES|AccessDenied|readonly database|unable to open database"
-    r"|[Oo]peration not permitted|EPERM"  # For a signal.
-)
-# How programs put a refusal when they leave out the system's reason. Node's TypeError is none.
-_REFUSAL = re.compile(
-    r"EROFS|EXDEV|not permitted|read-only|cross-device|denied|not (?:writ|read|access)\w+|os error 13"
-    r"|(?:can ?not|can't|could ?not|couldn't|unable to|failed to) "
-    r"(?:open|create|write|read(?! propert)|lock|access|make|bind|connect)",
-    re.IGNORECASE,
-)
-_NOT_EXECUTABLE = 126
-_NOT_FOUND = 127
-
-
-class Sign(enum.IntEnum):
-    """How strongly a command's end points to isolation."""
-
-    NONE = 0
-    SILENCE = 1  # It failed and gave no reason, so nothing points there, and nothing points elsewhere.
-    POSSIBLE = 2
-    REFUSAL = 3
-
-
-def sign_in(code: int | None, output: str, *, gave_reason: bool) -> Sign:
-    """Judge a command by its exit code and output. ``gave_reason``: it printed an error."""
-    if _PERMISSION_ERROR.search(output):
-        return Sign.REFUSAL
-    if code in (0, _NOT_FOUND):
-        return Sign.NONE
-    if code is None or code < 0 or code == _NOT_EXECUTABLE or _REFUSAL.search(output):
-        return Sign.POSSIBLE
-    return Sign.NONE if gave_reason else Sign.SILENCE
-
-
-def sign_in_result(result: CommandResult, output: str) -> Sign:
-    details = details_of(result)
-    code: int | None = result.returncode
-    if code != 0 and (code is None or details.ending is not None):
-        # It still runs, or the kit ended it. So only its words count.
-        return sign_in(1, output, gave_reason=True)
-    errors = result.stdout_bytes if details.stderr_is_merged else result.stderr_bytes
-    return sign_in(code, output, gave_reason=bool(errors))

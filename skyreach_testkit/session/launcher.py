@@ -114,7 +114,9 @@ class Launcher:
                 env,
                 journal.without_secrets,
             )
-            self.runner = Runner(opened.paths.marker, confine(opened.enforcement, self.context), journal)
+            self.runner = Runner(
+                opened.paths.marker, confine(opened.enforcement, self.context), journal.started, journal.note
+            )
         except BaseException:
             with contextlib.suppress(OSError):
                 remove_short_paths(opened.paths)

@@ -18,8 +18,7 @@ from pathlib import Path
 
 from ..environment.launch import Context
 from ..environment.lookup import which
-from ..system import clocks, procfs
-from ..system.features import unix_socket
+from ..system import clocks, pipes, procfs
 from ..system.procfs import ProcessKey
 from ..system.writing import require_executable, write_file
 from ..text.arguments import as_bytes, as_program_name
@@ -57,7 +56,7 @@ class StubServer:
         # A socket's address is cut at 108 bytes, so it goes by way of the short link.
         self._address = f"{context.short}/socket"
         os.makedirs(self.folder, exist_ok=True)
-        self._listener = unix_socket()
+        self._listener = pipes.unix_socket()
         self._listener.settimeout(None)  # Under a default timeout, accept() would give up for good.
         self._listener.bind(self._address)
         self._listener.listen(socket.SOMAXCONN)
@@ -93,7 +92,7 @@ class StubServer:
         self._closing = True
         with contextlib.suppress(OSError):
             self._listener.shutdown(socket.SHUT_RDWR)  # On Linux this alone ends accept().
-        with contextlib.suppress(OSError), unix_socket() as last_caller:
+        with contextlib.suppress(OSError), pipes.unix_socket() as last_caller:
             last_caller.connect(self._address)
         self._acceptor.join(1)
         self._listener.close()

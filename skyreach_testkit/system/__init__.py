@@ -9,18 +9,8 @@ system it runs on.
 import sys
 
 if sys.platform == "win32":
-    from .windows import clocks, conventions, files, pipes, processes, programs, removal, slashed, terminals
+    from .windows import clocks, conventions, files, pipes, processes, programs, removal, slashed
 else:
-    from .posix import clocks, conventions, files, pipes, processes, programs, removal, slashed, terminals
+    from .posix import clocks, conventions, files, pipes, processes, programs, removal, slashed
 
-__all__ = [
-    "clocks",
-    "conventions",
-    "files",
-    "pipes",
-    "processes",
-    "programs",
-    "removal",
-    "slashed",
-    "terminals",
-]
+__all__ = ["clocks", "conventions", "files", "pipes", "processes", "programs", "removal", "slashed"]

@@ -1,14 +1,10 @@
-"""The features that a system may lack. Using one there raises at once, so no test passes without it."""
-
-from __future__ import annotations
+"""Refuses what can't work: a feature that the system lacks, or a command under a test's fakes."""
 
 import os
 import subprocess
-import sys
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
-if TYPE_CHECKING:
-    import socket
+from . import conventions
 
 __unittest = __tracebackhide__ = True
 
@@ -23,31 +19,18 @@ _WORDS: dict[Feature, tuple[str, str]] = {
     "shell": ("the shell command is", "use show to find the sandbox's folder"),
 }
 
-if sys.platform == "win32":
-    SYSTEM = "Windows"
-    _LACKING: frozenset[Feature] = frozenset(_WORDS)
-else:
-    SYSTEM = "macOS" if sys.platform == "darwin" else sys.platform.capitalize()
-    _LACKING: frozenset[Feature] = frozenset()
-
 
 def has(feature: Feature) -> bool:
-    return feature not in _LACKING
-
-
-def lacking() -> list[Feature]:
-    """Return the features that this system lacks."""
-    return [feature for feature in _WORDS if not has(feature)]
+    return feature not in conventions.LACKING
 
 
 def require(feature: Feature) -> None:
     """Raise ``NotImplementedError``, naming the feature and the system, if this system lacks it."""
     if not has(feature):
         subject, cure = _WORDS[feature]
-        raise NotImplementedError(f"{subject} not available on {SYSTEM}: {cure}, or use another system")
-
-
-# Notices when a test has replaced what the kit needs in order to run a real command.
+        raise NotImplementedError(
+            f"{subject} not available on {conventions.SYSTEM}: {cure}, or use another system"
+        )
 
 
 def refuse_fakes(*names: str) -> None:
@@ -65,18 +48,3 @@ def refuse_fakes(*names: str) -> None:
                 f"subprocess.{name} is mocked, so the command can't start: end that patch before running "
                 "one, or use a stub"
             )
-
-
-# What isolation and stubs need of the system. Windows has neither, so nothing calls for these there.
-
-
-def is_linux() -> bool:
-    return sys.platform == "linux"
-
-
-def unix_socket() -> socket.socket:
-    import socket  # Only now, since few tests have stubs.
-
-    if sys.platform == "win32":
-        raise NotImplementedError("Python has no Unix sockets on Windows")
-    return socket.socket(socket.AF_UNIX)

@@ -8,6 +8,8 @@ import functools
 import os
 import sys
 
+from . import procfs
+
 # The package takes this copy itself, so that app code which imports the resolver loads no further file.
 _AT_IMPORT: dict[str, str] = vars(sys.modules[__name__.partition(".")[0]])["_ENVIRON_AT_IMPORT"]
 _AT_FIRST_USE = dict(os.environ)
@@ -44,8 +46,8 @@ def _runner_of_worker(own: dict[str, str]) -> int | None:
 
 def _started_with(process: int | str) -> dict[str, str]:
     """Return the first environment of a process, or an empty one if the system doesn't have it."""
-    if sys.platform == "win32":
-        return {}  # There /proc is an ordinary folder of the current drive, and under Wine it is the host's.
+    if not procfs.MAY_EXIST:
+        return {}
     try:
         with open(f"/proc/{process}/environ", "rb") as file:
             *entries, rest = os.fsdecode(file.read()).split("\0")

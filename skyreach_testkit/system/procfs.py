@@ -1,6 +1,4 @@
-"""What the kit needs to know of a system's processes. ``procfs.py`` answers for Linux."""
-
-from __future__ import annotations
+"""What /proc says of the machine's processes. Without /proc, each answer is that nothing is known."""
 
 import contextlib
 import errno
@@ -8,9 +6,12 @@ import os
 import sys
 import time
 from collections.abc import Callable, Collection
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from ..text.display import one_line
+
+# On Windows, /proc is an ordinary folder of the current drive, and under Wine it is the host's.
+MAY_EXIST = sys.platform != "win32"
 
 
 class ProcessKey(NamedTuple):
@@ -35,19 +36,7 @@ class Status(NamedTuple):
     loading: bool  # In the middle of exec.
 
 
-class ProcessTable(Protocol):
-    """A module that lists processes. Another system needs one of these, named in ``posix/descendants.py``."""
-
-    def is_available(self) -> bool: ...
-    def living(self, *, since: int | None = None) -> dict[int, Status]: ...
-    def own_start(self) -> int: ...
-    def latest_start(self) -> int: ...
-    def status(self, pid: int) -> Status | None: ...
-    def environment(self, pid: int) -> bytes: ...
-    def name(self, pid: int) -> str: ...
-
-
-# What /proc says of the machine's processes.
+# Listing processes
 
 # Positions in /proc/PID/stat, counted from the field after the program's name.
 _STATE = 0
@@ -70,23 +59,18 @@ _LINUX_BOOT_CLOCK = 7  # Other systems' time modules have no name for it.
 
 
 def is_available() -> bool:
-    if sys.platform == "win32":
-        return False
     try:
         # A /proc mounted for another namespace would give other processes' ids.
-        return os.readlink("/proc/self") == str(os.getpid())
+        return MAY_EXIST and os.readlink("/proc/self") == str(os.getpid())
     except OSError:
         return False
 
 
-def living(*, since: int | None = None) -> dict[int, Status]:
-    """Return every live process. Those that started before ``since`` may be out of date.
-
-    By default, that is the start of this process.
-    """
+def living(*, since: int = 0) -> dict[int, Status]:
+    """Return every live process. Those that started before ``since`` may be out of date."""
     global _listed
-    if since is None:
-        since = own_start()
+    if not is_available():
+        return {}
     elders = {entry: seen for entry, seen in _listed.items() if seen.key.started < since}
     found: dict[_Entry, Status | None] = {}
     # A daemon that forks and exits between the listing and the reading would be missed.
@@ -114,9 +98,19 @@ def latest_start() -> int:
     return max((seen.key.started for seen in _listed.values()), default=0)
 
 
+def now() -> int:
+    """Return the start time that a process would have if it began at this moment."""
+    if sys.platform == "win32":  # For the type checker. Nothing calls this there.
+        raise NotImplementedError
+    return time.clock_gettime_ns(_LINUX_BOOT_CLOCK) * os.sysconf("SC_CLK_TCK") // 10**9
+
+
 def _entries() -> set[_Entry]:
     with os.scandir("/proc") as items:
         return {(item.name, item.inode()) for item in items if item.name.isdigit()}
+
+
+# One process
 
 
 def status(pid: int) -> Status | None:
@@ -135,13 +129,6 @@ def status(pid: int) -> Status | None:
         busy=fields[_STATE] in b"RD",
         loading=fields[_MEMORY_SIZE] != b"0" and fields[_CODE_START] == b"0",
     )
-
-
-def now() -> int:
-    """The start time that a process would have if it began at this moment."""
-    if sys.platform == "win32":
-        raise NotImplementedError("Windows has no /proc")
-    return time.clock_gettime_ns(_LINUX_BOOT_CLOCK) * os.sysconf("SC_CLK_TCK") // 10**9
 
 
 def may_inspect(pid: int) -> bool | None:
@@ -175,7 +162,7 @@ def name(pid: int) -> str:
 
 def _read(pid: int, part: str) -> bytes:
     """Return a file of /proc/PID, or nothing if the process has gone or may not be looked into."""
-    if sys.platform == "win32":  # There it is an ordinary folder of the drive, if any.
+    if not MAY_EXIST:
         return b""
     try:
         file = os.open(f"/proc/{pid}/{part}", os.O_RDONLY)
@@ -192,7 +179,7 @@ def _read(pid: int, part: str) -> bytes:
         return b""
 
 
-# Whether a program is at work, or waits for something such as input.
+# Whether a program is at work, or waits for something such as input
 
 can_see_work = is_available
 
@@ -203,7 +190,7 @@ def is_at_work(member: int) -> bool:
     The answer is true if that process has just gone, since others are then about to react.
     """
     try:
-        everyone = living()
+        everyone = living(since=own_start())
         if member not in everyone:
             return True
         session = everyone[member].session

@@ -1,10 +1,4 @@
-r"""Finds the paths of known folders in a text from Windows, and writes them with forward slashes.
-
-One folder has many spellings: ``C:\a``, ``c:/A``, ``C:\\a`` in JSON and in a repr, ``\\?\C:\a``, and
-``file:///C:/a`` or ``C%3A%5Ca`` in a URL. Backslashes elsewhere in the text are left alone.
-"""
-
-from __future__ import annotations
+"""What every system must know of Windows' paths, since snapshots and kept sandboxes travel between them."""
 
 import functools
 import json
@@ -12,6 +6,11 @@ import os
 import re
 import urllib.parse
 from collections.abc import Iterable
+
+# Spelling a folder in a text with forward slashes
+#
+# One folder has many spellings: C:\a, c:/A, C:\\a in JSON and in a repr, \\?\C:\a, and file:///C:/a or
+# C%3A%5Ca in a URL. Backslashes elsewhere in the text are left alone.
 
 _SEPARATOR = r"(?:\\?/|\\{1,8}|%2F|%5C)"
 # The third slash of a file URL is part of the path on POSIX. Then there is the prefix for long paths.
@@ -97,7 +96,7 @@ def _slashed(below: str, separator: str) -> str:
     return below.replace(separator, "/") if separator.endswith("\\") else re.sub("%5[Cc]", "%2F", below)
 
 
-# The names of devices, from Microsoft's "Naming Files, Paths, and Namespaces".
+# The names of devices, from Microsoft's "Naming Files, Paths, and Namespaces"
 
 _DEVICES = {"con", "prn", "aux", "nul", "conin$", "conout$"}
 _PORTS = {port + digit for port in ("com", "lpt") for digit in "0123456789\xb9\xb2\xb3"}

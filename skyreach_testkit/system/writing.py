@@ -1,6 +1,4 @@
-"""The two ways in which the kit writes a file: as a new one, or in place of an old one."""
-
-from __future__ import annotations
+"""The two ways in which the kit writes a file, as a new one or in place of an old one, and the umask."""
 
 import contextlib
 import os
@@ -62,7 +60,7 @@ def require_executable(path: str) -> None:
         )
 
 
-# Gives files the same modes on every machine, without overruling a test that chooses a umask.
+# The umask. Files get the same modes on every machine, unless the test chooses a umask of its own.
 
 _USUAL = 0o022
 _INHERITED = os.umask(_USUAL)
@@ -78,14 +76,10 @@ def hold_usual(holder: object) -> bool:
     It is set for the whole process, so that a test which then sets any value is honoured.
     """
     with _lock:
-        if not _holders:
-            if (
-                _INHERITED == _USUAL or not files.HAS_EXECUTABLE_BIT
-            ):  # Without POSIX's modes, it does nothing.
-                return False
-            was_swapped = _swap(_INHERITED, _USUAL)
-            if not was_swapped:
-                return False
+        if _INHERITED == _USUAL or not files.HAS_EXECUTABLE_BIT:  # Without POSIX's modes, it does nothing.
+            return False
+        if not _holders and not _swap(_INHERITED, _USUAL):
+            return False
         _holders.add(holder)
         return True
 

@@ -16,7 +16,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..system import clocks, pipes, terminals
+from ..system import clocks, pipes
 from ..system.procfs import can_see_work, is_at_work
 from ..text.display import brief
 from .plain_text import Echo
@@ -91,12 +91,12 @@ class Keyboard:
         return bool(self._held)
 
     def has_unread_input(self) -> bool:
-        return self._outlet.fd is not None and terminals.has_unread_input(self._program_end)
+        return self._outlet.fd is not None and pipes.has_unread_input(self._program_end)
 
     def echo(self) -> Echo:
         if self._outlet.fd is None:
             return Echo.NONE
-        mode = terminals.mode_of(self._program_end)
+        mode = pipes.mode_of(self._program_end)
         if mode.echoes:
             return Echo.BY_TERMINAL
         return Echo.BY_PROGRAM if mode.is_raw else Echo.NONE
@@ -105,7 +105,7 @@ class Keyboard:
         """Queue the text and then the keys. If a line would be too long, raise and queue nothing."""
         if self._outlet.fd is None:
             return
-        mode = terminals.mode_of(self._program_end)
+        mode = pipes.mode_of(self._program_end)
         self._line_length = _line_length_after(mode, self._line_length, b"".join([text, *keys]))
         was_holding = self.is_holding
         if text:
@@ -135,7 +135,7 @@ class Keyboard:
         if self._outlet.flush():
             self._waiting_since = clocks.monotonic()
         while self._held and not self._must_wait(self._held[0]):
-            self._last_was_in_line_mode = not terminals.mode_of(self._program_end).is_raw
+            self._last_was_in_line_mode = not pipes.mode_of(self._program_end).is_raw
             self._may_turn_raw = False
             self._outlet.write(self._held.popleft().data)
             self._waiting_since = clocks.monotonic()
@@ -151,7 +151,7 @@ class Keyboard:
     def _must_wait(self, stroke: _Stroke) -> bool:
         if self._outlet.is_backed_up:
             return True
-        mode = terminals.mode_of(self._program_end)
+        mode = pipes.mode_of(self._program_end)
         is_paced = stroke.needs_own_read and mode.is_raw
         if not is_paced and not self._may_turn_raw:
             return False
@@ -168,7 +168,7 @@ class Keyboard:
 
         The terminal itself acts on those keys, so they must not wait for the program.
         """
-        mode = terminals.mode_of(self._program_end)
+        mode = pipes.mode_of(self._program_end)
         for index, stroke in enumerate(self._held):
             is_signal = any(key in stroke.data for key in mode.signal_keys)
             if is_signal or any(key in stroke.data for key in mode.resume_key):
@@ -176,14 +176,14 @@ class Keyboard:
                 if is_signal and mode.signals_discard_input:
                     # The terminal would do this on seeing the key, but it can't see past a full buffer.
                     self._outlet.discard()
-                    terminals.discard_input(self._program_end)
+                    pipes.discard_input(self._program_end)
                 else:
                     self._outlet.write(b"".join(earlier))
                 self._outlet.write(self._held.popleft().data)
                 return
 
 
-def _line_length_after(mode: terminals.Mode, length: int, typed: bytes) -> int:
+def _line_length_after(mode: pipes.Mode, length: int, typed: bytes) -> int:
     """Return the unfinished line's length after ``typed``. Raise if the kernel would cut a line short."""
     if mode.is_raw:
         return 0
@@ -194,10 +194,10 @@ def _line_length_after(mode: terminals.Mode, length: int, typed: bytes) -> int:
         ends += b"\x03"
     lengths = [len(line) for line in re.split(b"[%b]" % ends, typed)]
     lengths[0] += length
-    if max(lengths) > terminals.LONGEST_LINE:
+    if max(lengths) > pipes.LONGEST_LINE:
         raise ValueError(
             f"can't type a line of {max(lengths):,} bytes: while a program reads whole lines, the terminal "
-            f"drops all after {terminals.LONGEST_LINE:,}. "
+            f"drops all after {pipes.LONGEST_LINE:,}. "
             "Pass the text as input= or in a file, or drop tty=True. "
             "If the program has a line editor, wait for its prompt first"
         )
@@ -207,7 +207,7 @@ def _line_length_after(mode: terminals.Mode, length: int, typed: bytes) -> int:
 def _is_at_work(terminal: int) -> bool:
     """Whether a process in the terminal's session is busy. True also if that can't be known."""
     try:
-        return not can_see_work() or is_at_work(terminals.foreground_group(terminal))
+        return not can_see_work() or is_at_work(pipes.foreground_group(terminal))
     except OSError:
         return True
 

@@ -1,6 +1,8 @@
-"""Other people's text, made safe to print and to paste."""
+"""Other people's text, made safe to print and to paste: without secrets, escaped, quoted and cut short.
 
-from __future__ import annotations
+A piece of a secret can't be recognised, so the functions here and in ``diff.py`` call ``hidden`` before they
+cut or escape anything. That way no message can forget to. ``record/secrets.py`` decides what is secret.
+"""
 
 import contextlib
 import itertools
@@ -15,32 +17,38 @@ from typing import TextIO, TypeAlias
 
 KIT_COMMAND = "python -m skyreach_testkit"
 
-_MOST_ERRORS_KEPT = 10
+# Hiding secrets
+
+Hider: TypeAlias = Callable[[str], str]
+
+_hiders: dict[Hider, bool] = {}  # With whether each is still needed.
+_lock = threading.Lock()
+
+
+def hidden(text: str) -> str:
+    """Return the text without the secrets that are known now."""
+    for hide in _hiders:
+        text = hide(text)
+    return text
+
+
+def start_hiding(hide: Hider) -> None:
+    """Pass all text for people through this function from now on."""
+    global _hiders
+    with _lock:
+        # A new dict, since another thread may be going through the old one.
+        _hiders = {**{other: True for other, is_needed in _hiders.items() if is_needed}, hide: True}
+
+
+def stop_hiding(hide: Hider) -> None:
+    """Let the function go when the next one starts. Until then, a late message may still need it."""
+    with _lock:
+        _hiders[hide] = False
+
+
+# Escaping and shortening
+
 _UNUSUAL = re.compile(r"[^\t\n -~]")
-_UNPASTEABLE = re.compile("([\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\udc80-\udcff]+)")
-_MOST_SEARCHED = 1 << 18  # Each command's output is cut, so a huge one must not cost a search of it all.
-_ERROR_WORDS = (
-    b"error",
-    b"exception",
-    b"failed",
-    b"failure",
-    b"fatal",
-    b"panic",
-    b"traceback",
-    b"unknown",
-    b"invalid",
-    b"unrecognized",
-    b"unexpected",
-    b"denied",
-    b"cannot",
-    b"can't",
-    b"not found",
-    b"no such",
-    "\N{CROSS MARK}".encode(),
-    "\N{HEAVY MULTIPLICATION X}".encode(),
-)
-# Help speaks of errors too, on an indented line with a name, a gap and a description.
-_LOOKS_LIKE_HELP = re.compile(rb"\s+\S.{0,80}?\S {2,}\S")
 
 
 def visible(text: str) -> str:
@@ -106,6 +114,11 @@ def shortened(line: str, width: int) -> str:
     return line if len(line) <= width else f"{line[: width // 2]} [...] {line[-width // 2 :]}"
 
 
+# Quoting for a shell
+
+_UNPASTEABLE = re.compile("([\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\udc80-\udcff]+)")
+
+
 def quote(*words: str | os.PathLike[str]) -> str:
     """Join words into a command that any POSIX shell reads back as the same words."""
     return " ".join([_quote_word(os.fspath(word)) for word in words])
@@ -130,6 +143,34 @@ def command_line(words: list[str], subfolder: str) -> str:
     if subfolder:
         line = f"cd {quote(subfolder)} && {line}"
     return f"$ {shortened(line, 2000)}"
+
+
+# Cutting a program's output
+
+_MOST_ERRORS_KEPT = 10
+_MOST_SEARCHED = 1 << 18  # Each command's output is cut, so a huge one must not cost a search of it all.
+_ERROR_WORDS = (
+    b"error",
+    b"exception",
+    b"failed",
+    b"failure",
+    b"fatal",
+    b"panic",
+    b"traceback",
+    b"unknown",
+    b"invalid",
+    b"unrecognized",
+    b"unexpected",
+    b"denied",
+    b"cannot",
+    b"can't",
+    b"not found",
+    b"no such",
+    "\N{CROSS MARK}".encode(),
+    "\N{HEAVY MULTIPLICATION X}".encode(),
+)
+# Help speaks of errors too, on an indented line with a name, a gap and a description.
+_LOOKS_LIKE_HELP = re.compile(rb"\s+\S.{0,80}?\S {2,}\S")
 
 
 def clip(data: bytes, lines: int) -> str:
@@ -184,6 +225,9 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8", "backslashreplace")
 
 
+# Putting a message together
+
+
 def first_few(lines: Sequence[str], most: int = 20) -> list[str]:
     shown = list(lines[:most])
     if len(lines) > most:
@@ -206,35 +250,3 @@ def say(message: str, stream: TextIO | None = None, end: str = "\n") -> None:
         stream = stream or sys.stderr
         encoding = getattr(stream, "encoding", None) or "utf-8"
         print(message.encode(encoding, "backslashreplace").decode(encoding), end=end, file=stream, flush=True)
-
-
-# Keeps secrets out of all text that is prepared for people to read.
-#
-# display.py and diff.py call hidden before they cut or escape anything, since a piece of a secret
-# can't be recognised afterwards. So no message can forget to. What is secret is not decided here.
-
-Hider: TypeAlias = Callable[[str], str]
-
-_hiders: dict[Hider, bool] = {}  # With whether each is still needed.
-_lock = threading.Lock()
-
-
-def hidden(text: str) -> str:
-    """Return the text without the secrets that are known now."""
-    for hide in _hiders:
-        text = hide(text)
-    return text
-
-
-def start_hiding(hide: Hider) -> None:
-    """Pass all text for people through this function from now on."""
-    global _hiders
-    with _lock:
-        # A new dict, since another thread may be going through the old one.
-        _hiders = {**{other: True for other, is_needed in _hiders.items() if is_needed}, hide: True}
-
-
-def stop_hiding(hide: Hider) -> None:
-    """Let the function go when the next one starts. Until then, a late message may still need it."""
-    with _lock:
-        _hiders[hide] = False

@@ -69,7 +69,7 @@ def run_transcript(session: Session, transcript: Transcript, shell: str) -> list
     if variables.wants_echo():
         request.wiring.listener = _StepEcho(session.secrets, transcript.steps)
     journal = session.reporter.journal()
-    entry = journal.started(launch, None)
+    record_end = journal.started(launch, None)
     problem = ""
     try:
         result = launcher.run(request, launch)
@@ -82,7 +82,7 @@ def run_transcript(session: Session, transcript: Transcript, shell: str) -> list
         result = error.result
         problem = f"the output passed {MAX_OUTPUT:,} bytes; send some of it to a file"
     status = result.returncode
-    journal.finished(entry, CommandResult(result.args, status, b"", b"", result.duration, details_of(result)))
+    record_end(CommandResult(result.args, status, b"", b"", result.duration, details_of(result)))
 
     # The shell signs its messages with the script's path, which differs in each run.
     printed = result.stdout_bytes.replace(os.fsencode(script), os.fsencode(program))

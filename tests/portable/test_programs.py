@@ -4,7 +4,7 @@ import os
 import signal
 
 from skyreach_testkit import run_scribe, run_weave, with_temp_repo
-from skyreach_testkit.system import features, programs
+from skyreach_testkit.system import conventions, programs
 from tests.portable.support import IS_WINDOWS, only_on_windows, python
 from tests.support import ScratchCase, is_running, needs_program
 
@@ -178,7 +178,7 @@ class Search(ScratchCase):
 class Lacking(ScratchCase):
     def test_aliases_raise_at_once(self):
         for entry in (["node"], None):
-            with self.assertRaisesRegex(NotImplementedError, f"aliases .* {features.SYSTEM}"):
+            with self.assertRaisesRegex(NotImplementedError, f"aliases .* {conventions.SYSTEM}"):
                 self.new_sandbox(aliases={"tool": entry})
 
     def test_transcripts_raise_at_once(self):

@@ -1,1 +1,1 @@
-"""What Linux, macOS and their kin do in their own way. Only the files one folder up import these."""
+"""What Linux, macOS and their kin do in their own way. Import these files by way of ``system``."""

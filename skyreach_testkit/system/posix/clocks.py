@@ -1,4 +1,4 @@
-"""The real clocks, read by the functions of ``time`` that freezegun leaves alone."""
+"""The real clocks, read by the functions of ``time`` that tools like freezegun leave alone."""
 
 import sys
 import time
@@ -10,10 +10,12 @@ _SECOND_IN_NS = 10**9
 
 
 def monotonic() -> float:
+    """Return seconds for a deadline. With a stopped ``time.monotonic``, no timeout would fire."""
     return time.clock_gettime(time.CLOCK_MONOTONIC)
 
 
 def wall_ns() -> int:
+    """Return the real time, for the names and ages of sandboxes."""
     now = time.clock_gettime_ns(time.CLOCK_REALTIME)
     if sys.platform == "linux":
         # time-machine and the kit's own set clock replace even that one, but not its coarser twin.

@@ -1,4 +1,4 @@
-"""The names of ``system/environ.py`` for Linux and macOS."""
+"""What this system offers, and what its programs expect of their variables, their home and git."""
 
 import os
 import sys
@@ -9,6 +9,10 @@ assert sys.platform != "win32"
 
 _IS_MACOS = sys.platform == "darwin"
 _LOCALE = "en_US.UTF-8" if _IS_MACOS else "C.UTF-8"  # macOS 13 has no C.UTF-8.
+
+SYSTEM = "macOS" if _IS_MACOS else sys.platform.capitalize()
+# The features of ``features.py`` that this system doesn't have.
+LACKING: tuple[str, ...] = ()
 
 # The variables that make programs print UTF-8.
 PINS = {"LANG": _LOCALE, "LC_ALL": _LOCALE}
@@ -24,6 +28,10 @@ TOOL_HOMES: dict[str, tuple[str, str]] = {}
 USER_SITES = "lib/python*/site-packages"
 # Apple's git reads its bundled configuration in any case, and that names the keychain.
 GIT_CONFIG = "[credential]\n\thelper =\n" if _IS_MACOS else ""
+# Whether git's index holds the numbers that os.lstat gives.
+INDEX_HOLDS_LSTAT = True
+# What the kit adds to the configuration of a repository that it makes.
+REPOSITORY_CONFIG = ""
 
 
 def canonical(name: str) -> str:
@@ -56,9 +64,3 @@ def default_user_base(home: str, environ: Mapping[str, str]) -> str:
 def user_id(*, effective: bool = False) -> int | None:
     """Return the number by which tools name this user's sockets and caches, if the system has one."""
     return os.geteuid() if effective else os.getuid()
-
-
-# Whether git's index holds the numbers that os.lstat gives.
-INDEX_HOLDS_LSTAT = True
-# What the kit adds to the configuration of a repository that it makes.
-REPOSITORY_CONFIG = ""

@@ -1,4 +1,7 @@
-"""The functions of ``system/files.py`` for POSIX."""
+"""Opening, examining, changing and locking files, where the systems differ.
+
+On Windows a junction counts as a link, and the only permission that a file has is whether it can be written.
+"""
 
 from __future__ import annotations
 
@@ -11,22 +14,33 @@ from typing import TypeVar
 
 assert sys.platform != "win32"
 
+try:
+    import fcntl
+except ImportError:
+    fcntl = None  # type: ignore[assignment]
 
 _Result = TypeVar("_Result")
 
 HAS_EXECUTABLE_BIT = True
-HAS_SOCKET_FILES = True
+HAS_SOCKET_FILES = True  # Whose paths have to be short.
+# Flags for os.open. Each is 0 where the system lacks it.
 BINARY = 0
 NO_FOLLOW = os.O_NOFOLLOW
 NO_WAITING = os.O_NONBLOCK
+PATH_ONLY = getattr(os, "O_PATH", 0) | os.O_NOFOLLOW  # Only to name a path, or a link itself, to the kernel.
+
+# Contents
+
+read_at = os.pread
+write_at = os.pwrite
+make_fifo = os.mkfifo
+remove_file = os.unlink
 
 
-def read_at(fd: int, size: int, offset: int) -> bytes:
-    return os.pread(fd, size, offset)
-
-
-def write_at(fd: int, data: bytes, offset: int) -> int:
-    return os.pwrite(fd, data, offset)
+def append(path: str, data: bytes) -> None:
+    """Add to a file that other processes add to."""
+    with open(path, "ab") as file:
+        file.write(data)
 
 
 def patiently(action: Callable[[], _Result]) -> _Result:
@@ -34,17 +48,10 @@ def patiently(action: Callable[[], _Result]) -> _Result:
     return action()
 
 
-def lock_until_closed(fd: int) -> bool:
-    """Try to lock an open file for as long as any process has a copy of the descriptor."""
-    return bool(take_lock(fd))
+# Links
 
-
-def make_fifo(path: str) -> None:
-    os.mkfifo(path)
-
-
-def is_link(path: str) -> bool:
-    return os.path.islink(path)
+is_link = os.path.islink
+make_link = os.symlink
 
 
 def is_link_entry(entry: os.DirEntry[str]) -> bool:
@@ -60,12 +67,13 @@ def read_link(path: str) -> bytes:
     return os.fsencode(os.readlink(path))
 
 
-def make_link(target: bytes, path: str) -> None:
-    os.symlink(target, path)
-
-
 def finish_link(path: str) -> None:
     """Complete a link once its target is there. Here nothing is left to do."""
+
+
+# Status, modes and owners
+
+set_mode = os.chmod
 
 
 def status_of(entry: os.DirEntry[str]) -> os.stat_result:
@@ -80,10 +88,6 @@ def permissions(status: os.stat_result) -> int:
 def kept_mode(mode: int) -> int:
     """Return what ``permissions`` says of a file that was given this mode."""
     return mode
-
-
-def set_mode(path: str, mode: int) -> None:
-    os.chmod(path, mode)
 
 
 def set_time(path: str, modified_ns: int) -> None:
@@ -113,25 +117,12 @@ def copy_owner_and_mode(old: os.stat_result, fd: int) -> bool:
     return True
 
 
+# Names
+
+
 def unlimited(path: str) -> str:
     """Spell a folder's path so that the longest paths below it can be read."""
     return path
-
-
-def remove_file(path: str) -> None:
-    os.unlink(path)
-
-
-def append(path: str, data: bytes) -> None:
-    """Add to a file that other processes add to."""
-    with open(path, "ab") as file:
-        file.write(data)
-
-
-# Names
-
-# Opens a path only in order to name it to the kernel, and a link as itself.
-PATH_ONLY = getattr(os, "O_PATH", 0) | os.O_NOFOLLOW
 
 
 def check_name(path: str) -> None:
@@ -142,12 +133,7 @@ def check_distinct(paths: Iterable[str]) -> None:
     """Raise ``ValueError`` if this system takes two of these paths for the same."""
 
 
-# Locks on POSIX, which the kernel releases when their holder is killed.
-
-try:
-    import fcntl
-except ImportError:
-    fcntl = None  # type: ignore[assignment]
+# Locks, which the kernel releases when their holder is killed
 
 
 def take_lock(fd: int, *, shared: bool = False, wait: bool = False) -> bool | None:
@@ -164,6 +150,11 @@ def take_lock(fd: int, *, shared: bool = False, wait: bool = False) -> bool | No
     except OSError:
         return None
     return True
+
+
+def lock_until_closed(fd: int) -> bool:
+    """Try to lock an open file for as long as any process has a copy of the descriptor."""
+    return bool(take_lock(fd))
 
 
 class Lock:

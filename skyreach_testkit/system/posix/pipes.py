@@ -1,4 +1,4 @@
-"""The pipes between the kit and a program. The kit never waits at its own end of one.
+"""The pipes and terminals between the kit and a program. The kit never waits at its own end of one.
 
 ``output_pipe`` and ``input_pipe`` return a reading and a writing descriptor, as ``os.pipe`` does. Once the
 kit's end has been through ``never_block``, it is used with ``read`` and ``wait_for_ready``, or an ``Outlet``.
@@ -10,12 +10,20 @@ import collections
 import errno
 import os
 import select
+import struct
 import sys
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    import socket
 
 assert sys.platform != "win32"
 
+__unittest = __tracebackhide__ = True
+
+# Pipes
 
 ENDS_LINES_WITH_CRLF = False
 input_pipe = output_pipe = os.pipe
@@ -31,7 +39,13 @@ def never_block(fd: int) -> None:
     os.set_blocking(fd, False)
 
 
-# Waiting until descriptors can be read or written, with whatever call the system has for that.
+def unix_socket() -> socket.socket:
+    import socket  # Only now, since few tests have stubs.
+
+    return socket.socket(socket.AF_UNIX)
+
+
+# Waiting for descriptors
 
 _SELECT_LIMIT = 1024  # select() takes only descriptors below this.
 _PAUSE = 0.002
@@ -56,30 +70,12 @@ def wait_for_ready(readers: Collection[int], writers: Collection[int], timeout: 
     return list(readers)
 
 
-def has_unread_input(terminal: int) -> bool:
-    """Tell whether input waits at the program's end of a terminal. This reads none of it."""
-    # On Linux, FIONREAD misses what the kernel has taken but not yet passed on. The others wait for that.
-    if _can_poll():
-        poll = select.poll()
-        poll.register(terminal, select.POLLIN)
-        return any(events & select.POLLIN for _, events in poll.poll(0))
-    if terminal < _SELECT_LIMIT:
-        return bool(select.select([terminal], [], [], 0)[0])
-    import fcntl
-    import termios
-
-    try:
-        return any(fcntl.ioctl(terminal, termios.FIONREAD, bytes(4)))
-    except OSError:  # The terminal has hung up.
-        return False
-
-
 def _can_poll() -> bool:
     # On macOS, neither poll() nor kqueue works on a terminal, and some builds of Python leave poll() out.
     return sys.platform != "darwin" and hasattr(select, "poll")
 
 
-# Writing to a pipe or a terminal without ever waiting for its reader.
+# Writing without waiting for the reader
 
 _CHUNK = 1 << 16
 
@@ -135,3 +131,107 @@ class Outlet:
         self.discard()
         if fd is not None:
             os.close(fd)
+
+
+# Terminals. Each function imports termios itself, since commands on pipes must run without it.
+
+LONGEST_LINE = 4095 if sys.platform == "linux" else 1023  # The line's end takes one byte more.
+_IUTF8 = 0x4000  # Makes Backspace erase a whole character. termios names it only from Python 3.13.
+
+
+class Mode(NamedTuple):
+    """What the terminal itself does with input, before the program reads it."""
+
+    is_raw: bool = True
+    echoes: bool = False
+    returns_end_lines: bool = False
+    signal_keys: bytes = b""  # Usually Ctrl-C, Ctrl-\ and Ctrl-Z.
+    signals_discard_input: bool = False
+    resume_key: bytes = b""  # Usually Ctrl-Q, which undoes Ctrl-S.
+
+
+def open_terminal(columns: int, rows: int) -> tuple[int, int]:
+    """Return the kit's end and the program's end of a new terminal."""
+    try:
+        import fcntl
+        import termios
+
+        ours, theirs = os.openpty()
+    except (ImportError, OSError) as error:
+        if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
+            raise
+        raise RuntimeError(f"tty=True is unavailable on this system ({error}): do without it") from None
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
+    input_flags, *others = termios.tcgetattr(theirs)
+    termios.tcsetattr(theirs, termios.TCSANOW, [input_flags | _IUTF8, *others])
+    if theirs > 2:
+        return ours, theirs
+    # The test's process has closed a standard stream. In the child, that number will be one of its pipes.
+    try:
+        return ours, fcntl.fcntl(theirs, fcntl.F_DUPFD_CLOEXEC, 3)
+    except OSError:
+        os.close(ours)
+        raise
+    finally:
+        os.close(theirs)
+
+
+def taking_terminal(terminal: int, then: Callable[[], None] | None) -> Callable[[], None]:
+    """Return a ``preexec_fn`` that starts a session controlled by this terminal, and then calls ``then``."""
+    import fcntl
+    import termios
+
+    def take() -> None:
+        os.setsid()
+        fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
+        if then:
+            then()
+
+    return take
+
+
+def mode_of(terminal: int) -> Mode:
+    import termios
+
+    try:
+        input_flags, _, _, local_flags, _, _, keys = termios.tcgetattr(terminal)
+    except termios.error:  # The program has exited, and the terminal has hung up.
+        return Mode()
+    signal_keys = b""
+    if local_flags & termios.ISIG:
+        signal_keys = keys[termios.VINTR] + keys[termios.VQUIT] + keys[termios.VSUSP]
+    return Mode(
+        is_raw=not local_flags & termios.ICANON,
+        echoes=bool(local_flags & termios.ECHO),
+        returns_end_lines=bool(input_flags & termios.ICRNL),
+        signal_keys=signal_keys.replace(b"\0", b""),  # That stands for no key.
+        signals_discard_input=not local_flags & termios.NOFLSH,
+        resume_key=keys[termios.VSTART] if input_flags & termios.IXON else b"",
+    )
+
+
+def has_unread_input(terminal: int) -> bool:
+    """Tell whether input waits at the program's end of a terminal. This reads none of it."""
+    # On Linux, FIONREAD misses what the kernel has taken but not yet passed on. The others wait for that.
+    if _can_poll():
+        poll = select.poll()
+        poll.register(terminal, select.POLLIN)
+        return any(events & select.POLLIN for _, events in poll.poll(0))
+    if terminal < _SELECT_LIMIT:
+        return bool(select.select([terminal], [], [], 0)[0])
+    import fcntl
+    import termios
+
+    try:
+        return any(fcntl.ioctl(terminal, termios.FIONREAD, bytes(4)))
+    except OSError:  # The terminal has hung up.
+        return False
+
+
+def discard_input(terminal: int) -> None:
+    import termios
+
+    termios.tcflush(terminal, termios.TCIFLUSH)
+
+
+foreground_group = os.tcgetpgrp

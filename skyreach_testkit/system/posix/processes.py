@@ -1,4 +1,9 @@
-"""Each command has a session of its own, and a marker in its environment. ``descendants.py`` finds it so."""
+"""Starting a command so that all its descendants can be found, and ending those and no others.
+
+Each command has a session of its own, and a marker in its environment. A process is signalled only by its own
+id, and only when it is identified: it carries the marker, was seen in a command's session, is vouched for by
+the sandbox's isolation, descends from one of those, or is in a session that one of those leads.
+"""
 
 from __future__ import annotations
 
@@ -14,13 +19,19 @@ from subprocess import Popen
 from typing import Any
 
 from .. import procfs
-from ..procfs import Confined, ProcessKey, ProcessTable, Status
-from . import clocks, terminals
+from ..procfs import Confined, ProcessKey, Status
+from . import clocks, pipes
 
 assert sys.platform != "win32"
 
 
 LEAVES_ORPHANS = True  # A command outlives the test's process, unless another process ends it.
+can_list_processes = procfs.is_available
+starter_pid = os.getppid
+register_at_fork = os.register_at_fork
+
+
+# The processes of a command, and of a sandbox
 
 
 class CommandTree:
@@ -33,9 +44,9 @@ class CommandTree:
 
     def popen_options(self, terminal: int | None) -> dict[str, Any]:
         """Return the keywords with which the program must be started."""
-        before_exec = signal_reset()
+        before_exec = _signal_reset()
         if terminal is not None:
-            before_exec = terminals.taking_terminal(terminal, then=before_exec)
+            before_exec = pipes.taking_terminal(terminal, then=before_exec)
         return {"start_new_session": terminal is None, "preexec_fn": before_exec}
 
     def admit(self, popen: Popen[bytes]) -> None:
@@ -53,7 +64,7 @@ class CommandTree:
 
     def has_exited(self, popen: Popen[bytes]) -> bool:
         """Tell whether the program has exited, even while another thread waits for it. False if unknown."""
-        return has_exited(popen.pid)
+        return procfs.is_available() and not is_running(popen.pid)
 
     def send_signal(self, popen: Popen[bytes], number: int) -> None:
         popen.send_signal(number)
@@ -61,19 +72,19 @@ class CommandTree:
     def note_exit(self, pid: int) -> None:
         """Note what the program has left running. Call it as soon as the program has been waited for."""
         # Later, a process that emptied its environment can't be told from a stranger.
-        if group_has_members(pid):
-            self.left_behind = session_members(pid)
+        if _group_has_members(pid):
+            self.left_behind = _session_members(pid)
             self.left_group = None if can_list_processes() else WatchedGroup(pid)
 
     def end(self, running: Popen[bytes] | None) -> list[str]:
         """End them all, and return a transcript line for each. ``running`` is the program, if it runs."""
         known = set(self.left_behind)
         if running is not None:
-            known |= session_members(running.pid)
+            known |= _session_members(running.pid)
         notes = end_processes(f"{self._marker}\0", known)
         if running is not None and running.returncode is None and not can_list_processes():
             # Its id is its own until it has been waited for, and so is the group of that id.
-            end_group(running.pid)
+            _end_group(running.pid)
         return notes
 
 
@@ -83,7 +94,7 @@ class SandboxTree:
     def __init__(self, marker: str, confined: Confined) -> None:
         self._marker = f"{marker}="
         self._confined = confined
-        self._since = latest_start()  # No process that started earlier can be this sandbox's.
+        self._since = procfs.latest_start()  # No process that started earlier can be this sandbox's.
         self._known: set[ProcessKey] = set()
         self._groups: list[WatchedGroup] = []
 
@@ -93,7 +104,7 @@ class SandboxTree:
             self._groups.append(finished.left_group)
 
     def has_processes(self) -> bool:
-        found = find_processes(self._marker, self._known, self._confined, since=self._since)
+        found = _identify(self._marker, self._known, self._confined, max(self._since, procfs.own_start()))
         self._known |= found  # To identify a daemon that hides takes milliseconds, so it is done once.
         return bool(found)
 
@@ -105,62 +116,23 @@ class SandboxTree:
         return notes
 
 
-starter_pid = os.getppid
-register_at_fork = os.register_at_fork
-
-
-# Finding and ending the processes that a sandbox started, and no others.
-#
-# A process is signalled only by its own id, and only when it is identified: it carries the marker in
-# its environment, was seen in a command's session, is vouched for by the sandbox's Confinement, descends
-# from one of those, or is in a session that one of those leads.
+# Finding and ending processes
 
 _GRACE = 0.25
 _PATIENCE = 5.0
-_LONGEST_BREAK = 1.0  # Far too short for a system to go through all its process ids.
-
-_table: ProcessTable = procfs
-can_list_processes = _table.is_available
-# Taken before a sandbox's first command, this is a ``since`` that none of its processes precedes.
-latest_start = _table.latest_start
-
-
-def group_has_members(group: int) -> bool:
-    try:
-        os.killpg(group, 0)  # Signal 0 only asks.
-    except OSError:
-        return False
-    return True
-
-
-def has_exited(pid: int) -> bool:
-    """Tell whether a process has exited. False if that can't be known."""
-    if not can_list_processes():
-        return False
-    status = _table.status(pid)
-    return status is None or not status.alive
 
 
 def is_running(pid: int) -> bool:
     """Tell whether a process runs. False if that can't be known."""
-    return can_list_processes() and not has_exited(pid)
+    status = procfs.status(pid) if procfs.is_available() else None
+    return status is not None and status.alive
 
 
-def session_members(session: int, *, since: int = 0) -> set[ProcessKey]:
+def _session_members(session: int) -> set[ProcessKey]:
     """Return the live processes of a session. The caller must know that the session is still its own."""
-    if not can_list_processes():
-        return set()
-    since = max(since, _table.own_start())
-    everyone = _table.living(since=since).values()
+    since = procfs.own_start()
+    everyone = procfs.living(since=since).values()
     return {status.key for status in everyone if status.session == session and status.key.started >= since}
-
-
-def find_processes(
-    marker: str, known: Collection[ProcessKey], confined: Confined, *, since: int = 0
-) -> set[ProcessKey]:
-    if not can_list_processes():
-        return set()
-    return _identify(marker, set(known), confined, max(since, _table.own_start()))
 
 
 def end_processes(
@@ -176,10 +148,8 @@ def end_processes(
     ``marker`` is the start of an environment entry. If they were ``started_here``, nothing older than
     this process is considered. Nor is anything that started before ``since``.
     """
-    if not can_list_processes():
-        return []
     if started_here:
-        since = max(since, _table.own_start())
+        since = max(since, procfs.own_start())
     names: dict[ProcessKey, str] = {}
     began = clocks.monotonic()
     pause = 0.001
@@ -188,13 +158,9 @@ def end_processes(
         if waited > _PATIENCE:
             break
         newcomers = sorted(alive.difference(names))
-        names.update({key: _table.name(key.pid) for key in newcomers})
-        if waited > _GRACE:
-            for key in sorted(alive):
-                _send(key, signal.SIGKILL)
-        else:
-            for key in newcomers:
-                _send(key, signal.SIGTERM)
+        names.update({key: procfs.name(key.pid) for key in newcomers})
+        for key in sorted(alive) if waited > _GRACE else newcomers:
+            _send(key, signal.SIGKILL if waited > _GRACE else signal.SIGTERM)
         # Only a parent is told of an exit, and most of these are not our children.
         time.sleep(pause)
         pause = min(pause * 2, 0.02)
@@ -206,8 +172,8 @@ def end_processes(
 
 def _identify(marker: str, known: set[ProcessKey], confined: Confined | None, since: int) -> set[ProcessKey]:
     """Return the live processes that are the sandbox's, by the rule at the top of this file."""
-    everyone = _table.living(since=since)
-    del everyone[os.getpid()]
+    everyone = procfs.living(since=since)
+    everyone.pop(os.getpid(), None)
     candidates = [status for status in everyone.values() if status.key.started >= since]
     ours = {status.key for status in candidates if status.key in known or _carries(marker, status.key)}
     if confined is not None:
@@ -226,7 +192,7 @@ def _identify(marker: str, known: set[ProcessKey], confined: Confined | None, si
 
 
 def _carries(marker: str, key: ProcessKey) -> bool:
-    return b"\0" + marker.encode() in b"\0" + _table.environment(key.pid)
+    return b"\0" + marker.encode() in b"\0" + procfs.environment(key.pid)
 
 
 def _session_heads(everyone: dict[int, Status]) -> dict[int, ProcessKey]:
@@ -243,14 +209,27 @@ def _session_heads(everyone: dict[int, Status]) -> dict[int, ProcessKey]:
 
 def _send(key: ProcessKey, number: int) -> None:
     """Signal a process, unless its id has passed to another."""
-    status = _table.status(key.pid)
+    status = procfs.status(key.pid)
     if status is not None and status.key == key:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.kill(key.pid, number)
 
 
-def end_group(group: int) -> None:
-    """End a process group, where processes can't be listed. The caller knows that it is still its own."""
+# Process groups, for a system whose processes can't be listed
+
+_LONGEST_BREAK = 1.0  # Far too short for a system to go through all its process ids.
+
+
+def _group_has_members(group: int) -> bool:
+    try:
+        os.killpg(group, 0)  # Signal 0 only asks.
+    except OSError:
+        return False
+    return True
+
+
+def _end_group(group: int) -> None:
+    """End a process group. The caller knows that it is still its own."""
     deadline = clocks.monotonic() + _GRACE
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(group, signal.SIGTERM)
@@ -261,7 +240,7 @@ def end_group(group: int) -> None:
 
 
 class WatchedGroup:
-    """What a command left in its process group, on a system whose processes can't be listed.
+    """What a command left in its process group.
 
     An id isn't reused while its group has members. So the group is ours for as long as it is seen
     without a break, and it is given up for good once it is empty or the watch was held up.
@@ -276,10 +255,10 @@ class WatchedGroup:
         seen = clocks.monotonic()
         while True:
             is_ending = self._ending.wait(0.02)
-            if not group_has_members(group) or clocks.monotonic() - seen > _LONGEST_BREAK:
+            if not _group_has_members(group) or clocks.monotonic() - seen > _LONGEST_BREAK:
                 return None
             if is_ending:
-                return end_group(group)
+                return _end_group(group)
             seen = clocks.monotonic()
 
     def end(self) -> None:
@@ -287,17 +266,18 @@ class WatchedGroup:
         self._thread.join()
 
 
-# The signals of Linux, macOS and their kin, and the state of them that a child inherits.
+# Signals, and the state of them that a child inherits
 
 CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP)
 REQUESTS_TO_END = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGKILL)
 QUIT = signal.SIGQUIT
+# The exit code after ``Popen.terminate``, and that after a SIGTERM from ``os.kill``. They differ on Windows.
 TERMINATED = KILLED_BY_ID = -signal.SIGTERM
 # Python itself ignores these two, and subprocess restores them.
 SIGNALS = [int(number) for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}]
 
 
-def signal_reset() -> Callable[[], None] | None:
+def _signal_reset() -> Callable[[], None] | None:
     """Return a function for a child to call before exec, which undoes the ignoring and blocking of signals.
 
     Usually there is nothing to undo. That gives None, and then subprocess can start the child without a fork.

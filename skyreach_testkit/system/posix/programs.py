@@ -1,6 +1,4 @@
-"""The names of ``system/programs.py`` for Linux and macOS."""
-
-from __future__ import annotations
+"""How this system names, finds and starts programs, and how its shell spells a command."""
 
 import errno
 import os
@@ -23,14 +21,15 @@ START_FAILURES = {
 }
 
 
+# Makes a link that can stand in a list like ``PATH``, for a folder whose own path can't.
+link_for_list = os.symlink
+# Gives the name by which a program is known, such as ``node``, from its path.
+name_of = os.path.basename
+
+
 def entries_of(path: str) -> list[str]:
     """Split a list like ``PATH``. An empty entry stands for the working directory."""
     return path.split(os.pathsep)
-
-
-def link_for_list(folder: str, link: str) -> None:
-    """Make a link that can stand in a list like ``PATH``, for a folder whose own path can't."""
-    os.symlink(folder, link)
 
 
 def file_names(word: str, env: Mapping[str, str]) -> list[str]:
@@ -47,11 +46,6 @@ def is_about(error: OSError, program: str) -> bool:
     return bool(error.filename == program)
 
 
-def name_of(program: str) -> str:
-    """Return the name by which a program is known, such as ``node``, from its path."""
-    return os.path.basename(program)
-
-
 def python_folders() -> list[str]:
     """Return the folders of this Python and of the programs that are installed with it."""
     return [sysconfig.get_path("scripts")]
@@ -62,12 +56,9 @@ def popen_args(argv: list[str], cwd: str) -> list[str] | str:
     return argv
 
 
-# Commands for the user to paste.
+# Commands for the user to paste
 
-
-def pasteable(*words: str) -> str:
-    """Join words into a command that the shell reads back as the same words."""
-    return quote(*words)
+pasteable = quote
 
 
 def in_folder(folder: str, command: str) -> str:
@@ -78,9 +69,6 @@ def in_folder(folder: str, command: str) -> str:
 def run_with(variable: str, value: str, command: str) -> str:
     """Return the end of a sentence that tells the user to run the command with a variable set."""
     return f"run: {variable}={value} {command}"
-
-
-# The function of system/rerun.py for Linux and macOS.
 
 
 def python_command(python: str, args: list[str], import_root: str | None) -> str:

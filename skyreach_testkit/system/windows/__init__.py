@@ -1,1 +1,1 @@
-"""What Windows does in its own way. Only the files one folder up import these."""
+"""What Windows does in its own way. The file of the same name in ``posix/`` says what each name is for."""

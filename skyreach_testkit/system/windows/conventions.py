@@ -1,10 +1,13 @@
-"""The names of ``system/environ.py`` for Windows. ``posix/environ.py`` says what each constant is for."""
+"""What Windows offers, and what its programs expect of their variables, their home and git."""
 
 import ntpath
 from collections.abc import Mapping
 from typing import Any
 
 from . import slashed
+
+SYSTEM = "Windows"
+LACKING: tuple[str, ...] = ("terminals", "stubs", "aliases", "transcripts", "shell")
 
 # Python ignores the locale's variables here, and would write to a pipe in the machine's code page.
 PINS = {"LANG": "C.UTF-8", "LC_ALL": "C.UTF-8", "PYTHONUTF8": "1"}
@@ -20,6 +23,9 @@ TOOL_HOMES = {
 }
 USER_SITES = "Python*/site-packages"
 GIT_CONFIG = ""
+INDEX_HOLDS_LSTAT = False  # Git for Windows has its own idea of most of those numbers.
+# The installer of Git for Windows turns this on for the machine, and a checkout would then change the files.
+REPOSITORY_CONFIG = "[core]\n\tautocrlf = false\n"
 
 
 def canonical(name: str) -> str:
@@ -100,8 +106,3 @@ class _Variables(dict[str, Any]):
 def _key(name: Any) -> Any:
     """Return the key for a name. One that is no string is reported when a command starts."""
     return canonical(name) if isinstance(name, str) else name
-
-
-INDEX_HOLDS_LSTAT = False  # Git for Windows has its own idea of most of those numbers.
-# The installer of Git for Windows turns this on for the machine, and a checkout would then change the files.
-REPOSITORY_CONFIG = "[core]\n\tautocrlf = false\n"

@@ -1,4 +1,4 @@
-"""The functions of ``system/files.py`` for Windows."""
+"""Opening, examining, changing and locking files on Windows."""
 
 from __future__ import annotations
 
@@ -26,13 +26,15 @@ _Result = TypeVar("_Result")
 HAS_EXECUTABLE_BIT = False
 HAS_SOCKET_FILES = False
 BINARY = os.O_BINARY
-NO_FOLLOW = 0
-NO_WAITING = 0
+NO_FOLLOW = NO_WAITING = PATH_ONLY = 0
 
 # How many seconds to wait for a file that a reader, a virus scanner or an ending process has open.
 PATIENCE = 2.0
 _LINK_TAGS = (stat.IO_REPARSE_TAG_SYMLINK, stat.IO_REPARSE_TAG_MOUNT_POINT)  # The second is a junction's.
 _PRIVILEGE_NOT_HELD = 1314
+
+
+# Contents
 
 
 def read_at(fd: int, size: int, offset: int) -> bytes:
@@ -57,13 +59,17 @@ def patiently(action: Callable[[], _Result]) -> _Result:
         time.sleep(0.01)
 
 
-def lock_until_closed(fd: int) -> bool:
-    """Return False. No new process gets a copy of the descriptor, so there is none to wait for."""
-    return False
-
-
 def make_fifo(path: str) -> None:
     raise OSError(f"{path} can't be made, since Windows has no FIFOs")
+
+
+def append(path: str, data: bytes) -> None:
+    """Add to a file that other processes add to. Without a lock, two could write at the same place."""
+    with open(path, "ab", buffering=0) as file, Lock(path):
+        file.write(data)
+
+
+# Links
 
 
 def is_link(path: str) -> bool:
@@ -107,6 +113,9 @@ def finish_link(path: str) -> None:
     if not is_for_a_folder and os.path.isdir(os.path.realpath(os.path.join(os.path.dirname(path), target))):
         os.unlink(path)
         os.symlink(target, path, target_is_directory=True)
+
+
+# Status, modes and owners
 
 
 def status_of(entry: os.DirEntry[str]) -> os.stat_result:
@@ -155,37 +164,15 @@ def copy_owner_and_mode(old: os.stat_result, fd: int) -> bool:
     return True
 
 
+# Names, by the rules of Microsoft's "Naming Files, Paths, and Namespaces"
+
+
 def unlimited(path: str) -> str:
     """Spell a path so that Windows allows any length below it, and names such as ``nul`` and ``a.``."""
     full = slashed.native(slashed.abspath(path))
     if full.startswith("\\\\?\\"):
         return full
     return f"\\\\?\\UNC{full[1:]}" if full.startswith("\\\\") else f"\\\\?\\{full}"
-
-
-def remove_file(path: str) -> None:
-    """Delete a file, even a read-only one."""
-
-    def remove() -> None:
-        try:
-            os.unlink(path)
-        except PermissionError as refusal:
-            remove_if_read_only(os.unlink, path, refusal)
-
-    patiently(remove)
-
-
-def append(path: str, data: bytes) -> None:
-    """Add to a file that other processes add to. Without a lock, two could write at the same place."""
-    with open(path, "ab", buffering=0) as file, Lock(path):
-        file.write(data)
-
-
-# The functions of system/names.py for Windows.
-#
-# The rules are those of Microsoft's "Naming Files, Paths, and Namespaces".
-
-PATH_ONLY = 0
 
 
 def check_name(path: str) -> None:
@@ -216,7 +203,7 @@ def check_distinct(paths: Iterable[str]) -> None:
             path = path.rpartition("/")[0]
 
 
-# Deletes a read-only file. Its hard links share the attribute, and must still have it afterwards.
+# Deleting. The hard links of a read-only file share that attribute, and must still have it afterwards.
 
 _DELETE = 0x10000
 _WRITE_ATTRIBUTES = 0x100
@@ -229,6 +216,18 @@ class _BasicInfo(ctypes.Structure):
     """Windows's ``FILE_BASIC_INFO``. A time of 0 is left as it is."""
 
     _fields_ = (("times", ctypes.c_int64 * 4), ("attributes", wintypes.DWORD))
+
+
+def remove_file(path: str) -> None:
+    """Delete a file, even a read-only one."""
+
+    def remove() -> None:
+        try:
+            os.unlink(path)
+        except PermissionError as refusal:
+            remove_if_read_only(os.unlink, path, refusal)
+
+    patiently(remove)
 
 
 def remove_if_read_only(remove: Callable[[str], object], path: str, refusal: OSError) -> None:
@@ -269,7 +268,7 @@ def _set(fd: int, kind: int, info: _BasicInfo | wintypes.DWORD) -> bool:
     )
 
 
-# Locks on Windows.
+# Locks
 #
 # A lock covers one byte far beyond a file's end, since Windows keeps readers and writers out of locked bytes.
 #
@@ -294,6 +293,11 @@ class _Overlapped(ctypes.Structure):
         ("offset", ctypes.c_uint64),
         ("event", wintypes.HANDLE),
     )
+
+
+def lock_until_closed(fd: int) -> bool:
+    """Return False. No new process gets a copy of the descriptor, so there is none to wait for."""
+    return False
 
 
 class Lock:

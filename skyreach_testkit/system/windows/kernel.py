@@ -18,7 +18,7 @@ from ctypes.wintypes import DWORD, HANDLE, LPWSTR, PDWORD
 from typing import Any
 
 # A copy of our own, since the types of a function in ``ctypes.windll`` are shared with the test's code.
-_kernel32 = ctypes.WinDLL("kernel32", use_last_error=True)
+kernel32 = ctypes.WinDLL("kernel32", use_last_error=True)
 
 
 def function(name: str, *arguments: Any, returns: Any = wintypes.BOOL) -> Callable[..., Any]:
@@ -26,7 +26,7 @@ def function(name: str, *arguments: Any, returns: Any = wintypes.BOOL) -> Callab
 
     With ``returns=None`` it returns nothing, and can't fail.
     """
-    found = _kernel32[name]
+    found = kernel32[name]
     found.argtypes = arguments
     found.restype = returns
     if returns is not None:
@@ -40,7 +40,7 @@ def _raise_on_zero(result: Any, *_: object) -> Any:
     return result
 
 
-# Opens a file in the way that Python can't: so that it can be renamed or deleted while it is open.
+# Files. Python can't open one so that it can be renamed or deleted while it is open.
 
 _SHARE_ALL = 0x7  # Reading, writing and deleting.
 _OPEN_EXISTING = 3
@@ -48,7 +48,6 @@ _ALSO_FOLDERS = 0x02000000  # FILE_FLAG_BACKUP_SEMANTICS
 _NOT_THROUGH_A_LINK = 0x00200000  # FILE_FLAG_OPEN_REPARSE_POINT
 _INVALID_HANDLE = wintypes.HANDLE(-1).value
 
-kernel32 = ctypes.WinDLL("kernel32", use_last_error=True)
 kernel32.CreateFileW.restype = wintypes.HANDLE
 
 
@@ -72,7 +71,7 @@ def last_error(path: str) -> OSError:
     return error
 
 
-# Opens a process by its id, and asks which program it runs.
+# Processes
 
 _LONGEST_PATH = 32768
 

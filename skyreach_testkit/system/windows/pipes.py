@@ -1,4 +1,4 @@
-"""Reading a program's output without blocking. It takes a named pipe: no other can be waited for.
+"""The pipes between the kit and a program. Output takes a named pipe, since no other can be waited for.
 
 No read is left pending between calls. Windows would cancel it when its thread exits, and lose its data.
 """
@@ -19,6 +19,12 @@ import os
 import queue
 import threading
 from collections.abc import Collection
+from typing import Any, TypeAlias
+
+# Pipes
+
+ENDS_LINES_WITH_CRLF = True
+input_pipe = os.pipe
 
 _BUFFER_SIZE = 1 << 16
 _REJECT_REMOTE_CLIENTS = 0x8
@@ -97,13 +103,7 @@ def wait_for_ready(readers: Collection[int], writers: Collection[int], timeout: 
     return list(readers)
 
 
-ENDS_LINES_WITH_CRLF = True
-input_pipe = os.pipe
-
-
-# Writing to a pipe without ever waiting for its reader. A thread does the waiting.
-
-_CHUNK = 1 << 16
+# Writing without waiting for the reader
 
 
 class Outlet:
@@ -143,5 +143,18 @@ class Outlet:
             for data in iter(self._unsent.get, None):
                 rest = memoryview(data)
                 while rest and not self._is_discarding:
-                    rest = rest[os.write(fd, rest[:_CHUNK]) :]
+                    rest = rest[os.write(fd, rest[:_BUFFER_SIZE]) :]
         os.close(fd)
+
+
+# What Windows lacks. ``features.require`` raises before anything could call these.
+
+Mode: TypeAlias = Any
+LONGEST_LINE = 0
+
+
+def _absent(*_: object) -> Any:
+    raise NotImplementedError("Windows has neither terminals nor Unix sockets for the kit")
+
+
+discard_input = foreground_group = has_unread_input = mode_of = open_terminal = unix_socket = _absent

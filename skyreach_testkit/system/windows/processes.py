@@ -1,6 +1,8 @@
-"""Each command has a job object. It is created suspended, and runs only once it is in that job.
+"""Starting a command so that all its descendants can be found, and ending those and no others.
 
-``posix/trees.py`` says what each method is for.
+Each command has a job object: a set of processes that Windows itself keeps track of. The program is created
+suspended, and runs only once it is in that job. Every process that a member starts is a member too, and none
+may leave. Processes are only ever ended through their job, never by their ids, so no stranger can be.
 """
 
 from __future__ import annotations
@@ -34,6 +36,9 @@ __unittest = __tracebackhide__ = True
 
 LEAVES_ORPHANS = False
 _CREATE_SUSPENDED = 0x4
+
+
+# The processes of a command, and of a sandbox
 
 
 class CommandTree:
@@ -154,10 +159,7 @@ def end_processes(marker: str, known: Collection[ProcessKey] = (), *, started_he
     return []
 
 
-# Job objects: sets of processes that Windows itself keeps track of.
-#
-# Every process that a member starts is a member too, and none may leave. Processes are only ever ended
-# through their job, never by their ids, so no stranger can be.
+# Job objects
 
 _PATIENCE = 5.0
 _PAUSE = 0.002
@@ -305,7 +307,7 @@ def _name(process: int) -> str:
         return ""
 
 
-# The few signals that Windows has.
+# The few signals that Windows has
 
 # SIGILL, SIGABRT, SIGFPE and SIGSEGV as Unix numbers them. Node and Git's shell exit with 128 plus those.
 CRASHES = (4, 6, 8, 11)
@@ -335,7 +337,7 @@ def require_console_shared_with(pid: int) -> None:
         )
 
 
-# The function of system/parent.py for Windows.
+# This process and its parent
 
 _QUERY_LIMITED_INFORMATION = 0x1000
 _THIS_PROCESS = -1

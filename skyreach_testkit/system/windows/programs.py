@@ -1,11 +1,4 @@
-"""Starts a ``.cmd`` or ``.bat`` file so that its arguments stay text.
-
-``cmd`` reads the command line, and reads the arguments again where the file passes them on with ``%*``.
-Between double quotes, ``&``, ``|``, ``<``, ``>``, ``^`` and brackets are text both times, which is not so
-after a ``^``. So words are quoted in a way that never ends the quotes early, and the rest is refused.
-"""
-
-from __future__ import annotations
+"""How Windows names, finds and starts programs, and how its shells spell a command."""
 
 import errno
 import ntpath
@@ -19,67 +12,13 @@ from ...text.display import one_line
 from ..first_environ import machine_environ
 from . import slashed
 
-ENDINGS = (".bat", ".cmd")
-
-_LONGEST_LINE = 8191
-_IS_PLAIN = re.compile(r"[\w+./:@\\-]+").fullmatch
-# A line's end and Ctrl-Z cut the command short, and quotes don't keep %NAME% from being replaced.
-_UNQUOTABLE = re.compile(r"[%\r\n\x1a]")
-# npm's scripts note their folder without quotes. There "&" starts another command, and "^" is dropped.
-_UNQUOTED_FOLDER = b"SET dp0=%~dp0"
-_CURE = "Start the program behind it yourself, as in entry=['node', 'cli.js'], or pass the text in a file"
-
-
-def line_for_cmd(argv: list[str], cwd: str) -> str:
-    """Return the line with which ``cmd`` runs the file. Raise ``ValueError`` if no line can do that."""
-    program = argv[0]
-    if cwd.startswith("//"):
-        raise ValueError(
-            f"cmd can't run {program} in the network folder {cwd}, and would run it in Windows' own: "
-            "set TEST_REPO_BASE to a folder on a drive"
-        )
-    for word in argv:
-        if found := _UNQUOTABLE.search(word):
-            raise ValueError(
-                f"{program} is a batch file, and cmd would not take the {found[0]!r} in {word[:200]!r} "
-                f"as text. {_CURE}"
-            )
-    found = re.search("[&^]", ntpath.dirname(program))
-    if found and _UNQUOTED_FOLDER in Path(program).read_bytes():
-        raise ValueError(
-            f"{program} is a script of npm's, which can't take the {found[0]!r} in its own path as text: "
-            "rename that folder, or start the program behind it yourself, as in entry=['node', 'cli.js']"
-        )
-    words = " ".join([f'"{program}"', *map(quoted, argv[1:])])
-    # Not COMSPEC, which may name another shell. /d skips the user's AutoRun, /v:off makes "!" text,
-    # and /s takes off just the outer quotes.
-    windows = machine_environ().get("SYSTEMROOT", "C:\\Windows")
-    line = f'"{windows}\\System32\\cmd.exe" /d /e:on /v:off /s /c "{words}"'
-    if len(line) > _LONGEST_LINE:
-        raise ValueError(
-            f"{program} is a batch file, and cmd takes at most {_LONGEST_LINE} characters, "
-            f"not {len(line)}. {_CURE}"
-        )
-    return line
-
-
-def quoted(word: str) -> str:
-    """Return the word in double quotes, unless it needs none."""
-    if _IS_PLAIN(word):
-        return word
-    # The program halves the backslashes before a quote. A quote is doubled, since to cmd \" ends the quotes.
-    escaped = re.sub(r'(?<!\\)(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""')
-    return f'"{escaped}"'
-
-
-# The names of system/programs.py for Windows. posix/programs.py says what each constant is for.
-
 DEFAULT_PATH = ""  # Python's own default starts with the working directory.
 NOT_EXECUTABLE = "Windows starts only .exe, .com, .cmd and .bat files: put its interpreter first in {}"
 START_FAILURES = {errno.ENOEXEC: "it is no program for this machine; name its interpreter first"}
 
+_BATCH_ENDINGS = (".bat", ".cmd")
 # PATHEXT also has endings like .js, which only the desktop can open, with whatever the user has chosen.
-_STARTABLE = (".com", ".exe", *ENDINGS)
+_STARTABLE = (".com", ".exe", *_BATCH_ENDINGS)
 
 
 def entries_of(path: str) -> list[str]:
@@ -132,10 +71,70 @@ def popen_args(argv: list[str], cwd: str) -> list[str] | str:
 
     :raises ValueError: If a batch file can't be given them, or can't start in ``cwd``.
     """
-    return line_for_cmd(argv, cwd) if argv[0].lower().endswith(ENDINGS) else argv
+    return line_for_cmd(argv, cwd) if argv[0].lower().endswith(_BATCH_ENDINGS) else argv
 
 
-# Commands for the user to paste into cmd or PowerShell.
+# Starting a batch file so that its arguments stay text
+#
+# cmd reads the command line, and reads the arguments again where the file passes them on with %*. Between
+# double quotes, &, |, <, >, ^ and brackets are text both times, which is not so after a ^. So words are
+# quoted in a way that never ends the quotes early, and the rest is refused.
+
+_LONGEST_LINE = 8191
+_IS_PLAIN = re.compile(r"[\w+./:@\\-]+").fullmatch
+# A line's end and Ctrl-Z cut the command short, and quotes don't keep %NAME% from being replaced.
+_UNQUOTABLE = re.compile(r"[%\r\n\x1a]")
+# npm's scripts note their folder without quotes. There "&" starts another command, and "^" is dropped.
+_UNQUOTED_FOLDER = b"SET dp0=%~dp0"
+_CURE = "Start the program behind it yourself, as in entry=['node', 'cli.js'], or pass the text in a file"
+
+
+def line_for_cmd(argv: list[str], cwd: str) -> str:
+    """Return the line with which ``cmd`` runs the file. Raise ``ValueError`` if no line can do that."""
+    program = argv[0]
+    if cwd.startswith("//"):
+        raise ValueError(
+            f"cmd can't run {program} in the network folder {cwd}, and would run it in Windows' own: "
+            "set TEST_REPO_BASE to a folder on a drive"
+        )
+    for word in argv:
+        if found := _UNQUOTABLE.search(word):
+            raise ValueError(
+                f"{program} is a batch file, and cmd would not take the {found[0]!r} in {word[:200]!r} "
+                f"as text. {_CURE}"
+            )
+    found = re.search("[&^]", ntpath.dirname(program))
+    if found and _UNQUOTED_FOLDER in Path(program).read_bytes():
+        raise ValueError(
+            f"{program} is a script of npm's, which can't take the {found[0]!r} in its own path as text: "
+            "rename that folder, or start the program behind it yourself, as in entry=['node', 'cli.js']"
+        )
+    words = " ".join([f'"{program}"', *map(quoted, argv[1:])])
+    # Not COMSPEC, which may name another shell. /d skips the user's AutoRun, /v:off makes "!" text,
+    # and /s takes off just the outer quotes.
+    windows = machine_environ().get("SYSTEMROOT", "C:\\Windows")
+    line = f'"{windows}\\System32\\cmd.exe" /d /e:on /v:off /s /c "{words}"'
+    if len(line) > _LONGEST_LINE:
+        raise ValueError(
+            f"{program} is a batch file, and cmd takes at most {_LONGEST_LINE} characters, "
+            f"not {len(line)}. {_CURE}"
+        )
+    return line
+
+
+def quoted(word: str) -> str:
+    """Return the word in double quotes, unless it needs none."""
+    if _IS_PLAIN(word):
+        return word
+    # The program halves the backslashes before a quote. A quote is doubled, since to cmd \" ends the quotes.
+    escaped = re.sub(r'(?<!\\)(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""')
+    return f'"{escaped}"'
+
+
+# Commands for the user to paste. Each serves both cmd and PowerShell.
+
+# Each shell has its own way to set PYTHONPATH, and in both it would stay set.
+_UNITTEST_FROM_FOLDER = "import sys, unittest; sys.path.insert(0, sys.argv.pop(1)); unittest.main(None)"
 
 
 def pasteable(*words: str) -> str:
@@ -149,12 +148,6 @@ def in_folder(folder: str, command: str) -> str:
 
 def run_with(variable: str, value: str, command: str) -> str:
     return f"set {variable} to {value}, and run: {command}"
-
-
-# The function of system/rerun.py for Windows. One command serves both cmd and PowerShell.
-
-# Each shell has its own way to set PYTHONPATH, and in both it would stay set.
-_UNITTEST_FROM_FOLDER = "import sys, unittest; sys.path.insert(0, sys.argv.pop(1)); unittest.main(None)"
 
 
 def python_command(python: str, args: list[str], import_root: str | None) -> str:

@@ -1,4 +1,4 @@
-"""The functions of ``system/slashed.py`` for Windows."""
+"""Paths with forward slashes, on a system that prefers backslashes and ignores letter case."""
 
 import ntpath
 import os
