@@ -279,7 +279,7 @@ def _checked(kind: Any, value: Any, key: str = "format") -> Any:
     inner = typing.get_args(kind)
     if outer in (types.UnionType, typing.Union):  # Each union here is ``X | None``.
         return None if value is None else _checked(inner[0], value, key)
-    parsed_as = dict if dataclasses.is_dataclass(outer) else (int, float) if outer is float else outer
+    parsed_as: Any = dict if dataclasses.is_dataclass(outer) else (int, float) if outer is float else outer
     if not isinstance(value, parsed_as):
         raise TypeError(f"{key!r} is missing, or not of type {outer.__name__}")
     if outer is dict:

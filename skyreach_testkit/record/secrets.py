@@ -16,15 +16,10 @@ from pathlib import PurePath
 
 from ..system.first_environ import machine_environ
 from ..text.arguments import StrPath
-from ..text.display import escaped, quote, spellings
+from ..text.display import escaped, quote, sounds_secret, spellings
 
 # Shorter values are mostly flags, and would blot out ordinary words.
 _SHORTEST = 6
-_SECRET_NAME = re.compile(
-    r"TOKEN|SECRET|CREDENTIAL|PASS(W|PHRASE|CODE)|_PWD|(API|ACCESS|PRIVATE)KEY"
-    r"|(?<!BY)(?<!COM)(?<!ASK)PASS(?![A-Z])|(?<!MON)(?<!HOT)KEYS?(?![A-Z])"
-    r"|(?<![A-Z])(PW|PAT|CREDS|AUTH|AUTHORIZATION|JWT|DSN|COOKIE|WEBHOOK)(?![A-Z]|_(ENV|MODE|TYPE|METHOD)$)"
-)
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]{1,4096})@")
 _AUTHORIZATION = re.compile(r"\b(?:Bearer|Basic) (\S+)")
 _CONNECTION_FIELD = re.compile(r"""(?:^|[;?&\s])(\w+=)["']?([^\s&;"']+)""")
@@ -37,22 +32,16 @@ _STAND_IN = r"\[\$\w+\]"
 
 
 @functools.lru_cache(maxsize=4096)
-def _sounds_secret(name: str) -> bool:
-    words = re.sub("(?<=[a-z])(?=[A-Z])", "_", name).upper()  # So apiKey reads as API_KEY.
-    return _SECRET_NAME.search(words) is not None
-
-
-@functools.lru_cache(maxsize=4096)
 def _secrets_of(name: str, value: str) -> tuple[str, ...]:
     """Return the parts of a variable's value that are secret. That is all of it if the name says so."""
-    if _sounds_secret(name):
+    if sounds_secret(name):
         return (value,)
     between = _SEMICOLON_FIELD.findall(value) if ";" in value else []
-    whole = [part for field, part in between if _sounds_secret(field)]
+    whole = [part for field, part in between if sounds_secret(field)]
     if any(word in name.upper() for word in ("URL", "URI", "PROXY")):
         return (*whole, *_secrets_within(value))
     # Any other variable may hold prose, such as a commit's message, so only an address's syntax counts.
-    fields = [part for field, part in _CONNECTION_FIELD.findall(value) if _sounds_secret(field)]
+    fields = [part for field, part in _CONNECTION_FIELD.findall(value) if sounds_secret(field)]
     return (*whole, *fields, *_url_passwords(value))
 
 
@@ -64,7 +53,7 @@ def _url_passwords(value: str) -> list[str]:
 
 def _secrets_within(value: str) -> list[str]:
     """Find the secrets in a text such as ``--token X``, ``?key=X``, ``Bearer X`` or ``https://me:X@host``."""
-    named = [part for name, part in _NAMED_VALUE.findall(value) if _sounds_secret(name)]
+    named = [part for name, part in _NAMED_VALUE.findall(value) if sounds_secret(name)]
     return named + _AUTHORIZATION.findall(value) + _url_passwords(value)
 
 
@@ -200,7 +189,7 @@ class Secrets:
         template = self._with_placeholders(value)
         if self._is_sandbox_path(value):
             return template
-        if _sounds_secret(name):
+        if sounds_secret(name):
             return None
         for form in (template, value):
             if self._is_public(form):

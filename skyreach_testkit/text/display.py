@@ -5,6 +5,7 @@ cut or escape anything. That way no message can forget to. ``record/secrets.py``
 """
 
 import contextlib
+import functools
 import itertools
 import json
 import os
@@ -23,6 +24,18 @@ Hider: TypeAlias = Callable[[str], str]
 
 _hiders: dict[Hider, bool] = {}  # With whether each is still needed.
 _lock = threading.Lock()
+_SECRET_NAME = re.compile(
+    r"TOKEN|SECRET|CREDENTIAL|PASS(W|PHRASE|CODE)|_PWD|(API|ACCESS|PRIVATE)KEY"
+    r"|(?<!BY)(?<!COM)(?<!ASK)PASS(?![A-Z])|(?<!MON)(?<!HOT)KEYS?(?![A-Z])"
+    r"|(?<![A-Z])(PW|PAT|CREDS|AUTH|AUTHORIZATION|JWT|DSN|COOKIE|WEBHOOK)(?![A-Z]|_(ENV|MODE|TYPE|METHOD)$)"
+)
+
+
+@functools.lru_cache(maxsize=4096)
+def sounds_secret(name: str) -> bool:
+    """Tell whether the name of a variable, an option or a field says that its value is secret."""
+    words = re.sub("(?<=[a-z])(?=[A-Z])", "_", name).upper()  # So apiKey reads as API_KEY.
+    return _SECRET_NAME.search(words) is not None
 
 
 def hidden(text: str) -> str:

@@ -202,7 +202,7 @@ class Bystanders(ProcessCase):
         earlier_holder = ProcessKey(other.pid, started=1)
         self.assertEqual(processes.end_processes("NO_PROCESS_HAS_THIS=", [earlier_holder]), [])
         with mock.patch("os.kill") as kill:
-            processes._signal(earlier_holder, signal.SIGTERM)
+            processes._send(earlier_holder, signal.SIGTERM)
         kill.assert_not_called()
         self.assertIsNone(other.poll())
 
