@@ -5,6 +5,7 @@ import ctypes
 import importlib.util
 import io
 import os
+import re
 import select
 import shutil
 import stat
@@ -151,8 +152,27 @@ def _remove_on_windows(folder):
             time.sleep(0.01)
 
 
+def program(name, **values):
+    """The text of an inner program: a file below ``tests/programs/``, such as ``builds/pair.py``.
+
+    Each keyword fills in the program's line ``KEYWORD = ...``. A program that a test appends to another
+    imports that one's names from ``tests.programs``. Such a line is only for ruff, and is left out.
+    """
+    text = (CHECKOUT / "tests/programs" / name).read_text(encoding="utf-8")
+    text = re.sub(r"(?m)^from tests\.programs\..*\n", "", text)
+    for keyword, value in values.items():
+        before, after = f"\n{text}".split(f"\n{keyword} = ...\n")
+        text = f"{before}\n{keyword} = {value!r}\n{after}"
+    return text
+
+
+def sh_args(script, *args):
+    """The words of a command that runs this shell code. The arguments are its ``$1`` and so on."""
+    return ["sh", "-c", script, *(("sh", *args) if args else ())]
+
+
 def sh(sandbox, script, *args, **options):
-    return sandbox.run(["sh", "-c", script, "sh", *args], **options)
+    return sandbox.run(sh_args(script, *args), **options)
 
 
 @contextlib.contextmanager
@@ -280,6 +300,23 @@ class ScratchCase(unittest.TestCase):
             errors="backslashreplace",
             timeout=timeout,
         )
+
+    def run_kit(self, *args, **options):
+        """Run the kit's command line, as ``python`` does."""
+        return self.python("-m", "skyreach_testkit", *args, **options)
+
+    def warnings_from(self, body, **settings):
+        """Call ``body`` with a new sandbox, and return the text of each ``SandboxWarning``."""
+        with sandbox_warnings() as found, self.new_sandbox(**settings) as sandbox:
+            body(sandbox)
+        return [str(warning.message) for warning in found]
+
+    def write_typescript_app(self):
+        """``cli/notes.ts`` prints "no notes", but only if tsx finds the project's ``tsconfig.json``."""
+        self.write("package.json", '{"type": "module"}')
+        self.write("tsconfig.json", '{"compilerOptions": {"baseUrl": ".", "paths": {"@cli/*": ["cli/*"]}}}')
+        self.write("cli/reply.ts", 'export const reply: string = "no notes";')
+        self.write("cli/notes.ts", 'import { reply } from "@cli/reply"; console.log(reply);')
 
     def assertScriptPasses(self, code, *prefix, **options):
         """Run code that has the kit's names, in a Python that the prefix starts. It must print ``done``."""

@@ -352,25 +352,25 @@ class Transcripts(AdviceCase):
 
 
 class CommandLine(AdviceCase):
-    def kit(self, *args):
-        done = self.python("-m", "skyreach_testkit", *args)
+    def status_and_output(self, *args):
+        done = self.run_kit(*args)
         return done.returncode, done.stdout + done.stderr
 
     def test_an_age_that_cannot_be_read(self):
-        age = self.found(r"as in (\w+)", self.kit("clean", "--older-than", "soon")[1])
-        self.assertEqual(self.kit("clean", "--older-than", age)[0], 0)
+        age = self.found(r"as in (\w+)", self.status_and_output("clean", "--older-than", "soon")[1])
+        self.assertEqual(self.status_and_output("clean", "--older-than", age)[0], 0)
 
     def test_a_sandbox_in_another_base(self):
         with self.failing_sandbox(base=self.scratch / "other"):
             self.fail("its own failure")
-        self.assertIn("pass --base", self.kit("show")[1])
-        self.assertIn("its own failure", self.kit("show", "--base", self.scratch / "other")[1])
+        self.assertIn("pass --base", self.status_and_output("show")[1])
+        self.assertIn("its own failure", self.status_and_output("show", "--base", self.scratch / "other")[1])
 
     def test_the_command_that_looks_inside(self):
         with self.failing_sandbox(base=self.scratch / "a base", layout=Layout({"marker": ""})):
             self.fail()
         args = shlex.split(self.found("Look inside: python -m skyreach_testkit (.*)", self.printed))
-        self.assertIn("marker", self.kit(*args, "--", "ls")[1])
+        self.assertIn("marker", self.status_and_output(*args, "--", "ls")[1])
 
 
 class Suites(AdviceCase):

@@ -12,22 +12,14 @@ from unittest import mock
 
 import skyreach_testkit
 from skyreach_testkit import Layout
+from tests.support import program
 
 from .support import CHECKOUT, PYTHON, ScratchCase, needs_landlock, needs_module, needs_program
 
 PAGES = {
     path: path.read_text(encoding="utf-8") for path in [CHECKOUT / "README.rst", *CHECKOUT.glob("docs/*.rst")]
 }
-NOTES_APP = """
-import json, os, pathlib, sys, uuid
-if sys.argv[1] == "list":
-    print("no notes")
-else:
-    note = {"id": uuid.uuid4().hex, "text": sys.argv[2]}
-    os.makedirs("notes", exist_ok=True)
-    pathlib.Path("notes", note["id"] + ".txt").write_text(note["text"] + "\\n")
-    print(json.dumps({"ok": True, "note": note}))
-"""
+NOTES_APP = program("docs/notes_app.py")
 SKYREACH_FILES = ("# skyreach_case.py", "# test_skyreach.py")  # See test_skyreach_page.py.
 
 GO_APP = 'package main\nimport "syscall"\nfunc main() { syscall.Write(1, []byte("no notes\\n")) }\n'
@@ -140,10 +132,7 @@ class Examples(ScratchCase):
 
     def test_python_blocks(self):
         self.write("src/notes/__main__.py", NOTES_APP)
-        self.write("package.json", '{"type": "module"}')
-        self.write("tsconfig.json", '{"compilerOptions": {"baseUrl": ".", "paths": {"@cli/*": ["cli/*"]}}}')
-        self.write("cli/reply.ts", 'export const reply: string = "no notes";')
-        self.write("cli/notes.ts", 'import { reply } from "@cli/reply"; console.log(reply);')
+        self.write_typescript_app()
         self.write("packages/notes/main.js", 'console.log("no notes");')
         source = self.write("src/notes.c", 'int puts(const char *); int main() { puts("no notes"); }')
         subprocess.run(["gcc", source, "-o", self.write("target/debug/notes", "#!")], check=True)

@@ -3,24 +3,11 @@
 import re
 import shutil
 
+from tests.support import program
+
 from .support import CHECKOUT, ScratchCase, needs_program
 
-POOR_SYSTEM = """
-import os, sys, unittest
-sys.modules.update(ctypes=None, fcntl=None, pty=None, termios=None)
-
-def refuse_proc(event, args):
-    if event in ("open", "os.listdir", "os.scandir") and str(args[0]).startswith("/proc"):
-        raise FileNotFoundError(args[0])
-
-def readlink(path, *, real=os.readlink, **options):
-    refuse_proc("open", [path])
-    return real(path, **options)
-
-sys.addaudithook(refuse_proc)
-os.readlink = readlink
-unittest.main("tests.test_example")
-"""
+POOR_SYSTEM = program("faults/poor_system.py")
 
 
 @needs_program("git")

@@ -2,36 +2,8 @@
 
 import textwrap
 
-from tests.support import ScratchCase, needs_module
+from tests.support import ScratchCase, needs_module, program
 
-CAPPED = """
-import os, pathlib, resource, unittest
-from skyreach_testkit import Layout, SandboxTestCase
-resource.setrlimit(resource.RLIMIT_DATA, ({megabytes} << 20,) * 2)
-resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-
-def sparse(path, size):
-    with open(path, "wb") as file:
-        file.truncate(size)
-
-def dig(top, name, depth):
-    folder = os.open(top, os.O_RDONLY)
-    for _ in range(depth):
-        os.mkdir(name, dir_fd=folder)
-        folder, above = os.open(name, os.O_RDONLY, dir_fd=folder), folder
-        os.close(above)
-    os.close(os.open("leaf", os.O_CREAT, dir_fd=folder))
-
-def bomb(line="a{{n}}: &a{{n}} [{{refs}}]"):
-    lines = [line.format(n=n, refs=", ".join([f"*a{{n - 1}}"] * 10)) for n in range(1, 10)]
-    return "\\n".join(["a0: &a0 {{x: 1, y: 2}}", *lines])
-
-class Odd(SandboxTestCase):
-    layout = Layout()
-{tests}
-
-unittest.main()
-"""
 METHOD = """
     def {name}(self):
         box, repo = self.sandbox, self.repo
@@ -46,7 +18,8 @@ class LimitCase(ScratchCase):
         for number, code in enumerate(codes):
             body = textwrap.indent(textwrap.dedent(code).strip(), " " * 8)
             tests += METHOD.format(name=f"test_{number}", body=body)
-        return self.python(self.write("odd.py", CAPPED.format(tests=tests, megabytes=megabytes)))
+        capped = program("faults/capped.py", MEGABYTES=megabytes)
+        return self.python(self.write("odd.py", f"{capped}{tests}\nunittest.main()"))
 
     def assertEachRefused(self, codes, message):
         done = self.attempt(*codes)
@@ -64,7 +37,7 @@ class LimitCase(ScratchCase):
         self.assertEqual(done.returncode, 0, done.stderr)
 
     def shown(self):
-        done = self.python("-m", "skyreach_testkit", "show")
+        done = self.run_kit("show")
         self.assertEqual(done.returncode, 0, done.stderr)
         return done.stdout
 

@@ -20,6 +20,7 @@ from tests.support import (
     needs_landlock,
     needs_module,
     needs_program,
+    program,
     sh,
 )
 
@@ -27,20 +28,7 @@ from tests.support import (
 class Noexec(ScratchCase):
     @can_mount
     def test_a_stub_or_an_alias_that_cannot_run_is_an_error_and_doctor_says_so(self):
-        code = """
-from skyreach_testkit.cli import main
-for start in (lambda box: box.stub("seq"), lambda box: box.run(["sh", "-c", "seq 1"])):
-    with Sandbox(aliases={"seq": ["true"]}) as box:
-        for _ in range(2):
-            try:
-                start(box)
-            except PermissionError as error:
-                assert "noexec: set TEST_REPO_BASE" in str(error)
-            else:
-                raise AssertionError("the real program would run")
-assert main(["doctor"]) == 1
-print("done")
-"""
+        code = program("faults/noexec_base.py")
         self.base.mkdir()
         mount = 'mount -t tmpfs -o noexec none .test-repos && exec "$@"'
         self.assertScriptPasses(code, *PRIVATE, "sh", "-c", mount, "sh")
@@ -50,26 +38,13 @@ print("done")
 @needs_module("gevent")
 class Gevent(ScratchCase):
     def test_it_is_refused_without_restricting_the_test_and_both_cures_work(self):
-        code = """
-def attempt(**settings):
-    with Sandbox(timeout=30, **settings) as box:
-        box.assert_exit(box.run(["sh", "-c", "cat; exit 3"], input="hi"), 3, stdout="hi")
-        box.assert_exit(box.spawn(["echo", "a"]).wait(), stdout="a\\n")
-"""
-        refusal = """
-try:
-    attempt()
-except RuntimeError as error:
-    assert "patch_all(thread=False, queue=False, subprocess=False)" in str(error), error
-    open("still-free", "w").close()
-    attempt(isolation=None)
-    print("done")
-"""
+        code = program("faults/gevent_attempt.py")
+        refusal = program("faults/gevent_refused.py")
         for patch, rest in (
             ("", refusal),
             ("thread=False, queue=False, subprocess=False", "attempt(); print('done')"),
         ):
-            script = f"from gevent import monkey; monkey.patch_all({patch})\nfrom skyreach_testkit import *"
+            script = f"from gevent import monkey; monkey.patch_all({patch})\n"
             done = self.python("-c", script + code + rest, env={"COVERAGE_PROCESS_CONFIG": ""})
             self.assertEqual(done.stdout, "done\n", done.stderr)
 
@@ -107,9 +82,7 @@ class FrozenTime(ProcessCase):
 
         with freeze_time("2020-01-01"):
             self.report_of_failure(lambda box: box.run(["true"]))
-        self.assertIn(
-            "Removed 0", self.python("-m", "skyreach_testkit", "clean", "--older-than", "1w").stdout
-        )
+        self.assertIn("Removed 0", self.run_kit("clean", "--older-than", "1w").stdout)
         self.assertEqual(len(self.kept()), 1)
 
     def test_nor_is_it_in_a_suite_that_runs_under_a_set_clock(self):
@@ -233,7 +206,7 @@ class WhatIsolationDid(ProcessCase):
 
     def test_a_command_that_dies_without_a_word_brings_one_line(self):
         self.assertIn(self.HINT, self.report_of_failure(lambda box: sh(box, "kill -KILL $$")))
-        self.assertIn(self.HINT, self.python("-m", "skyreach_testkit", "show").stdout)
+        self.assertIn(self.HINT, self.run_kit("show").stdout)
         self.assertNotIn("ISOLATION", self.report_of_failure(lambda box: box.run(["true"])))
         self.assertNotIn("ISOLATION", self.report_of_failure(lambda box: box.run(["false"]), isolation=None))
 
@@ -256,6 +229,6 @@ class WhatIsolationDid(ProcessCase):
         box.assert_exit(box.run(["make", "-O", "-j2"]))
 
     def test_doctor_tries_a_write_and_a_stub_and_leaves_nothing(self):
-        done = self.python("-m", "skyreach_testkit", "doctor")
+        done = self.run_kit("doctor")
         self.assertRegex(done.stdout, "Trial run: +a command wrote to its repo, and met a stub")
         self.assertEqual((os.listdir(self.project), os.listdir(self.tmp)), (["pyproject.toml"], []))

@@ -11,24 +11,12 @@ import unittest
 import zipfile
 
 import skyreach_testkit
+from tests.support import program
 
 from .support import CHECKOUT, GIT_WITHOUT_MAINTENANCE, ScratchCase, needs_module, needs_program, skip_unless
 
 PACKAGE = CHECKOUT / "skyreach_testkit"
-USERS_SUITE = """
-import sys
-from skyreach_testkit import SandboxTestCase
-
-class Theirs(SandboxTestCase):
-    init_git = True
-
-    def test_it(self):
-        self.stub("tool").on(stdout="stubbed\\n")
-        self.set_clock("2026-07-11T00:00:00Z")
-        self.assertExit(self.run_command(["tool"]), stdout="stubbed\\n")
-        self.assertExit(self.run_command([sys.executable, "-c", "import time; print(time.time())"]),
-                        stdout="1783728000.0\\n")
-"""
+USERS_SUITE = program("docs/installed_suite.py")
 # From the top down: a room may import only from those after it.
 ROOMS = [
     *("__init__ __main__ cli", "pytest_plugin runners", "skyreach", "sandbox", "transcripts", "session"),

@@ -20,9 +20,6 @@ class ReportCase(KeptCase):
     def report_after(self, script, **options):
         return self.report_of(lambda sandbox: sandbox.run(["sh", "-c", script], **options))
 
-    def kit(self, *args, **options):
-        return kit_in_this_process(*args, cwd=self.project, **options)
-
 
 class Streams(ReportCase):
     def exit_report(self, text, **expected):
@@ -61,7 +58,7 @@ class Streams(ReportCase):
         gap = r"\[\.\.\. [\d,]+ bytes left out \.\.\.\]"
         self.assertRegex(report, rf"  cmd20 .*\n{gap}\nUnknown command: mvoe\n{gap}\n21\n")
         self.assertIn("`python -m skyreach_testkit show` has the rest", report)
-        self.assertIn("cmd25", self.kit("show").stdout)
+        self.assertIn("cmd25", kit_in_this_process("show", cwd=self.project).stdout)
         self.assertNotIn("has the rest", self.report_after("seq 40"))
 
     def test_only_so_many_errors_are_kept(self):
@@ -94,11 +91,21 @@ class Builds(ReportCase):
             sandbox.write("tool", "#!/bin/sh\n")
 
         self.report_of(lambda sandbox: sandbox.run([sandbox.build_once(build) / "tool"]))
-        self.assertEqual([item["outcome"] for item in self.kit("list", "--json").json()], ["build", "failed"])
-        self.assertNotIn("passed", self.kit("list").stdout + self.kit("show", "builds/").stdout)
-        self.assertIn("it uses the kept build, so a fix shows only when you rerun", self.kit("show").stdout)
+        self.assertEqual(
+            [item["outcome"] for item in kit_in_this_process("list", "--json", cwd=self.project).json()],
+            ["build", "failed"],
+        )
+        self.assertNotIn(
+            "passed",
+            kit_in_this_process("list", cwd=self.project).stdout
+            + kit_in_this_process("show", "builds/", cwd=self.project).stdout,
+        )
+        self.assertIn(
+            "it uses the kept build, so a fix shows only when you rerun",
+            kit_in_this_process("show", cwd=self.project).stdout,
+        )
         self.report_after("true")
-        self.assertNotIn("kept build", self.kit("show").stdout)
+        self.assertNotIn("kept build", kit_in_this_process("show", cwd=self.project).stdout)
 
 
 class Aliases(ReportCase):

@@ -5,6 +5,7 @@ import re
 
 from skyreach_testkit import Layout
 from tests.snapshots.cases import LiveCase, snap
+from tests.support import sh
 
 
 class Reports(LiveCase):
@@ -12,11 +13,13 @@ class Reports(LiveCase):
 
     def test_exit_code(self):
         self.redact(re.compile(r"\d+\.\d\d s"), "[DURATION]")
-        self.assertSnapshot(self.failure(self.assertExit, self.sh("echo Missing rollover >&2; exit 4")))
+        self.assertSnapshot(
+            self.failure(self.assertExit, sh(self.sandbox, "echo Missing rollover >&2; exit 4"))
+        )
 
     def test_exit_streams(self):
         self.redact(re.compile(r"\d+\.\d\d s"), "[DURATION]")
-        result = self.sh("printf 'one \\ntwo'; exit 1")
+        result = sh(self.sandbox, "printf 'one \\ntwo'; exit 1")
         self.assertSnapshot(
             self.failure(self.assertExit, result, stdout="one\ntwo\n", stderr=re.compile("warn"))
         )

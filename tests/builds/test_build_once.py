@@ -8,24 +8,11 @@ import signal
 import sys
 
 from skyreach_testkit.builds.finished import program_modes, restore
-from tests.support import CHECKOUT, ScratchCase, needs_landlock, needs_module, skip_unless
+from tests.support import CHECKOUT, ScratchCase, needs_landlock, needs_module, program, skip_unless
 
 PYTEST8 = os.environ.get("PYTEST8_PATH")
 
-SUITE = """
-import os, subprocess, sys, threading, unittest
-from pathlib import Path
-from skyreach_testkit import Isolation, Layout, Sandbox, SandboxTestCase
-
-def tool(sandbox):
-    with open(Path(__file__).with_name("builds.log"), "a") as log:
-        print(sandbox.path, os.listdir(sandbox.path), file=log)
-    sandbox.write("tool", "#!/bin/sh\\necho built in $0")
-
-class Case(SandboxTestCase):
-    def run_tool(self):
-        return self.run_command(entry=[self.build_once(tool) / "tool"], check=True)
-"""
+SUITE = program("builds/suite.py")
 THREE = """
 class Three(Case):
     def test_a(self): self.run_tool()
@@ -43,9 +30,6 @@ class BuildCase(ScratchCase):
 
     def builds(self):
         return (self.project / "builds.log").read_text().splitlines()
-
-    def kit(self, *args):
-        return self.python("-m", "skyreach_testkit", *args).stdout
 
     def left(self):
         return sorted(path.name[:-14] for path in self.kept())
@@ -69,47 +53,13 @@ class Passing(BuildCase):
         self.assertEqual((self.left(), list(self.base.glob(".caches/*/*"))), ([], []))
 
     def test_threads_get_one_build_and_a_forked_child_removes_nothing(self):
-        self.run_suite("""
-class Threads(Case):
-    def test_it(self):
-        paths, barrier = [], threading.Barrier(4)
-        def ask():
-            with Sandbox() as own:
-                barrier.wait()
-                paths.append(own.build_once(tool))
-        threads = [threading.Thread(target=ask) for _ in range(4)]
-        [thread.start() for thread in threads]
-        [thread.join() for thread in threads]
-        self.assertEqual(paths, [self.build_once(tool)] * 4)
-
-    def test_fork(self):
-        with Sandbox() as own:
-            path = own.build_once(lambda sandbox: None)
-        if not os.fork():
-            import atexit; atexit._run_exitfuncs(); os._exit(0)
-        os.wait()
-        self.assertTrue(path.exists())
-""")
+        self.run_suite(program("builds/threads_and_fork.py"))
         self.assertEqual(len(self.builds()), 1)
 
     @needs_landlock
     def test_commands_read_it_under_an_allow_list_and_cannot_change_it(self):
         self.run_suite(
-            """
-def outer(sandbox):
-    sandbox.write("run", f"#!/bin/sh\\nexec {sandbox.build_once(tool)}/tool")
-
-class Closed(Case):
-    isolation = Isolation(deny_read=["/"])
-    def test_a(self):
-        self.run_command(["true"])
-        Closed.path = self.build_once(outer)
-        self.assertSnapshot(self.run_command(["sh", "-c", '"$0/run"; echo $0', self.path]).stdout)
-        for script in ('echo >> "$0/run"', 'touch "$0/new"', 'rm "$0/run"'):
-            self.assertIn("Permission denied", self.run_command(["sh", "-c", script, self.path]).stderr)
-    def test_b_has_only_the_path(self):
-        self.run_command([self.path / "run"], check=True)
-""",
+            program("builds/allow_list.py"),
             SKYREACH_SNAPSHOTS="always",
             TEST_REPO_BASE=str(self.scratch / "far"),
         )
@@ -118,19 +68,7 @@ class Closed(Case):
 
     def test_a_test_that_has_only_their_paths_tells_builds_apart_and_keeps_them(self):
         self.run_suite(
-            """
-def other(sandbox): sandbox.write("file", "")
-def unused(sandbox): sandbox.write("file", "")
-
-class Later(Case):
-    @classmethod
-    def setUpClass(cls):
-        with Sandbox() as sandbox:
-            _, cls.tool, cls.other = map(sandbox.build_once, (unused, tool, other))
-    def test_it(self):
-        self.assertSnapshot(self.run_command(["echo", self.tool, self.other]).stdout)
-        self.fail()
-""",
+            program("builds/only_their_paths.py"),
             status=1,
             SKYREACH_SNAPSHOTS="always",
         )
@@ -139,19 +77,7 @@ class Later(Case):
         self.assertEqual(self.left(), ["it", "other", "tool"])
 
     def test_its_processes_end_when_it_returns_and_clean_leaves_it_alone(self):
-        printed = self.run_suite("""
-def daemon(sandbox):
-    sandbox.run(["sh", "-c", "sleep 100 & echo $! > pid"])
-
-class Daemon(Case):
-    def test_it(self):
-        with Sandbox() as own:
-            path = own.build_once(daemon)
-        stat = Path(f"/proc/{int((path / 'pid').read_text())}/stat")
-        self.assertTrue(not stat.exists() or ") Z " in stat.read_text())
-        subprocess.run([sys.executable, "-m", "skyreach_testkit", "clean"])
-        self.assertTrue((path / "pid").exists())
-""")
+        printed = self.run_suite(program("builds/daemon.py"))
         self.assertRegex(printed, r"skipped builds/daemon-\d+: in use")
 
 
@@ -184,34 +110,21 @@ def tool(sandbox, log=tool):
     def test_it_stays_for_as_long_as_a_kept_sandbox_that_used_it(self):
         self.run_suite("class Fails(Case):\n    def test_a(self): self.run_tool(); self.fail()", status=1)
         self.assertEqual(self.left(), ["a", "tool"])
-        shown = self.kit("show")
+        shown = self.run_kit("show").stdout
         self.assertIn("Outcome: failed", shown)
-        self.assertIn("built in", self.kit(*shown.split(" -m skyreach_testkit ")[-1].split()[:-2]))
+        self.assertIn("built in", self.run_kit(*shown.split(" -m skyreach_testkit ")[-1].split()[:-2]).stdout)
         # Make the build the older of the two.
         build, test = self.kept()
         for suffix in ("", ".kit"):
             os.rename(f"{test}{suffix}", f"{test.parent}/a-{int(test.name[-13:]) + 10**8}{suffix}")
-        self.kit("clean", "--older-than", "0.001s")
+        self.run_kit("clean", "--older-than", "0.001s")
         self.assertTrue(build.exists())
-        self.assertIn("Removed 2 sandboxes", self.kit("clean"))
+        self.assertIn("Removed 2 sandboxes", self.run_kit("clean").stdout)
 
 
 class ChangedModes(BuildCase):
     def test_the_next_test_gets_the_programs_as_they_were_built(self):
-        self.run_suite("""
-def outer(sandbox):
-    sandbox.write("bin/run", f"#!/bin/sh\\nexec {sandbox.build_once(tool)}/tool")
-
-class Modes(Case):
-    def test_a(self):
-        inner, path = self.build_once(tool), self.build_once(outer)
-        self.run_command(["chmod", "a-x", inner / "tool", path / "bin/run", path / "bin", path], check=True)
-        self.assertFalse(os.access(self.build_once(tool) / "tool", os.X_OK))
-    def test_b(self):
-        path = self.build_once(outer)
-        self.run_command([path / "bin/run"], check=True)
-        self.assertEqual([each.stat().st_mode & 0o777 for each in (path, path / "bin")], [0o755] * 2)
-""")
+        self.run_suite(program("builds/changed_modes.py"))
 
     def test_no_file_outside_the_build_is_changed(self):
         own, swapped, outside, target = (self.write(name, "#!") for name in ("b/own", "b/swapped", "x", "y"))
@@ -226,43 +139,7 @@ class Modes(Case):
         self.assertEqual([p.stat().st_mode & 0o777 for p in (own, outside, target)], [0o755, 0o600, 0o600])
 
 
-NEVER_RUN = """
-import asyncio, contextlib, functools, pytest
-pytest_plugins = ["skyreach_testkit.pytest_plugin"]
-
-async def coroutine(sandbox): sandbox.write("made", "")
-async def async_generator(sandbox): yield sandbox.write("made", "")
-def generator(sandbox): yield sandbox.write("made", "")
-def careful(sandbox): asyncio.run(coroutine(sandbox))
-
-@functools.wraps(coroutine)
-def careful_decorator(sandbox): return asyncio.run(coroutine(sandbox))
-
-BUILDS = {
-    "async_function": coroutine,
-    "async_lambda": lambda sandbox: coroutine(sandbox),
-    "async_partial": functools.partial(coroutine),
-    "async_generator": async_generator,
-    "generator_function": generator,
-    "generator_expression": lambda sandbox: (sandbox.write(name, "") for name in ["made"]),
-    "generator_context": contextlib.contextmanager(generator),
-    "lazy_map": lambda sandbox: map(sandbox.run, [["true"]]),
-    "careful": careful,
-    "careful_decorator": careful_decorator,
-    "careful_list": lambda sandbox: list(generator(sandbox)),
-}
-
-def check(build_once, name):
-    path = build_once(BUILDS[name])
-    assert not name.startswith("careful") or (path / "made").exists()
-
-class Mixin(Case): pass
-for name in BUILDS:
-    setattr(Mixin, f"test_{name}", lambda self, name=name: check(self.build_once, name))
-
-@pytest.mark.parametrize("name", BUILDS)
-def test_fixture(sandbox, name): check(sandbox.build_once, name)
-"""
+NEVER_RUN = program("builds/never_run.py")
 
 
 @needs_module("pytest")
@@ -311,34 +188,7 @@ class PytestPlugins(BuildCase):
     @needs_module("pytest_timeout")
     def test_a_build_that_one_tests_timeout_interrupted_is_tried_again_and_one_that_failed_is_not(self):
         printed = self.run_suite(
-            """
-import pytest, signal
-tries = []
-
-def slow_at_first(sandbox):
-    tries.append("slow")
-    if len(tries) <= 2:
-        try:
-            # The limit runs out here, however slow the machine is.
-            sandbox.run(["sh", "-c", f"kill -ALRM {os.getpid()}; exec sleep 100"])
-        finally:
-            assert len(tries) == 1, "a clean-up that fails in turn"
-    tool(sandbox)
-
-def broken(sandbox):
-    tries.append("broken")
-    pytest.fail("Timeout >100.0s")
-
-@pytest.mark.timeout(100, method="signal")
-class TestIt(Case):
-    isolation = Isolation(allow_signals=True)
-    def test_a(self): self.build_once(slow_at_first)
-    def test_b(self): self.build_once(slow_at_first)
-    def test_c(self): self.run_command([self.build_once(slow_at_first) / "tool"], check=True)
-    def test_d(self): self.build_once(broken)
-    def test_e(self): self.build_once(broken)
-    def test_f(self): assert tries == ["slow", "slow", "slow", "broken"]
-""",
+            program("builds/interrupted_by_a_timeout.py"),
             *("pytest", "-p", "pytest_timeout", "-v", "--tb=short"),
             status=1,
         )
@@ -350,32 +200,7 @@ class TestIt(Case):
     @needs_module("pytest_forked")
     def test_a_forked_test_leaves_its_build_only_if_it_fails(self):
         printed = self.run_suite(
-            """
-import pytest
-pytest_plugins = ["skyreach_testkit.pytest_plugin"]
-def needed(sandbox): pass
-RUNNER = os.getpid()
-
-@pytest.mark.forked
-class TestMixin(Case):
-    def test_it(self): self.run_tool()
-
-@pytest.mark.forked
-def test_fixture(sandbox): assert sandbox.build_once(tool) and os.getpid() != RUNNER
-
-@pytest.mark.forked
-def test_after_the_block():
-    with Sandbox() as own:
-        path = own.build_once(tool)
-    assert (path / "tool").exists()
-
-@pytest.mark.forked
-def test_fails(sandbox): assert not sandbox.build_once(needed)
-
-def test_not_forked(sandbox):
-    sandbox.build_once(tool)
-    assert os._exit.__module__ == "posix"
-""",
+            program("builds/forked.py"),
             *("pytest", "-p", "pytest_forked"),
             status=1,
             PYTHONPATH=f"{PYTEST8}:{CHECKOUT}",

@@ -4,28 +4,10 @@ import os
 import re
 
 from tests.builds.test_build_once import THREE, BuildCase
-from tests.support import needs_module
+from tests.support import needs_module, program
 
 # ``meet`` returns once two workers have called it, so each test of a pair is in a worker of its own.
-PAIR = """
-import functools, signal, time
-HERE = Path(__file__).parent
-
-def until(is_done):
-    deadline = time.monotonic() + 60
-    while not is_done():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-def meet(name="start"):
-    name = f"{os.environ.get('RUN', '')}{name}"
-    (HERE / f"{name}.{os.getpid()}").touch()
-    until(lambda: len(list(HERE.glob(f"{name}.*"))) >= 2)
-
-class Pair(Case):
-    def test_a(self): meet(); body(self, "a")
-    def test_b(self): meet(); body(self, "b")
-"""
+PAIR = program("builds/parallel/pair.py")
 
 
 class UnderEitherRunner:
@@ -33,16 +15,7 @@ class UnderEitherRunner:
         return self.run_suite(PAIR + code, *self.runner, status=self.status_for(failures), **env)
 
     def test_one_worker_builds_for_all_and_another_run_builds_again(self):
-        code = """
-def outer(sandbox):
-    sandbox.write("run", f"#!/bin/sh\\nexec {sandbox.build_once(tool)}/tool")
-
-Pair.isolation = Isolation(deny_read=["/"])
-
-def body(case, name):
-    case.assertSnapshot(case.run_command([case.build_once(outer) / "run"], check=True).stdout)
-    meet("end")
-"""
+        code = program("builds/parallel/nested.py")
         for run in "12":
             self.run_pair(code, RUN=run, SKYREACH_SNAPSHOTS="always")
             self.assertEqual(len(set(self.builds())), int(run), self.builds())
@@ -52,18 +25,7 @@ def body(case, name):
             self.assertIn("built in [BUILD_2]/tool", stored)
 
     def test_a_failure_reaches_each_worker_with_its_transcript_and_no_secret_is_written(self):
-        code = """
-def broken(sandbox):
-    tool(sandbox)
-    sandbox.run(["sh", "-c", "echo no such module $MY_TOKEN >&2; exit 2"], check=True)
-
-def body(case, name):
-    try:
-        case.build_once(broken)
-    finally:
-        [note] = HERE.glob(".test-repos/.caches/run-*/*.json")
-        (HERE / "note").write_text(note.read_text())
-"""
+        code = program("builds/parallel/broken.py")
         printed = self.run_pair(code, failures=2, MY_TOKEN="made-up-value")
         self.assertEqual(len(self.builds()), 1)
         found = re.findall(
@@ -74,17 +36,7 @@ def body(case, name):
         self.assertLeftSoon("a", "b", "broken")
 
     def test_functions_of_one_name_never_share_and_go_before_the_build_that_they_need(self):
-        self.run_pair("""
-def write(name, sandbox):
-    sandbox.build_once(tool)
-    sandbox.write("name", name)
-
-def body(case, name):
-    def closure(sandbox): write(name, sandbox)
-    for function in (closure, functools.partial(write, name), lambda sandbox: write(name, sandbox)):
-        case.assertEqual((case.build_once(function) / "name").read_text(), name)
-    meet("end")
-""")
+        self.run_pair(program("builds/parallel/one_name.py"))
         self.assertEqual(len(self.builds()), 1)
         self.assertLeftSoon()
 
@@ -97,55 +49,22 @@ class Xdist(UnderEitherRunner, BuildCase):
         return min(failures, 1)
 
     def test_a_worker_that_dies_while_building_does_not_block_the_other(self):
-        code = """
-def fatal_at_first(sandbox):
-    tool(sandbox)
-    if not (HERE / "died").exists():
-        (HERE / "died").touch()
-        os.kill(os.getpid(), signal.SIGKILL)
-
-def body(case, name): case.run_command([case.build_once(fatal_at_first) / "tool"], check=True)
-"""
+        code = program("builds/parallel/dies_while_building.py")
         self.assertIn("1 failed, 1 passed", self.run_pair(code, failures=1))
         self.assertEqual(len(self.builds()), 2)
 
     def test_a_runner_that_a_test_starts_is_a_separate_run(self):
-        self.run_pair("""
-def body(case, name):
-    case.run_tool()
-    if name == "a" and "INNER" not in os.environ:
-        inner = [sys.executable, "-m", "unittest", "test_it.Pair.test_a"]
-        subprocess.run(inner, env={**os.environ, "INNER": "1"}, check=True)
-""")
+        self.run_pair(program("builds/parallel/inner_runner.py"))
         self.assertEqual(len(self.builds()), 2)
 
     def test_two_runs_at_once_build_their_own_although_the_user_gave_them_one_name(self):
         self.runner = (*self.runner, "--testrunuid", "same")
-        self.run_pair("""
-def body(case, name):
-    case.run_tool()
-    if name == "a" and "RUN" not in os.environ:
-        again = [sys.executable, "-m", "pytest", "-p", "xdist.plugin", "-n", "2", "--testrunuid", "same"]
-        subprocess.run(again, env={**os.environ, "RUN": "inner"}, check=True)
-""")
+        self.run_pair(program("builds/parallel/same_run_name.py"))
         self.assertEqual(len(self.builds()), 2)
 
     def test_pytests_own_skip_and_xfail_reach_each_worker(self):
         printed = self.run_suite(
-            PAIR
-            + """
-import pytest
-def a(sandbox): tool(sandbox); pytest.skip("no compiler")
-def b(sandbox): tool(sandbox); pytest.xfail("a known bug")
-
-def body(case, name):
-    if name == "a":
-        with pytest.raises(pytest.skip.Exception): case.build_once(a)
-    else:
-        with pytest.raises(pytest.xfail.Exception): case.build_once(b)
-    meet("built")
-    case.build_once(b if name == "a" else a)
-""",
+            PAIR + program("builds/parallel/skip_and_xfail.py"),
             *self.runner,
             "-rsx",
         )
@@ -153,13 +72,7 @@ def body(case, name):
         self.assertEqual(len(self.builds()), 2)
 
     def test_a_worker_on_another_machine_builds_its_own(self):
-        self.run_pair("""
-def body(case, name):
-    import socket
-    socket.gethostname = lambda: f"machine-{name}"
-    case.run_tool()
-    meet("end")
-""")
+        self.run_pair(program("builds/parallel/another_machine.py"))
         self.assertEqual(len(self.builds()), 2)
 
 
@@ -192,13 +105,7 @@ def body(case, name): case.build_once(skipping)
         self.assertEqual(len(self.builds()), 1)
 
     def test_it_stays_for_a_test_that_failed_in_any_worker(self):
-        code = """
-def body(case, name):
-    if name == "b": meet("built")
-    case.run_tool()
-    if name == "a": meet("built")
-    assert name == "a"
-"""
+        code = program("builds/parallel/fails_in_one_worker.py")
         self.run_pair(code, failures=1)
         self.assertLeftSoon("b", "tool")
 
@@ -211,14 +118,7 @@ def body(case, name): case.build_once(globals()[name])
         self.assertIn("asks for its own result", self.run_pair(code, failures=2))
 
     def test_a_worker_that_comes_late_gets_the_modes_that_were_built(self):
-        self.run_pair("""
-def body(case, name):
-    if name == "a":
-        (case.build_once(tool) / "tool").chmod(0o644)
-    meet("changed")
-    if name == "b":
-        case.run_tool()
-""")
+        self.run_pair(program("builds/parallel/comes_late.py"))
 
     def test_a_reloaded_module_has_another_function(self):
         self.write("reloaded.py", "def build(sandbox): pass")

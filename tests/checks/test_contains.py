@@ -4,6 +4,7 @@ from pathlib import Path
 
 from skyreach_testkit import Contains
 from tests.snapshots.cases import LiveCase
+from tests.support import sh
 
 
 class ContainsParts(LiveCase):
@@ -12,14 +13,14 @@ class ContainsParts(LiveCase):
         self.assertFalse(Contains("a", ".")("ab"))
 
     def test_a_stream(self):
-        result = self.sh("echo wrote 3 files; echo careful >&2")
+        result = sh(self.sandbox, "echo wrote 3 files; echo careful >&2")
         self.assertExit(result, stdout=Contains("files", "3"), stderr=Contains("care"))
         message = self.failure(self.assertExit, result, stdout=Contains("4", "files", "careful"))
         self.assertIn("stdout doesn't contain '4' or 'careful'\n", message)
         self.assertIn("[stdout]\nwrote 3 files", message)
 
     def test_a_line(self):
-        result = self.sh("echo start; echo wrote 3 files; echo end")
+        result = sh(self.sandbox, "echo start; echo wrote 3 files; echo end")
         self.assertExit(result, stdout=[..., Contains("files", "3"), ...])
         for wanted in ([..., Contains("files", "4"), ...], ["start", Contains("files", "4"), "end"]):
             self.assertIn("-<text that contains '4'>", self.failure(self.assertExit, result, stdout=wanted))

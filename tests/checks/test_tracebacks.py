@@ -1,42 +1,9 @@
 """A failed check's traceback ends in the test, under either runner."""
 
-from tests.support import ScratchCase, needs_module
+from tests.support import ScratchCase, needs_module, program
 
-SUITE = """
-    from skyreach_testkit import Contains, SandboxTestCase
-
-    class Checks(SandboxTestCase):
-        def test_exit(self):
-            self.assertExit(self.run_command(["echo", "a"]), stdout=[Contains("b")])
-
-        def test_shape(self):
-            self.assertShape({"a": 1}, {})
-
-        def test_changes(self):
-            with self.assertChanges(created=["a"]):
-                pass
-
-        def test_unchanged(self):
-            with self.assertUnchanged():
-                self.sandbox.write("a", "")
-"""
-MISUSE = """
-    from skyreach_testkit import Contains, Sandbox
-
-    def test_glob():
-        with Sandbox() as sandbox:
-            sandbox.assert_changes(created=["../a"])
-
-    def test_string():
-        with Sandbox() as sandbox:
-            sandbox.assert_unchanged(ignore="a")
-
-    def test_predicate():
-        Sandbox().assert_shape(["a"], [lambda text: text.isdigit])
-
-    def test_empty():
-        Contains()
-"""
+SUITE = program("checks/failing_checks.py")
+MISUSE = program("checks/misuse.py")
 
 
 class Tracebacks(ScratchCase):

@@ -4,7 +4,7 @@ import signal
 import time
 
 from tests.cli.harness import SENTINEL, CommandCase
-from tests.support import PYTHON, needs_program
+from tests.support import PYTHON, needs_program, program
 
 
 class UnderLoad(CommandCase):
@@ -15,28 +15,9 @@ class UnderLoad(CommandCase):
         self.keep()
         worker = self.write(
             "worker.py",
-            """
-            import os
-            from skyreach_testkit import Layout, Sandbox
-            print("ready", flush=True)
-            input()
-            for number in range(60):
-                with Sandbox("same", layout=Layout({"seed": "x"}), isolation=None) as box:
-                    assert os.listdir(box.path) == ["seed"]
-                    box.write("owner", str(os.getpid()))
-                    if number % 4 == 0:
-                        found = box.run(["sh", "-c", 'cp owner "$TMPDIR" && cat "$TMPDIR/owner"'])
-                        assert found.stdout == str(os.getpid()), found
-                    assert sorted(os.listdir(box.path)) == ["owner", "seed"]
-                    print(box.path)
-            """,
+            program("cli/busy_worker.py"),
         )
-        loop = """if True:
-            import os
-            from skyreach_testkit.cli import main
-            while not os.path.exists("stop"):
-                assert main(["clean"]) == 0
-        """
+        loop = program("cli/cleaning_loop.py")
         cleaners = [self.spawn("-c", loop, program=[PYTHON]) for _ in range(2)]
         workers = [self.spawn(worker, program=[PYTHON]) for _ in range(4)]
         for process in cleaners:
@@ -61,20 +42,7 @@ class UnderLoad(CommandCase):
     def test_clean_removes_all_that_runs_killed_at_random_moments_left(self):
         run = self.write(
             "run.py",
-            """
-            import contextlib, itertools
-            from skyreach_testkit import Layout, Sandbox
-            for n in itertools.count():
-                layout = Layout({"a/b/c": "x", "~/rc": "y"})
-                sandbox = Sandbox("t", suite=f"s{n}", layout=layout, init_git=n % 2, isolation=None)
-                with contextlib.suppress(KeyError), sandbox:
-                    if n % 3 == 0:
-                        sandbox.stub("tool")
-                    sandbox.run(["sh", "-c", 'mkdir -p "$TMPDIR/x/y" "$HOME/z"; ls -R > listing'])
-                    if n % 4 == 3:
-                        raise KeyError
-                print("under way", flush=True)
-            """,
+            program("cli/endless_run.py"),
         )
         moments = random.Random(7)
         for _ in range(8):

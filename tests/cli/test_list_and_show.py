@@ -3,22 +3,9 @@ import shutil
 
 from skyreach_testkit import Layout
 from tests.cli.harness import CommandCase, companion, rerun_lines, secret
-from tests.support import PYTHON, needs_landlock, needs_module
+from tests.support import PYTHON, needs_landlock, needs_module, program
 
-SUITE = """
-    import unittest
-    from skyreach_testkit import SandboxTestCase
-
-    class Notes(SandboxTestCase):
-        def test_add(self):
-            self.assertExit(self.run_command(["sh", "-c", "echo no room >&2; exit 4"]))
-
-        def test_other(self):
-            pass
-
-    if __name__ == "__main__":
-        unittest.main()
-"""
+SUITE = program("cli/notes.py")
 
 
 class Listing(CommandCase):

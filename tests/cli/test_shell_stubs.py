@@ -14,7 +14,7 @@ class StubbedNames(KeptCase):
         os.environ["PATH"] = f"{self.real.parent}:{os.environ['PATH']}"
 
     def shell(self, *command):
-        return self.python("-m", "skyreach_testkit", "shell", "--", *command)
+        return self.run_kit("shell", "--", *command)
 
     def test_the_line_that_show_gives_refuses_and_names_the_real_program(self):
         for command in (["gh", "pr", "merge"], ["sh", "-c", "gh pr merge"]):
@@ -22,7 +22,7 @@ class StubbedNames(KeptCase):
                 with self.failing() as sandbox:
                     sandbox.stub("gh").on()
                     sandbox.run(command, check=True)
-                *_, heading, line = self.python("-m", "skyreach_testkit", "show").stdout.splitlines()
+                *_, heading, line = self.run_kit("show").stdout.splitlines()
                 self.assertIn("refuse to run: gh", heading)
                 done = subprocess.run(
                     line, shell=True, env=self.environment(), capture_output=True, text=True

@@ -1,13 +1,11 @@
-import contextlib
-import io
 import os
 import shlex
 from unittest import mock
 
 from skyreach_testkit import Layout
-from skyreach_testkit.cli import main
+from tests.cli.harness import kit_in_this_process
 from tests.snapshots.cases import LiveCase, SnapshotCase, snap
-from tests.support import CHECKOUT, PYTHON
+from tests.support import CHECKOUT, PYTHON, program
 
 INSTA = "---\nsource: src/lib.rs\n---\na\n"
 TESTS = """
@@ -64,11 +62,7 @@ class Review(LiveCase):
 
 class CommandCase(SnapshotCase):
     def command(self, *args):
-        os.chdir(self.project)
-        out, err = io.StringIO(), io.StringIO()
-        with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
-            status = main(["snapshots", *map(str, args)])
-        return status, out.getvalue(), err.getvalue()
+        return kit_in_this_process("snapshots", *map(str, args), cwd=self.project)
 
     def tree(self):
         return {
@@ -156,17 +150,7 @@ class Unused(CommandCase):
         self.write("tests/common.py", TESTS)
         self.write(
             "tests/test_app.py",
-            """
-            import unittest
-            from . import common
-            print("noise")
-
-            @unittest.skip("not today")
-            class Child(common.Notes):
-                pass
-
-            setattr(Child, "test_made 1.5", lambda self: None)
-            """,
+            program("cli/inherited_tests.py"),
         )
         self.store("test_app", "Child.test_it", "Child.test_it.named", "Child.test_gone", "Gone.test_it")
         self.write(
@@ -185,15 +169,7 @@ class Unused(CommandCase):
     def test_knows_functions_and_plain_classes_without_running_their_attributes(self):
         self.write(
             "tests/test_app.py",
-            """
-            class Touchy:
-                def __get__(self, *_): raise RuntimeError
-            def test_function(sandbox): pass
-            class TestPlain:
-                touchy, test_off = Touchy(), None
-                def test_it(self, sandbox): pass
-            TestPlain.itself = TestPlain
-            """,
+            program("cli/odd_members.py"),
         )
         self.store("test_app", "test_function", "TestPlain.test_it.rope", "TestPlain.test_off", "test_gone")
         gone = [f"tests/snapshots/test_app/{name}.snap" for name in ("TestPlain.test_off", "test_gone")]

@@ -6,21 +6,14 @@ import shutil
 
 from skyreach_testkit import Layout
 from tests.cli.harness import CommandCase, companion, record_of, rerun_lines
-from tests.support import PYTHON, needs_program
+from tests.support import PYTHON, needs_program, program
 
 BASE_CLASS = """
     from skyreach_testkit import SandboxTestCase
     class Case(SandboxTestCase):
         command_env = {"REGION": "northern", "DB_PASS": "letmein-now"}
 """
-SUITE = """
-    import os, common
-    class Deploy(common.Case):
-        def test_lock(self):
-            script = 'echo "No lock file in $NODE_ENV mode, $REGION $DB_PASS $RUN"; test -z "$NODE_ENV"'
-            env = {"NODE_ENV": "production", "RUN": f"run-{os.getpid()}-x"}
-            self.assertExit(self.run_command(["sh", "-c", script], env=env))
-"""
+SUITE = program("cli/deploy.py")
 
 
 class Files(CommandCase):
@@ -66,15 +59,7 @@ class Files(CommandCase):
         self.assertIn("   from the test\n  +more\n", shown)
 
     def test_a_passing_test_reads_none_of_its_files(self):
-        script = """
-            import sys
-            from skyreach_testkit import Layout, Sandbox
-            with Sandbox(layout=Layout({"one.txt": "a"})) as sandbox:
-                sandbox.write("two.txt", "b")
-                sandbox.run(["true"])
-                sys.addaudithook(lambda event, args: event == "open" and print(args[0]))
-                assert sys.argv[1] == "pass"
-        """
+        script = program("cli/audited_ending.py")
         path = self.write("script.py", script)
         self.assertNotIn(".txt", self.python(path, "pass").stdout)
         self.assertIn("two.txt", self.python(path, "fail").stdout)
@@ -136,8 +121,8 @@ class Shell(CommandCase):
         self.write("bin/tool", "#!/bin/sh\necho tool $1")
         with self.failing(aliases={"short": ["bin/tool"]}) as sandbox:
             sandbox.run(["one"], entry=["bin/tool"], check=True)
-        for program in ("bin/tool", "short"):
-            self.assertEqual(self.kit("shell", "--", program, "two").stdout, "tool two\n")
+        for entry in ("bin/tool", "short"):
+            self.assertEqual(self.kit("shell", "--", entry, "two").stdout, "tool two\n")
 
     def test_no_other_word_is_looked_for_in_the_project(self):
         real = self.write("package.json", "{}")

@@ -23,12 +23,12 @@ class BothSides(UnmeasuredCase):
         self.machine_has(TERM="xterm", LC_ALL="C.UTF-8", LANGUAGE=None, COLUMNS="80", PYTHONPATH=None)
 
     @contextlib.contextmanager
-    def kit(self, **settings):
+    def kit_side(self, **settings):
         with self.new_sandbox(**settings) as sandbox, mock.patch.dict(os.environ):
             yield Kit(sandbox)
 
     @contextlib.contextmanager
-    def plain(self):
+    def plain_side(self):
         folder = Path(tempfile.mkdtemp(), "work")
         folder.mkdir()
         with mock.patch.dict(os.environ):

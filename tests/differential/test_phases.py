@@ -7,19 +7,13 @@ import json
 import os
 import subprocess
 
-from tests.support import CHECKOUT, PYTHON, ScratchCase, needs_module
+from tests.support import CHECKOUT, PYTHON, ScratchCase, needs_module, program
 
 from .plans import SET_BY_RUN, plans
 from .table import is_listed
 
 SEED = os.environ.get("DIFFERENTIAL_SEED", "1")
-PROBE = """
-#!/bin/sh
-/usr/bin/env
-{ pwd -P; umask; /bin/cat; } >&2
-echo made > made
-exit 3
-"""
+PROBE = program("differential/probe.sh")
 # A developer's machine, with a git hook's variables and a CI service's thrown in.
 BUSY = dict(
     pair.split("=")

@@ -2,51 +2,26 @@
 
 import os
 
-from tests.support import GIT_WITHOUT_MAINTENANCE, PYTHON, needs_module, needs_program
+from tests.support import GIT_WITHOUT_MAINTENANCE, PYTHON, needs_module, needs_program, program
 
 from .case import BothSides
 
-RICH = """
-from rich.console import Console
-from rich.progress import Progress
-import sys
-with Console(stderr=True).status("working"):
-    print("data")
-with Progress():
-    print("error", file=sys.stderr)
-Console().print("[red]red[/]", "word " * 30)
-"""
-CLICK = """
-import click
-@click.command()
-@click.option("--name", prompt=True, envvar="APP_NAME")
-@click.argument("out", type=click.File("w"))
-def main(name, out):
-    click.secho(f"hello {name}", fg="green")
-    click.confirm("Write?", abort=True)
-    out.write(name)
-main()
-"""
+RICH = program("differential/rich_app.py")
+CLICK = program("differential/click_app.py")
 ARGPARSE = """
 import argparse
 parser = argparse.ArgumentParser(prog="app", description="word " * 40)
 parser.add_argument("count", type=int)
 print(parser.parse_args())
 """
-NODE = """
-const fs = require("fs");
-fs.writeFileSync("out", fs.readFileSync(0));
-console.log(process.cwd(), process.umask(), new Date(0).getHours(), process.env.CI, {n: 1});
-console.error(process.stdout.isTTY);
-process.exitCode = 4;
-"""
+NODE = program("differential/node_app.js")
 
 
 class Programs(BothSides):
     def same(self, codes, *commands, environ=(), files=()):
         """Run commands, each a list or a pair of that and keywords. ``codes`` are their exit codes."""
         seen = []
-        for opened in (self.kit(), self.plain()):
+        for opened in (self.kit_side(), self.plain_side()):
             with opened as side:
                 os.environ.update(environ)
                 for name, text in dict(files).items():

@@ -28,7 +28,7 @@ def shows(title):
     return lambda method: lambda self: self.check_row(ROWS[title].undo, **method(self))
 
 
-def sh(script, **more):
+def scripted(script, **more):
     return {"args": ["/bin/sh", "-c", script], **more}
 
 
@@ -49,21 +49,21 @@ class Rows(BothSides):
                     return "timed out"
 
         asked, settings = dict(asked), dict(settings)
-        plain = observe(self.plain(), asked)
+        plain = observe(self.plain_side(), asked)
         self.assertEqual(plain["exit"], 0, plain)
-        self.assertNotEqual(observe(self.kit(**settings), asked), plain)
+        self.assertNotEqual(observe(self.kit_side(**settings), asked), plain)
         if undo.startswith("result."):
-            result = SimpleNamespace(**observe(self.kit(**settings), asked))
+            result = SimpleNamespace(**observe(self.kit_side(**settings), asked))
             self.assertEqual(eval(undo, {"result": result}), plain["stdout"])
             return
         if not re.match(r"\w+=", undo):  # A statement takes the place of the scenario's keywords.
-            self.assertEqual(observe(self.kit(**settings), {}, undo), plain)
+            self.assertEqual(observe(self.kit_side(**settings), {}, undo), plain)
             return
         given = eval(f"dict({undo})", dict(MODULES))
         (settings if given.keys() & {"base", "isolation"} else asked).update(given)
         if "cwd" in given:  # The test itself moves, so it does on both sides.
-            plain = observe(self.plain(), asked)
-        self.assertEqual(observe(self.kit(**settings), asked), plain)
+            plain = observe(self.plain_side(), asked)
+        self.assertEqual(observe(self.kit_side(**settings), asked), plain)
 
     @needs_module("rich")
     @shows("Colour is off")
@@ -74,21 +74,21 @@ class Rows(BothSides):
     @shows("Preferences are fixed")
     def test_preferences(self):
         self.machine_has(TZ="JST-9")
-        return sh("date +%Z")
+        return scripted("date +%Z")
 
     @shows("The developer's session is left out")
     def test_session(self):
         self.machine_has(CI="true")
-        return sh("echo $CI")
+        return scripted("echo $CI")
 
     @shows("Folders are private")
     def test_folders(self):
         self.write(self.home / ".notesrc", "mine")
-        return sh("cat ~/.notesrc")
+        return scripted("cat ~/.notesrc")
 
     @shows("The home isn't empty")
     def test_home(self):
-        return sh("ls -A ~")
+        return scripted("ls -A ~")
 
     @shows("The password database has the real home")
     def test_password_database(self):
@@ -102,11 +102,11 @@ class Rows(BothSides):
     @needs_program("git")
     @shows("Git has its own settings")
     def test_git(self):
-        return sh("git config user.name || echo nobody")
+        return scripted("git config user.name || echo nobody")
 
     @shows("Agents are private")
     def test_agents(self):
-        return sh("echo $GNUPGHOME", prepare=lambda side: os.environ.pop("GNUPGHOME", None))
+        return scripted("echo $GNUPGHOME", prepare=lambda side: os.environ.pop("GNUPGHOME", None))
 
     @shows("More programs are found")
     def test_lookup(self):
@@ -122,12 +122,12 @@ class Rows(BothSides):
     @shows("Inherited search paths become absolute")
     def test_search_paths(self):
         self.machine_has(PYTHONPATH="src")
-        return sh("echo $PYTHONPATH")
+        return scripted("echo $PYTHONPATH")
 
     @shows("env adds to the environment")
     def test_env_adds(self):
         self.machine_has(APP_MODE="fast")
-        return sh("echo $APP_MODE", asked={"env": {"PATH": os.defpath}})
+        return scripted("echo $APP_MODE", asked={"env": {"PATH": os.defpath}})
 
     @shows("A copy counts by its differences")
     def test_copy(self):
@@ -135,25 +135,25 @@ class Rows(BothSides):
             side.keep_env("sandbox.env", os.environ.copy())
             os.environ["LATER"] = "1"
 
-        return sh("echo $LATER", prepare=prepare)
+        return scripted("echo $LATER", prepare=prepare)
 
     @shows("A change that leaves no trace is missed")
     def test_no_trace(self):
         os.environ.pop("TZ", None)
-        return sh("echo $TZ")
+        return scripted("echo $TZ")
 
     @shows("Only os.environ is read")
     def test_putenv(self):
         self.addCleanup(os.unsetenv, "APP_MODE")
-        return sh("echo $APP_MODE", prepare=lambda side: os.putenv("APP_MODE", "fast"))
+        return scripted("echo $APP_MODE", prepare=lambda side: os.putenv("APP_MODE", "fast"))
 
     @shows("Line ends are untouched")
     def test_line_ends(self):
-        return sh(r"printf 'a\r\n'", prepare=lambda side: setattr(side, "text", True))
+        return scripted(r"printf 'a\r\n'", prepare=lambda side: setattr(side, "text", True))
 
     @shows("Placeholders are filled in")
     def test_placeholders(self):
-        return sh("echo $FORMAT", asked={"add": {"FORMAT": "{repo}"}})
+        return scripted("echo $FORMAT", asked={"add": {"FORMAT": "{repo}"}})
 
     @shows("Commands start in the sandbox")
     def test_working_directory(self):
@@ -162,7 +162,7 @@ class Rows(BothSides):
         def inherit(side):
             side.default_cwd = None
 
-        return sh("pwd -P", prepare=inherit)
+        return scripted("pwd -P", prepare=inherit)
 
     @shows("Stdin is empty")
     def test_stdin(self):
@@ -172,38 +172,40 @@ class Rows(BothSides):
         self.addCleanup(os.close, saved)
         self.addCleanup(os.dup2, saved, 0)
         os.dup2(typed.fileno(), 0)
-        return sh("cat", prepare=lambda side: os.lseek(0, 0, os.SEEK_SET))
+        return scripted("cat", prepare=lambda side: os.lseek(0, 0, os.SEEK_SET))
 
     @shows("The umask is 022")
     def test_umask(self):
         self.enter(mock.patch.object(umask, "_INHERITED", 0o077))
         os.umask(0o077)
-        return sh("touch made")
+        return scripted("touch made")
 
     @shows("No signal is ignored or blocked")
     def test_signals(self):
         self.addCleanup(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_IGN))
-        return sh("sh -c 'kill -HUP $$'; echo $?")
+        return scripted("sh -c 'kill -HUP $$'; echo $?")
 
     @shows("Commands are ended")
     def test_timeout(self):
-        return sh("sleep 1", settings={"timeout": 0.001})  # It stands in for the 60 seconds.
+        return scripted("sleep 1", settings={"timeout": 0.001})  # It stands in for the 60 seconds.
 
     @shows("An upward search finds the project's files")
     def test_upward_search(self):
-        return sh("for up in .. ../.. ../../..; do test -f $up/pyproject.toml && echo found; done; true")
+        return scripted(
+            "for up in .. ../.. ../../..; do test -f $up/pyproject.toml && echo found; done; true"
+        )
 
     @shows("Paths are long")
     def test_long_paths(self):
         project = self.write(f"{'deep' * 15}/pyproject.toml", "").parent
         code = "import os, socket; socket.socket(socket.AF_UNIX).bind(os.path.expanduser('~/s'))"
         script = f'"{PYTHON}" -IS -c "{code}" 2>/dev/null && echo bound'
-        return sh(script, settings={"project_root": project, "title": "t"})
+        return scripted(script, settings={"project_root": project, "title": "t"})
 
     @needs_landlock
     @shows("A write outside is refused")
     def test_write_outside(self):
-        return sh("touch ../evil", prepare=lambda side: (side.folder / "sub").mkdir())
+        return scripted("touch ../evil", prepare=lambda side: (side.folder / "sub").mkdir())
 
     @needs_landlock
     @shows("Secrets and other processes are out of reach")

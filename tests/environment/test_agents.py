@@ -3,43 +3,10 @@
 import os
 
 from tests.environment.test_environment import EnvironmentCase
-from tests.support import PRIVATE, can_mount, needs_program, sh
+from tests.support import PRIVATE, can_mount, needs_program, program, sh
 
 # The "user's" agent is one that this script starts, with a fake home and a /run that only it can see.
-WITH_AN_AGENT = """
-import subprocess
-subprocess.run(["mount", "-t", "tmpfs", "none", "/run"], check=True)
-os.makedirs("/run/user/0", 0o700)
-os.mkdir(os.path.expanduser("~/.gnupg"), 0o700)
-ASK = ["gpg-connect-agent", "getinfo pid", "/bye"]
-MAKE_KEY = ["gpg", "--batch", "--passphrase=", "--quick-gen-key", "a@example.invalid", "ed25519"]
-def users_agent():
-    return subprocess.run(ASK, capture_output=True, text=True, check=True).stdout
-before = users_agent()
-try:
-    assert os.path.exists("/run/user/0/gnupg/S.gpg-agent")
-    envs = ({}, {"HOME": "{repo}"}, {"GNUPGHOME": "{home}/.gnupg"}, dict(os.environ))
-    for env, isolation in [({}, Isolation()), *((env, None) for env in envs)]:
-        with Sandbox("t", suite="s", base=BASE, isolation=isolation, env=env) as box:
-            own = box.run(ASK, check=True).stdout
-            assert own.startswith("D ") and own != before, env
-            box.run(MAKE_KEY, check=True)
-            box.run(["gpgconf", "--kill", "gpg-agent"], check=True)
-        assert users_agent() == before, env
-        assert not os.listdir(os.path.expanduser("~/.gnupg/private-keys-v1.d")), env
-finally:
-    subprocess.run(["gpgconf", "--kill", "gpg-agent"])
-print("done")
-"""
-WITH_A_BUS = """
-import subprocess
-subprocess.run(["mount", "-t", "tmpfs", "none", "/run"], check=True)
-os.makedirs("/run/user/0/bus")
-del os.environ["DBUS_SESSION_BUS_ADDRESS"]
-with Sandbox() as box:
-    box.run(["sh", "-c", 'test "$DBUS_SESSION_BUS_ADDRESS" = "unix:path=$XDG_RUNTIME_DIR/bus"'], check=True)
-print("done")
-"""
+WITH_A_BUS = program("environment/with_a_bus.py")
 
 
 @needs_program("gpg", "gpg-connect-agent")
@@ -47,20 +14,11 @@ class Gpg(EnvironmentCase):
     @can_mount
     def test_the_users_agent_and_keys_are_untouched_with_a_short_path(self):
         self.machine_has(GNUPGHOME=None)
-        self.assertScriptPasses(f"BASE = '{self.scratch}/b'" + WITH_AN_AGENT, *PRIVATE)
+        self.assertScriptPasses(program("environment/with_an_agent.py", BASE=f"{self.scratch}/b"), *PRIVATE)
 
     @can_mount
     def test_connecting_works_as_a_first_command_or_a_child_of_one_with_any_path(self):
-        code = """
-import subprocess
-subprocess.run(["mount", "-t", "tmpfs", "none", "/run"], check=True)
-words = ["gpg-connect-agent", "getinfo version", "/bye"]
-for title, start, env in (("t", [], {}), ("long " * 30, ["env"], {}), ("long " * 30, [], {"HOME": "{repo}"})):
-    with Sandbox(title, env=env) as box:
-        assert box.run([*start, *words], check=True).stdout.endswith("OK\\n")
-        assert ((box.path if env else box.home) / ".gnupg").stat().st_mode & 0o777 == 0o700
-print("done")
-"""
+        code = program("environment/agent_without_run_folder.py")
         self.assertScriptPasses(code, *PRIVATE)
 
     def test_the_program_that_path_leads_to_runs_with_its_arguments_also_in_a_nested_suite(self):

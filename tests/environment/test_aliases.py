@@ -49,7 +49,7 @@ class TakenAway(ScratchCase):
             box.run(["true"])
             self.fail("to keep it")
         self.assertEqual([path for path in box.home.parent.rglob("*") if path.is_symlink()], [])
-        done = self.python("-m", "skyreach_testkit", "shell", "--", "sh", "-c", "command -v uname; seq 1")
+        done = self.run_kit("shell", "--", "sh", "-c", "command -v uname; seq 1")
         self.assertEqual(done.stdout, "1\n")
 
 

@@ -6,7 +6,7 @@ import signal
 
 from skyreach_testkit import Contains, Isolation, Layout
 from tests.process.running import ProcessCase
-from tests.support import PYTHON, needs_landlock, needs_program, sh
+from tests.support import PYTHON, needs_landlock, needs_program, program, sh
 
 # Prints its value, and each of its files that had to be compiled.
 APP = """
@@ -16,13 +16,7 @@ from app import value
 print(value.VALUE)
 """
 # The kernel writes a file's first 60 bytes, and kills the process when it goes on to the rest.
-KILLED_WHILE_CACHING = """
-import resource, signal
-signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-resource.setrlimit(resource.RLIMIT_FSIZE, (60, 60))
-from app import value
-"""
+KILLED_WHILE_CACHING = program("environment/killed_while_caching.py")
 # Each turns VALUE = 1 into VALUE = 2.
 OWN_WAYS_TO_COMPILE = (
     "Loader.source_to_code = lambda self, data, path, *_: compile(data.replace(b'1', b'2'), path, 'exec')",
@@ -31,14 +25,7 @@ import builtins
 real = compile
 builtins.compile = lambda data, *args, **options: real(data.replace(b"= 1", b"= 2"), *args, **options)
 """,
-    """
-import sys, importlib.machinery as machinery
-class Own(Loader):
-    def get_data(self, path):
-        return super().get_data(path).replace(b"VALUE = 1", b"VALUE = 2")
-sys.path_hooks.insert(0, machinery.FileFinder.path_hook((Own, [".py"])))
-sys.path_importer_cache.clear()
-""",
+    program("environment/own_loader.py"),
 )
 WITH_CODEC = """
 import codecs, sys
@@ -46,14 +33,7 @@ decode = lambda data, errors="strict": (bytes(data).decode().replace("1", sys.ar
 codecs.register(lambda name: codecs.CodecInfo(None, decode) if name == "own" else None)
 import coded
 """
-WITH_A_BUILD = """
-import sys
-from skyreach_testkit import Sandbox
-with Sandbox(env={"COVERAGE_*": None}) as box:
-    build = box.build_once(lambda new: new.write("built.py", ""))
-    box.run([sys.executable, "-c", "import built"], env={"PYTHONPATH": build}, check=True)
-    print(len(list(build.parents[1].glob(f".caches/*/{build.name}/*"))))
-"""
+WITH_A_BUILD = program("environment/with_a_build.py")
 
 
 class CacheCase(ProcessCase):
@@ -70,9 +50,6 @@ class CacheCase(ProcessCase):
 
     def entries(self):
         return sorted(path for path in self.caches.glob("*/*") if path.is_file())
-
-    def clean(self, *args):
-        return self.python("-m", "skyreach_testkit", "clean", *args).stdout
 
 
 class Python(CacheCase):
@@ -202,7 +179,7 @@ class Python(CacheCase):
 
     def test_a_stranger_in_the_caches_place_is_left_alone(self):
         mine = self.write(self.caches / "mine", "mine")
-        self.assertEqual([self.app()[-1], self.clean().count("caches")], ["1", 0])
+        self.assertEqual([self.app()[-1], self.run_kit("clean").stdout.count("caches")], ["1", 0])
         self.assertEqual(list(self.caches.iterdir()), [mine])
 
     def test_the_sandboxs_own_files_get_their_bytecode_beside_them(self):
@@ -253,11 +230,11 @@ class Python(CacheCase):
     def test_clean_removes_them_unless_they_are_in_use(self):
         with self.new_sandbox(env={"COVERAGE_*": None}) as box:
             box.run([PYTHON, "-m", "app"], check=True)
-            self.assertIn("skipped the caches", self.clean())
-        self.assertIn("would remove the caches", self.clean("--dry-run"))
-        self.assertNotIn("caches", self.clean("--older-than", "1d"))
+            self.assertIn("skipped the caches", self.run_kit("clean").stdout)
+        self.assertIn("would remove the caches", self.run_kit("clean", "--dry-run").stdout)
+        self.assertNotIn("caches", self.run_kit("clean", "--older-than", "1d").stdout)
         self.assertEqual(self.app(), ["1"])
-        self.assertIn("removed the caches", self.clean())
+        self.assertIn("removed the caches", self.run_kit("clean").stdout)
         self.assertCountEqual(os.listdir(self.base), [".gitignore", ".skyreach-test-root"])
         self.assertEqual(self.app(), ["compiled", "1"])
 

@@ -2,7 +2,7 @@ import os
 import time
 from datetime import datetime, timedelta, timezone
 
-from tests.support import CHECKOUT, PYTHON, ScratchCase, needs_program, skip_unless
+from tests.support import CHECKOUT, PYTHON, ScratchCase, needs_program, program, skip_unless
 
 WHEN = "2026-07-11T00:00:00Z"
 SECONDS = 1783728000
@@ -69,14 +69,7 @@ class Setting(ClockCase):
     def test_a_snapshot_keeps_the_fixed_instant_and_redacts_other_times(self):
         self.write(
             "test_dates.py",
-            f"""
-            from skyreach_testkit import SandboxTestCase
-
-            class Dates(SandboxTestCase):
-                def test_it(self):
-                    self.set_clock("{WHEN}")
-                    self.assertSnapshot("at 2026-07-11T00:00:00.000Z, not 2031-01-02T03:04:05Z")
-            """,
+            program("environment/dates.py", WHEN=WHEN),
         )
         result = self.python("-m", "unittest", "test_dates", env={"SKYREACH_SNAPSHOTS": "always"})
         self.assertEqual(result.returncode, 0, result.stderr)

@@ -5,7 +5,7 @@ import random
 import shutil
 
 from tests.environment.test_caches import OWN_WAYS_TO_COMPILE, CacheCase
-from tests.support import PYTHON, needs_program
+from tests.support import PYTHON, needs_program, program
 
 SEED = int(os.environ.get("SEED", "21"))
 PROJECT = {
@@ -14,13 +14,7 @@ PROJECT = {
     "app/warns.py": "x = 1\nprint(x is 1, '\\d')",
     "app/broken.py": "def (",
     "app/checks.py": "'doc'\nprint(__doc__)\nassert 1 + 1 == 3",
-    "app/inside.py": """
-        import os, sys, warnings
-        for name in ("app.value", "json", "decimal"):
-            warnings.warn("shown once")
-            __import__(name)
-        print(sorted(sys.modules), warnings.filters, os.listdir(os.environ["TMPDIR"]))
-    """,
+    "app/inside.py": program("environment/looks_inside.py"),
     "app/writes.py": """
         import os, pathlib
         from app.value import VALUE
@@ -75,14 +69,14 @@ class ColdAndWarm(CacheCase):
         for path, text in PROJECT.items():
             self.write(path, text)
         cold = {}
-        for program in PROGRAMS:
+        for entry in PROGRAMS:
             shutil.rmtree(self.caches, ignore_errors=True)
-            cold[program] = self.outcome(program)
+            cold[entry] = self.outcome(entry)
         self.assertEqual(
             [code for code, _, _ in cold.values()], [0, 0, 1, 1, 1, 0, 1, 0, 0, 0, 0, 1, 1, 0, 0]
         )
         shuffler = random.Random(SEED)
         for _ in range(2):  # In the second round, each comes after all the others.
-            for program in shuffler.sample(PROGRAMS, len(PROGRAMS)):
-                self.assertEqual(self.outcome(program), cold[program], f"{program} with SEED={SEED}")
+            for entry in shuffler.sample(PROGRAMS, len(PROGRAMS)):
+                self.assertEqual(self.outcome(entry), cold[entry], f"{entry} with SEED={SEED}")
         self.assertEqual({path.parent.name[:3] for path in self.entries()}, {"pyt", "tsx"})

@@ -4,17 +4,9 @@ import os
 
 from skyreach_testkit import Isolation
 from tests.environment.test_caches import CacheCase
-from tests.support import needs_program
+from tests.support import needs_program, program
 
-GO_TEST = """
-package app
-
-import ("os/exec"; "testing")
-
-func TestTool(t *testing.T) {
-    if exec.Command(TOOL).Run() != nil { t.Fail() }
-}
-"""
+GO_TEST = program("environment/app_test.go")
 
 
 class WhoGetsIt(CacheCase):
@@ -74,5 +66,5 @@ class RealGo(CacheCase):
             box.assert_exit(result, 1)
             self.assertIn("FAIL: TestTool", result.stdout)
             self.assertNotIn("/compile -o", result.stderr)
-        self.assertIn("removed the caches", self.clean())
+        self.assertIn("removed the caches", self.run_kit("clean").stdout)
         self.assertFalse(self.caches.exists())

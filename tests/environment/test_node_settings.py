@@ -7,10 +7,7 @@ from tests.support import ScratchCase, needs_program
 @needs_program("node", "tsx")
 class PlaceOfTheBase(ScratchCase):
     def test_outside_the_project_a_file_is_commonjs_and_tsx_is_told_its_settings(self):
-        self.write("package.json", '{"type": "module"}')
-        self.write("tsconfig.json", '{"compilerOptions": {"baseUrl": ".", "paths": {"@cli/*": ["cli/*"]}}}')
-        self.write("cli/reply.ts", 'export const reply: string = "no notes";')
-        self.write("cli/notes.ts", 'import { reply } from "@cli/reply"; console.log(reply);')
+        self.write_typescript_app()
         layout = Layout({"plugin.js": "console.log(typeof require)"})
         inside = self.sandbox(layout=layout)
         inside.assert_exit(inside.run(["node", "plugin.js"]), stdout="undefined\n")

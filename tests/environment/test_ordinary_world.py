@@ -10,7 +10,7 @@ from skyreach_testkit import Layout
 from tests.environment.test_environment import EnvironmentCase
 from tests.process.running import ProcessCase
 from tests.snapshots.cases import SnapshotCase, snap
-from tests.support import PYTHON, ScratchCase, needs_program, sh
+from tests.support import PYTHON, ScratchCase, needs_program, program, sh
 
 LONG_TITLE = "a long name for a test " * 5
 
@@ -82,7 +82,7 @@ class TheKitsOwnFiles(ProcessCase):
         for name in ("own-tool", "seq"):
             self.write(f"node_modules/.bin/{name}", "#!/bin/sh\necho local")
         self.report_of_failure(lambda box: box.assert_exit(sh(box, "own-tool; seq 1"), stdout="local\n1\n"))
-        done = self.python("-m", "skyreach_testkit", "shell", "--", "sh", "-c", "own-tool; seq 1")
+        done = self.run_kit("shell", "--", "sh", "-c", "own-tool; seq 1")
         self.assertEqual(done.stdout, "local\n1\n")
 
 
@@ -107,14 +107,7 @@ class TheDevelopersState(EnvironmentCase):
     def test_npm_test_leaks_neither_the_real_npmrc_nor_its_values(self):
         npmrc = self.write(self.home / ".npmrc", "init-license=PERSONAL\nupdate-notifier=false\n")
         self.write("package.json", '{"scripts": {"test": "env"}}')
-        code = """
-with Sandbox(isolation=None) as box:
-    box.assert_exit(box.run(["npm", "config", "get", "init-license"]), stdout="ISC\\n")
-    box.assert_exit(box.run(["npm", "config", "set", "init-license", "CHANGED"]))
-    assert "CHANGED" in (box.home / ".npmrc").read_text()
-    assert "npm_config_userconfig" in os.environ
-    print("done")
-"""
+        code = program("environment/under_npm.py")
         self.assertScriptPasses(code, "npm", "test", "--silent", "--")
         self.assertNotIn("CHANGED", npmrc.read_text())
 
@@ -137,57 +130,17 @@ with Sandbox(isolation=None) as box:
 
     @needs_program("bash")
     def test_exported_functions_and_options_of_a_shell_stay_behind(self):
-        code = """
-with Sandbox() as box:
-    box.stub("tool").on(stdout="stub\\n")
-    result = box.run(["bash", "-c", "tool; false; echo $UNSET > a; echo again > a"])
-    box.assert_exit(result, stdout="stub\\n", stderr="")
-    print("done")
-"""
+        code = program("environment/under_bash.py")
         start = 'tool() { echo function; }; export -f tool; set -euC; export SHELLOPTS; exec "$@"'
         self.assertScriptPasses(code, "bash", "-c", start, "bash")
 
     def test_ignored_and_blocked_signals_are_not_handed_down(self):
-        code = """
-for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGCHLD):
-    signal.signal(number, signal.SIG_IGN)
-signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
-assert signal.getsignal(signal.SIGINT) == signal.SIG_IGN
-with Sandbox(timeout=30) as box:
-    box.assert_exit(box.run(["false"]), 1)
-    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1):
-        box.assert_exit(box.run(["sh", "-c", f"ulimit -c 0; kill -{number:d} $$"]), -number)
-    process = box.spawn(["cat"], tty=True)
-    process.send_line("up")
-    process.expect("up\\nup")
-    process.send("\\x03")
-    box.assert_exit(process.wait(), -signal.SIGINT)
-    print("done")
-"""
+        code = program("environment/ignored_signals.py")
         self.assertScriptPasses(code, "sh", "-c", '"$@" & wait $!', "sh")
 
     @needs_program("git")
     def test_modes_are_the_same_under_any_umask_unless_the_test_sets_one(self):
-        code = """
-def modes(box, *names):
-    return " ".join(f"{(box.path / name).stat().st_mode & 0o777:o}" for name in names)
-
-inherited = os.umask(0); os.umask(inherited)
-with Sandbox(layout=Layout({"d/a": "", "run": "#!/bin/sh"}), init_git=True) as box, Sandbox():
-    box.write("b", "")
-    box.run(["sh", "-c", "touch c; mkdir e"])
-    assert modes(box, "d/a", "b", "c", ".git/HEAD", "d", "run", "e", ".") == "644 644 644 644 755 755 755 755"
-    before = os.umask(0o077)
-    box.run(["touch", "private"])
-    os.umask(before)
-    assert modes(box, "private") == "600"
-assert os.umask(0o027) == inherited
-with Sandbox() as box:
-    box.run(["touch", "shared"])
-    assert modes(box, "shared") == "640"
-assert os.umask(0) == 0o027
-print("done")
-"""
+        code = program("environment/umask.py")
         for umask in (0o077, 0o002):
             with self.subTest(umask):
                 self.assertScriptPasses(code, umask=umask)
@@ -216,16 +169,7 @@ class OtherSystems(ScratchCase):
         site = self.home / "Library/Python/{}.{}/lib/python/site-packages".format(*sys.version_info)
         site.mkdir(parents=True)
         os.environ.pop("PYTHONUSERBASE", None)
-        code = f"""
-import sys, sysconfig, unittest
-sysconfig.get_path("scripts")
-sys.platform, sys._framework = "darwin", "Python"
-from skyreach_testkit import Sandbox
-with Sandbox(isolation=None) as box:
-    result = box.run(["sh", "-c", "echo $LC_ALL $PYTHONUSERBASE; git config credential.helper"])
-    box.assert_exit(result, stdout="en_US.UTF-8 {site.parents[2]}\\n\\n")
-    print("done")
-"""
+        code = program("environment/as_on_macos.py", USER_BASE=str(site.parents[2]))
         self.assertEqual(self.python("-c", code).stdout, "done\n")
 
     def test_a_stub_works_where_the_interpreters_path_has_a_hash_sign(self):

@@ -5,17 +5,9 @@ import os
 
 from skyreach_testkit import Layout
 from tests.environment.test_environment import EnvironmentCase
-from tests.support import needs_npm_package, needs_program, node_modules, sh
+from tests.support import needs_npm_package, needs_program, node_modules, program, sh
 
-INK_APP = """
-import React from "react";
-import { render, Text, useApp, useInput } from "ink";
-render(React.createElement(() => {
-  const { exit } = useApp();
-  useInput(() => exit());
-  return React.createElement(Text, null, "Press a key");
-}));
-"""
+INK_APP = program("environment/ink_app.mjs")
 
 
 class Services(EnvironmentCase):

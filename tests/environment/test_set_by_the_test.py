@@ -5,16 +5,9 @@ from unittest import mock
 
 from skyreach_testkit import Contains, with_temp_repo
 from tests.environment.test_environment import EnvironmentCase
-from tests.support import PYTHON, needs_module, needs_program
+from tests.support import PYTHON, needs_module, needs_program, program
 
-UNDER_PYTEST = """
-def test_it(sandbox, monkeypatch):
-    monkeypatch.setenv("CI", "true")
-    monkeypatch.setenv("LC_ALL", "C")
-    script = ["/bin/sh", "-c", "echo $CI $LC_ALL $PYTEST_CURRENT_TEST"]
-    sandbox.assert_exit(sandbox.run(script), stdout="true C test_it.py::test_it (call)\\n")
-    assert "PYTEST" not in sandbox.run(["/usr/bin/env"], env={"*": None}).stdout
-"""
+UNDER_PYTEST = program("environment/monkeypatched.py")
 
 
 class Honoured(EnvironmentCase):
@@ -93,16 +86,7 @@ class Overruled(EnvironmentCase):
         )
 
     def test_the_developers_paths_stay_out_when_an_earlier_patch_ends(self):
-        code = """
-from unittest import mock
-patch = mock.patch.dict(os.environ, HOME="/nowhere", GIT_DIR="/nowhere")
-sandbox = Sandbox()
-patch.start()
-with sandbox as box:
-    patch.stop()
-    box.assert_exit(box.run(["sh", "-c", "echo $HOME $GIT_DIR"]), stdout=f"{box.home}\\n")
-    print("done")
-"""
+        code = program("environment/patch_that_ends.py")
         self.assertScriptPasses(code, env=self.environment(GIT_DIR=f"{self.project}/.git"))
 
     def test_one_sandboxs_repo_root_never_reaches_anothers_commands(self):

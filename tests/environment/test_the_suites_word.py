@@ -6,7 +6,7 @@ from unittest import mock
 
 from skyreach_testkit import Layout, run_scribe, run_weave, with_temp_repo
 from tests.environment.test_environment import EnvironmentCase
-from tests.support import PYTHON, needs_module, needs_program, sh
+from tests.support import PYTHON, needs_module, needs_program, program, sh
 
 needs_proc = unittest.skipUnless(os.path.exists("/proc/self/environ"), "needs /proc")
 
@@ -15,11 +15,7 @@ import os
 os.environ["TZ"] = "Asia/Tokyo"
 os.environ.pop("PAGER", None)
 """
-CHECK = """
-def check(box):
-    result = box.run(["sh", "-c", "echo $TZ ${PAGER-none} ${GIT_DIR-none} $LC_ALL"])
-    box.assert_exit(result, stdout="Asia/Tokyo none none C.UTF-8\\n")
-"""
+CHECK = program("environment/checks_variables.py")
 MACHINE = {"TZ": "EST5", "PAGER": "less", "GIT_DIR": "/nowhere", "LANG": "C", "LC_ALL": "", "LC_CTYPE": ""}
 
 
@@ -81,7 +77,7 @@ class BeforeTheOpening(Case):
                 box.run(["true"], env={**os.environ, "NOTES": "{repo}/notes"})
                 self.fail("to keep it")
         script = "echo $LANG ${LC_ALL-none} ${PAGER-none} $NOTES $HOME"
-        done = self.python("-m", "skyreach_testkit", "shell", "--", "sh", "-c", script)
+        done = self.run_kit("shell", "--", "sh", "-c", script)
         self.assertEqual(done.stdout, f"POSIX none none {box.path}/notes {box.home}\n")
         self.assertNotIn("the variables", done.stderr)
 
@@ -89,20 +85,7 @@ class BeforeTheOpening(Case):
 @needs_proc
 class OnImport(Case):
     def test_before_the_kit_is_imported_and_in_workers_of_any_kind(self):
-        code = """
-import multiprocessing
-def work():
-    from skyreach_testkit import Sandbox
-    with Sandbox() as box:
-        check(box)
-if __name__ == "__main__":
-    for method in multiprocessing.get_all_start_methods():
-        worker = multiprocessing.get_context(method).Process(target=work)
-        worker.start()
-        worker.join()
-        assert worker.exitcode == 0, method
-    work()
-"""
+        code = program("environment/workers.py")
         done = self.python(self.write("inner.py", SETS_ON_IMPORT + CHECK + code), env=MACHINE)
         self.assertEqual(done.returncode, 0, done.stderr)
 
@@ -115,15 +98,7 @@ if __name__ == "__main__":
             self.assertEqual(done.returncode, 0, done.stdout)
 
     def test_the_machines_variables_stay_out_when_the_first_environment_was_overwritten(self):
-        code = """
-import ctypes
-getenv = ctypes.CDLL(None).getenv
-getenv.restype = ctypes.c_void_p
-ctypes.memset(getenv(b"GIT_DIR"), 0, len("/nowhere"))  # As setproctitle does.
-from skyreach_testkit import Sandbox
-with Sandbox() as box:
-    box.assert_exit(box.run(["sh", "-c", "echo $TZ $GIT_DIR"]), stdout="UTC\\n")
-"""
+        code = program("environment/rewritten_environ.py")
         done = self.python("-c", code, env=MACHINE)
         self.assertEqual(done.returncode, 0, done.stderr)
 

@@ -1,7 +1,7 @@
 import json
 import os
 
-from tests.support import ScratchCase, needs_module
+from tests.support import ScratchCase, needs_module, program
 
 
 @needs_module("coverage")
@@ -22,21 +22,7 @@ class SubprocessMeasurement(ScratchCase):
         )
         self.write(
             "test_notes.py",
-            """
-            import sys
-            from pathlib import Path
-            from skyreach_testkit import Isolation, SandboxTestCase
-
-            Path(__file__).with_name(".coverage-data").mkdir(exist_ok=True)
-
-            class Notes(SandboxTestCase):
-                command_entry = (sys.executable, "-m", "notes")
-                isolation = Isolation(allow_write=[".coverage-data"])
-
-                def test_it(self):
-                    with self.assertChanges(home=True):
-                        self.assertExit(self.run_command(["word"]), stdout="yes\\n", stderr="")
-            """,
+            program("isolation/measured_notes.py"),
         )
         for name in [name for name in os.environ if name.startswith("COVERAGE_")]:
             del os.environ[name]

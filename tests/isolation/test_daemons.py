@@ -12,8 +12,8 @@ from skyreach_testkit import Isolation
 from skyreach_testkit.isolation import domain, landlock, policy
 from skyreach_testkit.sandbox import session_of
 from skyreach_testkit.system import procfs
-from tests.process.running import BARE_PYTHON, ProcessCase, sh
-from tests.support import COVERAGE_FOLDERS, NOBODY, PYTHON, needs_landlock, needs_program
+from tests.process.running import BARE_PYTHON, ProcessCase
+from tests.support import COVERAGE_FOLDERS, NOBODY, PYTHON, needs_landlock, needs_program, program, sh
 
 
 def hiding(name):
@@ -196,23 +196,7 @@ class Spared(DaemonCase):
         self.assertEqual(self.kept(), [])
 
 
-INNER = f"""
-import os, subprocess, sys
-from pathlib import Path
-from unittest import mock
-from skyreach_testkit import Sandbox
-from skyreach_testkit.isolation.landlock import Ruleset
-from tests.support import is_running
-
-def survivors(folder):
-    with Sandbox(project_root=folder) as sandbox:
-        sandbox.run(["sh", "-c", {hiding("daemon")!r}], check=True)
-        daemon = int((sandbox.path / "daemon.pid").read_text())
-        child = subprocess.Popen(["cat"], stdin=subprocess.PIPE, cwd=sandbox.path, env={{}})
-    print("daemon:", is_running(daemon), "child:", is_running(child.pid))
-    child.communicate()
-    return daemon
-"""
+INNER = program("isolation/survivors.py", DAEMON=hiding("daemon"))
 
 
 class InAnotherProcess(DaemonCase):

@@ -10,8 +10,8 @@ from unittest import mock
 
 from skyreach_testkit import DEFAULT_DENY_READ, Contains, Isolation, run_scribe
 from skyreach_testkit.process.streams import Streams
-from tests.process.running import BARE_PYTHON, IsolationCase, sh
-from tests.support import needs_landlock
+from tests.process.running import BARE_PYTHON, IsolationCase
+from tests.support import needs_landlock, program, sh
 
 ASKS_TWICE = ["sh", "-c", "printf '> '; read first; printf '> '; read second"]
 SECRETS = [
@@ -60,15 +60,7 @@ class Writing(IsolationCase):
                 self.assertEqual(process.wait().exit_code, 1)
 
     def test_every_ordinary_operation_works_inside(self):
-        code = """if True:
-            import os, socket
-            os.makedirs("a/b"), open("a/f", "w").close(), os.truncate("a/f", 9), os.mkfifo("fifo")
-            os.link("a/f", "hard"), os.symlink("a", "soft"), socket.socket(socket.AF_UNIX).bind("socket")
-            os.rename("a", os.environ["HOME"] + "/a"), os.rename("hard", os.environ["TMPDIR"] + "/hard")
-            for name in ("null", "zero", "full", "urandom"):
-                open("/dev/" + name, "r+b", 0).close()
-            os.openpty()
-        """
+        code = program("isolation/every_kind_of_file.py")
         result = self.sandbox().run([*BARE_PYTHON, "-c", code])
         self.assertEqual((result.exit_code, result.stderr), (0, ""))
 
@@ -306,13 +298,9 @@ class WhenTheTestSetsHome(IsolationCase):
     def test_the_machines_home_stays_closed_though_the_suite_moved_it_first(self):
         key = self.write(self.home / ".ssh/id", "key")
         module = self.write(self.home / ".local/lib/python3.12/site-packages/tool.py", "")
-        self.assertScriptPasses(f"""
-os.environ["HOME"] = {str(self.tmp)!r}
-with Sandbox() as box:
-    box.run(["cat", {str(module)!r}], check=True)
-    assert "Permission denied" in box.run(["cat", {str(key)!r}]).stderr
-print("done")
-""")
+        self.assertScriptPasses(
+            program("isolation/moved_home.py", HOME=str(self.tmp), MODULE=str(module), KEY=str(key))
+        )
 
     def test_the_real_home_stays_closed_and_the_new_one_open(self):
         key = self.write(self.home / ".ssh/id", "key")

@@ -10,8 +10,8 @@ from unittest import mock
 from skyreach_testkit import Isolation
 from skyreach_testkit.isolation import landlock
 from skyreach_testkit.isolation import policy as isolation
-from tests.process.running import IsolationCase, sh
-from tests.support import needs_landlock, skip_unless
+from tests.process.running import IsolationCase
+from tests.support import needs_landlock, sh, skip_unless
 
 
 class ModeCase(IsolationCase):

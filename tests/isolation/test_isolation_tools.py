@@ -2,8 +2,8 @@ import os
 import shutil
 
 from skyreach_testkit import Isolation
-from tests.process.running import IsolationCase, sh
-from tests.support import needs_landlock
+from tests.process.running import IsolationCase
+from tests.support import needs_landlock, sh
 
 PRIVATE = [".local/share/keyring/secret", ".local/state/history", ".local/notes", ".config/gh/hosts.yml"]
 

@@ -7,8 +7,8 @@ import unittest
 
 from skyreach_testkit import Isolation
 from tests.isolation.test_isolation_modes import ModeCase
-from tests.process.running import in_background, sh
-from tests.support import landlock_abi, needs_program
+from tests.process.running import in_background
+from tests.support import landlock_abi, needs_program, sh
 
 
 @unittest.skipUnless(landlock_abi() >= 6, "needs Landlock ABI 6 (Linux 6.12)")

@@ -5,29 +5,12 @@ import unittest
 
 from skyreach_testkit import Isolation
 from tests.isolation.test_isolation_modes import ModeCase
-from tests.process.running import BARE_PYTHON, IsolationCase, sh
-from tests.support import PRIVATE, can_mount, landlock_abi, needs_landlock, needs_program
+from tests.process.running import BARE_PYTHON, IsolationCase
+from tests.support import PRIVATE, can_mount, landlock_abi, needs_landlock, needs_program, program, sh
 
 CONNECT = "import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])"
 # Runs where /run is an empty private mount.
-IN_PRIVATE_RUN = f"""
-import socket, sys
-def serve(path):
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    servers.append(socket.socket(socket.AF_UNIX)), servers[-1].bind(path), servers[-1].listen()
-    return path
-def reached(**policy):
-    with Sandbox(isolation=Isolation(**policy)) as box:
-        results = [box.run([sys.executable, "-ISc", {CONNECT!r}, path]) for path in paths]
-        return [result.exit_code == 0 or "PermissionError" not in result.stderr for result in results]
-assert os.listdir("/run") == []
-servers, own = [], f"/run/user/{{os.getuid()}}"
-paths = [serve(path) for path in (own + "/bus", own + "/agent/s", "/run/engine.sock", "/run/database/s")]
-assert reached() == reached(deny_read=[]) == [False, False, True, True]
-assert reached(allow_read=[own + "/bus"]) == [True, False, True, True]
-assert reached(allow_read=[own]) == [True] * 4
-print("done")
-"""
+IN_PRIVATE_RUN = program("isolation/in_private_run.py", CONNECT=CONNECT)
 
 
 @unittest.skipUnless(landlock_abi() >= 9, "needs Landlock ABI 9")

@@ -2,7 +2,7 @@
 
 from skyreach_testkit import Isolation
 from tests.portable.support import IS_WINDOWS, only_on_windows, python
-from tests.support import ScratchCase
+from tests.support import ScratchCase, program
 
 
 @only_on_windows
@@ -22,13 +22,7 @@ class Absent(ScratchCase):
                 sandbox.stub("git")
 
     def test_the_lack_of_isolation_is_said_once(self):
-        script = """
-            import sys
-            from skyreach_testkit import Sandbox
-            for _ in range(2):
-                with Sandbox() as box:
-                    box.run([sys.executable, "-c", ""], check=True)
-        """
+        script = program("portable/two_sandboxes.py")
         done = self.python(*python(script)[1:])
         self.assertEqual((done.returncode, done.stderr.count("commands run without isolation")), (0, 1))
 
@@ -42,7 +36,7 @@ class Absent(ScratchCase):
 
 class Doctor(ScratchCase):
     def test_it_tries_a_command_and_leaves_nothing(self):
-        done = self.python("-m", "skyreach_testkit", "doctor")
+        done = self.run_kit("doctor")
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         self.assertIn("a command wrote to its repo", done.stdout)
         self.assertIn("clean can tell which sandboxes are in use", done.stdout)

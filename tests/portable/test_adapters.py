@@ -9,46 +9,16 @@ from unittest import mock
 
 from skyreach_testkit import get_repo_path, get_repo_root
 from tests.portable.support import only_on_windows, python
-from tests.support import ScratchCase, needs_module
+from tests.support import ScratchCase, needs_module, program
 
-CASE = """
-    import os, sys
-    from skyreach_testkit import SandboxTestCase, get_repo_root
-
-    class Story(SandboxTestCase):
-        def test_passes(self):
-            self.assertEqual(get_repo_root(), self.repo)
-            self.assertTrue((self.repo / "data/meta.yaml").is_file())
-            os.chdir(self.repo)
-
-        def test_fails(self):
-            self.assertExit(self.run_command([sys.executable, "-c", "print('said'); exit(4)"]))
-"""
-FUNCTIONS = """
-    import sys, pytest
-    from skyreach_testkit import get_repo_root, with_temp_repo
-
-    pytest_plugins = ["skyreach_testkit.pytest_plugin"]
-
-    def test_passes(sandbox, monkeypatch):
-        assert get_repo_root() == sandbox.path
-        monkeypatch.delenv("no_color" if sys.platform == "win32" else "NO_COLOR", raising=False)
-        sandbox.run([sys.executable, "-c", "import os; assert 'NO_COLOR' not in os.environ"], check=True)
-
-    def test_block():
-        with with_temp_repo() as repo:
-            assert (repo.parent.name, repo.name[:5]) == ("story", "block")
-
-    @pytest.mark.parametrize("word", ["a b&c", "d"])
-    def test_fails(sandbox, word):
-        assert word == "d"
-"""
+CASE = program("portable/story_case.py")
+FUNCTIONS = program("portable/story_functions.py")
 
 
 class Runners(ScratchCase):
     def rerun(self):
         """Have the system's shell run the line that ``show`` gives, and return the output."""
-        shown = self.python("-m", "skyreach_testkit", "show").stdout
+        shown = self.run_kit("show").stdout
         [line] = re.findall(r"Rerun the test:\n +(.*)", shown)
         env = self.environment(PATH=os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"])
         done = subprocess.run(
@@ -78,14 +48,7 @@ class Runners(ScratchCase):
     def test_a_path_as_a_parameter_names_the_same_snapshot_on_every_system(self):
         self.write(
             "test_story.py",
-            """
-            import pathlib, pytest
-            pytest_plugins = ["skyreach_testkit.pytest_plugin"]
-
-            @pytest.mark.parametrize("case", [str(pathlib.Path(__file__).parent / "cases" / "new")])
-            def test_it(sandbox, case):
-                sandbox.assert_snapshot("text")
-            """,
+            program("portable/path_as_parameter.py"),
         )
         self.python("-m", "pytest", "-q", env={"SKYREACH_SNAPSHOTS": "always"})
         self.assertEqual(

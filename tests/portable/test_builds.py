@@ -5,36 +5,9 @@ import subprocess
 import venv
 
 from tests.portable.support import IS_WINDOWS
-from tests.support import ScratchCase, needs_module
+from tests.support import ScratchCase, needs_module, program
 
-SUITE = """
-import json, os, sys
-from pathlib import Path
-from skyreach_testkit import Layout, SandboxTestCase
-
-def build(box):
-    Path(__file__).with_name(f"built-{os.getpid()}").touch()
-    here = box.path / "sub" / "a"
-    box.write("paths.json", [str(here), here.as_posix(), here.as_uri()])
-    box.write("plain", str(here))
-    box.write("locked", "x", mode=0o444)
-    box.run([sys.executable, "-c", "pass"])
-
-class T(SandboxTestCase):
-    layout = Layout.from_build(build)
-
-    def test_copy(self):
-        repo = self.sandbox.path
-        here = repo / "sub" / "a"
-        assert json.loads((repo / "paths.json").read_bytes()) == [str(here), here.as_posix(), here.as_uri()]
-        assert (repo / "plain").read_text() == str(here)
-        assert not (repo / "locked").stat().st_mode & 0o200
-
-    def test_placeholder(self):
-        self.assertSnapshot(str(self.sandbox.build_once(build) / "sub" / "a"))
-
-    test_2 = test_3 = test_copy
-"""
+SUITE = program("portable/builds.py")
 # xdist asks for the system's version. Wine 8 crashes on Python's first way of finding that, WMI.
 WITHOUT_WMI = """
 import platform

@@ -4,7 +4,7 @@ import os
 import signal
 
 from tests.portable.support import only_on_windows, python
-from tests.support import UnmeasuredCase, sandbox_warnings
+from tests.support import UnmeasuredCase
 
 WAITS = python("import time; print('ready', flush=True); time.sleep(120)")
 
@@ -14,13 +14,8 @@ def exits_with(code):
 
 
 class Crashes(UnmeasuredCase):
-    def warnings_of(self, test):
-        with sandbox_warnings() as warnings, self.new_sandbox() as sandbox:
-            test(sandbox)
-        return "\n".join(str(warning.message) for warning in warnings)
-
     def test_a_traceback_is_a_crash_and_is_shown_with_plain_line_ends(self):
-        said = self.warnings_of(lambda sandbox: sandbox.run(python("1 / 0")))
+        said = "\n".join(self.warnings_from(lambda sandbox: sandbox.run(python("1 / 0"))))
         self.assertIn("[end of stderr]\nTraceback (most recent call last):\n  File", said)
 
     def test_an_end_that_the_test_or_the_kit_caused_is_quiet(self):
@@ -43,12 +38,12 @@ class Crashes(UnmeasuredCase):
 
         for test in (left_running, block_ended, terminated, killed_by_id):
             with self.subTest(test.__name__):
-                self.assertEqual(self.warnings_of(test), "")
+                self.assertEqual("\n".join(self.warnings_from(test)), "")
 
     @only_on_windows
     def test_the_codes_of_windows_are_crashes(self):
         for code, words in {0xC0000005: "0xC0000005 (access violation)", 0xC0000006: "0xC0000006"}.items():
-            said = self.warnings_of(lambda sandbox, code=code: sandbox.run(exits_with(code)))
+            said = "\n".join(self.warnings_from(lambda sandbox, code=code: sandbox.run(exits_with(code))))
             self.assertIn("failed with a crash", said)
             self.assertIn(f"[killed by {words}]", said)
 
@@ -59,11 +54,13 @@ class Crashes(UnmeasuredCase):
 
     @only_on_windows
     def test_minus_one_is_no_crash(self):
-        self.assertEqual(self.warnings_of(lambda sandbox: sandbox.run(exits_with(0xFFFFFFFF))), "")
+        self.assertEqual(
+            "\n".join(self.warnings_from(lambda sandbox: sandbox.run(exits_with(0xFFFFFFFF)))), ""
+        )
 
     @only_on_windows
     def test_a_predicate_that_takes_a_crash_for_a_refusal_is_warned_of(self):
         def test(sandbox):
             sandbox.assert_exit(sandbox.run(exits_with(0xC0000409)), lambda code: code != 0)
 
-        self.assertIn("takes that crash for an ordinary failure", self.warnings_of(test))
+        self.assertIn("takes that crash for an ordinary failure", "\n".join(self.warnings_from(test)))

@@ -8,28 +8,14 @@ from unittest import mock
 
 from skyreach_testkit import CommandTimeout
 from tests.portable.support import IS_WINDOWS, only_on_windows, python
-from tests.support import PYTHON, ScratchCase, is_running, needs_program
+from tests.support import PYTHON, ScratchCase, is_running, needs_program, program
 
 follows_daemons = unittest.skipUnless(
     IS_WINDOWS or os.path.exists("/proc/self"), "needs /proc or job objects"
 )
 
 # It starts a child that keeps the pipes and a file, and prints both ids once that child is ready.
-PARENT = """
-import os, subprocess, sys, time
-child = "import time; held = open('held', 'w'); print('ready', flush=True); time.sleep(120)"
-apart = {"creationflags": 0x208} if sys.platform == "win32" else {"start_new_session": True}
-options = {**apart, "env": {"SYSTEMROOT": os.environ.get("SYSTEMROOT", "")}} if "hide" in sys.argv else {}
-pipes = {"stdout": subprocess.PIPE, "stderr": sys.stderr}
-started = subprocess.Popen([sys.executable, "-c", child], **pipes, **options)
-started.stdout.readline()
-print(os.getpid(), started.pid, flush=True)
-with open("ids.new", "w") as file:
-    print(os.getpid(), started.pid, file=file)
-os.rename("ids.new", "ids")
-if "stay" in sys.argv:
-    time.sleep(120)
-"""
+PARENT = program("portable/parent.py")
 
 
 class EndingCase(ScratchCase):
@@ -65,14 +51,7 @@ class Ending(EndingCase):
         self.assertEqual(self.kept(), [])
 
     def test_a_daemon_may_print_on_and_the_report_has_the_last_of_it(self):
-        daemon = """
-import os, time
-while not os.path.exists("go"):
-    time.sleep(0.01)
-print("x\\n" * 200_000 + "last\\nwords", flush=True)
-open("printed", "w").close()
-time.sleep(120)
-"""
+        daemon = program("portable/late_printer.py")
         start = (
             "import subprocess, sys; subprocess.Popen([sys.executable, '-c', sys.argv[1]], stdout=sys.stdout)"
         )
@@ -91,39 +70,11 @@ time.sleep(120)
         self.assertEqual(self.kept(), [])
 
     def test_ctrl_c_ends_the_tree_and_reaches_the_test(self):
-        self.assertScriptPasses(
-            f"""
-import sys, threading, time
-from tests.support import is_running
-
-def press():
-    while not (box.path / "ids").exists():
-        time.sleep(0.01)
-    signal.raise_signal(signal.SIGINT)
-
-signal.signal(signal.SIGINT, signal.default_int_handler)
-with Sandbox() as box:
-    threading.Thread(target=press).start()
-    try:
-        box.run([sys.executable, "-c", {PARENT!r}, "stay"], timeout=None)
-    except KeyboardInterrupt:
-        while any(map(is_running, (box.path / "ids").read_text().split())):
-            time.sleep(0.01)
-        print("done")
-"""
-        )
+        self.assertScriptPasses(program("portable/interrupted.py", PARENT=PARENT))
 
     @follows_daemons
     def test_the_death_of_the_tests_process_ends_its_commands(self):
-        script = f"""
-            import sys
-            from skyreach_testkit import Sandbox
-            with Sandbox() as box:
-                process = box.spawn([sys.executable, "-c", {PARENT!r}, "stay"])
-                process.expect("\\n")
-                print(process.stdout, end="", flush=True)
-                sys.stdin.read()
-        """
+        script = program("portable/waits_to_be_killed.py", PARENT=PARENT)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with subprocess.Popen(python(script), cwd=self.project, env=self.environment(), **pipes) as runner:
             ids = runner.stdout.readline().decode().split()
@@ -135,17 +86,10 @@ with Sandbox() as box:
 @only_on_windows
 class JobObjects(EndingCase):
     def test_clean_removes_the_build_of_a_process_that_died(self):
-        script = """
-            import os
-            from skyreach_testkit import Layout, Sandbox
-            def make(box):
-                box.write("made", "")
-            with Sandbox(layout=Layout.from_build(make)):
-                os._exit(9)
-        """
+        script = program("portable/dies_with_a_build.py")
         self.assertEqual(self.python(self.write("dies.py", script)).returncode, 9)
         self.assertEqual(len(list(self.base.rglob("made"))), 2)
-        self.assertEqual(self.python("-m", "skyreach_testkit", "clean").returncode, 0)
+        self.assertEqual(self.run_kit("clean").returncode, 0)
         self.assertEqual(list(self.base.rglob("made")), [])
 
     def test_a_daemon_without_console_parent_or_environment_is_ended_and_named(self):

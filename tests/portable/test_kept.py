@@ -7,26 +7,16 @@ import subprocess
 from pathlib import Path
 
 from tests.portable.support import IS_WINDOWS
-from tests.support import PYTHON, ScratchCase
+from tests.support import PYTHON, ScratchCase, program
 
 # The record and the log of a failed test, as Windows Python wrote them under Wine.
 FROM_WINDOWS = Path(__file__).with_name("from_windows")
-FAILING = """
-import sys
-from skyreach_testkit import Layout, SandboxTestCase
-
-class Notes(SandboxTestCase):
-    layout = Layout({"run": "#!/x\\n", "run.cmd": "", "a/b": ""})
-
-    def test_edit(self):
-        self.sandbox.run([sys.executable, "-c", "print('saved', file=open('a/b', 'w')); print('said')"])
-        self.fail("on purpose")
-"""
+FAILING = program("portable/failing.py")
 
 
 class Kept(ScratchCase):
-    def kit(self, *args):
-        done = self.python("-m", "skyreach_testkit", *args)
+    def printed_by(self, *args):
+        done = self.run_kit(*args)
         self.assertEqual((done.returncode, done.stderr), (0, ""))
         return done.stdout
 
@@ -36,7 +26,7 @@ class Kept(ScratchCase):
             self.write(repo / name, text)
         self.write(f"{repo}.kit/record.json", (FROM_WINDOWS / "record.json").read_text("utf-8"))
         self.write(f"{repo}.kit/commands.log", (FROM_WINDOWS / "commands.txt").read_text("utf-8"))
-        shown = self.kit("show")
+        shown = self.printed_by("show")
         self.assertIn("  [stdout]\n  saved\n", shown)
         self.assertIn("wrote:\n  modified notes/a.txt\n  deleted  gone.txt\n\nDiffs:\n", shown)
         self.assertIn(" -m unittest test_notes.Notes.test_edit\n", shown)
@@ -47,7 +37,7 @@ class Kept(ScratchCase):
         self.write("test_notes.py", FAILING)
         base = self.scratch / "a & b"
         failure = self.python("-m", "unittest", env={"TEST_REPO_BASE": str(base)}).stderr
-        [listed] = json.loads(self.kit("list", "--json", "--base", base))
+        [listed] = json.loads(self.printed_by("list", "--json", "--base", base))
         self.assertEqual((listed["outcome"], listed["path"]), ("failed", self.kept(base)[0].as_posix()))
 
         look = re.search("Look inside: python (.*)", failure)[1]

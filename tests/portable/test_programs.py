@@ -186,6 +186,6 @@ class Lacking(ScratchCase):
             self.sandbox().assert_transcript(self.write("a.t", "$ true\n"))
 
     def test_shell_says_so(self):
-        done = self.python("-m", "skyreach_testkit", "shell")
+        done = self.run_kit("shell")
         self.assertNotEqual(done.returncode, 0)
         self.assertRegex(done.stderr, r"\A[^\n]*shell command is not available on Windows")

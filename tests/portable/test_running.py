@@ -8,17 +8,10 @@ from unittest import mock
 
 from skyreach_testkit import CommandTimeout, OutputLimitExceeded
 from tests.portable.support import IS_WINDOWS, only_on_windows, python
-from tests.support import UnmeasuredCase, needs_program, sandbox_warnings
+from tests.support import UnmeasuredCase, needs_program, program, sandbox_warnings
 
 COPY = "import shutil, sys; shutil.copyfileobj(sys.stdin.buffer, sys.stdout.buffer)"
-REPL = """
-import sys
-while True:
-    print("> ", end="", flush=True)
-    if not (line := sys.stdin.readline()):
-        sys.exit("bye")
-    print(line.upper(), end="")
-"""
+REPL = program("portable/repl.py")
 
 
 class Run(UnmeasuredCase):
@@ -149,13 +142,7 @@ class LineEnds(UnmeasuredCase):
 
     @only_on_windows
     def test_a_line_end_that_comes_in_halves_is_one_newline(self):
-        code = r"""
-            import sys
-            for half in (b"a\r", b"\nb\r"):
-                sys.stdout.buffer.write(half)
-                sys.stdout.flush()
-                input()
-        """
+        code = program("portable/split_line_end.py")
         process = self.sandbox().spawn(python(code))
         process.expect("a")
         self.assertEqual(process.stdout, "a")

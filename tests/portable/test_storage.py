@@ -12,7 +12,7 @@ from skyreach_testkit.storage import base
 from skyreach_testkit.storage.removal import remove
 from skyreach_testkit.system import files, removal, slashed
 from tests.portable.support import IS_WINDOWS, only_on_windows, python
-from tests.support import CHECKOUT, ScratchCase
+from tests.support import CHECKOUT, ScratchCase, program
 
 
 class StorageCase(ScratchCase):
@@ -51,14 +51,7 @@ class Locks(StorageCase):
         self.assertTrue(files.locks_work(str(self.base)))
 
     def test_processes_that_allocate_at_once_get_different_stamps(self):
-        code = """
-            import sys
-            from skyreach_testkit.storage import base
-            print(flush=True)
-            sys.stdin.read()
-            for _ in range(15):
-                base.allocate(sys.argv[1], "suite", sys.argv[2], 30)
-        """
+        code = program("portable/allocator.py")
         children = [self.started(code, str(self.base), title) for title in "abc"]
         for child in children:
             child.stdin.close()
@@ -130,13 +123,7 @@ class Removal(StorageCase):
 
 class Cleaning(StorageCase):
     def test_a_live_sandbox_stays_and_goes_once_its_process_is_killed(self):
-        child = self.started("""
-            import sys
-            from skyreach_testkit import Sandbox
-            with Sandbox("live", suite="suite"):
-                print(flush=True)
-                sys.stdin.read()
-        """)
+        child = self.started(program("portable/live_sandbox.py"))
         with contextlib.redirect_stderr(io.StringIO()), self.new_sandbox("old") as box:
             box.keep("to be cleaned")
         self.assertRegex(self.clean(), r"skipped suite/live-\d+: in use\nremoved suite/old-")

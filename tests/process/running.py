@@ -7,7 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from tests.support import PYTHON, ScratchCase, is_running, skip_unless
+from tests.support import PYTHON, ScratchCase, is_running, sh, skip_unless
 
 # Quick to start, and unknown to coverage.py.
 BARE_PYTHON = (PYTHON, "-I", "-S")
@@ -33,10 +33,6 @@ def in_background(*kinds):
     """Shell code that starts one process of each kind, and waits until all are in position."""
     starts = [BACKGROUND[kind].format(SLEEPER.format(kind)) for kind in kinds]
     return "\n".join([*starts, *(f"until [ -e {kind}.pid ]; do sleep 0.01; done" for kind in kinds), ""])
-
-
-def sh(sandbox, script, *args, **options):
-    return sandbox.run(["sh", "-c", script, "sh", *args], **options)
 
 
 def start_time(pid):

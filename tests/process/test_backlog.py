@@ -31,7 +31,7 @@ class Backlog(ConversationCase):
         chooser = random.Random(0)
         unread = "".join(chooser.choices("ab1 \n^", k=400_000))
         self.box.write("text", unread)
-        process = self.sh("cat text")
+        process = self.spawn_sh("cat text")
         process.wait()
         for _ in range(400):
             pattern = re.compile(chooser.choice(PATTERNS))
@@ -43,7 +43,7 @@ class Backlog(ConversationCase):
                 self.assertRaises(AssertionError, process.expect, pattern)
 
     def test_a_pattern_sees_all_that_came_before_the_exit(self):
-        process = self.sh("seq 20000; echo first >&2; read line; echo 7")
+        process = self.spawn_sh("seq 20000; echo first >&2; read line; echo 7")
         process.expect("first")
         process.expect("1\n")
         process.send_line("")
@@ -51,7 +51,7 @@ class Backlog(ConversationCase):
         self.assertTrue(process.expect(re.compile(r"(?s).*\n7\n"))[0].endswith("20000\n7\n"))
 
     def test_a_short_expect_copies_no_backlog_even_while_more_arrives(self):
-        process = self.sh("seq 500000; echo done >&2; cat; echo")
+        process = self.spawn_sh("seq 500000; echo done >&2; cat; echo")
         process.expect("done")
         process.expect("1\n")
         process.expect("400\n")
@@ -61,7 +61,7 @@ class Backlog(ConversationCase):
             self.assertLess(self.peak(process.expect, re.compile(pattern)), 1_000_000)
 
     def test_a_short_send_copies_no_backlog_and_keeps_its_place(self):
-        process = self.sh("until [ -e go ]; do sleep 0.01; done; tail -c 6")
+        process = self.spawn_sh("until [ -e go ]; do sleep 0.01; done; tail -c 6")
         process.send("x" * 5_000_000)
         self.assertLess(self.peak(process.send_line, "last"), 1_000_000)
         process.close_stdin()

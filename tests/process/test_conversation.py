@@ -4,7 +4,7 @@ import signal
 import time
 
 from skyreach_testkit import CommandTimeout, Isolation, OutputLimitExceeded, SandboxWarning
-from tests.support import PYTHON, ScratchCase, is_running, needs_landlock, needs_program
+from tests.support import PYTHON, ScratchCase, is_running, needs_landlock, needs_program, sh_args
 
 
 class ConversationCase(ScratchCase):
@@ -12,8 +12,8 @@ class ConversationCase(ScratchCase):
         super().setUp()
         self.box = self.sandbox(env={"COVERAGE_*": None}, timeout=30)
 
-    def sh(self, script, **options):
-        return self.enter(self.box.spawn(["sh", "-c", script], **options))
+    def spawn_sh(self, script, **options):
+        return self.enter(self.box.spawn(sh_args(script), **options))
 
 
 class RealPrograms(ConversationCase):
@@ -65,11 +65,13 @@ class RealPrograms(ConversationCase):
 class Expecting(ConversationCase):
     def test_a_match_may_span_chunks_even_inside_a_character(self):
         # The pauses let each piece arrive by itself while expect is waiting.
-        process = self.sh(r"printf 'xx ca'; sleep .05; printf 'f\303'; sleep .05; printf '\251!'; read x")
+        process = self.spawn_sh(
+            r"printf 'xx ca'; sleep .05; printf 'f\303'; sleep .05; printf '\251!'; read x"
+        )
         self.assertEqual(process.expect("café!")[0], "café!")
 
     def test_it_consumes_only_up_to_the_match_on_that_stream(self):
-        process = self.sh("echo 1 2 3; echo warning >&2")
+        process = self.spawn_sh("echo 1 2 3; echo warning >&2")
         process.wait()
         process.expect("warning")
         process.expect("2")
@@ -78,12 +80,12 @@ class Expecting(ConversationCase):
             process.expect("1")
 
     def test_text_is_literal_and_bad_bytes_are_escaped(self):
-        process = self.sh(r"printf 'ab a. \377'")
+        process = self.spawn_sh(r"printf 'ab a. \377'")
         self.assertEqual(process.expect("a.").start(), 3)
         process.expect(r"\xff")
 
     def test_a_timeout_says_what_it_wanted_and_saw_and_the_talk_can_go_on(self):
-        process = self.sh("echo ready set; cat")
+        process = self.spawn_sh("echo ready set; cat")
         process.expect("ready")
         with self.assertRaises(CommandTimeout) as caught:
             process.expect("go", timeout=0.02)
@@ -93,7 +95,7 @@ class Expecting(ConversationCase):
         process.expect("go")
 
     def test_spawns_timeout_is_the_default_for_each_wait_not_a_lifetime(self):
-        process = self.sh("cat", timeout=0.02)
+        process = self.spawn_sh("cat", timeout=0.02)
         with self.assertRaisesRegex(CommandTimeout, "Nothing was printed"):
             process.expect("x")
         process.close_stdin()
@@ -102,16 +104,16 @@ class Expecting(ConversationCase):
     def test_an_early_exit_fails_at_once_although_a_child_holds_the_pipe(self):
         began = time.monotonic()
         with self.assertRaisesRegex(AssertionError, r"(?s)exited while .*'ready'.*oops.*\[exit 3 "):
-            self.sh("sleep 100 & echo oops >&2; exit 3").expect("ready", timeout=60)
+            self.spawn_sh("sleep 100 & echo oops >&2; exit 3").expect("ready", timeout=60)
         self.assertLess(time.monotonic() - began, 30)
 
     def test_empty_text_is_warned_of(self):
-        process = self.sh("cat")
+        process = self.spawn_sh("cat")
         for wanted in ("", re.compile("")):
             self.assertWarnsRegex(SandboxWarning, "waits for nothing", process.expect, wanted)
 
     def test_bad_arguments_are_refused(self):
-        process = self.sh("cat")
+        process = self.spawn_sh("cat")
         for wanted in (b"x", re.compile(b"x"), ["x"]):
             self.assertRaisesRegex(TypeError, "text or a compiled", process.expect, wanted)
         self.assertRaisesRegex(ValueError, "number of seconds", process.expect, "x", -1)
@@ -120,13 +122,13 @@ class Expecting(ConversationCase):
 
 class SendingAndEnding(ConversationCase):
     def test_a_large_send_does_not_block_and_arrives_whole(self):
-        process, data = self.sh("cat"), bytes(range(256)) * 8192
+        process, data = self.spawn_sh("cat"), bytes(range(256)) * 8192
         process.send(data)
         process.close_stdin()
         self.assertEqual(process.wait().stdout_bytes, data)
 
     def test_sending_too_late_is_explained(self):
-        closed, exited = self.sh("cat"), self.sh("exit 2")
+        closed, exited = self.spawn_sh("cat"), self.spawn_sh("exit 2")
         closed.close_stdin()
         self.assertRaisesRegex(ValueError, "after close_stdin", closed.send, "x")
         exited.wait()
@@ -144,12 +146,12 @@ class SendingAndEnding(ConversationCase):
         )
 
     def test_a_wait_that_times_out_ends_the_program(self):
-        process = self.sh("cat")
+        process = self.spawn_sh("cat")
         self.assertRaises(CommandTimeout, process.wait, 0.02)
         self.assertFalse(is_running(process.pid))
 
     def test_leaving_the_block_ends_it_and_its_children_but_no_other(self):
-        other = self.sh("cat")
+        other = self.spawn_sh("cat")
         with self.box.spawn(["sh", "-c", "sleep 100 & echo $!; wait"]) as process:
             child = int(process.expect(re.compile(r"\d+\n"))[0])
             self.assertTrue(is_running(child))

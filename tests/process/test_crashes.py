@@ -18,13 +18,8 @@ REFUSAL = ["sh", "-c", "echo 'error: no such file' >&2; exit 2"]
 
 
 class CrashCase(ScratchCase):
-    def warnings_of(self, body, **settings):
-        with sandbox_warnings() as found, self.new_sandbox(**settings) as box:
-            body(box)
-        return [str(warning.message) for warning in found]
-
     def assertWarned(self, body, pattern="crash"):
-        [text] = self.warnings_of(body)
+        [text] = self.warnings_from(body)
         self.assertRegex(text, f"(?s){pattern}")
 
     def assertCrashes(self, *args):
@@ -33,7 +28,7 @@ class CrashCase(ScratchCase):
                 self.assertWarned(lambda box: box.run(args, **options))  # noqa: B023
 
     def assertQuiet(self, body):
-        self.assertEqual(self.warnings_of(body), [])
+        self.assertEqual(self.warnings_from(body), [])
 
 
 class WhatIsACrash(CrashCase):

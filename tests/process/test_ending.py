@@ -16,7 +16,7 @@ from tests.process.running import (
     needs_proc,
     sh,
 )
-from tests.support import PYTHON, is_running, needs_program
+from tests.support import PYTHON, is_running, needs_program, program
 
 
 @needs_proc
@@ -211,23 +211,16 @@ class Bystanders(ProcessCase):
 @needs_program("setsid")
 class ControlC(ProcessCase):
     def test_it_ends_everything_names_it_and_stops_the_suite(self):
-        for name, waiting in [
-            ("command", 'self.run_command(["sh", "-c", LAST])'),
-            ("spawned", 'self.spawn(["sh", "-c", LAST]).wait()'),
-        ]:
+        for name in ("command", "spawned"):
             with self.subTest(name):
                 self.write(
                     f"test_{name}.py",
-                    f"""
-                    from skyreach_testkit import SandboxTestCase
-                    LAST = {in_background("deaf") + "echo $$ > main.pid; touch up; exec sleep 100"!r}
-                    class Slow(SandboxTestCase):
-                        def test_1(self):
-                            self.run_command(["sh", "-c", {in_background("own_session")!r}])
-                            {waiting}
-                        def test_2(self):
-                            print("carried on")
-                    """,
+                    program(
+                        "process/slow_suite.py",
+                        FIRST=in_background("own_session"),
+                        KIND=name,
+                        LAST=in_background("deaf") + "echo $$ > main.pid; touch up; exec sleep 100",
+                    ),
                 )
                 suite = self.bystander(
                     [PYTHON, "-m", "unittest", f"test_{name}"],

@@ -3,7 +3,8 @@ from unittest import mock
 
 from skyreach_testkit import OutputLimitExceeded
 from skyreach_testkit.process.streams import Streams
-from tests.process.running import ProcessCase, in_background, needs_proc, sh
+from tests.process.running import ProcessCase, in_background, needs_proc
+from tests.support import sh
 
 
 class OutputLimit(ProcessCase):

@@ -3,8 +3,8 @@
 import os
 import shutil
 
-from tests.process.running import ProcessCase, in_background, needs_proc, sh
-from tests.support import CHECKOUT, PYTHON, needs_landlock, needs_program
+from tests.process.running import ProcessCase, in_background, needs_proc
+from tests.support import CHECKOUT, PYTHON, needs_landlock, needs_program, program, sh
 
 UNMEASURED = {"COVERAGE_*": None}
 
@@ -96,23 +96,7 @@ class WorkUnchanged(ProcessCase):
     def test_a_suite_that_itself_uses_the_kit(self):
         self.write(
             "test_inner.py",
-            f"""
-            import os
-            from skyreach_testkit import CommandTimeout, SandboxTestCase
-            class Inner(SandboxTestCase):
-                init_git = True
-                def test_passes(self):
-                    self.stub("tool").on(stdout="stubbed")
-                    self.assertExit(self.run_command(["sh", "-c", "tool > a; cat a"]), stdout="stubbed")
-                    self.sandbox.commit()
-                    self.assertExit(self.run_command(["touch", os.getcwd() + "/outer-repo"]), 1)
-                    with self.assertRaises(CommandTimeout):
-                        self.run_command(["sleep", "100"], timeout=0.05)
-                def test_then_is_cut_short(self):
-                    self.run_command(["sh", "-c", {in_background("own_session")!r}])
-                    print(self.repo, end="", flush=True)
-                    os._exit(0)
-            """,
+            program("process/suite_in_a_sandbox.py", BACKGROUND=in_background("own_session")),
         )
         with self.new_sandbox(env={**UNMEASURED, "PYTHONPATH": CHECKOUT}) as outer:
             sh(outer, in_background("plain"))

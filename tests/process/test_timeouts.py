@@ -5,8 +5,8 @@ import time
 from unittest import mock
 
 from skyreach_testkit import CommandTimeout
-from tests.process.running import BACKGROUND, ProcessCase, in_background, needs_proc, sh
-from tests.support import needs_program
+from tests.process.running import BACKGROUND, ProcessCase, in_background, needs_proc
+from tests.support import needs_program, sh
 
 
 def time_out(sandbox, script):

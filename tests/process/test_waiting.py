@@ -11,26 +11,10 @@ from skyreach_testkit import CommandTimeout, OutputLimitExceeded, SandboxWarning
 from skyreach_testkit.process.streams import Streams
 from tests.process.running import BARE_PYTHON, needs_proc
 from tests.process.test_conversation import ConversationCase
-from tests.support import is_running
+from tests.support import is_running, program
 
 # It names its port at once, but listens only when told to. Its log of a request is more than a pipe holds.
-SERVER = """
-import http.server, sys
-
-class Handler(http.server.SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        print("served" * 100_000, file=sys.stderr)
-
-server = http.server.socketserver.TCPServer(("127.0.0.1", 0), Handler, bind_and_activate=False)
-server.server_bind()
-print(server.server_address[1], flush=True)
-input()
-server.server_activate()
-try:
-    server.serve_forever()
-except KeyboardInterrupt:
-    pass
-"""
+SERVER = program("process/http_server.py")
 
 
 class Servers(ConversationCase):
@@ -86,7 +70,7 @@ class Servers(ConversationCase):
 
 class WaitingUntil(ConversationCase):
     def test_what_the_program_did_just_before_its_exit_counts(self):
-        process = self.sh("echo done > file")
+        process = self.spawn_sh("echo done > file")
         self.assertEqual(process.wait_until((self.box.path / "file").read_text), "done\n")
 
     def test_it_does_not_hide_a_program_that_failed_while_something_else_met_the_condition(self):
@@ -98,7 +82,7 @@ class WaitingUntil(ConversationCase):
         async def is_up():
             return False
 
-        process = self.sh("cat")
+        process = self.spawn_sh("cat")
         self.assertRaises(IndexError, process.wait_until, lambda: [][0])
         self.assertRaisesRegex(TypeError, "is async", process.wait_until, is_up)
         self.assertRaisesRegex(TypeError, r"all\(", process.wait_until, lambda: self.box.path.glob("*.pid"))
@@ -106,7 +90,7 @@ class WaitingUntil(ConversationCase):
         self.assertRaisesRegex(ValueError, "number of seconds", process.wait_until, lambda: True, -1)
 
     def test_a_predicate_that_stops_raising_but_returns_none_has_not_passed(self):
-        process = self.sh("cat")
+        process = self.spawn_sh("cat")
         errors = [AssertionError("too early")]
 
         def only_asserts():
@@ -120,7 +104,7 @@ class WaitingUntil(ConversationCase):
             process.wait_until(only_asserts)
 
     def test_a_flood_is_raised(self):
-        process = self.sh("yes", max_output=99)
+        process = self.spawn_sh("yes", max_output=99)
         self.assertRaises(OutputLimitExceeded, process.wait_until, lambda: False)
         self.assertRaises(OutputLimitExceeded, process.poll)
 
@@ -133,7 +117,7 @@ class Polling(ConversationCase):
             after_exit(streams)
 
         with mock.patch.object(Streams, "after_exit", slow):
-            process = self.sh("exit 3")
+            process = self.spawn_sh("exit 3")
             while is_running(process.pid):
                 time.sleep(0.001)
             self.assertEqual(process.poll(), 3)

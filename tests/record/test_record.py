@@ -7,6 +7,7 @@ from unittest import mock
 
 from skyreach_testkit import CommandTimeout
 from tests.cli.harness import KeptCase, companion, record_of
+from tests.support import program
 
 
 def log_of(repo):
@@ -17,15 +18,7 @@ class Record(KeptCase):
     def test_it_has_the_format_the_test_the_outcome_the_failure_and_each_command(self):
         self.write(
             "test_notes.py",
-            """
-            from skyreach_testkit import Layout, SandboxTestCase
-            class Notes(SandboxTestCase):
-                layout = Layout()
-                def test_add(self):
-                    self.run_command(["sleep", "0.02"])
-                    self.run_command(["sh", "-c", "cat; echo err >&2; exit 4"], input="in")
-                    self.fail("wrong total")
-            """,
+            program("record/notes.py"),
         )
         self.python("-m", "unittest")
         [repo] = self.kept()

@@ -179,7 +179,7 @@ class Secrets(KeptCase):
         self.assertNotIn("hunter", f"{repo} {record_of(repo)}")
         self.assertIn(
             "Rerun the test (replace [$DEPLOY_TOKEN] with its value)",
-            self.python("-m", "skyreach_testkit", "show").stdout,
+            self.run_kit("show").stdout,
         )
 
     def test_a_diff_hides_what_a_file_holds(self):

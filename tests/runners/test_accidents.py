@@ -11,18 +11,9 @@ from unittest import mock
 from skyreach_testkit import CommandTimeout, SandboxTestCase
 from tests.process.running import needs_proc
 from tests.runners.test_case import InnerCase
-from tests.support import PYTHON, ScratchCase, is_running, needs_module
+from tests.support import PYTHON, ScratchCase, is_running, needs_module, program
 
-SERVER = """
-import os, subprocess, sys
-if os.fork():
-    sys.exit()
-print(os.getpid(), flush=True)
-name, value = input().split("=")
-print(subprocess.Popen(["sleep", "600"], env={name: value}).pid, flush=True)
-input()
-print("still here")
-"""
+SERVER = program("runners/forking_server.py")
 
 
 class Neighbours(ScratchCase):
@@ -34,7 +25,7 @@ class Neighbours(ScratchCase):
                 pass
         self.assertEqual(sandbox.path.parent.name, "work-2")
         for command, expected in (("list", "No kept"), ("clean", "Removed 0")):
-            self.assertIn(expected, self.python("-m", "skyreach_testkit", command).stdout)
+            self.assertIn(expected, self.run_kit(command).stdout)
         self.assertEqual(backup.read_text(), "mine")
         self.assertFalse((self.project / "outer/work/.git").exists())
 
@@ -58,22 +49,7 @@ class OwnProcess(InnerCase):
     def test_a_forked_child_neither_ends_nor_uses_the_sandbox(self):
         self.write(
             "forks.py",
-            """
-            import os, subprocess, sys
-            from skyreach_testkit import Sandbox
-            with Sandbox() as sandbox:
-                daemon = sandbox.spawn(["cat"])
-                if not os.fork():
-                    try:
-                        sandbox.run(["true"])
-                    except RuntimeError as error:
-                        print(error)
-                    sys.exit()
-                os.wait()
-                daemon.send_line("alive")
-                daemon.expect("alive")
-                subprocess.run([sys.executable, "-m", "skyreach_testkit", "clean"])
-            """,
+            program("runners/forks.py"),
         )
         done = self.python("-u", "forks.py")
         self.assertEqual(done.returncode, 0, done.stderr)
@@ -147,7 +123,7 @@ class SkipsInABlock(ScratchCase):
             ):
                 ending("no reason")
         self.assertEqual([repo.name[:-14] for repo in self.kept()], ["failed"])
-        self.assertIn("  failed  ", self.python("-m", "skyreach_testkit", "list").stdout)
+        self.assertIn("  failed  ", self.run_kit("list").stdout)
 
 
 class ShowByTest(InnerCase):
@@ -155,6 +131,6 @@ class ShowByTest(InnerCase):
         for _ in range(2):
             self.run_inner(lambda case: (case.run_command(["true"]), case.fail()))
         for name in ("test_it", "Inner.test_it"):
-            shown = self.python("-m", "skyreach_testkit", "show", name).stdout
+            shown = self.run_kit("show", name).stdout
             self.assertIn(f"Sandbox: {self.kept()[1]}\n", shown)
         self.assertIn("in this sandbox (without isolation):", shown)

@@ -1,39 +1,11 @@
 """The outcome cases on the test cases of other libraries, under their own runners."""
 
 from tests.runners.test_outcomes import INNER, KEPT, OutcomeCase
-from tests.support import needs_module
+from tests.support import needs_module, program
 
 MISSED = "no rule of the stub 'tool'"
-TWISTED_ONLY = """
-from twisted.internet import defer, reactor, task
-Body.test_fails_as_expected.todo = Body.test_passes_unexpectedly.todo = "no reason"
-
-class Slowly(Base):
-    def setUp(self):
-        return task.deferLater(reactor, 0, setattr, self, "is_ready", True)
-
-class Deferred(SandboxMixin, Slowly):
-    def test_waits_for_the_bases_setup(self):
-        self.assertTrue(self.is_ready)
-    def test_that_fails_later(self):
-        return task.deferLater(reactor, 0, self.fail, "later")
-
-class Forgetful(SandboxTestCase):
-    def setUp(self): pass
-    def test_without_a_sandbox(self): pass
-"""
-DJANGO_ONLY = """
-class Unittest(SandboxMixin, unittest.TestCase):
-    def test_unittests_subtest_fails(self):
-        with self.subTest(n=1):
-            self.fail()
-    def test_with_check(self):
-        self.run_command(["false"], check=True)
-    def test_with_flood(self):
-        self.run_command(["yes"], max_output=10)
-    def test_with_timeout(self):
-        self.run_command(["sleep", "600"], timeout=0.01)
-"""
+TWISTED_ONLY = program("runners/twisted_only.py")
+DJANGO_ONLY = program("runners/django_only.py")
 
 
 class BaseCase(OutcomeCase):

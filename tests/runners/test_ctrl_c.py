@@ -7,36 +7,17 @@ import sys
 import threading
 
 from tests.runners.test_outcomes import OutcomeCase
-from tests.support import PYTHON, is_running, needs_module
+from tests.support import PYTHON, is_running, needs_module, program
 
-SETTINGS_FOR_SLOW = """
-import pytest
-pytest_plugins = ["skyreach_testkit.pytest_plugin"]
-
-@pytest.fixture
-def sandbox_settings(request):
-    return {"isolation": request.module.ISOLATION}
-"""
+SETTINGS_FOR_SLOW = program("runners/slow_settings.py")
 
 
 class CtrlC(OutcomeCase):
     def interrupt(self, *runner, test="def test_slow(self): self.wait()", extra=""):
         os.mkfifo(self.project / "started")
-        self.write(
-            "test_slow.py",
-            f"""
-            import asyncio, unittest
-            from skyreach_testkit import Isolation, SandboxMixin
-            ISOLATION = Isolation(allow_write=["started"])
-            SLOW = ["sh", "-c", 'echo $$ > "$0"; exec sleep 600', "{{project}}/started"]
-            class Slow(SandboxMixin, unittest.{"IsolatedAsyncio" * test.startswith("async")}TestCase):
-                isolation, command_timeout = ISOLATION, None
-                def wait(self):
-                    self.run_command(entry=SLOW)
-                {test}
-            {extra}
-            """,
-        )
+        base = "IsolatedAsyncioTestCase" if test.startswith("async") else "TestCase"
+        case = f"class Slow(Waiting, unittest.{base}):\n    {test or 'pass'}\n"
+        self.write("test_slow.py", program("runners/slow.py") + case + extra)
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         with subprocess.Popen(
             [PYTHON, "-m", *runner], cwd=self.project, env=self.environment(), **streams

@@ -5,132 +5,14 @@ import re
 import subprocess
 
 from tests.runners.test_outcomes import PYTEST8, OutcomeCase
-from tests.support import CHECKOUT, PYTHON, needs_module, skip_unless
+from tests.support import CHECKOUT, PYTHON, needs_module, program, skip_unless
 from tests.test_docs import NOTES_APP, blocks
 
 PLUGIN = "skyreach_testkit.pytest_plugin"
 PYTEST = ("pytest", "-p", "no:cacheprovider")
-OUTCOMES = """
-import os, pytest
-from skyreach_testkit import SandboxTestCase
-
-def miss_a_stub(sandbox):
-    sandbox.stub("tool")
-    sandbox.run(["sh", "-c", "tool; true"])
-
-@pytest.fixture
-def hooks(sandbox, request):
-    name = request.node.name
-    assert "setup_fails" not in name
-    if "setup_skips" in name:
-        pytest.skip("no reason")
-    yield
-    assert sandbox.path.exists() and "teardown_fails" not in name
-    if "teardown_misses" in name:
-        miss_a_stub(sandbox)
-
-def test_passes(sandbox, hooks):
-    assert os.environ["REPO_ROOT"] == str(sandbox.path) and os.listdir(sandbox.path) == []
-def test_fails(sandbox):
-    sandbox.run(["sh", "-c", "echo quiet refusal >&2"])
-    sandbox.spawn(["sh", "-c", "echo $((6 * 7)) served; exec sleep 600"]).expect("served")
-    assert False
-def test_errs(sandbox): raise KeyError("in the body")
-def test_skips(sandbox): pytest.skip("no reason")
-def test_xfails(sandbox): pytest.xfail("no reason")
-@pytest.mark.xfail
-def test_fails_as_expected(sandbox): assert False
-@pytest.mark.xfail
-def test_passes_leniently(sandbox): pass
-@pytest.mark.xfail(strict=True)
-def test_passes_unexpectedly(sandbox): pass
-def test_setup_fails(hooks): pass
-def test_setup_skips(hooks): pass
-def test_teardown_fails(hooks): pass
-def test_teardown_fails_too(hooks): assert False
-def test_teardown_misses(hooks): pass
-def test_stub_is_missed(sandbox): miss_a_stub(sandbox)
-@pytest.mark.xfail
-def test_stub_is_missed_in_xfail(sandbox):
-    miss_a_stub(sandbox)
-    assert False
-def test_subtest_fails(sandbox, subtests):
-    for n in (0, 1, 2):
-        with subtests.test(n=n):
-            assert n == 2
-
-class Mixin(SandboxTestCase):
-    def test_mixin_passes(self): pass
-    def test_mixin_fails(self): self.fail()
-"""
-NAMES = r"""
-import os, pytest
-IDS = [
-    "rope", "Rope", "rope.2", "", "../../x", "a::b[c] $(d) '\n", "é" * 300, "secret", "other secret",
-    "123e4567-e89b-12d3-a456-426614174000", "123e4567-e89b-12d3-a456-426614174001", __file__,
-]
-
-@pytest.mark.parametrize("text", IDS)
-def test_add(sandbox, text):
-    sandbox.redact("secret", "[TEXT]")
-    for _ in range(2):
-        sandbox.assert_snapshot(str(IDS.index(text)))
-
-class TestOuter:
-    @pytest.mark.parametrize("n", [1])
-    def test_it(self, sandbox, n): sandbox.assert_snapshot("outer")
-    class TestInner:
-        def test_it(self, sandbox): sandbox.assert_snapshot("inner")
-
-class TestOther:
-    class TestInner:
-        def test_it(self, sandbox): sandbox.assert_snapshot("other inner")
-"""
-SETTINGS = """
-import os, pytest
-pytestmark = pytest.mark.sandbox(env={"WHO": "module"})
-CLOSEST = pytest.mark.sandbox(env={"WHO": "p"})
-
-@pytest.fixture
-def sandbox_settings():
-    return {"entry": ["sh", "-c", "echo $WHO"], "env": {"WHO": "settings"}}
-
-def test_module(sandbox): sandbox.assert_exit(sandbox.run(), stdout=["module"])
-
-@pytest.mark.sandbox(env={"WHO": "base"})
-class Base:
-    def test_class(self, sandbox): sandbox.assert_exit(sandbox.run(), stdout=["class"])
-
-@pytest.mark.sandbox(env={"WHO": "class"})
-class TestChild(Base):
-    @pytest.mark.sandbox(env={"WHO": "function"})
-    @pytest.mark.parametrize("who", ["function", pytest.param("p", marks=CLOSEST)])
-    def test_closer(self, sandbox, who): sandbox.assert_exit(sandbox.run(), stdout=[who])
-
-@pytest.fixture
-def earlier(monkeypatch): monkeypatch.setenv("REPO_ROOT", "/earlier")
-@pytest.fixture(scope="module", autouse=True)
-def root_comes_back():
-    yield
-    assert os.environ["REPO_ROOT"] == "/outer"
-def test_root_set_before(earlier, sandbox): assert os.environ["REPO_ROOT"] == str(sandbox.path)
-def test_root_came_back(): assert os.environ["REPO_ROOT"] == "/outer"
-def test_root_set_after(monkeypatch, sandbox): monkeypatch.setenv("REPO_ROOT", "/later")
-
-def documented():
-    '''
-    >>> getfixture("sandbox").path.exists()
-    True
-    '''
-
-@pytest.mark.sandbox(["notes"])
-def test_positional(sandbox): pass
-@pytest.mark.sandbox(entyr=["notes"])
-def test_misspelt(sandbox): pass
-@pytest.mark.parametrize("sandbox_settings", [None])
-def test_no_settings(sandbox): pass
-def test_last(): pass
-"""
+OUTCOMES = program("runners/fixture/outcomes.py")
+NAMES = program("runners/fixture/names.py")
+SETTINGS = program("runners/fixture/settings.py")
 
 
 @needs_module("pytest")
@@ -229,7 +111,7 @@ class Names(FixtureCase):
         self.assertLess({"test_add.rope.snap", "test_add.rope.2.snap", "testouter.test_it.1.snap"}, names)
 
         def unused():
-            return self.python("-m", "skyreach_testkit", "snapshots", "unused").stderr
+            return self.run_kit("snapshots", "unused").stderr
 
         self.assertEqual(unused(), "0 unused snapshots.\n")
         self.write("test_inner.py", NAMES.replace("test_add", "test_new").replace("TestInner", "TestNew"))

@@ -4,109 +4,14 @@ import json
 import os
 import re
 
-from tests.support import CHECKOUT, ScratchCase, needs_module, skip_unless
+from tests.support import CHECKOUT, ScratchCase, needs_module, program, skip_unless
 
-INNER = """
-import os, unittest
-from skyreach_testkit import SandboxMixin, SandboxTestCase
-
-class Body:
-    def test_passes(self):
-        self.addCleanup(lambda: self.assertTrue((self.repo / "data/meta.yaml").exists()))
-        self.assertEqual(os.environ["REPO_ROOT"], str(self.repo))
-    def test_fails(self):
-        self.run_command(["sh", "-c", "echo quiet refusal >&2"])
-        self.fail("in the body")
-    def test_errs(self):
-        raise KeyError("in the body")
-    def test_skips(self):
-        self.skipTest("no reason")
-    @unittest.expectedFailure
-    def test_fails_as_expected(self):
-        self.fail()
-    @unittest.expectedFailure
-    def test_passes_unexpectedly(self):
-        pass
-    def test_subtest_fails(self):
-        for n in (0, 1, 2):
-            with self.subTest(n=n):
-                self.assertEqual(n, 2)
-    def test_subtest_skips(self):
-        with self.subTest():
-            self.skipTest("no reason")
-    def test_cleanup_fails(self):
-        self.addCleanup(self.fail, "in a cleanup")
-    def test_stub_is_missed(self):
-        self.stub("tool")
-        self.run_command(["sh", "-c", "tool; true"])
-
-class Plain(Body, SandboxTestCase):
-    pass
-
-class Hooks(SandboxTestCase):
-    def setUp(self):
-        self.addCleanup(self.earliest_cleanup)
-        super().setUp()
-        self.assertNotIn("setup_fails", self.id())
-        if "setup_skips" in self.id():
-            self.skipTest("no reason")
-    def tearDown(self):
-        super().tearDown()
-        self.assertTrue(self.repo.exists())
-        self.assertNotIn("teardown_fails", self.id())
-    def earliest_cleanup(self):
-        self.assertTrue(self.repo.exists())
-        self.assertNotIn("last_cleanup_fails", self.id())
-    def test_setup_fails(self): pass
-    def test_setup_skips(self): pass
-    def test_teardown_fails(self): pass
-    def test_teardown_passes(self): pass
-    def test_last_cleanup_fails(self): pass
-
-class Async(SandboxMixin, unittest.IsolatedAsyncioTestCase):
-    async def test_async_passes(self):
-        self.assertExit(self.run_command(["true"]))
-    async def test_async_fails(self):
-        self.assertExit(self.run_command(["false"]))
-    async def test_async_cleanup_fails(self):
-        async def cleanup():
-            self.fail("in a cleanup")
-        self.addAsyncCleanup(cleanup)
-"""
+INNER = program("runners/outcomes.py")
 KEPT = [
     *("async-cleanup-fails", "async-fails", "cleanup-fails", "errs", "fails", "last-cleanup-fails"),
     *("passes-unexpectedly", "setup-fails", "stub-is-missed", "subtest-fails", "teardown-fails"),
 ]
-PYTEST_ONLY = """
-import pytest
-
-class Pytest(SandboxTestCase):
-    def test_pytest_skips(self):
-        pytest.skip("no reason")
-    def test_pytest_xfails(self):
-        pytest.xfail("no reason")
-    def test_twice(self):
-        self.addCleanup(self.fail, "in a cleanup")
-        self.fail("in the body")
-    @pytest.fixture(autouse=True)
-    def fails_again(self):
-        yield
-        assert "twice_with_a_fixture" not in self.id()
-    def test_twice_with_a_fixture(self):
-        self.fail("in the body")
-    def test_with_subtest(self):
-        with self.subTest():
-            self.fail("in a subtest")
-        self.fail("in the body")
-    def test_xskips_with_a_missed_stub(self):
-        Body.test_stub_is_missed(self)
-        self.skipTest("no reason")
-    def test_yet_a_stub_is_missed_in_teardown(self):
-        self.misses = True
-    def tearDown(self):
-        if hasattr(self, "misses"):
-            Body.test_stub_is_missed(self)
-"""
+PYTEST_ONLY = program("runners/pytest_outcomes.py")
 PYTEST8 = os.environ.get("PYTEST8_PATH")
 
 

@@ -3,43 +3,10 @@
 from xml.etree import ElementTree
 
 from tests.runners.test_shared_sandboxes import PLUGIN
-from tests.support import CHECKOUT, ScratchCase, needs_module
+from tests.support import CHECKOUT, ScratchCase, needs_module, program
 
-CASES = """
-import pytest
-from skyreach_testkit import Sandbox, SandboxTestCase
-
-def run(box): box.run(["sh", "-c", "echo $((6 * 7)) printed"])
-
-class Case(SandboxTestCase):
-    def test_mixin(self):
-        run(self.sandbox)
-        self.fail()
-    def test_mixin_subtest(self):
-        run(self.sandbox)
-        with self.subTest():
-            self.fail()
-
-def test_block():
-    with Sandbox() as box:
-        run(box)
-        assert False
-"""
-FIXTURE = """
-def test_fixture(sandbox):
-    run(sandbox)
-    assert False
-def test_missed_stub(sandbox):
-    run(sandbox)
-    sandbox.stub("tool")
-    sandbox.run(["sh", "-c", "tool; true"])
-@pytest.fixture
-def breaks(sandbox):
-    yield
-    run(sandbox)
-    assert False
-def test_teardown(breaks): pass
-"""
+CASES = program("runners/reported_cases.py")
+FIXTURE = program("runners/reported_fixtures.py")
 # Each of these fails. One that prints its mark must show that once.
 FAILURES = {
     "exit": "box.assert_exit(box.run(MARK))",
@@ -76,13 +43,7 @@ FAILURES = {
     "build": "box.build_once(lambda _: 1 / 0)",
     "strict": "box.run(['sh', '-c', 'exit 127'])",
 }
-KINDS = """
-import pytest
-from skyreach_testkit import *
-MARK = ["sh", "-c", "echo $((6 * 7)) marked; exit 1"]
-WAITS = ["sh", "-c", "echo $((6 * 7)) marked; exec sleep 600"]
-pytestmark = pytest.mark.sandbox(strict=True)
-"""
+KINDS = program("runners/kinds_of_failure.py")
 
 
 @needs_module("pytest")

@@ -6,9 +6,8 @@ import os
 
 from skyreach_testkit import Isolation, Layout
 from tests.cli.harness import record_of
-from tests.process.running import sh
 from tests.runners.test_case import InnerCase
-from tests.support import PYTHON, ScratchCase, needs_landlock, needs_program
+from tests.support import PYTHON, ScratchCase, needs_landlock, needs_program, sh
 
 
 class Keep(ScratchCase):
@@ -18,7 +17,7 @@ class Keep(ScratchCase):
         self.assertEqual(self.kept(), [box.path])
         self.assertIn(f"to look at the cache\nSandbox preserved at {box.path}/", said.getvalue())
         self.assertEqual(record_of(box.path)["outcome"], "passed")
-        self.assertIn("Kept:    to look at the cache", self.python("-m", "skyreach_testkit", "show").stdout)
+        self.assertIn("Kept:    to look at the cache", self.run_kit("show").stdout)
 
     def test_it_is_refused_once_the_sandbox_is_gone(self):
         with self.new_sandbox() as box:

@@ -10,7 +10,7 @@ from unittest import mock
 
 from skyreach_testkit import Layout, SandboxTestCase, SandboxWarning, with_temp_repo
 from skyreach_testkit.files import nodes
-from tests.support import PYTHON, ScratchCase, needs_module, needs_program, sandbox_warnings, sh
+from tests.support import PYTHON, ScratchCase, needs_module, needs_program, program, sandbox_warnings, sh
 
 
 def built_by(script):
@@ -239,32 +239,13 @@ class LikeAnyLayout(ScratchCase):
         with self.failing_sandbox(layout=layout) as box:
             sh(box, "echo new > a; git commit -qam new")
             self.fail()
-        shown = self.python("-m", "skyreach_testkit", "show", box.path).stdout
+        shown = self.run_kit("show", box.path).stdout
         self.assertRegex(shown, r"(?s)differ from the layout:\n +modified +a\n\n.*-old\n *\+new")
 
     def test_a_snapshot_is_the_same_as_from_a_mapping(self):
         self.write(
             "test_it.py",
-            """
-            import os
-            from skyreach_testkit import Layout, SandboxTestCase
-
-            def prepare(sandbox):
-                sandbox.run(["sh", "-c", 'echo "$PWD" > where; mkdir ~/.config/app'])
-
-            class It(SandboxTestCase):
-                layout = Layout({"~/.config/app/": None})
-                if os.environ["BUILT"]:
-                    layout = Layout.from_build(prepare)
-
-                def test_it(self):
-                    if not os.environ["BUILT"]:
-                        self.sandbox.write("where", f"{self.repo}\\n")
-                    self.run_command(["true"])
-                    self.assertSnapshot(self.repo)
-                    self.assertSnapshot(self.sandbox.home)
-                    self.assertSnapshot(str(self.build_once(lambda sandbox: None)))
-            """,
+            program("session/built_or_laid_out.py"),
         )
         for env in (
             {"BUILT": "", "SKYREACH_SNAPSHOTS": "always"},
@@ -313,18 +294,7 @@ class Runners(ScratchCase):
     def test_the_fixture_on_several_workers(self):
         self.write(
             "test_it.py",
-            """
-            import pytest
-            from skyreach_testkit import Layout
-
-            def prepare(sandbox):
-                sandbox.run(["sh", "-c", 'echo "$PWD $TMPDIR" > a'])
-
-            @pytest.mark.sandbox(layout=Layout.from_build(prepare), strict=True)
-            @pytest.mark.parametrize("number", range(4))
-            def test_it(sandbox, number):
-                sandbox.run(["sh", "-c", 'echo "$PWD $TMPDIR" | cmp a'], check=True)
-            """,
+            program("session/marked_with_a_build.py"),
         )
         done = self.python("-m", "pytest", "-p", "skyreach_testkit.pytest_plugin", "-n", "2")
         self.assertIn("4 passed", done.stdout)

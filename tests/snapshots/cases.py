@@ -10,7 +10,7 @@ import unittest
 from unittest import mock
 
 from skyreach_testkit import Isolation, Layout, SandboxTestCase
-from tests.support import COVERAGE_FOLDERS, ScratchCase
+from tests.support import COVERAGE_FOLDERS, ScratchCase, sh
 
 ULID, OTHER_ULID = "01ARZ3NDEKTSV4RRFFQ69G5FAV", "01BX5ZZKBKACTAV9WEVGEMMVRZ"
 UUID = "123e4567-e89b-12d3-a456-426614174000"
@@ -107,9 +107,6 @@ class LiveCase(SandboxTestCase):
         finally:
             self.scratch.doCleanups()
 
-    def sh(self, script):
-        return self.run_command(["sh", "-c", script])
-
     def failure(self, assertion, *args, **options):
         with self.assertRaises(AssertionError) as caught:
             assertion(*args, **options)
@@ -117,5 +114,5 @@ class LiveCase(SandboxTestCase):
 
     def changes(self, script, **patterns):
         with self.assertChanges(**patterns) as changes:
-            self.assertExit(self.sh(script))
+            self.assertExit(sh(self.sandbox, script))
         return changes

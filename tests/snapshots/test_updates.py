@@ -10,7 +10,7 @@ from unittest import mock
 from skyreach_testkit.snapshots import updates
 from skyreach_testkit.snapshots.updates import DRAFT, update_file
 from tests.snapshots.cases import COMMIT, SnapshotCase, snap
-from tests.support import NOBODY, needs_module
+from tests.support import NOBODY, needs_module, program
 
 TOKEN = 'hunter2"hunter2'
 OLD_TRANSCRIPT = '  $ echo "${X:-new}"\n  old\n'
@@ -138,16 +138,7 @@ class Updates(SnapshotCase):
     def test_so_does_a_test_that_pytest_expects_to_fail(self):
         self.write(
             "test_app.py",
-            """
-            import pytest
-            from skyreach_testkit import Layout, SandboxTestCase
-
-            @pytest.mark.xfail
-            class Notes(SandboxTestCase):
-                layout = Layout()
-                def test_it(self): self.assertSnapshot("new")
-                def test_transcript(self): self.assertTranscript("a.t")
-            """,
+            program("snapshots/under_xfail.py"),
         )
         result = self.python("-m", "pytest", "test_app.py", env={"SKYREACH_SNAPSHOTS": "always"})
         self.assertIn("2 xfailed", result.stdout)

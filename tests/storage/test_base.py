@@ -6,7 +6,7 @@ from unittest import mock
 
 from skyreach_testkit.system import clocks
 from skyreach_testkit.system.posix import files as locks
-from tests.support import CHECKOUT, PYTHON, ScratchCase, needs_program
+from tests.support import CHECKOUT, PYTHON, ScratchCase, needs_program, program
 
 SENTINEL = ".skyreach-test-root"
 
@@ -75,16 +75,7 @@ class Base(ScratchCase):
                 self.sandbox(suite="another")
 
 
-RACER = """
-import sys, time
-from skyreach_testkit import Sandbox
-time.clock_gettime_ns = lambda _: 1758158762762000000
-print(flush=True)
-sys.stdin.read()
-for _ in range(25):
-    with Sandbox("same", suite="suite") as box:
-        print(box.path)
-"""
+RACER = program("storage/racer.py")
 
 
 class Uniqueness(ScratchCase):

@@ -10,31 +10,11 @@ import subprocess
 from pathlib import Path
 
 from tests.builds.test_build_once import BuildCase
-from tests.support import CHECKOUT, PYTHON, is_running, needs_landlock, needs_module, skip_unless
+from tests.support import CHECKOUT, PYTHON, is_running, needs_landlock, needs_module, program, skip_unless
 
 needs_proc = skip_unless(os.path.exists("/proc/self/environ"), "/proc")
 
-PRELUDE = """
-import multiprocessing, os, signal, subprocess, sys, time, warnings
-from pathlib import Path
-from unittest import mock
-from skyreach_testkit import Sandbox, SandboxTestCase
-
-warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)
-HANG = "trap '' TERM INT; setsid sleep 100 & echo $$ $! > new; mv new pids; exec sleep 100"
-
-def used(sandbox): pass
-def unused(sandbox): pass
-
-def hang(box):
-    with Sandbox("earlier") as earlier:
-        earlier.build_once(unused)
-    box.build_once(used)
-    process = box.spawn(["sh", "-c", HANG])
-    while not (box.path / "pids").exists():
-        time.sleep(0.01)
-    return process
-"""
+PRELUDE = program("storage/watched.py")
 DOOMED = """
 with Sandbox("doomed") as box:
     hang(box).wait()
@@ -120,25 +100,13 @@ class Deaths(WatcherCase):
         self.check_signal(os.killpg, signal.SIGKILL)
 
     def test_a_command_that_cleared_its_environment(self):
-        run = self.start("""
-with Sandbox("doomed") as box:
-    # So much output can only have been written once the kit is carrying it, and so knows the program.
-    HANG = f"head -c 1000000 /dev/zero; {HANG}"
-    box.build_once(used)
-    box.run(["env", "-i", f"PATH={os.environ['PATH']}", "sh", "-c", HANG])
-""")
+        run = self.start(program("storage/cleared_environment.py"))
         pids = self.commands()
         run.kill()
         self.assertClearedUp(run, pids)
 
     def test_a_child_that_cleared_its_environment_and_outlived_its_command(self):
-        run = self.start("""
-with Sandbox("doomed") as box:
-    box.build_once(used)
-    box.run(["sh", "-c", "env -i sleep 100 >/dev/null 2>&1 & echo $! > new"])
-    os.rename(box.path / "new", box.path / "pids")
-    input()
-""")
+        run = self.start(program("storage/untraceable_orphan.py"))
         pids = self.commands()
         run.kill()
         self.assertClearedUp(run, pids)
@@ -158,15 +126,7 @@ with Sandbox("doomed") as box:
 
     @needs_module("pytest_timeout")
     def test_the_thread_method_of_pytest_timeout(self):
-        code = """
-def test_it(request):
-    import pytest_timeout
-    with Sandbox("doomed") as box:
-        process = hang(box)
-        settings = pytest_timeout._get_item_settings(request.node)._replace(timeout=0.01)
-        pytest_timeout.pytest_timeout_set_timer(request.node, settings)  # The limit runs out only now.
-        process.wait()
-"""
+        code = program("storage/timed_out.py")
         run = self.start(code, "-m", "pytest", "-p", "pytest_timeout", "--timeout-method=thread")
         self.assertIn(b"Timeout", run.communicate()[0])
         self.assertClearedUp(run, self.commands())
@@ -187,47 +147,17 @@ class Two(SandboxTestCase):
         self.assertLeftSoon("a", "b", "doomed", "doomed", "used")
 
     def test_pools_that_are_terminated_end_and_leave_no_build(self):
-        run = self.start("""
-def work(_):
-    with Sandbox() as box:
-        box.build_once(unused)
-    return signal.getsignal(signal.SIGTERM) == signal.SIG_DFL and os._exit.__module__ == "posix"
-
-if __name__ == "__main__":
-    for method in ("fork", "fork", "spawn"):
-        with multiprocessing.get_context(method).Pool(2) as pool:
-            assert all(pool.map(work, range(4)))
-    print("done", flush=True)
-    input()
-""")
+        run = self.start(program("storage/pool.py"))
         self.assertEqual(run.stdout.readline(), b"done\n")
         self.assertLeftSoon()
 
     def test_a_forked_child_that_lives_on_hides_neither_the_death_nor_the_unused_build(self):
-        run = self.start("""
-with Sandbox("doomed") as box:
-    hang(box)
-    if not os.fork():
-        print(input(), flush=True)
-    os._exit(0)
-""")
+        run = self.start(program("storage/forked_child_stays.py"))
         self.assertClearedUp(run, self.commands())
         self.assertEqual(run.communicate(b"still here\n")[0].splitlines()[-1], b"still here")
 
     def test_the_death_of_a_forked_child_ends_only_its_own_commands(self):
-        run = self.start("""
-with Sandbox("parent") as parent:
-    cat = parent.spawn(["cat"])
-    if not os.fork():
-        with Sandbox("doomed") as box:
-            hang(box)
-            print(os.getpid(), flush=True)
-            os._exit(0)
-    os.wait()
-    input()
-    cat.send_line("alive")
-    cat.expect("alive")
-""")
+        run = self.start(program("storage/forked_child_dies.py"))
         self.assertEndSoon([*self.commands(), *watchers_of(int(run.stdout.readline()))])
         self.assertEqual((run.communicate(b"\n")[0], run.returncode), (b"", 0))
 
@@ -259,17 +189,7 @@ with mock.patch("subprocess.Popen") as popen, mock.patch.dict(os.environ, clear=
 
 class AsAGuest(WatcherCase):
     def test_it_is_no_child_holds_no_stream_and_is_gone_after_an_orderly_exit(self):
-        code = """
-for _ in range(3):
-    with Sandbox() as box:
-        box.run(["true"])
-        box.build_once(unused)
-try:
-    os.waitpid(-1, os.WNOHANG)
-except ChildProcessError:
-    print("no children", flush=True)
-input()
-"""
+        code = program("storage/no_children.py")
         with open(self.scratch / "extra", "w") as extra:
             run = self.start(code, pass_fds=[extra.fileno()])
         self.assertEqual(run.stdout.readline(), b"no children\n")
@@ -287,13 +207,7 @@ input()
         self.assertEqual((watchers_of(run.pid), self.left()), ([], []))
 
     def test_closing_its_pipe_ends_nothing_while_the_process_lives(self):
-        run = self.start("""
-from skyreach_testkit.storage import watcher
-with Sandbox("doomed") as box:
-    hang(box)
-    watcher._close_pipes()
-    input()
-""")
+        run = self.start(program("storage/closed_pipes.py"))
         pids = self.commands()
         # Once it sleeps in Python, it has looked at the process.
         self.wait_until(lambda: any(map(is_python_asleep, watchers_of(run.pid))))

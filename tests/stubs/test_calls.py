@@ -8,7 +8,7 @@ from collections import Counter
 from unittest import mock
 
 from skyreach_testkit import Isolation
-from tests.support import PYTHON, ScratchCase, needs_landlock, needs_program
+from tests.support import PYTHON, ScratchCase, needs_landlock, needs_program, sh
 
 
 class StubCase(ScratchCase):
@@ -17,23 +17,20 @@ class StubCase(ScratchCase):
         self.box = self.sandbox()
         self.tool = self.box.stub("tool")
 
-    def sh(self, script, **options):
-        return self.box.run(["sh", "-c", script], **{"timeout": 30, **options})
-
 
 class Executable(StubCase):
     def test_it_is_first_on_the_childs_path_and_leaves_the_repo_empty(self):
         before = os.environ["PATH"]
         self.box.stub("ls").on(stdout="stubbed")
-        self.assertEqual(self.sh("ls").stdout, "stubbed")
-        self.assertEqual(self.sh("command -v tool").stdout, f"{self.tool.path}\n")
+        self.assertEqual(sh(self.box, "ls").stdout, "stubbed")
+        self.assertEqual(sh(self.box, "command -v tool").stdout, f"{self.tool.path}\n")
         self.assertEqual((os.listdir(self.box.path), os.environ["PATH"]), ([], before))
 
     def test_it_is_found_whatever_path_the_test_sets(self):
         self.tool.on(stdout="hi")
         for path in ("/bin", None):
-            self.assertEqual(self.sh("tool", env={"PATH": path}).stdout, "hi")
-        self.assertEqual(self.sh(f"env -i {self.tool.path}").stdout, "hi")
+            self.assertEqual(sh(self.box, "tool", env={"PATH": path}).stdout, "hi")
+        self.assertEqual(sh(self.box, f"env -i {self.tool.path}").stdout, "hi")
 
     def test_python_can_call_it(self):
         self.tool.on(stdout="hi")
@@ -60,7 +57,7 @@ class Executable(StubCase):
             python.symlink_to(os.path.realpath(PYTHON))
             with self.subTest(name), mock.patch.object(sys, "executable", str(python)):
                 self.box.stub(f"t{number}").on("a b", stdout="hi")
-                self.assertEqual(self.sh(f"t{number} 'a b'").stdout, "hi")
+                self.assertEqual(sh(self.box, f"t{number} 'a b'").stdout, "hi")
 
     def test_it_can_run_at_once_although_a_starting_process_had_a_copy_of_its_descriptor(self):
         def write_and_share(fd, data, write=os.write):
@@ -86,7 +83,7 @@ class Executable(StubCase):
         self.tool.on(stdout="out", stderr="err", exit_code=3, read_stdin=True)
         for closing in ("<&-", ">&-", "2>&-"):
             with self.subTest(closing):
-                self.assertEqual(self.sh(f"tool {closing}", timeout=10).exit_code, 3)
+                self.assertEqual(sh(self.box, f"tool {closing}", timeout=10).exit_code, 3)
 
     def test_ctrl_c_ends_it_without_a_traceback(self):
         release = threading.Event()
@@ -102,7 +99,7 @@ class Executable(StubCase):
 class Calls(StubCase):
     def test_every_call_is_recorded_in_order(self):
         self.tool.on()
-        self.sh("tool one; mkdir sub; cd sub; WORD=hunter2 tool two 2")
+        sh(self.box, "tool one; mkdir sub; cd sub; WORD=hunter2 tool two 2")
         first, second = self.tool.calls
         self.assertEqual((first.args, first.cwd, first.stdin), (["one"], self.box.path, None))
         self.assertEqual((second.args, second.cwd), (["two", "2"], self.box.path / "sub"))
@@ -120,8 +117,8 @@ class Calls(StubCase):
 
     def test_stdin_is_left_alone_unless_asked_for(self):
         self.tool.on().on("read", read_stdin=True)
-        self.assertEqual(self.sh("tool; cat", input="text").stdout, "text")
-        self.assertEqual(self.sh("tool read; cat", input=b"a\r\n\xff").stdout, "")
+        self.assertEqual(sh(self.box, "tool; cat", input="text").stdout, "text")
+        self.assertEqual(sh(self.box, "tool read; cat", input=b"a\r\n\xff").stdout, "")
         self.assertEqual([call.stdin for call in self.tool.calls], [None, "a\r\n\udcff"])
 
     def test_a_call_that_is_killed_while_reading_is_recorded(self):
@@ -134,27 +131,27 @@ class Calls(StubCase):
 
     def test_a_call_from_a_deleted_folder_is_recorded(self):
         self.tool.on()
-        self.sh("mkdir gone; cd gone; rmdir ../gone; tool", check=True)
+        sh(self.box, "mkdir gone; cd gone; rmdir ../gone; tool", check=True)
         self.assertEqual(self.tool.calls[0].cwd, self.box.path / "gone")
 
     def test_fifty_calls_at_once_are_whole_and_use_limited_rules_exactly(self):
         self.tool.on(stdout="a\n", times=7).on(stdout="b\n", times=13).on(stdout="z\n")
         long = "x" * 20_000
-        result = self.sh(f"for n in $(seq 50); do tool $n {long} & done; wait", timeout=120)
+        result = sh(self.box, f"for n in $(seq 50); do tool $n {long} & done; wait", timeout=120)
         self.assertEqual(Counter(result.stdout.split()), {"a": 7, "b": 13, "z": 30})
         self.assertCountEqual([call.args for call in self.tool.calls], [[str(n), long] for n in range(1, 51)])
 
     def test_waiting_catches_a_detached_launch(self):
         self.tool.on()
         os.mkfifo(self.box.path / "go")
-        self.sh("(read line <go; tool later) >/dev/null 2>&1 &")
+        sh(self.box, "(read line <go; tool later) >/dev/null 2>&1 &")
         self.assertEqual(self.tool.calls, [])
         (self.box.path / "go").write_text("\n")
         self.assertEqual([call.args for call in self.tool.wait_for_calls(1)], [["later"]])
 
     def test_waiting_in_vain_lists_the_calls_that_came(self):
         self.tool.on()
-        self.sh("tool 'a b'")
+        sh(self.box, "tool 'a b'")
         with self.assertRaisesRegex(AssertionError, "2 calls .* within 0.01 s, got 1:\n  tool 'a b'"):
             self.tool.wait_for_calls(2, timeout=0.01)
 
@@ -184,7 +181,7 @@ class Passthrough(StubCase):
     def test_the_real_program_gets_the_callers_environment_and_signals(self):
         self.box.stub("printenv").on(passthrough=True)
         self.box.stub("yes").on(passthrough=True)
-        result = self.sh("printenv LC_CTYPE; yes | head -n 1", env={"LC_ALL": None, "LANG": "C"})
+        result = sh(self.box, "printenv LC_CTYPE; yes | head -n 1", env={"LC_ALL": None, "LANG": "C"})
         self.assertEqual((result.stdout, result.stderr), ("y\n", ""))
 
     def test_the_real_program_may_be_one_of_the_projects_tools(self):

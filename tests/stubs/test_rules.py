@@ -3,15 +3,10 @@ from pathlib import Path
 from unittest.mock import ANY
 
 from skyreach_testkit import Reply
-from tests.support import ScratchCase
+from tests.stubs.test_calls import StubCase
 
 
-class Rules(ScratchCase):
-    def setUp(self):
-        super().setUp()
-        self.box = self.sandbox()
-        self.tool = self.box.stub("tool")
-
+class Rules(StubCase):
     def answer(self, *args):
         return self.box.run(["tool", *args]).stdout
 

@@ -1,39 +1,9 @@
 """What the kit can tell of the running test, judged by inner suites."""
 
-from tests.support import ScratchCase, needs_module
+from tests.support import ScratchCase, needs_module, program
 
-CASES = """
-import unittest
-from skyreach_testkit.system.runners import is_expected_to_fail, is_in_test_body
-
-def tell(name): print(f"<{name} {is_expected_to_fail():d}{is_in_test_body():d}>")
-
-class Plain(unittest.TestCase):
-    def setUp(self): tell("setUp")
-    def test_plain(self):
-        tell("plain")
-        self.addCleanup(tell, "cleanup")
-    @unittest.expectedFailure
-    def test_method(self): tell("method"); self.fail()
-
-@unittest.expectedFailure
-class Whole(unittest.TestCase):
-    def test_class(self): tell("class"); self.fail()
-"""
-FUNCTIONS = """
-import pytest
-
-@pytest.fixture
-def late(): tell("fixture")
-@pytest.mark.xfail
-def test_marked(): tell("marked")
-@pytest.mark.xfail("1 > 2", reason="never")
-def test_condition(request):
-    tell("condition")
-    request.getfixturevalue("late")
-    request.applymarker(pytest.mark.xfail)
-    tell("added")
-"""
+CASES = program("runners/telling_cases.py")
+FUNCTIONS = program("runners/telling_functions.py")
 TOLD = ["setUp 00", "setUp 10", "plain 01", "cleanup 00", "method 11", "class 11"]
 
 

@@ -1,18 +1,8 @@
 """The filter that was in force at a command decides its warning, also with context-aware warnings."""
 
-import signal
+from tests.support import ScratchCase, program
 
-from tests.support import ScratchCase
-
-CRASHES_UNDER_A_FILTER = f"""
-import sys, warnings
-from skyreach_testkit import Sandbox, SandboxWarning
-
-with Sandbox(project_root=".") as sandbox:
-    with warnings.catch_warnings():
-        warnings.simplefilter(sys.argv[1], SandboxWarning)
-        sandbox.run(["sh", "-c", "ulimit -c 0; kill -{signal.SIGSEGV:d} $$"])
-"""
+CRASHES_UNDER_A_FILTER = program("system/crashes_under_a_filter.py")
 
 
 class FilterInABlock(ScratchCase):

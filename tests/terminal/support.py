@@ -5,26 +5,10 @@ import re
 
 from skyreach_testkit.terminal.emulator import Emulator
 from tests.process.running import BARE_PYTHON
-from tests.support import PYTHON, ScratchCase
+from tests.support import PYTHON, ScratchCase, program
 
 # Runs in a tmux pane. tmux has drawn an output once it has answered the query that follows it.
-REPLAY = r"""
-import json, os, subprocess, sys, tty
-tmux = ["tmux", "-S", "socket"]
-tty.setraw(0)
-screens = []
-for output in json.load(open("outputs.json")):
-    sys.stdout.buffer.write(b"\x1b[?1049l\x1bc\x1b7" + bytes.fromhex(output) + b"\x1b[5n")
-    sys.stdout.flush()
-    answers = b""
-    while not answers.endswith(b"\x1b[0n"):
-        answers += os.read(0, 1000)
-    screens.append(subprocess.check_output([*tmux, "capture-pane", "-p", "-e"]).decode())
-with open("screens.json", "w") as file:
-    json.dump(screens, file)
-subprocess.run([*tmux, "wait-for", "-S", "done"])
-input()
-"""
+REPLAY = program("terminal/replay.py")
 BOX_PARTS = str.maketrans("lqkxmjtuvwn", "┌─┐│└┘├┤┴┬┼")
 COLOUR = {"NO_COLOR": None}
 

@@ -4,37 +4,13 @@ from unittest import mock
 
 from skyreach_testkit.terminal import keyboard
 from tests.process.running import needs_proc
-from tests.support import PYTHON, needs_npm_package, needs_program, node_modules
+from tests.support import PYTHON, needs_npm_package, needs_program, node_modules, program
 from tests.terminal.support import TerminalCase
 
-INK = """
-import { createElement as h, useState } from "react";
-import { Box, Text, render } from "ink";
-import TextInput from "ink-text-input";
-
-function Prompt() {
-  const [item, setItem] = useState("");
-  const [value, setValue] = useState("");
-  return h(Box, null,
-    h(Text, null, `packed (${item}) Item? `),
-    h(TextInput, { value, onChange: setValue, onSubmit: setItem }));
-}
-render(h(Prompt));
-"""
+INK = program("terminal/ink_input.mjs")
 
 # It is at work, in line mode, until the test has typed.
-LATE = """
-import os, termios, tty
-for number in range(2):
-    usual = termios.tcgetattr(0)
-    print("prompt", number)
-    while not os.path.exists(f"typed-{number}"):
-        pass
-    tty.setraw(0)
-    reads = [os.read(0, 99), os.read(0, 99)]
-    termios.tcsetattr(0, termios.TCSANOW, usual)
-    print(reads)
-"""
+LATE = program("terminal/late_raw_mode.py")
 
 
 @needs_proc

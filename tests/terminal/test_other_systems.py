@@ -3,18 +3,9 @@
 import resource
 import unittest
 
-from tests.support import PRIVATE, ScratchCase, can_mount, needs_program
+from tests.support import PRIVATE, ScratchCase, can_mount, needs_program, program
 
-SAVES = """
-with Sandbox(isolation=None, timeout=60) as box:
-    with box.spawn(["bash", "--norc"], tty=True, env={"PS1": "go> "}) as shell:
-        shell.expect("go> ")
-        shell.send_line(": > saved")
-    assert (box.path / "saved").exists()
-    data = "x" * 500_000
-    box.assert_exit(box.run(["cat"], input=data), stdout=data)
-print("done")
-"""
+SAVES = program("terminal/saves.py")
 # For a machine under load. The keyboard's own short wait is what must be in force.
 PATIENT = """
 from skyreach_testkit.process import waiting

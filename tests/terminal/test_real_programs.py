@@ -1,7 +1,7 @@
 import random
 import re
 
-from tests.support import PYTHON, needs_module, needs_npm_package, needs_program, node_modules
+from tests.support import PYTHON, needs_module, needs_npm_package, needs_program, node_modules, program
 from tests.terminal.support import COLOUR, TerminalCase, drawn, readable
 
 MENU = """
@@ -9,55 +9,9 @@ const choices = ["forest", "hills", "swamp"].map((title) => ({ title, value: tit
 require(process.argv[2])({ type: "select", name: "terrain", message: "Terrain?", choices })
   .then(({ terrain }) => console.log(`chose ${terrain}`));
 """
-CURSES = """
-import curses
-
-def main(window):
-    window.box()
-    window.addstr(1, 2, "地図 " + "=" * 20)
-    log = window.derwin(3, 20, 2, 2)
-    log.scrollok(True)
-    log.idlok(True)
-    window.refresh()
-    while (key := window.getkey()) != "q":
-        log.addstr(f"\\n{key}")
-        log.refresh()
-
-curses.wrapper(main)
-"""
-CURSES_MENU = """
-import curses
-
-def choose(window, items=("forest", "hills", "swamp"), chosen=0):
-    curses.init_pair(1, curses.COLOR_YELLOW, curses.COLOR_BLUE)
-    window.bkgd(" ", curses.color_pair(1))
-    window.addstr(0, 0, "[go]", curses.A_BOLD | curses.A_UNDERLINE)
-    while True:
-        for row, item in enumerate(items):
-            window.addstr(row + 1, 12, item, curses.A_REVERSE if row == chosen else 0)
-        if window.getkey() not in ("j", "KEY_DOWN"):
-            return items[chosen]
-        chosen += 1
-
-print("chose", curses.wrapper(choose))
-"""
-INK = """
-import { createElement as h, useEffect, useState } from "react";
-import { Box, Text, render, useApp } from "ink";
-import TextInput from "ink-text-input";
-
-function List() {
-  const [items, setItems] = useState([]), [value, setValue] = useState("");
-  const [prompt, setPrompt] = useState("");
-  const { exit } = useApp();
-  useEffect(() => setPrompt("Item? "), []); // By now the input listens, in raw mode.
-  const onSubmit = (item) => (item === "q" ? exit() : (setItems([...items, item]), setValue("")));
-  return h(Box, { flexDirection: "column" },
-    h(Text, null, "packed: ", h(Text, { color: "green", bold: true }, items.join(", "))),
-    h(Box, null, h(Text, null, prompt), h(TextInput, { value, onChange: setValue, onSubmit })));
-}
-render(h(List));
-"""
+CURSES = program("terminal/curses_log.py")
+CURSES_MENU = program("terminal/curses_menu.py")
+INK = program("terminal/ink_app.mjs")
 
 
 @needs_program("tmux")

@@ -3,7 +3,7 @@ import random
 import tracemalloc
 import unittest
 
-from tests.support import needs_module, needs_npm_package, needs_program, node_modules
+from tests.support import needs_module, needs_npm_package, needs_program, node_modules, program
 from tests.terminal.support import TerminalCase, drawn
 
 SIZE = (12, 6)
@@ -29,20 +29,7 @@ STYLES = [
     "49",
 ]
 STYLES += ["38;5;200", "48;5;17", "38;2;1;2;255", "48;2;9;0;7", "38:5:99", "38:2::4:5:6", "4:0"]
-XTERM_JS = r"""
-const { Terminal } = require(process.argv[1]);
-const draw = (output) => new Promise((done) => {
-  const terminal = new Terminal({ cols: 12, rows: 6, allowProposedApi: true });
-  terminal.write(output, () => {
-    let text = "";
-    for (let y = 0, row; y < 6 && (row = terminal.buffer.active.getLine(y)); y++)
-      text += (y && !row.isWrapped ? "\n" : "") + row.translateToString();
-    done(text.replace(/ +$/gm, "").trimEnd());
-  });
-});
-const outputs = JSON.parse(require("fs").readFileSync(0));
-Promise.all(outputs.map(draw)).then((all) => console.log(JSON.stringify(all)));
-"""
+XTERM_JS = program("terminal/xterm.cjs")
 
 
 def random_output(chooser, wide):

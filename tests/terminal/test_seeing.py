@@ -5,18 +5,10 @@ import re
 import warnings
 
 from skyreach_testkit import CommandTimeout, OutputLimitExceeded, SandboxWarning
+from tests.support import program
 from tests.terminal.support import TerminalCase
 
-FAILING_SUITE = r"""
-from skyreach_testkit import SandboxTestCase
-
-class Case(SandboxTestCase):
-    def test_it(self):
-        script = r'printf "old\rnew\n\033[?1049h\033[3;3Hmenu $KEY"; cat'
-        self.spawn(["sh", "-c", script], tty=True, size=(20, 5), env={"KEY": "abcdefghijklmnopqrstuvwxyz"}
-        ).expect_screen("xyz")
-        self.fail()
-"""
+FAILING_SUITE = program("terminal/failing_suite.py")
 
 
 def body(result):
@@ -199,7 +191,7 @@ class Afterwards(TerminalCase):
         self.write("test_it.py", FAILING_SUITE)
         report = self.python("-m", "unittest", "test_it").stderr
         self.assertIn("[terminal]\n\n\n  menu [$KEY]\n", report)
-        shown = self.python("-m", "skyreach_testkit", "show").stdout
+        shown = self.run_kit("show").stdout
         self.assertIn("  menu [$KEY]\n", shown)
         self.assertNotIn("abc", shown.partition("Commands:")[2])
         self.assertNotIn("\\x1b", report + shown)

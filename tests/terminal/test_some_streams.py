@@ -3,6 +3,7 @@
 import itertools
 
 from skyreach_testkit import OutputLimitExceeded, SandboxWarning
+from tests.support import program
 from tests.terminal.support import TerminalCase
 
 STREAMS = ("stdin", "stdout", "stderr")
@@ -97,14 +98,5 @@ class SomeStreams(TerminalCase):
                 )
 
     def test_it_works_when_the_tests_own_process_has_no_standard_streams(self):
-        code = """if True:
-            import os, skyreach_testkit
-            report = os.dup(1)
-            with skyreach_testkit.Sandbox() as box:
-                box.run(["true"])
-                os.close(0), os.close(1)
-                text = box.run(["sh", "-c", "echo hi >/dev/tty"], tty=["stderr"]).text
-            os.dup2(report, 1)  # Only now, since the open sandbox may have taken that number.
-            print(text)
-        """
+        code = program("terminal/closed_streams.py")
         self.assertEqual(self.python("-c", code).stdout, "hi\n\n")

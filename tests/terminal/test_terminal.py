@@ -6,7 +6,7 @@ from unittest import mock
 
 from skyreach_testkit import CommandTimeout
 from skyreach_testkit.terminal.plain_text import plain_so_far, plain_text
-from tests.support import PYTHON
+from tests.support import PYTHON, program
 from tests.terminal.support import TerminalCase
 
 
@@ -55,12 +55,7 @@ class Terminal(TerminalCase):
         self.assertIn("[terminal]\ndone\n", str(process.wait()))
 
     def test_a_command_without_a_terminal_loads_no_screen_and_has_no_controlling_terminal(self):
-        code = """if True:
-            import sys, skyreach_testkit
-            with skyreach_testkit.Sandbox() as box:
-                print(box.run(["sh", "-c", ": </dev/tty"]).exit_code > 0, box.spawn(["true"]).wait().text)
-            print(*[name for name in sys.modules if ".terminal." in name])
-        """
+        code = program("terminal/no_terminal.py")
         self.assertEqual(
             self.python("-c", code).stdout.split(), ["True", "skyreach_testkit.terminal.plain_text"]
         )

@@ -12,42 +12,13 @@ from skyreach_testkit import run_scribe
 from skyreach_testkit.process import waiting
 from skyreach_testkit.terminal import keyboard
 from tests.process.running import needs_proc
-from tests.support import PYTHON
+from tests.support import PYTHON, program
 from tests.terminal.support import TerminalCase
 
 LONGEST = 4095 if sys.platform == "linux" else 1023
-ASK = r"""
-import os, tty
-terminal = os.open("/dev/tty", os.O_RDWR)
-tty.setcbreak(terminal)
-os.write(terminal, b"\n  \x1b[6n\x1b[c")
-answers = b""
-while not answers.endswith(b"c"):
-    answers += os.read(terminal, 99)
-open("answers", "wb").write(answers)
-"""
-READER = """
-import os, time
-os.system("stty -icanon -echo -icrnl")
-print("ready")
-while not os.path.exists("go"):
-    time.sleep(0.005)
-reads = []
-while (data := os.read(0, 999).decode()) != ".":
-    reads.append(data)
-    print("got", data if data.isalpha() else "")
-print(reads)
-"""
-WORKER = """
-import os, select, time, tty
-tty.setcbreak(0)
-print("ready")
-os.read(0, 1)
-until = time.monotonic() + 0.05
-while time.monotonic() < until:
-    pass
-print(bool(select.select([0], [], [], 0)[0]), os.read(0, 1).decode())
-"""
+ASK = program("terminal/asks_the_terminal.py")
+READER = program("terminal/reader.py")
+WORKER = program("terminal/worker.py")
 
 
 class Keys(TerminalCase):

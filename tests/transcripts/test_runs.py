@@ -5,7 +5,7 @@ import re
 from unittest import mock
 
 from skyreach_testkit import Isolation, Layout
-from tests.support import PYTHON, needs_landlock, needs_module
+from tests.support import PYTHON, needs_landlock, needs_module, program
 
 from .support import TranscriptCase, cram, markdown
 
@@ -148,18 +148,7 @@ class Classes(TranscriptCase):
 
     def test_subclasses_inherit_or_replace_the_list(self):
         self.put(cram("$ echo $X\nset"), "own.t")
-        source = """
-            from skyreach_testkit import SandboxTestCase
-            from suite import test_it
-
-            class Inherits(test_it.Base): pass
-            class Empties(test_it.Base): transcript_files = []
-            class Plain: transcript_files = ["own.t"]
-            class Mixes(Plain, SandboxTestCase): pass
-            class Replaces(test_it.Base):
-                transcript_files, command_env = ["own.t", "none/*.t"], {"X": "set"}
-                def test_own_t(self): self.assertTranscript("README.md")
-        """
+        source = program("transcripts/inheritance.py")
         self.write("test_more.py", source)
         verdicts, printed = self.verdicts("test_more")
         inherited = [verdicts.pop(name) for name in list(verdicts) if name.startswith("Inherits")]
@@ -181,7 +170,7 @@ class Classes(TranscriptCase):
             f"{self.file}:4: the output differs\n--- {self.file}\n+++ actual\n@@ line 2 @@", printed
         )
         self.assertEqual(re.findall(r"(?m)^[-+] .*", printed), ["-  2", "+  two"])
-        shown = self.python("-m", "skyreach_testkit", "show").stdout
+        shown = self.run_kit("show").stdout
         self.assertIn("  $ echo one 1\n  one 1\n  [exit 0]\n\n  $ echo two", shown)
         self.assertIn("  $ cat f; false\n  [$MY_TOKEN]\n  [exit 1]\n", shown)
         [repo] = self.kept()

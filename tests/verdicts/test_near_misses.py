@@ -5,23 +5,10 @@ from unittest import mock
 
 from skyreach_testkit import SandboxWarning
 from tests.runners.test_case import InnerCase
-from tests.support import ScratchCase, needs_module, sandbox_warnings
+from tests.support import ScratchCase, needs_module, program, sandbox_warnings
 from tests.transcripts.support import TranscriptCase, markdown, rest
 
-SKIPS_A_SUBTEST = """
-import pytest
-
-@pytest.fixture
-def with_teardown(sandbox): yield
-
-def test_never_enters(sandbox, with_teardown, subtests):
-    with subtests.test(): pytest.skip("no reason")
-    sandbox.assert_changes()
-def test_skips_after_all(sandbox, with_teardown, subtests):
-    with subtests.test(): pass
-    sandbox.assert_changes()
-    pytest.skip("no reason")
-"""
+SKIPS_A_SUBTEST = program("verdicts/skips_a_subtest.py")
 
 
 class SkippedSubtests(InnerCase):

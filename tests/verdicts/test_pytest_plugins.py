@@ -2,85 +2,21 @@
 
 import re
 
-from tests.support import ScratchCase, needs_module
+from tests.support import ScratchCase, needs_module, program
 
-MISSES = """
-import pytest
-from skyreach_testkit import SandboxTestCase
-pytestmark = pytest.mark.flaky(max_runs=2)
-
-def miss(sandbox):
-    sandbox.stub("tool")
-    sandbox.run(["sh", "-c", "tool; true"])
-
-def test_misses(sandbox): miss(sandbox)
-def test_misses_and_skips(sandbox): miss(sandbox); pytest.skip("no reason")
-def test_never_enters(sandbox): sandbox.assert_changes()
-def test_misses_once(sandbox, runs=[]):
-    runs.append(1)
-    if len(runs) == 1: miss(sandbox)
-def test_is_careful(sandbox): pass
-class Mixin(SandboxTestCase):
-    def test_mixin_misses(self): miss(self.sandbox)
-"""
+MISSES = program("verdicts/misses.py")
 MISSES_AND_UPDATES = """
 def test_it(sandbox, request):
     request.addfinalizer(lambda: sandbox.assert_snapshot("text"))
     sandbox.stub("tool")
     sandbox.run(["sh", "-c", "tool; true"])
 """
-SNAPSHOTS = """
-import pytest
-from skyreach_testkit import Sandbox, SandboxTestCase
-
-def test_plain(sandbox): sandbox.assert_snapshot("plain")
-@pytest.mark.parametrize("word", ["0", "1-2", "", "a]"])
-def test_word(sandbox, word): sandbox.assert_snapshot(word)
-@pytest.mark.parametrize("word", ["a"])
-def test_block(word):
-    with Sandbox() as sandbox: sandbox.assert_snapshot(word)
-"""
+SNAPSHOTS = program("verdicts/snapshots.py")
 MIXIN_SNAPSHOT = """
 class Mixin(SandboxTestCase):
     def test_mixin(self): self.assertSnapshot("mixin")
 """
-TEARDOWNS = """
-import pytest
-from skyreach_testkit import SandboxTestCase
-pytestmark = pytest.mark.sandbox(strict=True)
-
-@pytest.fixture
-def looks_later(sandbox):
-    results = []
-    yield results
-    assert all(result.exit_code for result in results)
-@pytest.fixture
-def finalizes(sandbox, request):
-    return lambda result: request.addfinalizer(lambda: result.exit_code)
-
-def test_fixture_looks(sandbox, looks_later): looks_later.append(sandbox.run(["false"]))
-def test_finalizer_looks(sandbox, finalizes): finalizes(sandbox.run(["false"]))
-def test_own_finalizer_looks(sandbox, request):
-    result = sandbox.run(["false"])
-    request.addfinalizer(lambda: result.exit_code)
-class TestClass:
-    def teardown_method(self): self.result.exit_code
-    def test_teardown_looks(self, sandbox): self.result = sandbox.run(["false"])
-def test_nobody_looks(sandbox, looks_later): sandbox.run(["false"])
-def test_with_pytests_fixtures(sandbox, monkeypatch, capsys): sandbox.run(["false"])
-def test_fails_by_itself(sandbox, looks_later): sandbox.run(["false"]); assert 0, "its own"
-def test_skips(sandbox): sandbox.run(["false"]); pytest.skip("no reason")
-def test_subtest_fails(sandbox, subtests):
-    sandbox.run(["false", "hidden by its own failure"])
-    with subtests.test(): assert 0
-class Mixin(SandboxTestCase):
-    strict_sandbox = True
-    def test_mixins_subtest_fails(self):
-        self.run_command(["false", "hidden by its own failure"])
-        with self.subTest(): self.fail()
-@pytest.mark.xfail
-def test_under_xfail(sandbox): sandbox.run(["false"])
-"""
+TEARDOWNS = program("verdicts/teardowns.py")
 
 
 @needs_module("pytest")

@@ -6,69 +6,23 @@ import sys
 from unittest import mock
 
 from skyreach_testkit import SandboxTestCase
-from tests.support import ScratchCase, needs_module, needs_program, sandbox_warnings
+from tests.support import ScratchCase, needs_module, needs_program, program, sandbox_warnings, sh_args
 
-SPINNER = r"""
-import os, time
-for step in ("Resolving", "Fetching"):
-    for _ in range(20 if step == "Resolving" else 10**6):
-        print("\r\x1b[K" + step, os.urandom(2).hex(), end="", flush=True)
-        time.sleep(0.01)
-"""
-PYTEST_SUITE = """
-import pytest
-from skyreach_testkit import Sandbox
-pytest_plugins = ["skyreach_testkit.pytest_plugin"]
-
-def ci_in(box): return box.run(["sh", "-c", "printf %s $CI"], check=True).stdout
-
-@pytest.fixture
-def ci(monkeypatch): monkeypatch.setenv("CI", "true")
-
-@pytest.fixture(scope="module")
-def shared():
-    with Sandbox() as box: yield box
-
-def test_before(ci, sandbox): assert ci_in(sandbox) == "true"
-def test_after(sandbox, ci): assert ci_in(sandbox) == "true"
-def test_without(sandbox): assert ci_in(sandbox) == ""
-def test_shared(shared, ci): assert ci_in(shared) == "true"
-def test_shared_later(shared): assert ci_in(shared) == ""
-"""
-SERVER_SUITE = """
-import unittest
-from skyreach_testkit import Sandbox
-
-class Case(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        box = Sandbox().__enter__()
-        cls.addClassCleanup(box.__exit__, None, None, None)
-        cls.server = box.spawn(["sh", "-c", 'while read name; do seq -f "$name-%g" 60; done'])
-
-    def ask(self, name):
-        self.server.send_line(name)
-        self.server.expect(f"{name}-60")
-
-    def test_1(self): self.ask("earlier")
-    def test_2(self): self.ask("own"); self.fail()
-"""
-
-
-def sh(script):
-    return ["sh", "-c", script]
+SPINNER = program("verdicts/spinner.py")
+PYTEST_SUITE = program("verdicts/monkeypatched.py")
+SERVER_SUITE = program("verdicts/shared_server.py")
 
 
 def variable(box, name):
-    return box.run(sh(f'printf %s "${name}"'), check=True).stdout
+    return box.run(sh_args(f'printf %s "${name}"'), check=True).stdout
 
 
 class Environment(ScratchCase):
     def test_a_build_does_not_follow_the_test_that_asks_first(self):
         def build(box):
-            box.run(sh('echo "$TZ $GIT_AUTHOR_NAME" > seen'), check=True)
+            box.run(sh_args('echo "$TZ $GIT_AUTHOR_NAME" > seen'), check=True)
             with mock.patch.dict(os.environ, TZ="EST5"):
-                box.run(sh('echo "$TZ" >> seen'), check=True)
+                box.run(sh_args('echo "$TZ" >> seen'), check=True)
 
         os.environ.update(TZ="Asia/Tokyo", GIT_AUTHOR_NAME="Only This Test")
         box = self.sandbox()
@@ -147,9 +101,9 @@ class Programs(ScratchCase):
 
     def test_a_server_that_the_tests_own_command_stops_has_not_crashed(self):
         with self.new_sandbox(strict=True) as box:
-            server = box.spawn(sh("echo $$ > pid; echo up; exec sleep 100"))
+            server = box.spawn(sh_args("echo $$ > pid; echo up; exec sleep 100"))
             server.expect("up")
-            box.run(sh("kill $(cat pid)"), check=True)
+            box.run(sh_args("kill $(cat pid)"), check=True)
             self.assertEqual(server.wait().stdout, "up\n")
 
     @needs_program("bash")

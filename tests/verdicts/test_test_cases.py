@@ -8,7 +8,7 @@ from unittest import mock
 
 from skyreach_testkit import Isolation, Layout, SandboxMixin, SandboxTestCase, SandboxWarning
 from tests.runners.test_case import InnerCase
-from tests.support import needs_module, sandbox_warnings
+from tests.support import needs_module, program, sandbox_warnings
 
 NOT_FOUND = ["sh", "-c", "exit 127"]
 
@@ -145,13 +145,7 @@ class WhenItWarns(WarningCase):
         os.environ["SKYREACH_SNAPSHOTS"] = "always"
         self.write(
             "test_it.py",
-            """
-            from skyreach_testkit import SandboxTestCase
-            class It(SandboxTestCase):
-                strict_sandbox = True
-                def test_result(self): self.assertSnapshot(self.run_command(["sh", "-c", "exit 127"]))
-                def test_stdout(self): self.assertSnapshot(self.run_command(["sh", "-c", "exit 127"]).stdout)
-            """,
+            program("verdicts/snapshots_of_a_crash.py"),
         )
         self.assertRegex(self.python("-m", "unittest").stderr, r"(?s)FAIL: test_stdout.*\(failures=1\)")
 
@@ -216,15 +210,7 @@ class AfterTheBlock(InnerCase):
     def test_a_wrong_snapshot_fails_in_every_mode(self):
         self.write(
             "script.py",
-            """
-            import sys
-            from skyreach_testkit import Sandbox
-            def main():
-                with Sandbox() as sandbox:
-                    result = sandbox.run(["sh", "-c", 'echo "$0" "$TMPDIR"', sys.argv[1]])
-                sandbox.assert_snapshot(result)
-            main()
-            """,
+            program("verdicts/script.py"),
         )
         self.assertEqual(
             self.python("script.py", "right", env={"SKYREACH_SNAPSHOTS": "always"}).returncode, 0

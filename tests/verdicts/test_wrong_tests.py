@@ -10,7 +10,7 @@ import warnings
 from typing import NamedTuple
 
 from skyreach_testkit import SandboxTestCase, SandboxWarning
-from tests.support import ScratchCase, needs_module, needs_program
+from tests.support import ScratchCase, needs_module, needs_program, program
 
 from .bodies import FAILS, SILENT, WARNS
 
@@ -18,44 +18,8 @@ BODIES = {name: body for name, (body, _) in (FAILS | WARNS | SILENT).items()}
 # With what each mode is tried.
 MODES = {"lenient": [*FAILS, *WARNS], "strict": [*WARNS, *SILENT], "filter": [*WARNS]}
 
-PYTEST_SUITE = """
-import pytest
-from tests.verdicts.test_wrong_tests import BODIES, MODES
-
-@pytest.mark.parametrize("name", MODES["lenient"])
-def test_lenient(sandbox, name): BODIES[name](sandbox)
-
-@pytest.mark.sandbox(strict=True)
-@pytest.mark.parametrize("name", MODES["strict"])
-def test_strict(sandbox, name): BODIES[name](sandbox)
-
-@pytest.mark.filterwarnings("error::skyreach_testkit.SandboxWarning")
-@pytest.mark.parametrize("name", MODES["filter"])
-def test_filter(sandbox, name): BODIES[name](sandbox)
-"""
-CONFTEST = """
-import collections, json, os, pytest
-pytest_plugins = ["skyreach_testkit.pytest_plugin"]
-runs = collections.defaultdict(lambda: {"failure": "", "warnings": [], "is_kept": None})
-paths = {}
-
-@pytest.fixture(autouse=True)
-def note_path(sandbox):
-    paths[os.environ["PYTEST_CURRENT_TEST"].split()[0]] = sandbox.path
-
-def pytest_runtest_logreport(report):
-    if report.failed:
-        runs[report.nodeid]["failure"] += f"[{report.when}] {report.longreprtext}"
-    runs[report.nodeid]["is_kept"] = paths[report.nodeid].exists()
-
-def pytest_warning_recorded(warning_message, nodeid):
-    if warning_message.category.__name__ == "SandboxWarning":
-        runs[nodeid]["warnings"].append(str(warning_message.message))
-
-def pytest_unconfigure():
-    with open("runs.json", "w") as file:
-        json.dump(runs, file)
-"""
+PYTEST_SUITE = program("verdicts/wrong_tests.py")
+CONFTEST = program("verdicts/recording_conftest.py")
 
 
 class Run(NamedTuple):

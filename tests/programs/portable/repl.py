@@ -1,0 +1,7 @@
+import sys
+
+while True:
+    print("> ", end="", flush=True)
+    if not (line := sys.stdin.readline()):
+        sys.exit("bye")
+    print(line.upper(), end="")
