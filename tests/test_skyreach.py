@@ -9,8 +9,7 @@ from shutil import which
 from unittest import mock
 
 from skyreach_testkit import Layout, get_repo_path, run_scribe, run_weave, with_temp_repo
-
-from .support import CHECKOUT, PYTHON, ScratchCase, needs_program
+from tests.support import CHECKOUT, PYTHON, ScratchCase, needs_program
 
 SESSION = ["start P13", "day 1511-12-01 winter", "move Q13 normal"]
 APP = {"env": {"COVERAGE_*": None, "PYTHONPATH": CHECKOUT}}
@@ -176,3 +175,9 @@ class DefaultEntry(SpecCase):
             scribe.args[:2], [f"{self.project}/node_modules/.bin/tsx", f"{self.project}/cli/skyreach.ts"]
         )
         self.assertEqual(weave.stdout, "{ tool: 'weave', count: 2 }\n")
+
+
+class Quit(ScratchCase):
+    def test_it_is_treated_as_exit(self):
+        result = run_scribe(["start P13", "quit"], repo=self.sandbox().path, entry=["cat"])
+        self.assertEqual(result.stdout, "start P13\nfinalize\nquit\n")

@@ -207,3 +207,20 @@ class Globs(ScratchCase):
         }.items():
             with self.subTest(glob):
                 self.assertEqual(self.matching(glob, names), wanted)
+
+
+@needs_program("git")
+class InsideGit(LiveCase):
+    init_git = True
+
+    def test_what_a_glob_names_there_is_watched_and_the_rest_is_not(self):
+        hook = "touch .git/hooks/pre-commit; git commit -q --allow-empty -m x"
+        changes = self.changes(hook, created=[".git/hooks/pre-commit"])
+        self.assertEqual(changes.created, [self.repo / ".git/hooks/pre-commit"])
+        self.changes(
+            "git config a.b c; git init -q ~/r", modified=[".git/config"], created=["~/**/.git/HEAD"]
+        )
+        script = "rm .git/hooks/pre-commit; touch .git/hooks/other"
+        self.assertIn(
+            "deleted .git/hooks/pre-commit", self.failure(self.changes, script, created=[".git/hooks/*"])
+        )

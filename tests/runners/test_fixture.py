@@ -4,9 +4,9 @@ import json
 import re
 import subprocess
 
+from tests.manual.test_docs import NOTES_APP, blocks
 from tests.runners.test_outcomes import PYTEST8, OutcomeCase
 from tests.support import CHECKOUT, PYTHON, needs_module, program, skip_unless
-from tests.test_docs import NOTES_APP, blocks
 
 PLUGIN = "skyreach_testkit.pytest_plugin"
 PYTEST = ("pytest", "-p", "no:cacheprovider")

@@ -4,10 +4,8 @@ The stand-in has the real one's folders, and reports what it was given. It has n
 run against the real program shows that the page's session and expectations are right.
 """
 
-from tests.support import program
-
-from .support import ScratchCase, needs_program
-from .test_docs import blocks, named_files
+from tests.manual.test_docs import blocks, named_files
+from tests.support import ScratchCase, needs_program, program
 
 CLI = program("docs/skyreach_cli.ts")
 CORE = """

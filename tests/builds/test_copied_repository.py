@@ -1,6 +1,6 @@
 import os
 
-from tests.session.test_from_build import built_by
+from tests.builds.test_from_build import built_by
 from tests.support import ScratchCase, sandbox_warnings, sh
 
 # The files are old, or git would distrust their times and compare their content anyway.

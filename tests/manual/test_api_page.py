@@ -6,9 +6,8 @@ import runpy
 import unittest
 
 import skyreach_testkit as kit
-
-from .support import CHECKOUT
-from .test_interface import public_members
+from tests.package.test_interface import public_members
+from tests.support import CHECKOUT
 
 PAGE = (CHECKOUT / "docs/api.rst").read_text(encoding="utf-8")
 

@@ -11,9 +11,15 @@ import unittest
 import zipfile
 
 import skyreach_testkit
-from tests.support import program
-
-from .support import CHECKOUT, GIT_WITHOUT_MAINTENANCE, ScratchCase, needs_module, needs_program, skip_unless
+from tests.support import (
+    CHECKOUT,
+    GIT_WITHOUT_MAINTENANCE,
+    ScratchCase,
+    needs_module,
+    needs_program,
+    program,
+    skip_unless,
+)
 
 PACKAGE = CHECKOUT / "skyreach_testkit"
 USERS_SUITE = program("docs/installed_suite.py")

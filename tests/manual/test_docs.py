@@ -12,9 +12,7 @@ from unittest import mock
 
 import skyreach_testkit
 from skyreach_testkit import Layout
-from tests.support import program
-
-from .support import CHECKOUT, PYTHON, ScratchCase, needs_landlock, needs_module, needs_program
+from tests.support import CHECKOUT, PYTHON, ScratchCase, needs_landlock, needs_module, needs_program, program
 
 PAGES = {
     path: path.read_text(encoding="utf-8") for path in [CHECKOUT / "README.rst", *CHECKOUT.glob("docs/*.rst")]

@@ -3,9 +3,7 @@
 import re
 import shutil
 
-from tests.support import program
-
-from .support import CHECKOUT, ScratchCase, needs_program
+from tests.support import CHECKOUT, ScratchCase, needs_program, program
 
 POOR_SYSTEM = program("faults/poor_system.py")
 

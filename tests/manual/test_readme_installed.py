@@ -2,9 +2,9 @@
 
 import os
 
-from . import test_packaging  # Not its class, which discovery would then run here too.
-from .support import needs_module, needs_program
-from .test_docs import named_files
+from tests.manual.test_docs import named_files
+from tests.package import test_packaging  # Not its class, which discovery would then run here too.
+from tests.support import needs_module, needs_program
 
 CURE = 'deleted=["notes.txt"]'
 

@@ -9,9 +9,7 @@ import unittest
 import skyreach_testkit
 from skyreach_testkit import Sandbox, SandboxTestCase, with_temp_repo
 from skyreach_testkit.settings import keywords
-from tests.support import program
-
-from .support import CHECKOUT, PYTHON, ScratchCase, needs_program
+from tests.support import CHECKOUT, PYTHON, ScratchCase, needs_program, program
 
 MADE_BY_USERS = ("Sandbox", "Layout", "Isolation", "Reply", "Call")
 USERS_CODE = program("docs/typed_calls.py")

@@ -11,9 +11,8 @@ from unittest import mock
 import skyreach_testkit as kit
 from skyreach_testkit import repo_root
 from skyreach_testkit.cli import main
-
-from .cli.harness import kit_in_this_process
-from .support import ScratchCase
+from tests.cli.harness import kit_in_this_process
+from tests.support import ScratchCase
 
 # Each signature is a lambda's. A later version may add parameters that have a default.
 SIGNATURES = {
