@@ -18,7 +18,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..environment.home import KIT_FOLDERS
+from ..environment.pins import KIT_FOLDERS
 from ..files.layout import Layout, applied_to
 from ..files.nodes import HOME, REPO, Node, Plan, locate_key, read_tree, set_mode_and_time, shown, write_plan
 from ..files.tree import read_file

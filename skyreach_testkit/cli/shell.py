@@ -8,8 +8,11 @@ import signal
 import subprocess
 
 from ..environment.clock import Clock
-from ..environment.launch import Context, Launch
+from ..environment.inheritance import real_homes
+from ..environment.launch import Command, Environment, Launch
+from ..environment.layers import GivenEnv, Wishes
 from ..environment.lookup import anchored, explain_start_failure
+from ..environment.pins import Folders
 from ..environment.watch import EnvironWatch
 from ..record.format import FoundRecord, read_record
 from ..storage.paths import SandboxPaths
@@ -33,18 +36,23 @@ def run(options: argparse.Namespace) -> int:
         for folder in (paths.companion, paths.repo):
             os.makedirs(folder, exist_ok=True)
         lease = stack.enter_context(files.Lock(paths.companion, shared=True))
-        context = Context(paths, PresentPaths(paths, record).project, os.getcwd(), EnvironWatch(), env)
+        folders = Folders(paths, PresentPaths(paths, record).project, real_homes(os.environ))
+        folders.update_xdg_folders(env)
         stack.callback(_remove_links_if_last, paths, lease)
         words = options.command or [os.environ.get("SHELL") or "sh"]
         try:
-            launch = context.prepare(
-                _as_the_test_ran(words, record, context.project, paths.repo),
-                env=env,
-                internal=True,
-                cwd=paths.repo,
-                stubs=_refuse_stubbed_names(paths, record),
-                clock=Clock.described(last.clock) if last and last.clock else None,
-                imports_project=any(command.imports_project for command in record.commands),
+            launch = Environment(folders, os.getcwd(), EnvironWatch()).prepare(
+                Command(
+                    _as_the_test_ran(words, record, folders.project, paths.repo),
+                    paths.repo,
+                    stubs=_refuse_stubbed_names(paths, record),
+                    imports_project=any(command.imports_project for command in record.commands),
+                ),
+                Wishes(
+                    [GivenEnv(env)],
+                    Clock.described(last.clock) if last and last.clock else None,
+                    is_internal=True,
+                ),
             )
         except FileNotFoundError:
             # The cure that a test is told, to correct its entry, doesn't apply here.
@@ -54,7 +62,7 @@ def run(options: argparse.Namespace) -> int:
         if not options.command:
             say(f"In {one_line(paths.repo)}, with the test's environment. Leave with `exit`.")
         for word in sorted({word for command in record.commands for word in command.project_files}):
-            say(one_line(f"The test's {word} is {os.path.normpath(f'{context.project}/{word}')}."))
+            say(one_line(f"The test's {word} is {os.path.normpath(f'{folders.project}/{word}')}."))
         say(one_line(_not_restored(record)))
         return _run_in_foreground(launch)
 

@@ -1,8 +1,4 @@
-"""Names on the commands' ``PATH`` that stand for an entry. Each is a small script.
-
-A script never holds a secret, since a killed test leaves it on disk. Commands get each word with a secret in
-a variable. In a kept sandbox that variable is unset, and the script reads the secret's own variable instead.
-"""
+"""Aliases: names on the commands' ``PATH`` that stand for an entry, and programs that are taken off it."""
 
 from __future__ import annotations
 
@@ -47,6 +43,12 @@ def checked_aliases(aliases: Aliases) -> dict[str, list[str] | None]:
     return checked
 
 
+# An alias with an entry is a small script.
+#
+# A script never holds a secret, since a killed test leaves it on disk. Commands get each word with a secret
+# in a variable. In a kept sandbox that is unset, and the script reads the secret's own variable instead.
+
+
 class AliasFolder:
     """The scripts of one sandbox's aliases."""
 
@@ -58,7 +60,8 @@ class AliasFolder:
         ``hide`` puts ``[$NAME]`` in the place of each secret.
         """
         self.path = path
-        self.exists = os.path.isdir(path)  # In a kept sandbox it may from the start.
+        # Its part of PATH, empty until there is a script. A kept sandbox may have one from the start.
+        self.folders = [path] if os.path.isdir(path) else []
         self._packages = packages
         self._hide = hide
         self._commands: Mapping[str, list[str]] = {}
@@ -95,7 +98,7 @@ class AliasFolder:
         path = f"{self.path}/{name}"
         self._scripts.pop(name, None)
         os.makedirs(self.path, exist_ok=True)
-        self.exists = True
+        self.folders = [self.path]
         try:
             replace_file(path, os.fsencode(script), 0o755)
         except OSError:
@@ -144,7 +147,7 @@ def _with_variables(word: str) -> str:
     return quoted or quote("")
 
 
-# Takes programs off the commands' PATH, for the aliases whose entry is None.
+# An alias whose entry is None takes its program away.
 #
 # No entry of PATH can hide a later one. So each folder that has such a program is replaced by a stand-in,
 # which leads to all of that folder's other programs.

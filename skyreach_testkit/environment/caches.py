@@ -10,18 +10,19 @@ import json
 import os
 import re
 import threading
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..files.tree import is_within, read_file
 from ..storage import base
 from ..storage.paths import SandboxPaths
 from ..system import conventions, files, programs, slashed
+from .layers import Variables
 from .lookup import invocation_of, shebang_of, which, without_env
 from .pins import FOLDER_NAMES
 from .shims import sitecustomize, skyreach_bytecode  # noqa: F401  # Imported so that they have bytecode.
 
-_PLACES_GO_CACHE = ("GOCACHE", "XDG_CACHE_HOME", *FOLDER_NAMES & {"LOCALAPPDATA"})
+_PLACES_GO_CACHE = {"GOCACHE", "XDG_CACHE_HOME", *FOLDER_NAMES & {"LOCALAPPDATA"}}
 _STARTS_PYTHON = ("uv", "uvx")
 _PACKAGE_MANAGERS = ("npm", "npx", "pnpm", "yarn")
 _IS_TSX_ENTRY = re.compile(r"\d+-([0-9a-f]+|expiry)").fullmatch
@@ -45,51 +46,42 @@ class Caches:
         self._borrowed: dict[str, set[str]] = {}  # Each of tsx's folders, and what it held.
 
     def warm(
-        self, commands: Sequence[Sequence[str]], env: Mapping[str, str], search_path: Sequence[str]
+        self, commands: Sequence[Sequence[str]], variables: Variables, search_path: Sequence[str]
     ) -> str | None:
-        """Get ready for a command and its aliases. Return the folder for Python's bytecode, if any."""
-        starts = _starts_of(commands)
+        """Get ready for a command and its aliases. Add Go's variables, and return Python's folder if any."""
+        env = variables.env
+        shebangs = [shebang_of(program) for program, *_ in commands]
+        starts = [without_env(words) for words in (*commands, *shebangs) if words]
         if env.get("NODE_OPTIONS"):
             starts.append(["node", *env["NODE_OPTIONS"].replace('"', "").split()])
         wants_python = any(map(_starts_python, starts)) and self._may_share_bytecode(env)
         wants_tsx = not env.get("TSX_DISABLE_CACHE") and any(
             self._starts_tsx(words, search_path) for words in starts
         )
-        if wants_python or wants_tsx:
+        wants_go = _PLACES_GO_CACHE.isdisjoint(variables.chosen) and any(
+            programs.name_of(program) == "go" for program, *_ in starts
+        )
+        if wants_python or wants_tsx or wants_go:
             with self._lock, contextlib.suppress(OSError):
-                self._hold()
+                self._lease = self._lease or base.hold_caches(self._paths.base)
                 if wants_tsx and not self._borrowed:
                     self._borrow()
+                if wants_go:
+                    self._share_go_cache(env)
                 if wants_python:
                     if env.get("PYTHONPYCACHEPREFIX"):
                         os.makedirs(self._own_bytecode, exist_ok=True)
                     return f"{self._folder}/{base.PYTHON_CACHE}"
         return None
 
-    def go_variables(
-        self, commands: Sequence[Sequence[str]], env: Mapping[str, str], chosen: Container[str]
-    ) -> dict[str, str]:
-        """Return the variables that give Go the shared cache, if a command or an alias starts it.
-
-        ``chosen`` has the names of the variables that the test has set or unset.
-        """
-        if any(name in chosen for name in _PLACES_GO_CACHE):
-            return {}
-        if not any(programs.name_of(program) == "go" for program, *_ in _starts_of(commands)):
-            return {}
+    def _share_go_cache(self, env: dict[str, str]) -> None:
         folder = go_cache_in(self._paths.base)
-        try:
-            with self._lock:
-                self._hold()
-                os.makedirs(folder, exist_ok=True)
-        except OSError:
-            return {}
-        if files.is_link(folder):
-            return {}
-        # The cache also holds the results of `go test`, which another sandbox must not get. Go reuses one
-        # only under the same GODEBUG, and ignores a setting there that it doesn't know.
-        settings = filter(None, (env.get("GODEBUG"), f"skyreach={self._paths.name}"))
-        return {"GOCACHE": slashed.native(folder), "GODEBUG": ",".join(settings)}
+        os.makedirs(folder, exist_ok=True)
+        if not files.is_link(folder):
+            env["GOCACHE"] = slashed.native(folder)
+            # The cache also holds the results of `go test`, which another sandbox must not get. Go reuses one
+            # only under the same GODEBUG, and ignores a setting there that it doesn't know.
+            env["GODEBUG"] = ",".join(filter(None, (env.get("GODEBUG"), f"skyreach={self._paths.name}")))
 
     def close(self) -> None:
         """Return tsx's folders to the shared cache, and unlock it. The processes must have ended."""
@@ -100,10 +92,6 @@ class Caches:
             with contextlib.suppress(OSError):
                 os.rename(self._own_bytecode, f"{self._paths.companion}/own-bytecode")
             self._lease.release()
-
-    def _hold(self) -> None:
-        if self._lease is None:
-            self._lease = base.hold_caches(self._paths.base)
 
     def _may_share_bytecode(self, env: Mapping[str, str]) -> bool:
         """Tell whether these settings leave a use for the cache. A prefix in the sandbox is one itself."""
@@ -149,12 +137,6 @@ class Caches:
         spares = (f"{self._folder}/{name}.{number}" for number in itertools.count())
         if os.listdir(own):
             os.rename(own, next(itertools.filterfalse(os.path.lexists, spares)))
-
-
-def _starts_of(commands: Sequence[Sequence[str]]) -> list[Sequence[str]]:
-    """Return the commands, and the interpreters that their first lines name, each without ``env``."""
-    shebangs = [shebang_of(program) for program, *_ in commands]
-    return [without_env(words) for words in (*commands, *shebangs) if words]
 
 
 def _starts_python(words: Sequence[str]) -> bool:

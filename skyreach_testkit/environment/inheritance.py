@@ -1,134 +1,21 @@
-"""Which of the suite's variables a command inherits, and with what values."""
+"""What a command has of the machine: which variables it inherits, and which installed tools go on working.
 
-from __future__ import annotations
+The sections are the list of what is withheld, the selection for one sandbox, the version managers that keep
+the real home, and the installations that must stay readable under isolation.
+"""
 
+import contextlib
 import fnmatch
 import functools
+import glob
 import os
 import re
-from collections.abc import Callable, Container, Mapping, Sequence
+import sys
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
 from ..files.tree import is_within
 from ..system import conventions, programs, slashed
-from .toolchains import SYSTEM_PREFIXES, home_in, named_home, toolchain_variables
-
-# These name a tool's configuration, credentials or history, wherever the developer keeps them.
-_NAMES_CONFIG = re.compile(
-    r"(?i:npm_config_(user|global)config)|YARN_RC_FILENAME|(PIP|UV|AWS|TF_CLI)_CONFIG_FILE|KUBECONFIG|ENV"
-    r"|(DOCKER|CLOUDSDK)_CONFIG|(GH|AZURE|JUPYTER|POETRY)_CONFIG_DIR|(RIPGREP|BAT)_CONFIG_PATH|HGRCPATH"
-    r"|(INPUT|NET|WGET|PSQL|CONDA|SCREEN|PYLINT)RC|AWS_SHARED_CREDENTIALS_FILE|PG(PASS|SERVICE)FILE"
-    r"|CURL_HOME|IPYTHONDIR|PASSWORD_STORE_DIR|GOOGLE_APPLICATION_CREDENTIALS"
-).fullmatch
-# These do if they lead into the real home.
-_MAY_NAME_CONFIG = re.compile(
-    r"(?!.*(PKG_CONFIG|CERT|SSL|COVERAGE|PYCACHE))"
-    r".*(CONF|RC(_?(FILE|PATH))?$(?<!SRC)|CREDENTIALS|HISTORY|HISTFILE|CACHE(_?(DIR|HOME|FOLDER))?$)",
-    re.IGNORECASE,
-).match
-# A relative entry would mean something else in the sandbox.
-_PATH_LISTS = ("PATH", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH")
-_PATHS = ("COVERAGE_FILE", "COVERAGE_PROCESS_START", "COVERAGE_RCFILE", "PYTHONPYCACHEPREFIX")
-
-
-class Inheritance:
-    """What one sandbox's commands may have of this process's environment."""
-
-    def __init__(
-        self,
-        at_opening: Mapping[str, str],
-        start_folder: str,
-        own_folders: Sequence[str] = (),
-        listable: Callable[[str], str] = str,
-        machine: Mapping[str, str] | None = None,
-    ) -> None:
-        """Take the real home from ``at_opening``, since a test may point its own ``HOME`` elsewhere later.
-
-        If the suite had done so already, the ``machine``'s home is a real one too.
-        """
-        self._home = home_in(at_opening)
-        self.homes = [self._home]
-        self._toolchains = toolchain_variables(at_opening)
-        if machine and named_home(machine) not in ("", self._home):
-            self.homes.append(named_home(machine))
-            self._toolchains = {**toolchain_variables(machine), **self._toolchains}
-        self._start_folder = start_folder
-        self._own_folders = [
-            folder for folder in own_folders if not any(is_within(home, folder) for home in self.homes)
-        ]
-        self._listable = listable
-
-    def select(self, environ: Mapping[str, str], chosen: Container[str] = ()) -> dict[str, str]:
-        """Return the variables that a command inherits. The test set the ``chosen`` ones, so they stay."""
-        is_under_npm = conventions.canonical("npm_lifecycle_event") in environ
-        env = dict(self._toolchains)
-        for name, value in environ.items():
-            if name in chosen or (name not in env and not self.withholds(name, value, is_under_npm)):
-                env[name] = value
-        for name in _PATH_LISTS:
-            if env.get(name):
-                env[name] = self.absolute_list(env[name])
-        for name in _PATHS:
-            if env.get(name):
-                env[name] = self._absolute(env[name])
-        return env
-
-    def default_toolchain(self, name: str) -> str | None:
-        """Return the folder in the real home that a version manager uses without this variable, if any."""
-        if name not in self._toolchains:
-            return None
-        return next(
-            filter(
-                None, (toolchain_variables(conventions.home_variables(home)).get(name) for home in self.homes)
-            ),
-            None,
-        )
-
-    def absolute_list(self, paths: str) -> str:
-        """Make each entry of a list like ``PATH`` absolute."""
-        return os.pathsep.join(self._listable(self._absolute(entry)) for entry in programs.entries_of(paths))
-
-    def withholds(self, name: str, value: str, is_under_npm: bool = False) -> bool:
-        if is_unset(name, is_under_npm):
-            return True
-        return _may_be_config(name) and any(self._is_personal(name, path) for path in value.split(os.pathsep))
-
-    def lost_profiles(self, environ: Mapping[str, str], env: Mapping[str, str]) -> list[str]:
-        """The variables in a command's ``env`` that name a profile in a configuration that it won't read."""
-        lost = []
-        for name, locator in PROFILES.items():
-            is_same_file = env.get(locator) == environ.get(locator)
-            if locator not in env and named_home(env) not in self.homes:
-                is_same_file = False
-            if name in env and not is_same_file:
-                lost.append(name)
-        return lost
-
-    def _is_personal(self, name: str, path: str) -> bool:
-        """Tell whether a variable's path leads to the developer's own configuration.
-
-        A path that the test chose doesn't count, and neither does a program, such as the one in PG_CONFIG.
-        """
-        path = slashed.of(path)
-        if path == "~" or path.startswith("~/"):
-            path = self._home + path.removeprefix("~")
-        if not slashed.isabs(path) or any(is_within(path, folder) for folder in self._own_folders):
-            return False
-        if os.path.isfile(path) and programs.is_executable(path):
-            return False
-        if any(is_within(path, home) for home in self.homes):
-            return True
-        return _NAMES_CONFIG(name) is not None and not path.startswith(SYSTEM_PREFIXES)
-
-    def _absolute(self, path: str) -> str:
-        if path.startswith(("/", "$")) or slashed.isabs(path):
-            return path
-        return os.path.normpath(os.path.join(self._start_folder, path))
-
-
-@functools.lru_cache(maxsize=4096)
-def _may_be_config(name: str) -> bool:
-    return bool(_NAMES_CONFIG(name) or _MAY_NAME_CONFIG(name))
-
+from ..system.first_environ import machine_environ
 
 # The variables that a command doesn't inherit, by kind. Credentials and debug switches stay.
 
@@ -239,3 +126,306 @@ def is_unset(name: str, is_under_npm: bool) -> bool:
     if is_under_npm and _IS_FROM_NPM(name):
         return True
     return name in _NAMES or _MATCHES_GLOB(name) is not None
+
+
+# These name a tool's configuration, credentials or history, wherever the developer keeps them.
+_NAMES_CONFIG = re.compile(
+    r"(?i:npm_config_(user|global)config)|YARN_RC_FILENAME|(PIP|UV|AWS|TF_CLI)_CONFIG_FILE|KUBECONFIG|ENV"
+    r"|(DOCKER|CLOUDSDK)_CONFIG|(GH|AZURE|JUPYTER|POETRY)_CONFIG_DIR|(RIPGREP|BAT)_CONFIG_PATH|HGRCPATH"
+    r"|(INPUT|NET|WGET|PSQL|CONDA|SCREEN|PYLINT)RC|AWS_SHARED_CREDENTIALS_FILE|PG(PASS|SERVICE)FILE"
+    r"|CURL_HOME|IPYTHONDIR|PASSWORD_STORE_DIR|GOOGLE_APPLICATION_CREDENTIALS"
+).fullmatch
+# These do if they lead into the real home.
+_MAY_NAME_CONFIG = re.compile(
+    r"(?!.*(PKG_CONFIG|CERT|SSL|COVERAGE|PYCACHE))"
+    r".*(CONF|RC(_?(FILE|PATH))?$(?<!SRC)|CREDENTIALS|HISTORY|HISTFILE|CACHE(_?(DIR|HOME|FOLDER))?$)",
+    re.IGNORECASE,
+).match
+
+
+@functools.lru_cache(maxsize=4096)
+def _may_be_config(name: str) -> bool:
+    return bool(_NAMES_CONFIG(name) or _MAY_NAME_CONFIG(name))
+
+
+# What one sandbox's commands inherit.
+
+# A relative entry would mean something else in the sandbox.
+_PATH_LISTS = ("PATH", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH")
+_PATHS = ("COVERAGE_FILE", "COVERAGE_PROCESS_START", "COVERAGE_RCFILE", "PYTHONPYCACHEPREFIX")
+
+
+def real_homes(environ: Mapping[str, str]) -> list[str]:
+    """Return the home that the suite has and, if it has moved ``HOME``, the machine's too."""
+    return list(dict.fromkeys(filter(None, [_home_in(environ), named_home(machine_environ())])))
+
+
+class Inheritance:
+    """What one sandbox's commands may have of this process's environment."""
+
+    def __init__(
+        self,
+        environ: Mapping[str, str],
+        start_folder: str,
+        own_folders: Sequence[str] = (),
+        listable: Callable[[str], str] = str,
+    ) -> None:
+        """Take the real home from ``environ``, since a test may point its own ``HOME`` elsewhere later."""
+        self._homes = real_homes(environ)
+        machines_tools = _toolchain_variables(machine_environ()) if len(self._homes) > 1 else {}
+        self._toolchains = {**machines_tools, **_toolchain_variables(environ)}
+        self._start_folder = start_folder
+        self._own_folders = [
+            folder for folder in own_folders if not any(is_within(home, folder) for home in self._homes)
+        ]
+        self._listable = listable
+
+    def select(self, environ: Mapping[str, str], chosen: Container[str] = ()) -> dict[str, str]:
+        """Return the variables that a command inherits. The test set the ``chosen`` ones, so they stay."""
+        is_under_npm = conventions.canonical("npm_lifecycle_event") in environ
+        env = dict(self._toolchains)
+        for name, value in environ.items():
+            if name in chosen or (name not in env and not self.withholds(name, value, is_under_npm)):
+                env[name] = value
+        for name in _PATH_LISTS:
+            if env.get(name):
+                env[name] = self.absolute_list(env[name])
+        for name in _PATHS:
+            if env.get(name):
+                env[name] = self._absolute(env[name])
+        return env
+
+    def default_toolchain(self, name: str) -> str | None:
+        """Return the folder in the real home that a version manager uses without this variable, if any."""
+        if name not in self._toolchains:
+            return None
+        return next(
+            filter(
+                None,
+                (_toolchain_variables(conventions.home_variables(home)).get(name) for home in self._homes),
+            ),
+            None,
+        )
+
+    def absolute_list(self, paths: str) -> str:
+        """Make each entry of a list like ``PATH`` absolute."""
+        return os.pathsep.join(self._listable(self._absolute(entry)) for entry in programs.entries_of(paths))
+
+    def withholds(self, name: str, value: str, is_under_npm: bool = False) -> bool:
+        if is_unset(name, is_under_npm):
+            return True
+        return _may_be_config(name) and any(self._is_personal(name, path) for path in value.split(os.pathsep))
+
+    def lost_profiles(self, environ: Mapping[str, str], env: Mapping[str, str]) -> list[str]:
+        """Return the names for a profile in a configuration that a command with this ``env`` won't read."""
+        has_real_home = named_home(env) in self._homes
+        return [
+            name
+            for name, locator in PROFILES.items()
+            if env.get(locator) != environ.get(locator) or not (locator in env or has_real_home)
+        ]
+
+    def _is_personal(self, name: str, path: str) -> bool:
+        """Tell whether a variable's path leads to the developer's own configuration.
+
+        A path that the test chose doesn't count, and neither does a program, such as the one in PG_CONFIG.
+        """
+        path = slashed.of(path)
+        if path == "~" or path.startswith("~/"):
+            path = self._homes[0] + path.removeprefix("~")
+        if not slashed.isabs(path) or any(is_within(path, folder) for folder in self._own_folders):
+            return False
+        if os.path.isfile(path) and programs.is_executable(path):
+            return False
+        if any(is_within(path, home) for home in self._homes):
+            return True
+        return _NAMES_CONFIG(name) is not None and not path.startswith(_SYSTEM_PREFIXES)
+
+    def _absolute(self, path: str) -> str:
+        if path.startswith(("/", "$")) or slashed.isabs(path):
+            return path
+        return os.path.normpath(os.path.join(self._start_folder, path))
+
+
+# The version managers. They live in the real home, which a command's HOME no longer names.
+
+XDG_FOLDERS = {
+    "XDG_DATA_HOME": ".local/share",
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_STATE_HOME": ".local/state",
+    "XDG_CACHE_HOME": ".cache",
+}
+# Each variable that tells a tool where it lives, and where the tool looks without it.
+_TOOL_HOMES = {
+    "RUSTUP_HOME": ("HOME", ".rustup"),
+    "CARGO_HOME": ("HOME", ".cargo"),
+    "PYENV_ROOT": ("HOME", ".pyenv"),
+    "RBENV_ROOT": ("HOME", ".rbenv"),
+    "NODENV_ROOT": ("HOME", ".nodenv"),
+    "NVM_DIR": ("HOME", ".nvm"),
+    "VOLTA_HOME": ("HOME", ".volta"),
+    "ASDF_DATA_DIR": ("HOME", ".asdf"),
+    "MISE_DATA_DIR": ("XDG_DATA_HOME", "mise"),
+    "MISE_CONFIG_DIR": ("XDG_CONFIG_HOME", "mise"),
+    "MISE_STATE_DIR": ("XDG_STATE_HOME", "mise"),
+    "UV_PYTHON_INSTALL_DIR": ("XDG_DATA_HOME", "uv/python"),
+    "COREPACK_HOME": ("XDG_CACHE_HOME", "node/corepack"),
+    **conventions.TOOL_HOMES,
+}
+# The files in those folders that hold a registry's tokens, or private keys.
+_CREDENTIALS = {
+    "CARGO_HOME": ("credentials.toml", "credentials"),
+    "MISE_CONFIG_DIR": ("age.txt", "github_tokens.toml"),
+}
+
+
+def _home_in(environ: Mapping[str, str]) -> str:
+    return named_home(environ) or slashed.expanduser("~")
+
+
+def named_home(environ: Mapping[str, str]) -> str:
+    """Return the home that these variables name, or no text if they name none."""
+    return next(
+        filter(None, (conventions.home_named_by(name, environ) for name in reversed(conventions.HOME_NAMES))),
+        "",
+    )
+
+
+def _toolchain_variables(environ: Mapping[str, str]) -> dict[str, str]:
+    """Point each installed version manager, and Python's user site, at the real home."""
+    variables = _tool_homes(environ)
+    if _user_sites(environ):
+        variables["PYTHONUSERBASE"] = _user_base(environ)
+    return variables
+
+
+def _tool_homes(environ: Mapping[str, str], variables: Container[str] = _TOOL_HOMES) -> dict[str, str]:
+    """Return the folder of each installed version manager, by the variable that names it."""
+    home = _home_in(environ)
+    defaults = {
+        **conventions.home_variables(home),
+        **{name: f"{home}/{folder}" for name, folder in XDG_FOLDERS.items()},
+    }
+    parents = {name: environ.get(name) or default for name, default in defaults.items()} | {"HOME": home}
+    found = {
+        variable: environ.get(variable) or slashed.native(f"{parents[parent]}/{folder}")
+        for variable, (parent, folder) in _TOOL_HOMES.items()
+        if variable in variables
+    }
+    return {variable: folder for variable, folder in found.items() if os.path.isdir(folder)}
+
+
+def credentials(homes: Iterable[str]) -> list[str]:
+    """Return where the version managers may keep secrets: in these homes, and where the machine says."""
+    return sorted(
+        {
+            f"{folder}/{name}"
+            for environ in (machine_environ(), *({"HOME": home} for home in homes))
+            for variable, folder in _tool_homes(environ, _CREDENTIALS).items()
+            for name in _CREDENTIALS[variable]
+        }
+    )
+
+
+def _user_base(environ: Mapping[str, str]) -> str:
+    default = conventions.default_user_base(_home_in(environ), environ)
+    return environ.get("PYTHONUSERBASE") or slashed.native(default)
+
+
+def _user_sites(environ: Mapping[str, str]) -> list[str]:
+    return glob.glob(f"{glob.escape(_user_base(environ))}/{conventions.USER_SITES}")
+
+
+# What installed tools need to read. Isolation allows that, although it hides other parts of the real home.
+
+SYSTEM_FOLDERS = (
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/libx32",
+    "/etc",
+    "/opt",
+    "/proc",
+    "/sys",
+    "/dev",
+    "/nix",
+    "/gnu",
+    "/snap",
+    "/var/lib/snapd",
+    "/var/cache/fontconfig",
+    "/etc/resolv.conf",  # Often a link into /run.
+)
+_SYSTEM_PREFIXES = tuple(f"{folder}/" for folder in SYSTEM_FOLDERS)
+
+
+def interpreter_and_managers() -> set[str]:
+    """What this interpreter, the kit and the version managers need to read."""
+    kit = os.path.dirname(os.path.dirname(__file__))
+    paths = {kit, *_user_sites(os.environ), *_tool_homes(os.environ).values()}
+    machine = machine_environ()
+    if _home_in(machine) != _home_in(os.environ):  # The suite has moved HOME, but not the tools.
+        paths.update(_user_sites(machine), _tool_homes(machine).values())
+    for prefix in {sys.prefix, sys.base_prefix, sys.base_exec_prefix}:
+        paths.update([f"{prefix}/bin", f"{prefix}/lib"] if _is_shared(prefix) else [prefix])
+    return paths
+
+
+def installations(search_path: Iterable[str], programs: Iterable[str]) -> set[str]:
+    """The real paths at which the programs, and the tools in these folders, are installed."""
+    paths = {path for program in programs for path in _installation_of(program)}
+    homes = frozenset(real_homes(os.environ))
+    for folder in search_path:
+        with contextlib.suppress(OSError):
+            paths |= _installed_from(folder, os.stat(folder).st_mtime_ns, homes)
+    return paths
+
+
+@functools.lru_cache(maxsize=256)
+def _installed_from(folder: str, _changed: int, _at_home: frozenset[str]) -> frozenset[str]:
+    """Return the installations behind one folder of ``PATH``. The other arguments only key the cache."""
+    real = os.path.realpath(folder)
+    paths = set() if _is_shared(real) else {real, _enclosing_installation(real) or real}
+    # The distribution's own links stay inside the system's folders, and there are thousands.
+    if real not in ("/usr/bin", "/usr/sbin", "/bin", "/sbin"):
+        with os.scandir(real) as entries:
+            for link in [entry.path for entry in entries if entry.is_symlink()]:
+                paths |= _installation_of(link)
+    return frozenset(path for path in paths if not path.startswith(_SYSTEM_PREFIXES))
+
+
+def _installation_of(program: str) -> set[str]:
+    """Return the paths that a program needs to read: its installation, or else just its file."""
+    real = os.path.realpath(program)
+    if not os.path.isfile(real) or not os.access(real, os.X_OK):
+        return set()
+    installation = _enclosing_installation(os.path.dirname(real))
+    if installation is None:
+        return {real}
+    if not os.path.exists(f"{installation}/pyvenv.cfg"):
+        return {installation}
+    # pipx and uv give each tool a virtual environment, whose interpreter lives elsewhere.
+    python = os.path.realpath(f"{installation}/bin/python")
+    return {installation, _enclosing_installation(os.path.dirname(python)) or python}
+
+
+def _enclosing_installation(folder: str) -> str | None:
+    """Return the ``node_modules`` above a folder, or the parent of a tool's own ``bin``, or None."""
+    above, modules, _ = f"{folder}/".partition("/node_modules/")
+    if modules:
+        return f"{above}/node_modules"
+    parent, name = os.path.split(folder)
+    return parent if name == "bin" and not _is_shared(parent) else None
+
+
+def _is_shared(folder: str) -> bool:
+    """Tell whether a folder holds many tools: a home, its parents, or a dot folder like ~/.local."""
+    parent, name = os.path.split(folder)
+    return any(
+        is_within(home, folder)
+        or (parent == home and name.startswith("."))
+        or (parent == f"{home}/.local" and name in ("share", "state", "lib"))
+        for home in map(os.path.realpath, real_homes(os.environ))
+    )

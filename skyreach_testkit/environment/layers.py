@@ -1,48 +1,44 @@
-"""The layers of a command's environment, each of which beats the one before.
+"""Works out a command's variables from five layers, each of which beats those before it.
 
-They are: what the machine brought, less what is withheld; what is pinned, so that every machine gives the
-same world; what the suite has set or deleted in ``os.environ``; and the test's ``env`` settings.
+1. What the machine brought, less what ``inheritance.py`` withholds.
+2. The pins of ``pins.py``, and the clock.
+3. What the suite has set or deleted in ``os.environ``, which ``watch.py`` tells from the machine's.
+4. What follows from the command's keywords, such as ``cwd``.
+5. What the test has named in ``command_env``, ``sandbox.env`` and ``env=``.
 """
 
 import fnmatch
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from ..system import conventions, programs
+from ..system import conventions, programs, slashed
 from ..system.first_environ import machine_environ
 from ..text.arguments import StrPath, as_word
-from .home import AGENT_NAMES
+from .clock import Clock
 from .inheritance import PROFILES, Inheritance, is_glob
-from .pins import FOLDER_NAMES, Changes, giving_way_to
+from .lookup import tool_folders
+from .pins import AGENT_NAMES, FOLDER_NAMES, PINNED, Changes, Folders, giving_way_to
 from .watch import EnvironWatch
 
 Overrides: TypeAlias = Mapping[str, StrPath | None]
 
-PINNED = {
-    "NO_COLOR": "1",
-    "TERM": "dumb",
-    "TZ": "UTC",
-    **conventions.PINS,
-    "PAGER": "cat",
-    "EDITOR": "true",
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_ATTR_NOSYSTEM": "1",
-}
-_REMOVABLE_PINS = {*PINNED, "COLUMNS", "LINES", "FORCE_COLOR"}
+_REMOVABLE_PINS = {*PINNED, "FORCE_COLOR"}
 # The kit's own git must stay in the sandbox whatever the test has set. These only say who commits, and when.
 _SAFE_FOR_OWN_GIT = ("GIT_AUTHOR_", "GIT_COMMITTER_", "TZ")
 
+# The mappings that a test gives as its env.
 
-class Setting(NamedTuple):
-    """One of the test's ``env`` settings, without what it merely copied from ``os.environ``."""
+
+class GivenEnv(NamedTuple):
+    """One mapping that the test gave, such as ``env=``, without what it merely copied from ``os.environ``."""
 
     variables: Changes
     differences: Collection[str] = ()  # For a copy, the names that it lacks or has other values for.
 
     @classmethod
-    def of(cls, env: Overrides, environ: Mapping[str, str]) -> "Setting":
-        """Check a setting. If it is a copy of the environment, keep only how it differs from ``environ``."""
+    def of(cls, env: Overrides, environ: Mapping[str, str]) -> "GivenEnv":
+        """Check a mapping. If it is a copy of the environment, keep only how it differs from ``environ``."""
         variables = checked_overrides(env)
         if not is_copy(variables, environ):
             return cls(variables)
@@ -50,121 +46,6 @@ class Setting(NamedTuple):
         removed: Changes = dict.fromkeys(sorted(environ.keys() - variables.keys() - AGENT_NAMES))
         changed = {name: value for name, value in variables.items() if value != environ.get(name, ...)}
         return cls({**removed, **changed}, {*removed, *(n for n in changed if changed[n] is not None)})
-
-
-class Layered(NamedTuple):
-    """One command's variables."""
-
-    env: dict[str, str]
-    overrides: Changes  # What the test set by which they differ from any sandbox's.
-    chosen: Collection[str]  # All the names that the test set or unset, and the pins that gave way to those.
-
-
-class Environment:
-    """Works out the variables of one sandbox's commands."""
-
-    def __init__(
-        self, watch: EnvironWatch, inheritance: Inheritance, tools: Callable[[], Sequence[str]]
-    ) -> None:
-        """``tools`` gives the folders that follow those of the machine's ``PATH``."""
-        self._watch = watch
-        self._inheritance = inheritance
-        self._tools = tools
-        self._machines_path = inheritance.absolute_list(watch.machine.get("PATH") or programs.DEFAULT_PATH)
-
-    def inherited(self, environ: Mapping[str, str], chosen: Collection[str] = ()) -> dict[str, str]:
-        env = self._inheritance.select(environ, chosen)
-        path = env.setdefault("PATH", programs.DEFAULT_PATH)
-        _, machines = self.split_path(path)
-        if machines:
-            # Last, so that a command's children find what the kit finds, and no name changes its meaning.
-            env["PATH"] = path_list(path, *(folder for folder in self._tools() if folder not in machines))
-        return env
-
-    def split_path(self, path: str) -> tuple[list[str], list[str]]:
-        """Split a ``PATH`` where the machine's begins. If the test has replaced that, all is the test's."""
-        folders = programs.entries_of(path)
-        for machines in (self._machines_path, self._watch.machine.get("PATH", "")):
-            wanted = programs.entries_of(machines)
-            for start in range(len(folders)):
-                if folders[start : start + len(wanted)] == wanted:
-                    return folders[:start], folders[start:]
-        return folders, []
-
-    def layered(
-        self,
-        pinned: Mapping[str, str],
-        clock: Mapping[str, str],
-        given: Mapping[str, str],
-        settings: Sequence[Setting],
-        *,
-        internal: bool,
-    ) -> Layered:
-        """Combine the layers into one command's variables.
-
-        ``given`` follows from the command's own keywords, such as ``cwd``, so it beats ``os.environ``.
-        The sandbox's folders and its ``clock`` beat what the suite did there before the sandbox opened.
-        """
-        environ, overrides = self._with_settings(settings)
-        chosen = self._watch.chosen(environ, {*FOLDER_NAMES, *clock})
-        if self._watch.deleted_root == pinned["REPO_ROOT"]:
-            chosen["REPO_ROOT"] = None
-        for name, value in list(chosen.items()):
-            is_unsafe = internal and not name.startswith(_SAFE_FOR_OWN_GIT)
-            if is_unsafe or name in given or (value is None and name in AGENT_NAMES):
-                del chosen[name]
-        parent = self.inherited(environ, chosen)
-        for glob in filter(is_glob, overrides):  # A glob removes only what came from os.environ.
-            parent = {name: value for name, value in parent.items() if not fnmatch.fnmatchcase(name, glob)}
-
-        # Anything else that the suite has set is inherited as it is, and needs no place in the record.
-        pins = {**pinned, **clock}
-        tests_own: Changes = {}
-        for name, value in chosen.items():
-            if value is None:
-                # Without its variable a version manager falls back to the real home, which HOME no longer is.
-                has_own_home = any(each in chosen for each in conventions.HOME_NAMES)
-                tests_own[name] = None if has_own_home else self._inheritance.default_toolchain(name)
-            elif name in parent and (
-                name in pins or name in PROFILES or self._inheritance.withholds(name, parent[name])
-            ):
-                tests_own[name] = parent[name]
-        tests_own.update(overrides)
-
-        given_way = giving_way_to(tests_own, pins)
-        layers = {**parent, **pins, **given_way, **given, **tests_own}
-        env = {name: value for name, value in layers.items() if value is not None}
-        for name in self._inheritance.lost_profiles(environ, env):
-            if name not in tests_own:
-                del env[name]
-        for name in conventions.REQUIRED_NAMES:
-            if not env.get(name) and (value := self._watch.machine.get(name)):
-                env[name] = value
-        return Layered(env, tests_own, {*chosen, *given_way, *tests_own})
-
-    def _with_settings(self, settings: Sequence[Setting]) -> tuple[dict[str, str], Changes]:
-        """Return ``os.environ``, and the variables that the settings put on top of it.
-
-        A copy that was made earlier differs from ``os.environ`` by all that has been set since. Such a
-        difference only takes that change back. It doesn't ask for the machine's value, such as the real home.
-        """
-        environ = dict(os.environ)
-        overrides: Changes = {}
-        for setting in settings:
-            for name, value in setting.variables.items():
-                # A pin must not come back in the place of what the suite had set and the copy lacks.
-                removes_pin = value is None and name in _REMOVABLE_PINS
-                is_choice = removes_pin or self._watch.is_choice(name, value, FOLDER_NAMES)
-                if name not in setting.differences or is_choice:
-                    overrides[name] = value
-                    continue
-                if name not in FOLDER_NAMES:
-                    overrides.pop(name, None)
-                if value is None:
-                    environ.pop(name, None)
-                else:
-                    environ[name] = value
-        return environ, overrides
 
 
 def is_copy(variables: Overrides, environ: Mapping[str, str]) -> bool:
@@ -180,7 +61,7 @@ def _is_copy_of(variables: Overrides, environ: Mapping[str, str]) -> bool:
 
 
 def checked_overrides(env: Overrides) -> dict[str, str | None]:
-    """Check a setting, and copy it. Where names ignore case, the last spelling of a name has its way."""
+    """Check a mapping, and copy it. Where names ignore case, the last spelling of a name has its way."""
     if not isinstance(env, Mapping):
         raise TypeError(f"env must be a mapping of names to values, not a {type(env).__name__}")
     for name, value in env.items():
@@ -192,6 +73,163 @@ def checked_overrides(env: Overrides) -> dict[str, str | None]:
         conventions.canonical(name): None if value is None else as_word(value, f"env[{name!r}]")
         for name, value in env.items()
     }
+
+
+# The layers.
+
+
+class Wishes(NamedTuple):
+    """What the caller has to say about one command's variables."""
+
+    envs: Sequence[GivenEnv] = ()  # The later beats the earlier.
+    clock: Clock | None = None
+    size: tuple[int, int] | None = None  # For COLUMNS and LINES.
+    more_pins: Mapping[str, str] = {}
+    is_internal: bool = False  # The command is the kit's own, which os.environ must not misdirect.
+
+
+class Variables(NamedTuple):
+    """One command's variables."""
+
+    env: dict[str, str]
+    overrides: Changes  # What the test set by which they differ from any sandbox's.
+    chosen: Collection[str]  # All the names that the test set or unset, and the pins that gave way to those.
+
+
+class Layers:
+    """Works out the variables of one sandbox's commands."""
+
+    def __init__(self, folders: Folders, start_folder: str, watch: EnvironWatch) -> None:
+        self._folders = folders
+        self._watch = watch
+        own_folders = (folders.project, folders.paths.base)
+        self._inheritance = Inheritance(watch.at_opening, start_folder, own_folders, folders.listable)
+
+    def combined(self, wishes: Wishes, cwd: str) -> Variables:
+        """Put the five layers on top of each other."""
+        environ, named = self._named_by_the_test(wishes.envs)
+        implied = _implied_by_keywords(cwd, wishes.size)
+        times = wishes.clock.variables() if wishes.clock else {}
+        chosen = self._chosen_by_the_suite(environ, times, wishes.is_internal)
+
+        inherited = self._inherited(environ, chosen, globs=[name for name in named if is_glob(name)])
+        pins = {**PINNED, **self._folders.pins(), **wishes.more_pins, **times}
+        suites = self._set_by_the_suite(chosen, inherited, pins)
+        tests_own = {**{name: suites[name] for name in suites if name not in implied}, **named}
+        given_way = giving_way_to(tests_own, pins)
+
+        layers = {**inherited, **pins, **given_way, **suites, **implied, **named}
+        for name in self._inheritance.lost_profiles(environ, _that_are_set(layers)):
+            layers[name] = tests_own.get(name)
+        layers.update(
+            {name: layers.get(name) or machine_environ().get(name) for name in conventions.REQUIRED_NAMES}
+        )
+        layers["GNUPGHOME"] = self._gnupg_home(layers.get("HOME"), tests_own, cwd)
+        return Variables(_that_are_set(layers), tests_own, {*chosen, *given_way, *tests_own})
+
+    def _inherited(self, environ: Mapping[str, str], chosen: Changes, globs: Sequence[str]) -> dict[str, str]:
+        """Return the first layer. A glob in the test's ``env`` removes names from this layer only."""
+        env = self._inheritance.select(environ, chosen)
+        path = env.get("PATH", programs.DEFAULT_PATH)
+        _, machines = self._split_path(path)
+        # Last, so that a command's children find what the kit finds, and no name changes its meaning.
+        tools = map(self._folders.listable, filter(os.path.isdir, tool_folders(self._folders.project)))
+        env["PATH"] = path_list(path, *(each for each in tools if each not in machines)) if machines else path
+        return {name: env[name] for name in env if not any(fnmatch.fnmatchcase(name, glob) for glob in globs)}
+
+    def _chosen_by_the_suite(
+        self, environ: Mapping[str, str], times: Collection[str], is_internal: bool
+    ) -> Changes:
+        """Return the suite's changes to ``os.environ`` that count.
+
+        The sandbox's folders, and the ``times`` of its clock, beat those from before it opened.
+        """
+        chosen = self._watch.chosen(environ, {*FOLDER_NAMES, *times})
+        if (
+            self._watch.deleted_root == slashed.native(self._folders.paths.repo)
+            and "REPO_ROOT" not in environ
+        ):
+            chosen["REPO_ROOT"] = None
+        return {
+            name: value
+            for name, value in chosen.items()
+            if (value is not None or name not in AGENT_NAMES)
+            and (not is_internal or name.startswith(_SAFE_FOR_OWN_GIT))
+        }
+
+    def _set_by_the_suite(
+        self, chosen: Changes, inherited: Mapping[str, str], pins: Collection[str]
+    ) -> Changes:
+        """Return the third layer. Anything else that the suite set is inherited, and stays off the record."""
+        has_own_home = not chosen.keys().isdisjoint(conventions.HOME_NAMES)
+        changes: Changes = {}
+        for name, value in chosen.items():
+            if value is None:
+                # Without its variable a version manager falls back to the real home, which HOME no longer is.
+                changes[name] = None if has_own_home else self._inheritance.default_toolchain(name)
+            elif name in inherited and (
+                name in pins or name in PROFILES or self._inheritance.withholds(name, inherited[name])
+            ):
+                changes[name] = inherited[name]
+        return changes
+
+    def _named_by_the_test(self, envs: Sequence[GivenEnv]) -> tuple[dict[str, str], Changes]:
+        """Return ``os.environ`` as the test's copies have it, and the fifth layer.
+
+        A copy that was made earlier differs from ``os.environ`` by all that has been set since. Such a
+        difference only takes that change back. It doesn't ask for the machine's value, such as the real home.
+        """
+        environ: Changes = dict(os.environ)
+        named: Changes = {}
+        for given in envs:
+            for name, template in given.variables.items():
+                value = template and self._folders.expand(template)
+                # A pin must not come back in the place of what the suite had set and the copy lacks.
+                removes_pin = value is None and name in _REMOVABLE_PINS
+                if (
+                    name not in given.differences
+                    or removes_pin
+                    or self._watch.is_choice(name, value, FOLDER_NAMES)
+                ):
+                    named[name] = value
+                else:
+                    environ[name] = value
+                    if name not in FOLDER_NAMES:
+                        named.pop(name, None)
+        return _that_are_set(environ), named
+
+    def _gnupg_home(self, home: str | None, tests_own: Changes, cwd: str) -> str | None:
+        """Return ``GNUPGHOME``. It follows the command's home, unless the test has named another folder."""
+        home = slashed.of(home or self._folders.paths.home)
+        asked = tests_own.get("GNUPGHOME", "~/.gnupg")
+        is_usual = asked is not None and slashed.of(asked).rstrip("/") in (f"{home}/.gnupg", "~/.gnupg")
+        return self._folders.gnupg_home(home, cwd) if is_usual else asked
+
+    def program_folders(self, path: str) -> list[str]:
+        """Return the test's own folders of a ``PATH``, then the project's tools, then the machine's."""
+        tests_own, machines = self._split_path(path)
+        return [*map(slashed.of, tests_own), *tool_folders(self._folders.project), *map(slashed.of, machines)]
+
+    def _split_path(self, path: str) -> tuple[list[str], list[str]]:
+        """Split a ``PATH`` where the machine's begins. If the test has replaced that, all is the test's."""
+        folders = programs.entries_of(path)
+        machines = machine_environ().get("PATH", "")
+        for spelling in (self._inheritance.absolute_list(machines or programs.DEFAULT_PATH), machines):
+            wanted = programs.entries_of(spelling)
+            for start in range(len(folders)):
+                if folders[start : start + len(wanted)] == wanted:
+                    return folders[:start], folders[start:]
+        return folders, []
+
+
+def _implied_by_keywords(cwd: str, size: tuple[int, int] | None) -> dict[str, str]:
+    """Return the fourth layer."""
+    dimensions = {"COLUMNS": str(size[0]), "LINES": str(size[1])} if size else {}
+    return {"PWD": slashed.native(cwd), **dimensions}
+
+
+def _that_are_set(variables: Mapping[str, str | None]) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if value is not None}
 
 
 def path_list(*folders: str | None) -> str:

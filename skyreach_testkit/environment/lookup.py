@@ -1,4 +1,7 @@
-"""From the words that a test wrote to the program that runs."""
+"""From the words that a test wrote to the program that runs.
+
+The first section finds the program, or says how to. The second reads the options of known interpreters.
+"""
 
 from __future__ import annotations
 
@@ -64,16 +67,14 @@ def require_script(entry: Sequence[str], cwd: str, project: str, path: str) -> N
         )
 
 
+@functools.lru_cache(maxsize=16)
 def tool_folders(project: str) -> list[str]:
     """Where programs are looked for before the machine's PATH."""
     parts = project.rstrip("/").split("/")
     # The top of a network path is //server/share.
     top = os.path.splitdrive(project)[0].count("/")
     modules = ["/".join([*parts[:length], "node_modules/.bin"]) for length in range(len(parts), top, -1)]
-    return [*modules, *_python_folders()]
-
-
-_python_folders = functools.cache(programs.python_folders)
+    return [*modules, *programs.python_folders()]
 
 
 def which(name: str, folders: Sequence[str], cwd: str, env: Mapping[str, str] = os.environ) -> str | None:
@@ -166,7 +167,7 @@ def find_git(project: str, path: str) -> str:
     return found
 
 
-# Parses the options that a command gives its interpreter. The words after the script are never read.
+# The options that a command gives its interpreter. The words after the script are never read.
 
 
 class _Syntax(NamedTuple):

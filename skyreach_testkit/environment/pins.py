@@ -1,39 +1,54 @@
-"""The variables that the kit sets in place of the machine's, and how they give way to the test's own.
+"""What the kit gives a command in place of what the machine brought: variables, folders and git's settings.
 
-Tools read several variables for one thing, so a pin could defeat a different variable that the test has set:
-``LC_ALL`` beats ``LANG``. ``_GROUPS`` has each such case, except for the home's.
+A *pin* is a variable that the kit sets. The sections are the pins that are the same everywhere, the sandbox's
+folders and the pins that name them, how a pin gives way to the test's own variables, and git's configuration.
 """
 
-from collections.abc import Callable, Collection, Mapping
+import contextlib
+import fnmatch
+import functools
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from ..system import conventions, slashed
-from .toolchains import XDG_FOLDERS
+from ..storage.paths import SandboxPaths
+from ..system import conventions, files, programs, slashed
+from ..system.writing import write_file
+from .inheritance import XDG_FOLDERS, is_glob
+from .lookup import find_git
 
 Changes: TypeAlias = dict[str, str | None]  # None unsets a variable.
 
+# The pins that are the same in every sandbox.
+
+PINNED = {
+    "NO_COLOR": "1",
+    "TERM": "dumb",
+    "COLUMNS": "80",
+    "LINES": "24",
+    "TZ": "UTC",
+    **conventions.PINS,
+    "PAGER": "cat",
+    "EDITOR": "true",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ATTR_NOSYSTEM": "1",
+}
 # Menus ignore the arrow keys on a dumb terminal, most programs show no colour, and git ignores VISUAL.
 CAPABLE_TERMINAL = "xterm"
+
+# The sandbox's folders, and the pins that name them.
+
 _TEMP_NAMES = ("TMPDIR", "TMP", "TEMP")
-_LOCALE_NAMES = """
-    LANG LC_ADDRESS LC_COLLATE LC_CTYPE LC_IDENTIFICATION LC_MEASUREMENT LC_MESSAGES LC_MONETARY LC_NAME
-    LC_NUMERIC LC_PAPER LC_TELEPHONE LC_TIME
-"""
-_COLOUR_NAMES = """
-    NO_COLOR FORCE_COLOR TERM COLORTERM CLICOLOR CLICOLOR_FORCE PY_COLORS PYTHON_COLORS CARGO_TERM_COLOR
-    TTY_COMPATIBLE GH_FORCE_TTY
-"""
-
-
-def private_folders(repo: str, home: str, tmp: str) -> dict[str, str]:
-    """Return the variables that name the sandbox's own folders."""
-    return {
-        "REPO_ROOT": slashed.native(repo),
-        **_home_at(home),
-        **dict.fromkeys(("XDG_RUNTIME_DIR", *_TEMP_NAMES), slashed.native(tmp)),
-        # A suite that runs inside the sandbox can't write to the project's base.
-        "TEST_REPO_BASE": slashed.native(f"{tmp}/repos"),
-    }
+_PLACEHOLDER = re.compile(r"\{(repo|home|project)\}")
+_LONGEST_HOME_FOR_GPG = 102 - len("/./.gnupg/S.gpg-agent.browser")
+_XDG_AND_PARENTS = (".local", *XDG_FOLDERS.values())
+# All that the kit may make in a home, each after its parent.
+KIT_FOLDERS = (*conventions.HOME_FOLDERS, *_XDG_AND_PARENTS)
 
 
 def _home_at(home: str) -> dict[str, str]:
@@ -42,9 +57,129 @@ def _home_at(home: str) -> dict[str, str]:
     return {**conventions.home_variables(home), **xdg}
 
 
-FOLDER_NAMES = frozenset(private_folders("", "", ""))
+FOLDER_NAMES = frozenset({*_home_at(""), *_TEMP_NAMES, "XDG_RUNTIME_DIR", "REPO_ROOT", "TEST_REPO_BASE"})
 # Suites clear these to keep a program from the developer's repository and settings, as their pins do.
 GUARD_NAMES = frozenset({"REPO_ROOT", "TEST_REPO_BASE", "GIT_CEILING_DIRECTORIES", "GIT_CONFIG_SYSTEM"})
+# Without these, some tools find the user's own agent or server by the user's id alone.
+AGENT_NAMES = frozenset({"GNUPGHOME", "TMUX_TMPDIR", "SCREENDIR", "DBUS_SESSION_BUS_ADDRESS"})
+
+
+class Folders:
+    """One sandbox's folders, by the paths that its commands know."""
+
+    def __init__(self, paths: SandboxPaths, project: str, real_homes: Sequence[str]) -> None:
+        """Make the missing folders. ``remove_short_paths`` removes those outside the base."""
+        for folder in filter(lambda folder: not os.path.isdir(folder), (paths.home, paths.tmp)):
+            os.mkdir(folder, 0o700)
+        self.paths = paths
+        self.project = project
+        self.real_homes = real_homes
+        # It is on PATH before it exists, so that a program which is running already meets a later stub.
+        self.stubs = f"{paths.companion}/stubs"
+        # A socket's path is cut at 108 bytes. The link isn't TMPDIR itself, or `find` wouldn't enter that.
+        self.short = paths.make_short_link()
+        self.tmp = f"{self.short}/tmp"
+        self.sockets = paths.make_socket_folder() or self.tmp
+        self.made_in_home: list[str] = []  # The folders that are the kit's doing, each after its parent.
+        self._has_xdg_folders = False
+        self._make_in_home(conventions.HOME_FOLDERS)
+        # asdf reads its default versions from $HOME, and no variable can point it elsewhere.
+        for real_versions in (f"{home}/.tool-versions" for home in real_homes):
+            if os.path.isfile(real_versions) and not os.path.lexists(f"{paths.home}/.tool-versions"):
+                shutil.copyfile(real_versions, f"{paths.home}/.tool-versions")
+        with contextlib.suppress(FileExistsError):
+            write_file(f"{paths.companion}/gitconfig", _git_system_config(project), 0o644)
+
+    def pins(self) -> dict[str, str]:
+        """Return the variables that keep programs in these folders."""
+        return {
+            "REPO_ROOT": slashed.native(self.paths.repo),
+            **_home_at(self.paths.home),
+            **dict.fromkeys(("XDG_RUNTIME_DIR", *_TEMP_NAMES), slashed.native(self.tmp)),
+            # A suite that runs inside the sandbox can't write to the project's base.
+            "TEST_REPO_BASE": slashed.native(f"{self.tmp}/repos"),
+            # Git honours a ceiling only above the folder where it starts.
+            "GIT_CEILING_DIRECTORIES": self.listable(self.paths.suite_folder),
+            "GIT_CONFIG_SYSTEM": slashed.native(f"{self.paths.companion}/gitconfig"),
+            **self._private_servers(),
+        }
+
+    def _private_servers(self) -> dict[str, str]:
+        """Return the variables that give tmux, screen and D-Bus sockets of the sandbox's own."""
+        user = conventions.user_id()
+        variables = (
+            {} if user is None else {"TMUX_TMPDIR": self.sockets, "SCREENDIR": f"{self.sockets}/screen"}
+        )
+        # Some clients go there when they have no address, whatever XDG_RUNTIME_DIR says.
+        if variables and os.path.exists(f"/run/user/{user}/bus"):
+            folder = re.sub(rb"[^\w/.-]", lambda match: b"%%%02x" % ord(match[0]), os.fsencode(self.tmp))
+            variables["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={folder.decode()}/bus"
+        return variables
+
+    def gnupg_home(self, home: str, cwd: str) -> str:
+        """Return a path to ``.gnupg`` in this home by which gpg gets an agent of its own.
+
+        Spelled ``$HOME/.gnupg``, the folder is gpg's default one, whose agent is the user's in ``/run/user``.
+        """
+        same_home = f"{self.short}/home" if home == self.paths.home else slashed.join(cwd, home)
+        if conventions.user_id() is None:
+            return slashed.native(f"{same_home}/.gnupg")
+        if len(os.fsencode(same_home)) > _LONGEST_HOME_FOR_GPG:
+            same_home = self._link_to(same_home)
+        return f"{same_home}/./.gnupg" if same_home.endswith(home) else f"{same_home}/.gnupg"
+
+    def expand(self, text: str) -> str:
+        """Fill in ``{repo}``, ``{home}`` and ``{project}``."""
+        folders = {"repo": self.paths.repo, "home": self.paths.home, "project": self.project}
+        return _PLACEHOLDER.sub(lambda match: slashed.native(folders[match[1]]), text)
+
+    def listable(self, folder: str) -> str:
+        """Return a path to the folder that can stand in a list like PATH: a link, if its own has a colon."""
+        return self._link_to(folder) if os.pathsep in folder else slashed.native(folder)
+
+    def _link_to(self, folder: str) -> str:
+        link = f"{self.short}/link-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:8]}"
+        with contextlib.suppress(FileExistsError):
+            programs.link_for_list(folder, link)
+        return link
+
+    def update_xdg_folders(self, names: Iterable[str]) -> None:
+        """Make the XDG folders, or remove the empty ones if a glob like ``XDG_*`` is among these names."""
+        globs = [name for name in names if name.startswith("XDG_") and is_glob(name)]
+        is_wanted = not any(fnmatch.filter(XDG_FOLDERS, glob) for glob in globs)
+        if is_wanted and not self._has_xdg_folders:
+            self._make_in_home(_XDG_AND_PARENTS)
+        elif self._has_xdg_folders and not is_wanted:
+            for folder in (f"{self.paths.home}/{name}" for name in reversed(_XDG_AND_PARENTS)):
+                with contextlib.suppress(OSError):  # One that holds something stays.
+                    if folder in self.made_in_home and not self._is_behind_link(folder):
+                        os.rmdir(folder)
+                        self.made_in_home.remove(folder)
+        self._has_xdg_folders = is_wanted
+
+    def _make_in_home(self, names: Iterable[str]) -> None:
+        for folder in (f"{self.paths.home}/{name}" for name in names):
+            with contextlib.suppress(OSError):  # A layout may have put a file in the way.
+                if not self._is_behind_link(folder):
+                    os.mkdir(folder)
+                    self.made_in_home.append(folder)
+
+    def _is_behind_link(self, folder: str) -> bool:
+        """Whether the home or the folder's parent is a link, which could lead into the real home."""
+        return files.is_link(self.paths.home) or files.is_link(os.path.dirname(folder))
+
+
+# How a pin gives way. Tools read several variables for one thing, so a pin could defeat a different variable
+# that the test has set: LC_ALL beats LANG.
+
+_LOCALE_NAMES = """
+    LANG LC_ADDRESS LC_COLLATE LC_CTYPE LC_IDENTIFICATION LC_MEASUREMENT LC_MESSAGES LC_MONETARY LC_NAME
+    LC_NUMERIC LC_PAPER LC_TELEPHONE LC_TIME
+"""
+_COLOUR_NAMES = """
+    NO_COLOR FORCE_COLOR TERM COLORTERM CLICOLOR CLICOLOR_FORCE PY_COLORS PYTHON_COLORS CARGO_TERM_COLOR
+    TTY_COMPATIBLE GH_FORCE_TTY
+"""
 
 
 class _Group(NamedTuple):
@@ -94,3 +229,74 @@ def _following_the_home(chosen: Mapping[str, str | None], pins: Mapping[str, str
         if chosen.get(name) and (home := conventions.home_named_by(name, {**pins, **chosen})):
             changes.update(_home_at(home))
     return changes
+
+
+# The configuration that git gets as its system level. That is the lowest, so the program's own wins.
+
+COMMON_GIT_CONFIG = """\
+[user]
+\tname = Test Author
+\temail = test@example.invalid
+[init]
+\tdefaultBranch = main
+[gc]
+\tauto = 0
+[maintenance]
+\tauto = false
+"""
+# The same as the first commit's, or a push between the two would fail.
+_FORMATS = "[init]\n\tdefaultObjectFormat = sha1\n\tdefaultRefFormat = files\n"
+
+
+def _git_system_config(project: str) -> bytes:
+    text = COMMON_GIT_CONFIG + _FORMATS + conventions.GIT_CONFIG
+    for folder in _safe_directories(project):
+        escaped = folder.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+        text += f'[safe]\n\tdirectory = "{escaped}"\n'
+    return os.fsencode(text)
+
+
+def _safe_directories(project: str) -> list[str]:
+    """Return the developer's ``safe.directory`` values, the one git setting that commands inherit.
+
+    In a container, git refuses checkouts without it.
+    """
+    home = os.environ.get("HOME") or os.path.expanduser("~")  # On Windows only git prefers HOME.
+    config_home = os.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"
+    paths = [
+        os.environ.get("GIT_CONFIG_GLOBAL") or f"{home}/.gitconfig",
+        os.environ.get("GIT_CONFIG_SYSTEM") or "/etc/gitconfig",
+        f"{config_home}/git/config",
+    ]
+    sources = os.environ.get("GIT_CONFIG_PARAMETERS", "")
+    if os.environ.get("GIT_CONFIG_COUNT"):
+        sources += str({name: value for name, value in os.environ.items() if "GIT_CONFIG" in name})
+    for path in paths:
+        with contextlib.suppress(OSError):
+            sources += os.fsdecode(Path(path).read_bytes())
+    may_have_some = "safe" in sources.lower() or "include" in sources.lower()
+    return _ask_git(project, home + sources) if may_have_some else []
+
+
+@functools.lru_cache(maxsize=8)
+def _ask_git(project: str, _sources: str) -> list[str]:
+    """Ask git for ``safe.directory``. ``_sources`` only keys the cache, so a changed config is reread."""
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name.startswith("GIT_CONFIG_")
+    }
+    with contextlib.suppress(OSError):
+        git = find_git(project, env.get("PATH", programs.DEFAULT_PATH))
+        args = [git, "config", "--null", "--type=path", "--get-all", "safe.directory"]
+        with subprocess.Popen(
+            args,
+            cwd="/",
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        ) as process:
+            printed, _ = process.communicate()
+        return os.fsdecode(printed).split("\0")[:-1]
+    return []

@@ -91,10 +91,11 @@ class EnvironWatch:
         names = {name for name in differing if self.is_choice(name, environ.get(name), set_by_opening)}
         set_again = self._set_again & environ.keys()
         paths = {name for name in set_again if slashed.isabs(environ[name])}
-        # If PATH, HOME and the like got their own values, the test was putting back a copy of everything.
-        if len(paths) < 2:
-            names |= set_again - paths
-            names |= {name for name in paths if self.is_choice(name, environ[name], ())}
+        was_bulk_restore = len(paths) > 1  # PATH, HOME and the like all got the values that they had.
+        if not was_bulk_restore:
+            names |= {
+                name for name in set_again if name not in paths or self.is_choice(name, environ[name], ())
+            }
         names |= self._deleted(set_by_opening) - environ.keys() - GUARD_NAMES
         return {name: environ.get(name) for name in sorted(names)}
 
@@ -133,21 +134,25 @@ def watch_from_start_of_test() -> Callable[[], None]:
     return stop
 
 
+# The wrappers that tell the watches.
+
+
 def _wrap_pop() -> None:
     """Make ``os.environ.pop`` tell the watches of a name that isn't set, until ``_wrappers`` is closed."""
-    environ: MutableMapping[str, str] = os.environ
-    if isinstance(environ, dict):  # The test has replaced it, and a dict's methods can't be wrapped.
+    # The class gets the wrapper, since a deep copy of the object would take one of its own along.
+    kind: Any = type(os.environ)
+    if kind.pop is not MutableMapping.pop:  # The test has replaced os.environ, or this method.
         return
-    original = environ.pop
+    original = kind.pop
 
-    def pop(key: str, *default: Any, **keywords: Any) -> Any:
-        if key not in environ:
+    def pop(self: MutableMapping[str, str], key: str, *default: Any, **keywords: Any) -> Any:
+        if self is os.environ and key not in self:
             for watch in list(_listening):
                 watch.note_pop(conventions.canonical(key))
-        return original(key, *default, **keywords)
+        return original(self, key, *default, **keywords)
 
-    vars(environ)["pop"] = pop
-    _wrappers.callback(vars(environ).pop, "pop", None)
+    kind.pop = pop
+    _wrappers.callback(delattr, kind, "pop")
 
 
 def _wrap(function_name: str) -> None:
@@ -167,7 +172,7 @@ def _wrap(function_name: str) -> None:
     _wrappers.callback(unwrap)
 
 
-# Notices pytest's monkeypatch.delenv, which leaves no trace if the variable wasn't set.
+# pytest's monkeypatch.delenv, which leaves no trace if the variable wasn't set.
 #
 # delenv("NO_COLOR", raising=False) must unset the kit's pin, whether or not this machine has the variable.
 

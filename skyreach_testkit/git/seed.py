@@ -14,7 +14,7 @@ import struct
 import subprocess
 import threading
 
-from ..environment import home, layers
+from ..environment import pins
 from ..environment.inheritance import Inheritance
 from ..environment.lookup import find_git
 from ..files.nodes import FOLDER, Node, Plan, read_nodes, write_nodes
@@ -25,7 +25,7 @@ from ..text.display import decode
 _MOST_IMAGES = 64
 _MOST_BYTES = 32 << 20
 # In the repo's own configuration, because git that the test runs by hand reads no other of ours.
-_LOCAL_CONFIG = home.COMMON + "[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n"
+_LOCAL_CONFIG = pins.COMMON_GIT_CONFIG + "[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n"
 _EMPTY_FOLDERS = ("hooks", "info")
 
 _HEADER = struct.Struct(">8xI")  # Of an index. It ends with the number of entries.
@@ -152,7 +152,7 @@ class PrivateGit:
     def __init__(self, project: str, start_folder: str) -> None:
         refuse_fakes("run", "Popen")
         inherited = Inheritance(os.environ, start_folder).select(os.environ)
-        self._env = {**inherited, **layers.PINNED, **_ENVIRONMENT}
+        self._env = {**inherited, **pins.PINNED, **_ENVIRONMENT}
         self._program = find_git(project, self._env.get("PATH", os.defpath))
 
     def run(self, folder: str, *args: str, stdin: bytes = b"", check: bool = True) -> bytes:

@@ -8,9 +8,10 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..environment import toolchains
+from ..environment import inheritance
 from ..environment.caches import go_cache_in
-from ..environment.launch import Context, Launch
+from ..environment.launch import Launch
+from ..environment.pins import Folders
 from ..files.tree import is_within
 from ..storage.paths import SHARED_MEMORY
 from ..system import conventions
@@ -26,20 +27,20 @@ _DEVICES = (*(f"/dev/{name}" for name in _DEVICE_NAMES), SHARED_MEMORY)
 class Access:
     """The paths that one sandbox's commands may read and write."""
 
-    def __init__(self, policy: Isolation, context: Context, base: str) -> None:
-        project = context.project
-        located = functools.partial(_located, project=project, home=context.real_home)
+    def __init__(self, policy: Isolation, folders: Folders, base: str) -> None:
+        project = folders.project
+        located = functools.partial(_located, project=project, home=folders.real_homes[0])
         self._allows_tcp = policy.allow_tcp
         self._also_writable = located(policy.allow_write)
-        self.writable = located([context.repo, context.home, context.tmp]) + self._also_writable
+        self.writable = located([folders.paths.repo, folders.paths.home, folders.tmp]) + self._also_writable
         if pytest_folder := temporary_folder_of_run():
             self.writable.append(pytest_folder)
-        self._granted = self.writable + _located_in_each_home(policy.allow_read, context)
-        always = located([project, context.private]) + _resolved_once(toolchains.SYSTEM_FOLDERS)
-        self.also_denied = self._personal_places(context.real_homes)
-        denied = _denied(policy, context, pytest_folder) + self.also_denied
+        self._granted = self.writable + _located_in_each_home(policy.allow_read, folders)
+        always = located([project, folders.paths.companion]) + _resolved_once(inheritance.SYSTEM_FOLDERS)
+        self.also_denied = self._personal_places(folders.real_homes)
+        denied = _denied(policy, folders, pytest_folder) + self.also_denied
         self._readable = ReadablePaths(denied, self._granted + always)
-        self._readable.allow_tools(_resolved_once(tuple(toolchains.interpreter_and_managers())))
+        self._readable.allow_tools(_resolved_once(tuple(inheritance.interpreter_and_managers())))
         self._has_pytest_folder = pytest_folder is not None
         self._go_cache = go_cache_in(base)
         self._bytecode: str | None = None
@@ -49,7 +50,7 @@ class Access:
 
     def _personal_places(self, homes: Iterable[str]) -> list[str]:
         """Return the places that are denied whatever ``deny_read`` says, unless the policy opens them."""
-        places = [f"{_RUNTIME_FOLDERS}/{conventions.user_id()}", *toolchains.credentials(homes)]
+        places = [f"{_RUNTIME_FOLDERS}/{conventions.user_id()}", *inheritance.credentials(homes)]
         # Denying a path takes a rule for each of its siblings, so one that doesn't exist is left out.
         existing = [os.path.realpath(place) for place in places if os.path.exists(place)]
         # In a writable folder, that would also keep a program from reading the files that it makes there.
@@ -68,7 +69,7 @@ class Access:
         if command not in self._commands_seen:
             self._commands_seen.add(command)
             folders = [folder for folder in launch.search_path if os.path.isabs(folder)]
-            tools = toolchains.installations(folders, launch.programs)
+            tools = inheritance.installations(folders, launch.programs)
             if self._readable.allow_tools(tools.union(map(os.path.realpath, launch.readable))):
                 self._inodes = None
         # A rule is tied to an inode, so it misses a folder that the test has made, or made again, since.
@@ -135,20 +136,20 @@ def exposed_by_shared_memory(policy: Isolation, base: str, project: str) -> list
     return exposed
 
 
-def _denied(policy: Isolation, context: Context, pytest_folder: str | None) -> list[str]:
+def _denied(policy: Isolation, folders: Folders, pytest_folder: str | None) -> list[str]:
     """Return the real paths of ``deny_read``, less those in pytest's folder that don't exist.
 
     Suites make ``tmp_path`` their home, and a program can't read a file that it makes beside a denied path.
     """
-    paths = _located_in_each_home(policy.deny_read, context)
+    paths = _located_in_each_home(policy.deny_read, folders)
     if pytest_folder is None:
         return paths
     return [path for path in paths if not is_within(path, pytest_folder) or os.path.exists(path)]
 
 
-def _located_in_each_home(paths: tuple[str, ...], context: Context) -> list[str]:
+def _located_in_each_home(paths: tuple[str, ...], folders: Folders) -> list[str]:
     """Like ``_located``. If the suite has moved ``HOME``, ``~`` is both that and the machine's home."""
-    return [path for home in context.real_homes for path in _located(paths, context.project, home)]
+    return [path for home in folders.real_homes for path in _located(paths, folders.project, home)]
 
 
 def _located(paths: Iterable[str], project: str, home: str) -> list[str]:

@@ -6,7 +6,8 @@ Another system needs one file with a class like ``Landlocked``, named below as t
 from collections.abc import Callable, Collection
 from typing import NamedTuple, Protocol
 
-from ..environment.launch import Context, Launch
+from ..environment.launch import Launch
+from ..environment.pins import Folders
 from ..system.procfs import ProcessKey
 from .domain import Landlocked
 from .policy import Enforcement, Isolation
@@ -80,5 +81,5 @@ def enforcement(policy: Isolation | None, mode: str) -> Enforcement | None:
     return None if _BACK_END.name() is None else decided
 
 
-def confine(decided: Enforcement | None, context: Context) -> Confinement:
-    return _Unconfined() if decided is None else _BACK_END(decided, context)
+def confine(decided: Enforcement | None, folders: Folders) -> Confinement:
+    return _Unconfined() if decided is None else _BACK_END(decided, folders)

@@ -7,7 +7,8 @@ import re
 from collections.abc import Callable, Collection
 from subprocess import DEVNULL, PIPE, Popen  # By name, since the test may have mocked subprocess.Popen.
 
-from ..environment.launch import Context, Launch
+from ..environment.launch import Launch
+from ..environment.pins import Folders
 from ..storage.paths import SHARED_MEMORY
 from ..system import procfs
 from ..system.procfs import ProcessKey
@@ -43,13 +44,13 @@ class Landlocked:
             for name in exposed_by_shared_memory(policy, base, project)
         ]
 
-    def __init__(self, enforcement: Enforcement, context: Context) -> None:
+    def __init__(self, enforcement: Enforcement, folders: Folders) -> None:
         # A repo is two folders below the base.
-        base = os.path.dirname(os.path.dirname(context.repo))
-        for reason in self.misplaced_folders(enforcement.policy, base, context.project):
+        base = os.path.dirname(os.path.dirname(folders.paths.repo))
+        for reason in self.misplaced_folders(enforcement.policy, base, folders.project):
             enforcement.report_unenforceable(reason, cure=_MOVE_THE_FOLDER)
         self._enforcement = enforcement
-        self._access = Access(enforcement.policy, context, base)
+        self._access = Access(enforcement.policy, folders, base)
         # A restriction can't be lifted, so new rules need new threads. The last are the current ones.
         self._domains: list[Domain] = []
         self._scope: SignalScope | None = None

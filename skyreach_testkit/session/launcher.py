@@ -9,15 +9,16 @@ import re
 import threading
 import weakref
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import EllipsisType
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..builds.finished import UsedBuilds, finished_folders, restore_modes
-from ..environment.caches import Caches
-from ..environment.launch import Context, Launch
-from ..environment.layers import Overrides, Setting, checked_overrides
+from ..environment.inheritance import real_homes
+from ..environment.launch import Command, Environment, Launch
+from ..environment.layers import GivenEnv, Overrides, Wishes
 from ..environment.lookup import find_git
+from ..environment.pins import CAPABLE_TERMINAL, Folders
 from ..isolation.confinement import confine
 from ..process.conversation import Process, answer_prompts, held_result_of, unnoticed_failure_of
 from ..process.crashes import unread_failure
@@ -104,18 +105,11 @@ class Launcher:
         secrets: Secrets,
         builds: UsedBuilds,
     ) -> None:
-        env = checked_overrides(settings.env())
         try:
-            self.context = Context(
-                opened.paths,
-                opened.project,
-                opened.start_folder,
-                opened.environ,
-                env,
-                journal.without_secrets,
-            )
+            self.folders = Folders(opened.paths, opened.project, real_homes(opened.environ.at_opening))
+            self.folders.update_xdg_folders(settings.env())
             self.runner = Runner(
-                opened.paths.marker, confine(opened.enforcement, self.context), journal.started, journal.note
+                opened.paths.marker, confine(opened.enforcement, self.folders), journal.started, journal.note
             )
         except BaseException:
             with contextlib.suppress(OSError):
@@ -128,7 +122,9 @@ class Launcher:
         self._findings = findings
         self._commands_of_the_test = 0
         self._secrets = secrets
-        self._caches = Caches(opened.paths)
+        self._environment = Environment(
+            self.folders, opened.start_folder, opened.environ, journal.without_secrets
+        )
         self._stubs: StubServer | None = None
         self._lock = threading.Lock()
 
@@ -165,7 +161,7 @@ class Launcher:
 
     def ask_git(self, args: list[str], cwd: str | None = None) -> CommandResult:
         """Run the real git for the kit's own purposes, and return its result whatever the exit code."""
-        find_git(self.context.project, self.context.parent_environment().get("PATH", programs.DEFAULT_PATH))
+        find_git(self.folders.project, os.environ.get("PATH", programs.DEFAULT_PATH))
         timeout = self._settings.timeout()
         timeout = None if timeout is None else max(timeout, _LEAST_GIT_TIMEOUT)
         return self.run(Request(["git", *args], cwd=cwd, timeout=timeout, is_reported=False, internal=True))
@@ -175,27 +171,37 @@ class Launcher:
         settings = self._settings
         cwd = self._start_folder(request)
         if request.internal:
-            return self.context.prepare(request.args, env={}, cwd=cwd, clock=settings.clock(), internal=True)
+            return self._environment.prepare(
+                Command(request.args, cwd), Wishes(clock=settings.clock(), is_internal=True)
+            )
         self._commands_of_the_test += 1
-        env = {} if request.env is None else request.env
-        launch = self.context.prepare(
+        command = Command(
             request.args,
+            cwd,
             entry=as_command(request.entry, "entry", is_entry=True) or settings.now().entry,
-            env=[settings.own_env(), Setting.of(env, os.environ)],
-            cwd=cwd,
-            clock=settings.clock(),
-            stubs=self.context.stubs if features.has("stubs") else None,
+            stubs=self.folders.stubs if features.has("stubs") else None,
             aliases=settings.aliases(),
-            tty=request.wiring.tty,
-            # To rich, any FORCE_COLOR, even 0, says that a pipe is a terminal.
-            force_color_off=request.force_color_off or {"stdout", "stderr"} <= request.wiring.on_terminal,
-            size=request.wiring.size,
-            caches=self._caches,
         )
+        wishes = self._wishes(request)
+        self.folders.update_xdg_folders(name for given in wishes.envs for name in given.variables)
+        launch = self._environment.prepare(command, wishes)
         if request.is_reported and variables.wants_echo():
             request.wiring.listener = CommandEcho(self._secrets, launch.command_line)
         self._builds.use_those_named_in([*launch.argv, *launch.programs, *launch.env.values()])
-        return launch.reading([*finished_folders(), *request.readable])
+        return replace(launch, readable=[*finished_folders(), *request.readable])
+
+    def _wishes(self, request: Request) -> Wishes:
+        wiring = request.wiring
+        pins = {"TERM": CAPABLE_TERMINAL} if wiring.tty else {}
+        # To rich, any FORCE_COLOR, even 0, says that a pipe is a terminal.
+        if request.force_color_off or {"stdout", "stderr"} <= wiring.on_terminal:
+            pins["FORCE_COLOR"] = "0"
+        return Wishes(
+            [self._settings.own_env(), GivenEnv.of({} if request.env is None else request.env, os.environ)],
+            self._settings.clock(),
+            size=None if wiring.size == (80, 24) else wiring.size,
+            more_pins=pins,
+        )
 
     def _start_folder(self, request: Request) -> str:
         """Return ``cwd``, or the test's working directory if that is in the sandbox, or the repo."""
@@ -217,11 +223,11 @@ class Launcher:
 
         with signals_held(), self._lock:
             if self._stubs is None:
-                self._stubs = StubServer(self.context, self._settings.timeout, self._findings.add)
+                self._stubs = StubServer(self._environment, self._settings.timeout, self._findings.add)
                 self._findings.add(self._stubs.problems, Severity.FAILURE)
             stub = self._stubs.stub(name)
             with contextlib.suppress(FileNotFoundError):  # The next command reports a missing program.
-                self.context.refresh_aliases()
+                self._environment.refresh_aliases()
             return stub
 
     def close(self) -> None:
@@ -230,8 +236,6 @@ class Launcher:
         finally:
             if self._stubs is not None:
                 self._stubs.close()
-            self.context.aliases.withhold_secrets()
-            self.context.absent.close()
+            self._environment.close()
             self._settings.on_set_clock = lambda: None
-            self._caches.close()
             remove_short_paths(self._paths)

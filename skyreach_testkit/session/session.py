@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..builds.finished import UsedBuilds
-from ..environment.launch import Context
+from ..environment.pins import Folders
 from ..record.secrets import Secrets
 from ..settings import variables
 from ..settings.findings import Findings
@@ -64,9 +64,9 @@ class Session:
         self.is_open = True
         self._lock = threading.RLock()
         self._undo = contextlib.ExitStack()
-        # The first command makes these. The context outlasts the sandbox, for a snapshot that comes later.
+        # The first command makes these. The folders outlast the sandbox, for a snapshot that comes later.
         self._launcher: Launcher | None = None
-        self._context: Context | None = None
+        self._folders: Folders | None = None
         _open_sessions.append(self)
 
     @functools.cached_property
@@ -113,7 +113,7 @@ class Session:
                 self._launcher = Launcher(
                     self.opened, self.settings, self.findings, journal, self.secrets, self.builds
                 )
-                self._context = self._launcher.context
+                self._folders = self._launcher.folders
             return self._launcher
 
     def judge(self, *, has_passed: bool, test_goes_on: bool = False) -> None:
@@ -210,17 +210,17 @@ class Session:
     def surroundings(self) -> Surroundings:
         """Return the paths and names that differ from run to run, for snapshots."""
         opened = self.opened
-        context = self._context
+        folders = self._folders
         placeholders = self.builds.placeholders()
         placeholders.update(path_placeholders(opened.paths, opened.given_base, opened.project))
-        if context is not None:
-            placeholders[context.sockets] = "[TMP]"
-            placeholders[context.tmp] = "[TMP]"
-            placeholders[f"{context.short}/home"] = "[HOME]"
+        if folders is not None:
+            placeholders[folders.sockets] = "[TMP]"
+            placeholders[folders.tmp] = "[TMP]"
+            placeholders[f"{folders.short}/home"] = "[HOME]"
         return Surroundings(
             placeholders=placeholders,
             unique_names=[opened.paths.name, opened.paths.short_name, *self.builds.names()],
-            made_in_home=context.made_in_home if context else [],
+            made_in_home=folders.made_in_home if folders else [],
         )
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias, TypedDict, TypeVar
 
 from ..environment.aliases import Aliases, checked_aliases
 from ..environment.clock import Clock
-from ..environment.layers import Overrides, Setting, checked_overrides, is_copy
+from ..environment.layers import GivenEnv, Overrides, checked_overrides, is_copy
 from ..environment.watch import EnvironWatch
 from ..files.layout import Layout
 from ..isolation.policy import Enforcement, Isolation
@@ -83,9 +83,9 @@ class LiveSettings:
         self._remember_environ()
         return self._env
 
-    def own_env(self) -> Setting:
+    def own_env(self) -> GivenEnv:
         """Return ``sandbox.env`` without what it merely copied from ``os.environ``."""
-        return Setting.of(self.env(), self._environ)
+        return GivenEnv.of(self.env(), self._environ)
 
     def replace_env(self, variables: dict[str, StrPath | None]) -> None:
         self.env()  # What the setting says by now is replaced too.

@@ -16,7 +16,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from ..environment.launch import Context
+from ..environment.launch import Environment
 from ..environment.lookup import which
 from ..system import clocks, pipes, procfs
 from ..system.procfs import ProcessKey
@@ -42,11 +42,13 @@ _Answer = tuple[str | bytes | int, ...]
 class StubServer:
     """The stubs of one sandbox, and the threads that answer them."""
 
-    def __init__(self, context: Context, timeout: Callable[[], float | None], warn_at_end: WarnAtEnd) -> None:
+    def __init__(
+        self, environment: Environment, timeout: Callable[[], float | None], warn_at_end: WarnAtEnd
+    ) -> None:
         """Start listening. ``timeout`` returns the sandbox's timeout, which the test may still change."""
-        self.folder = context.stubs
+        self.folder = environment.folders.stubs
         self.stubs: dict[str, Stub] = {}
-        self._context = context
+        self._environment = environment
         self._timeout = timeout
         self._warn_at_end = warn_at_end
         self._problems: list[str] = []
@@ -54,7 +56,7 @@ class StubServer:
         self._answering: set[threading.Thread] = set()
         self._closing = False
         # A socket's address is cut at 108 bytes, so it goes by way of the short link.
-        self._address = f"{context.short}/socket"
+        self._address = f"{environment.folders.short}/socket"
         os.makedirs(self.folder, exist_ok=True)
         self._listener = pipes.unix_socket()
         self._listener.settimeout(None)  # Under a default timeout, accept() would give up for good.
@@ -79,7 +81,7 @@ class StubServer:
         if re.fullmatch(r'[!"$-~]{1,120}', sys.executable):
             return os.fsencode(f"#!{sys.executable} -IS\n") + source
         # A #! line has a length limit and no way to quote a space, and on macOS a # ends it.
-        body = f"{self._context.private}/stub-{len(self.stubs)}.py"
+        body = f"{self._environment.folders.paths.companion}/stub-{len(self.stubs)}.py"
         write_file(body, source, 0o644)
         return os.fsencode(f'#!/bin/sh\nexec {quote(sys.executable, "-IS", body)} "$@"\n')
 
@@ -98,7 +100,7 @@ class StubServer:
         self._listener.close()
         # Archivers and copytree fail on a socket, and a kept sandbox gets uploaded.
         with contextlib.suppress(OSError):
-            os.unlink(f"{self._context.private}/socket")
+            os.unlink(f"{self._environment.folders.paths.companion}/socket")
 
     def _wait_for_answers(self) -> None:
         deadline = clocks.monotonic() + 1  # Handlers that never return must not hang the suite.
@@ -146,7 +148,7 @@ class StubServer:
 
     def _pass_through(self, name: str, call: Call, pid: int, parent: int) -> _Answer:
         """Send the caller on to the real program, or fail the test if there is none or it loops."""
-        folders = self._context.search_path(call.env.get("PATH", os.defpath))
+        folders = self._environment.search_path(call.env.get("PATH", os.defpath))
         ours = os.path.realpath(self.folder)
         real = which(name, [folder for folder in folders if os.path.realpath(folder) != ours], str(call.cwd))
         if real is None:

@@ -129,7 +129,7 @@ def _located(session: Session, test: TestIdentity, path: str) -> str:
 def _as_in_prysk(session: Session, ran: Finished) -> bytes:
     """Return the output with ``$TMPDIR`` for the temp folder, as prysk writes it."""
     # The sandbox's TMPDIR leads through a link, so a program may print either path.
-    tmp = os.fsencode(session.launcher().context.tmp)
+    tmp = os.fsencode(session.launcher().folders.tmp)
     output = ran.output
     for path in sorted({tmp, os.path.realpath(tmp)}, key=len, reverse=True):
         output = output.replace(path, b"$TMPDIR")

@@ -1,1 +1,0 @@
-"""Files that run inside the program under test, in whichever Python or Node that uses."""
