@@ -61,6 +61,7 @@ class Launch:
     programs: list[str]  # Its own, and those of the aliases.
     bytecode: str | None  # The shared folder that it writes Python's bytecode to.
     replay: Replay
+    is_internal: bool  # It is the kit's own, and not the test's.
     readable: Sequence[str] = ()  # Other folders that it must be able to read, such as those of builds.
 
     @functools.cached_property
@@ -147,6 +148,7 @@ class Environment:
                 clock=wishes.clock,
                 stubs=sorted(os.listdir(stubs)) if stubs and os.path.isdir(stubs) else [],
             ),
+            is_internal=wishes.is_internal,
         )
 
     def search_path(self, path: str) -> list[str]:
