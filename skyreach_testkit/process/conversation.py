@@ -1,4 +1,7 @@
-"""A program that the test talks to while it runs."""
+"""A program that the test talks to while it runs: the public ``Process``, and a loop that answers prompts.
+
+The waiting itself is in ``waiting.py``.
+"""
 
 from __future__ import annotations
 
@@ -34,8 +37,7 @@ from .waiting import (
 
 if TYPE_CHECKING:
     from ..terminal.emulator import Emulator
-
-__unittest = __tracebackhide__ = True
+    from ..terminal.keyboard import Keyboard
 
 _Found = TypeVar("_Found")
 
@@ -51,9 +53,7 @@ class Process:
     If it crashes, the test has to read its exit code too.
     """
 
-    def __init__(
-        self, runner: Runner, job: Job, timeout: float | None, warn: Callable[[str], None] | None = None
-    ) -> None:
+    def __init__(self, runner: Runner, job: Job, timeout: float | None, warn: Callable[[str], None]) -> None:
         self._runner = runner
         self._job = job
         self._timeout = timeout
@@ -130,9 +130,12 @@ class Process:
         """
         awaited = AwaitedText(text_or_pattern, self._job, self._unread, self._echoes)
         if awaited.is_always_met:
-            self._warn_of_empty_wait("expect", text_or_pattern, "Give it text that the program prints.")
+            self._warn(
+                f"expect({brief(text_or_pattern)}) waits for nothing, since any output matches that. "
+                "Give it text that the program prints."
+            )
         match = self._wait_for(awaited, timeout)
-        if awaited.echoed_line is not None and self._warn is not None:
+        if awaited.echoed_line is not None:
             self._warn(
                 f"expect({brief(text_or_pattern)}) matched the echo of {brief(awaited.echoed_line)}, "
                 "which the test sent, so it didn't wait for the program. "
@@ -165,8 +168,10 @@ class Process:
         wanted = text_or_pattern_or_predicate
         awaited = AwaitedScreen(wanted, self._terminal("expect_screen"), styled, self._job.launch.env)
         if awaited.is_always_met:
-            cure = "To wait for a blank one, pass lambda screen: not screen."
-            self._warn_of_empty_wait("expect_screen", wanted, cure)
+            self._warn(
+                f"expect_screen({brief(wanted)}) waits for nothing, since any output matches that. "
+                "To wait for a blank one, pass lambda screen: not screen."
+            )
         matched = self._wait_for(awaited, timeout)
         return awaited.finished_frame(matched, self._job, checked_timeout(timeout, self._timeout))
 
@@ -184,8 +189,7 @@ class Process:
         :raises AssertionError: If the program exited first.
         :raises OutputLimitExceeded: If it printed too much, and was ended.
         """
-        awaited: Awaited[_Found] = AwaitedCondition(predicate)
-        return self._wait_for(awaited, timeout)
+        return self._wait_for(AwaitedCondition(predicate), timeout)
 
     def press(self, *keys: str) -> None:
         """Press keys, without blocking. A program in raw mode gets each once it has read what came before.
@@ -194,9 +198,10 @@ class Process:
         :raises ValueError: If a key is unknown, and then none is pressed, or if there is no terminal.
         :raises AssertionError: If the program has exited.
         """
+        from ..terminal.emulator import APPLICATION_KEYS
         from ..terminal.keyboard import key_code
 
-        application_keys = self._terminal("press").application_keys
+        application_keys = self._terminal("press").is_on(APPLICATION_KEYS)
         codes = [key_code(key, application_keys) for key in keys]
         self._send(b"", [code.encode() for code in codes], shown="".join(codes))
 
@@ -296,10 +301,6 @@ class Process:
     def _wait_for(self, awaited: Awaited[_Found], timeout: float | EllipsisType | None) -> _Found:
         return wait_for(awaited, self._job, checked_timeout(timeout, self._timeout), self._tell_of_exit)
 
-    def _warn_of_empty_wait(self, method: str, wanted: object, cure: str) -> None:
-        if self._warn is not None:
-            self._warn(f"{method}({brief(wanted)}) waits for nothing, since any output matches that. {cure}")
-
     def _send(self, text: bytes, keys: Sequence[bytes], shown: str | bytes) -> None:
         """Send text and then keys, if the program can still take them. An error quotes ``shown``."""
         wiring = self._job.streams.wiring
@@ -312,12 +313,12 @@ class Process:
             message = f"the program exited before {brief(shown)} was sent\n\n{self._job.result}"
             raise showing(self._job.result, AssertionError(message))
         self._watch.note_input()
-        if wiring.tty:
-            self._type(text, keys)
+        if (keyboard := self._job.streams.keyboard) is not None:
+            self._type(keyboard, text, keys)
         else:
             self._job.streams.send(text, keys)
 
-    def _type(self, text: bytes, keys: Sequence[bytes]) -> None:
+    def _type(self, keyboard: Keyboard, text: bytes, keys: Sequence[bytes]) -> None:
         """Type at the terminal, and note the signals and the echo that this may cause."""
         job = self._job
         typed = b"".join([text, *keys])
@@ -328,10 +329,10 @@ class Process:
         name = job.streams.wiring.terminal_output
         with job.lock:
             position = len(job.printed(name))
-        echo = job.streams.echo()
+        mode = keyboard.mode()
         job.streams.send(text, keys)
         with job.lock:
-            self._echoes.note_typing(typed, job.printed(name), position, echo)
+            self._echoes.note_typing(typed, job.printed(name), position, mode)
 
     def _unnoticed_failure(self) -> str:
         """Return the warning for the end of the test, or ``""``."""
@@ -364,9 +365,6 @@ def held_result_of(process: Process) -> CommandResult | None:
     return process._watch.held_result()
 
 
-# Typing lines into a REPL one prompt at a time, for those that drop input typed ahead.
-
-
 def answer_prompts(
     runner: Runner,
     launch: Launch,
@@ -378,7 +376,8 @@ def answer_prompts(
 ) -> CommandResult:
     """Run a program, send it a line after each prompt, and return its result.
 
-    The timeout covers the whole exchange. The program may exit once it has had ``needed`` lines.
+    This is for a REPL that drops what is typed ahead. The timeout covers the whole exchange. The program may
+    exit once it has had ``needed`` lines.
     """
     began = clocks.monotonic()
     sent = 0
@@ -392,7 +391,7 @@ def answer_prompts(
         return f"\nThese lines were not sent:\n{indented(map(one_line, lines[sent:]))}"
 
     job = runner.run_in_background(launch, wiring)
-    process = Process(runner, job, timeout)
+    process = Process(runner, job, timeout, warn=lambda message: None)
     try:
         for line in lines:
             process.expect(prompt, remaining())

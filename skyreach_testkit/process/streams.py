@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 from ..system import clocks, pipes
 from ..system.features import require
-from ..terminal.plain_text import Echo, unified
+from ..terminal.plain_text import unified
 from ..text.display import brief, clip
 
 if TYPE_CHECKING:
@@ -191,9 +191,9 @@ class Streams:
         self.sent: list[bytes] = []
         self.output = Output(wiring)
         self.caught_up_at = -math.inf  # All that was printed before this time has been read.
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._outputs: dict[int, str] = {}  # With the name under which what is read there is kept.
-        self._keyboard: Keyboard | None = None
+        self.keyboard: Keyboard | None = None
         opened: list[int] = []
         try:
             self._connect(opened)
@@ -241,36 +241,22 @@ class Streams:
         if terminal is not None:
             from ..terminal.keyboard import Keyboard  # Only now, so that other commands don't pay for it.
 
-            self._keyboard = Keyboard(self._terminal_input, terminal)
+            self.keyboard = Keyboard(self._terminal_input, terminal, self._lock)
 
     @property
     def held_open(self) -> bool:
         return bool(self._outputs)
 
-    @property
-    def is_holding_keys(self) -> bool:
-        return self._keyboard is not None and self._keyboard.is_holding
-
-    def has_unread_keys(self) -> bool:
-        """Tell whether the terminal has input that the program could read, but hasn't yet."""
-        with self._lock:
-            return self._keyboard is not None and self._keyboard.has_unread_input()
-
-    def echo(self) -> Echo:
-        """Tell who would echo what is typed now."""
-        with self._lock:
-            return Echo.NONE if self._keyboard is None else self._keyboard.echo()
-
     def send(self, text: bytes, keys: Sequence[bytes] = ()) -> None:
         """Send input to the terminal, or else to stdin. ``transfer`` delivers what can't go at once."""
         data = b"".join([text, *keys])
         with self._lock:
-            if self._keyboard is None:
+            if self.keyboard is None:
                 self._stdin.write(data)
             else:
-                self._keyboard.type(text, keys, follows_output=self.output.last_printed_at is not None)
+                self.keyboard.type(text, keys, follows_output=self.output.last_printed_at is not None)
             self.sent.append(data)
-        if self._backed_up() or self.is_holding_keys:
+        if self._backed_up() or (self.keyboard is not None and self.keyboard.is_holding):
             self.wake()
 
     def close_stdin_pipe(self) -> None:
@@ -286,8 +272,8 @@ class Streams:
     def transfer(self, timeout: float) -> None:
         """Wait up to that many seconds for output, or for room for input, and move what is ready."""
         wait = timeout
-        if self._keyboard is not None and self._keyboard.is_holding:
-            wait = min(wait, self._keyboard.pause())
+        if self.keyboard is not None and self.keyboard.is_holding:
+            wait = min(wait, self.keyboard.pause())
         began = clocks.monotonic()
         had_output = False
         for fd in pipes.wait_for_ready([*self._outputs, self._wakeups], self._backed_up(), wait):
@@ -300,15 +286,15 @@ class Streams:
             self.caught_up_at = began
         with self._lock:
             self._stdin.flush()
-            if self._keyboard is not None:
-                self._keyboard.deliver()
+            if self.keyboard is not None:
+                self.keyboard.deliver()
 
     def after_exit(self) -> None:
         """Take what the program left in the pipes, without waiting for others that hold them."""
         with self._lock:
             self._stdin.close()
-            if self._keyboard is not None:
-                self._keyboard.close()
+            if self.keyboard is not None:
+                self.keyboard.close()
         for fd in set(self.program_ends):
             if fd is not None:
                 os.close(fd)

@@ -1,17 +1,23 @@
-"""The things that a test can wait for while a program runs, and the one loop that waits."""
+"""How a test waits for a running program.
+
+``wait_for`` is the one loop that waits. What it waits for is an ``Awaited``: text in the output, a state of
+the screen, or a condition of the test's. The short waits at the end of the file only let a program finish
+what it is doing.
+"""
 
 from __future__ import annotations
 
+import abc
 import collections
 import contextlib
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar, cast
 
-from ..system import clocks
+from ..system import clocks, pipes
 from ..system.procfs import can_see_work, is_at_work
-from ..terminal.plain_text import Echo, OutputDecoder, plain_so_far, plain_text
+from ..terminal.plain_text import OutputDecoder, plain_so_far, plain_text
 from ..text.display import brief, clip, decode, hidden
 from ..text.matching import Contains, parts_of, refuse_unfinished
 from .job import Job
@@ -21,10 +27,7 @@ from .streams import Wiring
 if TYPE_CHECKING:
     from ..terminal.emulator import Emulator
 
-__unittest = __tracebackhide__ = True
-
 ScreenTest: TypeAlias = str | re.Pattern[str] | Callable[[str], object]
-_Found = TypeVar("_Found", covariant=True)
 _Answer = TypeVar("_Answer")
 
 _PAUSE_FOR_OUTPUT = 0.2  # A predicate on the screen may depend on other things too.
@@ -37,20 +40,17 @@ _SHORT = 16384  # So many characters cost next to nothing to copy.
 _LOOKS_BACK = re.compile(r"(\\A|\(\?<|\(\?\w*-)|(\\[bB]|\^)|\\.|\[\^", re.DOTALL)
 
 
-class Awaited(Protocol[_Found]):
+class Awaited(abc.ABC, Generic[_Answer]):
     """Something that has not happened yet."""
 
-    @property
-    def follows_output(self) -> bool:
-        """Whether it is worth looking again as soon as the program prints."""
+    follows_output = True  # It is worth looking again as soon as the program prints.
+    last_error: Exception | None = None  # From a function of the test's, where it meant "not yet".
 
-    @property
-    def last_error(self) -> Exception | None:
-        """The last exception from a predicate that was taken to mean "not yet"."""
-
-    def look(self) -> _Found | None:
+    @abc.abstractmethod
+    def look(self) -> _Answer | None:
         """Return what was waited for, or None if it isn't there yet."""
 
+    @abc.abstractmethod
     def describe(self) -> str:
         """Say what was waited for, and what was there instead."""
 
@@ -88,6 +88,9 @@ def wait_for(
 
 def _pause_for_output(job: Job, printed_at: float | None, until: float) -> None:
     job.wait(until - clocks.monotonic(), or_until=lambda: job.streams.output.last_printed_at != printed_at)
+
+
+# Text in the output, for expect.
 
 
 class Unread:
@@ -180,11 +183,8 @@ def unread_streams(wiring: Wiring) -> dict[str, Unread]:
     return unread
 
 
-class AwaitedText:
+class AwaitedText(Awaited[re.Match[str]]):
     """Text in any of a program's streams, which ``expect`` waits for."""
-
-    follows_output = True
-    last_error = None
 
     def __init__(
         self, wanted: str | re.Pattern[str], job: Job, unread: dict[str, Unread], echoes: Echoes
@@ -228,164 +228,7 @@ class AwaitedText:
         return "\n".join([brief(self._wanted), *(seen or ["Nothing was printed since the last match."])])
 
 
-class _Predicate(Generic[_Answer]):
-    """A test's function, for which some errors mean "not yet"."""
-
-    def __init__(self, function: Callable[..., _Answer], not_yet: tuple[type[Exception], ...]) -> None:
-        self.name: str = getattr(function, "__name__", None) or brief(function)
-        self.last_error: Exception | None = None
-        self._function = function
-        self._not_yet = not_yet
-        self._raised_last_time = False
-        self._returned_only_none: bool | None = None  # None until it has returned.
-
-    def ask(self, *arguments: str) -> _Answer | None:
-        """Call the function. Return its answer if that is true, and otherwise None."""
-        try:
-            answer = self._function(*arguments)
-        except self._not_yet as error:
-            self.last_error = error
-            self._raised_last_time = True
-            return None
-        refuse_unfinished(answer, self._function)
-        self._raised_last_time = False
-        self._returned_only_none = answer is None and self._returned_only_none is not False
-        return answer if answer else None
-
-    def explanations(self) -> list[str]:
-        """Return lines for a failure's message, which say why the function never answered."""
-        lines = []
-        if self._returned_only_none and not self._raised_last_time:
-            # This can't count as success, since it is also how re.search says no.
-            lines.append("It returned None, which means not yet. If it only asserts, make it return True.")
-        if (error := self.last_error) is not None:
-            when = "It last" if self._raised_last_time else "Earlier it"
-            message = clip(str(error).encode(errors="backslashreplace"), SHOWN_LINES)
-            lines.append(f"{when} raised {type(error).__name__}: {message}".removesuffix(": "))
-        return lines
-
-
-class AwaitedScreen:
-    """A state of the terminal's screen, which ``expect_screen`` waits for."""
-
-    follows_output = True
-
-    def __init__(self, wanted: ScreenTest, terminal: Emulator, styled: bool, env: Mapping[str, str]) -> None:
-        self._wanted = wanted
-        self._terminal = terminal
-        self._styled = styled
-        self._colour_is_off = "NO_COLOR" in env or env.get("FORCE_COLOR") == "0"
-        self._test = _Predicate(_screen_test(wanted), not_yet=(AssertionError, IndexError))
-
-    @property
-    def last_error(self) -> Exception | None:
-        return self._test.last_error
-
-    @property
-    def is_always_met(self) -> bool:
-        if isinstance(self._wanted, str):
-            return _holds("", self._wanted)
-        return isinstance(self._wanted, re.Pattern) and not self._wanted.pattern
-
-    def look(self) -> str | None:
-        screen = self._screen()
-        return None if self._test.ask(screen) is None else screen
-
-    def finished_frame(self, matched: str, job: Job, timeout: float | None) -> str:
-        """Let the program finish drawing, and return the latest screen that still matches."""
-        seen = matched
-        matched_at = clocks.monotonic()
-        for _ in steps_until_frame_ends(job, timeout):
-            if (screen := self._screen()) != seen:
-                seen = screen
-                # The wait has succeeded, so a screen that the test's function can't read is just no match.
-                with contextlib.suppress(Exception):
-                    if self._test.ask(screen) is not None:
-                        matched = screen
-            if seen == matched:
-                matched_at = clocks.monotonic()
-            elif clocks.monotonic() - matched_at > _LONGEST_REDRAW:
-                break  # The program has moved on, and the test may want to see what comes next.
-        return matched
-
-    def _screen(self) -> str:
-        return self._terminal.visible_markup() if self._styled else self._terminal.visible()
-
-    def describe(self) -> str:
-        wanted = self._wanted
-        terminal = self._terminal
-        missing = [text for text in _texts_in(wanted) if not _holds(self._screen(), text)]
-        if missing:
-            lines = [f"{' and '.join(map(brief, missing))} on the screen"]
-        elif callable(wanted):
-            lines = [f"{self._test.name} on the screen", *self._test.explanations()]
-        else:
-            lines = [f"{brief(wanted)} on the screen"]
-        unwrapped = terminal.unwrapped_markup() if self._styled else terminal.view().screen
-        if any(text in unwrapped for text in missing):
-            lines.append("It wraps to another row: give size= more columns.")
-        if self._styled and "[/]" in unwrapped:
-            lines += ["[styled screen]", whole_screen(unwrapped, SHOWN_LINES)]
-        elif self._styled:
-            lines.append("Nothing on the screen has a style.")
-        if self._styled and self._colour_is_off:
-            lines.append("To let a program use colour, pass env={'NO_COLOR': None}.")
-        return "\n".join(lines)
-
-
-def _screen_test(wanted: ScreenTest) -> Callable[[str], object]:
-    if isinstance(wanted, (str, Contains)):
-        return lambda screen: all(_holds(screen, text) for text in _texts_in(wanted))
-    if isinstance(wanted, re.Pattern) and _is_text_pattern(wanted):
-        return wanted.search
-    if callable(wanted):
-        return wanted
-    raise TypeError(f"expect_screen takes text, a compiled text pattern or a function, not {brief(wanted)}")
-
-
-def _texts_in(wanted: ScreenTest) -> Sequence[str]:
-    """Return the literal texts that the screen must hold. A pattern or a function has none."""
-    if isinstance(wanted, Contains):
-        return parts_of(wanted)
-    return [wanted] if isinstance(wanted, str) else []
-
-
-def _holds(screen: str, wanted: str) -> bool:
-    """Tell whether the text is on the screen."""
-    # The screen has lost its trailing blanks, so at the end of a row the text's spaces need no match.
-    text = re.sub(r"(?<! ) *\r?\n", "\n", wanted)
-    return text in screen + "\n" or text.rstrip(" ") + "\n" in screen + "\n"
-
-
-def _is_text_pattern(wanted: object) -> bool:
-    return isinstance(wanted, re.Pattern) and isinstance(wanted.pattern, str)
-
-
-class AwaitedCondition(Generic[_Answer]):
-    """A true answer from a function of the test's, which ``wait_until`` waits for."""
-
-    follows_output = False
-
-    def __init__(self, predicate: Callable[[], _Answer]) -> None:
-        if not callable(predicate):
-            raise TypeError(
-                f"wait_until takes a function to call again and again, not {brief(predicate)}: "
-                "put lambda: before the expression"
-            )
-        self._test = _Predicate(predicate, not_yet=(OSError, AssertionError))
-
-    @property
-    def last_error(self) -> Exception | None:
-        return self._test.last_error
-
-    def look(self) -> _Answer | None:
-        return self._test.ask()
-
-    def describe(self) -> str:
-        return "\n".join([f"{self._test.name} to return something true", *self._test.explanations()])
-
-
-# Recognises the echo of a line that the test typed, so that a wait doesn't take it for the answer.
+# The echo of a line that the test typed, which expect must not take for the program's answer.
 
 _REMEMBERED_LINES = 20
 _LONGEST_PROMPT = 1000
@@ -398,7 +241,7 @@ class _Line(NamedTuple):
     text: str
     position: int  # The number of bytes that the terminal had got.
     prompt: str  # What stood before the cursor.
-    echo: Echo
+    mode: pipes.Mode
     is_before_output: bool
 
 
@@ -409,14 +252,15 @@ class Echoes:
         self._lines: collections.deque[_Line] = collections.deque(maxlen=_REMEMBERED_LINES)
         self._unfinished: _Line | None = None
 
-    def note_typing(self, typed: bytes, printed: bytes | bytearray, position: int, echo: Echo) -> None:
+    def note_typing(self, typed: bytes, printed: bytes | bytearray, position: int, mode: pipes.Mode) -> None:
         """Remember what was typed when the output had that length."""
         before = _plain(printed[max(position - _LONGEST_PROMPT, 0) : position])
-        fresh = _Line("", position, re.split("[\r\n]", before)[-1], echo, is_before_output=not before)
+        fresh = _Line("", position, re.split("[\r\n]", before)[-1], mode, is_before_output=not before)
         line = self._unfinished or fresh
         *finished, rest = re.split("[\r\n]", decode(typed))
         for text in finished:
-            if line.echo is not Echo.NONE:
+            # In raw mode the program may draw an echo of its own, as a line editor does.
+            if line.mode.echoes or line.mode.is_raw:
                 self._lines.append(line._replace(text=line.text + text))
             line = fresh
         self._unfinished = line._replace(text=(line.text + rest)[:_FARTHEST_ECHO]) if rest else None
@@ -457,7 +301,7 @@ class Echoes:
                 is_after_prompt = lead in prompts or lead.endswith(tuple(prompts - {""}))
                 # A line that is typed ahead of the first prompt follows one that nobody has seen yet.
                 is_typed_ahead = line.is_before_output and "\n" not in before
-                if line.echo is Echo.BY_TERMINAL or is_after_prompt or is_typed_ahead:
+                if line.mode.echoes or is_after_prompt or is_typed_ahead:
                     return True
         return False
 
@@ -466,7 +310,159 @@ def _plain(data: bytes | bytearray) -> str:
     return plain_so_far(decode(bytes(data)))[0]
 
 
-# Short waits for a program to finish what it is doing: drawing a frame, taking its last keys, or dying.
+# A function of the test's, for wait_until and expect_screen.
+
+
+class _AwaitedAnswer(Awaited[_Answer]):
+    """A true answer from a function of the test's, for which some errors mean "not yet"."""
+
+    def __init__(self, function: Callable[..., Any], not_yet: tuple[type[Exception], ...]) -> None:
+        self._name: str = getattr(function, "__name__", None) or brief(function)
+        self._function = function
+        self._not_yet = not_yet
+        self._raised_last_time = False
+        self._returned_only_none: bool | None = None  # None until it has returned.
+
+    def _ask(self, *arguments: str) -> Any:
+        """Call the function. Return its answer if that is true, and otherwise None."""
+        try:
+            answer = self._function(*arguments)
+        except self._not_yet as error:
+            self.last_error = error
+            self._raised_last_time = True
+            return None
+        refuse_unfinished(answer, self._function)
+        self._raised_last_time = False
+        self._returned_only_none = answer is None and self._returned_only_none is not False
+        return answer if answer else None
+
+    def _explanations(self) -> list[str]:
+        """Return lines for a failure's message, which say why the function never answered."""
+        lines = []
+        if self._returned_only_none and not self._raised_last_time:
+            # This can't count as success, since it is also how re.search says no.
+            lines.append("It returned None, which means not yet. If it only asserts, make it return True.")
+        if (error := self.last_error) is not None:
+            when = "It last" if self._raised_last_time else "Earlier it"
+            message = clip(str(error).encode(errors="backslashreplace"), SHOWN_LINES)
+            lines.append(f"{when} raised {type(error).__name__}: {message}".removesuffix(": "))
+        return lines
+
+
+class AwaitedCondition(_AwaitedAnswer[_Answer]):
+    """A true answer from a function of the test's, which ``wait_until`` waits for."""
+
+    follows_output = False
+
+    def __init__(self, predicate: Callable[[], _Answer | None]) -> None:
+        if not callable(predicate):
+            raise TypeError(
+                f"wait_until takes a function to call again and again, not {brief(predicate)}: "
+                "put lambda: before the expression"
+            )
+        super().__init__(predicate, not_yet=(OSError, AssertionError))
+
+    def look(self) -> _Answer | None:
+        return cast("_Answer | None", self._ask())
+
+    def describe(self) -> str:
+        return "\n".join([f"{self._name} to return something true", *self._explanations()])
+
+
+class AwaitedScreen(_AwaitedAnswer[str]):
+    """A state of the terminal's screen, which ``expect_screen`` waits for."""
+
+    def __init__(self, wanted: ScreenTest, terminal: Emulator, styled: bool, env: Mapping[str, str]) -> None:
+        self._wanted = wanted
+        self._terminal = terminal
+        self._styled = styled
+        self._colour_is_off = "NO_COLOR" in env or env.get("FORCE_COLOR") == "0"
+        super().__init__(_screen_test(wanted), not_yet=(AssertionError, IndexError))
+
+    @property
+    def is_always_met(self) -> bool:
+        if isinstance(self._wanted, str):
+            return _holds("", self._wanted)
+        return isinstance(self._wanted, re.Pattern) and not self._wanted.pattern
+
+    def look(self) -> str | None:
+        screen = self._screen()
+        return None if self._ask(screen) is None else screen
+
+    def finished_frame(self, matched: str, job: Job, timeout: float | None) -> str:
+        """Let the program finish drawing, and return the latest screen that still matches."""
+        seen = matched
+        matched_at = clocks.monotonic()
+        patience = _PATIENCE if timeout is None else min(timeout, _PATIENCE)
+        for _ in _steps_until_rest(job, _SILENCE_AFTER_FRAME, patience):
+            if (screen := self._screen()) != seen:
+                seen = screen
+                # The wait has succeeded, so a screen that the test's function can't read is just no match.
+                with contextlib.suppress(Exception):
+                    if self._ask(screen) is not None:
+                        matched = screen
+            if seen == matched:
+                matched_at = clocks.monotonic()
+            elif clocks.monotonic() - matched_at > _LONGEST_REDRAW:
+                break  # The program has moved on, and the test may want to see what comes next.
+        return matched
+
+    def _screen(self) -> str:
+        return self._terminal.visible_markup() if self._styled else self._terminal.visible()
+
+    def describe(self) -> str:
+        from ..terminal.styles import markup  # Only now, so that other commands don't pay for it.
+
+        wanted = self._wanted
+        missing = [text for text in _texts_in(wanted) if not _holds(self._screen(), text)]
+        if missing:
+            lines = [f"{' and '.join(map(brief, missing))} on the screen"]
+        elif callable(wanted):
+            lines = [f"{self._name} on the screen", *self._explanations()]
+        else:
+            lines = [f"{brief(wanted)} on the screen"]
+        view = self._terminal.view()
+        unwrapped = markup(view.marked_screen).rstrip("\n") if self._styled else view.screen
+        if any(text in unwrapped for text in missing):
+            lines.append("It wraps to another row: give size= more columns.")
+        if self._styled and "[/]" in unwrapped:
+            lines += ["[styled screen]", whole_screen(unwrapped, SHOWN_LINES)]
+        elif self._styled:
+            lines.append("Nothing on the screen has a style.")
+        if self._styled and self._colour_is_off:
+            lines.append("To let a program use colour, pass env={'NO_COLOR': None}.")
+        return "\n".join(lines)
+
+
+def _screen_test(wanted: ScreenTest) -> Callable[[str], object]:
+    if isinstance(wanted, (str, Contains)):
+        return lambda screen: all(_holds(screen, text) for text in _texts_in(wanted))
+    if isinstance(wanted, re.Pattern) and _is_text_pattern(wanted):
+        return wanted.search
+    if callable(wanted):
+        return wanted
+    raise TypeError(f"expect_screen takes text, a compiled text pattern or a function, not {brief(wanted)}")
+
+
+def _texts_in(wanted: ScreenTest) -> Sequence[str]:
+    """Return the literal texts that the screen must hold. A pattern or a function has none."""
+    if isinstance(wanted, Contains):
+        return parts_of(wanted)
+    return [wanted] if isinstance(wanted, str) else []
+
+
+def _holds(screen: str, wanted: str) -> bool:
+    """Tell whether the text is on the screen."""
+    # The screen has lost its trailing blanks, so at the end of a row the text's spaces need no match.
+    text = re.sub(r"(?<! ) *\r?\n", "\n", wanted)
+    return text in screen + "\n" or text.rstrip(" ") + "\n" in screen + "\n"
+
+
+def _is_text_pattern(wanted: object) -> bool:
+    return isinstance(wanted, re.Pattern) and isinstance(wanted.pattern, str)
+
+
+# Short waits, for a program to finish drawing a frame, taking its last keys, or dying.
 
 _STEP = 0.002
 _PATIENCE = 0.5  # A program that never rests, such as an animation, gets this long.
@@ -480,23 +476,19 @@ def let_settle(job: Job) -> None:
 
     One that is on its way to a crash gets there, so that the crash isn't taken for the kit's doing.
     """
-    deadline = clocks.monotonic() + _TYPING_PATIENCE
-    while job.streams.is_holding_keys and clocks.monotonic() < deadline:
-        job.wait(_STEP)
-    deadline = clocks.monotonic() + _PATIENCE
-    while job.streams.has_unread_keys() and clocks.monotonic() < deadline:
-        job.wait(_STEP)
+    if (keyboard := job.streams.keyboard) is not None:
+        _wait_while(lambda: keyboard.is_holding, job, _TYPING_PATIENCE)
+        _wait_while(keyboard.has_unread_input, job, _PATIENCE)
     if not can_see_work():
         job.wait(_UNSEEN_WORK)
     for _ in _steps_until_rest(job, 0, _PATIENCE):
         pass
 
 
-def steps_until_frame_ends(job: Job, timeout: float | None) -> Iterator[None]:
-    """Yield every few milliseconds until the program has stopped drawing, or for a short time at most."""
-    return _steps_until_rest(
-        job, _SILENCE_AFTER_FRAME, _PATIENCE if timeout is None else min(timeout, _PATIENCE)
-    )
+def _wait_while(is_going_on: Callable[[], bool], job: Job, patience: float) -> None:
+    deadline = clocks.monotonic() + patience
+    while is_going_on() and clocks.monotonic() < deadline:
+        job.wait(_STEP)
 
 
 def _steps_until_rest(job: Job, silence: float, patience: float) -> Iterator[None]:

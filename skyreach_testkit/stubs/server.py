@@ -1,4 +1,7 @@
-"""Installs a sandbox's stubs and answers their calls, over a Unix socket."""
+"""Installs a sandbox's stubs, and answers their calls from the test's process.
+
+Each stub is a copy of ``client.py``, which reports its call over a Unix socket and does as it is told.
+"""
 
 from __future__ import annotations
 
@@ -37,6 +40,7 @@ from .stub import (
 
 # What client.py acts on: ("read",), ("exec", program) or ("reply", stdout, stderr, exit code).
 _Answer = tuple[str | bytes | int, ...]
+_DEEPEST = 25  # So many passthroughs of one stub, each inside the last, count as a loop.
 
 
 class StubServer:
@@ -52,7 +56,7 @@ class StubServer:
         self._timeout = timeout
         self._warn_at_end = warn_at_end
         self._problems: list[str] = []
-        self._passthroughs: dict[str, Passthroughs] = {}
+        self._passthroughs: dict[str, _Passthroughs] = {}
         self._answering: set[threading.Thread] = set()
         self._closing = False
         # A socket's address is cut at 108 bytes, so it goes by way of the short link.
@@ -71,7 +75,6 @@ class StubServer:
             path = Path(self.folder, name)
             write_file(str(path), self._script(name), 0o755)
             require_executable(str(path))
-            self._passthroughs[name] = Passthroughs()
             self.stubs[name] = Stub(path, self._timeout, self._warn_at_end)
         return self.stubs[name]
 
@@ -87,7 +90,10 @@ class StubServer:
 
     def problems(self) -> str:
         """Describe the unmatched calls and the failed handlers so far."""
-        self._wait_for_answers()  # After a detached launch, a handler may be about to fail.
+        # After a detached launch, a handler may be about to fail. But it may also never return.
+        deadline = clocks.monotonic() + 1
+        for thread in list(self._answering):
+            thread.join(max(deadline - clocks.monotonic(), 0))
         return "\n\n".join(first_few(list(dict.fromkeys(self._problems)), 5))
 
     def close(self) -> None:
@@ -101,11 +107,6 @@ class StubServer:
         # Archivers and copytree fail on a socket, and a kept sandbox gets uploaded.
         with contextlib.suppress(OSError):
             os.unlink(f"{self._environment.folders.paths.companion}/socket")
-
-    def _wait_for_answers(self) -> None:
-        deadline = clocks.monotonic() + 1  # Handlers that never return must not hang the suite.
-        for thread in list(self._answering):
-            thread.join(max(deadline - clocks.monotonic(), 0))
 
     def _accept(self) -> None:
         while not self._closing:
@@ -153,10 +154,10 @@ class StubServer:
         real = which(name, [folder for folder in folders if os.path.realpath(folder) != ours], str(call.cwd))
         if real is None:
             problem = f"the stub {name!r} has passthrough=True, but no real {name!r} is installed on PATH"
-        elif self._passthroughs[name].is_looping(pid, parent):
+        elif self._passthroughs.setdefault(name, _Passthroughs()).is_looping(pid, parent):
             problem = (
                 f"the stub {name!r} passes through to {quote(real)}, which has started the stub again, "
-                f"{DEEPEST} levels deep. It is probably a wrapper that looks {name!r} up on PATH. "
+                f"{_DEEPEST} levels deep. It is probably a wrapper that looks {name!r} up on PATH. "
                 f"Name the program that it wraps: command_aliases (or aliases=) {{{name!r}: ['/its/path']}}"
             )
         else:
@@ -185,16 +186,12 @@ def _encoded(reply: Reply) -> _Answer:
     return ("reply", as_bytes(reply.stdout, "stdout"), as_bytes(reply.stderr, "stderr"), int(reply.exit_code))
 
 
-# Notices a passthrough that leads back to its own stub without end.
-#
-# A wrapper that looks its own name up on PATH can't be told from a program that starts itself on purpose, as
-# make does, and whose calls the stub must see. Only the depth shows which it was.
+class _Passthroughs:
+    """The processes that one stub has turned into the real program, in order to notice an endless loop.
 
-DEEPEST = 25
-
-
-class Passthroughs:
-    """The processes that one stub has turned into the real program."""
+    A wrapper that looks its own name up on PATH can't be told from a program that starts itself on purpose,
+    as make does, and whose calls the stub must see. Only the depth shows which it was.
+    """
 
     def __init__(self) -> None:
         self._depths: dict[ProcessKey, int] = {}
@@ -205,7 +202,7 @@ class Passthroughs:
         lineage = _lineage(pid, parent)
         depth = 1 + max(self._depths.get(key, 0) for key in lineage)
         self._depths[lineage[0]] = depth
-        self._has_looped = self._has_looped or depth > DEEPEST
+        self._has_looped = self._has_looped or depth > _DEEPEST
         # A wrapper that tries twice at each level must not get to the bottom again and again.
         return self._has_looped and depth > 1
 

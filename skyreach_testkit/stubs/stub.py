@@ -1,4 +1,7 @@
-"""One stubbed program, as the test sees it."""
+"""One stubbed program as the test sees it: the public ``Stub``, ``Call`` and ``Reply``, and the rules.
+
+``server.py`` hears of each call, and asks here which rule answers it.
+"""
 
 from __future__ import annotations
 
@@ -18,8 +21,6 @@ from ..process.runner import checked_timeout
 from ..system.runners import is_in_test_body
 from ..text.arguments import as_bytes
 from ..text.display import brief, counted, first_few, hidden, indented, quote
-
-__unittest = True
 
 # Takes a function, and calls it when the test passes. Any text that it returns is a warning.
 WarnAtEnd: TypeAlias = Callable[[Callable[[], str]], None]
@@ -88,7 +89,9 @@ class Stub:
         with self._changed:
             self._rules.append(rule)
         if times is True:
-            self._warn("times=True is taken for times=1. Give a number, or leave it out for no limit.")
+            self._warn_at_end(
+                lambda: "times=True is taken for times=1. Give a number, or leave it out for no limit."
+            )
         if times is None:
             self._warn_at_end(lambda: _misspelt_rule(name, rule, self.calls))
         elif is_in_test_body():  # A set-up makes its rules for many tests, and not each needs them all.
@@ -119,9 +122,6 @@ class Stub:
                 message += f":\n{self._listed_calls()}"
             raise AssertionError(hidden(message))
 
-    def _warn(self, message: str) -> None:
-        self._warn_at_end(lambda: message)
-
     def _listed_calls(self) -> str:
         return indented(first_few([quote(self.path.name, *call.args) for call in self.calls]))
 
@@ -135,13 +135,22 @@ class Stub:
         )
 
 
+# What the server needs of a stub.
+
+
 def take_rule(stub: Stub, args: list[str]) -> Rule | None:
-    """Return the rule that answers these arguments, if any, and count this use of it."""
+    """Return the rule that answers these arguments, if any, and count this use of it.
+
+    That is the first matching rule with a limit and a use left, or else the last one without a limit.
+    """
     with stub._changed:
-        rule = choose(stub._rules, args)
-        if rule is not None:
-            rule.used += 1
-        return rule
+        limited = [rule for rule in stub._rules if rule.times is not None and rule.used < rule.times]
+        unlimited = [rule for rule in reversed(stub._rules) if rule.times is None]
+        for rule in limited + unlimited:
+            if rule.matches(args):
+                rule.used += 1
+                return rule
+    return None
 
 
 def record_call(stub: Stub, call: Call) -> None:
@@ -158,6 +167,9 @@ def describe_unmatched(stub: Stub, args: list[str]) -> str:
         f"no rule of the stub {stub.path.name!r} matches this call:\n  {quote(stub.path.name, *args)}\n"
         f"{rules}\nAdd one with on(...); on(passthrough=True) lets other calls reach the real program."
     )
+
+
+# Warnings for a stub that was written wrongly, and so never got its call.
 
 
 def _misspelt_rule(name: str, rule: Rule, calls: Sequence[Call]) -> str:
@@ -300,31 +312,17 @@ def starts_with(args: Sequence[str], expected: Sequence[object]) -> bool:
     return True
 
 
-def choose(rules: Sequence[Rule], args: Sequence[str]) -> Rule | None:
-    """Pick among the matching rules: the first limited one with a use left, else the last unlimited."""
-    limited = [rule for rule in rules if rule.times is not None and rule.used < rule.times]
-    unlimited = [rule for rule in reversed(rules) if rule.times is None]
-    for rule in limited + unlimited:
-        if rule.matches(args):
-            return rule
-    return None
-
-
 def _checked_argument(expected: object) -> object:
     if isinstance(expected, (str, bytes, os.PathLike)):
         return os.fsdecode(expected)
     is_pattern = isinstance(expected, re.Pattern) and isinstance(expected.pattern, str)
-    if is_pattern or expected is ... or _is_any(expected):
+    mock = sys.modules.get("unittest.mock")  # Whoever passes ANY has imported it.
+    if is_pattern or expected is ... or (mock is not None and expected is mock.ANY):
         return expected
     raise TypeError(
         f"on() takes each argument by itself, as a string, a compiled pattern, ANY or ..., "
         f"not {brief(expected)}"
     )
-
-
-def _is_any(expected: object) -> bool:
-    mock = sys.modules.get("unittest.mock")  # Whoever passes ANY has imported it.
-    return mock is not None and expected is mock.ANY
 
 
 def _is_match(expected: object, argument: str) -> bool:

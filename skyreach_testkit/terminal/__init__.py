@@ -1,1 +1,1 @@
-"""The terminal of ``tty=True``: the device, its screen and its keys. Start with ``emulator.py``."""
+"""The terminal of ``tty=True``: its screen and its keyboard. Start with ``emulator.py``."""

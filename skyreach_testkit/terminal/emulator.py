@@ -3,12 +3,11 @@
 import codecs
 import re
 import threading
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .plain_text import View
 from .screen import Screen, Scrollback
-from .styles import Pen, changed_pen, markup, unmarked
+from .styles import Pen, changed_pen, unmarked
 
 _TOKEN = re.compile(
     r"(?P<text>[^\x00-\x1f\x7f-\x9f]+)"
@@ -21,6 +20,11 @@ _TOKEN = re.compile(
 _SEQUENCE = re.compile(r"\x1b\[(?P<prefix>[?>]?)(?P<numbers>[0-9;]*)(?P<final>!?[@-~])")
 _LONGEST_SEQUENCE = 256
 _LINE_DRAWING = str.maketrans("_`abcdefghijklmnopqrstuvwxyz{|}~", " ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·")
+
+# Modes, by the numbers with which a program switches them.
+APPLICATION_KEYS = "?1"
+_WRAPPING = "?7"
+_INSERTING = "4"
 
 
 class _Charsets(NamedTuple):
@@ -40,23 +44,12 @@ class _Cursor(NamedTuple):
     charsets: _Charsets = _Charsets()
 
 
-@dataclass
-class _Modes:
-    """The settings that a program can switch. Any reset, also a soft one, restores their defaults."""
-
-    application_keys: bool = False
-    wrapping: bool = True
-    inserting: bool = False
-    charsets: _Charsets = field(default_factory=_Charsets)
-    saved_cursor: _Cursor = field(default_factory=_Cursor)
-
-
 class Emulator:
     """Draws a program's output on a screen. One thread feeds it, and any thread may read it."""
 
     def __init__(self, size: tuple[int, int]) -> None:
         self._screen = Screen(*size, Scrollback())
-        self._modes = _Modes()
+        self._reset_settings()
         self._lock = threading.RLock()
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._unfinished = ""
@@ -64,10 +57,15 @@ class Emulator:
         self._earlier_screen = ""
         self._cursor_on_main: _Cursor | None = None
 
-    @property
-    def application_keys(self) -> bool:
+    def _reset_settings(self) -> None:
+        """Give their defaults to the settings that any reset restores, also a soft one."""
+        self._modes = {_WRAPPING}  # Those that are on.
+        self._charsets = _Charsets()
+        self._saved_cursor = _Cursor()
+
+    def is_on(self, mode: str) -> bool:
         with self._lock:
-            return self._modes.application_keys
+            return mode in self._modes
 
     def visible(self) -> str:
         with self._lock:
@@ -77,16 +75,11 @@ class Emulator:
         with self._lock:
             return self._screen.visible_markup()
 
-    def unwrapped_markup(self) -> str:
-        """The screen with wrapped rows joined, as a failure has to show it."""
-        with self._lock:
-            return markup(self._screen.marked_lines()).rstrip("\n")
-
     def view(self) -> View:
         with self._lock:
             lines = self._screen.marked_lines()
             everything = self._screen.scrollback.whole_lines() + lines
-            return View(unmarked(everything), unmarked(lines), self._earlier_screen, everything)
+            return View(unmarked(everything), unmarked(lines), self._earlier_screen, everything, lines)
 
     def remember_screen(self) -> None:
         """Save the screen's text for a failure's report, since the program may be about to clear it."""
@@ -118,21 +111,19 @@ class Emulator:
 
     def _write(self, text: str) -> None:
         self._last_character = text[-1:]
-        modes = self._modes
-        charsets = modes.charsets
+        charsets = self._charsets
         if charsets.second_draws_lines if charsets.uses_second else charsets.first_draws_lines:
             text = text.translate(_LINE_DRAWING)
-        self._screen.write(text, modes.wrapping, modes.inserting)
+        self._screen.write(text, _WRAPPING in self._modes, _INSERTING in self._modes)
 
     def _control(self, code: str) -> None:
         screen = self._screen
-        modes = self._modes
         match code:
             case "\r\n" | "\x1bE":
-                screen.carriage_return()
+                screen.x = 0
                 screen.line_feed()
             case "\r":
-                screen.carriage_return()
+                screen.x = 0
             case "\n" | "\v" | "\f" | "\x1bD":
                 screen.line_feed()
             case "\x1bM":
@@ -144,18 +135,18 @@ class Emulator:
             case "\x1bH":
                 screen.set_tab_stop()
             case "\x0e" | "\x0f":
-                modes.charsets = modes.charsets._replace(uses_second=code == "\x0e")
+                self._charsets = self._charsets._replace(uses_second=code == "\x0e")
             case "\x1b(0" | "\x1b(B":
-                modes.charsets = modes.charsets._replace(first_draws_lines=code.endswith("0"))
+                self._charsets = self._charsets._replace(first_draws_lines=code.endswith("0"))
             case "\x1b)0" | "\x1b)B":
-                modes.charsets = modes.charsets._replace(second_draws_lines=code.endswith("0"))
+                self._charsets = self._charsets._replace(second_draws_lines=code.endswith("0"))
             case "\x1b7":
-                self._save_cursor()
+                self._saved_cursor = self._cursor()
             case "\x1b8":
                 self._restore_cursor()
             case "\x1bc":
                 self._screen = Screen(screen.columns, screen.height, screen.scrollback)
-                self._modes = _Modes()
+                self._reset_settings()
 
     def _sequence(self, name: str, numbers: list[int]) -> str:
         """Act on one of the sequences that start with ``ESC [``, and return its answer if it is a query."""
@@ -168,7 +159,7 @@ class Emulator:
             case "A" | "B":
                 screen.move_down(-count if name == "A" else count)
             case "E" | "F":
-                screen.carriage_return()
+                screen.x = 0
                 screen.move_down(-count if name == "F" else count)
             case "C" | "a":
                 screen.move(screen.x + count, screen.y)
@@ -210,14 +201,14 @@ class Emulator:
                 screen.set_scroll_region(count - 1, bottom - 1)
                 screen.move(0, 0)
             case "s":
-                self._save_cursor()
+                self._saved_cursor = self._cursor()
             case "u":
                 self._restore_cursor()
             case "h" | "l" | "?h" | "?l":
                 for number in numbers:
                     self._set_mode(f"{name[:-1]}{number}", name.endswith("h"))
             case "!p":
-                self._modes = _Modes()
+                self._reset_settings()
                 screen.set_scroll_region(0, screen.height - 1)
                 screen.pen = Pen()
             case "n" | "?n" if first == 6:
@@ -249,36 +240,31 @@ class Emulator:
             case 2:
                 screen.erase_rows(0, screen.height)
             case 3:
-                screen.scrollback.clear()
+                screen.scrollback = Scrollback()
 
     def _cursor(self) -> _Cursor:
-        return _Cursor(self._screen.x, self._screen.y, self._screen.pen, self._modes.charsets)
-
-    def _save_cursor(self) -> None:
-        self._modes.saved_cursor = self._cursor()
+        return _Cursor(self._screen.x, self._screen.y, self._screen.pen, self._charsets)
 
     def _restore_cursor(self) -> None:
-        cursor = self._modes.saved_cursor
+        cursor = self._saved_cursor
         self._screen.move(cursor.x, cursor.y)
         self._screen.pen = cursor.pen
-        self._modes.charsets = cursor.charsets
+        self._charsets = cursor.charsets
 
     def _set_mode(self, mode: str, on: bool) -> None:
         match mode:
-            case "?1":
-                self._modes.application_keys = on
-            case "?7":
-                self._modes.wrapping = on
-            case "4":
-                self._modes.inserting = on
             case "?1048" if on:
-                self._save_cursor()
+                self._saved_cursor = self._cursor()
             case "?1048":
                 self._restore_cursor()
             case "?47" | "?1047" | "?1049" if on:
                 self._enter_alternate_screen(saves_cursor=mode == "?1049")
             case "?47" | "?1047" | "?1049":
                 self._leave_alternate_screen(restores_cursor=mode == "?1049")
+            case _ if on:
+                self._modes.add(mode)
+            case _:
+                self._modes.discard(mode)
 
     def _enter_alternate_screen(self, saves_cursor: bool) -> None:
         if not self._screen.is_alternate:

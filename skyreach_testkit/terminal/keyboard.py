@@ -1,4 +1,4 @@
-"""Types at a terminal at the pace at which the program reads.
+"""A terminal's keyboard: the pace at which input reaches the program, and the code of each key.
 
 A program in raw mode may take all that one read gives it for a paste, as Ink does. A person's keys come one
 to a read, so here a key, and what follows a key, is held until the program has read what came before.
@@ -13,15 +13,13 @@ from __future__ import annotations
 import collections
 import math
 import re
+import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..system import clocks, pipes
 from ..system.procfs import can_see_work, is_at_work
 from ..text.display import brief
-from .plain_text import Echo
-
-__unittest = __tracebackhide__ = True
 
 _PATIENCE = 0.5  # Seconds without a read, after which Ctrl-C no longer waits for its turn.
 _SHORTEST_PAUSE = 0.001
@@ -72,10 +70,12 @@ class _Reaction:
 class Keyboard:
     """Queues input for a terminal, and writes it as the program becomes ready.
 
-    The caller holds a lock. While ``is_holding``, it calls ``deliver`` again after each ``pause``.
+    Whoever calls ``type``, ``deliver`` or ``close`` holds the lock. While ``is_holding``, ``deliver`` has to
+    be called again after each ``pause``.
     """
 
-    def __init__(self, outlet: pipes.Outlet, program_end: int) -> None:
+    def __init__(self, outlet: pipes.Outlet, program_end: int, lock: threading.RLock) -> None:
+        self._lock = lock
         self._outlet = outlet
         self._program_end = program_end
         self._held: collections.deque[_Stroke] = collections.deque()
@@ -91,21 +91,20 @@ class Keyboard:
         return bool(self._held)
 
     def has_unread_input(self) -> bool:
-        return self._outlet.fd is not None and pipes.has_unread_input(self._program_end)
+        """Tell whether the terminal has input that the program could read, but hasn't yet."""
+        with self._lock:
+            return self._outlet.fd is not None and pipes.has_unread_input(self._program_end)
 
-    def echo(self) -> Echo:
-        if self._outlet.fd is None:
-            return Echo.NONE
-        mode = pipes.mode_of(self._program_end)
-        if mode.echoes:
-            return Echo.BY_TERMINAL
-        return Echo.BY_PROGRAM if mode.is_raw else Echo.NONE
+    def mode(self) -> pipes.Mode:
+        """Return the terminal's settings as they are now."""
+        with self._lock:
+            return pipes.Mode() if self._outlet.fd is None else pipes.mode_of(self._program_end)
 
     def type(self, text: bytes, keys: Sequence[bytes], *, follows_output: bool) -> None:
         """Queue the text and then the keys. If a line would be too long, raise and queue nothing."""
         if self._outlet.fd is None:
             return
-        mode = pipes.mode_of(self._program_end)
+        mode = self.mode()
         self._line_length = _line_length_after(mode, self._line_length, b"".join([text, *keys]))
         was_holding = self.is_holding
         if text:
@@ -135,7 +134,7 @@ class Keyboard:
         if self._outlet.flush():
             self._waiting_since = clocks.monotonic()
         while self._held and not self._must_wait(self._held[0]):
-            self._last_was_in_line_mode = not pipes.mode_of(self._program_end).is_raw
+            self._last_was_in_line_mode = not self.mode().is_raw
             self._may_turn_raw = False
             self._outlet.write(self._held.popleft().data)
             self._waiting_since = clocks.monotonic()
@@ -151,7 +150,7 @@ class Keyboard:
     def _must_wait(self, stroke: _Stroke) -> bool:
         if self._outlet.is_backed_up:
             return True
-        mode = pipes.mode_of(self._program_end)
+        mode = self.mode()
         is_paced = stroke.needs_own_read and mode.is_raw
         if not is_paced and not self._may_turn_raw:
             return False
@@ -168,7 +167,7 @@ class Keyboard:
 
         The terminal itself acts on those keys, so they must not wait for the program.
         """
-        mode = pipes.mode_of(self._program_end)
+        mode = self.mode()
         for index, stroke in enumerate(self._held):
             is_signal = any(key in stroke.data for key in mode.signal_keys)
             if is_signal or any(key in stroke.data for key in mode.resume_key):
@@ -212,7 +211,7 @@ def _is_at_work(terminal: int) -> bool:
         return True
 
 
-# What an xterm sends for each key.
+# The codes of the keys, as an xterm sends them.
 
 _CHARACTERS = {"Enter": "\r", "Tab": "\t", "Escape": "\x1b", "Backspace": "\x7f", "Space": " "}
 _CURSOR = {"Up": "A", "Down": "B", "Right": "C", "Left": "D", "Home": "H", "End": "F"}

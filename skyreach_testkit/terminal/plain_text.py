@@ -1,15 +1,15 @@
-"""The text that a person would read on a terminal."""
+"""Turns a program's output into the text that a person would read: no escape codes, and plain line ends.
+
+Every command needs this file. The rest of the folder is loaded only for one that has a terminal.
+"""
 
 from __future__ import annotations
 
 import codecs
-import enum
 import re
 from typing import NamedTuple
 
 from ..system import pipes
-
-__unittest = __tracebackhide__ = True
 
 _ESCAPE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]"  # Colour and cursor movement
@@ -19,14 +19,6 @@ _ESCAPE = re.compile(
 _UNFINISHED = re.compile(r"(?:\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b]*\x1b?|[ -/]*))?\Z")
 
 
-class Echo(enum.Enum):
-    """Who shows what is typed at a terminal."""
-
-    BY_TERMINAL = enum.auto()
-    BY_PROGRAM = enum.auto()  # If it likes. It is in raw mode, as a line editor is.
-    NONE = enum.auto()  # As at a prompt for a password.
-
-
 class View(NamedTuple):
     """What a terminal shows. Wrapped rows are joined, or the record couldn't find a secret to hide it."""
 
@@ -34,9 +26,11 @@ class View(NamedTuple):
     screen: str
     earlier_screen: str  # As it was before the program left the alternate screen, or was ended.
     marked_text: str  # ``text`` with its styles. See styles.py.
+    marked_screen: str
 
 
 def plain_text(text: str) -> str:
+    """Return what a terminal was sent, without escape codes and with ``\\n`` for line ends."""
     # Without the look back, a long run of carriage returns is read again from each of them.
     return re.sub(r"\r(?<!\r\r)\r*\n", "\n", _ESCAPE.sub("", text))
 
@@ -50,9 +44,8 @@ def plain_so_far(text: str) -> tuple[str, str]:
     return settled, plain[len(settled) :] + match[0]
 
 
-# The line ends of a program's output. On Windows, \r\n becomes \n. Elsewhere nothing changes.
-#
-# A \r by itself stays on every system, so that a progress bar gives the same text on all of them.
+# Line ends. On Windows, \r\n becomes \n, and elsewhere nothing changes. A \r by itself stays on every system,
+# so that a progress bar gives the same text on all of them.
 
 
 def unified(printed: bytes) -> bytes:

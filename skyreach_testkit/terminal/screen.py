@@ -152,10 +152,6 @@ class Scrollback:
             self._lines.write("".join(self._line_start) + "\n")
             self._line_start.clear()
 
-    def clear(self) -> None:
-        self._lines = io.StringIO()
-        self._line_start.clear()
-
 
 class Screen:
     """The rows that a terminal shows, and its cursor.
@@ -309,9 +305,6 @@ class Screen:
         top = self.top if self.y >= self.top else 0
         bottom = self._bottom if self.y <= self._bottom else self.height
         self.move(self.x, max(min(self.y + count, bottom), top))
-
-    def carriage_return(self) -> None:
-        self.x = 0
 
     def backspace(self) -> None:
         if self.x == 0 and self.y > 0 and self._rows[self.y - 1].has_wrapped:
