@@ -26,7 +26,7 @@ from typing import Any, NamedTuple
 from ..settings.outcome import Outcome
 from ..storage import base, watcher
 from ..storage.paths import SandboxPaths
-from ..storage.removal import remove_run_folder
+from ..storage.removal import remove_cached
 from ..system import files, processes, procfs
 from ..system.writing import replace_file
 from . import finished
@@ -179,7 +179,7 @@ def _remove_if_deserted(base_folder: str, name: str) -> None:
         notes = [json.loads(path.read_bytes()) for path in Path(folder).glob("*.withdrawn")]
         builds = [each for note in notes if "paths" in note for each in (note, *note["needs"])]
         remove_unneeded({SandboxPaths(*build["paths"]) for build in builds})
-        remove_run_folder(base_folder, name)
+        remove_cached(base_folder, [name])
 
 
 def _as_note(result: Result) -> dict[str, Any]:

@@ -27,7 +27,7 @@ from ..storage.base import (
     suite_names,
 )
 from ..storage.paths import SandboxPaths
-from ..storage.removal import empty_caches, remove
+from ..storage.removal import remove, remove_cached
 from ..system import clocks, files, processes
 from ..text.display import counted, first_few, indented, one_line, say
 from .common import age_in_seconds, base_of, full_name, is_build, readable_size, size_in_bytes
@@ -117,7 +117,7 @@ def _clean_caches(base: str, options: argparse.Namespace, tally: _Tally) -> None
                 print("skipped the caches: they may be in use")
                 return
             size = size_in_bytes(folder)
-            problems = [] if options.dry_run else empty_caches(base)
+            problems = [] if options.dry_run else remove_cached(base, os.listdir(folder))
     tally.bytes_freed += size
     if problems:
         tally.is_anything_stuck = True

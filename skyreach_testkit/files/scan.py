@@ -1,4 +1,7 @@
-"""What is in a folder, by content. Timestamps would miss an edit made within one clock tick."""
+"""What is in a folder, by content. Timestamps would miss an edit made within one clock tick.
+
+The sections: making a ``Scan``, comparing two, and the globs that select from one.
+"""
 
 from __future__ import annotations
 
@@ -6,13 +9,11 @@ import contextlib
 import errno
 import functools
 import hashlib
-import math
 import os
 import re
 import stat
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from ..system import files
 from ..text.arguments import MOST_COMPARED, readable_limit
@@ -80,21 +81,6 @@ def scan(
     return scanner.found
 
 
-class _LargeFile(NamedTuple):
-    """A file whose reading is put off."""
-
-    size: int
-    name: str
-    item: os.DirEntry[str]
-
-
-class _TooLarge(Exception):
-    """A file is larger than the caller wants to read now."""
-
-    def __init__(self, size: int) -> None:
-        self.size = size
-
-
 class _Scanner:
     """Fills one ``Scan``."""
 
@@ -104,7 +90,7 @@ class _Scanner:
         self._git_globs = git_globs
         self._ignore = ignore
         self._bytes_remembered = 0
-        self._large: list[_LargeFile] = []
+        self._large: list[tuple[int, str, os.DirEntry[str]]] = []  # Each has its size and its name.
 
     def read_small_files(self, root: str, prefix: str) -> None:
         """Fingerprint the small files, and list the large ones for later."""
@@ -113,24 +99,28 @@ class _Scanner:
         with contextlib.suppress(OSError):  # The walk meets the same error, and notes it.
             self._note_status(prefix, os.lstat(root))
         for name, item in walk(root, prefix, skip=self._is_unwanted, on_error=self._note_error):
-            try:  # noqa: SIM105, since suppress() is slow for a call that is made for each file
-                self._note_status(name, files.status_of(item))
-            except OSError:  # So does the reading.
-                pass
-            if not name.endswith("/"):
-                self._note_file(name, item)
-
-    def read_large_files(self) -> None:
-        is_too_much = sum(file.size for file in self._large) > MOST_COMPARED
-        for size, name, item in sorted(self._large, key=lambda file: file.size, reverse=True):
-            if is_too_much:
-                limit = readable_limit(MOST_COMPARED)
-                self.found.unchecked[name] = f"{size:,} bytes; the limit is {limit} in all"
-                continue
             try:
-                self.found.fingerprints[name], _ = _examine(item, largest=math.inf)
+                status = files.status_of(item)
             except OSError as error:
                 self._note_error(name, error)
+                continue
+            self._note_status(name, status)
+            if name.endswith("/"):
+                continue
+            if status.st_size <= _CHUNK:
+                self._note_file(name, item)
+            elif not _is_named(name, self._ignore):
+                self._large.append((status.st_size, name, item))
+
+    def read_large_files(self) -> None:
+        is_too_much = sum(size for size, _, _ in self._large) > MOST_COMPARED
+        for size, name, item in sorted(self._large, key=lambda file: file[0], reverse=True):
+            if is_too_much:
+                self.found.unchecked[name] = (
+                    f"{size:,} bytes; the limit is {readable_limit(MOST_COMPARED)} in all"
+                )
+            else:
+                self._note_file(name, item)
 
     def _is_unwanted(self, name: str, item: os.DirEntry[str]) -> bool:
         """Tell whether this is to be skipped, or belongs to a ``.git`` and no glob asks for it."""
@@ -150,10 +140,7 @@ class _Scanner:
 
     def _note_file(self, name: str, item: os.DirEntry[str]) -> None:
         try:
-            self.found.fingerprints[name], content = _examine(item, largest=_CHUNK)
-        except _TooLarge as error:
-            if not _is_named(name, self._ignore):
-                self._large.append(_LargeFile(error.size, name, item))
+            self.found.fingerprints[name], content = _examine(item)
         except OSError as error:
             self._note_error(name, error)
         else:
@@ -177,7 +164,7 @@ def _is_named(name: str, globs: Sequence[str]) -> bool:
     return any(is_match(glob, name) for glob in globs)
 
 
-def _examine(item: os.DirEntry[str], largest: float) -> tuple[str, bytes | None]:
+def _examine(item: os.DirEntry[str]) -> tuple[str, bytes | None]:
     """Return a file's fingerprint, and its content if that is small enough for a diff."""
     try:
         if files.is_link_entry(item):
@@ -190,8 +177,6 @@ def _examine(item: os.DirEntry[str], largest: float) -> tuple[str, bytes | None]
         return _unreadable(item), None
     try:
         status = files.status_of(item)
-        if status.st_size > largest:
-            raise _TooLarge(status.st_size)
         data = os.read(fd, min(status.st_size + 1, _CHUNK))
         digest = hashlib.sha256(data)
         is_whole = len(data) == status.st_size
@@ -209,6 +194,9 @@ def _unreadable(item: os.DirEntry[str]) -> str:
     """Return the fingerprint of a file whose content can't be read."""
     status = files.status_of(item)
     return f"unreadable:{status.st_size} {status.st_mtime_ns}"
+
+
+# Comparing two scans.
 
 
 def differences(

@@ -1,4 +1,4 @@
-"""Walks a tree of files, and tells whether a path lies in one."""
+"""Looks at files that a program may have left in any state: walks a tree of them, and reads a whole one."""
 
 from __future__ import annotations
 
@@ -57,12 +57,10 @@ def is_within(path: str, folder: str, *, follow_links: bool = False) -> bool:
     return f"{slashed.folded(path)}/".startswith(slashed.folded(folder).rstrip("/") + "/")
 
 
-# Reads a whole file that a program may have left in any state.
-
-
 def read_file(path: str | os.PathLike[str], most: int = MOST_READ) -> bytes:
     """Return a file's content. Refuse a FIFO, a device, and a file of more than ``most`` bytes."""
-    with open(path, "rb", opener=_open_without_waiting) as file:
+    # Opening a FIFO in the usual way would wait for a writer.
+    with open(path, "rb", opener=lambda path, flags: os.open(path, flags | files.NO_WAITING)) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise ValueError(f"{one_line(path)} is a FIFO or a device, which may never end: give a real file")
@@ -72,8 +70,3 @@ def read_file(path: str | os.PathLike[str], most: int = MOST_READ) -> bytes:
                 "at most: check its size or its hash instead"
             )
         return file.read()
-
-
-def _open_without_waiting(path: str, flags: int) -> int:
-    """Open a path without blocking, since opening a FIFO would wait for a writer."""
-    return os.open(path, flags | files.NO_WAITING)

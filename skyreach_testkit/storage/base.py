@@ -6,7 +6,6 @@ also carries the locks of the folders beside it.
 """
 
 import contextlib
-import functools
 import itertools
 import os
 import stat
@@ -17,7 +16,7 @@ from pathlib import Path
 from ..repo_root import _PROJECT_MARKERS
 from ..system import clocks, files, slashed
 from ..system.writing import write_file
-from .paths import COMPANION_SUFFIX, PATH_LIMIT, REPO_NAME, SPARE, SandboxPaths, fit, mend_ignore_file
+from .paths import COMPANION_SUFFIX, PATH_LIMIT, REPO_NAME, SPARE, SandboxPaths, fit
 
 SENTINEL = ".skyreach-test-root"
 BARRIER = ".git"
@@ -103,10 +102,9 @@ def allocate(given_base: str, suite: str, title: str, deepest: int) -> tuple[San
     try:
         make_base(base)
         with lock_base(base):
-            mend_ignore_file(base, _IGNORE_TEXT, functools.partial(_is_ours, base))
-            suite = _suite_folder(base, names.suite)
+            suite, slug = _suite_folder(base, names[0]), names[1]
             while True:
-                paths = SandboxPaths(base, suite, f"{names.slug}-{_next_stamp(base):013}")
+                paths = SandboxPaths(base, suite, f"{slug}-{_next_stamp(base):013}")
                 if lease := _claim(paths):
                     return paths, lease
     except OSError as error:
@@ -117,8 +115,18 @@ def allocate(given_base: str, suite: str, title: str, deepest: int) -> tuple[San
 
 
 def make_base(base: str) -> None:
-    if not has_sentinel(base):
-        _create_base(base)
+    if has_sentinel(base):
+        return
+    with contextlib.suppress(FileExistsError):
+        os.makedirs(base)
+        try:
+            # Only reached in a new base. In a folder of the user's, this would hide their files from git.
+            write_file(f"{base}/.gitignore", _IGNORE_TEXT, 0o644)
+        except OSError:
+            os.rmdir(base)  # Or the next run would take it for the user's.
+            raise
+    with contextlib.suppress(FileExistsError):
+        _create_sentinel(base)
 
 
 def hold_caches(base: str) -> files.Lock:
@@ -131,19 +139,6 @@ def hold_caches(base: str) -> files.Lock:
             raise FileExistsError(f"{folder} isn't the kit's")
         os.makedirs(f"{folder}/{PYTHON_CACHE}", exist_ok=True)
         return files.Lock(folder, shared=True)
-
-
-def _create_base(base: str) -> None:
-    with contextlib.suppress(FileExistsError):
-        os.makedirs(base)
-        try:
-            # Only reached in a new base. In a folder of the user's, this would hide their files from git.
-            write_file(f"{base}/.gitignore", _IGNORE_TEXT, 0o644)
-        except OSError:
-            os.rmdir(base)  # Or the next run would take it for the user's.
-            raise
-    with contextlib.suppress(FileExistsError):
-        _create_sentinel(base)
 
 
 def _create_sentinel(base: str) -> None:
@@ -159,11 +154,6 @@ def _create_sentinel(base: str) -> None:
     except BaseException:
         files.remove_file(sentinel)  # Without its text, the base would pass for a suite folder.
         raise
-
-
-def _is_ours(base: str, name: str) -> bool:
-    """Tell whether the kit made the entry of that name in the base."""
-    return name == SENTINEL or name.startswith(STAGING_PREFIX) or is_suite_folder(f"{base}/{name}")
 
 
 def _holds(path: str, text: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""Where the parts of one sandbox are."""
+"""Where the parts of one sandbox are, and how its folders get their names."""
 
 from __future__ import annotations
 
@@ -10,14 +10,10 @@ import re
 import stat
 import tempfile
 import unicodedata
-from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
 
 from ..system import files, slashed
 from ..system.windows_paths import is_device
-from ..system.writing import replace_file
 
 # A socket in TMPDIR must fit in 108 bytes; from 76, multiprocessing's doesn't.
 _LONGEST_TMPDIR = 64
@@ -93,8 +89,7 @@ class SandboxPaths:
 
     def own_links(self) -> list[str]:
         """Return the short links that exist and lead to this sandbox."""
-        targets = (self._real_companion, short_link_target(self._real_companion))
-        return [link for link in self._links() if _target(link) in targets]
+        return [link for link in self._links() if _target(link) == self._real_companion]
 
     def make_socket_folder(self) -> str | None:
         """Make a folder with a short real path if the temp folder's is too long: tmux resolves links."""
@@ -130,7 +125,7 @@ def _target(link: str) -> str | None:
         return None
 
 
-# Folder names that are legal everywhere and keep every path short.
+# Naming: folder names that are legal everywhere and keep every path short.
 
 # Windows stops at 260, and programs add paths of their own.
 PATH_LIMIT = 180
@@ -145,15 +140,8 @@ _LONGEST_SLUG = 60
 SPARE = 2
 
 
-class FolderNames(NamedTuple):
-    """A suite folder's name, and the part of a repo's name that comes before its stamp."""
-
-    suite: str
-    slug: str
-
-
-def fit(base: str, suite: str, title: str, deepest: int) -> FolderNames | None:
-    """Return the names, or None if not even one letter of each fits.
+def fit(base: str, suite: str, title: str, deepest: int) -> tuple[str, str] | None:
+    """Return the suite folder's name and the start of the repo's, or None if not one letter of each fits.
 
     ``deepest`` is the most that any path adds to the repo's.
     """
@@ -165,32 +153,10 @@ def fit(base: str, suite: str, title: str, deepest: int) -> FolderNames | None:
     suite = suite[: max(room // 3, room - len(slug), 1)].rstrip("-.")
     if is_device(suite):
         suite = suite[:2] + "_" + suite[3:]
-    return FolderNames(suite, slug[: room - len(suite)].rstrip("-"))
+    return suite, slug[: room - len(suite)].rstrip("-")
 
 
 def _slug(text: str, unwanted: str) -> str:
     """Return the text in lower case, without accents or ``test_``, and with hyphens for ``unwanted``."""
     unaccented = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     return re.sub(unwanted, "-", unaccented.casefold().removeprefix("test_")).strip("-.")
-
-
-# What version 0.1 left on disk, and this version still has to recognise. Nothing new is written this way.
-
-
-def mend_ignore_file(base: str, text: bytes, is_ours: Callable[[str], bool]) -> None:
-    """Put ``text`` into the base's ``.gitignore`` if 0.1 wrote it: as "*", or empty on a full disk.
-
-    Beside the user's files it may be the user's too, so ``is_ours`` must accept every other name in the base.
-    """
-    path = f"{base}/.gitignore"
-    with contextlib.suppress(OSError):
-        status = os.lstat(path)
-        is_short = stat.S_ISREG(status.st_mode) and status.st_size < len(text)
-        is_old = is_short and Path(path).read_bytes() in (b"*\n", b"")
-        if is_old and all(is_ours(name) for name in os.listdir(base) if name != ".gitignore"):
-            replace_file(path, text, 0o644)
-
-
-def short_link_target(companion: str) -> str:
-    """Return where a sandbox's short link led in 0.1: to the temp folder, not to the companion itself."""
-    return f"{companion}/tmp"

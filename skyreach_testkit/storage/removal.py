@@ -1,10 +1,11 @@
 """The one routine that deletes a sandbox, or the caches.
 
-This file decides what is the kit's to delete. ``system/removal.py`` does the deleting, and follows no link.
+This file decides what is the kit's to delete. ``system.removal`` does the deleting, and follows no link.
 """
 
 import contextlib
 import os
+from collections.abc import Iterable
 
 from ..system import removal
 from .base import CACHES, SENTINEL, has_sentinel, is_suite_folder
@@ -36,23 +37,15 @@ def remove(paths: SandboxPaths) -> list[str]:
         suite.close()
 
 
-def empty_caches(base: str) -> list[str]:
-    """Delete the caches, whose lock the caller holds. Return a line for each thing that is still there.
+def remove_cached(base: str, names: Iterable[str]) -> list[str]:
+    """Delete these entries of the caches, whose lock the caller holds. Return a line for each that stays.
 
-    The sentinel stays, so that a kill leaves a folder that is still ours.
+    The sentinel is never deleted, so that a kill leaves a folder that is still ours.
     """
     folder = f"{base}/{CACHES}"
     if not has_sentinel(base) or not is_suite_folder(folder):
         return [_no_sentinel(folder)]
-    return [line for name in os.listdir(folder) if name != SENTINEL for line in _remove_from(folder, name)]
-
-
-def remove_run_folder(base: str, name: str) -> list[str]:
-    """Delete the folder that a parallel run has among the caches, whose lock the caller holds."""
-    folder = f"{base}/{CACHES}"
-    if not has_sentinel(base) or not is_suite_folder(folder):
-        return [_no_sentinel(folder)]
-    return _remove_from(folder, name)
+    return [line for name in names if name != SENTINEL for line in _remove_from(folder, name)]
 
 
 def remove_short_paths(paths: SandboxPaths) -> None:

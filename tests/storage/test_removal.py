@@ -128,15 +128,19 @@ class Removal(ScratchCase):
         entry = self.write(caches / "python/entry", "")
         for only in (self.base, caches):
             sentinel = self.write(only / SENTINEL, "")
-            [problem] = removal.empty_caches(str(self.base))
+            [problem] = removal.remove_cached(str(self.base), os.listdir(caches))
             self.assertIn("has no sentinel file", problem)
             self.assertTrue(entry.exists())
             sentinel.unlink()
         self.write(self.base / SENTINEL, "")
         self.write(caches / SENTINEL, "This is a base")
-        self.assertEqual((len(removal.empty_caches(str(self.base))), entry.exists()), (1, True))
+        self.assertEqual(
+            (len(removal.remove_cached(str(self.base), os.listdir(caches))), entry.exists()), (1, True)
+        )
         self.write(caches / SENTINEL, "")
-        self.assertEqual((removal.empty_caches(str(self.base)), os.listdir(caches)), ([], [SENTINEL]))
+        self.assertEqual(
+            (removal.remove_cached(str(self.base), os.listdir(caches)), os.listdir(caches)), ([], [SENTINEL])
+        )
 
     def test_a_suite_folder_swapped_for_a_link_is_left_alone(self):
         with self.new_sandbox() as box:
