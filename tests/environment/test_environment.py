@@ -5,13 +5,16 @@ import sysconfig
 from pathlib import Path
 
 from skyreach_testkit import Contains, Layout
-from tests.support import PYTHON, ScratchCase, needs_program
+from tests.support import PYTHON, ScratchCase, needs_program, sh
 
 
 class EnvironmentCase(ScratchCase):
     def seen(self, box=None, **options):
         printed = (box or self.sandbox()).run([shutil.which("env"), "-0"], check=True, **options).stdout
         return dict(entry.split("=", 1) for entry in printed.split("\0")[:-1])
+
+    def values(self, names, box=None, **options):
+        return [*map(self.seen(box, **options).get, names.split())]
 
 
 class Pinned(EnvironmentCase):
@@ -162,3 +165,23 @@ class Git(EnvironmentCase):
         script = f"git init -q; {commit}; git config user.name Own; {commit}; git log --format=%an main"
         result = self.sandbox().run(["sh", "-ec", script])
         self.assertEqual((result.stdout, result.stderr), ("Own\nTest Author\n", ""))
+
+
+class WorkingDirectory(EnvironmentCase):
+    def test_commands_follow_the_tests_inside_their_own_sandbox_only(self):
+        box, other = self.sandbox(layout=Layout({"sub/": None})), self.sandbox()
+        for folder, expected in [
+            (box.path / "sub", box.path / "sub"),
+            (box.home, box.home),
+            (other.path, box.path),
+            (self.project, box.path),
+        ]:
+            os.chdir(folder)
+            box.assert_exit(sh(box, "pwd -P; printenv PWD"), stdout=f"{expected}\n" * 2)
+            box.assert_exit(box.run(["pwd"], cwd="."), stdout=f"{box.path}\n")
+
+    @needs_program("git")
+    def test_the_kits_own_git_stays_in_the_repo(self):
+        box = self.sandbox(init_git=True)
+        os.chdir(box.home)
+        self.assertEqual(box.git("rev-parse", "--show-toplevel"), f"{box.path}\n")

@@ -1,12 +1,13 @@
 """The kit's settings stand in for what the machine brought, and never for what the suite's code did."""
 
+import copy
 import os
 import unittest
 from unittest import mock
 
-from skyreach_testkit import Layout, run_scribe, run_weave, with_temp_repo
+from skyreach_testkit import Contains, run_weave, with_temp_repo
 from tests.environment.test_environment import EnvironmentCase
-from tests.support import PYTHON, needs_module, needs_program, program, sh
+from tests.support import PYTHON, needs_module, needs_program, program
 
 needs_proc = unittest.skipUnless(os.path.exists("/proc/self/environ"), "needs /proc")
 
@@ -19,12 +20,7 @@ CHECK = program("environment/checks_variables.py")
 MACHINE = {"TZ": "EST5", "PAGER": "less", "GIT_DIR": "/nowhere", "LANG": "C", "LC_ALL": "", "LC_CTYPE": ""}
 
 
-class Case(EnvironmentCase):
-    def values(self, names, box=None, **options):
-        return [*map(self.seen(box, **options).get, names.split())]
-
-
-class BeforeTheOpening(Case):
+class BeforeTheOpening(EnvironmentCase):
     def test_what_is_set_or_deleted_reaches_commands(self):
         self.machine_has(TZ="EST5", PAGER="less", APP_TOKEN="1")
         os.environ.update(TZ="Asia/Tokyo", CI="1", GIT_AUTHOR_NAME="Suite")
@@ -83,7 +79,7 @@ class BeforeTheOpening(Case):
 
 
 @needs_proc
-class OnImport(Case):
+class OnImport(EnvironmentCase):
     def test_before_the_kit_is_imported_and_in_workers_of_any_kind(self):
         code = program("environment/workers.py")
         done = self.python(self.write("inner.py", SETS_ON_IMPORT + CHECK + code), env=MACHINE)
@@ -103,7 +99,62 @@ class OnImport(Case):
         self.assertEqual(done.returncode, 0, done.stderr)
 
 
-class AfterTheOpening(Case):
+class AfterTheOpening(EnvironmentCase):
+    def test_pinned_and_unset_names_alike_until_the_patch_ends(self):
+        self.machine_has(LANG="personal", GH_EDITOR="personal")
+        box = self.sandbox()
+        usual = self.seen(box)
+        mine = {"TZ": "EST5", "EDITOR": "ed", "GH_EDITOR": "ed", "CI": "1", "COLUMNS": "40", "TERM": "vt100"}
+        mine.update(HOME="/x", REPO_ROOT="/y", GIT_DIR="/z", KUBECONFIG="/k", AWS_PROFILE="test")
+        with mock.patch.dict(os.environ, mine):
+            seen = self.seen(box)
+        self.assertEqual({name: seen.get(name) for name in mine}, mine)
+        self.assertEqual(self.seen(box).keys(), usual.keys())
+        self.assertEqual(self.seen(box)["LANG"], usual["LANG"])
+
+    def test_a_program_that_does_not_survive_the_c_locale_fails(self):
+        box = self.sandbox(env={"PYTHONUTF8": "0"})
+        program = [PYTHON, "-c", r"print('\xe9')"]
+        box.assert_exit(box.run(program), stdout="é\n")
+        os.environ["LC_ALL"] = "C"
+        box.assert_exit(box.run(program), 1, stderr=Contains("UnicodeEncodeError"))
+
+    def test_so_is_a_value_that_this_machine_happens_to_have_already(self):
+        self.machine_has(CI="true", LC_ALL="C")
+        box = self.sandbox()
+        with mock.patch.dict(os.environ, CI="true", LC_ALL="C"):
+            self.assertEqual([*map(self.seen(box).get, ["CI", "LC_ALL"])], ["true", "C"])
+        self.assertNotIn("CI", self.seen(box))
+
+    @needs_module("pytest")
+    def test_under_pytest_on_ci(self):
+        self.write("test_it.py", program("environment/monkeypatched.py"))
+        env = {"CI": "true", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        done = self.python("-m", "pytest", "-p", "skyreach_testkit.pytest_plugin", env=env)
+        self.assertEqual(done.returncode, 0, done.stdout)
+
+    @needs_program("git")
+    def test_gits_dates_also_in_the_kits_own_git_which_ignores_what_leads_elsewhere(self):
+        other = self.sandbox(init_git=True)
+        box = self.sandbox(init_git=True, isolation=None)
+        box.set_clock("2020-01-01T00:00:00Z")
+        os.environ["GIT_AUTHOR_DATE"] = "@1000000000 +0000"
+        box.run(["git", "commit", "--allow-empty", "--message=program"], check=True)
+        os.environ["GIT_DIR"] = f"{other.path}/.git"
+        box.commit("helper")
+        self.assertEqual(box.git("log", "-2", "--format=%s %at"), "helper 1000000000\nprogram 1000000000\n")
+        self.assertEqual(other.git("log", "--format=%s"), "Initial layout\n")
+
+    def test_a_home_of_the_tests_own_does_not_hide_which_is_the_real_one(self):
+        self.machine_has(VOLTA_HOME=None, NOTES_CONFIG=f"{self.home}/notes.toml")
+        (self.home / ".volta").mkdir()
+        box = self.sandbox()
+        os.environ["HOME"] = str(box.home)
+        seen = self.seen(box)
+        self.assertEqual((seen.get("NOTES_CONFIG"), seen["VOLTA_HOME"]), (None, f"{self.home}/.volta"))
+
+
+class Deletions(EnvironmentCase):
     def test_deleting_reaches_commands_even_for_a_pin_or_a_folder(self):
         self.machine_has(MINE="1", NO_COLOR="1")
         box = self.sandbox()
@@ -126,19 +177,98 @@ class AfterTheOpening(Case):
                 self.assertEqual(root(repo), "")
             self.assertEqual(root(repo), str(repo))
 
+    def test_one_lasts_as_long_as_the_patch_around_it(self):
+        self.machine_has(TZ=None)
+        box = self.sandbox()
+        with mock.patch.dict(os.environ):
+            os.environ.pop("TZ", None)
+            self.assertNotIn("TZ", self.seen(box))
+        self.assertEqual(self.seen(box)["TZ"], "UTC")
 
-class Copies(Case):
+    def test_of_what_the_suite_set_before_the_opening(self):
+        self.machine_has(NO_COLOR=None)
+        os.environ["NO_COLOR"] = "1"
+        box = self.sandbox()
+        del os.environ["NO_COLOR"]
+        self.assertNotIn("NO_COLOR", self.seen(box))
+
+    def test_clearing_gits_variables_does_not_let_it_out(self):
+        box = self.sandbox()
+        os.environ.pop("GIT_CEILING_DIRECTORIES", None)
+        self.assertIn("GIT_CEILING_DIRECTORIES", self.seen(box))
+
+    @needs_module("pytest")
+    def test_monkeypatch_moves_a_folder_only_after_the_opening_and_is_unwrapped(self):
+        import pytest
+
+        delenv = pytest.MonkeyPatch.delenv
+        with self.new_sandbox() as first:
+            with pytest.MonkeyPatch.context() as patch:
+                patch.delenv("XDG_CONFIG_HOME", raising=False)
+                self.assertNotIn("XDG_CONFIG_HOME", self.seen(first))
+                with self.new_sandbox() as second:
+                    self.assertIn("XDG_CONFIG_HOME", self.seen(second))
+            self.assertIn("XDG_CONFIG_HOME", self.seen(first))
+        self.assertIs(pytest.MonkeyPatch.delenv, delenv)
+        self.assertNotIn("pop", {**vars(os.environ), **vars(type(os.environ))})
+
+    def test_popping_from_a_deep_copy_changes_only_the_copy(self):
+        self.machine_has(APP_MODE="fast", TZ=None)
+        with with_temp_repo(project_root=self.project) as repo:
+            copied = copy.deepcopy(os.environ)
+            for name in ("APP_MODE", "TZ", "REPO_ROOT"):
+                copied.pop(name, None)
+            self.assertEqual((os.environ["APP_MODE"], copied.get("APP_MODE")), ("fast", None))
+            result = run_weave([], repo=repo, entry=["sh", "-c", "echo $APP_MODE $TZ $REPO_ROOT"])
+            self.assertEqual(result.stdout, f"fast UTC {repo}\n")
+
+
+class Overruled(EnvironmentCase):
+    def test_by_env_settings_and_by_the_commands_keywords(self):
+        box = self.sandbox(env={"TZ": "setting", "EDITOR": None, "LC_*": None})
+        usual = self.seen(box)["LC_ALL"]
+        os.environ.update(dict.fromkeys(["TZ", "EDITOR", "LC_ALL", "PAGER", "COLUMNS", "PWD"], "1"))
+        seen = self.seen(box, env={"PAGER": "command"}, size=(100, 30))
+        self.assertEqual(
+            [*map(seen.get, ["TZ", "EDITOR", "LC_ALL", "PAGER", "COLUMNS", "PWD"])],
+            ["setting", None, usual, "command", "100", str(box.path)],
+        )
+
+    def test_putting_back_a_copy_of_the_environment_chooses_nothing(self):
+        self.machine_has(CI="true", TERM="personal", GIT_DIR=f"{self.project}/.git")
+        box = self.sandbox()
+        os.environ.update(dict(os.environ))
+        seen = self.seen(box)
+        self.assertEqual(
+            [*map(seen.get, ["CI", "TERM", "GIT_DIR", "HOME"])], [None, "dumb", None, str(box.home)]
+        )
+
+    def test_the_developers_paths_stay_out_when_an_earlier_patch_ends(self):
+        code = program("environment/patch_that_ends.py")
+        self.assertScriptPasses(code, env=self.environment(GIT_DIR=f"{self.project}/.git"))
+
+    def test_one_sandboxs_repo_root_never_reaches_anothers_commands(self):
+        first = self.sandbox()
+        with with_temp_repo(project_root=self.project) as repo:
+            self.assertEqual(os.environ["REPO_ROOT"], str(repo))
+            second = self.sandbox()
+            self.assertEqual(self.seen(first)["REPO_ROOT"], str(first.path))
+        os.environ["REPO_ROOT"] = f"{first.path}/"
+        self.assertEqual(self.seen(second)["REPO_ROOT"], str(second.path))
+
+
+class Copies(EnvironmentCase):
     def setUp(self):
         super().setUp()
         self.machine_has(GIT_DIR="/nowhere", APP_TOKEN="1", TERM="personal")
 
     def test_only_the_differences_count_wherever_it_is_given(self):
         os.environ["LATER_TOKEN"] = "1"
-        copy = {**os.environ, "X": "1", "PAGER": None}
-        del copy["APP_TOKEN"], copy["LATER_TOKEN"]
-        plain, given, replaced = self.sandbox(), self.sandbox(env=copy), self.sandbox()
-        replaced.env = copy
-        for box, options in ((plain, {"env": copy}), (given, {}), (replaced, {})):
+        changed = {**os.environ, "X": "1", "PAGER": None}
+        del changed["APP_TOKEN"], changed["LATER_TOKEN"]
+        plain, given, replaced = self.sandbox(), self.sandbox(env=changed), self.sandbox()
+        replaced.env = changed
+        for box, options in ((plain, {"env": changed}), (given, {}), (replaced, {})):
             found = self.values("HOME X TERM GIT_DIR APP_TOKEN LATER_TOKEN PAGER", box, **options)
             self.assertEqual(found, [str(box.home), "1", "dumb", None, None, None, None])
 
@@ -170,80 +300,11 @@ class Copies(Case):
         os.environ.update(LATER="1", TERM="later")
         self.assertEqual(self.values("X LATER TERM", box), ["1", "1", "later"])
 
-
-class Pins(Case):
-    def test_each_gives_way_to_a_related_variable_however_that_is_set(self):
+    def test_a_much_changed_copy_of_a_small_environment_does_not_bring_the_real_home(self):
+        self.machine_has(dict.fromkeys(os.environ))
+        self.machine_has(PATH=os.defpath, HOME=self.home, TMPDIR=self.tmp, APP_TOKEN="token")
         box = self.sandbox()
-        for name, value, expected in [
-            ("LANG", "POSIX", {"LC_ALL": None}),
-            ("LC_TIME", "POSIX", {"LC_ALL": None, "LANG": self.seen(box)["LANG"]}),
-            ("HOME", "/x", {"XDG_CONFIG_HOME": "/x/.config", "GNUPGHOME": "/x/./.gnupg"}),
-            ("FORCE_COLOR", "1", {"NO_COLOR": None, "TERM": "xterm"}),
-            ("CLICOLOR_FORCE", "1", {"NO_COLOR": None, "TERM": "xterm"}),
-            ("TERM", "vt100", {"NO_COLOR": None}),
-            ("TMPDIR", "/x", {"TMP": "/x", "TEMP": "/x"}),
-            ("TEMP", "/x", {"TMPDIR": "/x"}),
-            ("VISUAL", "ed", {"EDITOR": None, "NO_COLOR": "1"}),
-        ]:
-            with self.subTest(name):
-                ways = [self.seen(box, env={name: value}), self.seen(box, env={**os.environ, name: value})]
-                with mock.patch.dict(os.environ, {name: value}):
-                    ways.append(self.seen(box))
-                expected[name] = value
-                self.assertEqual(
-                    [{name: seen.get(name) for name in expected} for seen in ways], [expected] * 3
-                )
-
-    def test_what_the_test_set_itself_never_gives_way(self):
-        env = {
-            "LANG": "C",
-            "LC_ALL": "POSIX",
-            "HOME": "/x",
-            "XDG_DATA_HOME": "/y",
-            "TERM": "a",
-            "NO_COLOR": "b",
-        }
-        self.assertEqual(self.values(" ".join(env), env=env), [*env.values()])
-
-    @needs_program("git")
-    def test_git_runs_the_tests_visual(self):
-        box = self.sandbox(env={"VISUAL": "ed"})
-        box.assert_exit(box.run(["git", "var", "GIT_EDITOR"]), stdout="ed\n")
-
-    def test_unsetting_no_color_is_enough_on_a_terminal(self):
-        result = sh(self.sandbox(), "echo $NO_COLOR$FORCE_COLOR$TERM", tty=True, env={"NO_COLOR": None})
-        self.assertEqual(result.stdout.strip(), "xterm")
-
-    def test_force_color_is_zero_only_where_no_output_is_a_pipe_and_for_skyreach(self):
-        entry = ["sh", "-c", "echo ${FORCE_COLOR-unset}"]
-        box = self.sandbox()
-        ttys = (False, ("stdin", "stderr"), ("stdout",), True)
-        results = [box.run(entry, tty=tty) for tty in ttys]
-        results += [run([], repo=box.path, entry=entry) for run in (run_scribe, run_weave)]
-        self.assertEqual([result.stdout.strip() for result in results], ["unset"] * 3 + ["0"] * 3)
-
-    @needs_module("rich")
-    def test_rich_leaves_the_streams_alone(self):
-        code = "from rich.console import Console\nwith Console(stderr=True).status('x'): print('data')"
-        box = self.sandbox(env={"COVERAGE_*": None})
-        box.assert_exit(box.run([PYTHON, "-c", code]), stdout="data\n", stderr="")
-
-
-class WorkingDirectory(Case):
-    def test_commands_follow_the_tests_inside_their_own_sandbox_only(self):
-        box, other = self.sandbox(layout=Layout({"sub/": None})), self.sandbox()
-        for folder, expected in [
-            (box.path / "sub", box.path / "sub"),
-            (box.home, box.home),
-            (other.path, box.path),
-            (self.project, box.path),
-        ]:
-            os.chdir(folder)
-            box.assert_exit(sh(box, "pwd -P; printenv PWD"), stdout=f"{expected}\n" * 2)
-            box.assert_exit(box.run(["pwd"], cwd="."), stdout=f"{box.path}\n")
-
-    @needs_program("git")
-    def test_the_kits_own_git_stays_in_the_repo(self):
-        box = self.sandbox(init_git=True)
-        os.chdir(box.home)
-        self.assertEqual(box.git("rev-parse", "--show-toplevel"), f"{box.path}\n")
+        env = {**os.environ, "PATH": f"/opt/app:{os.defpath}"}
+        del env["APP_TOKEN"]
+        seen = self.seen(box, env=env)
+        self.assertEqual((seen["HOME"], seen.get("APP_TOKEN")), (str(box.home), None))
