@@ -12,8 +12,9 @@ import tempfile
 
 from .. import __version__
 from ..environment.lookup import find_git
-from ..isolation.confinement import Support, support_for
-from ..isolation.policy import DEFAULT_ISOLATION, Isolation
+from ..isolation import landlock
+from ..isolation.access import exposed_by_shared_memory
+from ..isolation.policy import DEFAULT_ISOLATION
 from ..sandbox import Sandbox
 from ..settings import variables
 from ..storage.base import has_sentinel
@@ -37,15 +38,15 @@ def run(options: argparse.Namespace) -> int:
         nearest = os.path.dirname(nearest)
     writable = os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)
     project = slashed.of(project_root())
-    default_support = support_for(DEFAULT_ISOLATION, base, project)
+    exposed = exposed_by_shared_memory(DEFAULT_ISOLATION, base, project)
     facts = {
         "Kit": f"{__version__}, on Python {platform.python_version()} ({sys.executable})",
         "Project root": project,
         "Base": f"{base} ({_base_state(base) if writable else 'not writable: set TEST_REPO_BASE'})",
         "Git": _git(),
         "PyYAML": _yaml(),
-        "Isolation": _isolation(support_for(Isolation(allow_tcp=False), base, project)),
-        "Processes": _processes(default_support),
+        "Isolation": _isolation(exposed),
+        "Processes": _processes(),
         "File locks": _locks(nearest),
     }
     if lacking := conventions.LACKING:
@@ -62,7 +63,7 @@ def run(options: argparse.Namespace) -> int:
     echo = "yes" if variables.wants_echo() else "no"
     print(f"{'Settings:':14}SKYREACH_ISOLATION={mode} SKYREACH_SNAPSHOTS={snapshots} KEEP_TEST_REPOS={keep}")
     print(f"{'':14}SKYREACH_ECHO={echo}")
-    return 1 if trial or (mode == "required" and default_support.shortfalls) else 0
+    return 1 if trial or (mode == "required" and (exposed or landlock.shortfalls(refuse_tcp=False))) else 0
 
 
 def _trial(folder: str) -> str:
@@ -115,20 +116,21 @@ def _yaml() -> str:
     return str(version)
 
 
-def _isolation(support: Support) -> str:
-    missing = "; ".join(support.shortfalls)
-    if support.back_end is None:
-        return f"unavailable: {missing}"
-    return f"{support.back_end}: {missing or 'files and TCP can be enforced'}; {'; '.join(support.extras)}"
+def _isolation(exposed: list[str]) -> str:
+    shortfalls = landlock.shortfalls(refuse_tcp=True)
+    if not landlock.usable_abi():
+        return f"unavailable: {'; '.join(shortfalls)}"
+    facts = (shortfalls + exposed or ["files and TCP can be enforced"]) + landlock.extras()
+    return f"Landlock ABI {landlock.usable_abi()}: {'; '.join(facts)}"
 
 
-def _processes(support: Support) -> str:
+def _processes() -> str:
     """Say which of a test's processes the kit can end on this machine."""
     if not processes.LEAVES_ORPHANS:
         return "each command has a job object, so all that it starts is ended with its test"
     if not processes.can_list_processes():
         return "no /proc, so a process that leaves its command's process group outlives its test"
-    if support.back_end is None or _is_isolation_off():
+    if not landlock.usable_abi() or _is_isolation_off():
         return (
             "ended with their test; but without isolation, not a daemon that leaves its session and hides "
             "its environment, as redis-server does"

@@ -1,4 +1,8 @@
-"""Turns a policy into the paths that Landlock is told to allow."""
+"""Turns a policy into the paths that Landlock is told to allow.
+
+``Access`` follows what one sandbox's commands need. ``ReadablePaths`` turns "all but these" into rules that
+can only allow.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,6 @@ import contextlib
 import functools
 import os
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from ..environment import inheritance
 from ..environment.caches import go_cache_in
@@ -27,26 +30,27 @@ _DEVICES = (*(f"/dev/{name}" for name in _DEVICE_NAMES), SHARED_MEMORY)
 class Access:
     """The paths that one sandbox's commands may read and write."""
 
-    def __init__(self, policy: Isolation, folders: Folders, base: str) -> None:
-        project = folders.project
-        located = functools.partial(_located, project=project, home=folders.real_homes[0])
-        self._allows_tcp = policy.allow_tcp
-        self._also_writable = located(policy.allow_write)
-        self.writable = located([folders.paths.repo, folders.paths.home, folders.tmp]) + self._also_writable
-        if pytest_folder := temporary_folder_of_run():
-            self.writable.append(pytest_folder)
+    def __init__(self, policy: Isolation, folders: Folders) -> None:
+        self._policy = policy
+        self._located = functools.partial(_located, project=folders.project, home=folders.real_homes[0])
+        paths = folders.paths
+        self.writable = self._located([paths.repo, paths.home, paths.tmp, *self._asked_for()])
         self._granted = self.writable + _located_in_each_home(policy.allow_read, folders)
-        always = located([project, folders.paths.companion]) + _resolved_once(inheritance.SYSTEM_FOLDERS)
+        always = self._located([folders.project, paths.companion]) + _resolved_once(
+            inheritance.SYSTEM_FOLDERS
+        )
         self.also_denied = self._personal_places(folders.real_homes)
-        denied = _denied(policy, folders, pytest_folder) + self.also_denied
-        self._readable = ReadablePaths(denied, self._granted + always)
+        self._readable = ReadablePaths(_denied(policy, folders) + self.also_denied, self._granted + always)
         self._readable.allow_tools(_resolved_once(tuple(inheritance.interpreter_and_managers())))
-        self._has_pytest_folder = pytest_folder is not None
-        self._go_cache = go_cache_in(base)
+        self._go_cache = go_cache_in(paths.base)
         self._bytecode: str | None = None
         self._bytecode_allowed: str | None = None
         self._commands_seen: set[tuple[str, ...]] = set()
         self._inodes: list[int] | None = None  # None until there is a ruleset for all that is allowed.
+
+    def _asked_for(self) -> list[str]:
+        """Return the places outside the sandbox where every command may write."""
+        return [*self._policy.allow_write, *filter(None, [temporary_folder_of_run()])]
 
     def _personal_places(self, homes: Iterable[str]) -> list[str]:
         """Return the places that are denied whatever ``deny_read`` says, unless the policy opens them."""
@@ -60,11 +64,19 @@ class Access:
     def lacks_something_for(self, launch: Launch) -> bool:
         """Tell whether the command needs a tool that isn't readable yet, or a path of the policy is new."""
         self._bytecode = launch.bytecode or self._bytecode
-        if launch.env.get("GOCACHE") == self._go_cache:
-            self._allow_writing(self._go_cache)
-        if not self._has_pytest_folder and (pytest_folder := temporary_folder_of_run()):
-            self._has_pytest_folder = True
-            self._allow_writing(pytest_folder)
+        go_cache = [self._go_cache] if launch.env.get("GOCACHE") == self._go_cache else []
+        # The kit's own git may run as the sandbox opens, before the test has made its folders.
+        for path in () if launch.is_internal else self._located(self._policy.allow_write):
+            if not os.path.exists(path):
+                raise FileNotFoundError(
+                    f"{path} doesn't exist, and the kernel can allow writing only to what does: "
+                    "create it before the first command, or correct allow_write"
+                )
+        for path in self._located(self._asked_for() + go_cache):
+            if path not in self.writable:
+                self.writable.append(path)
+                self._granted.append(path)
+                self._readable.allow(path)
         command = (*launch.programs, *launch.search_path, *launch.readable)
         if command not in self._commands_seen:
             self._commands_seen.add(command)
@@ -75,51 +87,26 @@ class Access:
         # A rule is tied to an inode, so it misses a folder that the test has made, or made again, since.
         return self._inodes != list(map(_inode, self._granted))
 
-    def _allow_writing(self, folder: str) -> None:
-        """Add a folder that the policy doesn't name. The next ruleset has it."""
-        folder = os.path.realpath(folder)
-        if folder not in self.writable:
-            self.writable.append(folder)
-            self._granted.append(folder)
-            self._readable.allow(folder)
+    def is_dated(self) -> bool:
+        """Tell whether new rules would allow more that commands can do without.
 
-    def newcomers(self) -> list[str]:
-        """Return the paths that aren't allowed yet, but that commands can do without.
-
-        They are the bytecode cache, and what is new beside a denied path or its parents.
+        That is the bytecode cache, and what is new beside a denied path or its parents.
         """
-        paths = self._readable.newcomers()
-        if self._bytecode and self._bytecode != self._bytecode_allowed:
-            paths.append(self._bytecode)
-        return paths
+        return self._bytecode != self._bytecode_allowed or self._readable.has_newcomers()
 
     def ruleset(self) -> landlock.Ruleset:
-        self._inodes = None
-        inodes = list(map(_inode, self._granted))
-        for path in self._also_writable:
-            if not os.path.exists(path):
-                raise FileNotFoundError(
-                    f"{path} doesn't exist, and the kernel can allow writing only to what does: "
-                    "create it before the first command, or correct allow_write"
-                )
-        ruleset = landlock.file_ruleset(refuse_tcp=not self._allows_tcp)
-        try:
-            for path in self.writable + _resolved_once(_DEVICES):
-                ruleset.allow(path, landlock.WRITE)
-            if self._bytecode:
-                ruleset.allow(self._bytecode, landlock.READ | landlock.WRITE)
-            self._bytecode_allowed = self._bytecode
-            for path in self._readable.paths_for_rules():
-                ruleset.allow(path, landlock.READ)
-        except BaseException:
-            ruleset.close()
-            raise
-        self._inodes = inodes
-        return ruleset
+        """Return the rules for all that commands have needed so far."""
+        self._inodes = list(map(_inode, self._granted))
+        self._bytecode_allowed = self._bytecode
+        rules = [(path, landlock.WRITE) for path in self.writable + _resolved_once(_DEVICES)]
+        if self._bytecode:
+            rules.append((self._bytecode, landlock.READ | landlock.WRITE))
+        rules += [(path, landlock.READ) for path in self._readable.paths_for_rules()]
+        return landlock.file_ruleset(rules, refuse_tcp=not self._policy.allow_tcp)
 
 
 def exposed_by_shared_memory(policy: Isolation, base: str, project: str) -> list[str]:
-    """Name the folders that every command can write to, although the policy doesn't say so.
+    """Say which folders every command can write to, although the policy doesn't say so.
 
     Semaphores and shared memory are new files directly in /dev/shm, and a rule covers all below its folder.
     So no rule can protect a folder there without breaking programs that use those, like multiprocessing.
@@ -132,19 +119,22 @@ def exposed_by_shared_memory(policy: Isolation, base: str, project: str) -> list
     for name, folder in folders.items():
         real = os.path.realpath(folder)
         if is_within(real, shared_memory) and not any(is_within(real, path) for path in asked_for):
-            exposed.append(name)
+            exposed.append(f"commands can write anywhere in {name}, which is under {SHARED_MEMORY}")
     return exposed
 
 
-def _denied(policy: Isolation, folders: Folders, pytest_folder: str | None) -> list[str]:
+def _denied(policy: Isolation, folders: Folders) -> list[str]:
     """Return the real paths of ``deny_read``, less those in pytest's folder that don't exist.
 
     Suites make ``tmp_path`` their home, and a program can't read a file that it makes beside a denied path.
     """
     paths = _located_in_each_home(policy.deny_read, folders)
-    if pytest_folder is None:
-        return paths
-    return [path for path in paths if not is_within(path, pytest_folder) or os.path.exists(path)]
+    pytest_folder = temporary_folder_of_run()
+    return [
+        path
+        for path in paths
+        if not (pytest_folder and is_within(path, pytest_folder)) or os.path.exists(path)
+    ]
 
 
 def _located_in_each_home(paths: tuple[str, ...], folders: Folders) -> list[str]:
@@ -175,27 +165,14 @@ def _inode(path: str) -> int:
 # Which paths commands may read, in a form for rules that can only allow.
 
 
-class _Entry(NamedTuple):
-    """An item in a folder. A rule is tied to an inode, so a file that was replaced is a new entry."""
-
-    name: str
-    inode: int
-
-
-class _Listing(NamedTuple):
-    """A folder as it was when rules were made for its entries."""
-
-    last_change: int
-    entries: set[_Entry]
-
-
 class ReadablePaths:
     """Everything but the denied paths, with exceptions to those. All paths are real and absolute."""
 
     def __init__(self, denied: Iterable[str], allowed: Iterable[str]) -> None:
         self._denied = set(denied)
         self._allowed = set(allowed)
-        self._listings: dict[str, _Listing] = {}
+        # The folders whose entries got a rule each, with the time of their last change and those entries.
+        self._listings: dict[str, tuple[int, set[tuple[str, int]]]] = {}
 
     def allow(self, path: str) -> None:
         self._allowed.add(path)
@@ -218,13 +195,12 @@ class ReadablePaths:
         if self._is_readable("/"):
             yield from self._readable_parts("/")
 
-    def newcomers(self) -> list[str]:
-        """Return what has appeared beside a denied path, or a parent of one, since the rules were made."""
-        paths = []
-        for folder, listing in self._listings.items():
-            if _last_change(folder) != listing.last_change:
-                paths += [os.path.join(folder, entry.name) for entry in _entries(folder) - listing.entries]
-        return paths
+    def has_newcomers(self) -> bool:
+        """Tell whether anything has appeared beside a denied path, or a parent of one, since the rules."""
+        return any(
+            _last_change(folder) != last_change and _entries(folder) - entries
+            for folder, (last_change, entries) in self._listings.items()
+        )
 
     def _is_readable(self, path: str) -> bool:
         """Tell whether a path may be read. The nearest that the policy names decides; allowing wins ties."""
@@ -243,11 +219,9 @@ class ReadablePaths:
         if not towards_denied or not os.path.isdir(path):
             yield path
             return
-        listing = _Listing(_last_change(path), _entries(path))
-        self._listings[path] = listing
+        _, entries = self._listings[path] = _last_change(path), _entries(path)
         # In a folder that can be entered but not listed, only the names in the policy are known.
-        names = towards_denied | _next_names(prefix, self._allowed)
-        names.update(entry.name for entry in listing.entries)
+        names = towards_denied | _next_names(prefix, self._allowed) | {name for name, _ in entries}
         for name in names - {""}:
             if name not in towards_denied:
                 yield prefix + name
@@ -260,9 +234,10 @@ def _next_names(prefix: str, paths: set[str]) -> set[str]:
     return {path.removeprefix(prefix).partition("/")[0] for path in paths if path.startswith(prefix)}
 
 
-def _entries(folder: str) -> set[_Entry]:
+def _entries(folder: str) -> set[tuple[str, int]]:
+    """Return each name with its inode. A rule is tied to that, so a file that was replaced is new."""
     with contextlib.suppress(OSError), os.scandir(folder) as items:
-        return {_Entry(item.name, item.inode()) for item in items}
+        return {(item.name, item.inode()) for item in items}
     return set()
 
 

@@ -5,6 +5,7 @@ import functools
 import os
 import stat
 import struct
+from collections.abc import Iterable
 from typing import Any
 
 from ..system import conventions, files
@@ -32,7 +33,7 @@ _SCOPE_SIGNALS = 1 << 1
 
 # The first versions that have these abilities.
 SIGNALS_ABI = 6
-_SOCKETS_ABI = 9
+SOCKETS_ABI = 9
 
 
 @functools.cache
@@ -97,32 +98,32 @@ def extras() -> list[str]:
         if abi >= SIGNALS_ABI
         else f"signals are not stopped (that needs Landlock ABI {SIGNALS_ABI}, Linux 6.12)",
         "sockets in unreadable places are closed"
-        if abi >= _SOCKETS_ABI
-        else f"sockets in unreadable places are open (closing them needs Landlock ABI {_SOCKETS_ABI})",
+        if abi >= SOCKETS_ABI
+        else f"sockets in unreadable places are open (closing them needs Landlock ABI {SOCKETS_ABI})",
     ]
 
 
-def refusal(error: OSError) -> str:
-    """Describe the shortfall when the kernel won't restrict a thread."""
-    return f"commands run without isolation (Landlock refused: {error})"
-
-
-def closes_sockets() -> bool:
-    return usable_abi() >= _SOCKETS_ABI
+Rules = Iterable[tuple[str, int]]  # Each is a path, and the rights at and below it.
 
 
 class Ruleset:
     """What a thread, and every process that it starts, may still do once it has restricted itself."""
 
-    def __init__(self, files: int, network: int = 0, scopes: int = 0) -> None:
-        """The rights in ``files`` and ``network`` are refused, except where ``allow`` grants them."""
+    def __init__(self, rules: Rules, files: int, network: int = 0, scopes: int = 0) -> None:
+        """The rights in ``files`` and ``network`` are refused, except where a rule grants them."""
         self._handled = files
         # An older kernel accepts the fields that it doesn't know, as long as they are zero.
         attributes = struct.pack("=QQQ", files, network, scopes)
         self._folders: list[int] = []
         self._fd = _call(_libc().syscall, _CREATE_RULESET, attributes, len(attributes), 0, 0)
+        try:
+            for path, rights in rules:
+                self._allow(path, rights)
+        except BaseException:
+            self.close()
+            raise
 
-    def allow(self, path: str, rights: int) -> None:
+    def _allow(self, path: str, rights: int) -> None:
         """Grant rights at and below a path. A link, or a path that can't be reached, grants nothing."""
         try:
             target = os.open(path, files.PATH_ONLY)
@@ -153,24 +154,19 @@ class Ruleset:
             os.close(fd)
 
 
-def file_ruleset(*, refuse_tcp: bool) -> Ruleset:
+def file_ruleset(rules: Rules, *, refuse_tcp: bool) -> Ruleset:
     """Return a ruleset that refuses all the reading and writing that this kernel can refuse."""
     abi = usable_abi()
     files = READ | WRITE
     if abi < 3:
         files &= ~_TRUNCATE
-    if abi < _SOCKETS_ABI:
+    if abi < SOCKETS_ABI:
         files &= ~_CONNECT_TO_SOCKET
-    return Ruleset(files, network=_BIND_AND_CONNECT_TCP if refuse_tcp and abi >= 4 else 0)
+    return Ruleset(rules, files, network=_BIND_AND_CONNECT_TCP if refuse_tcp and abi >= 4 else 0)
 
 
-def signal_ruleset() -> Ruleset:
-    """Return a ruleset that refuses only signals to processes that aren't under it."""
+def outer_ruleset(*, refuse_signals: bool) -> Ruleset:
+    """Return a ruleset that refuses nothing but, if it can, signals to processes that aren't under it."""
+    scopes = _SCOPE_SIGNALS if refuse_signals and usable_abi() >= SIGNALS_ABI else 0
     # Beneath file rules, a layer that says nothing about moving files across folders may refuse that.
-    ruleset = Ruleset(_MOVE_ACROSS_FOLDERS, scopes=_SCOPE_SIGNALS)
-    try:
-        ruleset.allow("/", _MOVE_ACROSS_FOLDERS)
-    except BaseException:
-        ruleset.close()
-        raise
-    return ruleset
+    return Ruleset([("/", _MOVE_ACROSS_FOLDERS)], _MOVE_ACROSS_FOLDERS, scopes=scopes)

@@ -17,7 +17,7 @@ import gc
 import queue
 import threading
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ..system import processes
 
@@ -26,6 +26,7 @@ _NO_REAL_THREADS = (
     "own process for good: set isolation = None, or use "
     "patch_all(thread=False, queue=False, subprocess=False)"
 )
+_T = TypeVar("_T")
 _worker_ids: set[int] = set()
 
 
@@ -88,7 +89,7 @@ class Workers:
     They last until ``close``, because a child that set a parent-death signal dies with its thread.
     """
 
-    def __init__(self, restrict: Callable[[], None] | None, *, grows: bool = True) -> None:
+    def __init__(self, restrict: Callable[[], object] | None, *, grows: bool = True) -> None:
         """Unless the pool ``grows``, it has one thread, which does one task after another."""
         self._restrict = restrict
         self._grows = grows
@@ -116,6 +117,16 @@ class Workers:
                 yield
             finally:
                 task.busy.acquire(timeout=patience)
+
+    def result_of(self, work: Callable[[], _T], patience: float = -1) -> _T:
+        """Have a worker call ``work``, and return or raise what that does."""
+        results: list[_T] = []
+        errors: list[BaseException | None] = [None]
+        with self.doing(lambda: results.append(work()), errors.append, patience):
+            pass
+        if not results:
+            raise errors[-1] or TimeoutError("the worker didn't answer")
+        return results[0]
 
     def _add_thread(self) -> None:
         ready = threading.Lock()

@@ -1,7 +1,8 @@
 import os
 
+from skyreach_testkit import Isolation
 from tests.builds.test_from_build import built_by
-from tests.support import ScratchCase, sandbox_warnings, sh
+from tests.support import ScratchCase, needs_landlock, sandbox_warnings, sh
 
 # The files are old, or git would distrust their times and compare their content anyway.
 FILES = (
@@ -76,6 +77,35 @@ class Copied(ScratchCase):
         self.assertRegex(str(warnings[0].message), r"git sees them as modified.*:\n +path$")
         self.assertEqual(box.git("status", "--short"), " M path\n")
         self.assertEqual((box.path / "path").read_text(), f"{box.path}\n")
+
+    def test_a_separate_git_folder_and_a_bare_one_for_the_home(self):
+        script = f"""set -e
+            mkdir work; cd work; git init -q --separate-git-dir ../store; {COMMIT}
+            cd; {FILES}; git init -q --bare dots; git --git-dir=dots --work-tree=. add a dir
+            git --git-dir=dots --work-tree=. commit -qm dots
+        """
+        box = self.sandbox(layout=built_by(script))
+        self.assertClean(box, "git -C work")
+        self.assertClean(box, "git -C ~ --git-dir=dots --work-tree=.")
+
+    @needs_landlock
+    def test_the_builds_filter_is_isolated_and_its_hooks_do_not_run(self):
+        script = f"""set -e
+            git init -q; echo '* filter=f' > .gitattributes; {COMMIT}
+            git config filter.f.clean 'touch ~/filtered {self.project}/stray; cat'
+            mkdir -p .git/hooks; printf '#!/bin/sh\\ntouch hooked' > .git/hooks/post-index-change
+            chmod +x .git/hooks/post-index-change
+        """
+        box = self.sandbox(layout=built_by(script))
+        marks = (box.home / "filtered", self.project / "stray", box.path / "hooked")
+        self.assertEqual([path.exists() for path in marks], [True, False, False])
+
+    def test_a_folder_of_allow_write_may_be_made_after_the_opening(self):
+        layout = built_by(f"git init -q; {COMMIT}")
+        self.sandbox(layout=layout)
+        box = self.sandbox(layout=layout, isolation=Isolation(allow_write=["out"]))
+        (self.project / "out").symlink_to(self.tmp)
+        box.run(["touch", self.project / "out/a"], check=True)
 
     def test_a_damaged_index_is_copied_as_it_is(self):
         box = self.sandbox(layout=built_by(f"git init -q; {COMMIT}; echo DIRC > .git/index"))

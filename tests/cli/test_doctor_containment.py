@@ -6,8 +6,6 @@ from unittest import mock
 
 from skyreach_testkit.cli import doctor
 from skyreach_testkit.isolation import landlock
-from skyreach_testkit.isolation.confinement import Support, support_for
-from skyreach_testkit.isolation.policy import Isolation
 from tests.cli.harness import CommandCase, kit_without
 from tests.support import needs_landlock, skip_unless
 
@@ -26,13 +24,12 @@ class Containment(CommandCase):
             (9, "signals stay in the sandbox.*sockets .* are closed"),
         ]:
             with self.subTest(abi), mock.patch.object(landlock, "probe", return_value=(abi, "")):
-                support = support_for(Isolation(), str(self.base), str(self.project))
-                self.assertRegex(doctor._isolation(support), expected)
-                self.assertEqual(support.shortfalls, [])
+                self.assertRegex(doctor._isolation([]), expected)
+                self.assertEqual(landlock.shortfalls(refuse_tcp=False), [])
 
     def test_without_proc_only_the_process_group_is_promised(self):
         with mock.patch.object(doctor, "can_list_processes", return_value=False):
-            self.assertIn("leaves its command's process group", doctor._processes(Support("any", [], [])))
+            self.assertIn("leaves its command's process group", doctor._processes())
 
     @needs_landlock
     @skip_unless(os.access("/dev/shm", os.W_OK), "/dev/shm")

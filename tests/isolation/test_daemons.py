@@ -84,10 +84,10 @@ class Found(DaemonCase):
 
     def test_those_of_every_generation_of_rules(self):
         def hide_under_new_rules(name):
-            # A command that names a new file beside ~/.ssh needs new rules.
+            # A path of the policy that has appeared needs new rules.
             self.hide(sandbox, name, f'cat "$1" && {{ {hiding(name)}; }}', self.write(self.home / name, ""))
 
-        with self.new_sandbox() as sandbox:
+        with self.new_sandbox(isolation=Isolation(allow_read=["~/first", "~/second", "~/third"])) as sandbox:
             hide_under_new_rules("first")
             hide_under_new_rules("second")
             under_old_rules = sandbox.spawn(["sh", "-c", f"read x; {hiding('late')}"])
@@ -95,7 +95,6 @@ class Found(DaemonCase):
             under_old_rules.send_line("go")
             under_old_rules.wait()
             self.daemons.update(self.pids(sandbox.path))
-            self.assertEqual(len(session_of(sandbox).launcher().runner._confinement._domains), 3)
         self.assertEqual(len(self.daemons), 4)
         self.assertEnded(self.daemons)
 

@@ -141,9 +141,12 @@ class Reading(IsolationCase):
         sandbox = self.sandbox(isolation=Isolation(allow_read=["~/.config/app"]))
         running = sandbox.spawn(["cat"])
         self.assertReads(sandbox, yes=[".config/app/settings"], no=[".config/other"])
-        self.assertReads(sandbox, yes=["late.txt"], no=[".ssh/id"])
+        self.assertReads(sandbox, no=["late.txt", ".ssh/id"])
         running.send_line("still here")
         running.expect("still here")
+        running.close_stdin()
+        running.wait()
+        self.assertReads(sandbox, yes=["late.txt"], no=[".ssh/id"])
 
     def test_an_unrelated_new_file_does_not_stop_a_command_from_looking_into_an_earlier_one(self):
         sandbox = self.sandbox()

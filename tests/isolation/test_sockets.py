@@ -35,7 +35,7 @@ class Sockets(ModeCase):
             self.assertTrue(self.reaches(self.sandbox(isolation=Isolation(allow_read=[opened])), agent))
 
     def test_the_tests_own_servers_are_open_though_they_start_late(self):
-        sandbox = self.sandbox()
+        sandbox = self.sandbox(isolation=Isolation(allow_read=["~/s", self.scratch / "new"]))
         sandbox.spawn(["cat"])
         for folder in (self.tmp, self.project, self.home, self.scratch / "new"):
             with self.subTest(folder):
