@@ -90,8 +90,8 @@ class UnittestParallel(UnderEitherRunner, BuildCase):
 
     def test_without_file_locks_each_worker_builds_its_own(self):
         self.run_pair("""
-from skyreach_testkit.system.posix import locks
-locks.take_lock = lambda *args, **options: None
+from skyreach_testkit.system.posix import files
+files.take_lock = lambda *args, **options: None
 def body(case, name): case.run_tool()
 """)
         self.assertEqual(len(self.builds()), 2)

@@ -112,10 +112,10 @@ class WhatTheKernelCannotEnforce(ModeCase):
         self.assertIn("too many layers", self.said.getvalue())
 
     def test_the_probe_says_why_there_is_no_landlock(self):
-        with mock.patch.object(sys, "platform", "darwin"):
+        with mock.patch.object(landlock.conventions, "SYSTEM", "macOS"):
             self.assertEqual(landlock.probe.__wrapped__(), (0, "Landlock exists only on Linux"))
         blocked = mock.patch.object(landlock, "_call", side_effect=OSError(errno.ENOSYS, "not implemented"))
-        with mock.patch.object(sys, "platform", "linux"), blocked:
+        with mock.patch.object(landlock.conventions, "SYSTEM", "Linux"), blocked:
             self.assertRegex(landlock.probe.__wrapped__()[1], "missing from this kernel.*not implemented")
 
 
