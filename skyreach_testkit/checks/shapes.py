@@ -8,7 +8,7 @@ from typing import Any
 
 from ..text.arguments import refuse_excess
 from ..text.display import brief, first_few, hidden, indented, one_line
-from ..text.matching import Contains, EllipsisSearch, Stuck, missing_parts, refuse_unfinished
+from ..text.matching import Contains, EllipsisSearch, missing_parts, refuse_unfinished
 
 __unittest = __tracebackhide__ = True
 
@@ -68,7 +68,7 @@ def _list_mismatches(items: Any, shape: Sequence[Any], doubts: list[str], path: 
         return
     if not gaps:
         yield f"{where}: expected {wanted}, got {len(items)}: {brief(items)}"
-    stuck = first_stuck(items, shape, doubts, where)
+    stuck = list_search(items, shape, doubts, where).first_stuck()
     if stuck is None:
         return
     inner = shape[stuck.item]
@@ -83,21 +83,20 @@ def _list_mismatches(items: Any, shape: Sequence[Any], doubts: list[str], path: 
         yield from mismatches(items[stuck.position], inner, doubts, f"{path}[{stuck.position}]")
 
 
-def first_stuck(
+def list_search(
     items: Sequence[Any], shape: Sequence[Any], doubts: list[str], where: str = "the value"
-) -> Stuck | None:
-    """Return the first item of a list's shape that fits nowhere, or None if each one fits."""
+) -> EllipsisSearch:
+    """Return the search that matches these items with a list's shape."""
     return EllipsisSearch(
         pattern_size=len(shape),
         gaps=[index for index, inner in enumerate(shape) if inner is ...],
         size=len(items),
         fits=lambda index, position: not any(mismatches(items[position], shape[index], doubts)),
         spare_tries=_SPARE_TRIES,
-        skips_repeats=True,
         too_costly=lambda _: ValueError(
             f"{where}: the items between two ... nearly match in too many places: write fewer"
         ),
-    ).first_stuck()
+    )
 
 
 def unmet(value: Any, leaf: Any, doubts: list[str]) -> str:

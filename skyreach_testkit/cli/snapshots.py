@@ -5,7 +5,6 @@ import json
 import os
 import subprocess
 import sys
-from enum import Enum
 from pathlib import Path
 
 from ..settings import variables
@@ -18,6 +17,7 @@ from .common import project_root
 
 # By the first character of a diff's line: red, green and cyan.
 _COLOURS = {"-": "31", "+": "32", "@": "36"}
+_CHOICES = ("accept", "reject", "skip", "quit")
 _IMPORT_TIMEOUT = 120
 _LISTER = """
 import importlib, inspect, json, os, sys, types
@@ -51,15 +51,6 @@ os._exit(0)
 """
 
 
-class _Choice(Enum):
-    """What to do with a pending snapshot. The value is what the user types."""
-
-    ACCEPT = "accept"
-    REJECT = "reject"
-    SKIP = "skip"
-    QUIT = "quit"
-
-
 def review(options: argparse.Namespace) -> int:
     pending = _pending(options)
     status = 0
@@ -75,20 +66,20 @@ def review(options: argparse.Namespace) -> int:
             lines = [_coloured(line) for line in lines]
         print(f"\n[{number} of {len(pending)}] " + "\n".join(lines))
         choice = _ask()
-        if choice is _Choice.QUIT:
+        if choice == "quit":
             print(f"\n{counted(len(pending) - number + 1, 'snapshot')} not reviewed.")
             break
-        if choice is not _Choice.SKIP and not _settle(path, choice):
+        if choice != "skip" and not _settle(path, choice):
             status = 1
     return status
 
 
 def accept(options: argparse.Namespace) -> int:
-    return _settle_all(options, _Choice.ACCEPT)
+    return _settle_all(options, "accept")
 
 
 def reject(options: argparse.Namespace) -> int:
-    return _settle_all(options, _Choice.REJECT)
+    return _settle_all(options, "reject")
 
 
 def unused(options: argparse.Namespace) -> int:
@@ -132,33 +123,33 @@ def _pending(options: argparse.Namespace) -> list[Path]:
     return pending
 
 
-def _ask() -> _Choice:
+def _ask() -> str:
     while True:
         try:
             answer = input("[a]ccept, [r]eject, [s]kip or [q]uit? ").strip().lower()
         except EOFError:
-            return _Choice.QUIT
-        for choice in _Choice:
-            if answer and choice.value.startswith(answer):
+            return "quit"
+        for choice in _CHOICES:
+            if answer and choice.startswith(answer):
                 return choice
 
 
-def _settle_all(options: argparse.Namespace, choice: _Choice) -> int:
+def _settle_all(options: argparse.Namespace, choice: str) -> int:
     settled = [_settle(path, choice) for path in _pending(options)]
     return 0 if all(settled) else 1
 
 
-def _settle(pending: Path, choice: _Choice) -> bool:
+def _settle(pending: Path, choice: str) -> bool:
     """Accept or reject it, and return whether that worked."""
     try:
-        if choice is _Choice.ACCEPT:
+        if choice == "accept":
             store.accept(pending)
         else:
             store.reject(pending)
     except (OSError, ValueError) as error:
-        say(f"can't {choice.value}: {one_line(error)}")
+        say(f"can't {choice}: {one_line(error)}")
         return False
-    print(f"{choice.value}ed {_shown(store.accepted_path(pending))}")
+    print(f"{choice}ed {_shown(store.accepted_path(pending))}")
     return True
 
 

@@ -3,9 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 
-from ..checks.changes import Changes, ExpectedChanges
-from ..checks.unchanged import NoChanges
-from ..checks.watching import CheckedBlock
+from ..checks.changes import Changes, CheckedBlock, ExpectedChanges, NoChanges
 from ..text.arguments import StrPath
 from .session import Session
 

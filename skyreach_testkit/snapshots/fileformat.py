@@ -1,4 +1,4 @@
-r"""The .snap file.
+r"""The .snap file, which every system reads and writes alike.
 
 The body is the snapshot's text, with ``\u{hex}`` for each character that git, an editor or a terminal
 would change or hide. Backslashes are otherwise left alone, so JSON and Windows paths stay readable.
@@ -106,10 +106,8 @@ def decode(data: bytes) -> Snapshot:
     return Snapshot(fields["kind"], _unescape(body), _unescape(fields["test"]))
 
 
-# Lets Windows read and update a snapshot that another system wrote.
-#
-# A new snapshot from Windows has \\n for each \\r\\n, and calls a file executable if it starts with
-# #!. Where the stored snapshot knows better, it is followed.
+# On Windows, a fresh snapshot has \n for each \r\n, and calls a file executable if it starts with #!.
+# A stored one may come from a system that knows better, and is then followed.
 
 EXECUTABLE = " (executable)"
 _BINARY = " (binary, "

@@ -27,7 +27,6 @@ class Redaction(NamedTuple):
 
     pattern: re.Pattern[str]
     placeholder: str | None  # None protects the match.
-    numbered: bool = False
     literal: str = ""
     is_general: bool = False  # One of the class's ``redactions``, which know a value only by its form.
 
@@ -38,14 +37,6 @@ class Replacement(NamedTuple):
     start: int
     end: int
     name: str  # The placeholder with its number, such as [UUID_2].
-    rule: Redaction
-
-
-class _Claim(NamedTuple):
-    """A match that later rules must leave alone."""
-
-    start: int
-    end: int
     rule: Redaction
 
 
@@ -62,12 +53,18 @@ def own_rule(target: Target, placeholder: str) -> Redaction:
 def _pattern_rule(pattern: str | re.Pattern[str], placeholder: str) -> Redaction:
     if not isinstance(placeholder, str):
         raise TypeError(f"a placeholder is a string such as '[ID]', not {brief(placeholder)}")
-    return Redaction(re.compile(pattern), placeholder, _is_numbered(placeholder))
+    return Redaction(re.compile(pattern), placeholder)
 
 
-def _is_numbered(placeholder: str) -> bool:
+def is_numbered(placeholder: str) -> bool:
     """Tell whether different values get different numbers in this placeholder, as in ``[ID_2]``."""
     return placeholder not in _NEVER_NUMBERED and bool(_NUMBERED.fullmatch(placeholder))
+
+
+def has_placeholder(text: str, placeholder: str) -> bool:
+    """Tell whether the text has this placeholder, with any number or none."""
+    with_number = is_numbered(placeholder) and re.search(rf"{re.escape(placeholder[:-1])}_\d+\]", text)
+    return placeholder in text or bool(with_number)
 
 
 def _literal(target: object) -> str:
@@ -133,7 +130,8 @@ class Redactor:
         self._instants = instants
         self._seconds = {f":{instant.second:02}" for instant in instants}
         self._numbers: dict[str, dict[str, int]] = {}
-        self._masked: dict[str, str] = {}
+        # Redacts a key without numbers, for sorting. Keys repeat, so the answers are remembered.
+        self.masked_key = functools.cache(functools.partial(self.redact, numbered=False))
         self.placeholders_used: set[str] = set()
         self.afterwards: Callable[[str], str] = str  # Is applied to each text that ``redact`` returns.
         spelled = {spelling: name for path, name in (paths or {}).items() for spelling in _path_forms(path)}
@@ -165,30 +163,20 @@ class Redactor:
         """What ``redact`` would replace, from left to right."""
         paths = [Redaction(_path_pattern(path), name) for path, name in self._paths.items() if path in text]
         free = [(0, len(text))]
-        claims: list[_Claim] = []
+        claims: list[Replacement] = []  # Matches that later rules must leave alone, as yet without numbers.
         for rule in (*self._first, *paths, *self._last):
             if rule.literal in text:
                 free = _claim(rule, text, free, claims)
-        for start, end, rule in sorted(claims, key=lambda claim: claim.start):
-            name = rule.placeholder
-            value = text[start:end]
-            if name is None or (name == "[TS]" and self._is_set_clock(value)):
+        for claim in sorted(claims, key=lambda claim: claim.start):
+            value = text[claim.start : claim.end]
+            if claim.rule.placeholder is None or (claim.name == "[TS]" and self._is_set_clock(value)):
                 continue
-            self.placeholders_used.add(name)
-            if numbered and rule.numbered:
-                name = self.name(name, value)
-            yield Replacement(start, end, name, rule)
-
-    def masked_key(self, key: str) -> str:
-        """Return a key redacted without numbers, for sorting. Keys repeat, so the answers are remembered."""
-        if key not in self._masked:
-            self._masked[key] = self.redact(key, numbered=False)
-        return self._masked[key]
+            yield claim._replace(name=self.name(claim.name, value)) if numbered else claim
 
     def name(self, placeholder: str, value: str) -> str:
         """Return the numbered placeholder for a value. Equal values get the same one, and others another."""
         self.placeholders_used.add(placeholder)
-        if not _is_numbered(placeholder):
+        if not is_numbered(placeholder):
             return placeholder
         numbers = self._numbers.setdefault(placeholder, {})
         number = numbers.setdefault(value, len(numbers) + 1)
@@ -213,7 +201,7 @@ class Redactor:
 
 
 def _claim(
-    rule: Redaction, text: str, free: list[tuple[int, int]], claims: list[_Claim]
+    rule: Redaction, text: str, free: list[tuple[int, int]], claims: list[Replacement]
 ) -> list[tuple[int, int]]:
     """Add the rule's matches in the free spans to ``claims``, and return the spans that stay free."""
     rest = []
@@ -221,7 +209,7 @@ def _claim(
         for match in rule.pattern.finditer(text, start, end):
             begin, finish = match.span()
             if begin < finish:
-                claims.append(_Claim(begin, finish, rule))
+                claims.append(Replacement(begin, finish, rule.placeholder or "", rule))
                 rest.append((start, begin))
                 start = finish
         rest.append((start, end))

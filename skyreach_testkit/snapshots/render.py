@@ -1,5 +1,6 @@
 """Each kind of value as redacted text. Different values never render the same."""
 
+import functools
 import hashlib
 import json
 import os
@@ -160,7 +161,7 @@ class _DataRenderer:
         self._fields = fields
         self._numbered = numbered
         self._selectors = [(selector, selector.split(".")) for selector in fields]
-        self._redacted: dict[str, str] = {}
+        self._redact = functools.cache(functools.partial(redactor.redact, numbered=numbered))
 
     def line(self, label: str, value: object, path: tuple[str, ...], newline: str) -> str:
         """Render a value after its ``label``: the unredacted key with its colon, or nothing in a list."""
@@ -191,11 +192,6 @@ class _DataRenderer:
             )
         inside = inner + f",{inner}".join(items) + newline if items else ""
         return label + brackets[0] + inside + brackets[1]
-
-    def _redact(self, text: str) -> str:
-        if text not in self._redacted:
-            self._redacted[text] = self._redactor.redact(text, numbered=self._numbered)
-        return self._redacted[text]
 
     def _placeholder(self, path: tuple[str, ...]) -> str | None:
         """Return what ``fields`` puts in place of the value at this path, or None."""

@@ -1,4 +1,7 @@
-"""The snapshots of one sandbox: what they are called, and what is redacted in them."""
+"""The snapshots of one sandbox: what each is called, what is redacted in it, and whether it may be stored.
+
+``Snapshots.check`` leads through all the steps of ``assertSnapshot``.
+"""
 
 from __future__ import annotations
 
@@ -129,7 +132,7 @@ class Snapshots:
                 self.fail(refusal, mode)
                 return
             if not self._settings.clocks:
-                warning = todays_date(snapshot.text)
+                warning = _todays_date(snapshot.text)
         failure = store.check(
             path,
             stored,
@@ -153,7 +156,7 @@ class Snapshots:
     def broken_path(self, text: str) -> str:
         """Return why this text holds a sandbox's path that redaction missed, or "" if it doesn't."""
         surroundings = self._surroundings()
-        return broken_path(text, surroundings.unique_names, surroundings.placeholders)
+        return _broken_path(text, surroundings.unique_names, surroundings.placeholders)
 
     def _refusal(
         self,
@@ -228,7 +231,7 @@ def _name_parts(test: TestIdentity) -> list[tuple[str, Iterable[str]]]:
     return [(class_name, classes), (test.function, dir(kind))]
 
 
-# Finds what would make a new snapshot fail on a later run.
+# What would make a new snapshot fail on a later run: a piece of a path, or today's date.
 
 # A line break, also as JSON spells it, with the indent or the box's border around it.
 _WRAP = r"(?:[^\w\n]{0,1000}(?:\n|\\n)\W{0,1000})"
@@ -244,7 +247,7 @@ _BESIDE = (
 )
 
 
-def broken_path(text: str, names: Collection[str], paths: Collection[str]) -> str:
+def _broken_path(text: str, names: Collection[str], paths: Collection[str]) -> str:
     """Why the text can't be stored, or nothing. Redaction misses a path that was wrapped or cut.
 
     ``names`` end in a part that is new in each run, and ``paths`` are those that redaction looks for.
@@ -289,7 +292,7 @@ def _is_folded(text: str, path: str) -> bool:
     return False
 
 
-def todays_date(text: str) -> str:
+def _todays_date(text: str) -> str:
     """Return a warning if the text holds today's date, in UTC (as for commands) or in the local zone."""
     now = datetime.fromtimestamp(clocks.wall_ns() / 10**9, timezone.utc)
     if str(now.year) not in text:

@@ -1,4 +1,8 @@
-"""What ``SKYREACH_SNAPSHOTS=always`` writes for one test, and what it must not."""
+"""Writes the files that the user keeps under version control: snapshots and transcripts.
+
+``Updates`` is what ``SKYREACH_SNAPSHOTS=always`` writes for one test, and what it must not.
+``update_file`` does the writing, for a proposed snapshot too.
+"""
 
 from __future__ import annotations
 
@@ -97,7 +101,7 @@ def _undo(path: str, change: _Change) -> str:
     name = one_line(path)
     try:
         if change.before is None:
-            remove_if_unchanged(path, based_on=change.after)
+            _remove_if_unchanged(path, based_on=change.after)
         else:
             update_file(path, change.before, based_on=change.after)
     except Changed:
@@ -107,7 +111,7 @@ def _undo(path: str, change: _Change) -> str:
     return f"The update of {name} was taken back, because the test fails."
 
 
-# Writes a file that the user keeps under version control: a snapshot or a transcript.
+# Replacing one file: in one step, and never over what another process has just written.
 
 # One name for each folder, so that the next update there takes away what a killed one left.
 DRAFT = ".skyreach-update.tmp"
@@ -143,7 +147,7 @@ def update_file(path: str, data: bytes, *, based_on: bytes | None = None) -> Non
         files.patiently(lambda: os.replace(draft, path))
 
 
-def remove_if_unchanged(path: str, *, based_on: bytes) -> None:
+def _remove_if_unchanged(path: str, *, based_on: bytes) -> None:
     """Delete a file that an update made. Raise ``Changed`` unless it still holds exactly ``based_on``."""
     with _draft_beside(path) as draft:
         if content(path) != based_on:

@@ -1,4 +1,4 @@
-"""Checks on what callers pass where a list of words or paths is expected."""
+"""What tests pass to the kit: words, paths and lists of them, and how much input it takes at most."""
 
 from __future__ import annotations
 
@@ -19,6 +19,9 @@ _Item = TypeVar("_Item")
 _QUOTED = r"""\\.|'[^']*'|"[^"$`]*\""""
 _SHELL_SYNTAX = r"[|&;<>()$`*?\n]|(^|\s)[~#]|^\s*\w+="
 _LONGEST_ADVICE = 2000
+
+
+# Words, paths and lists. Each error says what to write instead.
 
 
 def as_list(items: Iterable[_Item], what: str) -> list[_Item]:
@@ -99,7 +102,7 @@ def as_program_name(name: str, what: str) -> str:
     return name
 
 
-# How much input the kit takes. docs/limits.rst states each of these.
+# Limits on the size of input. docs/limits.rst states each of these.
 
 _MIB = 1024 * 1024
 _GIB = 1024 * _MIB
@@ -161,7 +164,7 @@ def too_deep(what: str) -> ValueError:
     return ValueError(f"{what} is nested more than {DEEPEST} levels deep: check it in parts, or as text")
 
 
-# Lets a wrapper teach what it wraps, without a second copy of the text.
+# The docstring of a wrapper that takes the same arguments as what it wraps.
 
 _Wrapper = TypeVar("_Wrapper", bound=Callable[..., object])
 

@@ -3,7 +3,6 @@
 import difflib
 import io
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from .display import hidden, visible
 
@@ -12,16 +11,6 @@ _CONTEXT = 3
 _WINDOW = 1000
 _WIDTH = 200
 _MOST_WHOLE = 12
-
-
-class _Edit(NamedTuple):
-    """One of difflib's opcodes."""
-
-    tag: str
-    old_from: int
-    old_to: int
-    new_from: int
-    new_to: int
 
 
 def diff(old: str, new: str, old_label: str, new_label: str, most: int = 60) -> str:
@@ -69,11 +58,14 @@ def _hunks(old: list[str], new: list[str], side: int, context: int = _CONTEXT) -
     old = old[start : len(old) - spare]
     new = new[start : len(new) - spare]
     matcher = difflib.SequenceMatcher(None, old[:_WINDOW], new[:_WINDOW])
-    groups = [[_Edit(*codes) for codes in group] for group in matcher.get_grouped_opcodes(context)]
-    if cut and len(groups) > 1 and groups[-1][-1].tag != "equal":
-        groups.pop()  # The window's edge makes a difference that isn't one.
+    groups = list(matcher.get_grouped_opcodes(context))
+    if cut and len(groups) > 1:
+        last_tag, *_ = groups[-1][-1]
+        if last_tag != "equal":
+            groups.pop()  # The window's edge makes a difference that isn't one.
     for group in groups:
-        yield f"@@ line {start + group[0].old_from + 1} @@"
+        _, first_line, *_ = group[0]
+        yield f"@@ line {start + first_line + 1} @@"
         for tag, old_from, old_to, new_from, new_to in group:
             removed = old[old_from:old_to]
             added = new[new_from:new_to]

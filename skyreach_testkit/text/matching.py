@@ -1,7 +1,12 @@
-"""The commonest predicate on text."""
+"""What the checks, the waits and the transcripts share when they match output with what a test expects.
+
+That is ``Contains``, a guard for a predicate's answer, and patterns in which ``...`` stands for any items.
+"""
 
 from __future__ import annotations
 
+import bisect
+import functools
 import inspect
 import io
 import itertools
@@ -14,6 +19,15 @@ from .arguments import StrPath, as_word
 from .display import brief
 
 __unittest = __tracebackhide__ = True
+
+_TRIES_FOR_EACH_ITEM = 50
+_LONG_ATTEMPT = 8
+# Trying every pair is quadratic, so in a long sequence an item is compared only with its neighbours.
+_MOST_COMPARISONS = 200_000
+NEIGHBOURS = 10
+
+
+# Predicates.
 
 
 class Contains:
@@ -54,9 +68,6 @@ def missing_parts(contains: Contains, text: str) -> list[str]:
     return [part for part in parts_of(contains) if part not in text]
 
 
-# Refuses what a test's function returns in place of doing its work, since such a value is always true.
-
-
 def refuse_unfinished(answer: object, predicate: object, value: object = None) -> None:
     """Raise ``TypeError`` if a predicate's answer is a coroutine, an uncalled method or an iterator.
 
@@ -87,13 +98,7 @@ def refuse_unfinished(answer: object, predicate: object, value: object = None) -
         )
 
 
-# Matches a sequence against a pattern in which ... stands for any number of items.
-#
-# The items of the pattern between two ... are a run. Each run takes the earliest position where it fits.
-# That leaves the most room for the runs after it, so the search never has to go back.
-
-_TRIES_FOR_EACH_ITEM = 50
-_LONG_ATTEMPT = 8
+# Patterns with gaps: whether a sequence matches one.
 
 
 class Stuck(NamedTuple):
@@ -106,7 +111,11 @@ class Stuck(NamedTuple):
 
 @dataclass(kw_only=True)
 class EllipsisSearch:
-    """One search. It knows the pattern and the sequence only by their indexes."""
+    """Matches a sequence with a pattern that may have gaps. It knows both only by their indexes.
+
+    The items of the pattern between two gaps are a run. Each run takes the earliest position where it fits.
+    That leaves the most room for the runs after it, so the search never has to go back.
+    """
 
     pattern_size: int
     gaps: Sequence[int]  # The index of each ``...`` in the pattern.
@@ -114,18 +123,16 @@ class EllipsisSearch:
     fits: Callable[[int, int], bool]  # Whether that item of the pattern matches the one at that position.
     spare_tries: int  # How often ``fits`` may be called, beyond an allowance for each item.
     too_costly: Callable[[int], Exception]  # Makes the error for the run that starts at that index.
-    skips_repeats: bool = False  # Whether to rule out a position by what ended the last long attempt.
 
     def matches(self) -> bool:
         """Tell whether the whole sequence matches the whole pattern."""
         has_right_size = bool(self.gaps) or self.size == self.pattern_size
-        return has_right_size and self.first_stuck(try_overhanging=False) is None
+        return has_right_size and self.first_stuck() is None
 
-    def first_stuck(self, *, try_overhanging: bool = True) -> Stuck | None:
+    def first_stuck(self) -> Stuck | None:
         """Return the first item of the pattern that fits nowhere, or None if each one fits.
 
-        A pattern without ``...`` is compared with the start of the sequence. With ``try_overhanging``, a run
-        is also tried where too few items are left for it, since it may come nearest to fitting there.
+        A pattern without ``...`` is compared with the start of the sequence.
         """
         self._tries_left = _TRIES_FOR_EACH_ITEM * (self.size + self.pattern_size) + self.spare_tries
         free = 0
@@ -137,8 +144,6 @@ class EllipsisSearch:
                 first = last = max(free, self.size - len(run))
             else:
                 first, last = free, self.size
-            if not try_overhanging:
-                last = min(last, self.size - len(run))
             position, count = self._best_position(run, first, last)
             if count < len(run):
                 return Stuck(run[count], position + count, could_be_later=first < last and count == 0)
@@ -152,7 +157,7 @@ class EllipsisSearch:
         for position in range(first, last + 1):
             # In a repetitive sequence, what ended one long attempt ends the next: the same item of the
             # pattern, or the same item of the sequence. So those two are looked at first.
-            if self.skips_repeats and count > _LONG_ATTEMPT:
+            if count > _LONG_ATTEMPT:
                 suspects = (count, tried + count - position)
                 if not all(self._try(run, step, position) for step in suspects if step >= 0):
                     continue
@@ -172,3 +177,96 @@ class EllipsisSearch:
         if self._tries_left < 0:
             raise self.too_costly(run.start)
         return position + step < self.size and self.fits(run[step], position + step)
+
+
+# Patterns with gaps: where a sequence that doesn't match one differs from it.
+
+
+class _Chain(NamedTuple):
+    """A linked list of items, each with a position that it fits. Both rise from link to link."""
+
+    item: int
+    position: int
+    earlier: _Chain | None
+
+
+def unmatched_stretches(search: EllipsisSearch) -> list[tuple[range, range]]:
+    """Pair as many items as possible with positions that they fit, and return what lies between the pairs.
+
+    Each stretch has some items of the pattern and some positions, and both may be none. Every stretch but
+    the last is followed by a pair: the item ``items.stop`` fits at ``positions.stop``.
+    """
+    stretches = []
+    next_item, next_position = search.pattern_size, search.size
+    link = _longest_chain(search)
+    while link is not None:
+        item, position, link = link
+        if search.gaps and item > search.gaps[0]:
+            position = _place_in_run(search, item, range(position, next_position))
+        stretches.append((range(item + 1, next_item), range(position + 1, next_position)))
+        next_item, next_position = item, position
+    return [(range(next_item), range(next_position)), *reversed(stretches)]
+
+
+def _place_in_run(search: EllipsisSearch, item: int, positions: range) -> int:
+    """Choose the position that keeps an item after a gap together with its run. The first is known to fit."""
+    gaps_before = bisect.bisect(search.gaps, item)
+    gap = search.gaps[gaps_before - 1]
+    if item + 1 not in search.gaps[gaps_before : gaps_before + 1]:  # The run goes on, or is the last.
+        return next(position for position in reversed(positions) if search.fits(item, position))
+    for position in positions[: _search_distance(search.pattern_size)]:
+        if all(back <= position and search.fits(item - back, position - back) for back in range(item - gap)):
+            return position
+    return positions.start
+
+
+def _longest_chain(search: EllipsisSearch) -> _Chain | None:
+    """Find a longest common subsequence of the pattern and the sequence, or None if no item fits."""
+    count = search.pattern_size
+    gaps = set(search.gaps)
+    distance = _search_distance(search.size)
+    # For each length from 1 on, the chain of that length that ends at the lowest item.
+    best: list[_Chain] = []
+    ends: list[int] = []  # Those items.
+    for position in range(search.size):
+        # Where its item would be after the last pair, after no change, and counted from the end.
+        near: set[int] = set()
+        for place in (ends[-1] if ends else 0, position, position + count - search.size):
+            near.update(range(max(place - distance, 0), min(place + distance, count)))
+        for item in sorted(near - gaps, reverse=True):
+            shorter = bisect.bisect_left(ends, item)
+            is_known = shorter < len(ends) and ends[shorter] == item
+            if not is_known and search.fits(item, position):
+                # Each of these replaces the chain of its length, or adds the first of that length.
+                best[shorter : shorter + 1] = [_Chain(item, position, best[shorter - 1] if shorter else None)]
+                ends[shorter : shorter + 1] = [item]
+    return best[-1] if best else None
+
+
+def _search_distance(searches: int) -> int:
+    """Return how far each of this many searches may look."""
+    return max(_MOST_COMPARISONS // max(searches, 1), NEIGHBOURS)
+
+
+def nearest_positions(
+    search: EllipsisSearch, items: range, positions: range, likeness: Callable[[int, int], float]
+) -> dict[int, int]:
+    """Return the position that each item of an unmatched stretch was probably meant for, while any are left.
+
+    The stretch must have a gap. A run between two gaps starts where ``likeness(item, position)`` is highest.
+    """
+    gaps = set(search.gaps).intersection(items)
+    last_gap = max(gaps)
+    nearest = {}
+    position = positions.start
+    for item in items:
+        if item in gaps or position == positions.stop:
+            continue
+        if item > last_gap:
+            position = max(position, positions.stop - (items.stop - item))
+        elif item - 1 in gaps:
+            near = range(position, positions.stop)[: _search_distance(search.pattern_size)]
+            position = max(near, key=functools.partial(likeness, item))
+        nearest[item] = position
+        position += 1
+    return nearest

@@ -46,7 +46,7 @@ def _load_json(text: str, source: str, lines_before: int | None) -> Any:
         line = text.split("\n")[error.lineno - 1]
         if lines_before is not None:
             cure = "; JSON Lines needs one whole value on each line"
-        elif _starts_with_a_whole_value(text):
+        elif error.msg == "Extra data":
             cure = "; if it holds several values, read it as JSON Lines"
         else:
             cure = ""
@@ -59,14 +59,6 @@ def _load_json(text: str, source: str, lines_before: int | None) -> Any:
         raise too_deep(source) from None
     except ValueError as error:  # Such as a number with too many digits.
         raise ValueError(f"{source} can't be read as JSON: {error}") from None
-
-
-def _starts_with_a_whole_value(text: str) -> bool:
-    try:
-        json.JSONDecoder().raw_decode(text.lstrip(" \t\n"))
-    except ValueError:
-        return False
-    return True
 
 
 def parse_yaml(data: bytes, source: str) -> Any:

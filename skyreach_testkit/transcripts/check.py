@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from ..session.session import Session
 from ..settings import variables
 from ..settings.identity import TestIdentity
-from ..snapshots.redact import Redactor
+from ..snapshots.redact import Redactor, has_placeholder
 from ..snapshots.updates import EXPECTED_TO_FAIL, refusal_of_secrets
 from ..system.runners import announce, is_expected_to_fail
 from ..system.warning import Line
@@ -55,11 +55,16 @@ def check_transcript(
             rewrites.append(Rewrite(comparison))
     if rewrites:
         advice = [advice_on_shell(shell, failed), _advice_on_values(transcript, rewrites, redactor)]
-        _update_or_fail(session, transcript, rewrites, "\n\n".join(filter(None, advice)), test)
+        _update_or_fail(session, transcript, rewrites, redactor, "\n\n".join(filter(None, advice)), test)
 
 
 def _update_or_fail(
-    session: Session, transcript: Transcript, rewrites: Sequence[Rewrite], advice: str, test: TestIdentity
+    session: Session,
+    transcript: Transcript,
+    rewrites: Sequence[Rewrite],
+    redactor: Redactor,
+    advice: str,
+    test: TestIdentity,
 ) -> None:
     mode = session.snapshots.mode()
     hide = session.snapshots.updates.secret_hider()
@@ -73,7 +78,9 @@ def _update_or_fail(
         or (EXPECTED_TO_FAIL if is_expected_to_fail() else "")
     )
     if mode == "always" and not refusal:
-        refusal = _save(session, transcript, new, rewrites)
+        placeholders = [name for name in redactor.placeholders_used if has_placeholder(written, name)]
+        path = os.path.realpath(transcript.path)
+        refusal = session.snapshots.updates.write(path, new, placeholders, based_on=transcript.data)
         if not refusal:
             if advice:
                 announce(advice)
@@ -162,13 +169,13 @@ def _advice_on_values(transcript: Transcript, rewrites: Sequence[Rewrite], redac
     for rewrite in [] if transcript.is_document else rewrites:
         failure = rewrite.failure
         output = failure.output
-        varying = [line for line in rewrite.new if line.index in output.values]
+        varying = [line for line in rewrite.new if line.position in output.values]
         if not varying:
             continue
         old = {redactor.masked_key(decoded(failure.expected[at])): at for at in rewrite.dropped}
         for line in varying:
             at = old.get(redactor.masked_key(decoded(printable(line.text))))
-            redacted = output.redacted(line.index, lambda value: True)
+            redacted = output.redacted(line.position, lambda value: True)
             if at is not None and redacted != line.text:
                 shown = one_line(shortened(decode(printable(redacted)), 200))
                 found.append(f"{transcript.where(failure.top + at)}: {shown}")
@@ -178,10 +185,3 @@ def _advice_on_values(transcript: Transcript, rewrites: Sequence[Rewrite], redac
         "These lines differ only in a value that has a placeholder. If it changes from run to run, write:\n"
         + indented(first_few(found))
     )
-
-
-def _save(session: Session, transcript: Transcript, data: bytes, rewrites: Sequence[Rewrite]) -> str:
-    """Write the updated file. Return why that was refused, or "" if it was written."""
-    path = os.path.realpath(transcript.path)
-    placeholders = {name for rewrite in rewrites for line in rewrite.new for name in line.placeholders}
-    return session.snapshots.updates.write(path, data, placeholders, based_on=transcript.data)

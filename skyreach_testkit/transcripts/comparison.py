@@ -1,4 +1,8 @@
-"""Decides whether a command printed what a transcript says, by cram's rules for a line."""
+"""Decides whether a command printed what a transcript says, by cram's rules for a line.
+
+A line of output has several spellings: as it was printed, and with placeholders for some or all of its
+values. An expected line may match any of them.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +20,11 @@ from .transcript import Step, Transcript
 EXIT_LINES = frozenset(b"[%d]" % code for code in range(1, 256))
 _ESCAPE = re.compile(rb"\\(?:x[0-9a-fA-F]{2}|[0-3]?[0-7]{1,2}|[abfnrtv\\'\"])")
 _GLOB_LITERAL = re.compile(rb"\\([*?\\])|(\[)")
+_LINE_BREAK = re.compile(r"[\r\n]")
 _SPARE_TRIES = 1_000_000
+
+
+# One line: its escapes, and the keywords that may end it.
 
 
 def with_esc_ending(line: bytes, encoding: str = "utf-8") -> bytes:
@@ -69,6 +77,9 @@ def _check_for(expected: bytes) -> _LineCheck:
     return lambda line: fits(line.shown)
 
 
+# One step: all of its lines, and its exit code.
+
+
 class Comparison:
     """Compares one reading of a step with what its command printed. Any spelling of a line may match."""
 
@@ -108,7 +119,7 @@ class Comparison:
         if len(self.output.values.get(index, ())) < 2:
             return False
         # The line may show some of its values as placeholders, and others as they are.
-        named = expected.replace(b"\\", b"")
+        named = decoded(expected.replace(b"\\", b""))
         return self._fits(at, _printed(self.output.redacted(index, lambda value: value.name in named)))
 
     def _fits(self, at: int, line: _Printed) -> bool:
@@ -126,10 +137,11 @@ class Comparison:
 
     def holds(self) -> bool:
         """Tell whether the exit code and the output are as the step says."""
-        return self._is_right_code and any(map(self._holds_up_to, {self.size, len(self.output.lines)}))
+        sizes = {self.size, len(self.output.lines)}
+        return self._is_right_code and any(self.search(size).matches() for size in sizes)
 
-    def _holds_up_to(self, size: int) -> bool:
-        """Tell whether the expected lines match the first ``size`` lines of the output."""
+    def search(self, size: int) -> EllipsisSearch:
+        """Return the search that matches the expected lines with the first ``size`` lines of the output."""
         return EllipsisSearch(
             pattern_size=len(self.expected),
             gaps=self.wildcards,
@@ -140,7 +152,7 @@ class Comparison:
                 f"{self.file.where(self.top + start - 1)}: "
                 "the lines after this ... nearly match too often: write fewer"
             ),
-        ).matches()
+        )
 
 
 def difference(file: Transcript, step: Step, output: StepOutput, code: int) -> Comparison | None:
@@ -159,50 +171,29 @@ def difference(file: Transcript, step: Step, output: StepOutput, code: int) -> C
     return failures[0]
 
 
-# One command's output, with the redacted forms in which a transcript may write each line.
-
-_LINE_BREAK = re.compile(r"[\r\n]")
-
-
-class Value(NamedTuple):
-    """A part of a line, such as a date, that a transcript may write either literally or as a placeholder.
-
-    These are the matches of the class's ``redactions``. Paths and the test's own rules are always replaced.
-    """
-
-    start: int
-    end: int
-    name: bytes  # The placeholder with its number, such as [UUID_2].
-    replacement: Replacement
-
-
-class _Placed(NamedTuple):
-    """A placeholder that has been put into the output, and its offset there."""
-
-    start: int
-    name: str
+# The spellings of the output.
 
 
 class StepOutput:
-    """The output of one command. In ``lines``, only sandbox paths and the test's own rules are redacted."""
+    """The output of one command. In ``lines``, only sandbox paths and the test's own rules are redacted.
+
+    A match of the class's ``redactions``, such as a date, is a *value*. A transcript may write it either
+    literally or as its placeholder.
+    """
 
     def __init__(
         self, printed: bytes, replacements: Iterable[Replacement] = (), others: Sequence[bytes] = ()
     ) -> None:
         """``replacements`` have offsets in ``decoded(printed)``. ``others`` are more accepted forms."""
-        # Both are keyed by the index of a line.
-        self.values: dict[int, list[Value]] = {}  # What is still unredacted in it.
-        self.placeholders: dict[int, set[str]] = {}  # The placeholders that it already has.
-        data, values, placed = _partly_redacted(printed, replacements)
+        self.values: dict[int, list[Replacement]] = {}  # By the index of a line, with offsets in its bytes.
+        data, values = _partly_redacted(printed, replacements)
         self.lines = split_lines(data)
-        lengths = map(len, data.splitlines(keepends=True)) if values or placed else []
+        lengths = map(len, data.splitlines(keepends=True)) if values else []
         starts = [0, *itertools.accumulate(lengths)]
         for value in values:
             index = bisect.bisect(starts, value.start) - 1
             in_line = value._replace(start=value.start - starts[index], end=value.end - starts[index])
             self.values.setdefault(index, []).append(in_line)
-        for start, name in placed:
-            self.placeholders.setdefault(bisect.bisect(starts, start) - 1, set()).add(name)
         forms = [split_lines(form) for form in dict.fromkeys([printed, *others]) if form != data]
         # A redaction that spans lines leaves no way to tell which line is which.
         self._forms = [self.lines, *(form for form in forms if len(form) == len(self.lines))]
@@ -214,24 +205,21 @@ class StepOutput:
             found.append(self.redacted(index, lambda value: True))
         return list(dict.fromkeys(found))
 
-    def redacted(self, index: int, is_replaced: Callable[[Value], bool]) -> bytes:
+    def redacted(self, index: int, is_replaced: Callable[[Replacement], bool]) -> bytes:
         line = self.lines[index]
         pieces = []
         position = 0
         for value in filter(is_replaced, self.values.get(index, [])):
-            pieces += [line[position : value.start], value.name]
+            pieces += [line[position : value.start], _encoded(value.name)]
             position = value.end
         return b"".join([*pieces, line[position:]])
 
 
-def _partly_redacted(
-    printed: bytes, replacements: Iterable[Replacement]
-) -> tuple[bytes, list[Value], list[_Placed]]:
-    """Return the output, the values that were left in it, and the placeholders that were put in it."""
+def _partly_redacted(printed: bytes, replacements: Iterable[Replacement]) -> tuple[bytes, list[Replacement]]:
+    """Return the output with all but its values redacted, and those values with offsets in that result."""
     text = decoded(printed)
     data = bytearray()
     values = []
-    placed = []
     position = 0
     for replacement in replacements:
         data += _encoded(text[position : replacement.start])
@@ -240,11 +228,10 @@ def _partly_redacted(
         start = len(data)
         if replacement.rule.is_general and not _LINE_BREAK.search(original + replacement.name):
             data += _encoded(original)
-            values.append(Value(start, len(data), _encoded(replacement.name), replacement))
+            values.append(replacement._replace(start=start, end=len(data)))
         else:
             data += _encoded(replacement.name)
-            placed.append(_Placed(start, replacement.name))
-    return bytes(data) + _encoded(text[position:]), values, placed
+    return bytes(data) + _encoded(text[position:]), values
 
 
 def decoded(data: bytes) -> str:

@@ -20,6 +20,7 @@ from .outline import (
     unindented,
 )
 
+_CODE_INDENT = 4
 # Indents, quote marks, and the markers of lists and footnotes.
 _MARGIN = rb"(?P<margin>(?:[ \t>]|(?:[-+*]|\d+[.)]|[A-Za-z][.)]|\[\^[^\]\s]+\]:)[ \t])*)"
 _ANY_MARGIN = re.compile(_MARGIN)
@@ -34,7 +35,7 @@ _RAW_HTML = re.compile(
 def markdown_outline(lines: Sequence[bytes], *, runs_indented: bool) -> Outline:
     """Find the blocks and marks. With ``runs_indented``, an indented block may be a transcript."""
     outline = Outline()
-    nesting = Nesting(lines)
+    nesting = _Nesting(lines)
     literal_end = 0  # Where the last indented block or <pre> ends.
     mark = None  # The index of one that still waits for its block.
     covered = 0  # Where the last marked block ends.
@@ -88,13 +89,13 @@ def _indent_after(line: bytes) -> bytes:
     return re.sub(rb"[^\t>]", b" ", margin[0]) if margin else b""
 
 
-def _literal_block(lines: Sequence[bytes], start: int, nesting: Nesting) -> Block | None:
+def _literal_block(lines: Sequence[bytes], start: int, nesting: _Nesting) -> Block | None:
     """Return the indented block, or the element such as ``<pre>``, that begins on this line, or None."""
     line = lines[start]
     column = nesting.read(start)
     if column is not None:
         body = range(start, nesting.code_end(start))
-        size = next(size for size in range(len(line)) if len(line[:size].expandtabs(CODE_INDENT)) >= column)
+        size = next(size for size in range(len(line)) if len(line[:size].expandtabs(_CODE_INDENT)) >= column)
         indent = re.sub(rb"[^\t>]", b" ", line[:size])
         is_session = starts_with_prompt([line[size:], *(unindented(lines[at], indent) for at in body[1:])])
         return Block(start, body, indent, is_indented_session=is_session)
@@ -113,7 +114,7 @@ def _fenced(lines: Sequence[bytes], start: int, opening: re.Match[bytes], litera
     """
     is_in_literal = start < literal_end
     is_pointer = opening["fence"].startswith(b"~") and opening["language"].startswith(b"^")
-    if is_pointer and (is_in_literal or len(opening["margin"].expandtabs(CODE_INDENT)) >= CODE_INDENT):
+    if is_pointer and (is_in_literal or len(opening["margin"].expandtabs(_CODE_INDENT)) >= _CODE_INDENT):
         return None
     limit = len(lines)
     if is_in_literal and not opening["language"]:
@@ -144,18 +145,18 @@ def _comment_end(lines: Sequence[bytes], start: int, margin: bytes) -> int:
     """
     quotes = margin.count(b">")
     has_marker = bool(margin.strip(b" \t>"))
-    column = len(margin.expandtabs(CODE_INDENT))
-    least_column = column if has_marker else column - CODE_INDENT + 1
+    column = len(margin.expandtabs(_CODE_INDENT))
+    least_column = column if has_marker else column - _CODE_INDENT + 1
     for index in range(start, len(lines)):
         line = lines[index]
         text = line.lstrip(b" \t>")
-        before = line.removesuffix(text).expandtabs(CODE_INDENT)
+        before = line.removesuffix(text).expandtabs(_CODE_INDENT)
         is_outside = before.count(b">") < quotes or (bool(text) and len(before) < least_column)
         if index > start and is_outside:
             return index
         if b"-->" in line:
             return index + 1
-    if quotes or has_marker or column >= CODE_INDENT:
+    if quotes or has_marker or column >= _CODE_INDENT:
         return len(lines)
     raise Malformed(start, "this comment is never closed: end it with -->")
 
@@ -200,13 +201,11 @@ def _prose_end(lines: Sequence[bytes], start: int, indent: bytes) -> int:
     return len(lines)
 
 
-# Follows the quotes, list items and paragraphs of a Markdown file, by CommonMark's rules.
-#
-# Only these tell an indented block of code from the indented text of a list item.
+# Quotes, list items and paragraphs, by CommonMark's rules. Only these tell an indented block of code from
+# the indented text of a list item.
 
-CODE_INDENT = 4
+_CODE_MARGIN = b" " * _CODE_INDENT
 _QUOTE = 0  # Among the containers. Each other number is a list item, by the indent of its content.
-_SPACES = re.compile(rb" *")
 _QUOTE_MARK = re.compile(rb" {0,3}> ?")
 # After five spaces or more, the item begins with code, and only the first space belongs to the marker.
 _ITEM_MARK = re.compile(rb" {0,3}(?:[-+*]|(?P<number>\d{1,9})[.)])(?: {1,4}(?! )| |$)")
@@ -217,7 +216,7 @@ _NOT_A_PARAGRAPH = re.compile(
 )
 
 
-class Nesting:
+class _Nesting:
     """The quotes and list items that are open at one line of a file."""
 
     def __init__(self, lines: Sequence[bytes]) -> None:
@@ -246,9 +245,9 @@ class Nesting:
         if self._is_in_paragraph and is_text and not opened:
             return None  # A paragraph goes on at any indent, and keeps its containers open.
         self._containers[kept:] = opened
-        is_code = _indent_at(line, column) >= CODE_INDENT
+        is_code = line.startswith(_CODE_MARGIN, column)
         self._is_in_paragraph = is_text and not is_code
-        return column + CODE_INDENT if is_code else None
+        return column + _CODE_INDENT if is_code else None
 
     def code_end(self, start: int) -> int:
         """Return the index after the last line of text in the indented block that ``read`` has just found."""
@@ -257,14 +256,14 @@ class Nesting:
             line = self._expanded(index)
             kept, column = self._continued(line)
             has_text = column < len(line)
-            if kept < len(self._containers) or (has_text and _indent_at(line, column) < CODE_INDENT):
+            if kept < len(self._containers) or (has_text and not line.startswith(_CODE_MARGIN, column)):
                 break
             if has_text:
                 end = index + 1
         return end
 
     def _expanded(self, index: int) -> bytes:
-        return self._lines[index].expandtabs(CODE_INDENT).rstrip()
+        return self._lines[index].expandtabs(_CODE_INDENT).rstrip()
 
     def _continued(self, line: bytes) -> tuple[int, int]:
         """Return how many of the open containers this line continues, and the column after their marks."""
@@ -299,8 +298,3 @@ def _opened(line: bytes, column: int, *, interrupts: bool) -> tuple[list[int], i
         else:
             return opened, column
         column = mark.end()
-
-
-def _indent_at(line: bytes, column: int) -> int:
-    spaces = _SPACES.match(line, column)
-    return len(spaces[0]) if spaces else 0

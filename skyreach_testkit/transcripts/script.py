@@ -24,7 +24,7 @@ from ..session.session import Session
 from ..settings import variables
 from ..system.writing import write_file
 from ..text.display import clip, one_line, quote
-from .transcript import Step, Transcript, looks_like_bash, unfinished
+from .transcript import QUOTED, Step, Transcript, unfinished
 
 __unittest = __tracebackhide__ = True
 
@@ -44,6 +44,17 @@ _START = (
 _STEP = (
     b"{ { _kit_code %b && \\:; } >/dev/null 2>&1; %b\n"
     b'} </dev/null; { _kit_done %d "$?" && \\:; } >/dev/null 2>&1\n'
+)
+# What dash says when it meets bash's language.
+_COMPLAINT = re.compile(
+    rb": (?:source|\[\[|shopt|declare|typeset|function|let|pushd|popd|mapfile|readarray|\w+\+=\S*): "
+    rb"(?:not found|Permission denied)"  # dash says the second if PATH has a folder that it may not search.
+    rb"|: (?:set|read|export): Illegal option|: Bad substitution|: unexpected operator|: bad trap"
+    rb"""|: Syntax error: (?:"\(" unexpected|redirection unexpected|Bad for loop variable|Bad fd number)"""
+)
+# What it reads in another way, without a word.
+_SILENT_FEATURE = re.compile(
+    rb"\{\w+\.\.\w+\}|\{[\w./-]*,[\w,./-]*\}|&>|\$\{?(?:BASH|RANDOM|PIPESTATUS)|\becho -n?e|\$''"
 )
 
 
@@ -115,12 +126,17 @@ def run_transcript(session: Session, transcript: Transcript, shell: str) -> list
 def advice_on_shell(shell: str, failed: Iterable[Finished]) -> str:
     if os.path.basename(shell) not in ("sh", "dash"):
         return ""
-    if not any(looks_like_bash(each.step.command, each.output) for each in failed):
+    if not any(map(_looks_like_bash, failed)):
         return ""
     return (
         f"This looks like a feature of bash, and the shell is {one_line(shell)}: "
         'set transcript_shell = "bash", or pass shell="bash".'
     )
+
+
+def _looks_like_bash(ran: Finished) -> bool:
+    unquoted = (QUOTED.sub(b"''", line) for line in ran.step.command)
+    return bool(_COMPLAINT.search(ran.output)) or any(map(_SILENT_FEATURE.search, unquoted))
 
 
 def _prepare(launcher: Launcher, request: Request, shell: str) -> Launch:

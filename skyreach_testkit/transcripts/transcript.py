@@ -1,4 +1,8 @@
-"""Parses a transcript into commands and their expected output, and finds commands that wouldn't run."""
+"""Parses a transcript into commands and their expected output, and finds commands that wouldn't run.
+
+The parser of the file's format only finds its blocks, as ``outline.py`` describes them. What is in a block
+is read here, in the same way for every format.
+"""
 
 from __future__ import annotations
 
@@ -121,9 +125,9 @@ class Transcript:
                 elif block.language in _SESSION_LANGUAGES and not holds_command(self.lines, block.body):
                     without_commands.append(block.start)
         if self.is_document:
-            commands = commands_in_document(self.lines, outline.blocks)
+            commands = _commands_in_document(self.lines, outline.blocks)
         else:
-            commands = commands_in_cram(self.lines)
+            commands = _commands_in_cram(self.lines)
         left_out = [index for index in commands if index not in accounted]
         starts = {block.start for block in outline.blocks}
         idle_marks = [
@@ -178,7 +182,7 @@ class Transcript:
             if step is not None and not step.expected and text == b">":
                 if in_here_document is None:
                     rest = _continuation(texts, index - block.body.start)
-                    in_here_document = here_document_lines([*step.command, *rest])
+                    in_here_document = _here_document_lines([*step.command, *rest])
                 if len(step.command) in in_here_document:
                     text = b"> "  # Editors strip the space.
             if text.startswith(b"$ "):
@@ -189,7 +193,7 @@ class Transcript:
                     raise Malformed(index, f"this output follows no command: {self._cure_for_stray(text)}")
             elif not step.expected and text.startswith(b"> "):
                 step.command.append(text[2:])
-            elif not step.expected and self.is_document and ends_in_backslash(step.command[-1]):
+            elif not step.expected and self.is_document and _ends_in_backslash(step.command[-1]):
                 step.command.append(text)
             else:
                 step.expected.append(text)
@@ -319,14 +323,14 @@ def _without_last_blanks(lines: list[bytes]) -> list[bytes]:
     return lines[:end]
 
 
-# Tells a command that doesn't run from a $ that happens to begin a line of prose.
+# Telling a command that doesn't run from a $ that happens to begin a line of prose.
 
 _MARGIN = re.compile(rb"(?:[ \t>]|[-+*] |(?:\d+|[A-Za-z#])[.)] )*")  # Indents, quote marks and list markers.
 _QUOTE_MARKS = re.compile(rb"(?: {0,3}> ?)*")
 _PRICE = re.compile(rb"[^$]*\$(?:\s|\xc2\xa0)+\d[\d.,]*(?:\s|$)")
 
 
-def commands_in_document(lines: Sequence[bytes], blocks: Iterable[Block]) -> Iterator[int]:
+def _commands_in_document(lines: Sequence[bytes], blocks: Iterable[Block]) -> Iterator[int]:
     """Yield the index of each line that looks like a command, and isn't prose.
 
     That is one in a block, or one that is set off by an indent: its author meant a block, and missed the
@@ -345,7 +349,7 @@ def commands_in_document(lines: Sequence[bytes], blocks: Iterable[Block]) -> Ite
             prose_column = column if text and index not in inside else None
 
 
-def commands_in_cram(lines: Sequence[bytes]) -> Iterator[int]:
+def _commands_in_cram(lines: Sequence[bytes]) -> Iterator[int]:
     """Yield the index of each line that looks like a command, unless its ``$`` is that of a price.
 
     Cram has no markup that would tell prose from a command whose indent was forgotten.
@@ -359,28 +363,17 @@ def _without(start: re.Pattern[bytes], line: bytes) -> bytes:
     return start.sub(b"", line, count=1)
 
 
-# The little that the kit knows of shell syntax: enough to join lines, and to explain a failure.
+# The little that the kit knows of shell syntax: enough to tell where a command ends.
 
-_QUOTED = re.compile(rb"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
+QUOTED = re.compile(rb"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
 _COMMENT = re.compile(rb"(?:^|[\s;&|()])#")
 _HERE_DOCUMENT = re.compile(rb"""(?<!<)<<-?[ \t]*\\?["']?(?P<word>[^\s;&|<>()"'\d][^\s;&|<>()"']*)""")
-# What dash says when it meets bash's language.
-_COMPLAINT = re.compile(
-    rb": (?:source|\[\[|shopt|declare|typeset|function|let|pushd|popd|mapfile|readarray|\w+\+=\S*): "
-    rb"(?:not found|Permission denied)"  # dash says the second if PATH has a folder that it may not search.
-    rb"|: (?:set|read|export): Illegal option|: Bad substitution|: unexpected operator|: bad trap"
-    rb"""|: Syntax error: (?:"\(" unexpected|redirection unexpected|Bad for loop variable|Bad fd number)"""
-)
-# What it reads in another way, without a word.
-_SILENT_FEATURE = re.compile(
-    rb"\{\w+\.\.\w+\}|\{[\w./-]*,[\w,./-]*\}|&>|\$\{?(?:BASH|RANDOM|PIPESTATUS)|\becho -n?e|\$''"
-)
 
 
-def ends_in_backslash(line: bytes) -> bool:
+def _ends_in_backslash(line: bytes) -> bool:
     """Whether the shell would join the next line to this one."""
     backslashes = len(line) - len(line.rstrip(b"\\"))
-    return backslashes % 2 == 1 and not _COMMENT.search(_QUOTED.sub(b"''", line))
+    return backslashes % 2 == 1 and not _COMMENT.search(QUOTED.sub(b"''", line))
 
 
 def _delimiters(line: bytes) -> Iterator[bytes]:
@@ -393,7 +386,7 @@ def _delimiters(line: bytes) -> Iterator[bytes]:
             yield opening["word"]
 
 
-def here_document_lines(command: Sequence[bytes]) -> set[int]:
+def _here_document_lines(command: Sequence[bytes]) -> set[int]:
     """Return the index of each line of the command that is inside a here-document which ends."""
     last = {line.lstrip(b"\t"): index for index, line in enumerate(command)}
     inside = set()
@@ -414,12 +407,6 @@ def unfinished(command: Sequence[bytes]) -> str:
     written = {line.lstrip(b"\t") for line in command}
     if any(word not in written for line in command for word in _delimiters(line)):
         return "its here-document never ends: start each of its lines with '> ', the last one too"
-    if ends_in_backslash(command[-1]):
+    if _ends_in_backslash(command[-1]):
         return "it ends in a backslash: start the line that continues it with '> '"
     return ""
-
-
-def looks_like_bash(command: Sequence[bytes], output: bytes) -> bool:
-    if _COMPLAINT.search(output):
-        return True
-    return any(_SILENT_FEATURE.search(_QUOTED.sub(b"''", line)) for line in command)

@@ -58,10 +58,10 @@ class AssertExit(LiveCase):
             (["one", "", "3", "last"], " one| |-3|+3 files| last"),
             ([..., "last", ..., "one", ...], " one| | 3 files| last|-one"),
             (["one", re.compile("files"), str.islower], " one|+| 3 files| last"),
-            ([..., re.compile("4"), "last"], " one| | 3 files|-<text that matches '4'>| last"),
+            ([..., re.compile("4"), "last"], " one| |-<text that matches '4'>|+3 files| last"),
             ([str.isupper, "", ...], "-<a value that satisfies isupper>|+one| | 3 files| last"),
             ([..., "", "3 files"], " one| | 3 files|+last"),
-            (["one\n", ..., "last"], "-<'one\\n', which is not one line>| one| | 3 files| last"),
+            (["one\n", ..., "last"], "-<'one\\n', which is not one line>|+one| | 3 files| last"),
         ):
             with self.subTest(shown):
                 message = self.failure(self.assertExit, result, stdout=wanted)
