@@ -27,6 +27,7 @@ class Redaction(NamedTuple):
 
     pattern: re.Pattern[str]
     placeholder: str | None  # None protects the match.
+    numbered: bool = False
     literal: str = ""
     is_general: bool = False  # One of the class's ``redactions``, which know a value only by its form.
 
@@ -53,17 +54,17 @@ def own_rule(target: Target, placeholder: str) -> Redaction:
 def _pattern_rule(pattern: str | re.Pattern[str], placeholder: str) -> Redaction:
     if not isinstance(placeholder, str):
         raise TypeError(f"a placeholder is a string such as '[ID]', not {brief(placeholder)}")
-    return Redaction(re.compile(pattern), placeholder)
+    return Redaction(re.compile(pattern), placeholder, _is_numbered(placeholder))
 
 
-def is_numbered(placeholder: str) -> bool:
+def _is_numbered(placeholder: str) -> bool:
     """Tell whether different values get different numbers in this placeholder, as in ``[ID_2]``."""
     return placeholder not in _NEVER_NUMBERED and bool(_NUMBERED.fullmatch(placeholder))
 
 
 def has_placeholder(text: str, placeholder: str) -> bool:
     """Tell whether the text has this placeholder, with any number or none."""
-    with_number = is_numbered(placeholder) and re.search(rf"{re.escape(placeholder[:-1])}_\d+\]", text)
+    with_number = _is_numbered(placeholder) and re.search(rf"{re.escape(placeholder[:-1])}_\d+\]", text)
     return placeholder in text or bool(with_number)
 
 
@@ -171,12 +172,14 @@ class Redactor:
             value = text[claim.start : claim.end]
             if claim.rule.placeholder is None or (claim.name == "[TS]" and self._is_set_clock(value)):
                 continue
-            yield claim._replace(name=self.name(claim.name, value)) if numbered else claim
+            self.placeholders_used.add(claim.name)
+            gets_number = numbered and claim.rule.numbered
+            yield claim._replace(name=self.name(claim.name, value)) if gets_number else claim
 
     def name(self, placeholder: str, value: str) -> str:
         """Return the numbered placeholder for a value. Equal values get the same one, and others another."""
         self.placeholders_used.add(placeholder)
-        if not is_numbered(placeholder):
+        if not _is_numbered(placeholder):
             return placeholder
         numbers = self._numbers.setdefault(placeholder, {})
         number = numbers.setdefault(value, len(numbers) + 1)

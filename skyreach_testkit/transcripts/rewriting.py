@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..snapshots.redact import Replacement, has_placeholder, is_numbered
+from ..snapshots.redact import Replacement, has_placeholder
 from ..text.diff import shared_start
 from ..text.matching import NEIGHBOURS, nearest_positions, unmatched_stretches
 from .comparison import EXIT_LINES, Comparison, decoded, printable, with_esc_ending
@@ -139,10 +139,7 @@ def _new_line(failure: Comparison, index: int, former: bytes) -> NewLine:
     def is_replaced(value: Replacement) -> bool:
         if failure.file.is_document:
             return True
-        was_literal = (
-            is_numbered(str(value.rule.placeholder))
-            and output.lines[index][value.start : value.end] in former
-        )
+        was_literal = value.rule.numbered and output.lines[index][value.start : value.end] in former
         return _has_placeholder(former, value) and not was_literal
 
     return NewLine(index, output.redacted(index, is_replaced))

@@ -164,8 +164,6 @@ class Documents(TranscriptCase):
         self.fails(cram("$ printf %0999d 0\n" + "*0" * 50 + "1 (glob)"))
         self.fails(markdown("$ yes | head -n 4000\n...\n" + "y\n" * 2000 + "n\n..."), "differs", "a.md")
         # Each attempt goes a long way, and ends at another expected line and another line of output.
-        run = "* (glob)\n" * 200 + "".join(
-            f"(?!.*{2 * at % 100:02}$).* (re)\n" for at in range(100)
-        )
+        run = "* (glob)\n" * 200 + "".join(f"(?!.*{2 * at % 100:02}$).* (re)\n" for at in range(100))
         hopeless = markdown(f"$ seq 100 20000\n...\n{run}...")
         self.fails(hopeless, "a.md:3: the lines after this ... nearly match too often", "a.md")
