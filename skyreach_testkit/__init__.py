@@ -46,6 +46,10 @@ else:
         for module, names in _MODULES.items():
             if name in names:
                 try:
+                    if (
+                        module != "repo_root"
+                    ):  # This hands the test runner down, as to a plain `with Sandbox()`.
+                        importlib.import_module(f"{__name__}.runners")
                     value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
                 except AttributeError as error:  # `from ... import` would take it for a missing name.
                     raise ImportError(f"{__name__}.{name} failed to load: {error}") from error

@@ -1,7 +1,5 @@
 """The ``sandbox`` fixture. Turn it on with ``pytest_plugins = ["skyreach_testkit.pytest_plugin"]``."""
 
-import dataclasses
-import functools
 import inspect
 from collections.abc import Generator, Mapping
 from pathlib import Path
@@ -11,39 +9,21 @@ from unittest import TestCase
 import pytest
 
 from .environment.watch import notice_delenv, watch_from_start_of_test
+from .runners.detection import node_parts, without_repetition
+from .runners.pytest_listener import ItemTest, identify_item, node_of, register, test_of
 from .sandbox import Sandbox, open_sandbox, session_of
-from .session import pytest_listener
 from .session.opening import export_repo_root
-from .session.pytest_listener import failure_in, identity_of, node_of
-from .session.session import Session
-from .settings.outcome import Outcome, Verdict
+from .settings.outcome import Outcome
 from .snapshots.names import Label, parameter_label
 from .storage.base import is_suite_folder
 from .system import slashed
-from .system.runners import node_parts, without_repetition
 from .system.warning import SandboxWarning
-from .text.display import brief, say
-
-__tracebackhide__ = True
-
-
-@dataclasses.dataclass
-class _Test:
-    """A test whose sandbox is open. That outlasts the fixture, since any teardown may still fail."""
-
-    session: Session
-    verdict: Verdict
-    later_fixtures: list[Any] = dataclasses.field(default_factory=list)  # Only these can have the sandbox.
-    own_failure: BaseException | None = None  # What the kit raised at the end of the body.
-
-
-_OPEN = pytest.StashKey[dict[pytest.Item, _Test]]()
+from .text.display import brief
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.stash[_OPEN] = {}
     config.add_cleanup(notice_delenv())
-    pytest_listener.register(config, stays=True)
+    register(config)
     config.addinivalue_line("markers", "sandbox(**keywords): Sandbox's keywords, for the sandbox fixture")
 
 
@@ -90,7 +70,7 @@ def sandbox_settings(request: pytest.FixtureRequest) -> Mapping[str, Any]:
 def sandbox(request: pytest.FixtureRequest, sandbox_settings: Mapping[str, Any]) -> Sandbox:
     """A ``Sandbox`` of this test's own, which is kept if the test fails."""
     item = request.node
-    identity = identity_of(item)
+    identity = identify_item(item)
     keywords = _keywords(item, sandbox_settings)
     _, _, ids = node_parts(identity.test_id)
     keywords["title"] = " ".join([str(keywords.get("title") or identity.function), *ids])
@@ -98,11 +78,13 @@ def sandbox(request: pytest.FixtureRequest, sandbox_settings: Mapping[str, Any])
     session = open_sandbox(made, identity=identity, labels=lambda: _labels(made, item))
     # Undone with the fixture, so that one which was set up earlier, such as monkeypatch, has the last word.
     request.addfinalizer(export_repo_root(session).undo)
-    item.config.stash[_OPEN][item] = _Test(session, Verdict())
+    test = test_of(item)
+    test.own(session)
+    test.fixtures_sandbox = session
     return made
 
 
-def _has_own_teardown(item: Any, test: _Test) -> bool:
+def _has_own_teardown(item: Any, test: ItemTest) -> bool:
     """Tell whether code of the user's follows the test's body, and so may still look at a result."""
     instance = getattr(item, "instance", None)
     if hasattr(instance, "teardown_method") or hasattr(getattr(item, "module", None), "teardown_function"):
@@ -120,13 +102,6 @@ def _has_own_teardown(item: Any, test: _Test) -> bool:
 def _is_the_users(function: object) -> bool:
     module = getattr(getattr(function, "func", function), "__module__", "")  # It may be a partial.
     return str(module).partition(".")[0] not in ("_pytest", __package__)
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_fixture_setup(fixturedef: object, request: pytest.FixtureRequest) -> None:
-    """Note each fixture that is set up after the sandbox."""
-    if test := request.config.stash[_OPEN].get(request.node):
-        test.later_fixtures.append(fixturedef)
 
 
 def _keywords(item: pytest.Function, settings: object) -> dict[str, Any]:
@@ -175,91 +150,13 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
 
 def _judge_body(item: pytest.Item, *, has_passed: bool) -> None:
     """Raise what the kit has found by the end of the test's body."""
-    test = item.config.stash[_OPEN].get(item)
-    if test is None:
+    test = test_of(item)
+    if test.fixtures_sandbox is None:
         return
     # A TestCase reports to pytest by itself, so whether it passed is known only from the report.
     more_follows = isinstance(getattr(item, "instance", None), TestCase) or _has_own_teardown(item, test)
     try:
-        test.session.judge(has_passed=has_passed and not more_follows and not test.verdict.failure)
+        test.fixtures_sandbox.judge(has_passed=has_passed and not more_follows and not test.verdict.failure)
     except (AssertionError, SandboxWarning) as failure:
-        test.own_failure = failure
+        test.kits_failure = failure
         raise
-
-
-# Outermost, so as to see what an xfail mark has made of the report.
-@pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_runtest_makereport(
-    item: pytest.Item, call: pytest.CallInfo[None]
-) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    report = yield
-    test = item.config.stash[_OPEN].get(item)
-    if test is None:
-        return report
-    verdict = test.verdict
-    if call.excinfo and call.excinfo.value is test.own_failure:
-        _fail(report, f"{type(test.own_failure).__name__}: {test.own_failure}")
-    _note(verdict, report, call)
-    if call.when != "setup":
-        try:
-            test.session.judge(has_passed=call.when == "teardown" and verdict.outcome is Outcome.PASSED)
-        except (AssertionError, SandboxWarning) as failure:
-            _add_failure(verdict, report, f"{type(failure).__name__}: {failure}")
-    if call.when == "teardown":
-        _tell(item, verdict, _close(item))
-    elif report.failed and not verdict.is_sequel:
-        # pytest hands a failure to --junitxml and xdist at once, so the report can't wait for the teardown.
-        _tell(item, verdict, test.session.report(verdict))
-        verdict.report_from(test.session.reporter.position(), is_sequel=True)
-    return report
-
-
-def _tell(item: pytest.Item, verdict: Verdict, text: str) -> None:
-    """Add a report to the test's failure. If there is none, print it when the run ends."""
-    if verdict.failure:
-        pytest_listener.listen(item).add_report(text)
-    elif text:
-        item.config.add_cleanup(functools.partial(say, text))
-
-
-def _note(verdict: Verdict, report: pytest.TestReport, call: pytest.CallInfo[None]) -> None:
-    """Take note of how one phase of the test went."""
-    if report.failed and call.excinfo:
-        failure = failure_in(report, call)
-        verdict.note_error(call.excinfo.value, failure.text, failure.outcome)
-    elif report.failed:
-        verdict.note(Outcome.UNEXPECTED_SUCCESS, f"{report.longrepr}\n")
-    elif report.skipped:
-        verdict.note(Outcome.EXPECTED_FAILURE if hasattr(report, "wasxfail") else Outcome.SKIPPED)
-    elif call.when == "call":
-        verdict.note(Outcome.PASSED)  # What was skipped before this was only a subtest.
-
-
-def _add_failure(verdict: Verdict, report: pytest.TestReport, failure: str) -> None:
-    """Add a failure that the kit has found to a phase that may have failed already."""
-    verdict.note(Outcome.FAILED, f"{failure}\n")
-    if report.failed:
-        pytest_listener.add_to_failure(report, failure)
-    else:
-        _fail(report, failure)
-
-
-def _fail(report: pytest.TestReport, failure: str) -> None:
-    """Make the phase fail, even under an xfail mark, which is about the program and not about the test."""
-    report.outcome = "failed"
-    report.longrepr = failure
-    vars(report).pop("wasxfail", None)
-
-
-def pytest_unconfigure(config: pytest.Config) -> None:
-    """Close what is still open. After Ctrl-C, ``pytest.exit()`` or the debugger, no teardown is reported."""
-    for item, test in list(config.stash.get(_OPEN, {}).items()):
-        failure = "" if test.verdict.failure else "The run ended during this test.\n"
-        test.verdict.note(Outcome.INTERRUPTED, failure)
-        if text := _close(item):
-            say(f"\n{text}")
-
-
-def _close(item: pytest.Item) -> str:
-    test = item.config.stash[_OPEN].pop(item)
-    return test.session.close(test.verdict)

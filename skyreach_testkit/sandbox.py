@@ -20,9 +20,9 @@ from .isolation.policy import DEFAULT_ISOLATION, Isolation
 from .process.conversation import Process
 from .process.result import CommandResult
 from .process.streams import MAX_OUTPUT, Tty
-from .session.blocks import begin_block, end_block
 from .session.launcher import Request
 from .session.opening import build_once, open_session
+from .session.running import begin_block, end_block
 from .session.session import Session
 from .settings.findings import Findings
 from .settings.identity import TestIdentity
@@ -41,8 +41,6 @@ if TYPE_CHECKING:
     from .snapshots.redact import Redaction, Target
     from .snapshots.series import Labels
     from .stubs.stub import Stub
-
-__unittest = __tracebackhide__ = True
 
 
 class Sandbox:
@@ -113,7 +111,7 @@ class Sandbox:
         self._opened: Session | None = None
 
     def __enter__(self) -> Sandbox:
-        begin_block(open_sandbox(self), self)
+        begin_block(lambda: open_sandbox(self), self)
         return self
 
     def __exit__(
@@ -384,10 +382,13 @@ class Sandbox:
         :param home: Watch the private home too. A glob that starts with ``~/`` implies this.
         :raises AssertionError: When the block ends, with what differs.
         """
-        from .session.checking import changes_block
+        from .checks.changes import CheckedBlock, ExpectedChanges
 
         expected = {"created": created, "modified": modified, "deleted": deleted}
-        return changes_block(self._session, expected, ignore, home)
+        session = self._session
+        # In a sandbox that has been removed, nothing would ever be seen to change.
+        paths = session.opened.paths if self.path.is_dir() else session.open_paths()
+        return CheckedBlock("assertChanges", ExpectedChanges(paths, expected, ignore, home), session.findings)
 
     def assert_unchanged(
         self, *, ignore: Iterable[StrPath] = (), times: bool = False
@@ -406,9 +407,15 @@ class Sandbox:
         :raises AssertionError: When the block ends, with each change in words, and the ``ignore`` that
             would allow them.
         """
-        from .session.checking import unchanged_block
+        from .checks.changes import CheckedBlock, NoChanges
 
-        return unchanged_block(self._session, ignore, times)
+        session = self._session
+        # Made now, so that what the first command sets up in the home isn't taken for the block's doing.
+        run_git = session.launcher().ask_git
+        check = NoChanges(
+            session.opened.paths, ignore, run_git, lambda: session.surroundings().made_in_home, times
+        )
+        return CheckedBlock("assertUnchanged", check, session.findings)
 
     def assert_shape(self, value: object, shape: object) -> None:
         """Check parsed data against a shape.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from .files.layout import Layout
 from .process.result import CommandResult
-from .sandbox import Sandbox, open_sandbox
+from .sandbox import Sandbox, session_of
 from .session.launcher import Prompts, Request
 from .session.opening import export_repo_root
 from .session.session import Session, session_at
@@ -21,7 +21,6 @@ from .text.arguments import StrPath, as_lines, with_details_of
 if TYPE_CHECKING:
     from typing_extensions import Unpack  # Type checkers have it built in, and typing lacks it on 3.10.
 
-__unittest = True
 
 SCRIBE_ENTRY = ("tsx", "cli/skyreach.ts", "scribe")
 WEAVE_ENTRY = ("tsx", "cli/skyreach.ts", "weave")
@@ -56,9 +55,8 @@ def with_temp_repo(
     :raises AssertionError: When the block ends, for a failure such as a call that no stub expected.
     """
     sandbox = Sandbox(title, init_git=init_git, keep_on_fail_env=keep_on_fail_env, layout=layout, **settings)
-    with contextlib.ExitStack() as stack:
-        export_repo_root(open_sandbox(sandbox))
-        stack.push(sandbox)
+    with sandbox:
+        export_repo_root(session_of(sandbox))
         yield sandbox.path
 
 

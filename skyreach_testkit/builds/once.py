@@ -45,7 +45,8 @@ class Site(NamedTuple):
     warn: Callable[[str], None]
     judge: Callable[[], None]  # Raises what the kit has found there.
     keep: Callable[[str], None]
-    close: Callable[[Verdict], str]  # Returns the report.
+    verdict: Verdict
+    close: Callable[[], str]  # Returns the report.
     hide_secrets: Callable[[str], str]
 
 
@@ -113,9 +114,9 @@ def _build(function: BuildFunction, open_site: Callable[[str], Site]) -> Result:
             site.judge()
             lease = files.Lock(site.paths.companion, shared=True)
         except BaseException as error:
-            verdict = Verdict()
+            verdict = site.verdict
             verdict.note_error(error)
-            report = site.close(verdict)
+            report = site.close()
             if not verdict.failure:
                 return Skipped(error)
             if interruptions or verdict.outcome is Outcome.INTERRUPTED:
@@ -124,7 +125,7 @@ def _build(function: BuildFunction, open_site: Callable[[str], Site]) -> Result:
             message = f"the build {name!r} failed, and isn't run again:\n\n{verdict.failure}\n{report}"
             return Failed(site.hide_secrets(message))  # It goes to other workers through a file.
         site.keep(BUILD_REASON)
-        site.close(Verdict())
+        site.close()
         return register(site.paths, lease, site.used.all)
 
 

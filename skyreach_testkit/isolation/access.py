@@ -18,9 +18,8 @@ from ..environment.pins import Folders
 from ..files.tree import is_within
 from ..storage.paths import SHARED_MEMORY
 from ..system import conventions
-from ..system.runners import temporary_folder_of_run
 from . import landlock
-from .policy import Isolation
+from .policy import Enforcement, Isolation
 
 _RUNTIME_FOLDERS = "/run/user"  # Each user has one there, with the sockets of their agents and desktop.
 _DEVICE_NAMES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
@@ -30,8 +29,9 @@ _DEVICES = (*(f"/dev/{name}" for name in _DEVICE_NAMES), SHARED_MEMORY)
 class Access:
     """The paths that one sandbox's commands may read and write."""
 
-    def __init__(self, policy: Isolation, folders: Folders) -> None:
-        self._policy = policy
+    def __init__(self, enforcement: Enforcement, folders: Folders) -> None:
+        policy = self._policy = enforcement.policy
+        self._runners_folder = enforcement.runners_folder
         self._located = functools.partial(_located, project=folders.project, home=folders.real_homes[0])
         paths = folders.paths
         self.writable = self._located([paths.repo, paths.home, paths.tmp, *self._asked_for()])
@@ -40,7 +40,7 @@ class Access:
             inheritance.SYSTEM_FOLDERS
         )
         self.also_denied = self._personal_places(folders.real_homes)
-        self._readable = ReadablePaths(_denied(policy, folders) + self.also_denied, self._granted + always)
+        self._readable = ReadablePaths(_denied(policy, folders, self._runners_folder()) + self.also_denied, self._granted + always)
         self._readable.allow_tools(_resolved_once(tuple(inheritance.interpreter_and_managers())))
         self._go_cache = go_cache_in(paths.base)
         self._bytecode: str | None = None
@@ -50,7 +50,7 @@ class Access:
 
     def _asked_for(self) -> list[str]:
         """Return the places outside the sandbox where every command may write."""
-        return [*self._policy.allow_write, *filter(None, [temporary_folder_of_run()])]
+        return [*self._policy.allow_write, *filter(None, [self._runners_folder()])]
 
     def _personal_places(self, homes: Iterable[str]) -> list[str]:
         """Return the places that are denied whatever ``deny_read`` says, unless the policy opens them."""
@@ -123,13 +123,12 @@ def exposed_by_shared_memory(policy: Isolation, base: str, project: str) -> list
     return exposed
 
 
-def _denied(policy: Isolation, folders: Folders) -> list[str]:
+def _denied(policy: Isolation, folders: Folders, pytest_folder: str | None) -> list[str]:
     """Return the real paths of ``deny_read``, less those in pytest's folder that don't exist.
 
     Suites make ``tmp_path`` their home, and a program can't read a file that it makes beside a denied path.
     """
     paths = _located_in_each_home(policy.deny_read, folders)
-    pytest_folder = temporary_folder_of_run()
     return [
         path
         for path in paths

@@ -19,13 +19,18 @@ _MOVE_THE_FOLDER = (
 )
 
 
-def enforcement(policy: Isolation | None, mode: str) -> Enforcement | None:
+def enforcement(
+    policy: Isolation | None,
+    mode: str,
+    announce: Callable[..., None],
+    runners_folder: Callable[[], str | None],
+) -> Enforcement | None:
     """Combine a policy with the mode of SKYREACH_ISOLATION. Return None if commands will run free."""
     if policy is not None and not isinstance(policy, Isolation):
         raise TypeError(f"isolation must be an Isolation(...), or None to turn it off, not {policy!r}")
     if policy is None or (mode == "off" and not policy.required):
         return None
-    decided = Enforcement(policy, required=policy.required or mode == "required")
+    decided = Enforcement(policy, policy.required or mode == "required", announce, runners_folder)
     for reason in landlock.shortfalls(refuse_tcp=not policy.allow_tcp):
         decided.report_unenforceable(reason)
     return decided if landlock.usable_abi() else None
@@ -68,7 +73,7 @@ class _Landlocked(Confinement):
         for reason in exposed_by_shared_memory(enforcement.policy, folders.paths.base, folders.project):
             enforcement.report_unenforceable(reason, cure=_MOVE_THE_FOLDER)
         self._enforcement = enforcement
-        self._access = Access(enforcement.policy, folders)
+        self._access = Access(enforcement, folders)
         self._domain = Domain(enforcement)
 
     def workers_for(self, launch: Launch, has_processes: Callable[[], bool]) -> Workers:

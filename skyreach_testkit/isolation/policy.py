@@ -1,11 +1,10 @@
 """What a test asks of isolation."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..system.runners import announce
 from ..text.arguments import StrPath, as_words
 
 DEFAULT_DENY_READ = (
@@ -83,6 +82,8 @@ class Enforcement(NamedTuple):
 
     policy: Isolation
     required: bool
+    announce: Callable[..., None]  # Says something although the test may pass.
+    runners_folder: Callable[[], str | None]  # Where the test runner keeps temporary files, once it has any.
 
     def report_unenforceable(self, reason: str, cure: str = "Use a kernel that can enforce it") -> None:
         if self.required:
@@ -93,4 +94,6 @@ class Enforcement(NamedTuple):
         if reason not in _announced:
             _announced.add(reason)
             # A warning would fail under -W error, and `unittest -b` swallows sys.stderr.
-            announce(f"skyreach_testkit: {reason}. SKYREACH_ISOLATION=off silences this.", sys.__stderr__)
+            self.announce(
+                f"skyreach_testkit: {reason}. SKYREACH_ISOLATION=off silences this.", sys.__stderr__
+            )

@@ -2,7 +2,7 @@
 
 import threading
 
-from ..system.runners import uncaptured_stderr
+from ..settings.identity import runner
 from ..terminal.plain_text import OutputDecoder
 from ..text.display import say, shortened, visible
 from .secrets import Secrets
@@ -18,7 +18,7 @@ class _Stderr:
 
     def line(self, text: str, source: object) -> None:
         with self._lock:
-            say(f"\n{text}" if self._is_mid_line else text, uncaptured_stderr())
+            say(f"\n{text}" if self._is_mid_line else text, runner.stderr())
             self._is_mid_line = False
             self._source = source
 
@@ -26,7 +26,7 @@ class _Stderr:
         with self._lock:
             if source != self._source:
                 self.line(heading, source)
-            say(text, uncaptured_stderr(), end="")
+            say(text, runner.stderr(), end="")
             self._is_mid_line = not text.endswith("\n")
 
 

@@ -41,9 +41,8 @@ class Sign(enum.IntEnum):
     """How strongly a command's end points to isolation."""
 
     NONE = 0
-    SILENCE = 1  # It failed and gave no reason, so nothing points there, and nothing points elsewhere.
-    POSSIBLE = 2
-    REFUSAL = 3
+    POSSIBLE = 1  # It failed, and gave no reason that points elsewhere.
+    REFUSAL = 2
 
 
 def sign_in(code: int | None, output: str, *, gave_reason: bool) -> Sign:
@@ -54,7 +53,7 @@ def sign_in(code: int | None, output: str, *, gave_reason: bool) -> Sign:
         return Sign.NONE
     if code is None or code < 0 or code == _NOT_EXECUTABLE or _REFUSAL.search(output):
         return Sign.POSSIBLE
-    return Sign.NONE if gave_reason else Sign.SILENCE
+    return Sign.NONE if gave_reason else Sign.POSSIBLE
 
 
 def sign_in_result(result: CommandResult, output: str) -> Sign:

@@ -1,1 +1,35 @@
-"""All that ties a sandbox to unittest. Start with ``case.py``."""
+"""The mixin, and all that knows unittest, pytest or another runner. Start with ``case.py``.
+
+Importing this folder gives the lower ones their answers about the runner, by way of ``runner``.
+"""
+
+import contextlib
+
+from ..session.running import running_test
+from ..settings.identity import runner
+from ..settings.outcome import hide_kit_frames
+from . import detection, unittest_listener
+
+
+def _listen(undo: contextlib.ExitStack) -> bool:
+    hide_kit_frames()  # Also for a check that fails after the block, when nobody listens.
+    result, case = detection.running_runner()
+    if detection.is_pytest_item(result):
+        from . import pytest_listener  # Only now, since it imports pytest.
+
+        pytest_listener.listen(result)
+    elif result is not None:
+        undo.callback(unittest_listener.listen(result, case))
+    return result is not None
+
+
+runner.listen = _listen
+runner.environ_at_start = lambda: getattr(running_test(), "environ_at_start", None)
+runner.identify_test = detection.identify_running_test
+runner.identify_function = detection.identify_function
+runner.parameters = detection.running_parameters
+runner.is_in_test_body = detection.is_in_test_body
+runner.is_expected_to_fail = detection.is_expected_to_fail
+runner.temporary_folder = detection.temporary_folder_of_run
+runner.stderr = detection.uncaptured_stderr
+runner.announce = detection.announce

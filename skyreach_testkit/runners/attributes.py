@@ -14,12 +14,10 @@ from ..files.layout import Layout
 from ..isolation.policy import Isolation
 from ..sandbox import Sandbox
 from ..settings.findings import Findings
-from ..settings.identity import TestIdentity
 from ..settings.keywords import Settings
 from ..system import slashed
 from ..text.arguments import as_words
-
-__unittest = __tracebackhide__ = True
+from .detection import identify_case
 
 # The attributes that are used only when the sandbox is made, each with its keyword.
 _READ_IN_SETUP = {
@@ -63,7 +61,7 @@ def current_settings(case: Any) -> Settings:
 
 def warn(case: Any, message: str) -> None:
     """Warn of a mistake in this test, whether or not it has a sandbox yet."""
-    Findings(TestIdentity.of_case(case), lambda: current_settings(case)).warn(message)
+    Findings(identify_case(case), lambda: current_settings(case)).warn(message)
 
 
 def warn_if_too_late(case: Any, name: str, value: object, used: Mapping[str, object]) -> None:
@@ -81,7 +79,7 @@ def warn_of_sandbox_mark(case: Any) -> None:
         if any(
             getattr(mark, "name", "") == "sandbox" for mark in (marks if isinstance(marks, list) else [marks])
         ):
-            test = TestIdentity.of_case(case)
+            test = identify_case(case)
             Findings(test, lambda: current_settings(case)).warn(
                 "@pytest.mark.sandbox is for the `sandbox` fixture, and has no effect on a SandboxTestCase: "
                 "set the class's attributes instead, such as init_git = True or command_entry = [...]",

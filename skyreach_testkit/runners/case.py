@@ -41,8 +41,6 @@ if TYPE_CHECKING:
 else:
     _Base = object
 
-__unittest = __tracebackhide__ = True
-
 
 class SandboxMixin(_Base):
     """Gives each test of a ``TestCase`` a sandbox. It must come before the ``TestCase`` among the bases.
@@ -132,7 +130,7 @@ class SandboxMixin(_Base):
         return self.__life.run(self, super().run, result)
 
     def debug(self) -> None:
-        self.__life.debug(super().debug)
+        self.__life.debug(self, super().debug)
 
     @with_details_of(skyreach.type_commands)
     def run_scribe(

@@ -1,4 +1,7 @@
-"""The sandbox of one ``TestCase``, from the start of its run to the verdict."""
+"""The sandbox of one ``TestCase``, from the start of its run to the verdict.
+
+``case.py`` has only what users see of the mixin. This has its state, its guards, and its subtests' names.
+"""
 
 from __future__ import annotations
 
@@ -12,29 +15,25 @@ import numbers
 import os
 import re
 import signal
-import sys
 import unittest
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
+from ..environment.watch import watch_from_start_of_test
 from ..sandbox import Sandbox, open_sandbox
-from ..session.blocks import listen_if_shared
 from ..session.opening import export_repo_root
 from ..session.session import Session
-from ..settings.identity import TestIdentity
 from ..settings.keywords import LiveSettings
-from ..settings.outcome import Outcome, Verdict, describe
+from ..settings.outcome import Event, Outcome, describe
+from ..settings.variables import RepoRootChange
 from ..snapshots.names import Label
-from ..system.runners import announce
-from ..system.warning import SandboxWarning
 from ..text.display import decode, say
 from . import attributes
-from .observer import Observer, ResultProxy
+from .detection import identify_case, is_pytest_item
+from .unittest_listener import CaseTest, listen, with_own_attributes
 
 if TYPE_CHECKING:
     from ..snapshots.redact import Target
-
-__unittest = __tracebackhide__ = True
 
 
 class _PerTest(property):
@@ -67,8 +66,8 @@ class Lifetime:
     def __init__(self) -> None:
         self.setup_values: dict[str, Any] = {}  # The attributes with which the open sandbox was made.
         self._sandbox: Sandbox | None = None
-        self._session: Session | None = None  # Only while it is open.
-        self._observer: Observer | None = None  # Only while a runner runs the test.
+        self._session: Session | None = None
+        self._test: CaseTest | None = None  # Only while it runs.
         self._subtests: tuple[Subtest, ...] = ()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -85,24 +84,29 @@ class Lifetime:
 
     def open(self, case: unittest.TestCase) -> None:
         """Make the test's sandbox, unless it has one open."""
-        if self._session is not None:
+        if self._session is not None and self._session.is_open:
             return
+        test = self._test
+        item = test.result if test and is_pytest_item(test.result) else None
         values = attributes.setup_values(case)
         sandbox = attributes.new_sandbox(values)
-        self._session = open_sandbox(
+        session = self._session = open_sandbox(
             sandbox,
-            identity=TestIdentity.of_case(case, self._observer.node if self._observer else ""),
+            identity=identify_case(case, item.nodeid if item else ""),
             labels=lambda: [subtest_label(subtest) for subtest in self._subtests],
             settings=LiveSettings(lambda: attributes.current_settings(case)),
         )
+        if test is None:
+            case.addCleanup(_close_unheard, session)
+            case.addCleanup(session.judge, has_passed=True)
+        else:
+            test.own(session)
+            test.mixins_sandbox = session
         self._sandbox = sandbox
         self.setup_values = values
-        export_repo_root(self._session)
-        self._session.findings.add(lambda: attributes.late_changes_to_the_class(case, values))
-        if self._observer is None:
-            case.addCleanup(self._finish_unobserved)
-            case.addCleanup(self._judge, has_passed=True)
-        if not (self._observer and self._observer.uses_fixture("sandbox")):
+        export_repo_root(session)
+        session.findings.add(lambda: attributes.late_changes_to_the_class(case, values))
+        if not (item and "sandbox" in item.fixturenames):
             attributes.warn_of_sandbox_mark(case)
 
     def sandbox_of(self, case: unittest.TestCase) -> Sandbox:
@@ -134,14 +138,16 @@ class Lifetime:
 
     def record_failure(self, case: unittest.TestCase) -> None:
         """If the test has failed by now, put that on record, in case a cleanup kills the process."""
-        if self._observer and self._session and (verdict := self._observer.verdict_so_far(case)).failure:
-            with contextlib.suppress(Exception):
-                self._session.report(verdict)
+        if self._test is not None:
+            self._test.catch_up()
+            if self._test.verdict.failure and self._test.mixins_sandbox is not None:
+                with contextlib.suppress(Exception):
+                    self._test.mixins_sandbox.record()
 
     def run(
         self, case: unittest.TestCase, run_case: Callable[[Any], object], result: unittest.TestResult | None
     ) -> unittest.TestResult | None:
-        """Run the test, watching what it tells the result, and then end its sandbox."""
+        """Run the test, hearing what it tells the result, and then end its sandbox."""
         if result is None:
             result = case.defaultTestResult()
             result.startTestRun()
@@ -149,96 +155,66 @@ class Lifetime:
                 return case.run(result)
             finally:
                 result.stopTestRun()
-        listen_if_shared(result)
-        observer = self._observer = Observer(result, self._report_early)
+        test, finish = self._begin(case, with_own_attributes(result))
         try:
-            run_case(ResultProxy(result, functools.partial(self._hear, case, observer)))
+            run_case(test.result)
         except BaseException as error:
-            observer.verdict.note(Outcome.INTERRUPTED, describe(error))
-            self._finish()
+            test.note(Event(Outcome.INTERRUPTED, describe(error), error))
+            finish()
             raise
         # Later tearDowns and cleanups may fail, or need the files, so nothing is deleted before this.
-        if not observer.after_postponed_teardown(lambda: self._judge(has_passed=False), self._finish):
-            self._finish()
+        test.after_teardown(finish)
         return result
 
-    def debug(self, debug_case: Callable[[], None]) -> None:
+    def debug(self, case: unittest.TestCase, debug_case: Callable[[], None]) -> None:
         """Run the test without a result, so that its error reaches the caller, and end its sandbox."""
-        observer = self._observer = Observer(None, self._report_early)
+        test, finish = self._begin(case, None)
         try:
             debug_case()
-            self._judge(has_passed=True)
+            if test.mixins_sandbox is not None:
+                test.mixins_sandbox.judge(has_passed=True)
         except BaseException as error:
-            observer.note_error(error)
+            test.note(Event.of(error))
             raise
         finally:
-            self._finish()
+            finish()
 
-    def _hear(
-        self, case: unittest.TestCase, observer: Observer, method: str, *args: Any, **kwargs: Any
-    ) -> Any:
-        """Pass one call on to the result, unless the kit has found a failure to report in its place.
+    def _begin(self, case: unittest.TestCase, result: object) -> tuple[CaseTest, Callable[[], None]]:
+        """Begin the test. Return it, and the function that ends it and its sandbox."""
+        test: CaseTest
+        if is_pytest_item(result):
+            from .pytest_listener import test_of  # Only now, since it imports pytest.
 
-        Base classes differ in their hooks, but each of them tells the result how the test went.
-        """
-        if method == "stopTest" and isinstance(interrupt := sys.exc_info()[1], KeyboardInterrupt):
-            # Before run() returns, asyncio waits for its threads, and one may be waiting for a command.
-            observer.forward(method, *args, **kwargs)
-            observer.note_error(interrupt)
-            return self._finish()
-        if method == "addSkip" and args and getattr(args[0], "test_case", None) is case:
-            return observer.result.addSkip(*args, **kwargs)  # Only a subtest: the test itself goes on.
-        try:
-            if method == "addSuccess":
-                self.sandbox_of(case)  # Twisted doesn't call _callSetUp.
-            # No addSuccess follows a subtest that was skipped, so stopTest may have to conclude.
-            if method in ("addSuccess", "addExpectedFailure", "stopTest"):
-                has_passed = method != "addExpectedFailure" and observer.verdict.outcome is Outcome.PASSED
-                self._judge(has_passed=has_passed)
-        except (RuntimeError, SandboxWarning, case.failureException) as error:
-            is_failure = isinstance(error, (SandboxWarning, case.failureException))
-            observer.forward("addFailure" if is_failure else "addError", case, sys.exc_info())
-            if method != "stopTest":
-                return None
-        return observer.forward(method, *args, **kwargs)
+            test = test_of(result)
+        else:
+            test = CaseTest(case, result)
+        self._test = test
+        test.case = case
+        test.has_mixin = True
+        test.begin()
+        undo = contextlib.ExitStack()
+        undo.callback(self._end, test)
+        undo.callback(listen(result))
+        # Remembered this early because a test may patch os.environ before it calls super().setUp().
+        undo.callback(RepoRootChange().undo)
+        undo.callback(watch_from_start_of_test())
+        undo.callback(test.close_mixins_sandbox)
+        return test, undo.close
 
-    def _judge(self, *, has_passed: bool) -> None:
-        if self._session is not None:
-            self._session.judge(has_passed=has_passed)
-
-    def _report_early(self) -> None:
-        """Attach the report now, for a runner that shows a failure before the test has ended."""
-        if self._observer is not None and self._session is not None:
-            with contextlib.suppress(Exception):
-                self._observer.attach(self._session.report(self._observer.verdict))
-
-    def _finish_unobserved(self) -> None:
-        """End a sandbox whose ``setUp`` was called by hand. It is kept, since the test may have failed."""
-        failure = "setUp() was called outside run(), so the outcome is not known.\n"
-        if self._session is not None:
-            say(f"\n{self._session.close(Verdict(Outcome.UNKNOWN, failure))}")
-        self._finish()
-
-    def _finish(self) -> None:
-        """Close the sandbox, and put its report where the runner will show it."""
-        observer = self._observer
-        session = self._session
-        self._observer = None
-        self._session = None
+    def _end(self, test: CaseTest) -> None:
+        self._test = None
         self.setup_values = {}
-        if observer is None:
-            return
-        try:
-            report = session.close(observer.verdict) if session else ""
-        finally:
-            observer.stop_watching_environ()
-            observer.repo_root.undo()
-        if observer.verdict.failure:
-            # An exception from here would abort the whole suite.
-            with contextlib.suppress(Exception):
-                observer.attach(report)
-        elif report:
-            announce(report)
+        test.has_mixin = False
+        test.end_of_case()
+
+
+def _close_unheard(session: Session) -> None:
+    """End a sandbox whose ``setUp`` was called by hand. It is kept, since the test may have failed."""
+    session.verdict.note(Outcome.UNKNOWN, "setUp() was called outside run(), so the outcome is not known.\n")
+    say(f"\n{session.close()}")
+
+
+# Guards against a test that would pass without a sandbox, or without running
 
 
 def check_bases(cls: type, mixin: type) -> None:
@@ -273,7 +249,7 @@ def refuse_unrunnable(method: Callable[[], object], call: Any) -> None:
         raise TypeError("this test has a yield, so it would pass without running: remove that")
 
 
-# How a subtest's parameters are spelled in the names of its snapshots.
+# How a subtest's parameters are spelled in the names of its snapshots
 
 
 class Subtest(NamedTuple):

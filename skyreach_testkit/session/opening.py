@@ -1,4 +1,4 @@
-"""Allocates a sandbox's folders and fills them."""
+"""Opens a sandbox: makes the build that its layout needs, allocates its folders, and fills them."""
 
 from __future__ import annotations
 
@@ -15,9 +15,8 @@ from ..isolation.confinement import enforcement
 from ..record.secrets import Secrets
 from ..settings import variables
 from ..settings.findings import Findings
-from ..settings.identity import TestIdentity, working_directory
+from ..settings.identity import TestIdentity, runner, working_directory
 from ..settings.keywords import LiveSettings, OpenedSandbox, Setup
-from ..settings.outcome import Verdict
 from ..storage import base
 from ..storage.paths import BUILDS
 from ..storage.removal import remove
@@ -32,7 +31,6 @@ if TYPE_CHECKING:
     from ..snapshots.redact import Redaction
     from ..snapshots.series import Labels
 
-__unittest = True
 
 _DEEPEST_KIT_PATH = 27  # The kit's own files in the companion, with room for a stub's name.
 _DEEPEST_GIT_PATH = len("/.git/objects/pack/pack-.pack") + 40
@@ -112,6 +110,7 @@ def _obtain(
             warn=session.findings.warn,
             judge=lambda: session.judge(has_passed=True),
             keep=session.reporter.keep,
+            verdict=session.verdict,
             close=session.close,
             hide_secrets=session.secrets.scrub,
         )
@@ -152,7 +151,9 @@ def _allocate(
     # All that may be refused comes before there is a folder to leave behind.
     keep_variable = settings.now().keep_on_fail_env
     keeps_passing = variables.keep_passing(keep_variable)
-    enforced = enforcement(setup.isolation, variables.isolation_mode())
+    enforced = enforcement(
+        setup.isolation, variables.isolation_mode(), runner.announce, runner.temporary_folder
+    )
     title = identity.function if setup.title is None else str(setup.title)
     suite = str(setup.suite or identity.suite)
     if setup.title or setup.suite or identity.has_generated_name:
@@ -198,7 +199,7 @@ def _finish_copy(session: Session, template: Template) -> None:
             record = session.reporter.journal().record
             record.layout = record.layout | refreshed
     except BaseException:
-        session.close(Verdict())
+        session.close()
         raise
 
 

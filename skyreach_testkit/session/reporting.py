@@ -14,28 +14,39 @@ from ..record.journal import Journal, Sign
 from ..record.secrets import Secrets
 from ..settings.identity import TestIdentity
 from ..settings.keywords import LiveSettings, OpenedSandbox
-from ..settings.outcome import Outcome, Verdict
+from ..settings.outcome import Event, Outcome, Verdict
 from ..system import features, files, programs
 from ..text.diff import diff
-from ..text.display import KIT_COMMAND, one_line
+from ..text.display import KIT_COMMAND, first_few, indented, one_line
 from ..text.parsing import as_text
 
 _MOST_DIFFS = 20
 _DIFF_LINES = 40
 _THE_REST = f"Some output is left out above. `{KIT_COMMAND} show` has the rest."
-_SHORT_ADVICE = {
-    Sign.SILENCE: "(Isolation was on. SKYREACH_ISOLATION=off turns it off.)",
-    Sign.POSSIBLE: "A command failed under isolation. To rule that out, rerun with SKYREACH_ISOLATION=off.",
-}
+_SHORT_ADVICE = "A command failed under isolation. To rule that out, rerun with SKYREACH_ISOLATION=off."
+_MOST_TRACEBACKS = 5
 
 
 class Reporter:
     """Keeps one sandbox's record."""
 
     def __init__(
-        self, opened: OpenedSandbox, settings: LiveSettings, secrets: Secrets, builds: UsedBuilds
+        self,
+        opened: OpenedSandbox,
+        settings: LiveSettings,
+        secrets: Secrets,
+        builds: UsedBuilds,
+        verdict: Verdict,
     ) -> None:
         self.keep_reason = ""
+        self.reported_up_to = 0  # The position in the journal at which the next report starts.
+        self.is_sequel = (
+            False  # The failure has had a report, so the next has only the commands that are new.
+        )
+        self._verdict = verdict
+        self._failed_tests: dict[
+            str, None
+        ] = {}  # The names of those that a shared sandbox was around, in order.
         self._opened = opened
         self._settings = settings
         self._secrets = secrets
@@ -61,42 +72,54 @@ class Reporter:
         """Return the journal's position, from which a later report can start."""
         return self._journal.position if self._journal else 0
 
-    def name_test(self, test: TestIdentity) -> None:
-        """Have the record name this test, and not the code that opened the sandbox."""
-        record = self.journal().record
-        record.test = test.test_id
-        record.rerun = self._rerun(test)
-
-    def report(self, verdict: Verdict, permissions: str, notes: Sequence[str], *, has_ended: bool) -> str:
-        """Put the outcome on record, and return what to tell the user.
-
-        ``permissions`` says what isolation allowed, for a command that met a permission error. ``notes`` are
-        lines that follow the commands.
-        """
+    def note_failure_of(self, name: str, test: TestIdentity | None, event: Event) -> None:
+        """Note that a test has failed around this sandbox. The record is named for the first such test."""
         journal = self.journal()
+        if test is not None and not self._failed_tests:
+            journal.record.test = test.test_id
+            journal.record.rerun = self._rerun(test)
+        if name not in self._failed_tests:
+            self._failed_tests[name] = None
+            journal.log(f"[{one_line(name)} failed here]")
+        text = f"{name} failed while this sandbox was open:\n{event.text}"
+        self._verdict.note(
+            event.outcome, text if len(self._failed_tests) <= _MOST_TRACEBACKS else "", event.error
+        )
+
+    def record(self, permissions: str, *, has_ended: bool) -> None:
+        """Put the outcome on record. ``permissions`` says what isolation allowed."""
+        journal = self.journal()
+        if has_ended and (others := list(self._failed_tests)[_MOST_TRACEBACKS:]):
+            self._verdict.note(self._verdict.outcome, f"These failed too:\n{indented(first_few(others))}\n")
         # Each test that fails around a shared sandbox asks for a report, but few of them change the record.
-        if has_ended or verdict.failure != self._recorded_failure:
-            self._recorded_failure = verdict.failure
-            self._complete(journal.record, verdict, self._advice(verdict, permissions, since=0), has_ended)
+        if has_ended or self._verdict.failure != self._recorded_failure:
+            self._recorded_failure = self._verdict.failure
+            self._complete(journal.record, self._verdict, self._advice(permissions, since=0), has_ended)
             journal.conclude()
-        if not verdict.failure:
+
+    def report(self, permissions: str, notes: Sequence[str]) -> str:
+        """Return what to tell the user of all since ``reported_up_to``. ``notes`` follow the commands."""
+        if not self._verdict.failure:
             return self.whereabouts()
-        transcript = journal.transcript(verdict.shown_commands, verdict.since, is_sequel=verdict.is_sequel)
+        journal = self.journal()
+        since, self.reported_up_to = self.reported_up_to, journal.position
+        is_sequel, self.is_sequel = self.is_sequel, True
+        transcript = journal.transcript(self._verdict.shown_commands, since, is_sequel=is_sequel)
         transcript = self._secrets.scrub_message(transcript)  # A value may have become secret since.
-        if verdict.is_sequel:
+        if is_sequel:
             return transcript and f"Later commands:\n\n{transcript}"
         parts = [transcript and f"Commands:\n\n{transcript}", "\n".join(notes)]
-        if journal.has_cut_output(verdict.since):
+        if journal.has_cut_output(since):
             parts.append(_THE_REST)
-        parts += [self._advice(verdict, permissions, verdict.since), journal.trouble, self.whereabouts()]
+        parts += [self._advice(permissions, since), journal.trouble, self.whereabouts()]
         return "\n\n".join(filter(None, parts))
 
-    def _advice(self, verdict: Verdict, permissions: str, since: int) -> str:
-        """Return what to say of isolation. The weaker the sign of a refusal, the less that is."""
+    def _advice(self, permissions: str, since: int) -> str:
+        """Return what to say of isolation: all that it allowed after a refusal, one line after a failure."""
         sign = self.journal().sign_of_refusal(since)
         if sign is Sign.REFUSAL:
             return permissions
-        return _SHORT_ADVICE.get(sign, "") if verdict.failure and self._opened.enforcement else ""
+        return _SHORT_ADVICE if sign and self._verdict.failure and self._opened.enforcement else ""
 
     def whereabouts(self) -> str:
         """Return the lines that say where the kept sandbox is."""

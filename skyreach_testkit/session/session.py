@@ -1,7 +1,7 @@
 """An open sandbox, up to its end.
 
 There is one ending, of two calls: ``judge`` raises what the kit has found, and ``close`` keeps or removes the
-sandbox. Four adapters make them: ``blocks.py``, the mixin, the pytest plugin, and builds.
+sandbox. Before those, ``running.py`` or a build puts into ``verdict`` how the test has fared.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from ..environment.pins import Folders
 from ..record.secrets import Secrets
 from ..settings import variables
 from ..settings.findings import Findings
-from ..settings.identity import working_directory
+from ..settings.identity import runner, working_directory
 from ..settings.keywords import LiveSettings, OpenedSandbox
 from ..settings.outcome import Outcome, Verdict
 from ..settings.paths import Surroundings, names_sandbox, path_placeholders
@@ -28,7 +28,6 @@ from ..storage import watcher
 from ..storage.paths import SandboxPaths
 from ..storage.removal import remove
 from ..system.features import refuse_fakes
-from ..system.runners import announce
 from ..system.signals import signals_held
 from ..text.display import KIT_COMMAND, first_few, indented, one_line, say
 from .launcher import Launcher
@@ -38,7 +37,6 @@ if TYPE_CHECKING:
     from ..snapshots.redact import Redaction
     from ..snapshots.series import Labels, Snapshots
 
-__unittest = __tracebackhide__ = True
 _open_sessions: list[Session] = []
 
 
@@ -58,7 +56,8 @@ class Session:
         self.secrets = secrets
         self.findings = Findings(opened.identity, settings.now)
         self.builds = UsedBuilds(opened.paths)
-        self.reporter = Reporter(opened, settings, secrets, self.builds)
+        self.verdict = Verdict()
+        self.reporter = Reporter(opened, settings, secrets, self.builds, self.verdict)
         self._own_rules = own_rules
         self._labels = labels
         self.is_open = True
@@ -129,28 +128,33 @@ class Session:
         if has_passed:
             self.findings.conclude(test_goes_on=test_goes_on)
 
-    def mark(self) -> int:
-        """Note that a test begins while this sandbox is open, and return the position for its report."""
+    def begin_report(self) -> None:
+        """Have the next report start here, as when a test begins while this sandbox is open."""
         for job in self._launcher.runner.running() if self._launcher else ():
             job.streams.output.mark()
-        return self.reporter.position()
+        self.reporter.reported_up_to = self.reporter.position()
+        self.verdict.shown_commands.clear()  # The next failure is read by itself.
 
-    def report(self, verdict: Verdict) -> str:
-        """Put the outcome on record, and return what to tell the user. This may be called again."""
-        if self.opened.is_inherited:
-            return ""
-        if self._launcher is None:
-            return self.reporter.report(verdict, "", [], has_ended=not self.is_open)
-        runner = self._launcher.runner
-        for job in runner.running():
-            with job.lock:
-                so_far = None if job.result else job.result_so_far(since_mark=True)
-            if so_far is not None:
-                self.reporter.journal().still_running(job.launch, so_far)
-        notes = runner.later_output() if self.is_open else []  # Closing has put these in the journal.
-        return self.reporter.report(verdict, runner.advice(), notes, has_ended=not self.is_open)
+    def record(self) -> str:
+        """Put the outcome so far on record. Return what isolation allowed, for a report."""
+        permissions = ""
+        if self._launcher is not None:
+            permissions = self._launcher.runner.advice()
+            for job in self._launcher.runner.running():
+                with job.lock:
+                    so_far = None if job.result else job.result_so_far(since_mark=True)
+                if so_far is not None:
+                    self.reporter.journal().still_running(job.launch, so_far)
+        self.reporter.record(permissions, has_ended=not self.is_open)
+        return permissions
 
-    def close(self, verdict: Verdict) -> str:
+    def report(self) -> str:
+        """Put the outcome on record, and return what the user hasn't been told yet."""
+        # Closing has put these in the journal.
+        notes = self._launcher.runner.later_output() if self._launcher and self.is_open else []
+        return self.reporter.report(self.record(), notes)
+
+    def close(self) -> str:
         """End it, and keep it if the test has failed. Return what to tell the user. Only Ctrl-C raises."""
         with signals_held() as presses:
             with self._lock:
@@ -160,16 +164,16 @@ class Session:
             _open_sessions.remove(self)
             self._undo.close()
             self.findings.close()
-            report = "" if self.opened.is_inherited else self._keep_or_remove(verdict)
+            report = "" if self.opened.is_inherited else self._keep_or_remove()
             if presses and report:
-                announce(f"\n{report}")  # The caller won't get to.
+                runner.announce(f"\n{report}")  # The caller won't get to.
         return report
 
-    def _keep_or_remove(self, verdict: Verdict) -> str:
+    def _keep_or_remove(self) -> str:
         try:
             self._end_activity()
-            if verdict.failure or self._keeps_passing() or self.reporter.keep_reason:
-                return self.report(verdict)
+            if self.verdict.failure or self._keeps_passing() or self.reporter.keep_reason:
+                return self.report()
             self.reporter.close()  # Windows can't remove a file that is open.
             problems = indented(map(one_line, first_few(remove(self.opened.paths))))
             return f"Sandbox not removed:\n{problems}\n{self.reporter.whereabouts()}" if problems else ""
@@ -181,7 +185,7 @@ class Session:
             )
             if isinstance(error, Exception):
                 return report
-            announce(f"\n{report}")
+            runner.announce(f"\n{report}")
             raise
         finally:
             self.reporter.close()
@@ -239,7 +243,7 @@ def session_at(repo: str | os.PathLike[str]) -> Session:
 @atexit.register
 def _close_abandoned() -> None:
     """Close the sandboxes that are still open. Ctrl-C can land between a test's end and ``close``."""
-    verdict = Verdict(Outcome.INTERRUPTED, "The process ended while the sandbox was open.\n")
     for session in _open_sessions.copy():
-        if report := session.close(verdict):
+        session.verdict.note(Outcome.INTERRUPTED, "The process ended while the sandbox was open.\n")
+        if report := session.close():
             say(report)

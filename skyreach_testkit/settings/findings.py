@@ -11,7 +11,6 @@ from ..text.display import first_few, hidden
 from .identity import TestIdentity
 from .keywords import Settings
 
-__unittest = __tracebackhide__ = True
 _MOST_SHOWN = 5
 
 

@@ -1,21 +1,24 @@
-"""Which test a sandbox belongs to, and how to run that test again."""
+"""Which test a sandbox belongs to, how to run that test again, and what is running it."""
 
 from __future__ import annotations
 
 import ast
+import contextlib
 import functools
 import inspect
 import os
 import sys
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from ..repo_root import _find_project_root
-from ..system import programs, runners, slashed
+from ..system import programs, slashed
 from ..system.warning import Line
 from ..text.arguments import StrPath
+from ..text.display import say
 
 _NOT_THE_CALLER = (__name__.partition(".")[0], "contextlib", "unittest")
 
@@ -34,54 +37,23 @@ class TestIdentity:
     kind: type | None  # Its class.
 
     @classmethod
-    def of(
-        cls, namespace: Mapping[str, Any], kind: type | None, function: str, test_id: str = "", node: str = ""
-    ) -> TestIdentity:
-        """Identify a function of a module or class. ``node`` is pytest's id for it, if pytest runs it."""
+    def of(cls, namespace: Mapping[str, Any], kind: type | None, function: str) -> TestIdentity:
+        """Identify a function of a module or class. Only a script can be run again without a runner."""
         module = str(namespace.get("__name__"))
         file = namespace.get("__file__")
         file = slashed.abspath(file) if isinstance(file, str) and not file.startswith("<") else None
         name = f"{kind.__qualname__}.{function}" if kind else function
         rerun: tuple[str, ...] = ()
-        import_root = None
-        if file and node:
-            rerun = runners.node_arguments(file, node)
-        elif file and module == "__main__":
+        if file and module == "__main__":
             rerun = (file, name) if kind else (file,)
-        elif file and kind:
-            rerun = ("-m", "unittest", f"{module}.{name}")
-            # `discover -s tests` imports from a folder that a plain `python -m unittest` doesn't search.
-            depth = module.count(".") + (2 if file.endswith("/__init__.py") else 1)
-            import_root = file.rsplit("/", depth)[0]
-        return cls(file, function, test_id or node or f"{module}.{name}", rerun, import_root, namespace, kind)
-
-    @classmethod
-    def of_case(cls, case: Any, node: str = "") -> TestIdentity:
-        namespace = getattr(sys.modules.get(type(case).__module__), "__dict__", {})
-        return cls.of(namespace, type(case), case._testMethodName, case.id(), node)
-
-    @classmethod
-    def of_running_test(cls) -> TestIdentity | None:
-        node = runners.running_node()
-        if case := runners.running_case():
-            return cls.of_case(case, node)
-        file, names, _ = runners.node_parts(node)
-        for module in [*sys.modules.values()] if names else []:
-            namespace = getattr(module, "__dict__", {})
-            path = slashed.of(str(namespace.get("__file__")))
-            if f"/{path}".endswith(f"/{file}") and names[0] in namespace:
-                kind = namespace[names[0]] if len(names) > 1 else None
-                return cls.of(namespace, kind, names[-1], node=node)
-        return None
+        return cls(file, function, f"{module}.{name}", rerun, None, namespace, kind)
 
     @classmethod
     def of_caller(cls) -> TestIdentity:
         frame = sys._getframe(1)
         while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] in _NOT_THE_CALLER:
             frame = frame.f_back
-        node = runners.running_node()
-        is_its_file = slashed.of(str(frame.f_globals.get("__file__"))).endswith(node.partition("::")[0])
-        return cls.of(frame.f_globals, None, frame.f_code.co_name, node=node if is_its_file else "")
+        return runner.identify_function(frame.f_globals, frame.f_code.co_name)
 
     @property
     def module(self) -> str:
@@ -110,7 +82,7 @@ class TestIdentity:
         is_name = self.function in value and value in self.test_id
         if is_name or self._has_literal(value):
             return True
-        running = TestIdentity.of_running_test()  # Last, since finding it may take a search of all modules.
+        running = runner.identify_test()  # Last, since finding it may take a search of all modules.
         return running is not None and running._has_literal(value)
 
     def _has_literal(self, value: str) -> bool:
@@ -145,7 +117,9 @@ def rerun_command(python: str, args: Sequence[str], import_root: str | None, fol
 @functools.lru_cache(maxsize=256)
 def _literals_in(source_file: str) -> frozenset[str]:
     try:
-        nodes = ast.walk(ast.parse(Path(source_file).read_bytes()))
+        with warnings.catch_warnings():  # Python has warned of this source already, when it compiled it.
+            warnings.simplefilter("ignore")
+            nodes = ast.walk(ast.parse(Path(source_file).read_bytes()))
     except (OSError, SyntaxError, ValueError, RecursionError):
         return frozenset()
     return frozenset(n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str))
@@ -157,3 +131,25 @@ def working_directory() -> str | None:
         return slashed.getcwd()
     except OSError:
         return None
+
+
+class _Runner:
+    """What the kit asks of whatever runs the tests. ``runners/`` replaces these answers."""
+
+    def __init__(self) -> None:
+        # Has ``running_test`` follow this thread's tests until the stack closes, if it has a runner.
+        self.listen: Callable[[contextlib.ExitStack], bool] = lambda undo: False
+        self.environ_at_start: Callable[[], dict[str, str] | None] = lambda: None
+        self.identify_test: Callable[[], TestIdentity | None] = lambda: None
+        self.identify_function: Callable[[Mapping[str, Any], str], TestIdentity] = (
+            lambda namespace, function: TestIdentity.of(namespace, None, function)
+        )
+        self.parameters: Callable[[], tuple[str, str]] = lambda: ("", "")
+        self.is_in_test_body: Callable[[], bool] = lambda: True
+        self.is_expected_to_fail: Callable[[], bool] = lambda: False
+        self.temporary_folder: Callable[[], str | None] = lambda: None
+        self.stderr: Callable[[], TextIO] = lambda: sys.stderr
+        self.announce: Callable[..., None] = say
+
+
+runner = _Runner()

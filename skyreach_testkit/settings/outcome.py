@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import enum
-import os
 import sys
 import traceback
-import unittest
+from typing import NamedTuple
 
 from ..process.result import commands_shown_by, drop_kit_frames
 from ..system.warning import SandboxWarning
 
-_KIT_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
-_RUNNERS = ("_pytest.", "pluggy.", "flaky.", "skyreach_testkit.pytest_plugin")
+_KIT = __name__.partition(".")[0]
+_NOT_THE_TESTS = (_KIT, "unittest", "_pytest", "pluggy", "flaky")
 
 
 class Outcome(enum.Enum):
@@ -56,57 +55,72 @@ _EXCEPTIONS = (
 )
 
 
+class Event(NamedTuple):
+    """One thing that has happened to a test. The text and the error are for a failure."""
+
+    outcome: Outcome
+    text: str = ""
+    error: BaseException | None = None
+
+    @classmethod
+    def of(cls, error: BaseException, heading: str = "", otherwise: Outcome = Outcome.ERROR) -> Event:
+        """Return the event of an exception. ``otherwise`` is the outcome if its type doesn't tell one."""
+        outcome = Outcome.of(error)
+        if not outcome.is_failure:
+            return cls(outcome)
+        hide_kit_frames(error)  # Before the runner formats it.
+        return cls(otherwise if outcome is Outcome.ERROR else outcome, heading + describe(error), error)
+
+
 class Verdict:
-    """A test's outcome so far, with its failures. An adapter fills one in, and gives it to the session."""
+    """A test's outcome so far, with its failures."""
 
-    def __init__(self, outcome: Outcome = Outcome.PASSED, failure: str = "") -> None:
-        self.outcome = outcome
-        self.failure = failure  # The tracebacks so far. It is empty exactly when nothing has failed.
+    def __init__(self) -> None:
+        self.outcome = Outcome.PASSED
+        self.failure = ""  # The tracebacks so far. It is empty exactly when nothing has failed.
         self.shown_commands: set[int] = set()  # The numbers of the commands that those tracebacks show.
-        self.since = 0  # The position in the journal at which the next report starts.
-        self.is_sequel = False  # The user has had a report, so the next has only the commands that are new.
 
-    def report_from(self, position: int, *, is_sequel: bool = False) -> None:
-        """Have the next report leave out what had ended by this position in the journal."""
-        self.since = position
-        self.is_sequel = is_sequel
-
-    def note(self, outcome: Outcome, failure: str = "") -> None:
-        """Take note of one event. The first failure decides the outcome, unless Ctrl-C follows."""
+    def note(self, outcome: Outcome, failure: str = "", error: BaseException | None = None) -> None:
+        """Add an event. The first failure decides the outcome, unless Ctrl-C follows."""
         if not self.failure or outcome is Outcome.INTERRUPTED:
             self.outcome = outcome
         self.failure = "\n".join(filter(None, [self.failure, failure]))
+        self.shown_commands |= commands_shown_by(error)
 
-    def note_error(self, error: BaseException, text: str = "", outcome: Outcome | None = None) -> None:
-        """Take note of an exception, which may be a skip. The default text is its traceback."""
-        outcome = outcome or Outcome.of(error)
-        if outcome.is_failure:
-            drop_kit_frames(error)
-            self.note(outcome, text or _traceback_of(error))
-            self.shown_commands |= commands_shown_by(error)
-        else:
-            self.note(outcome)
+    def note_error(self, error: BaseException) -> None:
+        self.note(*Event.of(error))
+
+
+# Tracebacks
 
 
 def describe(error: BaseException) -> str:
-    """Return the traceback as unittest prints it, without the frames of the runner and the kit."""
-    scratch = unittest.TestResult()
-    frames = getattr(error, "__traceback__", None)
-    while frames and str(frames.tb_frame.f_globals.get("__name__")).startswith(_RUNNERS):
-        frames = frames.tb_next
-    try:
-        scratch.addError(unittest.TestCase(), (type(error), error, frames))  # type: ignore[arg-type]
-    except Exception:
-        return f"{type(error).__name__}\n"
-    [(_, text)] = scratch.errors
-    return text
-
-
-def _traceback_of(error: BaseException) -> str:
-    """Return the traceback without the kit's frames. Unlike ``describe``, this leaves the error as it is."""
+    """Return the traceback, without the frames of the runner and the kit."""
     try:
         described = traceback.TracebackException.from_exception(error)
-        described.stack[:] = [each for each in described.stack if not each.filename.startswith(_KIT_FOLDER)]
+        modules = [
+            str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_tb(error.__traceback__)
+        ]
+        frames = zip(described.stack, modules, strict=False)
+        described.stack[:] = [each for each, name in frames if name.partition(".")[0] not in _NOT_THE_TESTS]
         return "".join(described.format())
-    except (OSError, ImportError):  # It imports modules on first use, which fails at the limit of open files.
-        return f"{error!r}\n"
+    except Exception:  # It imports modules on first use, which fails at the limit of open files.
+        return f"{type(error).__name__}\n"
+
+
+def hide_kit_frames(error: BaseException | None = None) -> None:
+    """Have unittest and pytest leave the kit out of tracebacks. pytest's ``--full-trace`` still shows it."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith(f"{_KIT}.") and module is not None:
+            vars(module).update(__unittest=True, __tracebackhide__=True)
+    if error is not None:
+        drop_kit_frames(error)
+
+
+def chain_of(error: BaseException | None) -> list[BaseException]:
+    """Return an error, and those during whose handling it was raised."""
+    chain: list[BaseException] = []
+    while error is not None and not any(error is each for each in chain):
+        chain.append(error)
+        error = error.__context__
+    return chain

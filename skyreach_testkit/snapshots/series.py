@@ -16,10 +16,10 @@ from typing import TypeAlias
 from ..record.secrets import Secrets
 from ..settings import variables
 from ..settings.findings import Findings, Severity
-from ..settings.identity import TestIdentity
+from ..settings.identity import TestIdentity, runner
 from ..settings.keywords import LiveSettings, OpenedSandbox
 from ..settings.paths import Surroundings, locate
-from ..system import clocks, runners, slashed
+from ..system import clocks, slashed
 from ..text.arguments import as_list
 from ..text.display import one_line
 from . import store
@@ -84,7 +84,7 @@ class Snapshots:
         An expected failure writes nothing, not even a proposal that ``snapshots accept`` would take.
         """
         mode = variables.snapshot_mode()
-        return "no" if runners.is_expected_to_fail() else mode
+        return "no" if runner.is_expected_to_fail() else mode
 
     def check(
         self, value: object, name: str | None, fields: Mapping[str, str] | None, keep: Iterable[Target]
@@ -145,7 +145,7 @@ class Snapshots:
         if failure:
             self.fail(failure, mode)
         elif warning:
-            runners.announce(f"{one_line(path)} was written. {warning}")
+            runner.announce(f"{one_line(path)} was written. {warning}")
 
     def fail(self, failure: str, mode: str) -> None:
         """Fail the test: now, or in the mode ``all`` when it ends."""
@@ -172,7 +172,7 @@ class Snapshots:
         hidden = replace(fresh, text=hide(render_again(redactor)))
         if secret := refusal_of_secrets(f"{path.name}\n{fresh.text}", f"{hide(path.name)}\n{hidden.text}"):
             return f"{store.describe(path, stored, hidden)}\n\n{secret}"
-        if runners.is_expected_to_fail():
+        if runner.is_expected_to_fail():
             return f"{store.describe(path, stored, fresh)}\n\n{EXPECTED_TO_FAIL}"
         return self.broken_path(fresh.text)
 
@@ -196,7 +196,7 @@ class Snapshots:
         test = self._opened.identity
         if self._labels is None:
             # A helper may make such a sandbox for many tests, and one test may make several.
-            test = TestIdentity.of_running_test() or test
+            test = runner.identify_test() or test
         if test.file is None:
             raise RuntimeError("snapshots are stored beside the test's file, and this class isn't in a file")
         parts = _name_parts(test)
@@ -207,12 +207,10 @@ class Snapshots:
 
 def _labels_of_a_block(title: str | None) -> Labels:
     """Return the labels of a ``with Sandbox()`` block: pytest's parameters, if any, and the title."""
-    node = runners.running_node()
-    _, _, numbered_ids = runners.node_parts(node)
-    _, _, ids = runners.node_parts(runners.without_repetition(node, runners.running_item()))
+    ids, numbered_ids = runner.parameters()
     name = str(title or "sandbox")
     # Version 0.2 stored a snapshot for each repetition.
-    labels = [Label("".join(ids), former="".join(numbered_ids)), Label(name, former=name)]
+    labels = [Label(ids, former=numbered_ids), Label(name, former=name)]
     return lambda: labels
 
 

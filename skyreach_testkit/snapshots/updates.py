@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from ..files.tree import read_file
 from ..record.secrets import Secrets, stand_ins
 from ..settings.findings import Findings
+from ..settings.identity import runner
 from ..system import files
-from ..system.runners import announce
 from ..system.writing import write_file
 from ..text.arguments import MOST_COMPARED
 from ..text.display import first_few, one_line
@@ -75,7 +75,7 @@ class Updates:
             before = earlier.before
         self._changes[path] = _Change(before, data)
         names = ", ".join(map(one_line, first_few(sorted(placeholders))))
-        announce(f"Updated {one_line(path)}. Placeholders written: {names or 'none'}")
+        runner.announce(f"Updated {one_line(path)}. Placeholders written: {names or 'none'}")
         return ""
 
     def take_back(self) -> str:

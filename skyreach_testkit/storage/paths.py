@@ -8,7 +8,6 @@ import hashlib
 import os
 import re
 import stat
-import tempfile
 import unicodedata
 from dataclasses import dataclass
 
@@ -112,10 +111,16 @@ class SandboxPaths:
         """Return the paths that the short link may have, best first."""
         if not files.HAS_SOCKET_FILES:
             return []
-        links = [f"{folder}/{self.short_name}" for folder in dict.fromkeys((tempfile.gettempdir(), "/tmp"))]
+        links = [f"{folder}/{self.short_name}" for folder in dict.fromkeys((machines_temp_folder(), "/tmp"))]
         return [
             each for each in links if len(os.fsencode(f"{each}/tmp")) <= _LONGEST_TMPDIR and ":" not in each
         ]
+
+
+def machines_temp_folder() -> str:
+    """Return where short links go. Unlike ``tempfile``, this remembers no folder that a test has named."""
+    folder = machine_environ().get("TMPDIR", "")
+    return os.path.normpath(folder) if os.path.isabs(folder) else "/tmp"
 
 
 def _target(link: str) -> str | None:

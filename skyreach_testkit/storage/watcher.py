@@ -17,12 +17,12 @@ import json
 import os
 import select
 import sys
-import tempfile
 import threading
 from subprocess import DEVNULL, PIPE, Popen  # By name, since the test may have mocked subprocess.Popen.
 
 from ..system import processes
 from ..system.features import refuse_fakes
+from .paths import machines_temp_folder
 
 # The kinds of thing that are watched.
 SANDBOX = "sandbox"  # Its processes are ended.
@@ -94,7 +94,7 @@ def _start() -> None:
         refuse_fakes()
         env = {
             **_INHERITED,
-            "TMPDIR": tempfile.gettempdir(),  # Where the sandboxes' short links are.
+            "TMPDIR": machines_temp_folder(),
             "WATCHER_INTERPRETER": _INTERPRETER,
             "WATCHER_CODE": _CODE,
             "WATCHER_PATH": _PACKAGES_FOLDER,

@@ -18,7 +18,7 @@ from types import EllipsisType
 from typing import TypeAlias
 
 from ..process.runner import checked_timeout
-from ..system.runners import is_in_test_body
+from ..settings.identity import runner
 from ..text.arguments import as_bytes
 from ..text.display import brief, counted, first_few, hidden, indented, quote
 
@@ -94,7 +94,9 @@ class Stub:
             )
         if times is None:
             self._warn_at_end(lambda: _misspelt_rule(name, rule, self.calls))
-        elif is_in_test_body():  # A set-up makes its rules for many tests, and not each needs them all.
+        elif (
+            runner.is_in_test_body()
+        ):  # A set-up makes its rules for many tests, and not each needs them all.
             self._warn_at_end(lambda: self._describe_unused(rule))
         return self
 

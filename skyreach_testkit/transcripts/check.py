@@ -9,7 +9,7 @@ from ..settings import variables
 from ..settings.identity import TestIdentity
 from ..snapshots.redact import Redactor, has_placeholder
 from ..snapshots.updates import EXPECTED_TO_FAIL, refusal_of_secrets
-from ..system.runners import announce, is_expected_to_fail
+from ..settings.identity import runner
 from ..system.warning import Line
 from ..text.arguments import StrPath, as_list, as_word
 from ..text.diff import diff
@@ -32,7 +32,7 @@ def check_transcript(
     shell = _checked_shell(shell)
     test = session.opened.identity
     if test.kind is None:
-        test = TestIdentity.of_running_test() or test
+        test = runner.identify_test() or test
     transcript = Transcript(
         _located(session, test, path), _checked_indent(indent), _checked_languages(languages)
     )
@@ -75,7 +75,7 @@ def _update_or_fail(
         refusal_of_secrets(written, hide(written))
         or session.snapshots.broken_path(after)
         or _lost_prose(transcript, rewrites)
-        or (EXPECTED_TO_FAIL if is_expected_to_fail() else "")
+        or (EXPECTED_TO_FAIL if runner.is_expected_to_fail() else "")
     )
     if mode == "always" and not refusal:
         placeholders = [name for name in redactor.placeholders_used if has_placeholder(written, name)]
@@ -83,7 +83,7 @@ def _update_or_fail(
         refusal = session.snapshots.updates.write(path, new, placeholders, based_on=transcript.data)
         if not refusal:
             if advice:
-                announce(advice)
+                runner.announce(advice)
             return
     changes = diff(before, after, one_line(transcript.path), "actual")
     parts = [

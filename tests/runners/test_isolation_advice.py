@@ -22,9 +22,9 @@ class Advice(ScratchCase):
         for script in ("no-such-tool", "no-such-tool 2>/dev/null", "echo usage >&2; exit 2"):
             self.assertEqual(self.advice_after(script), [])
 
-    def test_a_plain_exit_code_gets_one_line_that_blames_nothing(self):
+    def test_a_plain_exit_code_gets_one_line(self):
         self.assertEqual(
-            self.advice_after("exit 3"), ["(Isolation was on. SKYREACH_ISOLATION=off turns it off.)"]
+            self.advice_after("exit 3"), ["A command failed under isolation. To rule that out, rerun with SKYREACH_ISOLATION=off."]
         )
 
     def test_a_refusal_gets_it_all_whatever_the_exit_code(self):

@@ -1,6 +1,6 @@
 import unittest
 
-from skyreach_testkit.system.runners import is_expected_to_fail, is_in_test_body
+from skyreach_testkit.runners.detection import is_expected_to_fail, is_in_test_body
 
 
 def tell(name):
