@@ -26,7 +26,7 @@ from .session.running import begin_block, end_block
 from .session.session import Session
 from .settings.findings import Findings
 from .settings.identity import TestIdentity
-from .settings.keywords import LiveSettings, Redactions, Settings, Setup
+from .settings.keywords import ChangeableKeywords, FixedKeywords, LiveSettings, Redactions
 from .settings.paths import read_path, write_path
 from .settings.variables import KEEP_VARIABLE
 from .snapshots.patterns import DEFAULT_REDACTIONS
@@ -87,7 +87,7 @@ class Sandbox:
         base: StrPath | None = None,
         strict: bool = False,
     ) -> None:
-        self._setup = Setup(
+        self._setup = FixedKeywords(
             title=title,
             suite=suite,
             layout=checked_layout(layout),
@@ -96,7 +96,7 @@ class Sandbox:
             isolation=isolation,
             base=None if base is None else as_word(base, "base"),
         )
-        settings = Settings(
+        settings = ChangeableKeywords(
             entry=as_command(entry, "entry", is_entry=True),
             env=None if env is None else checked_overrides(env),
             aliases=None if aliases is None else checked_aliases(aliases),

@@ -40,7 +40,9 @@ class Access:
             inheritance.SYSTEM_FOLDERS
         )
         self.also_denied = self._personal_places(folders.real_homes)
-        self._readable = ReadablePaths(_denied(policy, folders, self._runners_folder()) + self.also_denied, self._granted + always)
+        self._readable = ReadablePaths(
+            _denied(policy, folders, self._runners_folder()) + self.also_denied, self._granted + always
+        )
         self._readable.allow_tools(_resolved_once(tuple(inheritance.interpreter_and_managers())))
         self._go_cache = go_cache_in(paths.base)
         self._bytecode: str | None = None

@@ -1,4 +1,7 @@
-"""Turns the mixin's attributes into its sandbox's settings, and warns of one that is set too late."""
+"""Reads the mixin's attributes: as its sandbox's settings, and as tests for its transcripts.
+
+An attribute that is set too late to have an effect gets a warning.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,7 @@ from ..files.layout import Layout
 from ..isolation.policy import Isolation
 from ..sandbox import Sandbox
 from ..settings.findings import Findings
-from ..settings.keywords import Settings
+from ..settings.keywords import ChangeableKeywords
 from ..system import slashed
 from ..text.arguments import as_words
 from .detection import identify_case
@@ -46,8 +49,8 @@ def new_sandbox(values: dict[str, Any]) -> Sandbox:
     return Sandbox(**{_READ_IN_SETUP[name]: value for name, value in values.items()})
 
 
-def current_settings(case: Any) -> Settings:
-    return Settings(
+def current_settings(case: Any) -> ChangeableKeywords:
+    return ChangeableKeywords(
         entry=(),  # The mixin has three entries, and each of its methods passes its own.
         env=case.command_env,
         aliases=case.command_aliases,
@@ -118,7 +121,7 @@ def read_transcript_files(cls: type, mixin: type) -> None:
         add_transcript_tests(cls, owner)
 
 
-# Turns a class's transcript_files into test methods.
+# A test for each of ``transcript_files``
 
 
 def add_transcript_tests(cls: type, owner: Any) -> None:

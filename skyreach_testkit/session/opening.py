@@ -16,7 +16,7 @@ from ..record.secrets import Secrets
 from ..settings import variables
 from ..settings.findings import Findings
 from ..settings.identity import TestIdentity, runner, working_directory
-from ..settings.keywords import LiveSettings, OpenedSandbox, Setup
+from ..settings.keywords import FixedKeywords, LiveSettings, OpenedSandbox
 from ..storage import base
 from ..storage.paths import BUILDS
 from ..storage.removal import remove
@@ -39,7 +39,7 @@ OpenForBuild: TypeAlias = Callable[[TestIdentity, str, str, str], tuple[object, 
 
 
 def open_session(
-    setup: Setup,
+    setup: FixedKeywords,
     settings: LiveSettings,
     identity: TestIdentity,
     own_rules: list[Redaction],
@@ -119,7 +119,7 @@ def _obtain(
 
 
 def _prepare(
-    setup: Setup,
+    setup: FixedKeywords,
     settings: LiveSettings,
     identity: TestIdentity,
     project: str,
@@ -140,7 +140,7 @@ def _prepare(
 
 
 def _allocate(
-    setup: Setup,
+    setup: FixedKeywords,
     settings: LiveSettings,
     identity: TestIdentity,
     project: str,

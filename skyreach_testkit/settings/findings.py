@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from ..system.warning import Filters, Line, SandboxWarning, calling_line, issue
 from ..text.display import first_few, hidden
 from .identity import TestIdentity
-from .keywords import Settings
+from .keywords import ChangeableKeywords
 
 _MOST_SHOWN = 5
 
@@ -37,7 +37,7 @@ class _Finding:
 class Findings:
     """Warns, and holds each failure that can't be raised where it is found until the test ends."""
 
-    def __init__(self, identity: TestIdentity, settings: Callable[[], Settings]) -> None:
+    def __init__(self, identity: TestIdentity, settings: Callable[[], ChangeableKeywords]) -> None:
         self._identity = identity
         self._settings = settings
         self._findings: list[_Finding] = []

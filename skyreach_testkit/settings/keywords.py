@@ -1,4 +1,7 @@
-"""What a test asks of its sandbox: the part that is fixed when it opens, and the part that may change."""
+"""What a test asks of its sandbox: the part that is fixed when it opens, and the part that may change.
+
+The keywords of its commands are here too, and so is ``OpenedSandbox``, which each feature is given.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +28,7 @@ _Items = TypeVar("_Items")
 Redactions: TypeAlias = Sequence[tuple[str | re.Pattern[str], str]]
 
 
-class Setup(NamedTuple):
+class FixedKeywords(NamedTuple):
     """The keywords that decide where a sandbox is and what it starts with."""
 
     title: str | None
@@ -37,7 +40,7 @@ class Setup(NamedTuple):
     base: str | None
 
 
-class Settings(NamedTuple):
+class ChangeableKeywords(NamedTuple):
     """The keywords that are consulted each time that they matter, as the test gave them."""
 
     entry: Sequence[str]
@@ -53,7 +56,7 @@ class Settings(NamedTuple):
 class LiveSettings:
     """The settings as they are now. A test case's are its attributes, which the test may change."""
 
-    def __init__(self, read: Callable[[], Settings]) -> None:
+    def __init__(self, read: Callable[[], ChangeableKeywords]) -> None:
         self.now = read
         self.clocks: list[Clock] = []  # All that were set, since a snapshot may show an earlier one.
         self.on_set_clock: Callable[[], None] = lambda: None
@@ -167,13 +170,13 @@ class SandboxKeywords(TypedDict, total=False):
     strict: bool
 
 
-# The facts about a sandbox that are settled when it opens.
+# What came of the fixed keywords
 
 
 class OpenedSandbox(NamedTuple):
     """Where an open sandbox is, and whose it is."""
 
-    setup: Setup
+    setup: FixedKeywords
     identity: TestIdentity
     paths: SandboxPaths
     lease: files.Lock  # Tells ``clean`` that the place is in use.

@@ -12,6 +12,7 @@ import unicodedata
 from dataclasses import dataclass
 
 from ..system import files, slashed
+from ..system.first_environ import machine_environ
 from ..system.windows_paths import is_device
 
 # A socket in TMPDIR must fit in 108 bytes; from 76, multiprocessing's doesn't.

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from ..session.session import Session
 from ..settings import variables
-from ..settings.identity import TestIdentity
+from ..settings.identity import TestIdentity, runner
 from ..snapshots.redact import Redactor, has_placeholder
 from ..snapshots.updates import EXPECTED_TO_FAIL, refusal_of_secrets
-from ..settings.identity import runner
 from ..system.warning import Line
 from ..text.arguments import StrPath, as_list, as_word
 from ..text.diff import diff

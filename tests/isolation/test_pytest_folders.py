@@ -39,5 +39,9 @@ class PytestFolders(ScratchCase):
     def test_the_folder_is_not_made_in_one_that_goes_with_a_test(self):
         self.assertPasses(program("isolation/moved_tempdir.py"))
 
+    def test_pytest_makes_no_folder_on_the_kits_account(self):
+        self.assertPasses("def test(sandbox): sandbox.run(['true'])")
+        self.assertEqual(list(self.tmp.glob("pytest-*")), [])
+
     def test_pytest_may_have_no_such_folders(self):
         self.assertPasses("def test(sandbox): assert writes(sandbox, sandbox.path)", "-p", "no:tmpdir")

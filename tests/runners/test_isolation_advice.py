@@ -24,7 +24,8 @@ class Advice(ScratchCase):
 
     def test_a_plain_exit_code_gets_one_line(self):
         self.assertEqual(
-            self.advice_after("exit 3"), ["A command failed under isolation. To rule that out, rerun with SKYREACH_ISOLATION=off."]
+            self.advice_after("exit 3"),
+            ["A command failed under isolation. To rule that out, rerun with SKYREACH_ISOLATION=off."],
         )
 
     def test_a_refusal_gets_it_all_whatever_the_exit_code(self):

@@ -21,3 +21,16 @@ class RunningTest(ScratchCase):
         self.write("test_inner.py", CASES + FUNCTIONS)
         self.check(["pytest", "-s"], [*TOLD, "marked 11", "condition 01", "fixture 00", "added 11"])
         self.check(["pytest", "-s", "--runxfail"], ["marked 01"])
+
+
+@needs_module("pytest")
+class Beginning(ScratchCase):
+    def test_a_test_begins_after_all_wider_fixtures_and_before_its_own(self):
+        self.write("test_inner.py", program("runners/beginnings.py"))
+        for args in (
+            ["unittest"],
+            ["pytest", "-p", "skyreach_testkit.pytest_plugin"],
+            ["pytest", "-k", "not lazy"],
+        ):
+            done = self.python("-m", *args)
+            self.assertEqual(done.returncode, 0, done.stdout + done.stderr)

@@ -5,7 +5,7 @@ import threading
 import unittest
 
 from skyreach_testkit import Layout, SandboxTestCase, get_repo_root, with_temp_repo
-from tests.support import ScratchCase
+from tests.support import ScratchCase, program
 
 
 class WorkingDirectory(ScratchCase):
@@ -15,6 +15,16 @@ class WorkingDirectory(ScratchCase):
             os.chdir(box.path / "work")
             box.run(["rmdir", box.path / "work"], check=True)
         self.assertEqual(os.getcwd(), str(self.project))
+
+
+class StandardLibrary(ScratchCase):
+    def test_tempfile_remembers_no_folder_that_the_test_named_around_a_command(self):
+        self.assertScriptPasses(program("runners/patched_tmpdir.py"))
+
+    def test_reading_the_tests_source_issues_no_warning(self):
+        code = "with Sandbox(env={'A': 'some value'}) as box: box.run(['true'])\n'\\d'\n"
+        done = self.python("-Walways", self.write("inner.py", f"from skyreach_testkit import *\n{code}"))
+        self.assertEqual((done.returncode, done.stderr.count("invalid escape")), (0, 1), done.stderr)
 
 
 class Threads(ScratchCase):

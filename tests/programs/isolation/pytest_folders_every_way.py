@@ -8,9 +8,9 @@ from skyreach_testkit import Sandbox, SandboxTestCase
 from tests.programs.isolation.pytest_folders import writes
 
 
-def test_a_running_program_reaches_a_folder_that_is_made_later(sandbox, request):
+def test_a_running_program_reaches_a_folder_that_is_made_later(sandbox, tmp_path, tmp_path_factory):
     process = sandbox.spawn(["sh", "-c", 'read folder; touch "$folder/late"'])
-    process.send_line(str(request.getfixturevalue("tmp_path")))
+    process.send_line(str(tmp_path_factory.mktemp("late")))
     assert process.wait().exit_code == 0
 
 
