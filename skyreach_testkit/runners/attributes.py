@@ -116,15 +116,13 @@ def read_transcript_files(cls: type, mixin: type) -> None:
     owner = next(kind for kind in cls.__mro__ if "transcript_files" in vars(kind))
     # A base that came through here has its tests already, and they are inherited like any other.
     if owner is cls or not issubclass(owner, mixin):
-        # Only now, so that other suites don't pay for it.
-
-        add_transcript_tests(cls, owner)
+        _add_transcript_tests(cls, owner)
 
 
 # A test for each of ``transcript_files``
 
 
-def add_transcript_tests(cls: type, owner: Any) -> None:
+def _add_transcript_tests(cls: type, owner: Any) -> None:
     """Add a test for each transcript. Paths start at the folder of ``owner``, the class that lists them."""
     for name in dir(cls):
         if name.startswith("test_") and hasattr(getattr(cls, name), "_is_transcript"):
