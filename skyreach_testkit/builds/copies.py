@@ -28,8 +28,6 @@ from ..system import files, slashed
 from ..text.arguments import MOST_COMPARED
 from ..text.display import first_few, indented, one_line
 
-__unittest = __tracebackhide__ = True
-
 _BINARY = (
     "these binary files name the build's own folders, so in each copy they still lead back to the build. "
     "Have the build use relative paths, or leave them out with without():"

@@ -28,8 +28,6 @@ from ..text.display import brief, say
 from .finished import Build, Failed, Result, Skipped, UsedBuilds, register
 from .sharing import ASKS_FOR_ITSELF, current_run, join_run
 
-__unittest = __tracebackhide__ = True
-
 # These keys start with the process id, since a forked child must not trust its parent's builds.
 _locks: dict[tuple[object, ...], threading.RLock] = {}
 _results: dict[tuple[object, ...], Result] = {}

@@ -32,8 +32,6 @@ from ..system.writing import replace_file
 from . import finished
 from .finished import Build, Failed, Result, Skipped, remove_unneeded
 
-__unittest = __tracebackhide__ = True
-
 ASKS_FOR_ITSELF = "a build asks for its own result: its function may ask only for other functions' builds"
 
 _joined: dict[tuple[int, str, Run], RunFolder | None] = {}  # By process id, as a fork has none of the locks.

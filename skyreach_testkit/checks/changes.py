@@ -28,8 +28,6 @@ from ..text.diff import diff
 from ..text.display import first_few, indented, one_line
 from ..text.parsing import as_text
 
-__unittest = __tracebackhide__ = True
-
 _Yielded = TypeVar("_Yielded", covariant=True)
 
 _MOST_DIFFS = 5

@@ -13,8 +13,6 @@ from ..text.display import brief, first_few, hidden
 from ..text.matching import Contains, missing_parts, nearest_positions, parts_of, unmatched_stretches
 from .shapes import list_search, mismatches, unmet
 
-__unittest = __tracebackhide__ = True
-
 ExpectedCode: TypeAlias = int | Callable[[int], object]
 Expected: TypeAlias = str | re.Pattern[str] | Callable[[str], object] | Sequence[object] | None
 

@@ -10,8 +10,6 @@ from ..text.arguments import refuse_excess
 from ..text.display import brief, first_few, hidden, indented, one_line
 from ..text.matching import Contains, EllipsisSearch, missing_parts, refuse_unfinished
 
-__unittest = __tracebackhide__ = True
-
 _SPARE_TRIES = 200_000
 
 

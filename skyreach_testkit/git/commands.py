@@ -16,7 +16,6 @@ from ..system import files, slashed
 from ..text.arguments import StrPath, as_word
 from ..text.display import one_line
 
-__unittest = True
 # Runs the real git with these arguments in this folder, whatever its exit code.
 RunGit: TypeAlias = Callable[[list[str], str], CommandResult]
 

@@ -16,8 +16,6 @@ from .job import Job, in_thread
 from .result import CommandResult, CommandTimeout, Ending, last_line_of
 from .streams import LeftoverOutput, Streams, Wiring
 
-__unittest = __tracebackhide__ = True
-
 # Puts a command and its input on record, and returns the function that adds its result.
 RecordStart: TypeAlias = Callable[[Launch, bytes | None], Callable[[CommandResult], None]]
 

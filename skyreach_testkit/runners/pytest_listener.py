@@ -213,8 +213,8 @@ class _Listener:
 
     # Outermost, so as to see what an xfail mark has made of the report.
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
-        if call.excinfo:
+    def pytest_runtest_makereport(self, item: Any, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+        if call.excinfo or getattr(item, "_excinfo", None):  # A TestCase's errors are in the second.
             hide_kit_frames()
         made = yield
         if not made.excinfo and (test := _test_in(self._config)):

@@ -42,7 +42,6 @@ if TYPE_CHECKING:
     from ..stubs.server import StubServer
     from ..stubs.stub import Stub
 
-__unittest = __tracebackhide__ = True
 _LEAST_GIT_TIMEOUT = 60  # A short timeout is meant for the program, and not for a commit.
 _LATE_CLOCK = (
     "this set_clock had no effect: a program keeps the clock that it started with, and no command started "

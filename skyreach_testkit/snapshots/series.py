@@ -29,8 +29,6 @@ from .redact import Redaction, Redactor, Target
 from .render import render
 from .updates import EXPECTED_TO_FAIL, Updates, refusal_of_secrets
 
-__unittest = __tracebackhide__ = True
-
 # Gives what else is part of a snapshot's name at the moment, such as a subtest's parameters.
 Labels: TypeAlias = Callable[[], list[Label]]
 

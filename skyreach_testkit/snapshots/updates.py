@@ -21,8 +21,6 @@ from ..text.arguments import MOST_COMPARED
 from ..text.display import first_few, one_line
 from .redact import Redactor
 
-__unittest = __tracebackhide__ = True
-
 EXPECTED_TO_FAIL = (
     "Nothing was written, because the test is marked as an expected failure, so its output is taken to be "
     "wrong. To store this output, remove the mark first."

@@ -6,8 +6,6 @@ from typing import Literal, TypeAlias
 
 from . import conventions
 
-__unittest = __tracebackhide__ = True
-
 Feature: TypeAlias = Literal["terminals", "stubs", "aliases", "transcripts", "shell"]
 
 # For an error: what to call each, and what to do without it.

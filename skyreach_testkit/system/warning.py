@@ -10,8 +10,6 @@ from typing import Any, NamedTuple
 
 from ..text.display import one_line
 
-__unittest = __tracebackhide__ = True
-
 _NOT_THE_TEST = (__name__.partition(".")[0], "contextlib", "functools", "unittest", "_pytest", "pluggy")
 _CALLERS_OF_TESTS = ("unittest.case", "_pytest.python", "_pytest.fixtures", "_pytest.runner")
 

@@ -11,8 +11,6 @@ from typing import Any, TypeAlias, TypeVar
 
 from .display import brief
 
-__unittest = __tracebackhide__ = True
-
 StrPath: TypeAlias = str | os.PathLike[str]
 _Item = TypeVar("_Item")
 

@@ -18,8 +18,6 @@ from typing import NamedTuple
 from .arguments import StrPath, as_word
 from .display import brief
 
-__unittest = __tracebackhide__ = True
-
 _TRIES_FOR_EACH_ITEM = 50
 _LONG_ATTEMPT = 8
 # Trying every pair is quadratic, so in a long sequence an item is compared only with its neighbours.

@@ -19,8 +19,6 @@ from .rewriting import Rewrite, updated
 from .script import Finished, advice_on_shell, run_transcript
 from .transcript import Transcript, is_mark, lines_of
 
-__unittest = __tracebackhide__ = True
-
 _DEEPEST_INDENT = 64
 
 

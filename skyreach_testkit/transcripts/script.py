@@ -26,8 +26,6 @@ from ..system.writing import write_file
 from ..text.display import clip, one_line, quote
 from .transcript import QUOTED, Step, Transcript, unfinished
 
-__unittest = __tracebackhide__ = True
-
 _SKIPPED = 80
 _TOKEN = os.urandom(12).hex()
 _END_OF_STEP = re.compile(rb"%b (?P<number>\d+) (?P<code>\d+)\n" % _TOKEN.encode())

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import textwrap
 
 from tests.process.running import ProcessCase, needs_proc
 from tests.support import PRIVATE, PYTHON, can_mount, program
@@ -15,7 +16,7 @@ INTERRUPTED = program("faults/interrupted.py")
 @can_mount
 class FullDisk(ProcessCase):
     def on_a_small_disk(self, code):
-        script = self.write("full.py", ON_A_SMALL_DISK + code)
+        script = self.write("full.py", ON_A_SMALL_DISK + textwrap.dedent(code))
         options = {"cwd": self.project, "env": self.environment(), "capture_output": True, "text": True}
         done = subprocess.run([*PRIVATE, PYTHON, script], **options)
         self.assertEqual(done.returncode, 0, done.stderr)

@@ -13,6 +13,7 @@ def test_it(sandbox, request):
 """
 SNAPSHOTS = program("verdicts/snapshots.py")
 MIXIN_SNAPSHOT = """
+from skyreach_testkit import SandboxTestCase
 class Mixin(SandboxTestCase):
     def test_mixin(self): self.assertSnapshot("mixin")
 """
