@@ -247,4 +247,4 @@ class ConsoleBlocks(ScratchCase):
         files = {"pyproject.toml": settings, "test_it.py": test, "notes/__main__.py": NOTES_APP}
         sandbox = self.project_of_a_reader({**files, "notes/__init__.py": ""})
         run_console_blocks(sandbox, "isolation")
-        self.assertRegex(sandbox.run(["coverage", "report"]).stdout, r"__main__.py +7 +4 ")
+        self.assertRegex(sandbox.run(["coverage", "report"]).stdout, r"__main__.py +11 +4 ")

@@ -49,7 +49,7 @@ class FullDisk(ProcessCase):
 @needs_proc
 class OpenFiles(ProcessCase):
     def with_few_files(self, code):
-        done = self.python(self.write("few.py", FEW_FILES + code))
+        done = self.python(self.write("few.py", FEW_FILES + textwrap.dedent(code)))
         self.assertEqual(done.returncode, 0, done.stderr)
         return done
 
