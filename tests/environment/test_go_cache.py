@@ -4,6 +4,7 @@ import os
 
 from skyreach_testkit import Isolation
 from tests.environment.test_caches import CacheCase
+from tests.go_cache import warm_go_cache
 from tests.support import needs_program, program
 
 GO_TEST = program("environment/app_test.go")
@@ -51,8 +52,7 @@ class WhoGetsIt(CacheCase):
 @needs_program("go")
 class RealGo(CacheCase):
     def test_a_later_sandbox_compiles_nothing_and_runs_the_tests_again_until_clean(self):
-        """All in one, since the first build takes many seconds."""
-        self.machine_has(GOCACHE=None)
+        warm_go_cache(self, "os/exec", "testing", "testing/internal/testdeps")
         tool = self.write(self.scratch / "tool", "#!/bin/sh\nexit 0")
         self.write("go.mod", "module app\n")
         self.write("app_test.go", GO_TEST.replace("TOOL", f"`{tool}`"))

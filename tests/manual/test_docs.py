@@ -12,6 +12,7 @@ from unittest import mock
 
 import skyreach_testkit
 from skyreach_testkit import Layout
+from tests.go_cache import warm_go_cache
 from tests.support import CHECKOUT, PYTHON, ScratchCase, needs_landlock, needs_module, needs_program, program
 
 PAGES = {
@@ -163,6 +164,7 @@ class Examples(ScratchCase):
     @needs_program("go")
     def test_the_example_for_go(self):
         [example] = [code for _, code in blocks("python") if "class Go(" in code]
+        warm_go_cache(self, "syscall")
         self.write("test_go.py", example)
         self.write("go.mod", "module notes\n\ngo 1.20\n")
         self.write("cmd/notes/main.go", GO_APP)

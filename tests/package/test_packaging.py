@@ -4,6 +4,7 @@ import ast
 import graphlib
 import importlib.metadata
 import importlib.util
+import os
 import re
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ import unittest
 import zipfile
 
 import skyreach_testkit
+from tests.manual.test_docs import named_files
 from tests.support import (
     CHECKOUT,
     GIT_WITHOUT_MAINTENANCE,
@@ -23,6 +25,7 @@ from tests.support import (
 
 PACKAGE = CHECKOUT / "skyreach_testkit"
 USERS_SUITE = program("docs/installed_suite.py")
+CURE = 'deleted=["notes.txt"]'  # For the README's test that is wrong on purpose.
 # From the top down: a room may import only from those after it.
 ROOMS = [
     *("__init__ __main__ cli", "pytest_plugin runners", "skyreach", "sandbox", "transcripts", "session"),
@@ -73,8 +76,8 @@ def can_build_wheels():
     return bool(versions) and [int(part) for part in versions[0].split(".")[:2]] >= [70, 1]
 
 
-@needs_program("git")
-@needs_module("pip")
+@needs_program("git", "gzip", "sort")
+@needs_module("pip", "pytest")
 @skip_unless(can_build_wheels(), "setuptools 70.1 or later")
 class Installed(ScratchCase):
     def setUp(self):
@@ -96,6 +99,32 @@ class Installed(ScratchCase):
         self.assertRegex(done.stderr, r"Ran 1 test.*\n\nOK")
         version = self.python("-S", self.site / "bin/skyreach-testkit", "--version", env=env)
         self.assertEqual(version.stdout, f"skyreach-testkit {skyreach_testkit.__version__}\n")
+        (self.project / "test_theirs.py").unlink()
+        self.check_the_readmes_examples()
+
+    def check_the_readmes_examples(self):
+        files = named_files("README")
+        for name, code in files.items():
+            self.write(name, code)
+        # The checkout isn't on this path. Under -S, nor is any other installed copy.
+        env = {"PYTHONPATH": str(self.site), "COVERAGE_PROCESS_CONFIG": ""}
+
+        failed = self.python("-S", "-m", "unittest", env=env)
+        self.assertRegex(failed.stderr, r"(?s)not expected:\n  deleted notes.txt\n.*FAILED \(failures=1\)")
+        shown = self.python("-S", "-m", "skyreach_testkit", "show", env=env)
+        self.assertIn("$ gzip notes.txt", shown.stdout)
+        self.python("-S", "-m", "skyreach_testkit", "clean", env=env).check_returncode()
+        self.assertEqual(self.kept(), [])
+
+        self.assertIn(f"``{CURE}``", (self.source / "README.rst").read_text(encoding="utf-8"))
+        self.write("test_gzip.py", files["test_gzip.py"].replace("created=", f"{CURE}, created="))
+        self.assertRegex(self.python("-S", "-m", "unittest", env=env).stderr, r"Ran 1 test.*\n\nOK")
+
+        # pytest may come from site-packages or from this run's PYTHONPATH. The installed kit precedes both.
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self.site), os.environ.get("PYTHONPATH")]))
+        found = self.python("-c", "import skyreach_testkit as kit; print(kit.__file__)", env=env)
+        self.assertEqual(found.stdout, f"{self.site}/skyreach_testkit/__init__.py\n")
+        self.assertIn(" 2 passed in ", self.python("-m", "pytest", env=env).stdout)
 
     def test_from_a_wheel(self):
         self.pip("wheel", "--wheel-dir", self.scratch, self.source)

@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 import io
+import itertools
 import os
 import subprocess
 import unittest
@@ -227,10 +228,10 @@ class Released(ScratchCase):
                     self.assertIn(flag, printed.getvalue())
 
     def test_values_of_variables(self):
-        for name, values in VARIABLES.items():
-            for value in values.split():
-                done = kit_in_this_process("doctor", cwd=self.project, env={name: value})
-                self.assertIn("Settings:", done.stdout, (name, value, done.stderr))
+        for values in itertools.zip_longest(*map(str.split, VARIABLES.values())):
+            env = {name: value for name, value in zip(VARIABLES, values, strict=True) if value}
+            done = kit_in_this_process("doctor", cwd=self.project, env=env)
+            self.assertIn("Settings:", done.stdout, (env, done.stderr))
 
     def test_values_of_the_echo_variable(self):
         sandbox = self.sandbox()

@@ -10,6 +10,7 @@ from unittest import mock
 
 from skyreach_testkit import SandboxWarning
 from skyreach_testkit.process import waiting
+from tests.go_cache import go_build
 from tests.process.running import BARE_PYTHON, needs_proc
 from tests.support import PYTHON, ScratchCase, needs_module, needs_program, sandbox_warnings
 
@@ -71,10 +72,7 @@ class WhatIsACrash(CrashCase):
     def test_go(self):
         source = 'package main\nfunc main() { panic("x") }\n'
         self.write("main.go", source)
-        env = {**os.environ, "GOCACHE": str(self.scratch / "go"), "CGO_ENABLED": "0"}
-        subprocess.run(
-            ["go", "build", "-gcflags=all=-N -l", "main.go"], cwd=self.project, env=env, check=True
-        )
+        go_build(self, "main.go")
         self.assertCrashes(self.project / "main")
 
     @needs_program("rustc")

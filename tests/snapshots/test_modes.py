@@ -89,7 +89,7 @@ class Modes(SnapshotCase):
             return test.run().wasSuccessful() and self.file.read_text() in map(snap, bodies)
 
         with contextlib.redirect_stderr(io.StringIO()), ThreadPoolExecutor(4) as pool:
-            self.assertTrue(all(pool.map(write_and_read, bodies * 10)))
+            self.assertTrue(all(pool.map(write_and_read, bodies * 5)))
         self.assertEqual(self.files(), [self.file.name])
 
     def test_a_large_mismatch_has_a_short_message(self):

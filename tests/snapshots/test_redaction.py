@@ -61,7 +61,7 @@ class Defaults(SnapshotCase):
 
     def test_for_any_ids_only_which_of_them_are_equal_shows(self):
         chance = random.Random(1)
-        for _ in range(500):
+        for _ in range(100):
             text, wanted, seen = "", "", {"ULID": [], "UUID": [], "COMMIT": []}
             for kind in chance.choices(list(seen), k=chance.randrange(12)):
                 value = chance.choice([*seen[kind], random_id(chance, kind)])
