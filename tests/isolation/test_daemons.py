@@ -9,7 +9,7 @@ import unittest
 from unittest import mock
 
 from skyreach_testkit import Isolation
-from skyreach_testkit.isolation import domain, landlock, policy
+from skyreach_testkit.isolation import confinement, landlock, policy
 from skyreach_testkit.sandbox import session_of
 from skyreach_testkit.system import procfs
 from tests.process.running import BARE_PYTHON, ProcessCase
@@ -105,14 +105,14 @@ class Found(DaemonCase):
             until [ -s parent.pid ]; do sleep 0.01; done
         """
 
-        def fork_first(*args, real=domain.Domain._suspects):
+        def fork_first(*args, real=confinement._Domain._suspects):
             if "heir" not in self.daemons:
                 (sandbox.path / "go").write_text("\n")
-                self.wait_until(lambda: not domain._is_alive(parent))
+                self.wait_until(lambda: not confinement._is_alive(parent))
                 self.daemons.update(self.pids(sandbox.path))
             return real(*args)
 
-        with mock.patch.object(domain.Domain, "_suspects", fork_first), self.new_sandbox() as sandbox:
+        with mock.patch.object(confinement._Domain, "_suspects", fork_first), self.new_sandbox() as sandbox:
             parent = procfs.status(self.hide(sandbox, "parent", start, hiding("heir"))["parent"]).key
         self.assertEqual(set(self.daemons), {"parent", "heir"})
         self.assertEnded(self.daemons)
@@ -170,7 +170,7 @@ class Spared(DaemonCase):
         self.enter(mock.patch.object(policy, "_announced", set()))
         refusal = OSError(errno.E2BIG, "too many layers")
         self.enter(mock.patch.object(landlock.Ruleset, "restrict_this_thread", side_effect=refusal))
-        with mock.patch.object(domain, "Popen") as outsider:
+        with mock.patch.object(confinement, "Popen") as outsider:
             self.check_nothing_is_claimed()
         outsider.assert_not_called()
 
@@ -181,7 +181,7 @@ class Spared(DaemonCase):
     def test_everything_if_the_outsider_is_closed_to_the_test_too(self):
         self.enter(mock.patch.object(landlock.Ruleset, "restrict_this_thread"))
         code = "import ctypes; ctypes.CDLL(None).prctl(15, b'closed'); print(flush=True); input()"
-        self.enter(mock.patch.object(domain, "_OUTSIDER", (*BARE_PYTHON, "-c", code)))
+        self.enter(mock.patch.object(confinement, "_OUTSIDER", (*BARE_PYTHON, "-c", code)))
 
         def may_inspect(pid, real=procfs.may_inspect):
             return False if procfs._read(pid, "comm") == b"closed\n" else real(pid)
@@ -190,7 +190,7 @@ class Spared(DaemonCase):
         self.check_nothing_is_claimed()
 
     def test_everything_if_no_outsider_can_be_started(self):
-        self.enter(mock.patch.object(domain, "_OUTSIDER", [self.project / "missing"]))
+        self.enter(mock.patch.object(confinement, "_OUTSIDER", [self.project / "missing"]))
         self.check_nothing_is_claimed()
         self.assertEqual(self.kept(), [])
 
