@@ -14,6 +14,12 @@ from . import detection, unittest_listener
 def _listen(undo: contextlib.ExitStack) -> bool:
     hide_kit_frames()  # Also for a check that fails after the block, when nobody listens.
     result, case = detection.running_runner()
+    if (
+        isinstance(test := running_test(), unittest_listener.CaseTest)
+        and case is not None
+        and test.case is case
+    ):
+        result = test.result  # A base class may have put a wrapper around the one that the mixin hears.
     if detection.is_pytest_item(result):
         from . import pytest_listener  # Only now, since it imports pytest.
 
@@ -31,5 +37,6 @@ runner.parameters = detection.running_parameters
 runner.is_in_test_body = detection.is_in_test_body
 runner.is_expected_to_fail = detection.is_expected_to_fail
 runner.temporary_folder = detection.temporary_folder_of_run
+runner.placeholders = detection.temporary_placeholders
 runner.stderr = detection.uncaptured_stderr
 runner.announce = detection.announce

@@ -11,6 +11,7 @@ import os
 import re
 import sys
 import threading
+import unittest
 from collections.abc import Iterator, Mapping
 from types import FrameType
 from typing import Any, TextIO
@@ -21,7 +22,6 @@ from ..text.display import say
 
 # The mixin's is for a base class such as testtools', which doesn't call unittest's.
 _RUNNING_A_CASE = (("unittest.case", "run"), (f"{__package__}.case", "run"))
-_RUNNING_A_SUITE = ("unittest.suite", "run")
 _RUNNING_AN_ITEM = ("_pytest.runner", "runtestprotocol")
 _RUNNING_PYTEST = ("_pytest.main", "wrap_session")
 _AROUND_THE_BODY = (
@@ -52,8 +52,11 @@ def running_runner() -> tuple[Any, Any]:
     for place, frame in callers():
         if place == _RUNNING_AN_ITEM:
             return frame.f_locals["item"], None
-        if place in (*_RUNNING_A_CASE, _RUNNING_A_SUITE):
-            return frame.f_locals.get("result"), frame.f_locals["self"] if place in _RUNNING_A_CASE else None
+        if place in _RUNNING_A_CASE:
+            return frame.f_locals.get("result"), frame.f_locals["self"]
+        # A runner such as green has a suite of its own.
+        if place[1] == "run" and isinstance(frame.f_locals.get("self"), unittest.BaseTestSuite):
+            return frame.f_locals.get("result"), None
     return None, None
 
 
@@ -183,6 +186,20 @@ def temporary_folder_of_run() -> str | None:
     return str(folder.parent if config.option.basetemp and folder.name == f"popen-{worker}" else folder)
 
 
+def temporary_placeholders() -> dict[str, str]:
+    """Return what a snapshot shows for the running test's ``tmp_path``, and for the folder above."""
+    folder = getattr(getattr(_running_config(), "_tmp_path_factory", None), "_basetemp", None)
+    if folder is None:
+        return {}
+    placeholders = {slashed.of(folder): "[PYTEST_TMP]"}
+    request = getattr(_local_of_running("item", _RUNNING_AN_ITEM), "_request", None)
+    fixture = getattr(request, "_fixture_defs", {}).get("tmp_path")
+    own, *_ = getattr(fixture, "cached_result", None) or [None]
+    if getattr(own, "parent", None) == folder:  # A suite may have a fixture of its own by that name.
+        placeholders[slashed.of(own)] = "[TMP_PATH]"
+    return placeholders
+
+
 def uncaptured_stderr() -> TextIO:
     """Return stderr. If pytest is holding that back until the test ends, return the one that people see."""
     config = _running_config()
@@ -204,9 +221,13 @@ def announce(message: str, stream: TextIO | None = None) -> None:
 
 
 def _running_config() -> Any:
-    """Return the configuration of the pytest session that this thread, or else the main one, is running."""
+    return _local_of_running("config", _RUNNING_PYTEST)
+
+
+def _local_of_running(name: str, place: tuple[str, str]) -> Any:
+    """Return a local variable of a function of pytest's that this thread, or else the main one, is in."""
     if "_pytest.main" not in sys.modules:
         return None
-    return _local_of_caller("config", _RUNNING_PYTEST) or _local_of_caller(
-        "config", _RUNNING_PYTEST, innermost=sys._current_frames().get(threading.main_thread().ident or 0)
+    return _local_of_caller(name, place) or _local_of_caller(
+        name, place, innermost=sys._current_frames().get(threading.main_thread().ident or 0)
     )

@@ -24,6 +24,7 @@ from .detection import identify_case
 
 _PASSING = {"addSkip": Outcome.SKIPPED, "addExpectedFailure": Outcome.EXPECTED_FAILURE}
 _FAILING = {"addError": Outcome.ERROR, "addFailure": Outcome.FAILED}
+_KNOWN = ("unittest", "unittest_parallel", "testtools")
 _HEARD = ("startTest", *_PASSING, *_FAILING, "addSubTest", "addUnexpectedSuccess", "addSuccess", "stopTest")
 
 
@@ -103,17 +104,31 @@ class CaseTest(RunningTest):
             self.end()
 
     def show_reports(self) -> None:
-        """Put the reports beside the test's last failure, since printed text is lost under ``-b``."""
+        """Put the reports beside the test's last failure if the runner shows them there, or print them."""
         if not (report := self.take_reports()):
             return
         # After Ctrl-C, the runner won't get to print its failures.
         if self._last_failure is not None and self.verdict.outcome is not Outcome.INTERRUPTED:
             entries, index = self._last_failure
             match entries[index]:
-                case (test, str(text)):
+                case (test, _) if hasattr(test, "test_exception_info"):  # unittest-xml-reporting shows this.
+                    test.test_exception_info = f"{test.test_exception_info.rstrip()}\n\n{report}\n"
+                    return
+                case (test, str(text)) if _is_known(self.result):
                     entries[index] = (test, f"{text.rstrip()}\n\n{report}\n")
                     return
-        say(f"\n{report}")
+        # A runner that has dealt with the failure may have replaced sys.stderr, ready for the next test.
+        has_noted_it = self._last_failure is not None or self.verdict.outcome is Outcome.UNEXPECTED_SUCCESS
+        say(f"\n{report}", sys.__stderr__ if has_noted_it and not _is_known(self.result) else sys.stderr)
+
+
+def _is_known(result: object) -> bool:
+    """Tell whether a result is sure to show its ``failures`` and ``errors`` only after the test has ended.
+
+    One with methods of its own, such as a TAP runner's, may have printed the failure by now.
+    """
+    methods = [getattr(type(result), name, None) for name in (*_FAILING, "stopTest", "printErrors")]
+    return all(str(getattr(each, "__module__", "")).partition(".")[0] in _KNOWN for each in methods if each)
 
 
 def _event_of(method: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Event | None:

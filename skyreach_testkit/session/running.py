@@ -69,7 +69,7 @@ class RunningTest:
         self._reports: list[str] = []
         self._repeats = {each: each.opened.environ.repeats() for each in self.sandboxes()}
         for session in () if began_earlier else self.sandboxes():
-            session.begin_report()
+            session.begin_test()
         _tests.append(self)
 
     def begin(self) -> None:
@@ -217,7 +217,7 @@ def _close_block(session: Session, test: RunningTest | None) -> None:
         test.close(session)
         return
     if session.reporter.is_sequel:  # Each failure has had its report, and later commands belong to none.
-        session.begin_report()
+        session.begin_test()
     report = session.close()
     if report and session.verdict.failure:
         say(report)

@@ -128,12 +128,14 @@ class Session:
         if has_passed:
             self.findings.conclude(test_goes_on=test_goes_on)
 
-    def begin_report(self) -> None:
-        """Have the next report start here, as when a test begins while this sandbox is open."""
+    def begin_test(self) -> None:
+        """Have the next report, and the numbering of snapshots, start here."""
         for job in self._launcher.runner.running() if self._launcher else ():
             job.streams.output.mark()
         self.reporter.reported_up_to = self.reporter.position()
         self.verdict.shown_commands.clear()  # The next failure is read by itself.
+        if "snapshots" in vars(self):
+            self.snapshots.begin_test()
 
     def record(self) -> str:
         """Put the outcome so far on record. Return what isolation allowed, for a report."""

@@ -148,6 +148,7 @@ class _Runner:
         self.is_in_test_body: Callable[[], bool] = lambda: True
         self.is_expected_to_fail: Callable[[], bool] = lambda: False
         self.temporary_folder: Callable[[], str | None] = lambda: None
+        self.placeholders: Callable[[], dict[str, str]] = dict  # For those temporary folders, by path.
         self.stderr: Callable[[], TextIO] = lambda: sys.stderr
         self.announce: Callable[..., None] = say
 

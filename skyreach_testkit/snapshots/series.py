@@ -63,14 +63,15 @@ class Snapshots:
         self._own_rules = own_rules
         self._labels = labels
         self._surroundings = surroundings
-        self._series: _Series | None = None
+        self._series: dict[str | None, _Series] = {}  # By the test's id. None is for outside any test.
+        self._first: _Series | None = None
         self.updates = Updates(findings, secrets, lambda: Redactor(patterns=settings.redactions()))
 
-    def redactor(self, keep: Iterable[Target] = ()) -> Redactor:
+    def redactor(self, keep: Iterable[Target] = (), more_paths: Mapping[str, str] | None = None) -> Redactor:
         settings = self._settings
         return Redactor(
             own=self._own_rules,
-            paths=self._surroundings().placeholders,
+            paths={**(more_paths or {}), **self._surroundings().placeholders},
             patterns=settings.redactions(),
             keep=keep,
             instants={clock.instant for clock in settings.clocks if clock.ticking_since is None},
@@ -88,16 +89,15 @@ class Snapshots:
         self, value: object, name: str | None, fields: Mapping[str, str] | None, keep: Iterable[Target]
     ) -> None:
         mode = self.mode()
-        if self._series is None:
-            self._series = self._begin_series()
-        series = self._series
+        series = self._running_series()
         if isinstance(value, os.PathLike):
             value = Path(locate(self._opened.paths, os.fspath(value)))
             if not os.path.isfile(value) and not os.path.isdir(value):
                 raise self._findings.failure(f"there is no file or folder to snapshot at {str(value)!r}")
         keep = as_list(keep, "keep")  # It may be a generator, and a folder may be rendered twice.
         made_in_home = self._surroundings().made_in_home
-        redactor = self.redactor(keep)
+        runners_paths = runner.placeholders()
+        redactor = self.redactor(keep, runners_paths)
         snapshot = Snapshot(*render(value, redactor, fields, made_in_home), series.names.test)
         if fields and "" in fields:
             self._findings.warn(
@@ -106,25 +106,39 @@ class Snapshots:
             )
         path = self._next_path(series, name, mode)
         stored = store.load(path)
+        # Version 0.4 named all of a shared sandbox's snapshots for the first test that took one.
+        shared = path if series is self._first else self._next_path(self._first or series, name, "no")
+        if stored is None and isinstance(under_first_test := store.load(shared), Snapshot):
+            stored = under_first_test
         if isinstance(stored, Snapshot) and isinstance(value, Path) and stored != snapshot:
             # Version 0.1 didn't make these folders, so its snapshots list those that the program made.
             listed = [slashed.join(value, line.rstrip("/")) for line in stored.text.split("\n")]
             made_in_home = [folder for folder in made_in_home if folder not in listed]
-            redactor = self.redactor(keep)
+            redactor = self.redactor(keep, runners_paths)
             snapshot = Snapshot(*render(value, redactor, fields, made_in_home), snapshot.test)
 
         def text_from(other: Redactor, *, exact: bool = False) -> str:
             return render(value, other, fields, made_in_home, exact_line_ends=exact)[1]
 
         def as_stored(text: str) -> str:
-            return following(stored, snapshot.kind, text, lambda: text_from(self.redactor(keep), exact=True))
+            return following(
+                stored, snapshot.kind, text, lambda: text_from(self.redactor(keep, runners_paths), exact=True)
+            )
 
         if stored != snapshot:
             snapshot = replace(snapshot, text=as_stored(snapshot.text))
+        if isinstance(stored, Snapshot) and stored != snapshot and runners_paths:
+            # Version 0.4 had no placeholder for these paths, so a suite may have its own, or a fixed folder.
+            earlier = replace(snapshot, text=as_stored(text_from(self.redactor(keep))))
+            snapshot = earlier if earlier == stored else snapshot
         warning = ""
         if stored != snapshot:
             refusal = self._refusal(
-                path, stored, snapshot, lambda other: as_stored(text_from(other)), self.redactor(keep)
+                path,
+                stored,
+                snapshot,
+                lambda other: as_stored(text_from(other)),
+                self.redactor(keep, runners_paths),
             )
             if refusal:
                 self.fail(refusal, mode)
@@ -142,6 +156,8 @@ class Snapshots:
         )
         if failure:
             self.fail(failure, mode)
+        elif stored == snapshot and mode == "always" and not path.exists():
+            os.renames(shared, path)
         elif warning:
             runner.announce(f"{one_line(path)} was written. {warning}")
 
@@ -190,11 +206,20 @@ class Snapshots:
     def _redacted(self, labels: Iterable[str]) -> list[str]:
         return [self.redactor().redact(label) for label in labels if label]
 
-    def _begin_series(self) -> _Series:
-        test = self._opened.identity
-        if self._labels is None:
-            # A helper may make such a sandbox for many tests, and one test may make several.
-            test = runner.identify_test() or test
+    def begin_test(self) -> None:
+        """Number the next snapshots from the start, since a test begins while this sandbox is open."""
+        self._series = {key: series for key, series in self._series.items() if key is None}
+
+    def _running_series(self) -> _Series:
+        """Return the series of the test that is running. Many tests may share a ``with`` block's sandbox."""
+        test = runner.identify_test() if self._labels is None else None
+        key = test.test_id if test else None
+        if key not in self._series:
+            self._series[key] = self._begin_series(test or self._opened.identity)
+        self._first = self._first or self._series[key]
+        return self._series[key]
+
+    def _begin_series(self, test: TestIdentity) -> _Series:
         if test.file is None:
             raise RuntimeError("snapshots are stored beside the test's file, and this class isn't in a file")
         parts = _name_parts(test)
