@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from ..process.crashes import is_fault
-from ..process.result import CommandResult, details_of, exit_label, showing, transcript_without
+from ..process.result import CommandResult, details_of, exit_label, showing, transcript
 from ..text.diff import diff, whole_diff
 from ..text.display import brief, first_few, hidden
 from ..text.matching import Contains, missing_parts, nearest_positions, parts_of, unmatched_stretches
@@ -52,7 +52,7 @@ def check_exit(
     empty_stderr = _why_stderr_is_empty(result) if stderr is not None else ""
     if problems:
         lines = [*problems, empty_stderr] if empty_stderr else problems
-        raise showing(result, failure("\n".join([*lines, "", transcript_without(result, shown_streams)])))
+        raise showing(result, failure("\n".join([*lines, "", transcript(result, shown_streams)])))
     if doubts:
         warn(doubts[0])
     if empty_stderr:

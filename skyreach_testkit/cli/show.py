@@ -9,8 +9,8 @@ import sys
 from pathlib import PureWindowsPath
 
 from ..files.scan import differences, scan
-from ..record.format import Command, FoundRecord, Record, read_log, read_record
-from ..record.secrets import stand_ins
+from ..record.format import Command, FoundRecord, Record, name_digest, read_log, read_record
+from ..record.secrets import Secrets, stand_ins
 from ..settings.identity import rerun_command
 from ..storage.paths import SandboxPaths
 from ..system import features, files, programs, slashed
@@ -167,6 +167,9 @@ def _file_sections(paths: SandboxPaths, record: Record) -> dict[str, str]:
             {name: home.fingerprints[name] for name in in_home & home.fingerprints.keys()}
         )
         now.modes.update(home.modes)
+    for name in list(now.fingerprints):
+        if shown := record.hidden_names.get(name_digest(name)):
+            now.fingerprints[shown] = now.fingerprints.pop(name)
     at_first = record.layout | record.written
     before = {name: fingerprint for name, fingerprint in at_first.items() if name not in now.unchecked}
     modes = record.modes if record.repo == paths.repo else {}  # An archive may not have kept them.
@@ -190,11 +193,14 @@ def _file_sections(paths: SandboxPaths, record: Record) -> dict[str, str]:
         _, _, digest = now.fingerprints.get(name, "").partition(":")
         if stored.digest == digest:
             diffs.append(stored.text)
+    # A test that was killed has left no word of the secrets in the names of new files.
+    secrets = Secrets(record.project, is_public=lambda value: False)
+    lines = [secrets.scrub(line) for line in first_few(lines, _MOST_FILES_SHOWN)]
     written = sorted(one_line(name) for name in record.written)
     title = "Files that differ from the layout" + (" and from what the test wrote" if written else "")
     return {
         "Files that the test wrote": "\n".join(first_few(written, _MOST_FILES_SHOWN)),
-        title: "\n".join(first_few(lines, _MOST_FILES_SHOWN)) or "none",
+        title: "\n".join(lines) or "none",
         "Diffs": "\n\n".join(diffs),
     }
 

@@ -20,7 +20,7 @@ from ..text.arguments import as_bytes
 from ..text.display import brief, indented, one_line
 from .crashes import ExitWatch
 from .job import Job
-from .result import CommandResult, CommandTimeout, Ending, OutputLimitExceeded, awaited_by, showing
+from .result import CommandResult, CommandTimeout, Ending, OutputLimitExceeded, awaited_by
 from .runner import Runner, checked_timeout
 from .streams import Wiring
 from .waiting import (
@@ -30,6 +30,7 @@ from .waiting import (
     AwaitedText,
     Echoes,
     ScreenTest,
+    early_exit,
     let_settle,
     unread_streams,
     wait_for,
@@ -50,7 +51,7 @@ class Process:
     """A running program, from ``spawn``. Leaving its ``with`` block ends it.
 
     If it fails by itself, and the test never calls ``wait`` or ``poll``, a ``SandboxWarning`` says so.
-    If it crashes, the test has to read its exit code too.
+    If it crashes, the test has to read its exit code too, and its stderr if that has a stack trace.
     """
 
     def __init__(self, runner: Runner, job: Job, timeout: float | None, warn: Callable[[str], None]) -> None:
@@ -88,7 +89,7 @@ class Process:
 
         :raises ValueError: If the program has no terminal.
         """
-        return self._terminal("screen").visible()
+        return self._screen("screen").visible()
 
     @property
     def styled_screen(self) -> str:
@@ -100,7 +101,7 @@ class Process:
 
         :raises ValueError: If the program has no terminal.
         """
-        return self._terminal("styled_screen").visible_markup()
+        return self._screen("styled_screen").visible_markup()
 
     def __enter__(self) -> Process:
         return self
@@ -135,6 +136,7 @@ class Process:
                 "Give it text that the program prints."
             )
         match = self._wait_for(awaited, timeout)
+        self._note_look_at(awaited.stream)
         if awaited.echoed_line is not None:
             self._warn(
                 f"expect({brief(text_or_pattern)}) matched the echo of {brief(awaited.echoed_line)}, "
@@ -166,7 +168,7 @@ class Process:
         :raises ValueError: If the program has no terminal.
         """
         wanted = text_or_pattern_or_predicate
-        awaited = AwaitedScreen(wanted, self._terminal("expect_screen"), styled, self._job.launch.env)
+        awaited = AwaitedScreen(wanted, self._screen("expect_screen"), styled, self._job.launch.env)
         if awaited.is_always_met:
             self._warn(
                 f"expect_screen({brief(wanted)}) waits for nothing, since any output matches that. "
@@ -273,7 +275,7 @@ class Process:
         """
         job = self._job
         limit = checked_timeout(timeout, self._timeout)
-        if not job.wait(limit) and limit is not None:
+        if not job.wait(limit) and job.result_if_exited() is None and limit is not None:
             self._runner.end(job, Ending.TIMED_OUT)
             raise CommandTimeout(job.result or job.result_so_far(), limit)
         self._tell_of_exit()
@@ -286,6 +288,7 @@ class Process:
         return self._job.child.popen
 
     def _output_so_far(self, name: str) -> str:
+        self._note_look_at(name)
         with self._job.lock:
             has_all = self._job.result is not None
             data = self._job.printed(name)[: self._job.streams.wiring.max_output]
@@ -298,6 +301,15 @@ class Process:
             raise ValueError(f"{needed_by} needs a terminal: spawn the program with tty=True")
         return terminal
 
+    def _screen(self, needed_by: str) -> Emulator:
+        """Return the terminal, for a test that is about to read it."""
+        self._note_look_at(self._job.streams.wiring.terminal_output)
+        return self._terminal(needed_by)
+
+    def _note_look_at(self, stream: str) -> None:
+        if stream == ("stdout" if self._job.streams.wiring.stderr_is_merged else "stderr"):
+            self._watch.reading.saw_errors = True
+
     def _wait_for(self, awaited: Awaited[_Found], timeout: float | EllipsisType | None) -> _Found:
         return wait_for(awaited, self._job, checked_timeout(timeout, self._timeout), self._tell_of_exit)
 
@@ -308,10 +320,9 @@ class Process:
             raise ValueError("can't send after close_stdin()")
         if wiring.input is not None and not wiring.tty:
             raise ValueError("can't send, since stdin ends after input=: leave that out, and send it instead")
-        if self._job.result is not None:
+        if self._job.child.is_over and self._job.result_if_exited() is not None:
             self._tell_of_exit()
-            message = f"the program exited before {brief(shown)} was sent\n\n{self._job.result}"
-            raise showing(self._job.result, AssertionError(message))
+            raise early_exit(self._job, f"before {brief(shown)} was sent")
         self._watch.note_input()
         if (keyboard := self._job.streams.keyboard) is not None:
             self._type(keyboard, text, keys)
@@ -402,8 +413,7 @@ def answer_prompts(
     except AssertionError:
         if sent >= needed:
             return process.wait()
-        message = f"the program exited early.{unsent()}\n\n{job.result}"
-        raise showing(job.result, AssertionError(message)) from None
+        raise early_exit(job, f"early.{unsent()}") from None
     except CommandTimeout as error:
         runner.end(job, Ending.TIMED_OUT)
         raise CommandTimeout(job.result or error.result, timeout or 0, awaited_by(error) + unsent()) from None

@@ -78,23 +78,29 @@ def _stream_with_trace(result: CommandResult) -> str | None:
 # The warnings for a failure that the test didn't notice
 
 _SHOWN_LINES = 10
+_UNREAD_TRACE = (
+    "a command crashed with a stack trace, and the test read its exit code but never its stderr:\n{}\n"
+    "If it should refuse, expect REFUSED as its exit code, or check its message with stderr=. "
+    "If it should crash, check stderr for that."
+)
 
 
 def unread_failure(result: CommandResult, is_strict: Callable[[], bool]) -> Callable[[], str]:
     """Return a function that gives the warning about this failed command, or ``""`` if none is due.
 
-    A crash is excused only by a look at the exit code. Any other failure matters only to a strict test,
-    and a look at stderr excuses it too.
+    A crash is excused by a look at the exit code, and at stderr too if that has a stack trace. Any other
+    failure matters only to a strict test, and either look excuses it.
     """
     trace = _stream_with_trace(result)
     is_crash = trace is not None or _is_code_of_crash(result.returncode)
     summary = _summary(result, trace, is_crash)
+    has_trace_on_stderr = trace == _place_of_stderr(result)
     reading = Reading()
     watch_reading(result, reading)  # The result isn't held, since it may be large.
 
     def warning() -> str:
         if reading.saw_exit_code:
-            return ""
+            return _UNREAD_TRACE.format(summary) if has_trace_on_stderr and not reading.saw_errors else ""
         if is_crash:
             problem = "a command failed with a crash, and the test never read its exit code"
         elif is_strict() and not reading.saw_errors:
@@ -140,12 +146,15 @@ class ExitWatch:
 
     def warning(self, result: CommandResult) -> str:
         """Return the warning for the program's end, or ``""`` if none is due."""
-        if self.reading.saw_exit_code or not result.returncode:
+        if not result.returncode or (self.reading.saw_exit_code and self.reading.saw_errors):
             return ""
         trace = _stream_with_trace(result)
         if self._was_ended(result, trace):
             return ""
         is_crash = trace is not None or _is_code_of_crash(result.returncode)
+        if self.reading.saw_exit_code:
+            is_unread = trace == _place_of_stderr(result)
+            return _UNREAD_TRACE.format(_summary(result, trace, is_crash)) if is_unread else ""
         if not self.knows_of_exit and (is_crash or not self._was_asked_to_end()):
             return (
                 "a spawned program failed by itself, and the test never called wait() or poll():\n"
@@ -183,6 +192,10 @@ class ExitWatch:
         return self._was_asked_to_end() and not self._typed_since_signal
 
 
+def _place_of_stderr(result: CommandResult) -> str:
+    return "stdout" if details_of(result).stderr_is_merged else "stderr"
+
+
 def _summary(result: CommandResult, trace: str | None, is_crash: bool) -> str:
     """Return a short transcript: the command line, the last lines of its errors, and its status."""
     details = details_of(result)
@@ -190,7 +203,7 @@ def _summary(result: CommandResult, trace: str | None, is_crash: bool) -> str:
     may_be_on_stdout = (is_crash or details.stderr_is_merged) and not printed_on(result, "stderr")
     stream = trace or ("stdout" if may_be_on_stdout else "stderr")
     printed = result.text.encode() if stream in details.on_terminal else printed_on(result, stream)
-    printed = hidden_near_the_ends(unified(printed))
+    printed = hidden_near_the_ends(unified(printed), is_excerpt=details.ending is not None)
     last_lines = b"\n".join(printed[-100 * _SHOWN_LINES :].rstrip().split(b"\n")[-_SHOWN_LINES:])
     lines = [details.command_line]
     if last_lines:

@@ -29,6 +29,11 @@ _START_PATIENCE = 10.0
 _EXIT_PATIENCE = 2.0
 _DRAWING_PATIENCE = 0.5
 _LONGEST_WAIT = 0.02  # For so long a signal stays held, and garbage piles up.
+# For the output of what a program leaves running.
+_LONGEST_READING_ON = 0.5
+_MOST_READ_ON = 16 << 20
+_READING_STEP = 0.005
+_SILENCE_IF_UNSEEN = 0.1  # It stands for rest, on a system that doesn't show who is at work.
 _numbers = itertools.count()
 
 
@@ -155,6 +160,7 @@ class Job:
         self._ending_lock = threading.Lock()  # Holds the result back until the notes of an ending are in.
         self._notes: list[str] = []
         self._began = clocks.monotonic()
+        self._exited = math.inf
 
     @property
     def ending(self) -> Ending | None:
@@ -258,7 +264,12 @@ class Job:
         """Note what the program left running, take its last output, and make the result known."""
         if self.child.pid and self.child.start_failure is None:
             self.child.tree.note_exit(self.child.pid)
+        self._exited = clocks.monotonic()
         self.streams.after_exit()
+        if self.streams.held_open and self._stop is None:
+            with contextlib.suppress(OSError):  # At the limit of open files, nobody can be looked at.
+                self._read_on()
+        self.streams.output.stop_drawing()  # The screen stays as it is, whatever the program's daemons print.
         if self.streams.output.is_flooded and self._stop is None:
             self._stop = _Stop(Ending.FLOODED, self._silence())
             self.end(Ending.FLOODED)
@@ -269,6 +280,24 @@ class Job:
                 self._finished(self, self.result)
             finally:
                 self.changed.notify_all()
+
+    def _read_on(self) -> None:
+        """Take the output of what the program left running, until that closes the pipes or comes to rest.
+
+        A filter such as ``tee`` may still hold the program's last words, and a worker may be about to crash.
+        """
+        output = self.streams.output
+        most = min(output.size + _MOST_READ_ON, self.streams.wiring.max_output)
+        silence = 0 if procfs.is_available() else _SILENCE_IF_UNSEEN
+        looks_at_rest = 0  # Work can pass from one process to another during a look, so one isn't enough.
+        while looks_at_rest < 2 and self.streams.held_open and output.size <= most:
+            looked_at = clocks.monotonic()
+            if looked_at > self._exited + _LONGEST_READING_ON:
+                break
+            is_at_work = self.child.tree.is_at_work()
+            self.streams.transfer(_READING_STEP)
+            is_silent = max(output.last_printed_at or 0, self._exited) + silence <= looked_at
+            looks_at_rest = looks_at_rest + 1 if is_silent and not is_at_work else 0
 
     def _silence(self) -> float | None:
         """Return the seconds since the last output, or None if there has been none."""
@@ -288,7 +317,8 @@ class Job:
         is_typed = wiring.tty and wiring.input is None
         stdin = b"".join(self.streams.sent) if wiring.input is None else wiring.input
         details = CommandDetails(
-            self.launch.command_line,
+            self.launch.words,
+            self.launch.subfolder,
             stdin,
             wiring.on_terminal,
             Ending.NOT_STARTED if self.child.start_failure else self.ending,
@@ -300,7 +330,7 @@ class Job:
             only_on_terminal=printed["terminal"],
             silence=self._stop.silence if self._stop else self._silence(),
         )
-        duration = clocks.monotonic() - self._began
+        duration = min(clocks.monotonic(), self._exited) - self._began
         return CommandResult(
             self.launch.argv, self.child.exit_code, printed["stdout"], printed["stderr"], duration, details
         )

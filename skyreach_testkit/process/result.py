@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ..terminal.plain_text import View, unified
-from ..text.display import clip, decode, visible
+from ..text.display import clip, command_line, decode, hiding_only_inherited, visible
 from ..text.parsing import parse_json, parse_jsonl
 
 __unittest = __tracebackhide__ = True
@@ -40,7 +40,8 @@ class Ending(enum.Enum):
 class CommandDetails:
     """What a transcript says beyond a command's output."""
 
-    command_line: str
+    words: list[str]
+    subfolder: str
     stdin: bytes = b""
     on_terminal: frozenset[str] = frozenset()  # The names of the streams that were.
     ending: Ending | None = None
@@ -51,6 +52,10 @@ class CommandDetails:
     only_on_terminal: bytes = b""  # The terminal's output, if neither stdout nor stderr holds it.
     number: int | None = None  # Tells it from the other commands of this process.
     silence: float | None = None  # Seconds since its last output, when it was ended or this was noted.
+
+    @property
+    def command_line(self) -> str:
+        return command_line(self.words, self.subfolder)
 
     def line_end(self, stream_name: str) -> str:
         return "\r\n" if stream_name in self.on_terminal else "\n"
@@ -67,7 +72,8 @@ class Reading:
 class CommandResult(subprocess.CompletedProcess[str]):
     """A finished command. ``str(result)`` is its transcript.
 
-    If it crashed, and the test never reads its exit code, a ``SandboxWarning`` says so.
+    If it crashed, and the test never reads its exit code, a ``SandboxWarning`` says so. It does too if the
+    test never reads a stderr that has a stack trace.
 
     :ivar args: The words that were run, with the program's full path.
     :ivar duration: The seconds that it ran.
@@ -203,11 +209,13 @@ class CommandResult(subprocess.CompletedProcess[str]):
         try:
             return parser(self.stdout_bytes if stream == "stdout" else self.stderr_bytes, stream)
         except ValueError as error:
-            raise showing(self, ValueError(f"{error}\n\n{self}")) from None
+            raise showing(self, ValueError(f"{error}\n\n{transcript(self)}")) from None
 
+    @hiding_only_inherited()
     def __str__(self) -> str:
-        return f"{self._details.command_line}\n{transcript_body(self, SHOWN_LINES)}"
+        return transcript(self)
 
+    @hiding_only_inherited()
     def __repr__(self) -> str:
         command = self._details.command_line.removeprefix("$ ")
         return f"<CommandResult of {command}: {_status(self)}>"
@@ -234,8 +242,11 @@ def watch_reading(result: CommandResult, reading: Reading) -> None:
 # Transcripts
 
 
-def transcript_without(result: CommandResult, shown_streams: Collection[str]) -> str:
-    """Return the transcript, for a failure that has just shown these streams in full."""
+def transcript(result: CommandResult, shown_streams: Collection[str] = ()) -> str:
+    """Return the transcript for a message, which may have just shown some streams in full.
+
+    Unlike ``str(result)``, it hides every secret.
+    """
     return f"{result._details.command_line}\n{transcript_body(result, SHOWN_LINES, shown_streams)}"
 
 
@@ -249,14 +260,14 @@ def transcript_body(result: CommandResult, lines: int, shown_streams: Collection
         streams.append(("stderr", result.stderr_bytes))
     if about.view:
         streams.append(("terminal", about.view.text.encode()))
+    is_excerpt = about.ending is not None or vars(result)["returncode"] is None
     parts = []
     for name, data in streams:
         if data and name in shown_streams:
             parts.append(f"[{name} is shown above]")
         elif data:
-            parts.append(
-                f"[{name}]\n" + clip(data if name == "stdin" else unified(data), lines).removesuffix("\n")
-            )
+            text = clip(data if name == "stdin" else unified(data), lines, is_excerpt=is_excerpt)
+            parts.append(f"[{name}]\n" + text.removesuffix("\n"))
     if about.view:
         parts += _screens(about.view, lines)
     return "\n".join([*parts, *about.notes, last_line_of(result)])
@@ -279,7 +290,7 @@ def _screens(view: View, lines: int) -> Iterator[str]:
 def whole_screen(text: str, lines: int) -> str:
     """Format a screen for a message. It is cut only if a wrapped line began far above it."""
     shown = _trimmed(text).rstrip("\n") or "(blank)"
-    return clip(shown.encode(), max(lines, 5 * text.count("\n")))
+    return clip(shown.encode(), max(lines, 5 * text.count("\n")), is_excerpt=True)
 
 
 def _trimmed(text: str) -> str:
@@ -382,12 +393,24 @@ class CommandFailed(subprocess.CalledProcessError):
     """
 
     def __init__(self, result: CommandResult) -> None:
-        super().__init__(result.returncode, result.args, result.stdout, result.stderr)
+        self.returncode = result.returncode
+        self.cmd = result.args
         self.result = result
         showing(result, self)
 
+    # On demand, since catching the error is no look at what the command printed.
+    @functools.cached_property
+    def output(self) -> str:
+        """The command's stdout, as in any ``CalledProcessError``."""
+        return self.result.stdout
+
+    @functools.cached_property
+    def stderr(self) -> str:
+        """The command's stderr."""
+        return self.result.stderr
+
     def __str__(self) -> str:
-        return f"expected exit code 0, got {self.returncode}\n\n{self.result}"
+        return f"expected exit code 0, got {self.returncode}\n\n{transcript(self.result)}"
 
 
 class CommandTimeout(subprocess.TimeoutExpired):
@@ -412,7 +435,8 @@ class CommandTimeout(subprocess.TimeoutExpired):
             advice = "It had printed nothing."
         else:
             advice = f"It had printed nothing for the last {silence:.2f} s."
-        return f"timed out after {self.timeout:g} s waiting for {self._awaited}\n{advice}\n\n{self.result}"
+        problem = f"timed out after {self.timeout:g} s waiting for {self._awaited}"
+        return f"{problem}\n{advice}\n\n{transcript(self.result)}"
 
 
 def awaited_by(error: CommandTimeout) -> str:
@@ -440,5 +464,5 @@ class OutputLimitExceeded(subprocess.SubprocessError):
     def __str__(self) -> str:
         return (
             f"the command printed more than {self._limit:,} bytes and was ended. "
-            f"If that much is expected, raise max_output.\n\n{self.result}"
+            f"If that much is expected, raise max_output.\n\n{transcript(self.result)}"
         )

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 from ..system import clocks, pipes
 from ..system.features import require
 from ..terminal.plain_text import unified
-from ..text.display import brief, clip
+from ..text.display import brief, clip, hidden_near_the_ends
 
 if TYPE_CHECKING:
     from ..terminal.emulator import Emulator
@@ -120,8 +120,12 @@ class Output:
             self.terminal = emulator.Emulator(wiring.size)
 
     @property
+    def size(self) -> int:
+        return sum(map(len, self.kept.values()))
+
+    @property
     def is_flooded(self) -> bool:
-        return sum(map(len, self.kept.values())) > self._wiring.max_output
+        return self.size > self._wiring.max_output
 
     def add(self, name: str, data: bytes) -> bytes:
         """Keep what the program printed. Return the terminal's answers to any queries in it."""
@@ -155,8 +159,9 @@ class Output:
         """Return each stream for a report, with what came before the ``mark`` cut to a few lines."""
         streams = self.within_limit()
         for name, mark in self._marks.items():
-            if before := clip(streams[name][:mark], _LINES_BEFORE_MARK).removesuffix("\n"):
-                streams[name] = f"{before}\n[this test began here]\n".encode() + streams[name][mark:]
+            if before := clip(streams[name][:mark], _LINES_BEFORE_MARK, is_excerpt=True).removesuffix("\n"):
+                after = hidden_near_the_ends(streams[name][mark:], is_excerpt=True)
+                streams[name] = f"{before}\n[this test began here]\n".encode() + after
         return streams
 
     def keep_only_last(self, count: int) -> None:
@@ -303,7 +308,6 @@ class Streams:
             enough = len(kept) + _LARGEST_PIPE
             while self._read(fd) and len(kept) < enough:
                 pass
-        self.output.stop_drawing()  # The screen stays as the program left it, whatever its daemons print.
 
     def close(self) -> None:
         with self._lock:
@@ -368,7 +372,8 @@ class LeftoverOutput:
         """Return transcript lines with the last of what has been read so far."""
         command = self._command_line.removeprefix("$ ")
         return [
-            f"[later {name} of {command}]\n" + clip(unified(bytes(data)), 10).removesuffix("\n")
+            f"[later {name} of {command}]\n"
+            + clip(unified(bytes(data)), 10, is_excerpt=True).removesuffix("\n")
             for name, data in self._streams.output.kept.items()
             if data
         ]

@@ -18,10 +18,10 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar, 
 from ..system import clocks, pipes
 from ..system.procfs import can_see_work, is_at_work
 from ..terminal.plain_text import OutputDecoder, plain_so_far, plain_text
-from ..text.display import brief, clip, decode, hidden
+from ..text.display import brief, clip, decode, hidden_excerpt
 from ..text.matching import Contains, parts_of, refuse_unfinished
 from .job import Job
-from .result import SHOWN_LINES, CommandTimeout, showing, whole_screen
+from .result import SHOWN_LINES, CommandTimeout, showing, transcript, whole_screen
 from .streams import Wiring
 
 if TYPE_CHECKING:
@@ -70,8 +70,7 @@ def wait_for(
         now = clocks.monotonic()
         if has_exited:
             on_exit()
-            message = f"the program exited while the test waited for {awaited.describe()}\n\n{job.result}"
-            raise showing(job.result, AssertionError(message)) from awaited.last_error
+            raise early_exit(job, f"while the test waited for {awaited.describe()}") from awaited.last_error
         if timeout is not None and now >= deadline:
             with job.lock:
                 so_far = job.result_so_far() if job.result is None else None
@@ -84,6 +83,12 @@ def wait_for(
             job.wait(min(now + 3 * (now - began), deadline) - clocks.monotonic())
         else:
             job.wait(min(_PAUSE_FOR_OTHER_THINGS, deadline - now))
+
+
+def early_exit(job: Job, when: str) -> AssertionError:
+    """Return the error for a program that has exited too soon."""
+    assert job.result is not None
+    return showing(job.result, AssertionError(f"the program exited {when}\n\n{transcript(job.result)}"))
 
 
 def _pause_for_output(job: Job, printed_at: float | None, until: float) -> None:
@@ -195,6 +200,7 @@ class AwaitedText(Awaited[re.Match[str]]):
         self._job = job
         self._unread = unread
         self._echoes = echoes
+        self.stream = ""  # The name of the one that has the match.
         self.echoed_line: str | None = None  # The longer line in whose echo the match lies.
 
     @property
@@ -207,6 +213,7 @@ class AwaitedText(Awaited[re.Match[str]]):
             for name, unread in self._unread.items():
                 printed = job.printed(name)
                 if match := unread.take(self._pattern(unread), printed, final=job.result is not None):
+                    self.stream = name
                     if unread.is_terminal:
                         self.echoed_line = unread.echoed_line(match, printed, self._echoes)
                     return match
@@ -221,7 +228,7 @@ class AwaitedText(Awaited[re.Match[str]]):
     def describe(self) -> str:
         seen = []
         for name, unread in self._unread.items():
-            if text := hidden(unread.text[-_MOST_SEARCHED_FOR_SECRETS:]):
+            if text := hidden_excerpt(unread.text[-_MOST_SEARCHED_FOR_SECRETS:]):
                 source = "the terminal" if unread.is_terminal else name
                 dots = "..." if len(text) > _SHOWN_CHARACTERS else ""
                 seen.append(f"Since the last match, {source} had {dots}{text[-_SHOWN_CHARACTERS:]!r}")

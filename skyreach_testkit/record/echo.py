@@ -4,7 +4,7 @@ import threading
 
 from ..settings.identity import runner
 from ..terminal.plain_text import OutputDecoder
-from ..text.display import say, shortened, visible
+from ..text.display import hidden_excerpt, say, shortened, visible
 from .secrets import Secrets
 
 
@@ -59,6 +59,7 @@ class CommandEcho:
             self._decoders[stream] = OutputDecoder()
         text = self._held_back.get(stream, "") + self._decoders[stream].decode(data, is_last)
         text = self._secrets.scrub_message(text.replace("\r\n", "\n"))
+        text = hidden_excerpt(text) if is_last else text  # The kit may have ended the program mid-secret.
         self._held_back[stream] = "" if is_last else self._secrets.unfinished_secret(text)
         if shown := text.removesuffix(self._held_back[stream]):
             _stderr.output(visible(shown), (id(self), stream), f"[{stream}] {self._short_command()}")

@@ -8,6 +8,7 @@ import contextlib
 import dataclasses
 import errno
 import glob
+import hashlib
 import json
 import os
 import types
@@ -82,6 +83,7 @@ class Record:
     layout: dict[str, str]
     written: dict[str, str] = field(default_factory=dict)  # Like ``layout``, for ``sandbox.write``.
     modes: dict[str, int] = field(default_factory=dict)  # The permission bits of the files in those two.
+    hidden_names: dict[str, str] = field(default_factory=dict)  # How to show each, by its ``name_digest``.
     diffs: dict[str, Diff] = field(default_factory=dict)
     outcome: str  # The value of an ``Outcome``. A later version may have more of those.
     failure: str | None = None
@@ -92,6 +94,11 @@ class Record:
     advice: str | None = None
     ended: bool = False  # The test reached its end, and so ended its processes.
     commands: list[Command]
+
+
+def name_digest(name: str) -> str:
+    """Return what stands in the record for the name of a file, if that has a secret in it."""
+    return hashlib.sha256(os.fsencode(name)).hexdigest()
 
 
 # Writing, so that a kill leaves both files whole and current

@@ -9,15 +9,16 @@ import math
 import os
 import re
 import threading
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from ..environment.launch import Launch
 from ..process.result import SHOWN_LINES, CommandResult, details_of, transcript_body
 from ..storage.paths import SandboxPaths
 from ..system.writing import write_file
 from ..text.display import clip, command_line, counted
-from .format import LOG, OUTCOME_MARK, Command, LogFile, Record, RecordFile
+from .format import LOG, OUTCOME_MARK, Command, LogFile, Record, RecordFile, name_digest
 from .secrets import Secrets
 
 # Whether isolation could explain what a command did. The kernel doesn't say, so this goes by appearances.
@@ -68,6 +69,8 @@ def sign_in_result(result: CommandResult, output: str) -> Sign:
 
 # The journal
 
+_Value = TypeVar("_Value")
+
 _MOST_REPORTED = 20
 _LOGGED_LINES = 500
 _LONGEST_STORED_INPUT = 8192
@@ -101,13 +104,13 @@ class Journal:
         self._ends: list[int] = []  # The position at which each command ended, also those that are dropped.
         self._signs: dict[Sign, int] = {}  # The last position at which each was seen.
         self._lock = threading.Lock()
-        secrets.notice(os.environ)
 
     def started(self, launch: Launch, stdin: bytes | None) -> Callable[[CommandResult], None]:
         """Note that a command is starting, and return the function that notes its end."""
         with self._lock, self._noting_trouble():
             number = len(self.record.commands)
             is_first = number == 0
+            self._secrets.notice(os.environ)
             self._secrets.notice(launch.env)
             self.record.commands.append(self._new_command(launch, stdin))
             heading = self._heading(launch)
@@ -155,8 +158,8 @@ class Journal:
         status = "[unfinished]" if code is None else f"[exit {code}]"
         if output and not output.endswith(b"\n"):
             output += b"\n"
-        logged_body = clip(output, _LOGGED_LINES) + status
-        reported_body = clip(output, SHOWN_LINES) + status
+        logged_body = clip(output, _LOGGED_LINES, is_excerpt=code is None) + status
+        reported_body = clip(output, SHOWN_LINES, is_excerpt=code is None) + status
         with self._lock, self._noting_trouble():
             self.position += 1
             self._end(_Entry(command, self.position, body=reported_body, is_cut=reported_body != logged_body))
@@ -182,6 +185,13 @@ class Journal:
             self._secrets.notice(os.environ)
             self._secrets.notice_words(words)
             return [self._secrets.scrub(word) for word in words]
+
+    def with_names_hidden(self, by_name: Mapping[str, _Value]) -> dict[str, _Value]:
+        """Hide the secrets in these names of files, and note for ``show`` what each name has become."""
+        names = self._secrets.scrub("\0".join(by_name)).split("\0")
+        renamed = zip(by_name, names, strict=False)
+        self.record.hidden_names.update({name_digest(old): new for old, new in renamed if new != old})
+        return dict(zip(names, by_name.values(), strict=False))
 
     def conclude(self) -> None:
         """Write down what the caller has put in the record."""
@@ -296,6 +306,9 @@ class Journal:
         record = self.record
         record.test = scrub(record.test)
         record.rerun.args = [scrub(word) for word in record.rerun.args]
+        record.layout = self.with_names_hidden(record.layout)
+        record.written = self.with_names_hidden(record.written)
+        record.modes = self.with_names_hidden(record.modes)
         for command in record.commands:
             command.args = [scrub(word) for word in command.args]
             command.cwd = scrub(command.cwd)

@@ -1,8 +1,9 @@
 """Decides what is secret, for all that the kit writes or prints.
 
-A secret comes from the process's environment, or from a variable that the test gives its commands. Both kinds
-are hidden in the record, in reports and in messages. Only the first kind bars a snapshot or a transcript from
-being stored, since a test may well make up a token and expect to see it.
+A secret is inherited, from the machine's or the process's environment, or is in a variable that the test
+gives its commands. Both kinds are hidden in the record, in reports and in messages. Only the first kind bars
+a snapshot or a transcript from being stored, or is hidden from the test itself, since a test may well make up
+a token and expect to see it. A literal of the test's source is of neither kind: whoever has the code has it.
 """
 
 import functools
@@ -14,12 +15,16 @@ import urllib.parse
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePath
 
-from ..system.first_environ import machine_environ
+from ..system.first_environ import AT_FIRST_USE, machine_environ
 from ..text.arguments import StrPath
-from ..text.display import escaped, quote, sounds_secret, spellings
+from ..text.display import CUT_MARK, escaped, quote, sounds_secret, spellings
 
 # Shorter values are mostly flags, and would blot out ordinary words.
 _SHORTEST = 6
+_SHORTEST_KEY = 20  # For a value that is suspect only because the kit doesn't know where it came from.
+_SHORTEST_PIECE = 8  # Of a secret that was cut.
+# A URL's user is a token if it is too long for a name, or is fairly long and has a digit.
+_URL_TOKEN = re.compile(r"://([^/\s:@]{20,4096}|(?=[^/\s:@\d]{0,19}\d)[^/\s:@]{12,19})(?::[^/\s]{0,4096})?@")
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]{1,4096})@")
 _AUTHORIZATION = re.compile(r"\b(?:Bearer|Basic) (\S+)")
 _CONNECTION_FIELD = re.compile(r"""(?:^|[;?&\s])(\w+=)["']?([^\s&;"']+)""")
@@ -42,19 +47,19 @@ def _secrets_of(name: str, value: str) -> tuple[str, ...]:
         return (*whole, *_secrets_within(value))
     # Any other variable may hold prose, such as a commit's message, so only an address's syntax counts.
     fields = [part for field, part in _CONNECTION_FIELD.findall(value) if sounds_secret(field)]
-    return (*whole, *fields, *_url_passwords(value))
+    return (*whole, *fields, *_url_secrets(value))
 
 
-def _url_passwords(value: str) -> list[str]:
-    """Find the password of each URL, both as it is written and as a program would decode it."""
-    passwords = _URL_PASSWORD.findall(value)
-    return passwords + [urllib.parse.unquote(password) for password in passwords]
+def _url_secrets(value: str) -> list[str]:
+    """Find the password and the token of each URL, as they are written and as a program would decode them."""
+    found = _URL_PASSWORD.findall(value) + _URL_TOKEN.findall(value)
+    return found + [urllib.parse.unquote(each) for each in found]
 
 
 def _secrets_within(value: str) -> list[str]:
     """Find the secrets in a text such as ``--token X``, ``?key=X``, ``Bearer X`` or ``https://me:X@host``."""
     named = [part for name, part in _NAMED_VALUE.findall(value) if sounds_secret(name)]
-    return named + _AUTHORIZATION.findall(value) + _url_passwords(value)
+    return named + _AUTHORIZATION.findall(value) + _url_secrets(value)
 
 
 def stand_ins(text: str) -> list[str]:
@@ -66,28 +71,31 @@ class Secrets:
     """The secrets that one sandbox knows of, each with the name of its variable."""
 
     def __init__(self, project: str, is_public: Callable[[str], bool]) -> None:
-        """Start with none. ``is_public`` says whether a value is known to all who have the test's code."""
+        """``is_public`` says whether a value is known to all who have the test's code."""
         self._folders = {"{project}": project}
         self._is_public = functools.cache(is_public)  # Each command asks again.
         self._names: dict[str, str] = {}  # For each spelling of a secret, its variable.
         self._in_messages: dict[str, str] = {}  # Those of them that are more than a path.
         self._inherited: dict[str, str] = {}  # Those of them that this process's environment has held.
-        self._spellings: dict[str, set[str]] = {}  # For each secret value.
+        self._sources: dict[str, set[str]] = {}  # For each spelling, the values that it was taken from.
         self._news: list[str] = []
+        # The suite may have removed a token from os.environ, and a program may still come by it.
+        for environ in (machine_environ(), AT_FIRST_USE, os.environ):
+            self.notice(environ, is_inherited=True)
 
     def locate(self, repo: str, home: str) -> None:
         """Note the sandbox's folders, so that paths in them aren't taken for secrets."""
         self._folders = {"{home}": home, "{repo}": repo, **self._folders}  # Each may lie in the next.
 
-    def notice(self, variables: Mapping[str, StrPath | None]) -> None:
+    def notice(self, variables: Mapping[str, StrPath | None], *, is_inherited: bool = False) -> None:
         """Learn the secrets among these variables. Each command calls this, since a test may set more."""
-        is_environment = variables is os.environ
+        is_inherited = is_inherited or variables is os.environ
         for name, value in dict(variables).items():
             for secret in _secrets_of(name, str(value or "")):
-                if secret in self._spellings or not self._is_sandbox_path(secret):
+                if not self._is_sandbox_path(secret):
                     # The test may have passed one of the machine's values on under a telling name.
-                    is_inherited = is_environment or secret in machine_environ().values()
-                    self._add(name, secret, is_inherited=is_inherited)
+                    is_the_machines = is_inherited or secret in machine_environ().values()
+                    self._add(name, secret, source=str(value), is_inherited=is_the_machines)
 
     def hider_after(self, redact: Callable[[str], str]) -> Callable[[str], str]:
         """Return a function that hides the inherited secrets in a text that has been redacted in this way."""
@@ -96,7 +104,7 @@ class Secrets:
             rest: name
             for spelling, name in self._inherited.items()
             for rest in re.split(r"\[\w+\]", redact(spelling))
-            if rest != spelling and len(rest) >= _SHORTEST
+            if rest != spelling and len(rest) >= _SHORTEST and not self._is_literal(spelling)
         }
 
         def hide(text: str) -> str:
@@ -124,26 +132,35 @@ class Secrets:
             elif stored := self._storable(name, value):
                 storable[name] = stored
             else:
-                self._add(name, value, is_path=all(map(_is_in_a_real_folder, value.split(os.pathsep))))
+                is_path = all(map(_is_in_a_real_folder, value.split(os.pathsep)))
+                self._add(name, value, shortest=_SHORTEST_KEY, is_path=is_path)
         return storable, [name for name in overrides if name not in storable]
 
     def scrub(self, text: str) -> str:
         """Put ``[$NAME]`` in the place of each secret in a text that is about to be recorded."""
-        return self._replace(text, self._names)
+        return self._replace_pieces(self._replace(text, self._names), self._names)
 
-    def scrub_message(self, text: str) -> str:
+    def scrub_message(self, text: str, only_inherited: bool = False) -> str:
         """Do as ``scrub`` does, but leave a withheld path, without which a reader couldn't find a file."""
-        return self._replace(text, self._in_messages)
+        variables = self._inherited if only_inherited else self._in_messages
+        return self._replace_pieces(self._replace(text, variables), variables)
 
     def unfinished_secret(self, text: str) -> str:
         """Return the end of a growing text, if more of the text could turn that into a secret."""
-        start = len(text)
-        for spelling in list(self._in_messages):
-            position = text.find(spelling[0], max(len(text) - len(spelling) + 1, 0), start)
-            while position >= 0 and not spelling.startswith(text[position:]):
-                position = text.find(spelling[0], position + 1, start)
-            start = start if position < 0 else position
-        return text[start:]
+        return max((_overlap(text, spelling) for spelling in list(self._in_messages)), key=len, default="")
+
+    def _replace_pieces(self, text: str, variables: Mapping[str, str]) -> str:
+        """Replace the start of a secret before each mark of a cut, and the end of one after it."""
+        parts = CUT_MARK.split(text) if "[..." in text else []
+        for mark in range(1, len(parts), 2):
+            for spelling, name in list(variables.items()):
+                start = _overlap(parts[mark - 1], spelling)
+                if len(start) >= _SHORTEST_PIECE and not self._is_literal(spelling):
+                    parts[mark - 1] = f"{parts[mark - 1].removesuffix(start)}[${name}]"
+                end = _overlap(spelling, parts[mark + 1])
+                if len(end) >= _SHORTEST_PIECE and not self._is_literal(spelling):
+                    parts[mark + 1] = f"[${name}]{parts[mark + 1].removeprefix(end)}"
+        return "".join(parts) or text
 
     def _replace(self, text: str, variables: Mapping[str, str]) -> str:
         """Replace each of these spellings by its variable's name, also where a screen has wrapped it."""
@@ -151,6 +168,7 @@ class Secrets:
             return text
         unwrapped = _ROW_BREAK.sub("", text) if "[/]" in text else text.replace("\n", "")
         found = [value for value in list(variables) if value in text or value in unwrapped]
+        found = [value for value in found if not self._is_literal(value)]
         if not found:
             return text
         # The record has to name the sandbox's folders. And a value must not be found again in a stand-in.
@@ -169,7 +187,6 @@ class Secrets:
 
     def scrub_names(self, overrides: Mapping[str, StrPath | None], *names: str) -> list[str]:
         """Hide secrets in the names of a sandbox's folders, which are chosen before any command has run."""
-        self.notice(os.environ)
         self.notice(overrides)
         path = "/".join(names)
         in_names = {name: str(value) for name, value in overrides.items() if value and str(value) in path}
@@ -184,17 +201,17 @@ class Secrets:
 
     def _storable(self, name: str, value: str) -> str | None:
         """Return the form in which the record may hold a variable's value, or None if it may not."""
-        if self.scrub(value) != value or _secrets_within(value):
+        if self.scrub(value) != value:
             return None
         template = self._with_placeholders(value)
-        if self._is_sandbox_path(value):
+        if self._is_sandbox_path(value) and not _secrets_within(value):
             return template
-        if sounds_secret(name):
-            return None
-        for form in (template, value):
-            if self._is_public(form):
-                return form
-        return None
+        return next(filter(self._is_public, (template, value)), None)
+
+    def _is_literal(self, spelling: str) -> bool:
+        """Tell whether the test's source has this. Only a text that has it makes that worth finding out."""
+        sources = list(self._sources[spelling])
+        return any(map(self._is_public, [*sources, *map(self._with_placeholders, sources)]))
 
     def _with_placeholders(self, value: str) -> str:
         """Write ``{repo}``, ``{home}`` and ``{project}`` for those folders' paths."""
@@ -212,19 +229,46 @@ class Secrets:
         is_one_word = len(match[0].split()) == 1
         return is_one_word or os.path.lexists(value)
 
-    def _add(self, name: str, value: str, *, is_inherited: bool = False, is_path: bool = False) -> None:
-        """Hide this value from now on, along with its lines and the secrets inside it."""
-        if value not in self._spellings:
-            # A diff, or a program that indents, shows the lines of a key apart.
-            parts = [value, *(line.strip() for line in value.splitlines()), *_secrets_within(value)]
-            project = self._folders["{project}"]
-            parts = [part for part in parts if len(part) >= _SHORTEST and part not in project]
-            self._spellings[value] = {form for part in parts for form in _forms(part)}
-            self._news.extend(self._spellings[value])
-            self._names.update(dict.fromkeys(self._spellings[value], name))
-        for names, belongs in ((self._in_messages, not is_path), (self._inherited, is_inherited)):
-            if belongs:
-                names.update(dict.fromkeys(self._spellings[value] - names.keys(), name))
+    def _add(
+        self,
+        name: str,
+        value: str,
+        *,
+        source: str = "",
+        shortest: int = _SHORTEST,
+        is_inherited: bool = False,
+        is_path: bool = False,
+    ) -> None:
+        """Hide this value from now on, with its lines and the secrets in it. ``source`` is what held it."""
+        for part, spellings_of_part in _parts(value, shortest):
+            if part in self._folders["{project}"]:
+                continue
+            for spelling in spellings_of_part:
+                if spelling not in self._names:
+                    self._news.append(spelling)
+                self._sources.setdefault(spelling, set()).update((part, value, source or value))
+                self._names.setdefault(spelling, name)
+                if not is_path:
+                    self._in_messages.setdefault(spelling, name)
+                if is_inherited:
+                    self._inherited.setdefault(spelling, name)
+
+
+@functools.lru_cache(maxsize=256)
+def _parts(value: str, shortest: int) -> list[tuple[str, set[str]]]:
+    """Return each part of a secret that a text may have by itself, with its spellings."""
+    # A diff, or a program that indents, shows the lines of a key apart.
+    parts = {part for part in (value, *map(str.strip, value.splitlines())) if len(part) >= shortest}
+    parts.update(part for part in _secrets_within(value) if len(part) >= _SHORTEST)
+    return [(part, _forms(part)) for part in parts]
+
+
+def _overlap(left: str, right: str) -> str:
+    """Return the longest end of one text with which the other starts."""
+    position = left.find(right[:1], max(len(left) - len(right), 0))
+    while position >= 0 and not right.startswith(left[position:]):
+        position = left.find(right[0], position + 1)
+    return left[position:] if position >= 0 else ""
 
 
 def _is_in_a_real_folder(path: str) -> bool:

@@ -135,12 +135,12 @@ class Launcher:
             result = self.runner.run(launch, request.wiring, timeout, log=request.is_reported)
         else:
             result = answer_prompts(self.runner, launch, request.wiring, *request.prompts, timeout)
-        if request.check:
-            result.check_returncode()
-        elif result.returncode and request.is_reported:
+        if result.returncode and request.is_reported:
             settings = self._settings
             warning = unread_failure(result, is_strict=lambda: settings.now().strict)
             self._findings.add(warning, subject=weakref.ref(result))
+        if request.check:
+            result.check_returncode()
         return result
 
     def start(self, request: Request) -> Process:

@@ -67,7 +67,6 @@ def open_session(
             on_failure.pop_all()
         session = Session(opened, settings, secrets, own_rules, labels)
         session.on_close(lambda: writing.release(opened.paths))
-        secrets.notice(os.environ)
         start_hiding(secrets.scrub_message)
         session.on_close(lambda: stop_hiding(secrets.scrub_message))
         for build in needs:

@@ -1,6 +1,7 @@
 """What goes on a sandbox's record about its test, and what the user is told at its end."""
 
 import contextlib
+import itertools
 import os
 import threading
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from ..builds.finished import UsedBuilds
 from ..files.layout import plan_of
 from ..files.nodes import Node
 from ..files.scan import LARGEST_DIFFED, differences, scan
+from ..files.tree import walk
 from ..record.format import BUILD_REASON, FORMAT, Diff, Record, Rerun
 from ..record.journal import Journal, Sign
 from ..record.secrets import Secrets
@@ -20,6 +22,7 @@ from ..text.diff import diff
 from ..text.display import KIT_COMMAND, first_few, indented, one_line
 from ..text.parsing import as_text
 
+_MOST_NAMES = 100_000  # Of files, which are searched for secrets.
 _MOST_DIFFS = 20
 _DIFF_LINES = 40
 _THE_REST = f"Some output is left out above. `{KIT_COMMAND} show` has the rest."
@@ -167,11 +170,14 @@ class Reporter:
         record.failure = secrets.scrub(verdict.failure) or None
         record.keep_reason = secrets.scrub(self.keep_reason) or None
         record.builds = self._builds.names()
+        if has_ended:
+            self.journal().with_names_hidden(
+                dict(itertools.islice(walk(self._opened.paths.repo), _MOST_NAMES))
+            )
         if has_ended and self.keep_reason != BUILD_REASON:
-            names = [name for name in self._written if secrets.scrub(name) == name]
-            record.written = {name: self._written[name].fingerprint for name in names}
+            record.written = {name: node.fingerprint for name, node in self._written.items()}
             record.modes = plan_of(self._opened.setup.layout).modes | {
-                name: files.kept_mode(self._written[name].mode) for name in names
+                name: files.kept_mode(node.mode) for name, node in self._written.items()
             }
             record.diffs = self._diffs({**record.layout, **record.written})
 

@@ -20,7 +20,7 @@ from typing import TypeAlias
 from ..process.runner import checked_timeout
 from ..settings.identity import runner
 from ..text.arguments import as_bytes
-from ..text.display import brief, counted, first_few, hidden, indented, quote
+from ..text.display import brief, counted, first_few, hidden, hiding_only_inherited, indented, quote
 
 # Takes a function, and calls it when the test passes. Any text that it returns is a warning.
 WarnAtEnd: TypeAlias = Callable[[Callable[[], str]], None]
@@ -231,6 +231,7 @@ class Call:
     env: dict[str, str] = field(repr=False)  # Failure messages are logged, and this holds secrets.
     stdin: str | None
 
+    @hiding_only_inherited()
     def __repr__(self) -> str:
         return hidden(f"Call(args={self.args!r}, cwd={self.cwd!r}, stdin={self.stdin!r})")
 

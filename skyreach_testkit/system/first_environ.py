@@ -12,7 +12,7 @@ from . import procfs
 
 # The package takes this copy itself, so that app code which imports the resolver loads no further file.
 _AT_IMPORT: dict[str, str] = vars(sys.modules[__name__.partition(".")[0]])["_ENVIRON_AT_IMPORT"]
-_AT_FIRST_USE = dict(os.environ)
+AT_FIRST_USE = dict(os.environ)
 # Under the C locale, Python itself gives LC_CTYPE one of these values as it starts.
 _COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
 
@@ -23,8 +23,8 @@ def machine_environ() -> dict[str, str]:
     own = _AT_START or _AT_IMPORT
     runner = _runner_of_worker(own)
     environ = dict((runner and _started_with(runner)) or own)
-    if _AT_FIRST_USE.get("LC_CTYPE") in _COERCED_LOCALES:
-        environ["LC_CTYPE"] = _AT_FIRST_USE["LC_CTYPE"]
+    if AT_FIRST_USE.get("LC_CTYPE") in _COERCED_LOCALES:
+        environ["LC_CTYPE"] = AT_FIRST_USE["LC_CTYPE"]
     return environ
 
 
@@ -37,7 +37,7 @@ def _runner_of_worker(own: dict[str, str]) -> int | None:
     if multiprocessing and (parent := multiprocessing.parent_process()):
         return int(parent.pid)
     # An xdist worker sets this in itself. A process that only inherited it is no worker.
-    if _AT_FIRST_USE.get("PYTEST_XDIST_WORKER") != own.get("PYTEST_XDIST_WORKER"):
+    if AT_FIRST_USE.get("PYTEST_XDIST_WORKER") != own.get("PYTEST_XDIST_WORKER"):
         with contextlib.suppress(OSError):
             if os.path.samefile(f"/proc/{os.getppid()}/exe", "/proc/self/exe"):  # Not so for one over ssh.
                 return os.getppid()

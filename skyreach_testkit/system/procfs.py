@@ -156,8 +156,8 @@ def environment(pid: int) -> bytes:
 
 
 def name(pid: int) -> str:
-    words = _read(pid, "cmdline").replace(b"\0", b" ").strip() or _read(pid, "comm").strip()
-    return one_line(os.fsdecode(words[:200]))
+    """Return the name of a process's program. Its arguments are left out, since they may hold a secret."""
+    return one_line(os.fsdecode(_read(pid, "comm").strip()))
 
 
 def _read(pid: int, part: str) -> bytes:
@@ -194,12 +194,12 @@ def is_at_work(member: int) -> bool:
         if member not in everyone:
             return True
         session = everyone[member].session
-        return any(_has_busy_thread(pid) for pid, seen in everyone.items() if seen.session == session)
+        return any(has_busy_thread(pid) for pid, seen in everyone.items() if seen.session == session)
     except OSError:
         return True
 
 
-def _has_busy_thread(pid: int) -> bool:
+def has_busy_thread(pid: int) -> bool:
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
         statuses = [status(int(thread)) for thread in os.listdir(f"/proc/{pid}/task")]
         return any(status is None or status.busy for status in statuses)

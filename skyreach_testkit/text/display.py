@@ -5,6 +5,7 @@ cut or escape anything. That way no message can forget to. ``record/secrets.py``
 """
 
 import contextlib
+import contextvars
 import functools
 import itertools
 import json
@@ -20,8 +21,14 @@ KIT_COMMAND = "python -m skyreach_testkit"
 
 # Hiding secrets
 
-Hider: TypeAlias = Callable[[str], str]
+# Is given a text, and whether to hide only the secrets that the test's process has inherited.
+Hider: TypeAlias = Callable[[str, bool], str]
 
+# Stands where a part of a text is left out. A longer form, which says how much, starts and ends alike.
+_CUT = "[...]"
+CUT_MARK = re.compile(r"(\s?\[\.\.\.(?: [\d,]+ bytes left out \.\.\.)?\]\s?)")
+
+_only_inherited = contextvars.ContextVar("only_inherited", default=False)
 _hiders: dict[Hider, bool] = {}  # With whether each is still needed.
 _lock = threading.Lock()
 _SECRET_NAME = re.compile(
@@ -41,8 +48,23 @@ def sounds_secret(name: str) -> bool:
 def hidden(text: str) -> str:
     """Return the text without the secrets that are known now."""
     for hide in _hiders:
-        text = hide(text)
+        text = hide(text, _only_inherited.get())
     return text
+
+
+def hidden_excerpt(text: str) -> str:
+    """Do the same for a part of a longer text, which may begin or end in the middle of a secret."""
+    return hidden(f"{_CUT}{text}{_CUT}")[len(_CUT) : -len(_CUT)]
+
+
+@contextlib.contextmanager
+def hiding_only_inherited() -> Iterator[None]:
+    """Leave in the secrets that the test made up. It is for ``str`` and ``repr``, which tests search."""
+    token = _only_inherited.set(True)
+    try:
+        yield
+    finally:
+        _only_inherited.reset(token)
 
 
 def start_hiding(hide: Hider) -> None:
@@ -124,7 +146,7 @@ def _repr_pieces(value: object) -> Iterator[str]:
 
 def shortened(line: str, width: int) -> str:
     line = hidden(line)
-    return line if len(line) <= width else f"{line[: width // 2]} [...] {line[-width // 2 :]}"
+    return line if len(line) <= width else f"{line[: width // 2]} {_CUT} {line[-width // 2 :]}"
 
 
 # Quoting for a shell
@@ -186,12 +208,15 @@ _ERROR_WORDS = (
 _LOOKS_LIKE_HELP = re.compile(rb"\s+\S.{0,80}?\S {2,}\S")
 
 
-def clip(data: bytes, lines: int) -> str:
-    """Decode output for display, keeping about that many lines at each end, and errors in between."""
+def clip(data: bytes, lines: int, *, is_excerpt: bool = False) -> str:
+    """Decode output for display, keeping about that many lines at each end, and errors in between.
+
+    ``is_excerpt`` says that the kit has cut the output already, or has ended the program that was writing it.
+    """
+    data = hidden_near_the_ends(data, is_excerpt=is_excerpt)
     size = lines * 100
     if len(data) <= 2 * size and data.count(b"\n") <= 2 * lines:
         return visible(decode(data))
-    data = hidden_near_the_ends(data)
     head = b"\n".join(data[:size].split(b"\n")[:lines])
     tail_start = max(len(head), len(data) - size)
     tail = b"\n".join(data[tail_start:].split(b"\n")[-lines - 1 :])
@@ -199,11 +224,12 @@ def clip(data: bytes, lines: int) -> str:
     return visible("\n".join([decode(head), *middle, decode(tail)]))
 
 
-def hidden_near_the_ends(data: bytes) -> bytes:
+def hidden_near_the_ends(data: bytes, *, is_excerpt: bool = False) -> bytes:
     """Hide the secrets in the parts of an output that may be shown. The middle of a huge one never is."""
     reach = 2 * _MOST_SEARCHED
     ends = [data] if len(data) <= 2 * reach else [data[:reach], data[-reach:]]
-    clean = [hidden(end.decode(errors="surrogateescape")).encode(errors="surrogateescape") for end in ends]
+    hide = hidden_excerpt if is_excerpt else hidden
+    clean = [hide(end.decode(errors="surrogateescape")).encode(errors="surrogateescape") for end in ends]
     return data if clean == ends else data[reach:-reach].join(clean)
 
 

@@ -116,7 +116,9 @@ def run_transcript(session: Session, transcript: Transcript, shell: str) -> list
         f"the shell didn't get past this command, and ended with status {status}. "
         "Look for a syntax error, exit, exec or set -e"
     )
-    report = f"{where}: {problem}\n\n{_shown(last)}\n{clip(outputs[-1], SHOWN_LINES)}".rstrip()
+    report = (
+        f"{where}: {problem}\n\n{_shown(last)}\n{clip(outputs[-1], SHOWN_LINES, is_excerpt=True)}".rstrip()
+    )
     advice = advice_on_shell(shell, [Finished(last, outputs[-1], status)])
     raise session.findings.failure(f"{report}\n\n{advice}".rstrip())
 

@@ -51,8 +51,11 @@ def kit_in_this_process(*args, cwd, env=None):
 
 
 def secret(end):
-    """Put together at run time, since a value that stands in the test's source is no secret."""
-    return f"hunter{end}"
+    """Put together at run time, since a value that stands in the test's source is no secret.
+
+    It is as long as a key, so it is hidden under any name.
+    """
+    return f"hunter-0123456789abc{end}"
 
 
 def companion(repo):

@@ -137,7 +137,7 @@ class Pasting(CommandCase):
 
     def test_it_says_what_the_line_lacks(self):
         with self.failing(env={"API": secret(22)}) as sandbox:
-            sandbox.run(["echo", "--key=hunter22"], input="x" * 10_000)
+            sandbox.run(["echo", f"--key={secret(22)}"], input="x" * 10_000)
         shown = self.kit("show").stdout
         self.assertIn(
             "(export API first; replace [$API] with its value; its 10,000 bytes of input can't be repeated; "

@@ -8,7 +8,7 @@ import subprocess
 import warnings
 from unittest import mock
 
-from skyreach_testkit import SandboxWarning
+from skyreach_testkit import Contains, SandboxWarning
 from skyreach_testkit.process import waiting
 from tests.go_cache import go_build
 from tests.process.running import BARE_PYTHON, needs_proc
@@ -135,16 +135,56 @@ class WhatExcusesIt(CrashCase):
                 with self.failing_sandbox("crash", strict=True) as box:
                     body(box)
 
-    def test_a_look_at_the_exit_code_does(self):
-        def body(box):
-            for start in (lambda: box.run(CRASH), lambda: box.spawn(CRASH).wait()):
-                self.assertEqual((start().exit_code, start().returncode), (1, 1))
-                box.assert_exit(start(), 1)
+    def test_a_look_at_the_exit_code_does_unless_stderr_has_a_trace(self):
+        def look(box, args):
+            for start in (lambda: box.run(args), lambda: box.spawn(args).wait()):
+                self.assertEqual(start().exit_code, start().returncode)
+                box.assert_exit(start(), lambda code: code > 0)
                 self.assertRaises(subprocess.CalledProcessError, start().check_returncode)
-            self.assertRaises(subprocess.CalledProcessError, box.run, CRASH, check=True)
-            process = box.spawn(CRASH)
+            self.assertRaises(subprocess.CalledProcessError, box.run, args, check=True)
+            process = box.spawn(args)
             self.assertIs(process.wait(), process.wait())
-            self.assertEqual(process.poll(), 1)
+            self.assertGreater(process.poll(), 0)
+
+        self.assertQuiet(lambda box: look(box, ["sh", "-c", "no-such-program"]))
+        self.assertQuiet(lambda box: look(box, ["sh", "-c", '"$@" 2>&1', "sh", *CRASH]))
+        texts = self.warnings_from(lambda box: look(box, CRASH))
+        self.assertEqual(len(texts), 10)
+        for text in texts:
+            self.assertRegex(text, "(?s)never its stderr.*ZeroDivisionError.*REFUSED")
+
+    def test_a_trace_on_stderr_takes_a_look_at_the_place_where_that_went(self):
+        def after(look, **options):
+            def body(box):
+                process = box.spawn(CRASH, **options)
+                box.assert_exit(process.wait(), 1)
+                look(process)
+
+            return body
+
+        for number, (look, options) in enumerate(
+            (
+                (lambda process: process.wait().stderr, {}),
+                (lambda process: process.stderr, {}),
+                (lambda process: process.expect("ZeroDivisionError"), {}),
+                (lambda process: process.wait().stdout, {"merge_stderr": True}),
+                (lambda process: process.wait().text, {"tty": True}),
+                (lambda process: process.screen, {"tty": True}),
+                (lambda process: process.expect_screen("ZeroDivisionError"), {"tty": ["stderr"]}),
+            )
+        ):
+            with self.subTest(number):
+                self.assertQuiet(after(look, **options))
+                self.assertWarned(after(lambda process: None, **options), "never its stderr")
+        self.assertWarned(after(lambda process: (process.expect("up"), process.stdout)), "never its stderr")
+        self.assertWarned(lambda box: box.assert_exit(box.run(CRASH), 1, stdout="up\n"), "never its stderr")
+        self.assertQuiet(lambda box: box.assert_exit(box.run(CRASH), 1, stderr=Contains("Zero")))
+
+    def test_so_does_an_error_that_the_test_catches(self):
+        def body(box):
+            with self.assertRaises(subprocess.CalledProcessError) as caught:
+                box.run(CRASH, check=True)
+            self.assertIn("ZeroDivisionError", caught.exception.stderr)
 
         self.assertQuiet(body)
 
@@ -206,7 +246,7 @@ class AfterTheBlock(CrashCase):
             with sandbox_warnings() as found:
                 with self.new_sandbox() as box:
                     result = start(box)
-                self.assertEqual(result.exit_code, 1)
+                self.assertEqual((result.exit_code, result.stderr[:9]), (1, "Traceback"))
                 del result
             self.assertEqual(found, [])
 

@@ -23,7 +23,7 @@ class Secrets(KeptCase):
         stored = {"A": "{repo}", "B": "{home}/.config", "GONE": None}
         withheld = {
             "C": secret(22),
-            "D": "{repo}/db?pw=hunter33",
+            "D": "{repo}/db?pw=" + secret(33),
             "E": "{repo}:/" + secret(44),
             "F": "{repo}" + secret(""),
             "G": "{repo}/x --token " + secret(66),
@@ -42,7 +42,7 @@ class Secrets(KeptCase):
         self.assertNotIn("hunter", uploaded(sandbox))
 
     def test_a_value_is_hidden_wherever_it_turns_up_but_the_test_sees_it(self):
-        for value in map(secret, ("22", "'2\"2\\", "\x1bé", "-line-1\nhunter-line-2\n")):
+        for value in map(secret, ("22", "'2\"2\\", "\x1bé", f"-line-1\n{secret('-line-2')}\n")):
             with self.subTest(value):
                 with self.failing(env={"API": value}) as sandbox:
                     script = 'printf %s "$API"; sed "s/^/> /" >&2'
@@ -61,12 +61,12 @@ class Secrets(KeptCase):
         self.assertNotIn("hunter", uploaded(sandbox))
 
     def test_an_inherited_value_with_a_telling_name_is_hidden_whenever_it_was_set(self):
-        os.environ["DEPLOY_TOKEN"] = "hunter-early"
-        with self.failing(message="hunter-last") as sandbox:
-            sandbox.run(["echo", "hunter-early"], env={"DEPLOY_TOKEN": None})
-            os.environ["DB_PASSWORD"] = "hunter-later"
+        os.environ["DEPLOY_TOKEN"] = secret("-early")
+        with self.failing(message=secret("-last")) as sandbox:
+            sandbox.run(["echo", secret("-early")], env={"DEPLOY_TOKEN": None})
+            os.environ["DB_PASSWORD"] = secret("-later")
             sandbox.run(["sh", "-c", "echo $DB_PASSWORD"])
-            os.environ["API_KEY"] = "hunter-last"
+            os.environ["API_KEY"] = secret("-last")
         self.assertNotIn("hunter", uploaded(sandbox))
 
     def test_what_is_typed_on_a_terminal_is_not_stored(self):
@@ -96,7 +96,7 @@ class Secrets(KeptCase):
                 with mock.patch.dict(os.environ, {name: secret(22)}), self.failing() as sandbox:
                     sandbox.run(["printenv", name], check=True)
                 self.assertIn(f"[stdout]\n[${name}]", uploaded(sandbox))
-                with self.failing(env={name: "hunter-literal"}) as sandbox:
+                with self.failing(env={name: secret("-given")[:12]}) as sandbox:
                     sandbox.run(["printenv", name], check=True)
                 self.assertNotIn("hunter", uploaded(sandbox))
 
@@ -112,7 +112,7 @@ class Secrets(KeptCase):
 
     def test_the_secret_part_of_a_url_or_a_command_is_hidden_on_its_own(self):
         os.environ["DATABASE_URL_2"] = f"postgres://me:{secret(11)}@db/notes"
-        env = {"HOOK": f"{{repo}}/x --token {secret(22)}", "FEED": "http://me:hunter33@feeds/"}
+        env = {"HOOK": f"{{repo}}/x --token {secret(22)}", "FEED": f"http://me:{secret(33)}@feeds/"}
         with self.failing(env=env) as sandbox:
             sandbox.run(["echo", secret(11), secret(22), secret(33)])
         self.assertIn("[$DATABASE_URL_2] [$HOOK] [$FEED]", uploaded(sandbox))
@@ -147,7 +147,7 @@ class Secrets(KeptCase):
 
     def test_a_token_that_one_command_prints_and_a_later_one_is_given(self):
         with self.failing() as sandbox:
-            token = sandbox.run(["sh", "-c", "echo hun''ter$$$$"]).stdout.strip()
+            token = sandbox.run(["sh", "-c", "echo hun''ter-0123456789-$$$$"]).stdout.strip()
             sandbox.run(["cat", "-", token], input=token, env={"TICKET": None})
             sandbox.run(["true"], env={"TICKET": token})
             self.assertNotIn("hunter", uploaded(sandbox))  # The test may be killed at any time.
@@ -187,3 +187,16 @@ class Secrets(KeptCase):
             sandbox.run(["sh", "-c", "echo key=$API > settings"])
         self.assertIn("+key=[$API]", uploaded(sandbox))
         self.assertNotIn("hunter", uploaded(sandbox))
+
+    def test_the_token_in_a_url_but_not_the_name_of_a_user(self):
+        token = secret(1)[:14]
+        for url in (
+            f"https://{token}@host/x",
+            f"https://{token}:x-oauth-basic@host",
+            f"https://{token}:@host",
+        ):
+            with self.subTest(url):
+                self.machine_has(REMOTE=url, DATABASE="postgres://" + "ADMINISTRATOR@db".lower())
+                with self.failing() as sandbox:
+                    sandbox.run(["echo", token, "ADMINISTRATOR".lower()])
+                self.assertIn("[stdout]\n[$REMOTE] administrator\n", uploaded(sandbox))

@@ -1,18 +1,21 @@
 """One rule for secrets holds for the record, snapshots, transcripts, reports and the kit's own messages."""
 
 import contextlib
+import datetime
 import io
 import os
 import re
 import unittest
 import unittest.mock
+from subprocess import CalledProcessError
 
 from skyreach_testkit import Contains, Layout, SandboxTestCase
+from tests.cli.harness import record_of
 from tests.support import ScratchCase, sandbox_warnings
 
 # Each secret starts and ends with a telling part, so that a piece of one is noticed too.
 TOKEN = "hunter" + "0123456789" * 3 + "retnuh"
-ODD_PASSWORD = 'hunter"\\é-retnuh'
+ODD_PASSWORD = TOKEN[:6] + '"\\é-' + TOKEN[-6:]  # As one literal, it would be no secret.
 LEAK = re.compile("hunte|etnuh")
 
 
@@ -92,8 +95,18 @@ class Stored(SecretCase):
         self.assertIn("inherited value of GH_TOKEN", self.run_inner(body, SKYREACH_SNAPSHOTS="always"))
         self.assertNothingStored()
 
+    def test_a_token_that_the_suite_has_removed_from_the_environment(self):
+        self.machine_has(GH_TOKEN=TOKEN)
+        del os.environ["GH_TOKEN"]
+        report = self.run_inner(
+            lambda test: test.assertSnapshot(test.run_command(["echo", TOKEN])), SKYREACH_SNAPSHOTS="new"
+        )
+        self.assertIn("inherited value of GH_TOKEN", report)
+        self.assertNotRegex(report, LEAK)
+        self.assertNothingStored()
+
     def test_a_passphrase_that_is_wrapped_at_a_space(self):
-        phrase = "hunter retnuh"
+        phrase = f"{TOKEN[:6]} {TOKEN[-6:]}"
         self.check_refused(lambda test: test.assertSnapshot(phrase.replace(" ", "\n")), "DB_PASS", phrase)
 
     def test_prose_in_a_variable_is_no_secret(self):
@@ -167,15 +180,65 @@ class Printed(SecretCase):
             box.assert_exit(result)
         self.assertIn("[$GIVEN_TOKEN]", str(failed.exception))
         self.assertEqual(len(caught), 1)
-        self.assertNotRegex(f"{failed.exception} {result} {[str(each) for each in caught]}", LEAK)
+        self.assertNotRegex(f"{failed.exception} {[str(each) for each in caught]}", LEAK)
         self.assertIn(TOKEN, result.stderr)
+
+    def test_nor_the_record_of_a_failure_that_quotes_a_result_which_was_cut(self):
+        def body(test):
+            printed = f"{'.' * 1980}{TOKEN}{'.' * 5000}{TOKEN}{'.' * 1980}"
+            test.fail(test.run_command(["cat"], input=printed, env={"GIVEN_TOKEN": TOKEN}))
+
+        self.run_inner(body)
+        self.assertNothingStored()
 
     def test_a_computed_path_stays_readable_and_any_other_computed_value_does_not(self):
         box = self.sandbox(env={"DATA": self.scratch / "data", "API": f"/{TOKEN}"})
         result = box.run(["sh", "-c", "echo $DATA $API"])
-        self.assertIn(f"\n{self.scratch}/data [$API]\n", str(result))
+        with self.assertRaises(AssertionError) as failed:
+            box.assert_exit(result, 1)
+        self.assertIn(f"\n{self.scratch}/data [$API]\n", str(failed.exception))
 
     def test_a_later_test_sees_a_value_that_was_only_an_earlier_ones_secret(self):
         with self.new_sandbox(env={"GIVEN_TOKEN": TOKEN}) as box:
             box.run(["true"], check=True)
-        self.assertIn(TOKEN, str(self.sandbox().run(["echo", TOKEN])))
+        with self.assertRaisesRegex(CalledProcessError, TOKEN):
+            self.sandbox().run(["false", TOKEN], check=True)
+
+
+class NotHidden(SecretCase):
+    def test_str_and_repr_show_a_token_that_the_test_made_up_but_not_an_inherited_one(self):
+        os.environ["API_TOKEN"] = TOKEN[::-1]
+        box = self.sandbox(env={"GIVEN_TOKEN": TOKEN})
+        tool = box.stub("tool")
+        tool.on(stdout=f"{TOKEN} {TOKEN[::-1]}")
+        result = box.run(["tool", TOKEN, TOKEN[::-1]])
+        for text in (str(result), str(result).partition("[stdout]")[2], repr(result), str(tool.calls)):
+            self.assertIn(TOKEN, text)
+            self.assertIn("[$API_TOKEN]", text)
+            self.assertNotIn(TOKEN[::-1], text)
+
+    def test_a_literal_of_the_tests_source_is_no_secret_under_any_name(self):
+        self.write(
+            "test_aws.py",
+            """
+            import os, skyreach_testkit
+            os.environ.update(AWS_ACCESS_KEY_ID="testing", DB="postgres://me:swordfish@db")
+            class Aws(skyreach_testkit.SandboxTestCase):
+                def test(self):
+                    self.assertSnapshot(self.run_command(["echo", "now testing with swordfish"]))
+                    self.run_command(["printenv", "GH_TOKEN"], env={"GH_TOKEN": "made-up-token"})
+                    self.fail()
+            """,
+        )
+        report = self.python("-m", "unittest", env={"SKYREACH_SNAPSHOTS": "always"}).stderr
+        [snapshot] = self.project.rglob("*.snap")
+        self.assertIn("now testing with swordfish", snapshot.read_text())
+        self.assertIn("[stdout]\nmade-up-token\n", report)
+        self.assertNotIn("[$", report)
+
+    def test_a_short_computed_value_stays_in_a_diff_but_is_not_stored_as_a_variable(self):
+        today = datetime.date(2026, 7, 11).isoformat()
+        with self.failing_sandbox(rf"\+due {today}") as box:
+            box.assert_exit(box.run(["sh", "-c", "echo due $TODAY"], env={"TODAY": today}), stdout="none\n")
+        [command] = record_of(box.path)["commands"]
+        self.assertEqual((command["env"], command["withheld_env"]), ({}, ["TODAY"]))

@@ -95,7 +95,7 @@ class Documents(TranscriptCase):
     def test_an_update_writes_no_secret_of_which_redaction_hides_only_a_part(self):
         uuid = "3f2b8c1e-9d4a-4b6f-8a2c-1e5d7f9b0c3a"
         self.put(markdown("$ echo $API_KEY"), "a.md")
-        with mock.patch.dict(os.environ, API_KEY=f"{uuid}:hunter2hunter2"):
+        with mock.patch.dict(os.environ, API_KEY=f"{uuid}:{'hunter2' * 2}"):
             failure = self.failure("always")
         self.assertIn("the inherited value of API_KEY", failure)
         self.assertNotIn("hunter2", failure + self.file.read_text())

@@ -76,6 +76,11 @@ class CommandTree:
             self.left_behind = _session_members(pid)
             self.left_group = None if can_list_processes() else WatchedGroup(pid)
 
+    def is_at_work(self) -> bool:
+        """Tell whether anything that the program has left running is busy. False if that can't be known."""
+        left = _identify(f"{self._marker}\0", self.left_behind, None, procfs.own_start())
+        return any(procfs.has_busy_thread(key.pid) for key in left)
+
     def end(self, running: Popen[bytes] | None) -> list[str]:
         """End them all, and return a transcript line for each. ``running`` is the program, if it runs."""
         known = set(self.left_behind)

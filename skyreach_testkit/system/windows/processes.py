@@ -112,6 +112,9 @@ class CommandTree:
     def note_exit(self, pid: int) -> None:
         """Do nothing, since the job knows what is left."""
 
+    def is_at_work(self) -> bool:
+        return False
+
     def close_if_empty(self) -> bool:
         """Let go of the job if it has no process, and return whether that is so."""
         with self._lock:
