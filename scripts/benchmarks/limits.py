@@ -1,4 +1,4 @@
-"""runaway programs and large inputs"""
+"""Runaway programs and large inputs."""
 
 import contextlib
 import hashlib
@@ -6,10 +6,9 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 import unittest
+from argparse import Namespace
 from functools import partial
-from pathlib import Path
 from unittest import mock
 
 from skyreach_testkit import CommandTimeout, Sandbox, SandboxTestCase
@@ -31,28 +30,11 @@ with Sandbox() as sandbox:
         peak = int(re.search("VmHWM:(.*)kB", status)[1]) * 1024 / 1e6
         print(f"{time.perf_counter() - began:.2f} s, {peak:.0f} MB at the peak")
 """
-MISMATCH = """
-import sys, time, unittest, uuid
-from skyreach_testkit import SandboxTestCase
-
-class Large(SandboxTestCase):
-    def test_it(self):
-        lines = [f"{n:08} {uuid.UUID(int=n)} walked at 2026-07-11T00:00:00Z\\n" for n in range(COUNT)]
-        if sys.argv[1] == "store":
-            return self.assertSnapshot("".join(lines))
-        lines[::1000] = ["changed\\n"] * len(lines[::1000])
-        text = "".join(lines)
-        began = time.perf_counter()
-        with self.assertRaises(AssertionError) as caught:
-            self.assertSnapshot(text)
-        print(time.perf_counter() - began, len(str(caught.exception)))
-
-COUNT = int(sys.argv[2]) // 77
-unittest.main(argv=["large"])
-"""
 
 
-def run(rounds: int) -> None:
+def run(options: Namespace) -> None:
+    """Runaway programs and large inputs."""
+    rounds = options.rounds
     few = min(rounds, 5)
     with Sandbox() as sandbox:
 
@@ -66,25 +48,23 @@ def run(rounds: int) -> None:
         )
         both_ways = partial(sandbox.run, ["cat"], input=b"x" * 50_000_000)
         state("50 MB in and out at once", f"{medians(few, both_ways)[0]:.2f} s")
-    state("Refusing `yes`", subprocess.check_output([sys.executable, "-c", FLOOD], text=True).strip())
-
-    small, _ = _mismatch(10**6)
-    large, size = _mismatch(10**7)
-    state("A 10 MB snapshot mismatch", f"{large:.2f} s, a message of {size:,.0f} characters")
-    compare("  against 1 MB", large, small)
+    state(
+        "Refusing the output of yes",
+        subprocess.check_output([sys.executable, "-c", FLOOD], text=True).strip(),
+    )
 
     small, _ = _changes(1000, few)
     large, hashing = _changes(10_000, few)
-    compare("assertChanges, 10,000 files: two hash passes", large, hashing)
-    compare("  against 1,000 files", large, small)
+    compare("assertChanges over 10,000 files, against hashing twice", large, hashing)
+    compare("assertChanges over 10,000 files, against a tenth", large, small)
 
     with Sandbox() as sandbox:
         small, large = medians(few, _repetitive(sandbox, 500), _repetitive(sandbox, 5000))
-        compare("A run of 500 sought in 5,000 like lines: a tenth", large, small)
+        compare("500 lines sought among 5,000 like ones, against a tenth", large, small)
         with mock.patch.dict(os.environ, SKYREACH_SNAPSHOTS="no"):
             small, large, huge = medians(few, *(_patterns(sandbox, count) for count in (100, 1000, 10_000)))
-        compare("1,000 failing (re) lines: 100", large, small)
-        compare("  10,000 against 1,000", huge, large)
+        compare("1,000 failing (re) lines, against a tenth", large, small)
+        compare("10,000 failing (re) lines, against a tenth", huge, large)
 
 
 def _failing(check: Work) -> Work:
@@ -108,16 +88,6 @@ def _patterns(sandbox: Sandbox, count: int) -> Work:
     )
 
 
-def _mismatch(size: int) -> list[float]:
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "large.py").write_text(MISMATCH)
-        for step, mode in (("store", "always"), ("compare", "new")):
-            command = [sys.executable, "large.py", step, str(size)]
-            env = {**os.environ, "SKYREACH_SNAPSHOTS": mode}
-            done = subprocess.run(command, cwd=folder, env=env, capture_output=True, check=True)
-    return list(map(float, done.stdout.split()))
-
-
 def _changes(count: int, rounds: int) -> list[float]:
     times: list[float] = []
 
@@ -139,3 +109,6 @@ def _changes(count: int, rounds: int) -> list[float]:
 
     one_test(Many, "test_it")()
     return times
+
+
+MEASURES = {"limits": run}

@@ -1,4 +1,4 @@
-"""other tools against the same baselines, where they are installed"""
+"""Other tools against the same baselines, where they are installed."""
 
 import importlib.util
 import json
@@ -6,13 +6,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
 from .cases import PYTHON_COMMAND, ByHand, write_layout
 from .timing import compare, medians, one_test, state
 
-COMMANDS = {"python -I -S -c pass": PYTHON_COMMAND, "true": ["true"]}
+COMMANDS = {"Python command": PYTHON_COMMAND, "true": ["true"]}
 
 # Fixtures exist only inside pytest, so there all sides are timed by pytest: set-up, call and teardown.
 PYTEST_SUITE = """
@@ -52,7 +53,9 @@ if __name__ == "__main__":
 """
 
 
-def run(rounds: int) -> None:
+def run(options: Namespace) -> None:
+    """Other tools against the same baselines, where they are installed."""
+    rounds = options.rounds
     for name, is_installed, measure in (
         ("pytest", importlib.util.find_spec("pytest"), _under_pytest),
         ("scripttest", importlib.util.find_spec("scripttest"), _scripttest),
@@ -67,12 +70,12 @@ def run(rounds: int) -> None:
 
 def _under_pytest(rounds: int, folder: Path) -> None:
     rows = [
-        ("Under pytest, empty test: the kit", "Kit", "ByHand"),
-        ("Under pytest, empty test: tmp_path", "with_tmp_path", "ByHand"),
-        ("Under pytest, with git: the kit", "KitWithGit", "ByHandWithGit"),
+        ("An empty test under pytest", "Kit", "ByHand"),
+        ("tmp_path: an empty test", "with_tmp_path", "ByHand"),
+        ("A test with git under pytest", "KitWithGit", "ByHandWithGit"),
     ]
     if importlib.util.find_spec("pytest_git"):
-        rows.append(("Under pytest, with git: pytest-git", "with_pytest_git", "ByHandWithGit"))
+        rows.append(("pytest-git: a test with git", "with_pytest_git", "ByHandWithGit"))
     else:
         state("pytest-git", "not installed")
     suite = folder / "test_peers.py"
@@ -81,7 +84,7 @@ def _under_pytest(rounds: int, folder: Path) -> None:
     printed = subprocess.check_output([sys.executable, suite, str(rounds), *names], cwd=folder)
     times = json.loads(printed.splitlines()[-1])
     for label, name, baseline in rows:
-        compare(label, times[name], times[baseline])
+        compare(f"{label}, against by hand", times[name], times[baseline])
 
 
 def _scripttest(rounds: int, folder: Path) -> None:
@@ -92,11 +95,17 @@ def _scripttest(rounds: int, folder: Path) -> None:
         write_layout(folder / "scratch")
         return environment
 
-    compare("scripttest: empty test", *medians(rounds, empty_test, one_test(ByHand, "test_empty")))
+    compare(
+        "scripttest: an empty test, against by hand",
+        *medians(rounds, empty_test, one_test(ByHand, "test_empty")),
+    )
     environment = empty_test()
     for label, command in COMMANDS.items():
         bare = partial(subprocess.run, command, capture_output=True)
-        compare(f"scripttest: {label}", *medians(rounds, partial(environment.run, *command), bare))
+        compare(
+            f"scripttest: one more {label}, against by hand",
+            *medians(rounds, partial(environment.run, *command), bare),
+        )
 
 
 def _bubblewrap(rounds: int, folder: Path) -> None:
@@ -108,4 +117,7 @@ def _bubblewrap(rounds: int, folder: Path) -> None:
         works = [
             partial(subprocess.run, words, capture_output=True) for words in (wrapper + command, command)
         ]
-        compare(f"bubblewrap: {label}", *medians(rounds, *works))
+        compare(f"bubblewrap: one more {label}, against by hand", *medians(rounds, *works))
+
+
+MEASURES = {"peers": run}

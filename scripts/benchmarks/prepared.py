@@ -1,4 +1,4 @@
-"""prepared state, shared builds, Go's cache and ignored folders"""
+"""Prepared state, shared builds, Go's cache and ignored folders."""
 
 import importlib.util
 import os
@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
@@ -35,7 +36,9 @@ RUNNERS = {
 }
 
 
-def run(rounds: int) -> None:
+def run(options: Namespace) -> None:
+    """Prepared state, shared builds, Go's cache and ignored folders."""
+    rounds = options.rounds
     _repository(min(rounds, 100))
     _builds_made()
     _ignored_files(min(rounds, 100))
@@ -69,7 +72,9 @@ def _repository(rounds: int) -> None:
                 shutil.copytree(original.path, f"{folder}/repo", symlinks=True)
                 shutil.copytree(original.home, f"{folder}/home", symlinks=True)
 
-        compare("20 commits and 200 files, against copytree", *medians(rounds, in_the_kit, by_hand))
+        compare(
+            "from_build of 20 commits and 200 files, against copytree", *medians(rounds, in_the_kit, by_hand)
+        )
 
 
 def _builds_made() -> None:
@@ -81,7 +86,7 @@ def _builds_made() -> None:
             Path(folder, "test_cases.py").write_text(BUILDING_SUITE)
             subprocess.run([sys.executable, "-m", *words], cwd=folder, check=True, capture_output=True)
             count = len(Path(folder, "builds.log").read_text().splitlines())
-        state(f"Builds made by 4 workers of {module}", f"{count:10}")
+        state(f"Builds made by 4 workers of {module}", str(count))
 
 
 def _ignored_files(rounds: int) -> None:
@@ -93,7 +98,7 @@ def _ignored_files(rounds: int) -> None:
     modules = {f"node_modules/package{number // 10}/file{number}.js": "code\n" for number in range(19_000)}
     with Sandbox(layout=own_files.merge(modules)) as large, Sandbox(layout=own_files) as small:
         times = medians(rounds, partial(check, large), partial(check, small))
-    compare("assertChanges beside 19,000 ignored files", *times)
+    compare("assertChanges beside 19,000 ignored files, against none", *times)
 
 
 def _go(rounds: int) -> None:
@@ -111,4 +116,10 @@ def _go(rounds: int) -> None:
             )
 
     with tempfile.TemporaryDirectory() as cache:
-        compare("go run, from the second test on", *medians(rounds, in_the_kit, partial(by_hand, cache)))
+        compare(
+            "go run from the second test on, against by hand",
+            *medians(rounds, in_the_kit, partial(by_hand, cache)),
+        )
+
+
+MEASURES = {"prepared": run}

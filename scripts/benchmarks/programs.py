@@ -1,4 +1,4 @@
-"""real programs, by hand with warm caches and in the kit with a new sandbox for each run"""
+"""Real programs, by hand with warm caches and in the kit with a new sandbox for each run."""
 
 import json
 import os
@@ -6,12 +6,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
 from skyreach_testkit import Sandbox
 
-from .timing import compare, medians, state
+from .timing import compare, cpu_time, medians, state
 
 PYTHON_PACKAGES = ["typer", "rich"]
 NPM_PACKAGES = ["tsx", "esbuild", "commander", "zod", "yaml", "prompts", "lodash-es", "date-fns"]
@@ -84,14 +85,19 @@ TEST = """
 quietly = partial(subprocess.run, check=True, capture_output=True)
 
 
-def run(rounds: int) -> None:
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+def run(options: Namespace) -> None:
+    """A TypeScript program, through tsx and bundled once."""
+    if not shutil.which("npm"):
+        state("npm", "not installed")
+        return
     with tempfile.TemporaryDirectory() as folder:
-        _python(min(rounds, 60), Path(folder, "python"))
-        if shutil.which("npm"):
-            _typescript(min(rounds, 30), Path(folder, "typescript"))
-        else:
-            state("npm", "not installed")
+        _typescript(min(options.rounds, 10), Path(folder, "typescript"))
+
+
+def python_program(options: Namespace) -> None:
+    """A Python program that uses typer and rich, which pip installs. CPU time."""
+    with tempfile.TemporaryDirectory() as folder:
+        _python(min(options.rounds, 40), Path(folder, "python"))
 
 
 def _in_the_kit(project: Path, *entry: object) -> None:
@@ -116,12 +122,10 @@ def _python(rounds: int, folder: Path) -> None:
     (kit / "script").chmod(0o755)
     shutil.copytree(kit, hand)
     module = (sys.executable, "-m", "app")
-    times = medians(
-        rounds, partial(_in_the_kit, kit, *module), partial(_by_hand, *module, PYTHONPATH=str(hand))
-    )
-    compare("python -m app, with typer and rich", *times)
-    times = medians(rounds, partial(_in_the_kit, kit, kit / "script"), partial(_by_hand, hand / "script"))
-    compare("The same as a console script", *times)
+    works = partial(_in_the_kit, kit, *module), partial(_by_hand, *module, PYTHONPATH=str(hand))
+    compare("python -m app, against by hand", *medians(rounds, *works, clock=cpu_time), target=1.05)
+    works = partial(_in_the_kit, kit, kit / "script"), partial(_by_hand, hand / "script")
+    compare("The same as a console script, against by hand", *medians(rounds, *works, clock=cpu_time))
 
 
 def _typescript(rounds: int, project: Path) -> None:
@@ -139,7 +143,7 @@ def _typescript(rounds: int, project: Path) -> None:
     (project / "cli/main.ts").write_text(main)
     by_hand = partial(_by_hand, project / "node_modules/.bin/tsx", project / "cli/main.ts")
     times = medians(rounds, partial(_in_the_kit, project, "tsx", "cli/main.ts"), by_hand)
-    compare("tsx, 100 modules and 6 npm packages", *times)
+    compare("tsx cli/main.ts, against by hand", *times)
 
     tests = "".join(TEST.replace("N", number) for number in numbers[:20])
     (project / "test_hand.py").write_text(SUITE + tests)
@@ -148,4 +152,7 @@ def _typescript(rounds: int, project: Path) -> None:
         partial(quietly, [sys.executable, "-m", "unittest", name], cwd=project)
         for name in ("test_kit", "test_hand")
     ]
-    compare("20 tests of it: bundled once, against tsx", *medians(min(rounds, 3), *suites))
+    compare("20 tests of it with one bundle, against tsx each time", *medians(1, *suites))
+
+
+MEASURES = {"programs": run}

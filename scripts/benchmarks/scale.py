@@ -1,4 +1,4 @@
-"""10,000 tests, 10,000 kept sandboxes, and eight workers beside ``clean``"""
+"""10,000 tests, 10,000 kept sandboxes, and eight workers beside ``clean``."""
 
 import contextlib
 import gc
@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 import time
+from argparse import Namespace
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -37,7 +38,9 @@ class Busy(SandboxTestCase):
         self.run_command(["true"], check=True)
 
 
-def run(rounds: int) -> None:
+def run(options: Namespace) -> None:
+    """10,000 tests, 10,000 kept sandboxes, and eight workers beside clean."""
+    rounds = options.rounds
     _many_tests()
     _many_kept(rounds)
     _workers_beside_clean()
@@ -69,9 +72,9 @@ def _many_tests() -> None:
     total = sum(seconds(thousand) for _ in range(10))
     files, threads, memory = (now - then for now, then in zip(_usage(), before, strict=True))
     # A run of 1,000 on each side, so that a drift in the machine's speed cancels out.
-    compare("10,000 tests (git, one command): 1,000", total, (first + seconds(thousand)) / 2)
-    state("  growth", f"{files:+} open files, {threads:+} threads, {memory:+} kB")
-    state("  left behind", _leftovers())
+    compare("10,000 tests with git and a command, against a tenth", total, (first + seconds(thousand)) / 2)
+    state("Growth over those tests", f"{files:+} open files, {threads:+} threads, {memory:+} kB")
+    state("Left behind by those tests", _leftovers())
 
 
 def _fill(base: str, count: int) -> None:
@@ -91,11 +94,11 @@ def _many_kept(rounds: int) -> None:
         _fill(small, 1000)
         _fill(large, 10_000)
         times = medians(rounds, partial(test_in, large), partial(test_in, empty))
-        compare("A test beside 10,000 kept: an empty base", *times)
+        compare("A test beside 10,000 kept sandboxes, against none", *times)
         for command in ("list", "clean"):
             run = partial(subprocess.run, stdout=subprocess.DEVNULL, check=True)
             times = [seconds(partial(run, [*KIT, command, "--base", base])) for base in (large, small)]
-            compare(f"{command}, 10,000 kept: 1,000", *times)
+            compare(f"{command} of 10,000 kept sandboxes, against a tenth", *times)
 
 
 def _start_worker(tests: int) -> "subprocess.Popen[str]":
@@ -125,3 +128,6 @@ def _killed_runs() -> None:
             worker.kill()
     subprocess.run([*KIT, "clean"], stdout=subprocess.DEVNULL, check=True)
     state("After 50 runs killed at random, and clean", _leftovers())
+
+
+MEASURES = {"scale": run}

@@ -1,8 +1,9 @@
-"""drawing a terminal's output, and long conversations"""
+"""Drawing a terminal's output, and long conversations."""
 
 import random
 import re
 import sys
+from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
 
@@ -15,7 +16,9 @@ CHUNK = 4096  # What one read of a Linux terminal gives at most.
 RAW_READER = "import sys, tty; tty.setraw(0); print('ready'); sys.stdin.buffer.read(int(sys.argv[1]))"
 
 
-def run(rounds: int) -> None:
+def run(options: Namespace) -> None:
+    """Drawing a terminal's output, and long conversations."""
+    rounds = options.rounds
     few = min(rounds, 3)
     small = _coloured(10**6)
     large = _coloured(10**7)
@@ -24,12 +27,17 @@ def run(rounds: int) -> None:
         compare("Drawing 10 MB in colour, against pyte", *times)
     except ImportError:
         state("Drawing 10 MB in colour, against pyte", "pyte is not installed")
-    compare("  against 1 MB", *medians(few, partial(_draw, large), partial(_draw, small)))
+    compare(
+        "Drawing 10 MB in colour, against a tenth",
+        *medians(few, partial(_draw, large), partial(_draw, small)),
+    )
 
     with Sandbox(timeout=600) as sandbox:
 
         def scaling(label: str, work: Callable[[int], None], size: int) -> None:
-            compare(label, *medians(few, partial(work, size), partial(work, size // 10)))
+            compare(
+                f"{label}, against a tenth", *medians(few, partial(work, size), partial(work, size // 10))
+            )
 
         def on_terminal(output: bytes, repeats: int) -> None:
             sandbox.write("output", output * repeats + b"end")
@@ -68,13 +76,13 @@ def run(rounds: int) -> None:
             for _ in range(count):
                 process.expect(re.compile(r"\d+\n"))
 
-        scaling("10 MB through a terminal, against 1 MB", partial(on_terminal, small), 10)
-        scaling("100,000 redraws of a line, against 10,000", partial(on_terminal, b"\r\x1b[K"), 100_000)
-        scaling("styled_text of 5 MB, against 0.5 MB", styled_text, 50)
-        scaling("1,000 keys to a program in raw mode, against 100", press_keys, 1000)
-        scaling("20,000 send_line of 1 kB, against 2,000", send_lines, 20_000)
-        scaling("expect a pattern after 30 MB, against 3 MB", expect_pattern, 30_000_000)
-        scaling("100,000 expects on a backlog, against 10,000", expect_lines, 100_000)
+        scaling("10 MB through a terminal", partial(on_terminal, small), 10)
+        scaling("100,000 redraws of a line", partial(on_terminal, b"\r\x1b[K"), 100_000)
+        scaling("styled_text of 5 MB", styled_text, 50)
+        scaling("1,000 keys to a program in raw mode", press_keys, 1000)
+        scaling("20,000 send_line of 1 kB", send_lines, 20_000)
+        scaling("expect a pattern after 30 MB", expect_pattern, 30_000_000)
+        scaling("100,000 expects on a backlog", expect_lines, 100_000)
 
 
 def _coloured(size: int) -> bytes:
@@ -103,3 +111,6 @@ def _draw_with_pyte(output: bytes) -> None:
     stream = pyte.ByteStream(pyte.Screen(80, 24))
     for start in range(0, len(output), CHUNK):
         stream.feed(output[start : start + CHUNK])
+
+
+MEASURES = {"terminal": run}
