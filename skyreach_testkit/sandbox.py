@@ -19,7 +19,7 @@ from .git import commands as git
 from .isolation.policy import DEFAULT_ISOLATION, Isolation
 from .process.conversation import Process
 from .process.result import CommandResult
-from .process.streams import MAX_OUTPUT, Tty
+from .process.streams import MAX_OUTPUT, USUAL_SIZE, Tty
 from .session.launcher import Request
 from .session.opening import build_once, open_session
 from .session.running import begin_block, end_block
@@ -246,7 +246,7 @@ class Sandbox:
         max_output: int = MAX_OUTPUT,
         merge_stderr: bool = False,
         tty: Tty = False,
-        size: tuple[int, int] = (80, 24),
+        size: tuple[int, int] = USUAL_SIZE,
     ) -> CommandResult:
         """Run the entry followed by the arguments, without a shell, and wait for it to exit.
 
@@ -262,7 +262,8 @@ class Sandbox:
         :param merge_stderr: Put both streams into ``stdout``, in their true order.
         :param tty: ``True`` runs the program on a terminal. A collection of ``"stdin"``, ``"stdout"`` and
             ``"stderr"`` puts only those streams on it. With none of them, the terminal is only ``/dev/tty``.
-        :param size: The columns and rows that the program is told it has.
+        :param size: The terminal's columns and rows. If stdout is no terminal, it sets ``COLUMNS`` and
+            ``LINES``.
         :raises FileNotFoundError: If the program, or the entry's script, isn't there.
         :raises ValueError: If ``tty`` names streams that contradict ``input`` or ``merge_stderr``.
         :raises CommandTimeout: If the time ran out. The program has been ended.
@@ -283,7 +284,7 @@ class Sandbox:
         max_output: int = MAX_OUTPUT,
         merge_stderr: bool = False,
         input: str | bytes | None = None,
-        size: tuple[int, int] = (80, 24),
+        size: tuple[int, int] = USUAL_SIZE,
     ) -> Process:
         """Start the entry followed by the arguments, and return a ``Process`` to talk to.
 
@@ -300,7 +301,8 @@ class Sandbox:
         :param max_output: The most bytes that both streams together may hold.
         :param merge_stderr: Put both streams into ``stdout``, in their true order.
         :param input: All that the program reads on stdin. Leave it out in order to ``send``.
-        :param size: The columns and rows that the program is told it has.
+        :param size: The terminal's columns and rows. If stdout is no terminal, it sets ``COLUMNS`` and
+            ``LINES``.
         :raises FileNotFoundError: If the program, or the entry's script, isn't there.
         :raises ValueError: If ``tty`` names streams that contradict ``input`` or ``merge_stderr``.
         """
@@ -412,9 +414,7 @@ class Sandbox:
         session = self._session
         # Made now, so that what the first command sets up in the home isn't taken for the block's doing.
         run_git = session.launcher().ask_git
-        check = NoChanges(
-            session.opened.paths, ignore, run_git, lambda: session.surroundings().made_in_home, times
-        )
+        check = NoChanges(session.opened.paths, ignore, run_git, times)
         return CheckedBlock("assertUnchanged", check, session.findings)
 
     def assert_shape(self, value: object, shape: object) -> None:

@@ -18,7 +18,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..environment.pins import KIT_FOLDERS
 from ..files.layout import Layout, applied_to
 from ..files.nodes import HOME, REPO, Node, Plan, locate_key, read_tree, set_mode_and_time, shown, write_plan
 from ..files.tree import read_file
@@ -182,7 +181,6 @@ def _read(build: SandboxPaths) -> dict[str, Node]:
                 f"the build left {one_line(error.filename)} unreadable, so it can't be copied: leave it "
                 "readable there, and give it its mode with .merge(Layout(..., modes=...))"
             ) from None
-    _drop_unused_kit_folders(nodes)
     return nodes
 
 
@@ -190,19 +188,6 @@ def _as_built(node: Node, status: os.stat_result) -> Node:
     # Where no bit marks a script as executable, only the node does.
     mode = None if node.kind == "link" else files.permissions(status) | (node.exact_mode or 0)
     return replace(node, exact_mode=mode, keeps_mode=mode is not None, modified_ns=status.st_mtime_ns)
-
-
-def _drop_unused_kit_folders(nodes: dict[str, Node]) -> None:
-    """Leave out the empty folders that the kit made for the build's first command.
-
-    It makes them for a copy's first command too, and then knows to keep them out of snapshots.
-    """
-    folders = [HOME + name for name in reversed(KIT_FOLDERS)]
-    if all(key in nodes for key in folders):
-        for key in folders:
-            is_as_made = nodes[key].kind == "folder" and nodes[key].mode == 0o755
-            if is_as_made and not any(other.startswith(f"{key}/") for other in nodes):
-                del nodes[key]
 
 
 # Paths that name the build. In each copy they must name the copy.

@@ -10,7 +10,7 @@ import contextlib
 import os
 import tempfile
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic, NamedTuple, Protocol, TypeVar
@@ -220,20 +220,16 @@ class NoChanges:
         paths: SandboxPaths,
         ignore: Iterable[StrPath],
         run_git: RunGit,
-        made_by_the_kit: Callable[[], Sequence[str]],
         times: bool,
     ) -> None:
-        """Check the globs. ``made_by_the_kit`` lists the folders that the kit has made in the home."""
+        """Check the globs."""
         self._paths = paths
         self._ignored = _Ignored(_checked_globs(paths, ignore, "ignore"))
         self._run_git = run_git
-        self._made_by_the_kit = made_by_the_kit
         self._times = times
         self._before = _State(Scan(), {})
-        self._made_before: set[str] = set()
 
     def begin(self) -> None:
-        self._made_before = set(self._made_by_the_kit())
         self._before = self._read()
         if self._times:
             _wait_for_a_new_file_time(self._paths.companion)
@@ -242,8 +238,6 @@ class NoChanges:
         """Return what changed, or nothing."""
         before = self._before
         after = self._read()
-        for folder in set(self._made_by_the_kit()) - self._made_before:
-            after.files.modes.pop(f"{HOME}{slashed.relpath(folder, self._paths.home)}/", None)
         changes = _changes(before, after, self._times)
         found = [change for change in changes if not self._ignored.covers(change.name)]
         if not found:

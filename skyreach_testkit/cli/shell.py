@@ -37,7 +37,6 @@ def run(options: argparse.Namespace) -> int:
             os.makedirs(folder, exist_ok=True)
         lease = stack.enter_context(files.Lock(paths.companion, shared=True))
         folders = Folders(paths, PresentPaths(paths, record).project, real_homes(os.environ))
-        folders.update_xdg_folders(env)
         stack.callback(_remove_links_if_last, paths, lease)
         words = options.command or [os.environ.get("SHELL") or "sh"]
         try:

@@ -16,7 +16,6 @@ from ..system import features
 from ..system.writing import replace_file, require_executable, write_file
 from ..text.arguments import StrPath, as_command, as_program_name
 from ..text.display import quote
-from .lookup import runs_module_with_this_python
 
 Aliases: TypeAlias = Mapping[str, Iterable[StrPath] | None]
 
@@ -53,25 +52,33 @@ class AliasFolder:
     """The scripts of one sandbox's aliases."""
 
     def __init__(
-        self, path: str, packages: Callable[[], str], hide: Callable[[list[str]], list[str]]
+        self, path: str, python_path: Callable[[list[str]], str], hide: Callable[[list[str]], list[str]]
     ) -> None:
-        """``packages`` gives the ``PYTHONPATH`` with which ``-m`` finds the project.
+        """``python_path`` gives what a command needs at the end of ``PYTHONPATH``, if anything.
 
         ``hide`` puts ``[$NAME]`` in the place of each secret.
         """
         self.path = path
         # Its part of PATH, empty until there is a script. A kept sandbox may have one from the start.
         self.folders = [path] if os.path.isdir(path) else []
-        self._packages = packages
+        self._python_path = python_path
         self._hide = hide
         self._commands: Mapping[str, list[str]] = {}
         self._scripts: dict[str, str] = {}
         self._secret_words: dict[str, str] = {}  # With the variable that carries each.
+        # What a kept sandbox's scripts ask for. Commands wouldn't inherit it, since it sounds secret.
+        kept = (
+            [script.read_bytes() for script in Path(path).glob("*") if script.is_file()]
+            if self.folders
+            else []
+        )
+        asked = map(os.fsdecode, re.findall(rb"\$\{(\w+):\?export it first", b"".join(kept)))
+        self._exported = {name: os.environ[name] for name in asked if name in os.environ}
 
     @property
     def variables(self) -> dict[str, str]:
         """What commands need in their environment for the scripts to work."""
-        return {variable: word for word, variable in self._secret_words.items()}
+        return {**self._exported, **{variable: word for word, variable in self._secret_words.items()}}
 
     def install(self, commands: Mapping[str, list[str]], overrides: Mapping[str, str | None]) -> None:
         """Write a script for each of these names, and remove those that were written for other names.
@@ -110,8 +117,8 @@ class AliasFolder:
 
     def _script(self, argv: list[str], hidden: list[str]) -> str:
         script = "#!/bin/sh\n"
-        if runs_module_with_this_python(argv):
-            script += f'export PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}"{quote(self._packages())}\n'
+        if python_path := self._python_path(argv):
+            script += f'export PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}"{quote(python_path)}\n'
         words = []
         for word, shown in zip(argv, hidden, strict=True):
             if word == shown:

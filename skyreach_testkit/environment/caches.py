@@ -22,7 +22,7 @@ from .lookup import invocation_of, shebang_of, which, without_env
 from .pins import FOLDER_NAMES
 from .shims import sitecustomize, skyreach_bytecode  # noqa: F401  # Imported so that they have bytecode.
 
-_PLACES_GO_CACHE = {"GOCACHE", "XDG_CACHE_HOME", *FOLDER_NAMES & {"LOCALAPPDATA"}}
+_PLACES_GO_CACHE = {"GOCACHE", "HOME", "XDG_CACHE_HOME", *FOLDER_NAMES & {"LOCALAPPDATA"}}
 _STARTS_PYTHON = ("uv", "uvx")
 _PACKAGE_MANAGERS = ("npm", "npx", "pnpm", "yarn")
 _IS_TSX_ENTRY = re.compile(r"\d+-([0-9a-f]+|expiry)").fullmatch

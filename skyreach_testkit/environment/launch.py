@@ -83,7 +83,7 @@ class Environment:
         self.folders = folders
         self.refresh_aliases: Callable[[], object] = lambda: None  # For a stub that is newer than they are.
         self._layers = Layers(folders, start_folder, watch)
-        self._aliases = AliasFolder(f"{folders.paths.companion}/aliases", self._packages, hide)
+        self._aliases = AliasFolder(f"{folders.paths.companion}/aliases", self._python_path, hide)
         self._absent = AbsentPrograms(f"{folders.paths.companion}/absent")
         self._caches = Caches(folders.paths)
 
@@ -102,7 +102,7 @@ class Environment:
         absent = self._absent.from_the_test if command.aliases is None else self._absent.names
 
         first_folders = [*filter(None, [stubs]), *self._aliases.folders]
-        if not wishes.is_internal and _finds_connect_agent(path, cwd, absent):
+        if not wishes.is_internal and self._needs_gnupg_scripts(path, cwd, absent):
             first_folders.append(_GNUPG_SCRIPTS)
         search_path = [*first_folders, *self._layers.program_folders(path)]
         anchored = lookup.anchored(entry, folders.project, folders.paths.repo, cwd, env=env)
@@ -123,11 +123,11 @@ class Environment:
             others = self._absent.taken_from(path, cwd, folders.listable) if absent else path
             env["PATH"] = path_list(*map(folders.listable, first_folders), others)
         env.update(self._aliases.variables)
-        imports_project = lookup.runs_module_with_this_python(argv) or (
-            command.imports_project and not lookup.is_python_of_another_environment(argv[0])
-        )
-        if imports_project:
-            env["PYTHONPATH"] = path_list(env.get("PYTHONPATH"), self._packages())
+        import_folders = lookup.import_folders(argv, folders.project)
+        if command.imports_project and not lookup.is_python_of_another_environment(argv[0]):
+            import_folders = lookup.project_folders(folders.project)
+        if import_folders:
+            env["PYTHONPATH"] = path_list(env.get("PYTHONPATH"), *map(folders.listable, import_folders))
         commands = [argv, *aliased]
         bytecode = None if wishes.is_internal else self._caches.warm(commands, variables, search_path)
         self._add_shims(env, wishes.clock, bytecode)
@@ -144,7 +144,7 @@ class Environment:
             replay=Replay(
                 overrides=variables.overrides,
                 project_files=[word for word, found in zip(entry, anchored, strict=True) if word != found],
-                imports_project=imports_project,
+                imports_project=folders.project in import_folders,
                 clock=wishes.clock,
                 stubs=sorted(os.listdir(stubs)) if stubs and os.path.isdir(stubs) else [],
             ),
@@ -183,10 +183,8 @@ class Environment:
         self._aliases.install(commands, variables.overrides)
         return list(commands.values())
 
-    def _packages(self) -> str:
-        """Return the ``PYTHONPATH`` with which Python finds the project's packages."""
-        folders = filter(os.path.isdir, (self.folders.project, f"{self.folders.project}/src"))
-        return path_list(*map(self.folders.listable, folders))
+    def _python_path(self, argv: list[str]) -> str:
+        return path_list(*map(self.folders.listable, lookup.import_folders(argv, self.folders.project)))
 
     def _add_shims(self, env: dict[str, str], clock: Clock | None, bytecode: str | None) -> None:
         """Have Python and Node load the files in ``shims/``, which set the clock and share bytecode."""
@@ -199,9 +197,12 @@ class Environment:
         if clock or bytecode:
             env["PYTHONPATH"] = path_list(self.folders.listable(SHIMS), env.get("PYTHONPATH"))
 
-
-def _finds_connect_agent(path: str, cwd: str, absent: Collection[str]) -> bool:
-    """Tell whether ``PATH`` has gpg-connect-agent, on a system where the kit's script for it can run."""
-    name = "gpg-connect-agent"
-    is_wanted = conventions.user_id() is not None and name not in absent
-    return is_wanted and lookup.which(name, programs.entries_of(path), cwd) is not None
+    def _needs_gnupg_scripts(self, path: str, cwd: str, absent: Collection[str]) -> bool:
+        """Tell whether the machine's part of ``PATH``, if that is left, has gpg-connect-agent."""
+        name = "gpg-connect-agent"
+        _, machines = self._layers.split_path(path)
+        return (
+            conventions.user_id() is not None
+            and name not in absent
+            and bool(lookup.which(name, machines, cwd))
+        )

@@ -18,12 +18,12 @@ from ..text.arguments import StrPath, as_word
 from .clock import Clock
 from .inheritance import PROFILES, Inheritance, is_glob
 from .lookup import tool_folders
-from .pins import AGENT_NAMES, FOLDER_NAMES, PINNED, Changes, Folders, giving_way_to
+from .pins import AGENT_NAMES, FOLDER_NAMES, PINNED, Changes, Folders, giving_way_to, without_colour
 from .watch import EnvironWatch
 
 Overrides: TypeAlias = Mapping[str, StrPath | None]
 
-_REMOVABLE_PINS = {*PINNED, "FORCE_COLOR"}
+_REMOVABLE_PINS = {*PINNED, *without_colour(has_terminal=False)}
 # The kit's own git must stay in the sandbox whatever the test has set. These only say who commits, and when.
 _SAFE_FOR_OWN_GIT = ("GIT_AUTHOR_", "GIT_COMMITTER_", "TZ")
 
@@ -131,7 +131,7 @@ class Layers:
         """Return the first layer. A glob in the test's ``env`` removes names from this layer only."""
         env = self._inheritance.select(environ, chosen)
         path = env.get("PATH", programs.DEFAULT_PATH)
-        _, machines = self._split_path(path)
+        _, machines = self.split_path(path)
         # Last, so that a command's children find what the kit finds, and no name changes its meaning.
         tools = map(self._folders.listable, filter(os.path.isdir, tool_folders(self._folders.project)))
         env["PATH"] = path_list(path, *(each for each in tools if each not in machines)) if machines else path
@@ -207,10 +207,10 @@ class Layers:
 
     def program_folders(self, path: str) -> list[str]:
         """Return the test's own folders of a ``PATH``, then the project's tools, then the machine's."""
-        tests_own, machines = self._split_path(path)
+        tests_own, machines = self.split_path(path)
         return [*map(slashed.of, tests_own), *tool_folders(self._folders.project), *map(slashed.of, machines)]
 
-    def _split_path(self, path: str) -> tuple[list[str], list[str]]:
+    def split_path(self, path: str) -> tuple[list[str], list[str]]:
         """Split a ``PATH`` where the machine's begins. If the test has replaced that, all is the test's."""
         folders = programs.entries_of(path)
         machines = machine_environ().get("PATH", "")

@@ -1,6 +1,7 @@
 """From the words that a test wrote to the program that runs.
 
-The first section finds the program, or says how to. The second reads the options of known interpreters.
+The first section finds the program, or says how to. The second reads the options of known interpreters, and
+the third decides which copy of a module ``python -m`` runs.
 """
 
 from __future__ import annotations
@@ -13,13 +14,17 @@ import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from typing import NamedTuple
 
+from ..files.tree import is_within
 from ..system import programs, slashed
 from ..text.display import hidden, indented
 
 _IS_SCRIPT = re.compile(r"[^*?:]+\.([cm]?[jt]sx?|py|sh|rb|pl)").fullmatch
 _OWN_FOLDER = os.path.dirname(slashed.abspath(__file__))
+_STANDARD_LIBRARY = slashed.realpath(os.path.dirname(os.__file__))
 _WHERE_SET = "the entry (entry=, or the class attribute that gives it, such as command_entry)"
 
 
@@ -277,11 +282,70 @@ def shebang_of(program: str) -> list[str]:
     return []
 
 
-def runs_module_with_this_python(argv: Sequence[str]) -> bool:
-    if not invocation_of(argv, "python").runs_module:
-        return False
-    is_same_file = os.path.realpath(argv[0]) == os.path.realpath(sys.executable)
-    return is_same_file and not is_python_of_another_environment(argv[0])
+# Which copy of a module `python -m` runs.
+
+
+def project_folders(project: str) -> list[str]:
+    """Return the folders that may hold the project's packages."""
+    return list(filter(os.path.isdir, (project, f"{project}/src")))
+
+
+def import_folders(argv: Sequence[str], project: str) -> list[str]:
+    """Return what ``PYTHONPATH`` needs so that ``python -m`` runs the copy that the test would import.
+
+    That is nothing for another command, and nothing if the project is installed, as under tox.
+    """
+    invocation = invocation_of(argv, "python")
+    if not invocation.runs_module or not _is_this_python(argv[0]):
+        return []
+    option, *later = argv[len(invocation.options) :]
+    module = option.partition("m")[2] or "".join(later[:1])
+    own = project_folders(project)
+    tests_copy = _import_root(module)
+    if tests_copy is None or tests_copy in map(slashed.realpath, own):
+        return sorted(own, key=lambda folder: slashed.realpath(folder) != tests_copy)
+    # A tool such as coverage goes on to import the project, which must not then hide an installed copy.
+    is_tool = _import_root(module, own) is None
+    hides_nothing = is_tool and not any(_is_installed(_import_root(name)) for name in _modules_in(own))
+    is_found_anyway = _is_installed(tests_copy) or is_within(tests_copy, _STANDARD_LIBRARY)
+    return [*([] if is_found_anyway else [tests_copy]), *(own if hides_nothing else [])]
+
+
+def _import_root(module: str, folders: list[str] | None = None) -> str | None:
+    """Return the real folder from which this process would import a module, or the first of ``folders``.
+
+    Nothing is imported. That would run the code of the packages above it.
+    """
+    for depth, name in enumerate([*module.split("."), "__main__"]):
+        try:
+            spec = find_spec(name) if folders is None else PathFinder.find_spec(name, folders)
+        except (ImportError, ValueError):  # The name is empty, or the test has put a mock in sys.modules.
+            spec = None
+        if spec is None:
+            break
+        if spec.origin and spec.has_location:
+            is_package = spec.submodule_search_locations is not None
+            return slashed.realpath(
+                os.path.join(os.path.dirname(spec.origin), *[".."] * (depth + is_package))
+            )
+        folders = list(spec.submodule_search_locations or ())  # A namespace package may be in several.
+    return None
+
+
+def _modules_in(folders: list[str]) -> list[str]:
+    """Return the names of the modules and the regular packages in these folders."""
+    import pkgutil  # Only now, since few commands need it.
+
+    return [module.name for module in pkgutil.iter_modules(folders)]
+
+
+def _is_installed(root: str | None) -> bool:
+    return os.path.basename(root or "") in ("site-packages", "dist-packages")
+
+
+def _is_this_python(program: str) -> bool:
+    is_same_file = os.path.realpath(program) == os.path.realpath(sys.executable)
+    return is_same_file and not is_python_of_another_environment(program)
 
 
 def is_python_of_another_environment(program: str) -> bool:

@@ -5,59 +5,60 @@ folders and the pins that name them, how a pin gives way to the test's own varia
 """
 
 import contextlib
-import fnmatch
 import functools
 import hashlib
 import os
 import re
 import shutil
 import subprocess
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from ..storage.paths import SandboxPaths
 from ..system import conventions, files, programs, slashed
 from ..system.writing import write_file
-from .inheritance import XDG_FOLDERS, is_glob
+from .inheritance import XDG_FOLDERS
 from .lookup import find_git
 
 Changes: TypeAlias = dict[str, str | None]  # None unsets a variable.
 
 # The pins that are the same in every sandbox.
+#
+# Whatever the kit adds does a job that the program should have done, and so can hide a bug. A pin is only for
+# keeping the user safe, keeping a run from hanging, or making two machines agree.
 
 PINNED = {
-    "NO_COLOR": "1",
-    "TERM": "dumb",
-    "COLUMNS": "80",
-    "LINES": "24",
+    # Machines differ in these.
+    "TERM": "xterm",
     "TZ": "UTC",
     **conventions.PINS,
+    "GIT_ATTR_NOSYSTEM": "1",
+    # Without these, a program waits for a person.
     "PAGER": "cat",
     "EDITOR": "true",
     "GIT_TERMINAL_PROMPT": "0",
-    "GIT_ATTR_NOSYSTEM": "1",
 }
-# Menus ignore the arrow keys on a dumb terminal, most programs show no colour, and git ignores VISUAL.
-CAPABLE_TERMINAL = "xterm"
+
+
+def without_colour(has_terminal: bool) -> dict[str, str]:
+    """Return the pins for a caller that promises output without colour.
+
+    Alone, FORCE_COLOR=0 would turn colour on in Python and rich. Menus ignore arrow keys on a dumb terminal.
+    """
+    return {"NO_COLOR": "1", "FORCE_COLOR": "0", "TERM": PINNED["TERM"] if has_terminal else "dumb"}
+
 
 # The sandbox's folders, and the pins that name them.
 
 _TEMP_NAMES = ("TMPDIR", "TMP", "TEMP")
 _PLACEHOLDER = re.compile(r"\{(repo|home|project)\}")
 _LONGEST_HOME_FOR_GPG = 102 - len("/./.gnupg/S.gpg-agent.browser")
-_XDG_AND_PARENTS = (".local", *XDG_FOLDERS.values())
-# All that the kit may make in a home, each after its parent.
-KIT_FOLDERS = (*conventions.HOME_FOLDERS, *_XDG_AND_PARENTS)
-
-
-def _home_at(home: str) -> dict[str, str]:
-    """Return the variables that name this home, and the folders in it."""
-    xdg = {name: slashed.native(f"{home}/{folder}") for name, folder in XDG_FOLDERS.items()}
-    return {**conventions.home_variables(home), **xdg}
-
-
-FOLDER_NAMES = frozenset({*_home_at(""), *_TEMP_NAMES, "XDG_RUNTIME_DIR", "REPO_ROOT", "TEST_REPO_BASE"})
+# The variables for a user's folders. Those of XDG_FOLDERS are unset, as they are for most users.
+USER_FOLDER_NAMES = frozenset(
+    {*conventions.home_variables(""), *_TEMP_NAMES, *XDG_FOLDERS, "XDG_RUNTIME_DIR"}
+)
+FOLDER_NAMES = USER_FOLDER_NAMES | {"REPO_ROOT", "TEST_REPO_BASE"}
 # Suites clear these to keep a program from the developer's repository and settings, as their pins do.
 GUARD_NAMES = frozenset({"REPO_ROOT", "TEST_REPO_BASE", "GIT_CEILING_DIRECTORIES", "GIT_CONFIG_SYSTEM"})
 # Without these, some tools find the user's own agent or server by the user's id alone.
@@ -80,9 +81,10 @@ class Folders:
         self.short = paths.make_short_link()
         self.tmp = f"{self.short}/tmp"
         self.sockets = paths.make_socket_folder() or self.tmp
-        self.made_in_home: list[str] = []  # The folders that are the kit's doing, each after its parent.
-        self._has_xdg_folders = False
-        self._make_in_home(conventions.HOME_FOLDERS)
+        for name in conventions.HOME_FOLDERS:
+            with contextlib.suppress(OSError):  # The layout may have it, or a file in its place.
+                if not files.is_link(os.path.dirname(f"{paths.home}/{name}")):  # It could lead anywhere.
+                    os.mkdir(f"{paths.home}/{name}")
         # asdf reads its default versions from $HOME, and no variable can point it elsewhere.
         for real_versions in (f"{home}/.tool-versions" for home in real_homes):
             if os.path.isfile(real_versions) and not os.path.lexists(f"{paths.home}/.tool-versions"):
@@ -94,7 +96,7 @@ class Folders:
         """Return the variables that keep programs in these folders."""
         return {
             "REPO_ROOT": slashed.native(self.paths.repo),
-            **_home_at(self.paths.home),
+            **conventions.home_variables(self.paths.home),
             **dict.fromkeys(("XDG_RUNTIME_DIR", *_TEMP_NAMES), slashed.native(self.tmp)),
             # A suite that runs inside the sandbox can't write to the project's base.
             "TEST_REPO_BASE": slashed.native(f"{self.tmp}/repos"),
@@ -143,31 +145,6 @@ class Folders:
             programs.link_for_list(folder, link)
         return link
 
-    def update_xdg_folders(self, names: Iterable[str]) -> None:
-        """Make the XDG folders, or remove the empty ones if a glob like ``XDG_*`` is among these names."""
-        globs = [name for name in names if name.startswith("XDG_") and is_glob(name)]
-        is_wanted = not any(fnmatch.filter(XDG_FOLDERS, glob) for glob in globs)
-        if is_wanted and not self._has_xdg_folders:
-            self._make_in_home(_XDG_AND_PARENTS)
-        elif self._has_xdg_folders and not is_wanted:
-            for folder in (f"{self.paths.home}/{name}" for name in reversed(_XDG_AND_PARENTS)):
-                with contextlib.suppress(OSError):  # One that holds something stays.
-                    if folder in self.made_in_home and not self._is_behind_link(folder):
-                        os.rmdir(folder)
-                        self.made_in_home.remove(folder)
-        self._has_xdg_folders = is_wanted
-
-    def _make_in_home(self, names: Iterable[str]) -> None:
-        for folder in (f"{self.paths.home}/{name}" for name in names):
-            with contextlib.suppress(OSError):  # A layout may have put a file in the way.
-                if not self._is_behind_link(folder):
-                    os.mkdir(folder)
-                    self.made_in_home.append(folder)
-
-    def _is_behind_link(self, folder: str) -> bool:
-        """Whether the home or the folder's parent is a link, which could lead into the real home."""
-        return files.is_link(self.paths.home) or files.is_link(os.path.dirname(folder))
-
 
 # How a pin gives way. Tools read several variables for one thing, so a pin could defeat a different variable
 # that the test has set: LC_ALL beats LANG.
@@ -192,12 +169,14 @@ class _Group(NamedTuple):
 
 _GROUPS = (
     _Group(_LOCALE_NAMES.split(), ["LANG"], lambda _: {"LC_ALL": None}),
+    # This one matters only after without_colour.
     _Group(
         _COLOUR_NAMES.split(),
         ["NO_COLOR"],
-        lambda _: {"NO_COLOR": None, "FORCE_COLOR": None, "TERM": CAPABLE_TERMINAL},
+        lambda _: {"NO_COLOR": None, "FORCE_COLOR": None, "TERM": PINNED["TERM"]},
     ),
-    _Group(["VISUAL"], [], lambda _: {"EDITOR": None, "TERM": CAPABLE_TERMINAL}),
+    # Git ignores VISUAL on a dumb terminal.
+    _Group(["VISUAL"], [], lambda _: {"EDITOR": None, "TERM": PINNED["TERM"]}),
     # In the reverse of the order in which Python tries them, so that the one that it would take decides.
     _Group(["TMP"], [], lambda folder: dict.fromkeys(_TEMP_NAMES, folder)),
     _Group(["TEMP"], [], lambda folder: dict.fromkeys(_TEMP_NAMES, folder)),
@@ -211,7 +190,7 @@ def giving_way_to(chosen: Mapping[str, str | None], pins: Mapping[str, str]) -> 
     for group in _GROUPS:
         for name, value in chosen.items():
             if (name, value) == ("FORCE_COLOR", "0"):
-                continue  # It asks for what the pins give. Alone, it would turn colour on in rich.
+                continue  # It asks for no colour, as those pins do.
             if name in (group.when_unset if value is None else group.when_set):
                 changes.update(group.changes(value))
     return changes
@@ -223,11 +202,9 @@ def _following_the_home(chosen: Mapping[str, str | None], pins: Mapping[str, str
     If it unsets one of Windows' names for the home, the others stay, or programs would find the real home.
     """
     changes: Changes = {}
-    if "HOME" in chosen and not chosen["HOME"]:
-        changes.update(dict.fromkeys(XDG_FOLDERS))
     for name in conventions.HOME_NAMES:
         if chosen.get(name) and (home := conventions.home_named_by(name, {**pins, **chosen})):
-            changes.update(_home_at(home))
+            changes.update(conventions.home_variables(home))
     return changes
 
 

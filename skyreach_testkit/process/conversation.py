@@ -168,7 +168,7 @@ class Process:
         :raises ValueError: If the program has no terminal.
         """
         wanted = text_or_pattern_or_predicate
-        awaited = AwaitedScreen(wanted, self._screen("expect_screen"), styled, self._job.launch.env)
+        awaited = AwaitedScreen(wanted, self._screen("expect_screen"), styled)
         if awaited.is_always_met:
             self._warn(
                 f"expect_screen({brief(wanted)}) waits for nothing, since any output matches that. "

@@ -37,6 +37,13 @@ class Listener(Protocol):
     def ended(self, last_line: str) -> None: ...
 
 
+class _DefaultSize(tuple[int, int]):
+    """A type of its own, so that no ``size=`` that a test writes is the same object as the default."""
+
+
+USUAL_SIZE = _DefaultSize((80, 24))
+
+
 class Wiring:
     """The keywords of ``run`` and ``spawn`` that concern streams, checked."""
 
@@ -46,7 +53,7 @@ class Wiring:
         *,
         interactive: bool = False,
         tty: Tty = False,
-        size: tuple[int, int] = (80, 24),
+        size: tuple[int, int] = USUAL_SIZE,
         merge_stderr: bool = False,
         max_output: int = MAX_OUTPUT,
     ) -> None:

@@ -12,7 +12,7 @@ import collections
 import contextlib
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar, cast
 
 from ..system import clocks, pipes
@@ -379,11 +379,10 @@ class AwaitedCondition(_AwaitedAnswer[_Answer]):
 class AwaitedScreen(_AwaitedAnswer[str]):
     """A state of the terminal's screen, which ``expect_screen`` waits for."""
 
-    def __init__(self, wanted: ScreenTest, terminal: Emulator, styled: bool, env: Mapping[str, str]) -> None:
+    def __init__(self, wanted: ScreenTest, terminal: Emulator, styled: bool) -> None:
         self._wanted = wanted
         self._terminal = terminal
         self._styled = styled
-        self._colour_is_off = "NO_COLOR" in env or env.get("FORCE_COLOR") == "0"
         super().__init__(_screen_test(wanted), not_yet=(AssertionError, IndexError))
 
     @property
@@ -436,8 +435,6 @@ class AwaitedScreen(_AwaitedAnswer[str]):
             lines += ["[styled screen]", whole_screen(unwrapped, SHOWN_LINES)]
         elif self._styled:
             lines.append("Nothing on the screen has a style.")
-        if self._styled and self._colour_is_off:
-            lines.append("To let a program use colour, pass env={'NO_COLOR': None}.")
         return "\n".join(lines)
 
 

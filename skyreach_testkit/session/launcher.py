@@ -18,13 +18,13 @@ from ..environment.inheritance import real_homes
 from ..environment.launch import Command, Environment, Launch
 from ..environment.layers import GivenEnv, Overrides, Wishes
 from ..environment.lookup import find_git
-from ..environment.pins import CAPABLE_TERMINAL, Folders
+from ..environment.pins import Folders, without_colour
 from ..isolation.confinement import confine
 from ..process.conversation import Process, answer_prompts, held_result_of, unnoticed_failure_of
 from ..process.crashes import unread_failure
 from ..process.result import CommandResult
 from ..process.runner import Runner, checked_timeout
-from ..process.streams import MAX_OUTPUT, Tty, Wiring
+from ..process.streams import MAX_OUTPUT, USUAL_SIZE, Tty, Wiring
 from ..record.echo import CommandEcho
 from ..record.journal import Journal
 from ..record.secrets import Secrets
@@ -71,13 +71,13 @@ class Request:
     max_output: int = MAX_OUTPUT
     merge_stderr: bool = False
     tty: Tty = False
-    size: tuple[int, int] = (80, 24)
+    size: tuple[int, int] = USUAL_SIZE
     interactive: bool = False  # The test sends input while the program runs.
     prompts: Prompts | None = None
     readable: Sequence[str] = ()  # More folders that it must be able to read under isolation.
     is_reported: bool = True  # Otherwise the caller judges the result, and puts on record what it likes.
     internal: bool = False  # It is the kit's own, so stubs, aliases and the test's variables don't apply.
-    force_color_off: bool = False  # It gets FORCE_COLOR=0 even if an output is a pipe.
+    force_color_off: bool = False  # The caller promises output without colour.
 
     @functools.cached_property
     def wiring(self) -> Wiring:
@@ -106,7 +106,6 @@ class Launcher:
     ) -> None:
         try:
             self.folders = Folders(opened.paths, opened.project, real_homes(opened.environ.at_opening))
-            self.folders.update_xdg_folders(settings.env())
             self.runner = Runner(
                 opened.paths.marker, confine(opened.enforcement, self.folders), journal.started, journal.note
             )
@@ -181,9 +180,7 @@ class Launcher:
             stubs=self.folders.stubs if features.has("stubs") else None,
             aliases=settings.aliases(),
         )
-        wishes = self._wishes(request)
-        self.folders.update_xdg_folders(name for given in wishes.envs for name in given.variables)
-        launch = self._environment.prepare(command, wishes)
+        launch = self._environment.prepare(command, self._wishes(request))
         if request.is_reported and variables.wants_echo():
             request.wiring.listener = CommandEcho(self._secrets, launch.command_line)
         self._builds.use_those_named_in([*launch.argv, *launch.programs, *launch.env.values()])
@@ -191,15 +188,13 @@ class Launcher:
 
     def _wishes(self, request: Request) -> Wishes:
         wiring = request.wiring
-        pins = {"TERM": CAPABLE_TERMINAL} if wiring.tty else {}
-        # To rich, any FORCE_COLOR, even 0, says that a pipe is a terminal.
-        if request.force_color_off or {"stdout", "stderr"} <= wiring.on_terminal:
-            pins["FORCE_COLOR"] = "0"
+        # A program on a terminal must ask that for its size, and would ignore a resize if it had COLUMNS.
+        tells_size = wiring.size is not USUAL_SIZE and "stdout" not in wiring.on_terminal
         return Wishes(
             [self._settings.own_env(), GivenEnv.of({} if request.env is None else request.env, os.environ)],
             self._settings.clock(),
-            size=None if wiring.size == (80, 24) else wiring.size,
-            more_pins=pins,
+            size=wiring.size if tells_size else None,
+            more_pins=without_colour(wiring.tty) if request.force_color_off else {},
         )
 
     def _start_folder(self, request: Request) -> str:

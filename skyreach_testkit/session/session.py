@@ -226,7 +226,6 @@ class Session:
         return Surroundings(
             placeholders=placeholders,
             unique_names=[opened.paths.name, opened.paths.short_name, *self.builds.names()],
-            made_in_home=folders.made_in_home if folders else [],
         )
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +20,6 @@ class Surroundings(NamedTuple):
 
     placeholders: dict[str, str]  # By the path that each stands for.
     unique_names: list[str]  # Each ends in a part that is new in every run.
-    made_in_home: Sequence[str]  # The folders that the kit, and not the test, put there.
 
 
 def locate(paths: SandboxPaths, path: str) -> str:

@@ -19,7 +19,7 @@ from ..settings.findings import Findings, Severity
 from ..settings.identity import TestIdentity, runner
 from ..settings.keywords import LiveSettings, OpenedSandbox
 from ..settings.paths import Surroundings, locate
-from ..system import clocks, slashed
+from ..system import clocks, conventions, slashed
 from ..text.arguments import as_list
 from ..text.display import one_line
 from . import store
@@ -31,6 +31,7 @@ from .updates import EXPECTED_TO_FAIL, Updates, refusal_of_secrets
 
 # Gives what else is part of a snapshot's name at the moment, such as a subtest's parameters.
 Labels: TypeAlias = Callable[[], list[Label]]
+_ONCE_MADE_IN_HOME = (".cache", ".config", ".local", ".local/share", ".local/state")
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class Snapshots:
             if not os.path.isfile(value) and not os.path.isdir(value):
                 raise self._findings.failure(f"there is no file or folder to snapshot at {str(value)!r}")
         keep = as_list(keep, "keep")  # It may be a generator, and a folder may be rendered twice.
-        made_in_home = self._surroundings().made_in_home
+        made_in_home = [f"{self._opened.paths.home}/{folder}" for folder in conventions.HOME_FOLDERS]
         runners_paths = runner.placeholders()
         redactor = self.redactor(keep, runners_paths)
         snapshot = Snapshot(*render(value, redactor, fields, made_in_home), series.names.test)
@@ -111,8 +112,9 @@ class Snapshots:
         if stored is None and isinstance(under_first_test := store.load(shared), Snapshot):
             stored = under_first_test
         if isinstance(stored, Snapshot) and isinstance(value, Path) and stored != snapshot:
-            # Version 0.1 didn't make these folders, so its snapshots list those that the program made.
+            # Versions 0.2 to 0.4 made more folders, and left them out if empty. Those that it lists count.
             listed = [slashed.join(value, line.rstrip("/")) for line in stored.text.split("\n")]
+            made_in_home += [f"{self._opened.paths.home}/{folder}" for folder in _ONCE_MADE_IN_HOME]
             made_in_home = [folder for folder in made_in_home if folder not in listed]
             redactor = self.redactor(keep, runners_paths)
             snapshot = Snapshot(*render(value, redactor, fields, made_in_home), snapshot.test)

@@ -90,7 +90,7 @@ NO_CHANGES = [
     ("git config rerere.enabled true", "git rerere"),
     ("", "git fetch . main; git commit-graph write --reachable; git update-server-info"),
     ("git clone --bare . r.git", "git -C r.git gc; git push --dry-run r.git main:other"),
-    ("", 'cp a.txt "$TMPDIR/a"; mv "$TMPDIR/a" a.txt; touch "$TMPDIR/scratch"; mkdir -p ~/.config'),
+    ("", 'cp a.txt "$TMPDIR/a"; mv "$TMPDIR/a" a.txt; touch "$TMPDIR/scratch"'),
 ]
 
 

@@ -33,7 +33,7 @@ class Gpg(EnvironmentCase):
     def test_other_programs_meet_no_folder_of_gpgs(self):
         box = self.sandbox()
         with box.assert_unchanged():
-            box.assert_exit(sh(box, "ls -A ~"), stdout=".cache\n.config\n.local\n")
+            box.assert_exit(sh(box, "ls -A ~"), stdout="")
 
 
 class Relatives(EnvironmentCase):

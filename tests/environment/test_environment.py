@@ -26,8 +26,8 @@ class Pinned(EnvironmentCase):
             self.assertEqual(self.seen(box)["MINE"], value)
             self.assertEqual(os.environ, before)
 
-    def test_colour_size_time_zone_locale_pager_and_editor_are_the_same_everywhere(self):
-        pinned = {"NO_COLOR": "1", "TERM": "dumb", "COLUMNS": "80", "TZ": "UTC"}
+    def test_terminal_time_zone_locale_pager_and_editor_are_the_same_everywhere(self):
+        pinned = {"TERM": "xterm", "TZ": "UTC"}
         pinned.update(LANG="C.UTF-8", LC_ALL="C.UTF-8", PAGER="cat", EDITOR="true", GIT_TERMINAL_PROMPT="0")
         self.machine_has(dict.fromkeys(pinned, "personal"))
         seen = self.seen()
@@ -38,6 +38,7 @@ class Pinned(EnvironmentCase):
         names |= {"LANGUAGE", "PYTHONIOENCODING", "MANPAGER", "VISUAL", "SSH_ASKPASS", "SSH_AUTH_SOCK"}
         names |= {"GIT_DIR", "GIT_INDEX_FILE", "GIT_EDITOR", "GIT_CONFIG_GLOBAL", "GIT_AUTHOR_NAME"}
         names |= {"XDG_CONFIG_DIRS", "FORCE_COLOR", "BASH_ENV", "SOURCE_DATE_EPOCH", "SKYREACH_CLOCK"}
+        names |= {"NO_COLOR", "NODE_DISABLE_COLORS", "COLUMNS", "LINES", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"}
         self.machine_has(dict.fromkeys([*names, "GIT_SSL_CAINFO"], "1"))
         self.assertEqual(set(self.seen()) & {*names, "GIT_SSL_CAINFO"}, {"GIT_SSL_CAINFO"})
 
@@ -46,14 +47,32 @@ class Pinned(EnvironmentCase):
         box = self.sandbox()
         box.assert_exit(box.run([PYTHON, "-c", "1/0"]), 1, stderr=Contains("\nZeroDivisionError: division"))
 
-    def test_the_repo_the_home_and_the_xdg_folders_are_private(self):
+    def test_the_repo_and_the_home_are_private_and_the_xdg_variables_unset(self):
         names = ["HOME", *(f"XDG_{kind}_HOME" for kind in ("CONFIG", "CACHE", "DATA", "STATE"))]
         os.environ.update(dict.fromkeys([*names, "REPO_ROOT", "PWD"], str(self.home)))
         box = self.sandbox(layout=Layout({"~/.config/app": "mine", "sub/": None}))
         seen = self.seen(box, cwd="sub")
         self.assertEqual((seen["REPO_ROOT"], seen["PWD"]), (str(box.path), f"{box.path}/sub"))
-        self.assertEqual([name for name in names if not Path(seen[name]).is_relative_to(box.home)], [])
-        self.assertEqual(Path(seen["XDG_CONFIG_HOME"], "app").read_text(), "mine")
+        self.assertEqual({name: seen[name] for name in names if name in seen}, {"HOME": str(box.home)})
+        self.assertEqual(Path(seen["HOME"], ".config/app").read_text(), "mine")
+
+    def test_columns_and_lines_are_set_only_for_a_size_with_a_stdout_that_is_no_terminal(self):
+        box = self.sandbox()
+        for options, expected in [
+            ({}, ""),
+            ({"size": (80, 24)}, "80 24"),
+            ({"size": (40, 9), "tty": ("stdin", "stderr")}, "40 9"),
+            ({"size": (40, 9), "tty": True}, ""),
+            ({"tty": ("stdin",)}, ""),
+        ]:
+            with self.subTest(options):
+                self.assertEqual(sh(box, "echo $COLUMNS $LINES", **options).stdout.strip(), expected)
+
+    def test_a_replaced_path_gains_only_stubs_and_aliases(self):
+        self.write("bin/gpg-connect-agent", "#!/bin/sh")
+        box = self.sandbox(aliases={"other": ["/bin/sh"]})
+        path = self.seen(box, env={"PATH": "{project}/bin"})["PATH"]
+        self.assertEqual(path, f"{box.path}.kit/stubs:{box.path}.kit/aliases:{self.project}/bin")
 
     def test_tmpdir_is_private_and_short_enough_for_a_socket(self):
         box = self.sandbox("a long title " * 10, env={"COVERAGE_*": None})
@@ -80,9 +99,9 @@ class Pinned(EnvironmentCase):
 class Overrides(EnvironmentCase):
     def test_a_tests_env_overrides_or_unsets_anything(self):
         mine = {"TZ": "EST5", "HOME": "/x", "REPO_ROOT": "/y", "GIT_DIR": "z", "TERM": ""}
-        seen = self.seen(env={**mine, "NO_COLOR": None})
+        seen = self.seen(env={**mine, "PAGER": None})
         self.assertEqual({name: seen[name] for name in mine}, mine)
-        self.assertNotIn("NO_COLOR", seen)
+        self.assertNotIn("PAGER", seen)
 
     def test_a_commands_env_wins_over_the_sandboxs_for_that_command(self):
         box = self.sandbox(env={"A": "1", "B": "1"})

@@ -1,7 +1,10 @@
+import importlib
 import os
+import sys
 import sysconfig
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 from skyreach_testkit import Contains
 from tests.support import PYTHON, ScratchCase, needs_program
@@ -97,6 +100,56 @@ class Lookup(EntryCase):
     def test_another_programs_dash_m_changes_nothing(self):
         self.write("bin/app", '#!/bin/sh\necho "[$PYTHONPATH]"\n')
         self.assertEqual(self.output("-m", "x", entry=["bin/app"], env={"PYTHONPATH": None}), "[]")
+
+
+class WhichCopy(EntryCase):
+    """``python -m`` runs the copy that the test would import."""
+
+    def setUp(self):
+        super().setUp()
+        self.site = self.scratch / "env/site-packages"
+        self.machine_has(PYTHONPATH=self.site)
+        self.enter(mock.patch.object(sys, "path", [*sys.path, str(self.site)]))
+
+    def add(self, folder, package, text):
+        self.write(f"{folder}/{package}/__init__.py", "")
+        self.write(f"{folder}/{package}/__main__.py", text)
+        importlib.invalidate_caches()
+
+    def test_an_installed_copy_gets_no_help_from_the_project(self):
+        self.add("src", "notes", "import forgotten")
+        self.write("src/forgotten.py", "")
+        self.assertEqual(self.output(PYTHON, "-m", "notes"), "")
+        self.add(self.site, "notes", "import forgotten")
+        self.write(self.site / "a_tool.py", "import notes.__main__")
+        box = self.sandbox(aliases={"notes": [PYTHON, "-m", "notes"]})
+        for words in (
+            [PYTHON, "-m", "notes"],
+            [PYTHON, "-Bmnotes.__main__"],
+            ["notes"],
+            [PYTHON, "-m", "a_tool"],
+        ):
+            with self.subTest(words):
+                box.assert_exit(box.run(words), 1, stderr=Contains("No module named 'forgotten'"))
+        box.assert_exit(box.run(["notes"], env={"PYTHONPATH": "{project}/src"}))
+
+    def test_a_tool_finds_a_project_that_is_not_installed(self):
+        self.add("src", "notes", "print('source')")
+        self.write(self.site / "a_tool.py", "import notes.__main__")
+        self.assertEqual(self.output(PYTHON, "-m", "a_tool"), "source")
+
+    def test_any_folder_that_the_test_imports_from(self):
+        for folder in (".", "src", "lib"):
+            self.add(folder, "notes", f"print({folder!r})")
+        for folder in (".", "src", "lib"):
+            with mock.patch.object(sys, "path", [str(self.project / folder), *sys.path]):
+                self.assertEqual(self.output(PYTHON, "-m", "notes"), folder)
+
+    def test_a_namespace_that_is_installed_only_in_part(self):
+        self.add(self.site, "acme/other", "")
+        self.add("src", "acme/notes", "print('source')")
+        self.assertEqual(self.output(PYTHON, "-m", "acme.notes"), "source")
+        self.assertNotIn("acme", sys.modules)
 
 
 class Errors(EntryCase):

@@ -51,11 +51,6 @@ class TheKitsOwnFiles(ProcessCase):
         found = sh(box, 'touch "$TMPDIR/a.tmp"; find "$TMPDIR" -mindepth 1').stdout
         self.assertRegex(found, r"\A/.*/tmp/a.tmp\n\Z")
 
-    def test_the_xdg_folders_exist(self):
-        folders = [f"$XDG_{kind}_HOME" for kind in ("CONFIG", "CACHE", "DATA", "STATE")]
-        box = self.sandbox(layout=Layout({"~/.config/app": ""}))
-        box.assert_exit(sh(box, "touch " + " ".join(f'"{folder}/x"' for folder in folders)), stderr="")
-
     @needs_program("gpg")
     def test_gpg_makes_a_key_in_the_home_whatever_the_tests_name(self):
         for title in ("t", LONG_TITLE):
@@ -86,16 +81,22 @@ class SnapshotsOfTheHome(SnapshotCase):
     def home_after(self, script):
         return lambda test: (test.run_command(["sh", "-c", script]), test.assertSnapshot(test.sandbox.home))
 
-    def test_those_of_version_0_1_still_match(self):
+    def test_those_of_earlier_versions_still_match(self):
+        adds = "mkdir -p ~/.cache; : >~/.cache/x"
         for script, stored in (
             ("echo a > ~/rc", "rc\n  a"),
             ("mkdir -p ~/.local/share/app", ".local/\n.local/share/\n.local/share/app/"),
             ("mkdir -p ~/.config ~/.local/state", ".config/\n.local/\n.local/state/"),
+            ("mkdir -p ~/.config ~/.local/state; echo a > ~/rc", "rc\n  a"),  # 0.4 left out those it made.
         ):
             with self.subTest(script):
                 self.write(self.file, snap(stored).replace("kind: text", "kind: folder"))
                 self.assertEqual(self.attempt(self.home_after(script), "no"), "")
-                self.assertIn("+.cache/x", self.attempt(self.home_after(f"{script}; : >~/.cache/x"), "no"))
+                self.assertIn("+.cache/x", self.attempt(self.home_after(f"{script}; {adds}"), "no"))
+
+    def test_a_new_one_has_the_empty_folders_that_the_program_made(self):
+        self.assertEqual(self.attempt(self.home_after("mkdir ~/.config"), "always"), "")
+        self.assertIn("-.config/", self.attempt(self.home_after("true"), "no"))
 
 
 class TheDevelopersState(EnvironmentCase):

@@ -5,7 +5,7 @@ from unittest import mock
 
 from skyreach_testkit import run_scribe, run_weave
 from tests.environment.test_environment import EnvironmentCase
-from tests.support import PYTHON, ScratchCase, needs_module, needs_program, sh
+from tests.support import PYTHON, ScratchCase, needs_module, needs_program, sh_args
 
 
 class Pins(EnvironmentCase):
@@ -14,13 +14,13 @@ class Pins(EnvironmentCase):
         for name, value, expected in [
             ("LANG", "POSIX", {"LC_ALL": None}),
             ("LC_TIME", "POSIX", {"LC_ALL": None, "LANG": self.seen(box)["LANG"]}),
-            ("HOME", "/x", {"XDG_CONFIG_HOME": "/x/.config", "GNUPGHOME": "/x/./.gnupg"}),
+            ("HOME", "/x", {"XDG_CONFIG_HOME": None, "GNUPGHOME": "/x/./.gnupg"}),
             ("FORCE_COLOR", "1", {"NO_COLOR": None, "TERM": "xterm"}),
             ("CLICOLOR_FORCE", "1", {"NO_COLOR": None, "TERM": "xterm"}),
             ("TERM", "vt100", {"NO_COLOR": None}),
             ("TMPDIR", "/x", {"TMP": "/x", "TEMP": "/x"}),
             ("TEMP", "/x", {"TMPDIR": "/x"}),
-            ("VISUAL", "ed", {"EDITOR": None, "NO_COLOR": "1"}),
+            ("VISUAL", "ed", {"EDITOR": None}),
         ]:
             with self.subTest(name):
                 ways = [self.seen(box, env={name: value}), self.seen(box, env={**os.environ, name: value})]
@@ -47,17 +47,20 @@ class Pins(EnvironmentCase):
         box = self.sandbox(env={"VISUAL": "ed"})
         box.assert_exit(box.run(["git", "var", "GIT_EDITOR"]), stdout="ed\n")
 
-    def test_unsetting_no_color_is_enough_on_a_terminal(self):
-        result = sh(self.sandbox(), "echo $NO_COLOR$FORCE_COLOR$TERM", tty=True, env={"NO_COLOR": None})
-        self.assertEqual(result.stdout.strip(), "xterm")
-
-    def test_force_color_is_zero_only_where_no_output_is_a_pipe_and_for_skyreach(self):
-        entry = ["sh", "-c", "echo ${FORCE_COLOR-unset}"]
+    def test_only_run_scribe_and_run_weave_turn_colour_off_and_that_gives_way_too(self):
+        entry = sh_args("echo ${NO_COLOR-unset} ${FORCE_COLOR-unset} $TERM")
         box = self.sandbox()
-        ttys = (False, ("stdin", "stderr"), ("stdout",), True)
-        results = [box.run(entry, tty=tty) for tty in ttys]
-        results += [run([], repo=box.path, entry=entry) for run in (run_scribe, run_weave)]
-        self.assertEqual([result.stdout.strip() for result in results], ["unset"] * 3 + ["0"] * 3)
+        for tty in (False, ("stdin", "stderr"), ("stdout",), True):
+            self.assertEqual(box.run(entry, tty=tty).stdout.strip(), "unset unset xterm")
+        for options, expected in [
+            ({}, "1 0 dumb"),
+            ({"tty": True}, "1 0 xterm"),
+            ({"env": {"FORCE_COLOR": "0"}}, "1 0 dumb"),
+            ({"env": {"FORCE_COLOR": "1"}}, "unset 1 xterm"),
+            ({"env": {"NO_COLOR": None}}, "unset unset xterm"),
+        ]:
+            for run in (run_scribe, run_weave):
+                self.assertEqual(run([], repo=box.path, entry=entry, **options).stdout.strip(), expected)
 
     @needs_module("rich")
     def test_rich_leaves_the_streams_alone(self):

@@ -37,9 +37,7 @@ class Services(EnvironmentCase):
     def test_the_recipe_for_inheriting_nothing(self):
         self.machine_has(GITHUB_TOKEN="1")
         box = self.sandbox(env={"*": None, "PATH": os.defpath})
-        box.assert_exit(
-            sh(box, "echo ${GITHUB_TOKEN-none}; ls -d ~/.config"), stdout=f"none\n{box.home}/.config\n"
-        )
+        box.assert_exit(sh(box, "echo ${GITHUB_TOKEN-none}; ls -d ~"), stdout=f"none\n{box.home}\n")
 
 
 class TheDevelopersTools(EnvironmentCase):
@@ -83,30 +81,9 @@ class TheDevelopersTools(EnvironmentCase):
 
 
 class AnEmptyHome(EnvironmentCase):
-    def assertEmpty(self, box):
-        box.assert_exit(sh(box, "ls -A ~; mkdir ~/.config ~/.local"), stdout="", stderr="")
-
     @needs_program("git")
-    def test_from_the_start(self):
-        box = self.sandbox(env={"XDG_*": None}, init_git=True)
-        box.git("status")
-        self.assertEqual(os.listdir(box.home), [])
-        self.assertEmpty(box)
-        self.assertEqual(self.seen(box)["XDG_CONFIG_HOME"], f"{box.home}/.config")
-
-    @needs_program("git")
-    def test_when_it_is_asked_for_after_git_has_run(self):
-        box = self.sandbox(init_git=True)
-        box.git("status")
-        box.env["XDG_*"] = None
-        self.assertEmpty(box)
-        box.git("status")
-        self.assertCountEqual(os.listdir(box.home), [".config", ".local"])
-
-    def test_only_the_kits_own_empty_folders_go(self):
-        (self.home / "state").mkdir()
-        box = self.sandbox(layout=Layout({"~/.cache/": None}))
-        box.assert_exit(sh(box, f"touch ~/.config/app; rm -r ~/.local; ln -s {self.home} ~/.local"))
-        box.env["XDG_*"] = None
-        box.assert_exit(sh(box, "ls -A ~"), stdout=".cache\n.config\n.local\n")
-        self.assertTrue((self.home / "state").is_dir())
+    def test_from_the_start_and_after_git_has_run(self):
+        for env in ({}, {"XDG_*": None}):
+            box = self.sandbox(env=env, init_git=True)
+            box.git("status")
+            box.assert_exit(sh(box, "ls -A ~; mkdir ~/.config ~/.local"), stdout="", stderr="")

@@ -37,7 +37,7 @@ class BeforeTheOpening(EnvironmentCase):
             box = self.sandbox()
             box.set_clock("1970-01-02T00:00:00Z")
             home, config, *temp, root, epoch = self.values(names, box)
-            self.assertEqual([home, config, root], [str(box.home), f"{box.home}/.config", str(box.path)])
+            self.assertEqual([home, config, root], [str(box.home), None, str(box.path)])
             self.assertEqual(({*map(os.path.realpath, temp)}, epoch), ({str(box.tmp)}, "86400"))
 
     def test_a_home_of_the_suites_does_not_hide_the_real_one(self):
@@ -156,11 +156,11 @@ class AfterTheOpening(EnvironmentCase):
 
 class Deletions(EnvironmentCase):
     def test_deleting_reaches_commands_even_for_a_pin_or_a_folder(self):
-        self.machine_has(MINE="1", NO_COLOR="1")
+        self.machine_has(MINE="1", TZ="EST5")
         box = self.sandbox()
-        for name in ("MINE", "NO_COLOR", "HOME"):
+        for name in ("MINE", "TZ", "HOME"):
             del os.environ[name]
-        self.assertEqual(self.values("MINE NO_COLOR HOME XDG_CONFIG_HOME", box), [None] * 4)
+        self.assertEqual(self.values("MINE TZ HOME XDG_CONFIG_HOME", box), [None] * 4)
 
     def test_so_does_deleting_repo_root_but_not_the_end_of_an_earlier_patch(self):
         def root(repo):
@@ -186,11 +186,11 @@ class Deletions(EnvironmentCase):
         self.assertEqual(self.seen(box)["TZ"], "UTC")
 
     def test_of_what_the_suite_set_before_the_opening(self):
-        self.machine_has(NO_COLOR=None)
-        os.environ["NO_COLOR"] = "1"
+        self.machine_has(PAGER=None)
+        os.environ["PAGER"] = "less"
         box = self.sandbox()
-        del os.environ["NO_COLOR"]
-        self.assertNotIn("NO_COLOR", self.seen(box))
+        del os.environ["PAGER"]
+        self.assertNotIn("PAGER", self.seen(box))
 
     def test_clearing_gits_variables_does_not_let_it_out(self):
         box = self.sandbox()
@@ -204,11 +204,11 @@ class Deletions(EnvironmentCase):
         delenv = pytest.MonkeyPatch.delenv
         with self.new_sandbox() as first:
             with pytest.MonkeyPatch.context() as patch:
-                patch.delenv("XDG_CONFIG_HOME", raising=False)
-                self.assertNotIn("XDG_CONFIG_HOME", self.seen(first))
+                patch.delenv("XDG_RUNTIME_DIR", raising=False)
+                self.assertNotIn("XDG_RUNTIME_DIR", self.seen(first))
                 with self.new_sandbox() as second:
-                    self.assertIn("XDG_CONFIG_HOME", self.seen(second))
-            self.assertIn("XDG_CONFIG_HOME", self.seen(first))
+                    self.assertIn("XDG_RUNTIME_DIR", self.seen(second))
+            self.assertIn("XDG_RUNTIME_DIR", self.seen(first))
         self.assertIs(pytest.MonkeyPatch.delenv, delenv)
         self.assertNotIn("pop", {**vars(os.environ), **vars(type(os.environ))})
 
@@ -240,7 +240,7 @@ class Overruled(EnvironmentCase):
         os.environ.update(dict(os.environ))
         seen = self.seen(box)
         self.assertEqual(
-            [*map(seen.get, ["CI", "TERM", "GIT_DIR", "HOME"])], [None, "dumb", None, str(box.home)]
+            [*map(seen.get, ["CI", "TERM", "GIT_DIR", "HOME"])], [None, "xterm", None, str(box.home)]
         )
 
     def test_the_developers_paths_stay_out_when_an_earlier_patch_ends(self):
@@ -270,7 +270,7 @@ class Copies(EnvironmentCase):
         replaced.env = changed
         for box, options in ((plain, {"env": changed}), (given, {}), (replaced, {})):
             found = self.values("HOME X TERM GIT_DIR APP_TOKEN LATER_TOKEN PAGER", box, **options)
-            self.assertEqual(found, [str(box.home), "1", "dumb", None, None, None, None])
+            self.assertEqual(found, [str(box.home), "1", "xterm", None, None, None, None])
 
     def test_os_environ_itself_changes_nothing(self):
         box = self.sandbox(env={"TERM": "setting"})

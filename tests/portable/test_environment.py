@@ -96,9 +96,9 @@ class WindowsHome(ScratchCase):
 
 class Names(ScratchCase):
     def test_case_counts_as_the_system_has_it(self):
-        env = environ_of(self.sandbox(env={"Colour": "red"}), env={"COLOUR": "blue", "no_color": None})
+        env = environ_of(self.sandbox(env={"Colour": "red"}), env={"COLOUR": "blue", "pager": None})
         self.assertEqual(env["COLOUR"], "blue")
-        self.assertEqual(("Colour" in env, "NO_COLOR" in env), (not IS_WINDOWS, not IS_WINDOWS))
+        self.assertEqual(("Colour" in env, "PAGER" in env), (not IS_WINDOWS, not IS_WINDOWS))
 
     def test_a_copy_of_the_environment_counts_by_its_differences(self):
         box = self.sandbox()
@@ -150,10 +150,10 @@ class WindowsNames(ScratchCase):
         self.assertEqual((env["MODE"], env.get("OTHER")), ("d", None))
 
     def test_deleting_a_pin_in_the_environment(self):
-        self.machine_has(NO_COLOR=None)
+        self.machine_has(PAGER=None)
         box = self.sandbox()
-        os.environ.pop("no_color", None)
-        self.assertNotIn("NO_COLOR", environ_of(box))
+        os.environ.pop("pager", None)
+        self.assertNotIn("PAGER", environ_of(box))
 
     def test_systemroot_always_arrives(self):
         box = self.sandbox()

@@ -245,19 +245,17 @@ class Commands(AdviceCase):
             self.advice("Pass the text as input=", process.send_line, "x" * 5000)
         self.assertIn("5000", sandbox.run(["wc", "-c"], tty=True, input="x" * 5000).text)
 
-    def test_text_that_wraps_or_lacks_colour(self):
+    def test_text_that_wraps(self):
         sandbox = self.sandbox()
-        script = """[ -n "$NO_COLOR" ] || printf '\\033[31m'; echo a-long-word"""
+        script = "echo a-long-word"
 
-        def show(wanted, styled=False, **options):
+        def show(wanted, **options):
             with sandbox.spawn(["sh", "-c", script], tty=True, **options) as process:
-                process.expect_screen(wanted, styled=styled)
+                process.expect_screen(wanted)
 
         for wanted in ("a-long-word", Contains("a-long-word")):
             self.advice("give size= more columns", show, wanted, size=(8, 24))
             show(wanted, size=(20, 24))
-        env = self.advice(r"pass env=(\{.*\})", show, "[red]", styled=True)
-        show("[red]", styled=True, env=ast.literal_eval(env))
 
     def test_a_wait_for_nothing(self):
         def waiting_for(wanted):

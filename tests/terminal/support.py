@@ -10,7 +10,6 @@ from tests.support import PYTHON, ScratchCase, program
 # Runs in a tmux pane. tmux has drawn an output once it has answered the query that follows it.
 REPLAY = program("terminal/replay.py")
 BOX_PARTS = str.maketrans("lqkxmjtuvwn", "┌─┐│└┘├┤┴┬┼")
-COLOUR = {"NO_COLOR": None}
 
 
 def drawn(output, size=(80, 24), chooser=None):

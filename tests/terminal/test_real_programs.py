@@ -2,7 +2,7 @@ import random
 import re
 
 from tests.support import PYTHON, needs_module, needs_npm_package, needs_program, node_modules, program
-from tests.terminal.support import COLOUR, TerminalCase, drawn, readable
+from tests.terminal.support import TerminalCase, drawn, readable
 
 MENU = """
 const choices = ["forest", "hills", "swamp"].map((title) => ({ title, value: title }));
@@ -113,7 +113,7 @@ class RealPrograms(TerminalCase):
             return True
 
         colours = "--color=16,hl+:red:underline,fg+:-1:regular,bg+:-1"
-        options = {"tty": {"stderr"}, "input": "forest\nhills\nswamp\n", "env": COLOUR}
+        options = {"tty": {"stderr"}, "input": "forest\nhills\nswamp\n"}
         process = self.on_terminal("fzf", "--reverse", "--height=10", colours, **options)
         process.expect_screen(lambda screen: "swamp" in screen.split("\n")[4])
         process.press("s", "w")
@@ -146,7 +146,7 @@ class RealPrograms(TerminalCase):
         self.box = self.sandbox(timeout=60)
         self.box.write("list.mjs", INK)
         (self.box.path / "node_modules").symlink_to(node_modules())
-        process = self.on_terminal("node", "list.mjs", env=COLOUR)
+        process = self.on_terminal("node", "list.mjs")
         process.expect_screen("Item? ")
         process.send_line("rope")
         process.send_line("torch")
@@ -157,10 +157,9 @@ class RealPrograms(TerminalCase):
         self.assertSameInTmux(process)
 
     @needs_module("_curses")
-    def test_a_program_under_tmux_sees_its_panes_size_only_with_columns_and_lines_unset(self):
+    def test_a_program_under_tmux_sees_its_panes_size(self):
         code = "import curses; print(curses.wrapper(lambda pane: pane.getmaxyx()), file=open('size', 'w'))"
-        for number, (env, size) in enumerate([({}, (24, 80)), ({"COLUMNS": None, "LINES": None}, (9, 30))]):
-            tmux = ["tmux", "-S", f"socket{number}", "-f", "/dev/null", "new-session", "-d", "-x30", "-y9"]
-            path = self.box.write("size", "")
-            self.box.run([*tmux, PYTHON, "-c", code], env={**env, "TMUX": None}, check=True)
-            self.assertEqual(self.showing("").wait_until(path.read_text), f"{size}\n")
+        tmux = ["tmux", "-S", "socket", "-f", "/dev/null", "new-session", "-d", "-x30", "-y9"]
+        path = self.box.write("size", "")
+        self.box.run([*tmux, PYTHON, "-c", code], check=True)
+        self.assertEqual(self.showing("").wait_until(path.read_text), "(9, 30)\n")

@@ -7,7 +7,7 @@ import unittest
 from skyreach_testkit import CommandTimeout
 from skyreach_testkit.terminal.styles import markup
 from tests.support import needs_module
-from tests.terminal.support import COLOUR, TerminalCase, drawn, read_by_rich
+from tests.terminal.support import TerminalCase, drawn, read_by_rich
 
 
 class Markup(unittest.TestCase):
@@ -82,11 +82,11 @@ class OfAProgram(TerminalCase):
         self.assertEqual(result.styled_text, "[red]a long red line[/] ok\n1\n2\n[bold]end[/]")
         self.assertEqual(result.text, "a long red line ok\n1\n2\nend")
 
-    def test_a_failed_wait_shows_the_styles_and_how_to_allow_colour(self):
+    def test_a_failed_wait_shows_the_styles(self):
         script = r'[ -n "$NO_COLOR" ] || printf "\033[32m"; echo ok; cat'
         for env, shown in [
-            ({}, "Nothing on the screen has a style."),
-            (COLOUR, "[styled screen]\n[green]ok[/]"),
+            ({"NO_COLOR": "1"}, "Nothing on the screen has a style."),
+            ({}, "[styled screen]\n[green]ok[/]"),
         ]:
             process = self.on_terminal("sh", "-c", script, env=env)
             process.expect_screen("ok")
@@ -94,7 +94,6 @@ class OfAProgram(TerminalCase):
                 process.expect_screen("[red]ok", 0, styled=True)
             message = str(caught.exception)
             self.assertIn(f"\n{shown}\n", message)
-            self.assertEqual(f"pass env={COLOUR}" in message, not env)
 
     def test_without_a_terminal_there_are_no_styles_to_check(self):
         process = self.enter(self.box.spawn(["true"]))

@@ -15,10 +15,10 @@ class Terminal(TerminalCase):
         script = "test -t 0 -a -t 1 -a -t 2 && echo $TERM $(stty size </dev/tty)"
         self.assertEqual(self.on_terminal("sh", "-c", script).wait().stdout, "xterm 24 80\r\n")
 
-    def test_size_sets_the_terminal_and_the_variables_in_run_and_spawn(self):
+    def test_size_sets_the_terminal_and_no_variable_in_run_and_spawn(self):
         command = ["sh", "-c", "echo $COLUMNS $LINES $(stty size </dev/tty)"]
-        self.assertEqual(self.box.run(command, tty=True, size=(1000, 1)).text, "1000 1 1 1000\n")
-        self.assertEqual(self.on_terminal(*command, size=(1, 1000)).wait().text, "1 1000 1000 1\n")
+        self.assertEqual(self.box.run(command, tty=True, size=(1000, 1)).text, "1 1000\n")
+        self.assertEqual(self.on_terminal(*command, size=(1, 1000)).wait().text, "1000 1\n")
 
     def test_a_bad_size_is_refused(self):
         for size in [(0, 24), (80, 1001), (80,), (80, 24, 1), 80, "80", (80.0, 24), (True, 24), None]:

@@ -123,6 +123,6 @@ class AsInCram(TranscriptCase):
         self.fails(cram("$ echo plain\n* (esc) (glob)"))
 
     def test_the_documented_environment_is_crams(self):
-        env = {"LANG": "C", "LC_ALL": "C", "LANGUAGE": "C", "TZ": "GMT"}
+        env = {"LANG": "C", "LC_ALL": "C", "LANGUAGE": "C", "TZ": "GMT", "COLUMNS": "80"}
         text = "$ echo $LANG $LC_ALL $LANGUAGE $TZ $COLUMNS; printf é | wc -m | tr -d ' '\nC C C GMT 80\n2"
         self.passes(cram(text), env=env)

@@ -36,10 +36,6 @@ class Environment(ScratchCase):
         os.environ["HOME"] = str(self.tmp)
         self.assertEqual(variable(box, "HOME"), str(self.tmp))
 
-    def test_force_color_0_leaves_colour_off(self):
-        box = self.sandbox(env={"FORCE_COLOR": "0"})
-        self.assertEqual([variable(box, name) for name in ("NO_COLOR", "TERM")], ["1", "dumb"])
-
     @needs_module("pytest")
     def test_on_a_ci_service_a_fixture_sets_ci_in_any_order_and_for_its_test_alone(self):
         self.write("test_it.py", PYTEST_SUITE)

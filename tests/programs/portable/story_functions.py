@@ -9,8 +9,8 @@ pytest_plugins = ["skyreach_testkit.pytest_plugin"]
 
 def test_passes(sandbox, monkeypatch):
     assert get_repo_root() == sandbox.path
-    monkeypatch.delenv("no_color" if sys.platform == "win32" else "NO_COLOR", raising=False)
-    sandbox.run([sys.executable, "-c", "import os; assert 'NO_COLOR' not in os.environ"], check=True)
+    monkeypatch.delenv("pager" if sys.platform == "win32" else "PAGER", raising=False)
+    sandbox.run([sys.executable, "-c", "import os; assert 'PAGER' not in os.environ"], check=True)
 
 
 def test_block():

@@ -4,7 +4,7 @@ from skyreach_testkit import Layout, SandboxTestCase
 
 
 def prepare(sandbox):
-    sandbox.run(["sh", "-c", 'echo "$PWD" > where; mkdir ~/.config/app'])
+    sandbox.run(["sh", "-c", 'echo "$PWD" > where; mkdir -p ~/.config/app'])
 
 
 class It(SandboxTestCase):
