@@ -20,7 +20,7 @@ from ..storage.removal import remove_short_paths
 from ..system import features, files
 from ..system.writing import replace_file, require_executable
 from ..text.arguments import as_program_name
-from ..text.display import one_line, quote, say
+from ..text.display import one_line, quote, say, sounds_secret
 from .common import PresentPaths, chosen_sandbox
 
 
@@ -31,6 +31,12 @@ def run(options: argparse.Namespace) -> int:
     record = read_record(paths)
     last = record.commands[-1] if record.commands else None
     env = last.env if last else record.env
+    # Commands inherit none of the machine's secrets, but the test's own had these.
+    withheld = last.withheld_env if last else record.withheld_env
+    env = {
+        **{name: os.environ[name] for name in withheld if name in os.environ and sounds_secret(name)},
+        **env,
+    }
     with contextlib.ExitStack() as stack:
         # An archive drops empty folders. The ceiling in the environment keeps git in without the barrier.
         for folder in (paths.companion, paths.repo):

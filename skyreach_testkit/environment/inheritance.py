@@ -16,8 +16,9 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from ..files.tree import is_within
 from ..system import conventions, programs, slashed
 from ..system.first_environ import machine_environ
+from ..text.display import sounds_secret
 
-# The variables that a command doesn't inherit, by kind. Credentials and debug switches stay.
+# The variables that a command doesn't inherit, by kind. Nor does it inherit the machine's secrets.
 
 _UNSET = {
     # A suite run from a hook inherits GIT_DIR and its kin, which aim git at the real repository.
@@ -129,6 +130,11 @@ def is_unset(name: str, is_under_npm: bool) -> bool:
     return name in _NAMES or _MATCHES_GLOB(name) is not None
 
 
+def is_machines_secret(name: str, value: str) -> bool:
+    """Tell whether only its secret-sounding name keeps this variable from commands."""
+    return sounds_secret(name) and machine_environ().get(name) == value and not is_unset(name, False)
+
+
 # These name a tool's configuration, credentials or history, wherever the developer keeps them.
 _NAMES_CONFIG = re.compile(
     r"(?i:npm_config_(user|global)config)|YARN_RC_FILENAME|(PIP|UV|AWS|TF_CLI)_CONFIG_FILE|KUBECONFIG|ENV"
@@ -213,7 +219,7 @@ class Inheritance:
         return os.pathsep.join(self._listable(self._absolute(entry)) for entry in programs.entries_of(paths))
 
     def withholds(self, name: str, value: str, is_under_npm: bool = False) -> bool:
-        if is_unset(name, is_under_npm):
+        if is_unset(name, is_under_npm) or is_machines_secret(name, value):
             return True
         return _may_be_config(name) and any(self._is_personal(name, path) for path in value.split(os.pathsep))
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ..storage.paths import BUILDS
 from ..system import conventions, programs, slashed
 from ..text.arguments import StrPath, as_command
-from ..text.display import command_line
+from ..text.display import command_line, one_line
 from . import lookup
 from .aliases import AbsentPrograms, AliasFolder
 from .caches import Caches
@@ -82,6 +82,7 @@ class Environment:
         """``hide`` puts ``[$NAME]`` in the place of each secret in an alias's words."""
         self.folders = folders
         self.refresh_aliases: Callable[[], object] = lambda: None  # For a stub that is newer than they are.
+        self._secrets_left_out: set[str] = set()
         self._layers = Layers(folders, start_folder, watch)
         self._aliases = AliasFolder(f"{folders.paths.companion}/aliases", self._python_path, hide)
         self._absent = AbsentPrograms(f"{folders.paths.companion}/absent")
@@ -96,6 +97,7 @@ class Environment:
             raise ValueError("there is nothing to run: pass args or entry=, or set the class's command_entry")
         variables = self._layers.combined(wishes, cwd)
         env = variables.env
+        self._secrets_left_out.update(() if wishes.is_internal else variables.secrets_left_out)
         path = env.get("PATH", programs.DEFAULT_PATH)
         aliased = self._install_aliases(command, path, variables)
         # The kit's own git has no aliases to give, and must be found although the test has taken git away.
@@ -154,6 +156,14 @@ class Environment:
     def search_path(self, path: str) -> list[str]:
         """Return where the kit looks for a program, after the stubs."""
         return [*self._aliases.folders, *self._layers.program_folders(path)]
+
+    def notes(self) -> list[str]:
+        """Return the line for a failure's report that names the machine's secrets which a command lacked."""
+        names = sorted(self._secrets_left_out)
+        if not names:
+            return []
+        cure = f'command_env = {{"{names[0]}": os.environ["{names[0]}"]}}'
+        return [one_line(f"Left out, since they sound secret: {', '.join(names)}. To pass one on: {cure}")]
 
     def close(self) -> None:
         """Leave the sandbox fit to be kept, and give the caches back. The processes must have ended."""

@@ -16,7 +16,7 @@ from ..system import conventions, programs, slashed
 from ..system.first_environ import machine_environ
 from ..text.arguments import StrPath, as_word
 from .clock import Clock
-from .inheritance import PROFILES, Inheritance, is_glob
+from .inheritance import PROFILES, Inheritance, is_glob, is_machines_secret
 from .lookup import tool_folders
 from .pins import AGENT_NAMES, FOLDER_NAMES, PINNED, Changes, Folders, giving_way_to, without_colour
 from .watch import EnvironWatch
@@ -94,6 +94,7 @@ class Variables(NamedTuple):
     env: dict[str, str]
     overrides: Changes  # What the test set by which they differ from any sandbox's.
     chosen: Collection[str]  # All the names that the test set or unset, and the pins that gave way to those.
+    secrets_left_out: list[str]  # The names of the machine's secrets that the test hasn't passed on.
 
 
 class Layers:
@@ -125,7 +126,10 @@ class Layers:
             {name: layers.get(name) or machine_environ().get(name) for name in conventions.REQUIRED_NAMES}
         )
         layers["GNUPGHOME"] = self._gnupg_home(layers.get("HOME"), tests_own, cwd)
-        return Variables(_that_are_set(layers), tests_own, {*chosen, *given_way, *tests_own})
+        left_out = [
+            name for name in environ.keys() - layers.keys() if is_machines_secret(name, environ[name])
+        ]
+        return Variables(_that_are_set(layers), tests_own, {*chosen, *given_way, *tests_own}, left_out)
 
     def _inherited(self, environ: Mapping[str, str], chosen: Changes, globs: Sequence[str]) -> dict[str, str]:
         """Return the first layer. A glob in the test's ``env`` removes names from this layer only."""

@@ -120,7 +120,7 @@ class Launcher:
         self._findings = findings
         self._commands_of_the_test = 0
         self._secrets = secrets
-        self._environment = Environment(
+        self.environment = Environment(
             self.folders, opened.start_folder, opened.environ, journal.without_secrets
         )
         self._stubs: StubServer | None = None
@@ -169,7 +169,7 @@ class Launcher:
         settings = self._settings
         cwd = self._start_folder(request)
         if request.internal:
-            return self._environment.prepare(
+            return self.environment.prepare(
                 Command(request.args, cwd), Wishes(clock=settings.clock(), is_internal=True)
             )
         self._commands_of_the_test += 1
@@ -180,7 +180,7 @@ class Launcher:
             stubs=self.folders.stubs if features.has("stubs") else None,
             aliases=settings.aliases(),
         )
-        launch = self._environment.prepare(command, self._wishes(request))
+        launch = self.environment.prepare(command, self._wishes(request))
         if request.is_reported and variables.wants_echo():
             request.wiring.listener = CommandEcho(self._secrets, launch.command_line)
         self._builds.use_those_named_in([*launch.argv, *launch.programs, *launch.env.values()])
@@ -217,11 +217,11 @@ class Launcher:
 
         with signals_held(), self._lock:
             if self._stubs is None:
-                self._stubs = StubServer(self._environment, self._settings.timeout, self._findings.add)
+                self._stubs = StubServer(self.environment, self._settings.timeout, self._findings.add)
                 self._findings.add(self._stubs.problems, Severity.FAILURE)
             stub = self._stubs.stub(name)
             with contextlib.suppress(FileNotFoundError):  # The next command reports a missing program.
-                self._environment.refresh_aliases()
+                self.environment.refresh_aliases()
             return stub
 
     def close(self) -> None:
@@ -230,6 +230,6 @@ class Launcher:
         finally:
             if self._stubs is not None:
                 self._stubs.close()
-            self._environment.close()
+            self.environment.close()
             self._settings.on_set_clock = lambda: None
             remove_short_paths(self._paths)

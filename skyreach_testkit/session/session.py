@@ -154,6 +154,7 @@ class Session:
         """Put the outcome on record, and return what the user hasn't been told yet."""
         # Closing has put these in the journal.
         notes = self._launcher.runner.later_output() if self._launcher and self.is_open else []
+        notes += self._launcher.environment.notes() if self._launcher else []
         return self.reporter.report(self.record(), notes)
 
     def close(self) -> str:

@@ -13,7 +13,8 @@ AFTER_OPENING = {"unittest": ["setUp", "body"], "pytest": ["later fixture", "bod
 # These last for a whole run, so every plan meets them.
 RUN_WIDE = {"import": ["PAGER", "CI_STAGE"], "session": ["LINES"], "module": ["GIT_NAMESPACE", "APP_MODE"]}
 SET_BY_RUN = [name for names in RUN_WIDE.values() for name in names]
-VARIABLES = ["TZ", "CI", "NO_COLOR", "TERM", "LANG", "COLUMNS", "EDITOR", "GIT_DIR", "APP_TOKEN", "PAGER"]
+VARIABLES = ["TZ", "CI", "NO_COLOR", "TERM", "LANG", "COLUMNS", "EDITOR", "GIT_DIR", "APP_USER", "PAGER"]
+VARIABLES += ["GH_TOKEN"]
 FOLDERS = ["HOME", "XDG_CONFIG_HOME", "TMPDIR"]
 COPIES = ["env=", "command_env", "sandbox.env", "sandbox.env.update"]
 
@@ -50,7 +51,7 @@ def plans(runner, machine, seed):
         removes = any(step[:2] == ["call", "delete"] for step in chosen)
         made.append({"steps": chosen, "env": chance.choice(COPIES if removes else [*COPIES, "add", "add"])})
     for copy in COPIES:
-        for name in ("HOME", "APP_TOKEN", "PAGER", "APP_MODE"):
+        for name in ("HOME", "APP_USER", "PAGER", "APP_MODE"):
             if name in machine or name in SET_BY_RUN:
                 made.append({"steps": [["call", "delete", name]], "env": copy})
         made.append({"steps": [["body", "set", "APP_NEW"], ["call", "delete", "APP_NEW"]], "env": copy})

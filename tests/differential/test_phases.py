@@ -20,8 +20,9 @@ BUSY = dict(
     for pair in """
     TZ=JST-9 CI=true NO_COLOR=yes TERM=vt100 COLORTERM=truecolor FORCE_COLOR=3 LANG=C.UTF-8 LC_TIME=C
     LANGUAGE=nl COLUMNS=200 EDITOR=vi VISUAL=vi PAGER=less LESS=-R MAKEFLAGS=-j9 GIT_DIR=/nowhere/.git
-    APP_TOKEN=token USER=dev SHELL=/bin/sh SSH_AUTH_SOCK=/nowhere/agent XDG_CONFIG_HOME=/nowhere/config
+    APP_USER=ann USER=dev SHELL=/bin/sh SSH_AUTH_SOCK=/nowhere/agent XDG_CONFIG_HOME=/nowhere/config
     KUBECONFIG=/nowhere/kube AWS_PROFILE=work GITHUB_OUTPUT=/nowhere/output HTTP_PROXY=nowhere
+    GH_TOKEN=made-up
     """.split()  # noqa: SIM905
 )
 # A kit's variable must not defeat one that the test has set.

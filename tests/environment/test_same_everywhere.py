@@ -26,18 +26,18 @@ class Services(EnvironmentCase):
             box.assert_exit(sh(box, 'echo done >> "${GITHUB_STEP_SUMMARY:-own.md}"'), stderr="")
         self.assertEqual(summary.read_text(), "")
 
-    def test_markers_go_and_credentials_and_debug_switches_stay(self):
+    def test_markers_and_credentials_go_and_debug_switches_stay(self):
         gone = ["CI", "CI_JOB_ID", "GITHUB_ACTIONS", "GITHUB_OUTPUT", "GITLAB_CI", "TF_BUILD", "JENKINS_URL"]
         gone += ["CLAUDECODE", "CODEX_SANDBOX", "CURSOR_AGENT", "GEMINI_CLI", "GH_EDITOR", "KUBE_EDITOR"]
-        kept = ["GITHUB_TOKEN", "AWS_ACCESS_KEY_ID", "GEMINI_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "DEBUG"]
-        kept += ["RUST_LOG", "PYTHONWARNINGS", "LESSON", "CITY", "CREDITOR"]
+        gone += ["GITHUB_TOKEN", "AWS_ACCESS_KEY_ID", "GEMINI_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"]
+        kept = ["DEBUG", "RUST_LOG", "PYTHONWARNINGS", "LESSON", "CITY", "CREDITOR"]
         self.machine_has(dict.fromkeys([*gone, *kept], "1"))
         self.assertEqual(self.seen().keys() & {*gone, *kept}, set(kept))
 
     def test_the_recipe_for_inheriting_nothing(self):
-        self.machine_has(GITHUB_TOKEN="1")
+        self.machine_has(APP_MODE="1")
         box = self.sandbox(env={"*": None, "PATH": os.defpath})
-        box.assert_exit(sh(box, "echo ${GITHUB_TOKEN-none}; ls -d ~"), stdout=f"none\n{box.home}\n")
+        box.assert_exit(sh(box, "echo ${APP_MODE-none}; ls -d ~"), stdout=f"none\n{box.home}\n")
 
 
 class TheDevelopersTools(EnvironmentCase):

@@ -22,11 +22,11 @@ MACHINE = {"TZ": "EST5", "PAGER": "less", "GIT_DIR": "/nowhere", "LANG": "C", "L
 
 class BeforeTheOpening(EnvironmentCase):
     def test_what_is_set_or_deleted_reaches_commands(self):
-        self.machine_has(TZ="EST5", PAGER="less", APP_TOKEN="1")
+        self.machine_has(TZ="EST5", PAGER="less", APP_USER="1")
         os.environ.update(TZ="Asia/Tokyo", CI="1", GIT_AUTHOR_NAME="Suite")
-        del os.environ["PAGER"], os.environ["APP_TOKEN"]
+        del os.environ["PAGER"], os.environ["APP_USER"]
         self.assertEqual(
-            self.values("TZ CI GIT_AUTHOR_NAME PAGER APP_TOKEN"), ["Asia/Tokyo", "1", "Suite", None, None]
+            self.values("TZ CI GIT_AUTHOR_NAME PAGER APP_USER"), ["Asia/Tokyo", "1", "Suite", None, None]
         )
 
     def test_the_sandboxs_folders_stay_and_so_does_its_clock(self):
@@ -260,16 +260,16 @@ class Overruled(EnvironmentCase):
 class Copies(EnvironmentCase):
     def setUp(self):
         super().setUp()
-        self.machine_has(GIT_DIR="/nowhere", APP_TOKEN="1", TERM="personal")
+        self.machine_has(GIT_DIR="/nowhere", APP_USER="1", TERM="personal")
 
     def test_only_the_differences_count_wherever_it_is_given(self):
-        os.environ["LATER_TOKEN"] = "1"
+        os.environ["LATER_USER"] = "1"
         changed = {**os.environ, "X": "1", "PAGER": None}
-        del changed["APP_TOKEN"], changed["LATER_TOKEN"]
+        del changed["APP_USER"], changed["LATER_USER"]
         plain, given, replaced = self.sandbox(), self.sandbox(env=changed), self.sandbox()
         replaced.env = changed
         for box, options in ((plain, {"env": changed}), (given, {}), (replaced, {})):
-            found = self.values("HOME X TERM GIT_DIR APP_TOKEN LATER_TOKEN PAGER", box, **options)
+            found = self.values("HOME X TERM GIT_DIR APP_USER LATER_USER PAGER", box, **options)
             self.assertEqual(found, [str(box.home), "1", "xterm", None, None, None, None])
 
     def test_os_environ_itself_changes_nothing(self):
@@ -279,7 +279,7 @@ class Copies(EnvironmentCase):
     def test_variables_that_are_named_alone_mean_what_they_say(self):
         for names in (["HOME"], ["HOME", "PATH"]):
             env = {name: os.environ[name] for name in names}
-            self.assertEqual(self.values("HOME APP_TOKEN", env=env), [str(self.home), "1"])
+            self.assertEqual(self.values("HOME APP_USER", env=env), [str(self.home), "1"])
 
     def test_an_old_copy_brings_back_no_real_folder_and_keeps_the_sandboxs(self):
         old = dict(os.environ)
@@ -302,9 +302,9 @@ class Copies(EnvironmentCase):
 
     def test_a_much_changed_copy_of_a_small_environment_does_not_bring_the_real_home(self):
         self.machine_has(dict.fromkeys(os.environ))
-        self.machine_has(PATH=os.defpath, HOME=self.home, TMPDIR=self.tmp, APP_TOKEN="token")
+        self.machine_has(PATH=os.defpath, HOME=self.home, TMPDIR=self.tmp, APP_USER="ann")
         box = self.sandbox()
         env = {**os.environ, "PATH": f"/opt/app:{os.defpath}"}
-        del env["APP_TOKEN"]
+        del env["APP_USER"]
         seen = self.seen(box, env=env)
-        self.assertEqual((seen["HOME"], seen.get("APP_TOKEN")), (str(box.home), None))
+        self.assertEqual((seen["HOME"], seen.get("APP_USER")), (str(box.home), None))
