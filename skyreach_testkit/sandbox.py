@@ -126,8 +126,12 @@ class Sandbox:
 
     @property
     def home(self) -> Path:
-        """The private folder that commands have as ``HOME``."""
-        return self._session.private_folder(self._session.opened.paths.home)
+        """The folder that commands have as ``HOME``: a private one, unless the test has moved ``HOME``.
+
+        :raises ValueError: If the test has given its commands your real home.
+        """
+        paths = self._session.opened.paths
+        return Path(paths.moved_home() or self._session.private_folder(paths.home))
 
     @property
     def tmp(self) -> Path:
@@ -151,7 +155,7 @@ class Sandbox:
     def write(self, path: StrPath, content: object, *, mode: int | None = None) -> Path:
         """Create or replace a file, with the folders above it, and return its path.
 
-        :param path: From the repo, from ``~/`` for the private home, or absolute.
+        :param path: From the repo, from ``~/`` for the home, or absolute.
         :param content: Anything that a ``Layout`` takes: text, bytes, or plain data for JSON and YAML.
         :param mode: Such as ``0o600``. The umask doesn't apply to it. Without it, a file keeps its mode.
         :raises ValueError: If the path leads outside the sandbox, by itself or through a link.
@@ -163,7 +167,7 @@ class Sandbox:
     def read_json(self, path: StrPath) -> Any:
         """Parse a JSON file. A byte order mark and CRLF are fine.
 
-        :param path: From the repo, from ``~/`` for the private home, or absolute.
+        :param path: From the repo, from ``~/`` for the home, or absolute.
         :raises ValueError: With the line, if it isn't JSON.
         """
         return parse_json(*read_path(self._session.opened.paths, as_word(path, "path")))
@@ -171,7 +175,7 @@ class Sandbox:
     def read_jsonl(self, path: StrPath) -> list[Any]:
         """Parse a file with one JSON value on each line that isn't blank.
 
-        :param path: From the repo, from ``~/`` for the private home, or absolute.
+        :param path: From the repo, from ``~/`` for the home, or absolute.
         :raises ValueError: With the line that isn't JSON.
         """
         return parse_jsonl(*read_path(self._session.opened.paths, as_word(path, "path")))
@@ -179,7 +183,7 @@ class Sandbox:
     def read_yaml(self, path: StrPath) -> Any:
         """Parse a YAML file. Dates stay strings. PyYAML follows YAML 1.1, so a bare ``no`` is ``False``.
 
-        :param path: From the repo, from ``~/`` for the private home, or absolute.
+        :param path: From the repo, from ``~/`` for the home, or absolute.
         :raises ValueError: If it isn't YAML.
         :raises ImportError: If it isn't also JSON, and PyYAML isn't installed.
         """
@@ -381,21 +385,22 @@ class Sandbox:
         :param modified: The same, for files whose content or mode changes.
         :param deleted: The same, for files that go.
         :param ignore: The same, for files that may change or not. A folder covers all that is in it.
-        :param home: Watch the private home too. A glob that starts with ``~/`` implies this.
+        :param home: Watch the home too. A glob that starts with ``~/`` implies this.
         :raises AssertionError: When the block ends, with what differs.
         """
-        from .checks.changes import CheckedBlock, ExpectedChanges
+        from .checks.changes import Areas, CheckedBlock, ExpectedChanges
 
         expected = {"created": created, "modified": modified, "deleted": deleted}
         session = self._session
         # In a sandbox that has been removed, nothing would ever be seen to change.
         paths = session.opened.paths if self.path.is_dir() else session.open_paths()
-        return CheckedBlock("assertChanges", ExpectedChanges(paths, expected, ignore, home), session.findings)
+        check = ExpectedChanges(Areas(paths, session.settings.homes_used), expected, ignore, home)
+        return CheckedBlock("assertChanges", check, session.findings)
 
     def assert_unchanged(
         self, *, ignore: Iterable[StrPath] = (), times: bool = False
     ) -> contextlib.AbstractContextManager[None]:
-        """Check that a ``with`` block changes nothing in the repo or the private home.
+        """Check that a ``with`` block changes nothing in the repo or the home.
 
         It sees files, links, folders and modes, and in each git repository HEAD, the refs, the stash, what
         is staged, the configuration, the hooks, and objects that history has lost. Git's housekeeping is no
@@ -409,12 +414,12 @@ class Sandbox:
         :raises AssertionError: When the block ends, with each change in words, and the ``ignore`` that
             would allow them.
         """
-        from .checks.changes import CheckedBlock, NoChanges
+        from .checks.changes import Areas, CheckedBlock, NoChanges
 
         session = self._session
         # Made now, so that what the first command sets up in the home isn't taken for the block's doing.
         run_git = session.launcher().ask_git
-        check = NoChanges(session.opened.paths, ignore, run_git, times)
+        check = NoChanges(Areas(session.opened.paths, session.settings.homes_used), ignore, run_git, times)
         return CheckedBlock("assertUnchanged", check, session.findings)
 
     def assert_shape(self, value: object, shape: object) -> None:

@@ -17,6 +17,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from ..files.nodes import HOME
 from ..files.scan import Scan, differences, has_wildcard, is_match, matching, scan
+from ..files.tree import is_within
 from ..git import state as git_state
 from ..git.state import GitState, RunGit
 from ..settings.findings import Findings, Severity
@@ -96,6 +97,40 @@ class CheckedBlock(Generic[_Yielded]):
         return ""
 
 
+# The two folders that a block watches.
+
+
+class Areas:
+    """The repo and the home, as they are when a block is made. The test may have moved the home."""
+
+    def __init__(self, paths: SandboxPaths, homes_used: Sequence[str]) -> None:
+        """``homes_used`` gains the home of each command that starts."""
+        self.repo, self.companion, self.private_home = paths.repo, paths.companion, paths.home
+        self.tilde = paths.home  # What ``~`` stands for in a glob.
+        with contextlib.suppress(ValueError):  # The real home is never read.
+            self.tilde = paths.moved_home() or paths.home
+        # The folder whose files have names that start with ``~/``. No file may have two names.
+        self.home = paths.home if self._is_in(self.tilde, paths.home) else self.tilde
+        self._homes_used, self._used_before = homes_used, len(homes_used)
+
+    def require_watched_homes(self, ignored: _Ignored) -> None:
+        """Raise if a command of the block had a home whose changes wouldn't be seen."""
+        for home in self._homes_used[self._used_before :]:
+            if (
+                os.path.isdir(home)
+                and not self._is_in(home, self.home, self.private_home)
+                and not ignored.covers(HOME)
+            ):
+                raise ValueError(
+                    f"a command in the block had HOME={one_line(home)}, but the block watches "
+                    f"{one_line(self.home)}: move HOME to a temporary folder before the block, with "
+                    "sandbox.env, or pass ignore=['~/']"
+                )
+
+    def _is_in(self, folder: str, *homes: str) -> bool:
+        return any(is_within(folder, area, follow_links=True) for area in (self.repo, *homes))
+
+
 # assertChanges: the files that changed must be those that the test names.
 
 
@@ -120,15 +155,15 @@ class ExpectedChanges:
 
     def __init__(
         self,
-        paths: SandboxPaths,
+        areas: Areas,
         expected: Mapping[str, Iterable[StrPath]],
         ignore: Iterable[StrPath],
         watch_home: bool,
     ) -> None:
         """Check the globs. ``expected`` has the keys created, modified and deleted."""
-        self._paths = paths
-        self._expected = {kind: _checked_globs(paths, globs, kind) for kind, globs in expected.items()}
-        self._ignored = _Ignored(_checked_globs(paths, ignore, "ignore"))
+        self._areas = areas
+        self._expected = {kind: _checked_globs(areas, globs, kind) for kind, globs in expected.items()}
+        self._ignored = _Ignored(_checked_globs(areas, ignore, "ignore"))
         named = [glob for globs in self._expected.values() for glob in globs]
         self._git_globs = [glob for glob in named if "/.git/" in f"/{glob}/"]
         self._watch_home = watch_home or any(glob.startswith(HOME) for glob in (*named, *self._ignored.globs))
@@ -148,7 +183,7 @@ class ExpectedChanges:
         found = differences(before.fingerprints, after.fingerprints, before.modes, after.modes)
         for kind, changed in found.items():
             names = {name for name in changed if not self._ignored.covers(name)}
-            absolute = sorted((_absolute(self._paths, name) for name in names), key=_by_parts)
+            absolute = sorted((_absolute(self._areas, name) for name in names), key=_by_parts)
             getattr(self._changes, kind).extend(map(Path, absolute))
             matches = _names_matching(self._expected[kind], names)
             stray = names.difference(*matches)
@@ -173,7 +208,7 @@ class ExpectedChanges:
         )
 
     def _scan(self) -> Scan:
-        return _scan_sandbox(self._paths, self._git_globs, self._ignored, with_home=self._watch_home)
+        return _scan_sandbox(self._areas, self._git_globs, self._ignored, with_home=self._watch_home)
 
     def _hint(self, glob: str, names: set[str]) -> str:
         """Return advice for a glob that matched none of these changed names, or nothing."""
@@ -217,14 +252,14 @@ class NoChanges:
 
     def __init__(
         self,
-        paths: SandboxPaths,
+        areas: Areas,
         ignore: Iterable[StrPath],
         run_git: RunGit,
         times: bool,
     ) -> None:
         """Check the globs."""
-        self._paths = paths
-        self._ignored = _Ignored(_checked_globs(paths, ignore, "ignore"))
+        self._areas = areas
+        self._ignored = _Ignored(_checked_globs(areas, ignore, "ignore"))
         self._run_git = run_git
         self._times = times
         self._before = _State(Scan(), {})
@@ -232,7 +267,7 @@ class NoChanges:
     def begin(self) -> None:
         self._before = self._read()
         if self._times:
-            _wait_for_a_new_file_time(self._paths.companion)
+            _wait_for_a_new_file_time(self._areas.companion)
 
     def compare(self) -> str:
         """Return what changed, or nothing."""
@@ -251,11 +286,11 @@ class NoChanges:
         return f"{message}\nTo allow that, write ignore={globs!r}" if globs else message
 
     def _read(self) -> _State:
-        files = _scan_sandbox(self._paths, ["**"], self._ignored, with_home=True, only_if_small=_GIT_OBJECTS)
+        files = _scan_sandbox(self._areas, ["**"], self._ignored, with_home=True, only_if_small=_GIT_OBJECTS)
         heads = [name for name in (*files.modes, *files.skipped) if os.path.basename(name) == "HEAD"]
         repositories = {}
         for name in (head.removesuffix("HEAD") for head in heads):
-            folder = _absolute(self._paths, name).rstrip("/")
+            folder = _absolute(self._areas, name).rstrip("/")
             # One that git can't read is compared file by file.
             if git_state.has_git_storage(folder) and (state := git_state.read_state(folder, self._run_git)):
                 repositories[name] = state
@@ -348,20 +383,22 @@ def _folder_and_mode_changes(before: _State, after: _State) -> Iterator[_Change]
 # The test's globs.
 
 
-def _checked_globs(paths: SandboxPaths, globs: Iterable[StrPath], what: str) -> list[str]:
+def _checked_globs(areas: Areas, globs: Iterable[StrPath], what: str) -> list[str]:
     """Return the test's globs, each relative to the repo or starting with ``~/``."""
-    return [_relative(paths, slashed.of(glob)) for glob in as_words(globs, what)]
+    return [_relative(areas, slashed.of(glob)) for glob in as_words(globs, what)]
 
 
-def _relative(paths: SandboxPaths, glob: str) -> str:
+def _relative(areas: Areas, glob: str) -> str:
     """Rewrite one glob to start at the repo or at ``~/``. Refuse one that leaves the sandbox."""
-    if glob in (paths.home, paths.repo):
+    if glob.startswith(HOME) and areas.tilde != areas.home:
+        glob = areas.tilde + glob[1:]
+    if glob in (areas.home, areas.repo):
         glob += "/"
-    if glob.startswith(f"{paths.home}/"):
-        return HOME + glob.removeprefix(f"{paths.home}/")
-    if glob in ("./", f"{paths.repo}/"):
+    if glob.startswith(f"{areas.home}/"):
+        return HOME + glob.removeprefix(f"{areas.home}/")
+    if glob in ("./", f"{areas.repo}/"):
         return "./"
-    glob = glob.removeprefix(f"{paths.repo}/")
+    glob = glob.removeprefix(f"{areas.repo}/")
     if slashed.isabs(glob) or ".." in glob.split("/"):
         raise ValueError(f"the pattern {glob!r} is outside the sandbox: give it from the repo, or from '~/'")
     return glob if f"{glob}/".startswith(f"./{HOME}") else glob.removeprefix("./")
@@ -452,12 +489,12 @@ def _name_in_repo(relative: str) -> str:
     return f"./{relative}" if relative.startswith(HOME) else relative
 
 
-def _absolute(paths: SandboxPaths, name: str) -> str:
-    return paths.home + name[1:] if name.startswith(HOME) else f"{paths.repo}/{name}"
+def _absolute(areas: Areas, name: str) -> str:
+    return areas.home + name[1:] if name.startswith(HOME) else f"{areas.repo}/{name}"
 
 
 def _scan_sandbox(
-    paths: SandboxPaths,
+    areas: Areas,
     git_globs: Sequence[str],
     ignored: _Ignored,
     *,
@@ -466,13 +503,16 @@ def _scan_sandbox(
 ) -> Scan:
     """Scan the repo, and the home if asked. Raise ``ValueError`` if a file can't be compared."""
     found = scan(
-        paths.repo, "", git_globs, only_if_small, lambda name: ignored.need_not_read(_name_in_repo(name))
+        areas.repo, "", git_globs, only_if_small, lambda name: ignored.need_not_read(_name_in_repo(name))
     )
-    if os.path.isdir(f"{paths.repo}/{HOME}"):
+    if os.path.isdir(f"{areas.repo}/{HOME}"):
         as_read, found = found, Scan()
         found.add(as_read, _name_in_repo)
     if with_home:
-        found.add(scan(paths.home, HOME, git_globs, only_if_small, ignored.need_not_read))
+        areas.require_watched_homes(ignored)
+        found.add(scan(areas.home, HOME, git_globs, only_if_small, ignored.need_not_read))
+        if areas.home != areas.private_home:  # Another variable may still lead there.
+            found.add(scan(areas.private_home, f"{slashed.relpath(areas.private_home, areas.repo)}/"))
     for name in list(filter(ignored.covers, found.unchecked)):
         del found.unchecked[name]
     if found.unchecked:

@@ -9,20 +9,34 @@
 
 import fnmatch
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
+from ..files.tree import is_within
+from ..storage.paths import SandboxPaths, machines_temp_folder
 from ..system import conventions, programs, slashed
 from ..system.first_environ import machine_environ
 from ..text.arguments import StrPath, as_word
+from ..text.display import one_line
 from .clock import Clock
-from .inheritance import PROFILES, Inheritance, is_glob, is_machines_secret
+from .inheritance import PROFILES, Inheritance, is_glob, is_machines_secret, named_home, real_homes
 from .lookup import tool_folders
-from .pins import AGENT_NAMES, FOLDER_NAMES, PINNED, Changes, Folders, giving_way_to, without_colour
+from .pins import (
+    AGENT_NAMES,
+    FOLDER_NAMES,
+    PINNED,
+    Changes,
+    Folders,
+    expanded,
+    giving_way_to,
+    those_set,
+    without_colour,
+)
 from .watch import EnvironWatch
 
 Overrides: TypeAlias = Mapping[str, StrPath | None]
 
+BACK_TO_PRIVATE_HOME = 'give commands the private home with command_env = {"HOME": "{home}"}'
 _REMOVABLE_PINS = {*PINNED, *without_colour(has_terminal=False)}
 # The kit's own git must stay in the sandbox whatever the test has set. These only say who commits, and when.
 _SAFE_FOR_OWN_GIT = ("GIT_AUTHOR_", "GIT_COMMITTER_", "TZ")
@@ -104,7 +118,7 @@ class Layers:
         self._folders = folders
         self._watch = watch
         own_folders = (folders.project, folders.paths.base)
-        self._inheritance = Inheritance(watch.at_opening, start_folder, own_folders, folders.listable)
+        self._inheritance = Inheritance(watch.baseline, start_folder, own_folders, folders.listable)
 
     def combined(self, wishes: Wishes, cwd: str) -> Variables:
         """Put the five layers on top of each other."""
@@ -120,7 +134,7 @@ class Layers:
         given_way = giving_way_to(tests_own, pins)
 
         layers = {**inherited, **pins, **given_way, **suites, **implied, **named}
-        for name in self._inheritance.lost_profiles(environ, _that_are_set(layers)):
+        for name in self._inheritance.lost_profiles(environ, those_set(layers)):
             layers[name] = tests_own.get(name)
         layers.update(
             {name: layers.get(name) or machine_environ().get(name) for name in conventions.REQUIRED_NAMES}
@@ -129,7 +143,7 @@ class Layers:
         left_out = [
             name for name in environ.keys() - layers.keys() if is_machines_secret(name, environ[name])
         ]
-        return Variables(_that_are_set(layers), tests_own, {*chosen, *given_way, *tests_own}, left_out)
+        return Variables(those_set(layers), tests_own, {*chosen, *given_way, *tests_own}, left_out)
 
     def _inherited(self, environ: Mapping[str, str], chosen: Changes, globs: Sequence[str]) -> dict[str, str]:
         """Return the first layer. A glob in the test's ``env`` removes names from this layer only."""
@@ -146,7 +160,7 @@ class Layers:
     ) -> Changes:
         """Return the suite's changes to ``os.environ`` that count.
 
-        The sandbox's folders, and the ``times`` of its clock, beat those from before it opened.
+        The sandbox's folders, and the ``times`` of its clock, beat those from before the watch's baseline.
         """
         chosen = self._watch.chosen(environ, {*FOLDER_NAMES, *times})
         if (
@@ -183,7 +197,7 @@ class Layers:
         A copy that was made earlier differs from ``os.environ`` by all that has been set since. Such a
         difference only takes that change back. It doesn't ask for the machine's value, such as the real home.
         """
-        environ: Changes = dict(os.environ)
+        environ: Changes = {**self._watch.environ()}
         named: Changes = {}
         for given in envs:
             for name, template in given.variables.items():
@@ -200,7 +214,7 @@ class Layers:
                     environ[name] = value
                     if name not in FOLDER_NAMES:
                         named.pop(name, None)
-        return _that_are_set(environ), named
+        return those_set(environ), named
 
     def _gnupg_home(self, home: str | None, tests_own: Changes, cwd: str) -> str | None:
         """Return ``GNUPGHOME``. It follows the command's home, unless the test has named another folder."""
@@ -232,10 +246,47 @@ def _implied_by_keywords(cwd: str, size: tuple[int, int] | None) -> dict[str, st
     return {"PWD": slashed.native(cwd), **dimensions}
 
 
-def _that_are_set(variables: Mapping[str, str | None]) -> dict[str, str]:
-    return {name: value for name, value in variables.items() if value is not None}
-
-
 def path_list(*folders: str | None) -> str:
     """Join the folders that aren't empty into a list like PATH."""
     return os.pathsep.join(filter(None, folders))
+
+
+# The folders that a test gives its commands in place of the private ones.
+
+
+def moved_home(paths: SandboxPaths, project: str, watch: EnvironWatch, env: Callable[[], GivenEnv]) -> str:
+    """Return the home that the test has given all of its commands, or no text if that is the private one.
+
+    Raise ``ValueError`` if it is too wide to stand for ``~``, since a test may write to that or clear it.
+    """
+    environ, given = watch.environ(), env()
+    named = {name: value for name, value in given.variables.items() if name not in given.differences}
+    chosen = {
+        name: value
+        for name in conventions.HOME_NAMES
+        if watch.is_choice(name, value := given.variables.get(name, environ.get(name)), FOLDER_NAMES)
+    }
+    template = named_home(those_set({**chosen, **named})) or "{home}"
+    home = slashed.normpath(slashed.join(paths.repo, expanded(template, paths, project)))
+    if any(is_within(each, home, follow_links=True) for each in (*real_homes(watch.baseline), paths.base)):
+        raise ValueError(
+            f"the test has moved HOME to {one_line(home)}, which holds your own files, so sandbox.home "
+            f"and '~/' don't follow it: write that path in full, or {BACK_TO_PRIVATE_HOME}"
+        )
+    return "" if slashed.realpath(home) == slashed.realpath(paths.home) else home
+
+
+def tests_temporary_folders(folders: Folders, watch: EnvironWatch) -> list[str]:
+    """Return the temporary folders that the test made its home or the like, before the sandbox opened.
+
+    They take the place of writable folders, so isolation must let commands write to them.
+    """
+    temp = machines_temp_folder()
+    precious = (folders.project, folders.paths.base, *folders.real_homes)
+    return [
+        folder
+        for folder in map(slashed.realpath, filter(os.path.isdir, watch.tests_folders.values()))
+        if is_within(folder, temp, follow_links=True)
+        and not any(is_within(each, folder, follow_links=True) for each in (temp, *precious))
+        and not any(is_within(folder, each, follow_links=True) for each in precious)
+    ]

@@ -23,6 +23,11 @@ from .lookup import find_git
 
 Changes: TypeAlias = dict[str, str | None]  # None unsets a variable.
 
+
+def those_set(variables: Mapping[str, str | None]) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if value is not None}
+
+
 # The pins that are the same in every sandbox.
 #
 # Whatever the kit adds does a job that the program should have done, and so can hide a bug. A pin is only for
@@ -63,6 +68,12 @@ FOLDER_NAMES = USER_FOLDER_NAMES | {"REPO_ROOT", "TEST_REPO_BASE"}
 GUARD_NAMES = frozenset({"REPO_ROOT", "TEST_REPO_BASE", "GIT_CEILING_DIRECTORIES", "GIT_CONFIG_SYSTEM"})
 # Without these, some tools find the user's own agent or server by the user's id alone.
 AGENT_NAMES = frozenset({"GNUPGHOME", "TMUX_TMPDIR", "SCREENDIR", "DBUS_SESSION_BUS_ADDRESS"})
+
+
+def expanded(text: str, paths: SandboxPaths, project: str) -> str:
+    """Fill in ``{repo}``, ``{home}`` and ``{project}``."""
+    folders = {"repo": paths.repo, "home": paths.home, "project": project}
+    return _PLACEHOLDER.sub(lambda match: slashed.native(folders[match[1]]), text)
 
 
 class Folders:
@@ -131,9 +142,7 @@ class Folders:
         return f"{same_home}/./.gnupg" if same_home.endswith(home) else f"{same_home}/.gnupg"
 
     def expand(self, text: str) -> str:
-        """Fill in ``{repo}``, ``{home}`` and ``{project}``."""
-        folders = {"repo": self.paths.repo, "home": self.paths.home, "project": self.project}
-        return _PLACEHOLDER.sub(lambda match: slashed.native(folders[match[1]]), text)
+        return expanded(text, self.paths, self.project)
 
     def listable(self, folder: str) -> str:
         """Return a path to the folder that can stand in a list like PATH: a link, if its own has a colon."""

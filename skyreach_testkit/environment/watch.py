@@ -19,7 +19,7 @@ from typing import Any
 from ..storage.paths import REPO_NAME
 from ..system import conventions, slashed
 from ..system.first_environ import machine_environ
-from .pins import GUARD_NAMES, Changes
+from .pins import GUARD_NAMES, USER_FOLDER_NAMES, Changes, those_set
 
 _listening: set[EnvironWatch] = set()
 _wrappers = contextlib.ExitStack()
@@ -30,14 +30,27 @@ _test_watches: dict[int, EnvironWatch] = {}  # By thread.
 class EnvironWatch:
     """Knows which variables the suite has set or deleted, for one sandbox."""
 
-    def __init__(self, *, is_for_build: bool = False) -> None:
+    def __init__(self, at_test_start: Mapping[str, str] | None = None, *, is_for_build: bool = False) -> None:
+        """``at_test_start`` is ``os.environ`` from before the running test's own fixtures and ``setUp``."""
         self.machine = machine_environ()
-        self.at_opening = dict(os.environ)
+        self._at_opening = dict(os.environ)
+        start = self._at_opening if at_test_start is None else at_test_start
+        changed = {name for name, _ in start.items() ^ self._at_opening.items()}
+        # All tests get the same build, so it must not follow the one that happens to ask first.
+        self._kept_from_build = {name: start.get(name) for name in changed if is_for_build}
+        # The folders that the test has set by now, which its commands get in place of the private ones.
+        self.tests_folders = {
+            name: value
+            for name in changed & USER_FOLDER_NAMES
+            if (value := self._at_opening.get(name)) and value != self.machine.get(name) and not is_for_build
+        }
+        earlier = {**{name: start.get(name) for name in self.tests_folders}, **self._kept_from_build}
+        # What the sandbox's own folders and its clock beat. Its HOME is the real home.
+        self.baseline = those_set({**self._at_opening, **earlier})
         self.deleted_root: str | None = None  # The value of REPO_ROOT, if the test has deleted that.
         self._set_again: set[str] = set()  # Names that were last given the value that they had already.
         self._popped: set[str] = set()  # Names that the test has deleted although they weren't set.
         self._earlier_deletions = dict(DELETIONS)
-        # All tests get the same build, so it must not follow the one that happens to ask first.
         self._is_for_build = is_for_build
         if not is_for_build and (since_start := _test_watches.get(threading.get_ident())):
             self._set_again = since_start.repeats()
@@ -56,6 +69,16 @@ class EnvironWatch:
             _listening.discard(self)
             if not _listening:
                 _wrappers.close()
+
+    def environ(self) -> dict[str, str]:
+        """Return ``os.environ`` as this sandbox's commands meet it. A closed one follows no later test."""
+        now = dict(os.environ if self in _listening else self._at_opening)
+        untouched = {
+            name: value
+            for name, value in self._kept_from_build.items()
+            if now.get(name) == self._at_opening.get(name) and name not in self._set_again
+        }
+        return those_set({**now, **untouched}) if untouched else now
 
     def repeats(self) -> set[str]:
         """Return the names that were last given the value that they had already."""
@@ -82,13 +105,13 @@ class EnvironWatch:
         """Record that the test is deleting a variable that isn't set."""
         self._popped.add(name)
 
-    def chosen(self, environ: Mapping[str, str], set_by_opening: Container[str]) -> Changes:
+    def chosen(self, environ: Mapping[str, str], set_by_sandbox: Container[str]) -> Changes:
         """Return what the suite has set or deleted to arrive at ``environ``.
 
-        For the names in ``set_by_opening``, only a change since the sandbox opened counts.
+        For the names in ``set_by_sandbox``, only a change from the ``baseline`` counts.
         """
         differing = {name for name, _ in environ.items() ^ self.machine.items()}
-        names = {name for name in differing if self.is_choice(name, environ.get(name), set_by_opening)}
+        names = {name for name in differing if self.is_choice(name, environ.get(name), set_by_sandbox)}
         set_again = self._set_again & environ.keys()
         paths = {name for name in set_again if slashed.isabs(environ[name])}
         was_bulk_restore = len(paths) > 1  # PATH, HOME and the like all got the values that they had.
@@ -96,27 +119,27 @@ class EnvironWatch:
             names |= {
                 name for name in set_again if name not in paths or self.is_choice(name, environ[name], ())
             }
-        names |= self._deleted(set_by_opening) - environ.keys() - GUARD_NAMES
+        names |= self._deleted(set_by_sandbox) - environ.keys() - GUARD_NAMES
         return {name: environ.get(name) for name in sorted(names)}
 
-    def _deleted(self, set_by_opening: Container[str]) -> set[str]:
+    def _deleted(self, set_by_sandbox: Container[str]) -> set[str]:
         """Return the names that count as deleted if they are missing now, even if the machine lacks them."""
-        names = {name for name in self.at_opening if name not in set_by_opening}
+        names = {name for name in self.baseline if name not in set_by_sandbox}
         for name, deletion in list(DELETIONS.items()):
-            opening_wins = name in set_by_opening or self._is_for_build
-            if not opening_wins or deletion is not self._earlier_deletions.get(name):
+            sandbox_wins = name in set_by_sandbox or self._is_for_build
+            if not sandbox_wins or deletion is not self._earlier_deletions.get(name):
                 names.add(name)
         return names | self._popped
 
-    def is_choice(self, name: str, value: str | None, set_by_opening: Container[str]) -> bool:
+    def is_choice(self, name: str, value: str | None, set_by_sandbox: Container[str]) -> bool:
         """Tell whether a variable with this value, or without any, is the suite's doing."""
         if value == self.machine.get(name):
             return False
         # The kit itself sets this for each test case and each with_temp_repo, of which several may be open.
         if name == "REPO_ROOT" and value and REPO_NAME.fullmatch(os.path.basename(os.path.normpath(value))):
             return False
-        opening_wins = name in set_by_opening or self._is_for_build
-        return not opening_wins or value != self.at_opening.get(name)
+        sandbox_wins = name in set_by_sandbox or self._is_for_build
+        return not sandbox_wins or value != self.baseline.get(name)
 
 
 def watch_from_start_of_test() -> Callable[[], None]:

@@ -14,11 +14,12 @@ from types import EllipsisType
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..builds.finished import UsedBuilds, finished_folders, restore_modes
-from ..environment.inheritance import real_homes
+from ..environment.inheritance import named_home, real_homes
 from ..environment.launch import Command, Environment, Launch
-from ..environment.layers import GivenEnv, Overrides, Wishes
+from ..environment.layers import BACK_TO_PRIVATE_HOME, GivenEnv, Overrides, Wishes, tests_temporary_folders
 from ..environment.lookup import find_git
 from ..environment.pins import Folders, without_colour
+from ..files.layout import plan_of
 from ..isolation.confinement import confine
 from ..process.conversation import Process, answer_prompts, held_result_of, unnoticed_failure_of
 from ..process.crashes import unread_failure
@@ -34,9 +35,10 @@ from ..settings.identity import working_directory
 from ..settings.keywords import LiveSettings, OpenedSandbox
 from ..settings.paths import is_in_sandbox, names_sandbox, working_folder
 from ..storage.removal import remove_short_paths
-from ..system import features, programs
+from ..system import conventions, features, programs, slashed
 from ..system.signals import signals_held
 from ..text.arguments import StrPath, as_bytes, as_command, as_word
+from ..text.display import one_line
 
 if TYPE_CHECKING:
     from ..stubs.server import StubServer
@@ -105,14 +107,19 @@ class Launcher:
         builds: UsedBuilds,
     ) -> None:
         try:
-            self.folders = Folders(opened.paths, opened.project, real_homes(opened.environ.at_opening))
+            self.folders = Folders(opened.paths, opened.project, real_homes(opened.environ.baseline))
+            enforcement = opened.enforcement
+            if enforcement and (writable := tests_temporary_folders(self.folders, opened.environ)):
+                policy = replace(enforcement.policy, allow_write=(*enforcement.policy.allow_write, *writable))
+                enforcement = enforcement._replace(policy=policy)
             self.runner = Runner(
-                opened.paths.marker, confine(opened.enforcement, self.folders), journal.started, journal.note
+                opened.paths.marker, confine(enforcement, self.folders), journal.started, journal.note
             )
         except BaseException:
             with contextlib.suppress(OSError):
                 remove_short_paths(opened.paths)
             raise
+        self._opened = opened
         self._paths = opened.paths
         self._settings = settings
         self._builds = builds
@@ -181,10 +188,35 @@ class Launcher:
             aliases=settings.aliases(),
         )
         launch = self.environment.prepare(command, self._wishes(request))
+        if not settings.homes_used:
+            self._check_that_the_layout_is_at_home(launch, request)
+        settings.homes_used.append(slashed.join(cwd, named_home(launch.env) or self._paths.home))
         if request.is_reported and variables.wants_echo():
             request.wiring.listener = CommandEcho(self._secrets, launch.command_line)
         self._builds.use_those_named_in([*launch.argv, *launch.programs, *launch.env.values()])
         return replace(launch, readable=[*finished_folders(), *request.readable])
+
+    def _check_that_the_layout_is_at_home(self, launch: Launch, request: Request) -> None:
+        """Object if the layout has files under ``~/``, and the test has moved the home elsewhere."""
+        laid_out = plan_of(self._opened.setup.layout).home.keys() - {
+            ".tool-versions",
+            *conventions.HOME_FOLDERS,
+        }
+        home = named_home(launch.env)
+        if (
+            laid_out
+            and home
+            and "HOME" not in (request.env or {})
+            and slashed.realpath(home) != slashed.realpath(self._paths.home)
+        ):
+            message = (
+                f"the layout has files under '~/', but the test has moved HOME to {one_line(home)}, so "
+                "commands don't see them: write them below sandbox.home yourself, or " + BACK_TO_PRIVATE_HOME
+            )
+            # A test that moves it after the opening may mean to hide the class's files from its commands.
+            if not self._opened.environ.tests_folders.keys().isdisjoint(conventions.HOME_NAMES):
+                raise ValueError(message)
+            self._findings.warn(message)
 
     def _wishes(self, request: Request) -> Wishes:
         wiring = request.wiring

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+from ..environment.layers import moved_home
 from ..environment.watch import EnvironWatch
 from ..files.layout import BuildFunction, build_function_of, layout_of, plan_of
 from ..files.nodes import Plan, write_plan
@@ -158,15 +161,18 @@ def _allocate(
     if setup.title or setup.suite or identity.has_generated_name:
         suite, title = secrets.scrub_names(settings.own_env().variables, suite, title)
     paths, lease = base.allocate(given_base, suite, title, deepest)
+    watch = EnvironWatch(runner.environ_at_start(), is_for_build=setup.suite == BUILDS)
     return OpenedSandbox(
         setup=setup,
         identity=identity,
-        paths=paths,
+        paths=replace(
+            paths, moved_home=functools.partial(moved_home, paths, project, watch, settings.own_env)
+        ),
         lease=lease,
         project=project,
         given_base=given_base,
         start_folder=working_directory() or project,
-        environ=EnvironWatch(is_for_build=setup.suite == BUILDS),
+        environ=watch,
         enforcement=enforced,
         keep_variable=keep_variable,
         keeps_passing=keeps_passing,

@@ -59,6 +59,7 @@ class LiveSettings:
     def __init__(self, read: Callable[[], ChangeableKeywords]) -> None:
         self.now = read
         self.clocks: list[Clock] = []  # All that were set, since a snapshot may show an earlier one.
+        self.homes_used: list[str] = []  # The HOME of each of the test's commands.
         self.on_set_clock: Callable[[], None] = lambda: None
         self._environ: Mapping[str, str] = os.environ  # What a copy in ``_env`` is compared with.
         self._env: dict[str, StrPath | None] = conventions.new_variables()

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from ..environment.layers import BACK_TO_PRIVATE_HOME
 from ..files.nodes import Node, checked_mode, node_for
 from ..files.tree import is_within, read_file
 from ..storage.paths import SandboxPaths
@@ -26,7 +27,7 @@ def locate(paths: SandboxPaths, path: str) -> str:
     """Return the absolute form of a path that the test gave."""
     path = slashed.of(path)
     if path == "~" or path.startswith("~/"):
-        return paths.home + path[1:]
+        return (paths.moved_home() or paths.home) + path[1:]
     return slashed.join(paths.repo, path)
 
 
@@ -49,13 +50,20 @@ def writable_path(paths: SandboxPaths, path: str) -> str:
     """Return where the path really leads. Raise ``ValueError`` if that is outside the sandbox."""
     real = slashed.realpath(locate(paths, path))
     if not is_in_sandbox(paths, real):
-        raise ValueError(
-            f"{path!r} resolves to {one_line(real)}, outside the sandbox: "
-            "write to a path in the repo, or under '~/'"
-        )
+        cure = _cure_for_outside(paths, path, "write to a path in the repo, or under '~/'")
+        raise ValueError(f"{path!r} resolves to {one_line(real)}, outside the sandbox: {cure}")
     if is_within(real, paths.home, follow_links=True):
         os.makedirs(paths.home, 0o700, exist_ok=True)
     return real
+
+
+def _cure_for_outside(paths: SandboxPaths, path: str, usual: str) -> str:
+    is_moved = path.startswith("~") and paths.moved_home()
+    return (
+        f"the test has moved HOME there. Use pathlib with sandbox.home, or {BACK_TO_PRIVATE_HOME}"
+        if is_moved
+        else usual
+    )
 
 
 def write_path(
@@ -102,7 +110,8 @@ def working_folder(paths: SandboxPaths, cwd: str) -> str:
     folder = slashed.normpath(locate(paths, cwd))
     # Outside, nothing would keep git from the developer's checkout.
     if not is_in_sandbox(paths, folder):
-        raise ValueError(f"cwd={cwd!r} is outside the sandbox: give a folder in the repo, or under '~/'")
+        cure = _cure_for_outside(paths, cwd, "give a folder in the repo, or under '~/'")
+        raise ValueError(f"cwd={cwd!r} is outside the sandbox: {cure}")
     if not os.path.isdir(folder):
         raise NotADirectoryError(
             f"cwd={cwd!r} is not a folder ({one_line(folder)}): add it to the layout, or create it"

@@ -9,7 +9,8 @@ import os
 import re
 import stat
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from ..system import files, slashed
 from ..system.first_environ import machine_environ
@@ -27,6 +28,8 @@ class SandboxPaths:
     base: str
     suite: str
     name: str
+    # For an open sandbox: where the test has moved the home to, if it has. ``home`` stays the kit's.
+    moved_home: Callable[[], str] = field(default=str, compare=False, repr=False)
 
     @property
     def parts(self) -> tuple[str, str, str]:
