@@ -20,7 +20,9 @@ class BothSides(UnmeasuredCase):
         self.machine_has(
             dict.fromkeys(["TZ", "NO_COLOR", "FORCE_COLOR", "GNUPGHOME", "MAKEFLAGS", "MAKELEVEL"])
         )
-        self.machine_has(TERM="xterm", LC_ALL="C.UTF-8", LANGUAGE=None, COLUMNS="80", PYTHONPATH=None)
+        self.machine_has(
+            TERM="xterm", LC_ALL="C.UTF-8", LANGUAGE=None, COLUMNS=None, LINES=None, PYTHONPATH=None
+        )
 
     @contextlib.contextmanager
     def kit_side(self, **settings):

@@ -10,6 +10,7 @@ BEFORE_OPENING = {
     "pytest": ["class fixture", "autouse fixture", "earlier fixture"],
 }
 AFTER_OPENING = {"unittest": ["setUp", "body"], "pytest": ["later fixture", "body"]}
+WIDER_THAN_A_TEST = ["setUpClass", "class fixture"]
 # These last for a whole run, so every plan meets them.
 RUN_WIDE = {"import": ["PAGER", "CI_STAGE"], "session": ["LINES"], "module": ["GIT_NAMESPACE", "APP_MODE"]}
 SET_BY_RUN = [name for names in RUN_WIDE.values() for name in names]
@@ -24,9 +25,9 @@ def possible_steps(runner, machine):
     before, after = BEFORE_OPENING[runner], AFTER_OPENING[runner]
     steps = []
     for phase in before + after:
-        for name in VARIABLES + (FOLDERS if phase in after else []):
+        for name in VARIABLES + (FOLDERS if phase not in WIDER_THAN_A_TEST else []):
             steps.append([phase, "set", name])
-            if phase in after or name in machine or runner == "pytest":
+            if phase in after or (name not in FOLDERS and (name in machine or runner == "pytest")):
                 steps.append([phase, "delete", name])
         steps += [[phase, "prepend", "PATH"], [phase, "umask", "umask"]]
     steps += [[phase, "chdir", "cwd"] for phase in after]

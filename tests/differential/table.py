@@ -15,7 +15,7 @@ class Row(NamedTuple):
 def _read_rows():
     page = (CHECKOUT / "docs/differences.rst").read_text(encoding="utf-8")
     rows = {}
-    for text in page.split("\n   * - ")[2:]:
+    for text in re.findall(r"(?m)^   \* - (\*\*.*(?:\n     .*)*)", page):
         difference, _reason, undo = text.split("\n     - ")
         title = re.match(r"\*\*(.+?)\.\*\*", difference)[1]
         rows[title] = Row(re.findall(r"``([A-Z][A-Z_]+\*?)``", difference), undo.strip().strip("`"))

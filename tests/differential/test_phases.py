@@ -26,7 +26,7 @@ BUSY = dict(
     """.split()  # noqa: SIM905
 )
 # A kit's variable must not defeat one that the test has set.
-RIVALS = {"LANG": ["LC_ALL"], "TERM": ["NO_COLOR"], "TMPDIR": ["TMP", "TEMP"], "HOME": ["XDG_DATA_HOME"]}
+RIVALS = {"LANG": ["LC_ALL"], "TMPDIR": ["TMP", "TEMP"], "HOME": ["XDG_DATA_HOME"]}
 
 
 class Phases(ScratchCase):

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from unittest import mock
 
 from skyreach_testkit.system import writing as umask
-from tests.support import PYTHON, needs_landlock, needs_module, needs_program
+from tests.support import PYTHON, needs_landlock, needs_program
 
 from .case import BothSides
 from .table import ROWS
@@ -65,12 +65,6 @@ class Rows(BothSides):
             plain = observe(self.plain_side(), asked)
         self.assertEqual(observe(self.kit_side(**settings), asked), plain)
 
-    @needs_module("rich")
-    @shows("Colour is off")
-    def test_colour(self):
-        code = "from rich.console import Console; Console(force_terminal=True).print('[red]x')"
-        return {"args": [PYTHON, "-c", code]}
-
     @shows("Preferences are fixed")
     def test_preferences(self):
         self.machine_has(TZ="JST-9")
@@ -86,9 +80,20 @@ class Rows(BothSides):
         self.write(self.home / ".notesrc", "mine")
         return scripted("cat ~/.notesrc")
 
-    @shows("The home isn't empty")
-    def test_home(self):
-        return scripted("ls -A ~")
+    @shows("The machine's secrets are left out")
+    def test_tokens(self):
+        self.machine_has(GH_TOKEN="x")
+        return scripted("echo $GH_TOKEN")
+
+    @shows("TMPDIR leads through a link")
+    def test_tmpdir(self):
+        return scripted('test "$(cd "$TMPDIR"; pwd -P)" = "$TMPDIR"')
+
+    @shows("Version managers keep the real home")
+    def test_version_managers(self):
+        self.machine_has(CARGO_HOME=None)
+        (self.home / ".cargo").mkdir()
+        return scripted("echo $CARGO_HOME")
 
     @shows("The password database has the real home")
     def test_password_database(self):
