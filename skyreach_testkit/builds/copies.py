@@ -149,12 +149,16 @@ class Template:
                 self._doubts[_TRACKED].append(key)
 
     def _stale_bytecode(self, nodes: dict[str, Node]) -> list[str]:
-        """Return the bytecode of the sources that are changed. They keep their time, and maybe their size."""
-        sources = set(self._to_move)
+        """Return the build's bytecode of the sources that differ in a copy.
+
+        Python would trust it if a source has kept its size, and its time to the second.
+        """
+        built = self._image.nodes
+        sources = {key for key, node in nodes.items() if node is not built.get(key)}.union(self._to_move)
         stale = []
-        for key in nodes:
+        for key in [key for key, node in nodes.items() if key.endswith(".pyc") and node is built.get(key)]:
             folder, is_bytecode, name = key.rpartition("/__pycache__/")
-            if is_bytecode and name.endswith(".pyc") and f"{folder}/{name.partition('.')[0]}.py" in sources:
+            if is_bytecode and f"{folder}/{name.partition('.')[0]}.py" in sources:
                 stale.append(key)
         return stale
 

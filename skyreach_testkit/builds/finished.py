@@ -66,7 +66,15 @@ class UsedBuilds:
 
     def __init__(self, user: SandboxPaths) -> None:
         self.all: list[Build] = []
+        self.copied: str | None = None  # The name of the layout's. Snapshots don't count that one.
         self._user = user
+
+    def use_copy_of(self, build: Build) -> None:
+        """Keep the build of the sandbox's layout with it, and use the others that the copy may name."""
+        build.add_user(self._user)
+        self.copied = build.paths.name
+        for needed in build.needs:
+            self.use(needed)
 
     def use(self, build: Build) -> None:
         for each in (build, *build.needs):

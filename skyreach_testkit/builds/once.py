@@ -20,6 +20,7 @@ from typing import NamedTuple
 from ..files.layout import BuildFunction
 from ..record.format import BUILD_REASON
 from ..settings.findings import Findings
+from ..settings.identity import runner
 from ..settings.outcome import Outcome, Verdict
 from ..storage.paths import SandboxPaths
 from ..system import files, slashed
@@ -43,6 +44,7 @@ class Site(NamedTuple):
     warn: Callable[[str], None]
     judge: Callable[[], None]  # Raises what the kit has found there.
     keep: Callable[[str], None]
+    keep_reason: Callable[[], str]
     verdict: Verdict
     close: Callable[[], str]  # Returns the report.
     hide_secrets: Callable[[str], str]
@@ -116,15 +118,22 @@ def _build(function: BuildFunction, open_site: Callable[[str], Site]) -> Result:
             verdict.note_error(error)
             report = site.close()
             if not verdict.failure:
+                if site.keep_reason():
+                    runner.announce(report)
                 return Skipped(error)
             if interruptions or verdict.outcome is Outcome.INTERRUPTED:
                 say(report)
                 raise
             message = f"the build {name!r} failed, and isn't run again:\n\n{verdict.failure}\n{report}"
             return Failed(site.hide_secrets(message))  # It goes to other workers through a file.
-        site.keep(BUILD_REASON)
-        site.close()
-        return register(site.paths, lease, site.used.all)
+        asked = site.keep_reason()
+        site.keep(f"{BUILD_REASON}; {asked}" if asked else BUILD_REASON)
+        report = site.close()
+        build = register(site.paths, lease, site.used.all)
+        if asked:
+            build.add_user(site.paths)  # As its own user, it stays until ``clean`` removes it.
+            runner.announce(report)
+        return build
 
 
 def _check_that_it_ran(returned: object, warn: Callable[[str], None]) -> None:

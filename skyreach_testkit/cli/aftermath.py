@@ -1,7 +1,7 @@
 """Clears up after a test's process that died. ``storage/watcher.py`` has ``main`` run in a new Python.
 
 The sandboxes stay for ``show``. Their processes are identified by the function that ``clean`` uses,
-which is also given the id and start time of each program that was running.
+which is also given each program that was running, or was writing to a command's pipes.
 """
 
 import collections
@@ -17,8 +17,10 @@ from ..storage import watcher
 from ..storage.base import lock_base
 from ..storage.paths import SandboxPaths
 from ..storage.removal import remove_short_paths
-from ..system import files, processes
+from ..system import files, processes, procfs
 from ..system.procfs import ProcessKey
+
+_STDOUT_AND_STDERR = (1, 2)
 
 
 def main(owner: int, lines: Sequence[str]) -> None:
@@ -33,6 +35,11 @@ def main(owner: int, lines: Sequence[str]) -> None:
     programs = collections.defaultdict(list)
     for marker, pid, started in listed[watcher.PROGRAM]:
         programs[marker.partition("=")[0]].append(ProcessKey(pid, started))
+    # A program may have started, and cleared its environment, just before the owner could tell its id.
+    owners = {pipe: marker for marker, *pipes in listed[watcher.OUTPUT] for pipe in pipes}
+    for status in procfs.living().values() if owners else ():
+        for pipe in owners.keys() & procfs.pipes_of(status.key.pid, _STDOUT_AND_STDERR):
+            programs[owners[pipe].partition("=")[0]].append(status.key)
     # All at once, since each may have to wait for a program that ignores SIGTERM.
     threads = [
         threading.Thread(target=_end_sandbox, args=[each, programs[each.marker]]) for each in sandboxes

@@ -13,13 +13,13 @@ from typing import Literal
 
 from ..record.format import read_record
 from ..storage.base import (
-    BARRIER,
     CACHES,
     SENTINEL,
     STAGING_PREFIX,
     UNLOCKED,
     discard_staging,
     has_sentinel,
+    is_empty_suite,
     is_suite_folder,
     lock_base,
     sandboxes_in,
@@ -64,7 +64,7 @@ def run(options: argparse.Namespace) -> int:
     if builds:
         # A build stays for as long as a sandbox that used it does.
         staying = set(_removable_sandboxes(base)).difference(gone, builds)
-        needed = {name for paths in staying for name in read_record(paths).builds}
+        needed = {name for record in map(read_record, staying) for name in (*record.builds, record.copy_of)}
         _clean_all([paths for paths in builds if paths.name not in needed], options, tally)
     _clean_caches(base, options, tally)
 
@@ -204,18 +204,10 @@ def _remove_empty_suites(base: str, *, force: bool) -> None:
         for suite in (*suite_names(base), CACHES):
             folder = f"{base}/{suite}"
             with contextlib.suppress(OSError):
-                if is_suite_folder(folder) and _is_empty_suite(folder):
+                if is_suite_folder(folder) and is_empty_suite(folder):
                     os.rename(folder, staging_folder(base))
         for name in os.listdir(base):
             folder = f"{base}/{name}"
             with contextlib.suppress(OSError):
-                if name.startswith(STAGING_PREFIX) and _is_empty_suite(folder):
+                if name.startswith(STAGING_PREFIX):
                     discard_staging(folder)
-
-
-def _is_empty_suite(folder: str) -> bool:
-    """Tell whether this is a real folder with nothing in it but the kit's sentinel and ``.git`` file."""
-    with os.scandir(folder) as items:
-        return not files.is_link(folder) and all(
-            item.name in (SENTINEL, BARRIER) and item.is_file(follow_symlinks=False) for item in items
-        )

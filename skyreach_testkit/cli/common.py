@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from ..files.tree import walk
-from ..record.format import BUILD_REASON, RECORD, Record, read_record
+from ..record.format import RECORD, Record, read_record
 from ..repo_root import _find_project_root
 from ..settings import variables
 from ..storage.base import is_suite_folder, sandboxes_in, suite_names
@@ -55,12 +55,12 @@ def is_build(paths: SandboxPaths) -> bool:
     """Whether it is what a successful ``build_once`` left."""
     # A suite folder's name may have been shortened, and given an ending after a dash.
     stem, _, _ = paths.suite.partition("-")
-    return BUILDS.startswith(stem) and read_record(paths).keep_reason == BUILD_REASON
+    return BUILDS.startswith(stem) and read_record(paths).is_build
 
 
 def outcome_label(record: Record) -> str:
     """Return the outcome to print. For a build that is "build", although its record says that it passed."""
-    return "build" if record.keep_reason == BUILD_REASON else record.outcome
+    return "build" if record.is_build else record.outcome
 
 
 def age_in_seconds(paths: SandboxPaths) -> float:

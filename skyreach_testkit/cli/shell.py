@@ -1,7 +1,8 @@
-"""``shell``: runs a shell, or one command, in a kept sandbox with the test's environment."""
+"""``shell``: runs a shell, or one command, in a kept sandbox with the test's environment and isolation."""
 
 import argparse
 import contextlib
+import dataclasses
 import os
 import shutil
 import signal
@@ -14,8 +15,12 @@ from ..environment.layers import GivenEnv, Wishes
 from ..environment.lookup import anchored, explain_start_failure
 from ..environment.pins import Folders
 from ..environment.watch import EnvironWatch
+from ..isolation.confinement import confine, enforcement
+from ..isolation.policy import DEFAULT_ISOLATION, Enforcement, Isolation
+from ..isolation.workers import Workers
 from ..record.format import FoundRecord, read_record
-from ..storage.paths import SandboxPaths
+from ..settings import variables
+from ..storage.paths import BUILDS, SandboxPaths
 from ..storage.removal import remove_short_paths
 from ..system import features, files
 from ..system.writing import replace_file, require_executable
@@ -42,7 +47,8 @@ def run(options: argparse.Namespace) -> int:
         for folder in (paths.companion, paths.repo):
             os.makedirs(folder, exist_ok=True)
         lease = stack.enter_context(files.Lock(paths.companion, shared=True))
-        folders = Folders(paths, PresentPaths(paths, record).project, real_homes(os.environ))
+        present = PresentPaths(paths, record)
+        folders = Folders(paths, present.project, real_homes(os.environ))
         stack.callback(_remove_links_if_last, paths, lease)
         words = options.command or [os.environ.get("SHELL") or "sh"]
         try:
@@ -69,7 +75,36 @@ def run(options: argparse.Namespace) -> int:
         for word in sorted({word for command in record.commands for word in command.project_files}):
             say(one_line(f"The test's {word} is {os.path.normpath(f'{folders.project}/{word}')}."))
         say(one_line(_not_restored(record)))
-        return _run_in_foreground(launch)
+        isolation = _isolation(record, present)
+        confinement = stack.enter_context(contextlib.closing(confine(isolation, folders)))
+        # Whatever is typed in a shell may be one of the test's commands, and need what those could read.
+        launch = dataclasses.replace(
+            launch,
+            programs=[*launch.programs, *{present.path(command.args[0]) for command in record.commands}],
+            readable=[f"{paths.base}/{BUILDS}"],
+        )
+        return _run_in_foreground(launch, confinement.workers_for(launch, has_processes=lambda: False))
+
+
+def _isolation(record: FoundRecord, present: PresentPaths) -> Enforcement | None:
+    """Decide how the shell is isolated, and say so. In doubt, it gets the default rules."""
+    policy = DEFAULT_ISOLATION if record.isolated or record.problem else None
+    how = "with the default rules, since the test's aren't on record"
+    if stored := record.isolation:
+        how = "as the test was"
+        policy = Isolation(
+            allow_write=map(present.path, stored.allow_write),
+            deny_read=map(present.path, stored.deny_read),
+            allow_read=map(present.path, stored.allow_read),
+            allow_tcp=stored.allow_tcp,
+            allow_signals=stored.allow_signals,
+        )
+    decided = enforcement(policy, variables.isolation_mode(), say, runners_folder=lambda: None)
+    if decided is None:
+        say("Not isolated: commands can change your real files.")
+    else:
+        say(f"Isolated {how}. SKYREACH_ISOLATION=off turns that off.")
+    return decided
 
 
 def _remove_links_if_last(paths: SandboxPaths, lease: files.Lock) -> None:
@@ -122,7 +157,7 @@ def _as_the_test_ran(words: list[str], record: FoundRecord, project: str, repo: 
 def _not_restored(record: FoundRecord) -> str:
     """Return a sentence about what the test's commands had and this shell lacks."""
     if record.problem:
-        return f"Not restored: the test's own variables, stubs and isolation ({record.problem})."
+        return f"Not restored: the test's own variables and stubs ({record.problem})."
     last = record.commands[-1] if record.commands else None
     variables = last.withheld_env if last else record.withheld_env
     missing = [f"the variables {', '.join(variables)}"] if variables else []
@@ -130,15 +165,14 @@ def _not_restored(record: FoundRecord) -> str:
         missing.append(f"the stubs of {', '.join(last.stubs)} (those names refuse to run)")
     else:
         missing.append("stubs")
-    missing.append("isolation (commands can change your real files)")
     return f"Not restored: {'; '.join(missing)}."
 
 
-def _run_in_foreground(launch: Launch) -> int:
+def _run_in_foreground(launch: Launch, workers: Workers) -> int:
     # Ctrl-C is for the program. A handler, unlike SIG_IGN, isn't inherited.
     previous = signal.signal(signal.SIGINT, lambda *_: None)
     try:
-        status = subprocess.run(launch.popen_args, env=launch.env, cwd=launch.cwd).returncode
+        status = workers.result_of(lambda: subprocess.call(launch.popen_args, env=launch.env, cwd=launch.cwd))
     except OSError as error:
         raise explain_start_failure(error, launch.argv[0]) from None
     finally:

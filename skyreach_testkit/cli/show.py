@@ -277,7 +277,8 @@ def _gaps(command: Command, record: Record) -> list[str]:
         gaps.append(f"the stubs' names refuse to run: {one_line(', '.join(command.stubs))}")
     if record.builds:
         gaps.append("it uses the kept build, so a fix shows only when you rerun the test")
-    gaps.append("without isolation")
+    if not record.isolated:
+        gaps.append("without isolation")
     return gaps
 
 

@@ -31,7 +31,7 @@ class Access:
 
     def __init__(self, enforcement: Enforcement, folders: Folders) -> None:
         policy = self._policy = enforcement.policy
-        self._runners_folder = enforcement.runners_folder
+        self._asked_for = enforcement.writable_places
         self._located = functools.partial(_located, project=folders.project, home=folders.real_homes[0])
         paths = folders.paths
         self.writable = self._located([paths.repo, paths.home, paths.tmp, *self._asked_for()])
@@ -41,7 +41,7 @@ class Access:
         )
         self.also_denied = self._personal_places(folders.real_homes)
         self._readable = ReadablePaths(
-            _denied(policy, folders, self._runners_folder()) + self.also_denied, self._granted + always
+            _denied(policy, folders, enforcement.runners_folder()) + self.also_denied, self._granted + always
         )
         self._readable.allow_tools(_resolved_once(tuple(inheritance.interpreter_and_managers())))
         self._go_cache = go_cache_in(paths.base)
@@ -49,10 +49,6 @@ class Access:
         self._bytecode_allowed: str | None = None
         self._commands_seen: set[tuple[str, ...]] = set()
         self._inodes: list[int] | None = None  # None until there is a ruleset for all that is allowed.
-
-    def _asked_for(self) -> list[str]:
-        """Return the places outside the sandbox where every command may write."""
-        return [*self._policy.allow_write, *filter(None, [self._runners_folder()])]
 
     def _personal_places(self, homes: Iterable[str]) -> list[str]:
         """Return the places that are denied whatever ``deny_read`` says, unless the policy opens them."""

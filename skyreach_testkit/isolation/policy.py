@@ -85,6 +85,10 @@ class Enforcement(NamedTuple):
     announce: Callable[..., None]  # Says something although the test may pass.
     runners_folder: Callable[[], str | None]  # Where the test runner keeps temporary files, once it has any.
 
+    def writable_places(self) -> list[str]:
+        """Return the places outside the sandbox where every command may write."""
+        return [*self.policy.allow_write, *filter(None, [self.runners_folder()])]
+
     def report_unenforceable(self, reason: str, cure: str = "Use a kernel that can enforce it") -> None:
         if self.required:
             raise RuntimeError(

@@ -49,6 +49,10 @@ class Child:
         self.is_over = False  # It has been waited for, or could not start.
         self.popen: subprocess.Popen[bytes] | None = None
         self._streams = streams
+        # Until ``watch`` has its id, these are all that the watcher could know it by after an ``env -i``.
+        ends = streams.program_ends
+        self.outputs = (marker, *procfs.pipes_of(os.getpid(), {ends.stdout, ends.stderr}))
+        watcher.watch(watcher.OUTPUT, self.outputs)
 
     @property
     def pid(self) -> int | None:
@@ -215,6 +219,7 @@ class Job:
             while not self.child.is_over and clocks.monotonic() < patience:
                 self.streams.transfer(0.1)
             watcher.forget(watcher.PROGRAM, watched)
+            watcher.forget(watcher.OUTPUT, self.child.outputs)
 
     def end(self, reason: Ending) -> list[str]:
         """End the program and its descendants. Return the lines that are too late for its result."""

@@ -71,6 +71,17 @@ class Diff:
 
 
 @dataclass(kw_only=True)
+class Policy:
+    """The keywords of the test's ``Isolation``, for ``shell``."""
+
+    allow_write: list[str]
+    deny_read: list[str]
+    allow_read: list[str]
+    allow_tcp: bool
+    allow_signals: bool
+
+
+@dataclass(kw_only=True)
 class Record:
     """All that is known of one sandbox's test."""
 
@@ -80,6 +91,7 @@ class Record:
     project: str
     repo: str
     isolated: bool = False
+    isolation: Policy | None = None  # Versions before 0.5 store only ``isolated``.
     layout: dict[str, str]
     written: dict[str, str] = field(default_factory=dict)  # Like ``layout``, for ``sandbox.write``.
     modes: dict[str, int] = field(default_factory=dict)  # The permission bits of the files in those two.
@@ -90,10 +102,16 @@ class Record:
     env: dict[str, str | None] = field(default_factory=dict)
     withheld_env: list[str] = field(default_factory=list)
     builds: list[str] = field(default_factory=list)  # The names of those that it used.
+    copy_of: str | None = None  # The name of the build that its layout came from.
     keep_reason: str | None = None
     advice: str | None = None
     ended: bool = False  # The test reached its end, and so ended its processes.
     commands: list[Command]
+
+    @property
+    def is_build(self) -> bool:
+        """Whether a build's function made it. A reason that it gave to ``keep`` follows the kit's."""
+        return (self.keep_reason or "").partition("; ")[0] == BUILD_REASON
 
 
 def name_digest(name: str) -> str:

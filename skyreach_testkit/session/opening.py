@@ -53,7 +53,7 @@ def open_session(
     project = slashed.of(identity.project_root(setup.project_root))
     secrets = Secrets(project, identity.reveals)
     given_base = slashed.of(variables.base_folder(Path(project), setup.base))
-    template, needs = _prepare(setup, settings, identity, project, given_base, open_for_build)
+    template, build = _prepare(setup, settings, identity, project, given_base, open_for_build)
     # Only the paths that the test gave count. A build's programs may have made deeper ones, as in any test.
     deepest = _deepest_path(template.added if template else plan_of(setup.layout), setup.init_git)
     with signals_held() as held:  # An interruption must find either no sandbox, or one that will be closed.
@@ -72,8 +72,8 @@ def open_session(
         session.on_close(lambda: writing.release(opened.paths))
         start_hiding(secrets.scrub_message)
         session.on_close(lambda: stop_hiding(secrets.scrub_message))
-        for build in needs:
-            session.builds.use(build)
+        if build:
+            session.builds.use_copy_of(build)
         opened.environ.listen()
         session.on_close(opened.environ.close)
     if template:
@@ -112,6 +112,7 @@ def _obtain(
             warn=session.findings.warn,
             judge=lambda: session.judge(has_passed=True),
             keep=session.reporter.keep,
+            keep_reason=lambda: session.reporter.keep_reason,
             verdict=session.verdict,
             close=session.close,
             hide_secrets=session.secrets.scrub,
@@ -127,18 +128,18 @@ def _prepare(
     project: str,
     given_base: str,
     open_for_build: OpenForBuild,
-) -> tuple[Template | None, list[Build]]:
-    """Make the layout's build, if it has one. Return its files, and the other builds that those may name."""
+) -> tuple[Template | None, Build | None]:
+    """Make the layout's build, if it has one. Return its files, and the build."""
     function = build_function_of(setup.layout)
     if function is None:
-        return None, []
+        return None, None
     from ..builds.copies import template_for  # Only now, so that other tests don't pay for it.
 
     findings = Findings(identity, settings.now)
     build = _obtain(function, open_for_build, identity, project, given_base, findings)
     template = template_for(setup.layout, build.paths, project)
     template.warn(getattr(function, "__name__", "build"), findings.warn, again=settings.now().strict)
-    return template, build.needs
+    return template, build
 
 
 def _allocate(

@@ -11,7 +11,7 @@ from ..files.layout import plan_of
 from ..files.nodes import Node
 from ..files.scan import LARGEST_DIFFED, differences, scan
 from ..files.tree import walk
-from ..record.format import BUILD_REASON, FORMAT, Diff, Record, Rerun
+from ..record.format import FORMAT, Diff, Policy, Record, Rerun
 from ..record.journal import Journal, Sign
 from ..record.secrets import Secrets
 from ..settings.identity import TestIdentity
@@ -149,9 +149,24 @@ class Reporter:
             project=opened.project,
             repo=opened.paths.repo,
             isolated=opened.enforcement is not None,
+            isolation=self._policy(),
+            copy_of=self._builds.copied,
             layout=plan_of(opened.setup.layout).fingerprints,
             outcome=Outcome.RUNNING.value,
             commands=[],
+        )
+
+    def _policy(self) -> Policy | None:
+        """Return what the commands may touch, as the record keeps it."""
+        if (enforcement := self._opened.enforcement) is None:
+            return None
+        policy, scrub = enforcement.policy, self._secrets.scrub
+        return Policy(
+            allow_write=list(map(scrub, enforcement.writable_places())),
+            deny_read=list(map(scrub, policy.deny_read)),
+            allow_read=list(map(scrub, policy.allow_read)),
+            allow_tcp=bool(policy.allow_tcp),
+            allow_signals=bool(policy.allow_signals),
         )
 
     def _rerun(self, test: TestIdentity) -> Rerun:
@@ -170,11 +185,12 @@ class Reporter:
         record.failure = secrets.scrub(verdict.failure) or None
         record.keep_reason = secrets.scrub(self.keep_reason) or None
         record.builds = self._builds.names()
+        record.isolation = self._policy()  # By now, the runner may have made its temporary folder.
         if has_ended:
             self.journal().with_names_hidden(
                 dict(itertools.islice(walk(self._opened.paths.repo), _MOST_NAMES))
             )
-        if has_ended and self.keep_reason != BUILD_REASON:
+        if has_ended and not record.is_build:
             record.written = {name: node.fingerprint for name, node in self._written.items()}
             record.modes = plan_of(self._opened.setup.layout).modes | {
                 name: files.kept_mode(node.mode) for name, node in self._written.items()

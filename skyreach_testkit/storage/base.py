@@ -3,6 +3,8 @@
 The base's sentinel doubles as a lock. It is held while a sandbox is allocated and while ``clean`` claims
 one or removes a suite folder, so neither meets the other's half-done work. On Windows, each sentinel
 also carries the locks of the folders beside it.
+
+The last section is about barriers: files in a suite folder that keep tools from climbing into the project.
 """
 
 import contextlib
@@ -10,16 +12,16 @@ import itertools
 import os
 import stat
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from ..repo_root import _PROJECT_MARKERS
-from ..system import clocks, files, slashed
-from ..system.writing import write_file
+from ..system import clocks, files, removal, slashed
+from ..system.writing import replace_file, write_file
 from .paths import COMPANION_SUFFIX, PATH_LIMIT, REPO_NAME, SPARE, SandboxPaths, fit
 
 SENTINEL = ".skyreach-test-root"
-BARRIER = ".git"
 CACHES = ".caches"
 PYTHON_CACHE = "python"
 RUN_PREFIX = "run-"  # Of a folder among the caches, in which the workers of one run share their builds.
@@ -30,7 +32,6 @@ UNLOCKED = "unlocked"
 _BASE_MARK = b"This is a base"  # Tells a base's sentinel from a suite's, so it is part of the stored layout.
 _BASE_TEXT = _BASE_MARK + b": skyreach_testkit makes and deletes sandboxes in its own subfolders here.\n"
 _SUITE_TEXT = b"skyreach_testkit made this folder, and may delete the sandboxes in it.\n"
-_BARRIER_TEXT = b"gitdir: this-sandbox-has-no-git-repository/pass-init_git=True\n"
 # With "*", tools like ripgrep would ignore the files in the sandboxes too.
 _IGNORE_TEXT = b"/*\n"
 # Stamps run ahead of the clock only while sandboxes come faster than one a millisecond.
@@ -52,13 +53,17 @@ def is_suite_folder(folder: str) -> bool:
 
     Another base has the sentinel too, but doesn't count: what stands directly in it may be the user's.
     """
-    if not has_sentinel(folder) or files.is_link(folder):
-        return False
-    try:
-        with open(f"{folder}/{SENTINEL}", "rb", buffering=0) as sentinel:
-            return sentinel.read(len(_BASE_MARK)) != _BASE_MARK
-    except OSError:
-        return False
+    mark = _start_of(f"{folder}/{SENTINEL}", len(_BASE_MARK))
+    return mark not in (None, _BASE_MARK) and not files.is_link(folder)
+
+
+def _start_of(path: str, size: int) -> bytes | None:
+    """Return the first bytes of a regular file, or None if there is no such file."""
+    with contextlib.suppress(OSError):
+        if stat.S_ISREG(os.lstat(path).st_mode):
+            with open(path, "rb", buffering=0) as file:
+                return file.read(size)
+    return None
 
 
 def lock_base(base: str) -> files.Lock:
@@ -156,11 +161,6 @@ def _create_sentinel(base: str) -> None:
         raise
 
 
-def _holds(path: str, text: bytes) -> bool:
-    """Tell whether the path is a regular file with exactly this content."""
-    return os.path.isfile(path) and not files.is_link(path) and Path(path).read_bytes() == text
-
-
 def _suite_folder(base: str, wanted: str) -> str:
     """Find or make the suite's folder, and return its name. It gets a number if a stranger has the name."""
     for number in itertools.count(1):
@@ -170,34 +170,9 @@ def _suite_folder(base: str, wanted: str) -> str:
         if not os.path.lexists(folder):
             _create_suite_folder(base, folder)
         if is_suite_folder(folder):
-            _settle_barrier(base, folder)
+            _settle_barriers(base, folder)
             break
     return name
-
-
-def _settle_barrier(base: str, suite_folder: str) -> None:
-    """Give the suite folder a ``.git`` file if the base lies in a project, and otherwise remove it.
-
-    That file keeps git and ``get_repo_root`` from climbing into the project. But it makes other tools believe
-    in a repository, so it is only there when needed.
-    """
-    barrier = f"{suite_folder}/{BARRIER}"
-    if _is_in_a_project(slashed.realpath(base)):
-        if not os.path.lexists(barrier):
-            with contextlib.suppress(FileExistsError):
-                write_file(barrier, _BARRIER_TEXT, 0o644)
-    elif _holds(barrier, _BARRIER_TEXT):
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(barrier)
-
-
-def _is_in_a_project(folder: str) -> bool:
-    markers = (*_PROJECT_MARKERS, "HEAD")  # The last is a bare repository's.
-    while not any(os.access(os.path.join(folder, marker), os.F_OK) for marker in markers):
-        if folder == os.path.dirname(folder):
-            return False
-        folder = os.path.dirname(folder)
-    return True
 
 
 def _create_suite_folder(base: str, folder: str) -> None:
@@ -214,12 +189,22 @@ def _create_suite_folder(base: str, folder: str) -> None:
             raise
 
 
+def is_empty_suite(folder: str) -> bool:
+    """Tell whether this is a real folder with nothing in it but the sentinel, barriers and their litter."""
+    with os.scandir(folder) as entries:
+        is_file = {entry.name: entry.is_file(follow_symlinks=False) for entry in entries}
+    ours = {name for name in (SENTINEL, *_BARRIERS) if is_file.get(name)}
+    litter = {each for name in ours - {SENTINEL} for each in _BARRIERS[name].litter}
+    return not files.is_link(folder) and is_file.keys() <= ours | litter
+
+
 def discard_staging(staging: str) -> None:
-    """Undo ``_create_suite_folder``. This fails if anything else is inside."""
-    for name in (BARRIER, SENTINEL):
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(f"{staging}/{name}")
-    os.rmdir(staging)
+    """Remove a staging folder, unless it has more in it than an empty suite folder."""
+    if is_empty_suite(staging):
+        # A barrier outlasts its litter, so that what a kill leaves is still known to be ours.
+        _discard(staging, [each for name, barrier in _BARRIERS.items() for each in (*barrier.litter, name)])
+        _discard(staging, [SENTINEL])
+        os.rmdir(staging)
 
 
 def _next_stamp(base: str) -> int:
@@ -259,3 +244,62 @@ def _claim(paths: SandboxPaths) -> files.Lock | None:
         lease.release()
         raise
     return lease
+
+
+# Barriers. The base is usually inside the project, and many tools search upwards for their manifest. From an
+# empty sandbox they would find the project's, and change it. So they find one in the suite folder first.
+
+
+class _Barrier(NamedTuple):
+    """One manifest that stops a search."""
+
+    text: bytes
+    litter: tuple[str, ...] = ()  # What tools make beside it, if nothing isolates them.
+    signs: tuple[str, ...] = ()  # Other names above the base that call for it, besides its own.
+
+
+_BARRIERS = {
+    # This one also stops ``get_repo_root``. HEAD is a bare repository's.
+    ".git": _Barrier(
+        b"gitdir: this-sandbox-has-no-git-repository/pass-init_git=True\n", signs=(*_PROJECT_MARKERS, "HEAD")
+    ),
+    "package.json": _Barrier(b"{}\n", ("node_modules", "package-lock.json", "yarn.lock", "pnpm-lock.yaml")),
+    # Without a [project], uv would make its environment beside this file.
+    "pyproject.toml": _Barrier(
+        b'[project]\nname = "sandbox"\nversion = "0"\n[tool.uv]\nmanaged = false\n',
+        (".venv", "poetry.lock", ".pytest_cache", ".ruff_cache"),
+    ),
+    # Not a [workspace], which `cargo new` would join. The dependency fails a command that has no package.
+    "Cargo.toml": _Barrier(
+        b'[package]\nname = "sandbox"\nversion = "0.0.0"\n[lib]\npath = "none"\n'
+        b'[dependencies]\nthis-sandbox-has-no-package = { path = "none" }\n'
+    ),
+    "go.mod": _Barrier(b"module sandbox\n", ("go.sum", "vendor")),
+}
+
+
+def _settle_barriers(base: str, suite_folder: str) -> None:
+    """Give the suite folder just the barriers that it needs, and undo what earlier tests have done to them.
+
+    A barrier makes a tool believe in a repository or a package, so it stands only below a real one.
+    """
+    real_base = Path(slashed.realpath(base))
+    above = [str(folder) for folder in (real_base, *real_base.parents)]
+    for name, (text, litter, signs) in _BARRIERS.items():
+        path = f"{suite_folder}/{name}"
+        found = _start_of(path, len(text) + 1)
+        if any(os.access(f"{folder}/{sign}", os.F_OK) for folder in above for sign in (name, *signs)):
+            # Anything else than a file isn't a barrier that a tool has changed, and so isn't the kit's.
+            if found != text and (found is not None or not os.path.lexists(path)):
+                replace_file(path, text, 0o444)
+            _discard(suite_folder, litter)
+        elif found == text:
+            _discard(suite_folder, (*litter, name))
+
+
+def _discard(folder: str, names: Iterable[str]) -> None:
+    """Delete those of these entries that exist."""
+    for name in names:
+        if os.path.lexists(f"{folder}/{name}"):
+            with contextlib.closing(removal.Folder(folder)) as parent:
+                parent.remove(name)

@@ -5,7 +5,7 @@ import errno
 import os
 import sys
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from ..text.display import one_line
@@ -153,6 +153,15 @@ def environment(pid: int) -> bytes:
             break
         time.sleep(0.001)
     return _read(pid, "environ")
+
+
+def pipes_of(pid: int, fds: Iterable[int]) -> list[str]:
+    """Return a name for each of these descriptors that is a pipe. No other pipe on the machine has it."""
+    targets = []
+    for fd in fds if MAY_EXIST else ():
+        with contextlib.suppress(OSError):
+            targets.append(os.readlink(f"/proc/{pid}/fd/{fd}"))
+    return [target for target in targets if target.startswith("pipe:")]
 
 
 def name(pid: int) -> str:

@@ -8,6 +8,7 @@ import signal
 import sys
 
 from skyreach_testkit.builds.finished import program_modes, restore
+from skyreach_testkit.system import files
 from tests.support import CHECKOUT, ScratchCase, needs_landlock, needs_module, program, skip_unless
 
 PYTEST8 = os.environ.get("PYTEST8_PATH")
@@ -42,6 +43,26 @@ class BuildCase(ScratchCase):
                 return self.left() == sorted(names) and not list(self.base.glob(".caches/run-*"))
 
         self.wait_until(is_cleared, lambda: f"left: {self.left()} {list(self.base.glob('.caches/run-*'))}")
+
+
+class Keeping(BuildCase):
+    def test_a_function_that_calls_keep_stays_with_what_it_used_until_clean(self):
+        done = self.python(self.write("inner.py", program("builds/kept_on_request.py")))
+        self.assertRegex(done.stderr, r"Kept on request: .*to look at it\nSandbox preserved at .*/wanted-")
+        self.assertEqual(self.left(), ["tool", "wanted"])
+        self.assertRegex(self.run_kit("list").stdout, r"builds/wanted-.* build ")
+        self.run_kit("clean")
+        self.assertEqual(self.left(), [])
+
+    def test_a_kept_copy_keeps_its_build_from_the_run_and_from_clean(self):
+        self.python(self.write("inner.py", program("builds/kept_copy.py")))
+        self.assertEqual(self.left(), ["copy", "needed"])
+        [copy] = self.base.glob("*/copy-*.kit")
+        with files.Lock(str(copy), shared=True):  # As a shell holds it.
+            self.run_kit("clean")
+        self.assertEqual(self.left(), ["copy", "needed"])
+        self.run_kit("clean")
+        self.assertEqual(self.left(), [])
 
 
 class Passing(BuildCase):

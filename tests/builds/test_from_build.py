@@ -102,6 +102,17 @@ class MergeAndWithout(ScratchCase):
         self.assertEqual(os.listdir(box.home), [])
         self.assertEqual((self.sandbox(layout=built).path / "a").read_text(), "built\n")
 
+    def test_a_replaced_source_does_not_run_the_builds_bytecode(self):
+        def prepare(sandbox):
+            for name in ("changed", "same"):
+                sandbox.write(f"{name}.py", "print('old')")
+            # Python trusts this kind whatever the time, as it does the usual kind within one second.
+            sandbox.run([PYTHON, "-m", "compileall", "--invalidation-mode=unchecked-hash", "."], check=True)
+
+        box = self.sandbox(layout=Layout.from_build(prepare).merge({"changed.py": "print('new')"}))
+        self.assertEqual([path.name[:5] for path in box.path.glob("__pycache__/*")], ["same."])
+        self.assertEqual(sh(box, '"$1" -c "import changed, same"', PYTHON).stdout, "new\nold\n")
+
     def test_a_build_can_be_laid_over_a_mapping(self):
         layout = Layout({"a": "old", "b": "old", "c": "old"}).merge(
             built_by("echo built | tee a b").without("b")

@@ -140,8 +140,7 @@ class Pasting(CommandCase):
             sandbox.run(["echo", f"--key={secret(22)}"], input="x" * 10_000)
         shown = self.kit("show").stdout
         self.assertIn(
-            "(export API first; replace [$API] with its value; its 10,000 bytes of input can't be repeated; "
-            "without isolation):",
+            "(export API first; replace [$API] with its value; its 10,000 bytes of input can't be repeated",
             shown,
         )
         self.assertEqual(self.paste(rerun_lines(shown)[-1]).stdout, "--key=[$API]\n")

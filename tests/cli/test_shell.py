@@ -1,8 +1,11 @@
+import json
 import os
+import shutil
 from unittest import mock
 
-from tests.cli.harness import CommandCase, secret
-from tests.support import PYTHON, needs_program
+from skyreach_testkit import Isolation
+from tests.cli.harness import CommandCase, companion, record_of, secret
+from tests.support import PYTHON, needs_landlock, needs_program
 
 FACTS = 'pwd; echo "$REPO_ROOT $HOME $TMPDIR $TZ $TERM $NO_COLOR $NOTES ${DROP-unset} $SOURCE_DATE_EPOCH"'
 
@@ -29,9 +32,7 @@ class OneCommand(CommandCase):
             sandbox.run(["true"], env={"MODE": str(10**7)})
         result = self.kit("shell", "--", "sh", "-c", 'echo "${API-unset}"')
         self.assertEqual(result.stdout, "unset\n")
-        self.assertRegex(
-            result.stderr, r"Not restored: the variables API, MODE; the stubs of gh .*; isolation"
-        )
+        self.assertRegex(result.stderr, r"Not restored: the variables API, MODE; the stubs of gh ")
 
     def test_a_test_that_ran_nothing_still_has_its_variables(self):
         repo = self.keep(env={"NOTES": "{repo}/notes", "API": secret(22)})
@@ -64,6 +65,55 @@ class OneCommand(CommandCase):
         tmp = live.run(["sh", "-c", "echo $TMPDIR"]).stdout.strip()
         self.kit("shell", "--", "true")
         self.assertTrue(os.path.isdir(tmp))
+
+
+@needs_landlock
+class Isolated(CommandCase):
+    def can(self, script, **options):
+        self.said = self.kit("shell", "--", "sh", "-c", f"({script}) && echo yes; true", **options)
+        return self.said.stdout.endswith("yes\n")
+
+    def edit_record(self, repo, **changes):
+        record = {key: value for key, value in (record_of(repo) | changes).items() if value is not None}
+        (companion(repo) / "record.json").write_text(json.dumps(record))
+
+    def test_a_write_that_the_test_was_refused_is_refused_again_until_the_variable_says_off(self):
+        write = f"touch {self.project}/stray"
+        self.keep("broken", "sh", "-c", write)
+        self.assertFalse(self.can(write))
+        self.assertRegex(self.said.stderr, "(?s)Isolated as the test was.*Permission denied")
+        self.assertTrue(self.can('touch a ~/b "$TMPDIR/c"'))
+        self.assertNotIn("without isolation", self.kit("show").stdout)
+        self.assertTrue(self.can(write, env={"SKYREACH_ISOLATION": "off"}))
+        self.assertIn("Not isolated", self.said.stderr)
+
+    def test_it_has_the_tests_own_rules(self):
+        paths = [self.write(path, "") for path in ("out/a", "gone/a", "private/a", "private/open")]
+        policy = Isolation(allow_write=["out", "gone"], deny_read=["private"], allow_read=[paths[3]])
+        self.keep("broken", "true", isolation=policy)
+        shutil.rmtree(self.project / "gone")
+        scripts = (f"touch {self.project}/out/b", f"cat {paths[2]}", f"cat {paths[3]}")
+        self.assertEqual(list(map(self.can, scripts)), [True, False, True])
+
+    def test_a_build_and_a_tool_that_the_test_could_read(self):
+        tool = self.write(self.scratch / "tool", "#!/bin/sh\n")
+        with self.failing(isolation=Isolation(deny_read=["/"]), base=self.scratch / "base") as sandbox:
+            build = sandbox.build_once(lambda box: box.write("a", ""))
+            sandbox.run([tool])
+        self.assertTrue(self.can(f"{tool} && cat {build}/a", env={"TEST_REPO_BASE": self.scratch / "base"}))
+
+    def test_an_older_or_a_damaged_record_gets_the_default_rules(self):
+        repo = self.keep("broken", "true")
+        for changes in ({"isolation": None}, {"commands": 1}):
+            self.edit_record(repo, **changes)
+            self.assertFalse(self.can(f"touch {self.project}/stray"))
+            self.assertIn("Isolated with the default rules", self.said.stderr)
+
+    def test_a_test_that_ran_free_gets_a_free_shell(self):
+        self.keep("broken", "true", isolation=None)
+        self.assertTrue(self.can(f"touch {self.project}/stray"))
+        self.assertIn("Not isolated", self.said.stderr)
+        self.assertIn("(without isolation)", self.kit("show").stdout)
 
 
 class Interactive(CommandCase):

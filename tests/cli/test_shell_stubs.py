@@ -11,6 +11,7 @@ class StubbedNames(KeptCase):
         super().setUp()
         self.mark = self.scratch / "the real one ran"
         self.real = self.write(self.scratch / "bin/gh", f"#!/bin/sh\ntouch '{self.mark}'\n")
+        os.environ["SKYREACH_ISOLATION"] = "off"  # So that the real one can leave its mark.
         os.environ["PATH"] = f"{self.real.parent}:{os.environ['PATH']}"
 
     def shell(self, *command):

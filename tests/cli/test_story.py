@@ -99,7 +99,7 @@ class Commands(CommandCase):
 
     def test_a_literal_of_the_test_or_its_base_class_is_shown_and_restored(self):
         self.assertIn("No lock file in production mode, northern [$DB_PASS] [$RUN]\n", self.shown)
-        self.assertIn("(export DB_PASS, RUN first; without isolation):", self.shown)
+        self.assertIn("(export DB_PASS, RUN first", self.shown)
         again = self.paste(rerun_lines(self.shown)[-1], env={"RUN": "exported"}, status=1)
         self.assertEqual(again.stdout, "No lock file in production mode, northern  exported\n")
         self.assertNotIn("letmein", str(record_of(self.kept()[0])))

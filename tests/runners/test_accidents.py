@@ -133,4 +133,4 @@ class ShowByTest(InnerCase):
         for name in ("test_it", "Inner.test_it"):
             shown = self.run_kit("show", name).stdout
             self.assertIn(f"Sandbox: {self.kept()[1]}\n", shown)
-        self.assertIn("in this sandbox (without isolation):", shown)
+        self.assertIn("Rerun its last command in this sandbox", shown)

@@ -17,7 +17,7 @@ class Base(ScratchCase):
             self.assertEqual(box.path.parent, self.base / "suite")
             self.assertEqual(os.listdir(box.path), [])
         self.assertCountEqual(os.listdir(self.base), [SENTINEL, ".gitignore", "suite"])
-        self.assertCountEqual(os.listdir(self.base / "suite"), [SENTINEL, ".git"])
+        self.assertCountEqual(os.listdir(self.base / "suite"), [SENTINEL, ".git", "pyproject.toml"])
 
     def test_the_variable_moves_it_whatever_the_working_directory(self):
         os.chdir(self.home)

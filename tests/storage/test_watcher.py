@@ -76,7 +76,7 @@ class WatcherCase(BuildCase):
         self.assertLeftSoon("doomed", "used")
         self.assertEndSoon(watchers_of(run.pid))
         self.assertEqual(list(self.tmp.glob("srk-*")), [])
-        self.assertIn("Outcome: killed", self.kit("show", "doomed", "--base", self.base))
+        self.assertIn("Outcome: killed", self.run_kit("show", "doomed", "--base", self.base).stdout)
 
 
 class Deaths(WatcherCase):
@@ -104,6 +104,16 @@ class Deaths(WatcherCase):
         pids = self.commands()
         run.kill()
         self.assertClearedUp(run, pids)
+
+    def test_one_that_cleared_it_before_its_id_was_known_and_not_a_stranger_with_other_pipes(self):
+        run = self.start(program("storage/killed_at_the_start.py"))
+        pids = self.commands()
+        stranger = self.enter(
+            subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={})
+        )
+        run.kill()
+        self.assertClearedUp(run, pids)
+        self.assertIsNone(stranger.poll())
 
     def test_a_child_that_cleared_its_environment_and_outlived_its_command(self):
         run = self.start(program("storage/untraceable_orphan.py"))
