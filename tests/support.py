@@ -21,6 +21,7 @@ from unittest import mock
 
 from skyreach_testkit import Sandbox, SandboxWarning
 from skyreach_testkit.system.first_environ import machine_environ
+from skyreach_testkit.text.display import sounds_secret
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 # Started as ../venv/bin/python, an interpreter keeps the dots, which the kit's reports don't show.
@@ -205,7 +206,7 @@ class ScratchCase(unittest.TestCase):
         if sys.platform == "win32":
             self._fake_windows_folders()
         for name in list(os.environ):
-            if name in KIT_SETTINGS or name.startswith(("XDG_", "GIT_", "PYTEST_")):
+            if name in KIT_SETTINGS or name.startswith(("XDG_", "GIT_", "PYTEST_")) or sounds_secret(name):
                 del os.environ[name]
         os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         # Container images often set this, and then each of several hundred children would compile the kit.

@@ -4,7 +4,7 @@ import os
 import sys
 from unittest import mock
 
-from tests.support import PYTHON, program
+from tests.support import PYTHON, needs_program, program
 
 from .case import BothSides
 
@@ -42,6 +42,13 @@ class HiddenBugs(BothSides):
         self.machine_has(PYTHONPATH=self.scratch / "start")
         self.enter(mock.patch.object(sys, "path", [*sys.path, str(site)]))
         self.assertEqual(self.seen([PYTHON, "-m", "notes"])["stdout"], "False\n")
+
+    @needs_program("bash")
+    def test_output_through_a_process_that_outlives_the_command(self):
+        self.assertEqual(self.seen(["bash", "-c", "exec > >(tee log); echo done"])["stdout"], "done\n")
+
+    def test_a_background_worker_that_crashes(self):
+        self.assertIn("ZeroDivisionError", self.seen(["sh", "-c", '"$0" -c 1/0 &', PYTHON])["stderr"])
 
     def test_a_replaced_path_has_no_other_programs(self):
         self.write("bin/gpg-connect-agent", "#!/bin/sh")

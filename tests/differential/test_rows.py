@@ -152,6 +152,10 @@ class Rows(BothSides):
         self.addCleanup(os.unsetenv, "APP_MODE")
         return scripted("echo $APP_MODE", prepare=lambda side: os.putenv("APP_MODE", "fast"))
 
+    @shows("Late output is missed")
+    def test_late_output(self):
+        return scripted("(sleep 0.7; echo late) &")
+
     @shows("Line ends are untouched")
     def test_line_ends(self):
         return scripted(r"printf 'a\r\n'", prepare=lambda side: setattr(side, "text", True))
