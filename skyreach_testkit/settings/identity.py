@@ -79,7 +79,8 @@ class TestIdentity:
 
     def reveals(self, value: str) -> bool:
         """Tell whether this is the test's own name, or stands as a string literal in its source."""
-        is_name = self.function in value and value in self.test_id
+        # Not any part of its id: a parameter may be a token that has the function's name in it.
+        is_name = value == self.function or (self.function in value and self.test_id.endswith(value))
         if is_name or self._has_literal(value):
             return True
         running = runner.identify_test()  # Last, since finding it may take a search of all modules.

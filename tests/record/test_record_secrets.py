@@ -3,7 +3,7 @@ import os
 from unittest import mock
 
 from tests.cli.harness import KeptCase, companion, record_of, secret
-from tests.support import needs_module
+from tests.support import needs_module, program
 
 
 def uploaded(sandbox):
@@ -167,12 +167,12 @@ class Secrets(KeptCase):
             """
             import os, pytest
             @pytest.mark.parametrize("token", [os.environ["DEPLOY_TOKEN"]])
-            def test_login(sandbox, token):
+            def test(sandbox, token):
                 sandbox.run(["false", token], check=True)
             """,
         )
         done = self.python(
-            "-m", "pytest", "-p", "skyreach_testkit.pytest_plugin", env={"DEPLOY_TOKEN": secret("ä\\2")}
+            "-m", "pytest", "-p", "skyreach_testkit.pytest_plugin", env={"DEPLOY_TOKEN": secret("ä\\2_test")}
         )
         self.assertEqual(done.returncode, 1, done.stdout)
         [repo] = self.kept()
@@ -181,6 +181,17 @@ class Secrets(KeptCase):
             "Rerun the test (replace [$DEPLOY_TOKEN] with its value)",
             self.run_kit("show").stdout,
         )
+
+    @needs_module("pytest")
+    def test_a_token_that_a_fixture_has_removed_is_in_no_report_record_or_snapshot(self):
+        self.write("token", f"sk_test_{secret(1)}")
+        self.write("test_removed.py", program("record/removed.py"))
+        options = ("-p", "skyreach_testkit.pytest_plugin", "--junitxml=junit.xml")
+        done = self.python("-m", "pytest", *options, env={"GH_TOKEN": f"sk_test_{secret(1)}"})
+        self.assertIn("[stdout]\n[$GH_TOKEN]", (self.project / "junit.xml").read_text())
+        (self.project / "token").unlink()
+        files = [path.read_text(errors="replace") for path in self.project.rglob("*") if path.is_file()]
+        self.assertNotIn("hunter", "".join([done.stdout, *files]))
 
     def test_a_diff_hides_what_a_file_holds(self):
         with self.failing(env={"API": secret(22)}) as sandbox:
