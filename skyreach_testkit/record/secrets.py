@@ -12,7 +12,7 @@ import json
 import os
 import re
 import urllib.parse
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 
 from ..system.first_environ import AT_FIRST_USE, machine_environ
@@ -21,6 +21,7 @@ from ..text.display import CUT_MARK, escaped, quote, sounds_secret, spellings
 
 # Shorter values are mostly flags, and would blot out ordinary words.
 _SHORTEST = 6
+_MOST_SEARCHED = 100  # Up to this many spellings, it is faster to search a text for each.
 _SHORTEST_KEY = 20  # For a value that is suspect only because the kit doesn't know where it came from.
 _SHORTEST_PIECE = 8  # Of a secret that was cut.
 # A URL's user is a token if it is too long for a name, or is fairly long and has a digit.
@@ -78,6 +79,7 @@ class Secrets:
         self._in_messages: dict[str, str] = {}  # Those of them that are more than a path.
         self._inherited: dict[str, str] = {}  # Those of them that this process's environment has held.
         self._sources: dict[str, set[str]] = {}  # For each spelling, the values that it was taken from.
+        self._sizes: dict[str, frozenset[int]] = {}  # The spellings' lengths, by their first character.
         self._news: list[str] = []
         # The suite may have removed a token from os.environ, and a program may still come by it.
         for environ in (machine_environ(), AT_FIRST_USE, os.environ):
@@ -167,8 +169,8 @@ class Secrets:
         if not variables:
             return text
         unwrapped = _ROW_BREAK.sub("", text) if "[/]" in text else text.replace("\n", "")
-        found = [value for value in list(variables) if value in text or value in unwrapped]
-        found = [value for value in found if not self._is_literal(value)]
+        found = {value for each in {text, unwrapped} for value in self._occurring(variables, each)}
+        found = {value for value in found if not self._is_literal(value)}
         if not found:
             return text
         # The record has to name the sandbox's folders. And a value must not be found again in a stand-in.
@@ -184,6 +186,16 @@ class Secrets:
             lambda match: names.get(match[0]) or names.get(_ROW_BREAK.sub("", match[0]), match[0]),
             text,
         )
+
+    def _occurring(self, spellings: Mapping[str, str], text: str) -> Iterator[str]:
+        """Yield the spellings that the text has. Thousands of them take no longer than a hundred."""
+        if len(spellings) <= _MOST_SEARCHED:
+            return (spelling for spelling in list(spellings) if spelling in text)
+        # A shared sandbox may learn new ones in each test. So look up the text's pieces in their place.
+        pieces = (
+            text[at : at + size] for at, first in enumerate(text) for size in self._sizes.get(first, ())
+        )
+        return filter(spellings.__contains__, pieces)
 
     def scrub_names(self, overrides: Mapping[str, StrPath | None], *names: str) -> list[str]:
         """Hide secrets in the names of a sandbox's folders, which are chosen before any command has run."""
@@ -246,6 +258,7 @@ class Secrets:
             for spelling in spellings_of_part:
                 if spelling not in self._names:
                     self._news.append(spelling)
+                    self._sizes[spelling[:1]] = self._sizes.get(spelling[:1], frozenset()) | {len(spelling)}
                 self._sources.setdefault(spelling, set()).update((part, value, source or value))
                 self._names.setdefault(spelling, name)
                 if not is_path:

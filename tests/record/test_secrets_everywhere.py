@@ -242,3 +242,14 @@ class NotHidden(SecretCase):
             box.assert_exit(box.run(["sh", "-c", "echo due $TODAY"], env={"TODAY": today}), stdout="none\n")
         [command] = record_of(box.path)["commands"]
         self.assertEqual((command["env"], command["withheld_env"]), ({}, ["TODAY"]))
+
+
+class Hundreds(ScratchCase):
+    def test_a_shared_sandbox_that_knows_many_secrets_still_hides_each(self):
+        tokens = [f"{number:x}{TOKEN}{'z' * (number % 7)}" for number in range(150)]
+        with self.failing_sandbox() as sandbox:
+            sandbox.run(["true"], env={f"TOKEN_{number}": token for number, token in enumerate(tokens)})
+            wrapped = f"{tokens[77][:20]}\n{tokens[77][20:]}"
+            sandbox.assert_exit(sandbox.run(["cat"], input=f"{tokens[0]} {wrapped} {tokens[-1]}"), 1)
+        self.assertIn("[$TOKEN_0] [$TOKEN_77] [$TOKEN_149]", self.message)
+        self.assertNotRegex(self.message + self.printed, LEAK)
