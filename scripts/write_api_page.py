@@ -28,7 +28,7 @@ WIDTH = 110
 CHAPTERS = {
     "Test cases": "SandboxTestCase SandboxMixin",
     "Sandboxes": "Sandbox Layout Isolation",
-    "Results and running programs": "CommandResult Process",
+    "Results and running programs": "CommandResult Process TerminalState",
     "Checks and stubs": "Contains Changes Stub Call Reply",
     "Errors and warnings": "CommandFailed CommandTimeout OutputLimitExceeded SandboxWarning",
     "Functions": "with_temp_repo run_scribe run_weave get_repo_root get_repo_path",

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .snapshots.patterns import DEFAULT_REDACTIONS
     from .stubs.stub import Call, Reply, Stub
     from .system.warning import SandboxWarning
+    from .terminal.emulator import TerminalState
     from .text.matching import Contains
 else:
     _MODULES = {
@@ -37,6 +38,7 @@ else:
         "snapshots.patterns": ("DEFAULT_REDACTIONS",),
         "stubs.stub": ("Call", "Reply", "Stub"),
         "system.warning": ("SandboxWarning",),
+        "terminal.emulator": ("TerminalState",),
         "text.matching": ("Contains",),
     }
 
@@ -82,6 +84,7 @@ __all__ = [
     "SandboxTestCase",
     "SandboxWarning",
     "Stub",
+    "TerminalState",
     "get_repo_path",
     "get_repo_root",
     "run_scribe",

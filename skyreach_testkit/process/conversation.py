@@ -1,10 +1,11 @@
 """A program that the test talks to while it runs: the public ``Process``, and a loop that answers prompts.
 
-The waiting itself is in ``waiting.py``.
+The waiting itself is in ``waiting.py`` and ``settling.py``.
 """
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 import signal
@@ -17,12 +18,13 @@ from ..environment.launch import Launch
 from ..system import clocks, processes
 from ..terminal.plain_text import OutputDecoder
 from ..text.arguments import as_bytes
-from ..text.display import brief, indented, one_line
+from ..text.display import brief, counted, indented, one_line
 from .crashes import ExitWatch
 from .job import Job
 from .result import CommandResult, CommandTimeout, Ending, OutputLimitExceeded, awaited_by
 from .runner import Runner, checked_timeout
-from .streams import Wiring
+from .settling import let_settle, let_take_input
+from .streams import Wiring, checked_size
 from .waiting import (
     Awaited,
     AwaitedCondition,
@@ -30,14 +32,13 @@ from .waiting import (
     AwaitedText,
     Echoes,
     ScreenTest,
-    early_exit,
-    let_settle,
+    failure,
     unread_streams,
     wait_for,
 )
 
 if TYPE_CHECKING:
-    from ..terminal.emulator import Emulator
+    from ..terminal.emulator import TerminalState
     from ..terminal.keyboard import Keyboard
 
 _Found = TypeVar("_Found")
@@ -89,19 +90,28 @@ class Process:
 
         :raises ValueError: If the program has no terminal.
         """
-        return self._screen("screen").visible()
+        return self._terminal_to_read("screen").emulator.visible()
 
     @property
     def styled_screen(self) -> str:
         """``screen`` in the markup of the ``rich`` library, as in ``a [bold red on blue]word[/]``.
 
         Tags don't nest or cross a row. Their words come in the order ``bold dim italic underline reverse
-        strike``, colour, ``on`` colour. A colour is ``red``, ``bright_red``, ``color(200)`` or ``#rrggbb``,
-        whichever the program sent. Text that looks like a tag is escaped with a backslash.
+        conceal strike``, colour, ``on`` colour. A colour is ``red``, ``bright_red``, ``color(200)`` or
+        ``#rrggbb``, whichever the program sent. Text that looks like a tag is escaped with a backslash.
 
         :raises ValueError: If the program has no terminal.
         """
-        return self._screen("styled_screen").visible_markup()
+        return self._terminal_to_read("styled_screen").emulator.visible_markup()
+
+    @property
+    def terminal(self) -> TerminalState:
+        """The terminal's cursor, title and modes as they are now. Wait for the screen first.
+
+        :raises ValueError: If the program has no terminal.
+        """
+        keyboard = self._keyboard("terminal")
+        return keyboard.emulator.state(keyboard.mode())
 
     def __enter__(self) -> Process:
         return self
@@ -154,6 +164,9 @@ class Process:
     ) -> str:
         """Wait until the screen is as wanted, and return it. This consumes nothing.
 
+        The program first gets the time to read what was sent. Text that was on the screen before that input
+        counts only if it is still there once the program has answered. Each wait is a second at most.
+
         After a match, the program may finish its frame: the wait goes on until it is idle and has printed
         nothing for 50 ms, or for half a second at most. The latest screen that still matches is returned.
 
@@ -168,14 +181,16 @@ class Process:
         :raises ValueError: If the program has no terminal.
         """
         wanted = text_or_pattern_or_predicate
-        awaited = AwaitedScreen(wanted, self._screen("expect_screen"), styled)
+        keyboard = self._terminal_to_read("expect_screen")
+        limit = checked_timeout(timeout, self._timeout)
+        awaited = AwaitedScreen(wanted, self._job, keyboard, styled, limit)
         if awaited.is_always_met:
             self._warn(
                 f"expect_screen({brief(wanted)}) waits for nothing, since any output matches that. "
                 "To wait for a blank one, pass lambda screen: not screen."
             )
-        matched = self._wait_for(awaited, timeout)
-        return awaited.finished_frame(matched, self._job, checked_timeout(timeout, self._timeout))
+        let_take_input(self._job, keyboard, limit)
+        return self._wait_for(awaited, limit)
 
     def wait_until(
         self, predicate: Callable[[], _Found | None], timeout: float | EllipsisType | None = ...
@@ -200,17 +215,86 @@ class Process:
         :raises ValueError: If a key is unknown, and then none is pressed, or if there is no terminal.
         :raises AssertionError: If the program has exited.
         """
-        from ..terminal.emulator import APPLICATION_KEYS
-        from ..terminal.keyboard import key_code
+        from ..terminal.codes import key_code
 
-        application_keys = self._terminal("press").is_on(APPLICATION_KEYS)
-        codes = [key_code(key, application_keys) for key in keys]
+        modes = self._keyboard("press").emulator.modes()
+        codes = [key_code(key, modes) for key in keys]
         self._send(b"", [code.encode() for code in codes], shown="".join(codes))
+
+    def click(self, target: str | tuple[int, int], *, button: str = "left") -> None:
+        """Click a mouse button, or turn the wheel by one notch. The program gets that at the pace of keys.
+
+        :param target: Text in one row of the screen, which is waited for and clicked on its first cell, or
+            ``(column, row)`` from 0. A wide character takes two columns.
+        :param button: ``left``, ``middle``, ``right``, ``wheel-up`` or ``wheel-down``.
+        :raises AssertionError: If the program hasn't turned the mouse on, or has exited, or if the text is on
+            the screen more than once.
+        :raises CommandTimeout: If the text didn't come within the timeout of ``spawn``.
+        :raises ValueError: For an unknown button or a place outside the screen, or if there is no terminal.
+        """
+        from ..terminal.codes import BUTTONS, MOUSE_MODES, click_codes
+
+        keyboard = self._keyboard("click")
+        if button not in BUTTONS:
+            raise ValueError(f"button must be one of {', '.join(BUTTONS)}, not {brief(button)}")
+        column, row = (
+            self._place_of(target)
+            if isinstance(target, str)
+            else _checked_place(target, keyboard.emulator.size)
+        )
+        if not keyboard.emulator.modes() & MOUSE_MODES:
+            self._let_react(keyboard)  # It may be about to turn the mouse on.
+        self._require_running("the click")
+        if not keyboard.emulator.modes() & MOUSE_MODES:
+            raise failure(
+                self._job,
+                "can't click, since the program hasn't turned the mouse on. "
+                "If it does so later, wait for the screen that it draws then",
+            )
+        self._send(b"", click_codes(button, column, row, keyboard.emulator.modes()), shown="a click")
+        action = (
+            f"turned the {button.replace('-', ' ')}" if "wheel" in button else f"clicked the {button} button"
+        )
+        on_text = f" on {brief(target)}" if isinstance(target, str) else ""
+        keyboard.actions.append(f"[{action}{on_text} at column {column}, row {row}]")
+
+    def paste(self, text: str) -> None:
+        r"""Paste text as a terminal does: in one piece, with Enter for each line end.
+
+        If the program has asked for brackets around a paste, it gets them. The text then loses what would end
+        them early: Ctrl-C, Ctrl-Z, ``Ctrl-\``, and the escape character of a closing bracket.
+
+        :param text: It goes once the program has acted on earlier input. A report shows only its length.
+        :raises ValueError: If there is no terminal, or a line is too long for it.
+        :raises AssertionError: If the program has exited.
+        """
+        from ..terminal.codes import paste_code
+
+        keyboard = self._keyboard("paste")
+        data = as_bytes(text, "what is pasted")
+        self._let_react(keyboard)
+        self._send(b"", [paste_code(data, keyboard.emulator.modes())], shown="a paste")
+        keyboard.actions.append(f"[pasted {counted(len(text), 'character')}]")
+
+    def resize(self, columns: int, rows: int) -> None:
+        """Resize the terminal, once the program has acted on earlier input. The program gets SIGWINCH.
+
+        :param columns: From 1 to 1,000. The screen's lines are wrapped anew, except on the alternate screen.
+        :param rows: From 1 to 1,000.
+        :raises ValueError: For any other size, or if there is no terminal.
+        :raises AssertionError: If the program has exited.
+        """
+        keyboard = self._keyboard("resize")
+        size = checked_size((columns, rows))
+        self._let_react(keyboard)
+        self._require_running("the resize")
+        keyboard.actions.append(f"[resized to {counted(columns, 'column')} and {counted(rows, 'row')}]")
+        keyboard.resize(size)
 
     def send(self, data: str | bytes) -> None:
         """Type at the program's terminal, or write to its stdin if it has none. This never blocks.
 
-        :param data: It goes in one piece, as a paste does. Text is sent as UTF-8.
+        :param data: It goes in one piece. Text is sent as UTF-8.
         :raises ValueError: If stdin has ended, or a line is too long for the terminal.
         :raises AssertionError: If the program has exited.
         """
@@ -236,6 +320,8 @@ class Process:
         :raises ValueError: If the system can't send that signal.
         """
         was_running = not self._job.child.has_exited()
+        if (keyboard := self._job.streams.keyboard) is not None:
+            keyboard.expect_answer()
         self._job.child.tree.send_signal(self._popen, sig)
         if was_running:  # Only now, since a signal that was refused excuses no failure.
             self._watch.note_signal(sig)
@@ -295,16 +381,44 @@ class Process:
         # While the program runs, the first bytes of a character wait for the rest.
         return OutputDecoder().decode(data, has_all)
 
-    def _terminal(self, needed_by: str) -> Emulator:
-        terminal = self._job.streams.output.terminal
-        if terminal is None:
+    def _keyboard(self, needed_by: str) -> Keyboard:
+        if self._job.streams.keyboard is None:
             raise ValueError(f"{needed_by} needs a terminal: spawn the program with tty=True")
-        return terminal
+        return self._job.streams.keyboard
 
-    def _screen(self, needed_by: str) -> Emulator:
-        """Return the terminal, for a test that is about to read it."""
+    def _let_react(self, keyboard: Keyboard) -> None:
+        """Let the program act on all input so far, which may change what it wants of the terminal."""
+        let_take_input(self._job, keyboard, self._timeout)
+        let_settle(self._job)
+
+    def _place_of(self, text: str) -> tuple[int, int]:
+        """Wait for text on the screen, and return the column and row of its first cell."""
+        from ..terminal.screen import width_of
+
+        if not text.strip() or "\n" in text:
+            raise ValueError(f"the text to click must be visible and lie in one row, unlike {brief(text)}")
+        screen = self.expect_screen(text)
+        # The screen has lost its trailing blanks.
+        starts = re.finditer(f"(?m)(?={re.escape(text)}|{re.escape(text.rstrip(' '))} *$)", screen)
+        rows_up_to_each = [screen[: start.start()].split("\n") for start in itertools.islice(starts, 10)]
+        places = [(width_of(rows[-1]), len(rows) - 1) for rows in rows_up_to_each]
+        if len(places) > 1:
+            raise failure(
+                self._job,
+                f"can't click {brief(text)}, since it is on the screen more than once, as at "
+                f"{', '.join(map(str, places))}: give more of the text, or one of those positions",
+            )
+        return places[0]
+
+    def _require_running(self, what_comes: str) -> None:
+        if self._job.child.is_over and self._job.result_if_exited() is not None:
+            self._tell_of_exit()
+            raise failure(self._job, f"the program exited before {what_comes}")
+
+    def _terminal_to_read(self, needed_by: str) -> Keyboard:
+        """Return the keyboard, with its emulator, for a test that is about to read the screen."""
         self._note_look_at(self._job.streams.wiring.terminal_output)
-        return self._terminal(needed_by)
+        return self._keyboard(needed_by)
 
     def _note_look_at(self, stream: str) -> None:
         if stream == ("stdout" if self._job.streams.wiring.stderr_is_merged else "stderr"):
@@ -320,9 +434,7 @@ class Process:
             raise ValueError("can't send after close_stdin()")
         if wiring.input is not None and not wiring.tty:
             raise ValueError("can't send, since stdin ends after input=: leave that out, and send it instead")
-        if self._job.child.is_over and self._job.result_if_exited() is not None:
-            self._tell_of_exit()
-            raise early_exit(self._job, f"before {brief(shown)} was sent")
+        self._require_running(f"{brief(shown)} was sent")
         self._watch.note_input()
         if (keyboard := self._job.streams.keyboard) is not None:
             self._type(keyboard, text, keys)
@@ -364,6 +476,18 @@ class Process:
         except OutputLimitExceeded:
             self._told_of_flood = True
             raise
+
+
+def _checked_place(target: tuple[int, int], size: tuple[int, int]) -> tuple[int, int]:
+    is_pair = isinstance(target, (tuple, list)) and len(target) == 2
+    if not is_pair or not all(
+        type(at) is int and 0 <= at < end for at, end in zip(target, size, strict=True)
+    ):
+        raise ValueError(
+            f"click takes text, or (column, row) from (0, 0) to ({size[0] - 1}, {size[1] - 1}), "
+            f"not {brief(target)}"
+        )
+    return target
 
 
 def unnoticed_failure_of(process: Process) -> str:
@@ -413,7 +537,7 @@ def answer_prompts(
     except AssertionError:
         if sent >= needed:
             return process.wait()
-        raise early_exit(job, f"early.{unsent()}") from None
+        raise failure(job, f"the program exited early.{unsent()}") from None
     except CommandTimeout as error:
         runner.end(job, Ending.TIMED_OUT)
         raise CommandTimeout(job.result or error.result, timeout or 0, awaited_by(error) + unsent()) from None

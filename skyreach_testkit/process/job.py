@@ -316,7 +316,7 @@ class Job:
     def result_so_far(self, *, since_mark: bool = False) -> CommandResult:
         """Return a result with the output so far. Hold ``lock``, and use ``result`` once that is set."""
         wiring = self.streams.wiring
-        terminal = self.streams.output.terminal
+        keyboard = self.streams.keyboard
         output = self.streams.output
         printed = output.since_mark() if since_mark else output.within_limit()
         is_typed = wiring.tty and wiring.input is None
@@ -327,10 +327,11 @@ class Job:
             stdin,
             wiring.on_terminal,
             Ending.NOT_STARTED if self.child.start_failure else self.ending,
-            tuple(first_few(self._notes)),
-            terminal.view() if terminal else None,
+            (*first_few(keyboard.actions if keyboard else []), *first_few(self._notes)),
+            keyboard.emulator.view() if keyboard else None,
             stderr_is_merged=wiring.stderr_is_merged,
             is_typed=is_typed,
+            terminal=keyboard.emulator.state(keyboard.mode()) if keyboard else None,
             number=self.number,
             only_on_terminal=printed["terminal"],
             silence=self._stop.silence if self._stop else self._silence(),

@@ -10,13 +10,16 @@ import signal
 import subprocess
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..terminal.plain_text import View, unified
 from ..text.display import clip, command_line, decode, hiding_only_inherited, visible
 from ..text.parsing import parse_json, parse_jsonl
 
 __unittest = __tracebackhide__ = True
+
+if TYPE_CHECKING:
+    from ..terminal.emulator import TerminalState
 
 SHOWN_LINES = 20
 _SHOWN_COMMAND = "_shown_command"
@@ -47,6 +50,7 @@ class CommandDetails:
     ending: Ending | None = None
     notes: tuple[str, ...] = ()
     view: View | None = None
+    terminal: TerminalState | None = None
     stderr_is_merged: bool = False  # It went to the place of stdout, so its own field is empty.
     is_typed: bool = False  # Then ``stdin`` may be a password, and the terminal has echoed what isn't.
     only_on_terminal: bytes = b""  # The terminal's output, if neither stdout nor stderr holds it.
@@ -174,6 +178,16 @@ class CommandResult(subprocess.CompletedProcess[str]):
             raise ValueError("styled_text needs a terminal: run the program with tty=True")
         self._note_reading_of_terminal()
         return markup(self._details.view.marked_text)
+
+    @property
+    def terminal(self) -> TerminalState:
+        """The cursor, the title and the modes, as the program left them when it exited.
+
+        :raises ValueError: If the command had no terminal.
+        """
+        if self._details.terminal is None:
+            raise ValueError("terminal needs a terminal: run the program with tty=True")
+        return self._details.terminal
 
     def json(self, stream: str = "stdout") -> Any:
         """Parse a stream as one JSON value.

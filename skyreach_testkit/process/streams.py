@@ -59,9 +59,7 @@ class Wiring:
     ) -> None:
         if not isinstance(max_output, int) or max_output < 0:
             raise ValueError(f"max_output must be a number of bytes, not {max_output!r}")
-        is_pair = isinstance(size, (tuple, list)) and len(size) == 2
-        if not is_pair or not all(type(count) is int and 1 <= count <= 1000 for count in size):
-            raise ValueError(f"size must be (columns, rows), each from 1 to 1,000, not {brief(size)}")
+        self.size = checked_size(size)
         on_terminal = _streams_on_terminal(tty, input, merge_stderr)
         if on_terminal is not None:
             require("terminals")
@@ -69,7 +67,6 @@ class Wiring:
         self.interactive = interactive  # The test sends input while the program runs.
         self.tty = on_terminal is not None  # There is a terminal, even if only as /dev/tty.
         self.on_terminal = on_terminal or frozenset()
-        self.size = size
         self.stderr_is_merged = bool(merge_stderr) or {"stdout", "stderr"} <= self.on_terminal
         self.max_output = max_output
         self.listener: Listener | None = None
@@ -78,6 +75,13 @@ class Wiring:
     def terminal_output(self) -> str:
         """The name under which the terminal's output is kept: a field of the result, if one is free."""
         return next((name for name in ("stdout", "stderr") if name in self.on_terminal), "terminal")
+
+
+def checked_size(size: tuple[int, int]) -> tuple[int, int]:
+    is_pair = isinstance(size, (tuple, list)) and len(size) == 2
+    if not is_pair or not all(type(count) is int and 1 <= count <= 1000 for count in size):
+        raise ValueError(f"size must be (columns, rows), each from 1 to 1,000, not {brief(size)}")
+    return size
 
 
 def _streams_on_terminal(tty: Tty, input: bytes | None, merge_stderr: bool) -> frozenset[str] | None:
@@ -146,6 +150,8 @@ class Output:
     def stop_drawing(self, after: float = 0) -> None:
         """Stop updating the screen that many seconds from now. Later bytes are still kept."""
         self._draw_until = min(self._draw_until, clocks.monotonic() + after)
+        if self.terminal is not None:
+            self.terminal.end_frame()
 
     def within_limit(self) -> dict[str, bytes]:
         """Return each stream so far, cut to a fair share of the limit, so that none pushes out another."""
@@ -250,10 +256,10 @@ class Streams:
         self._waker: int | None = waker
         self._stdin = pipes.Outlet(stdin)
         self._terminal_input = pipes.Outlet(keyboard)
-        if terminal is not None:
+        if terminal is not None and self.output.terminal is not None:
             from ..terminal.keyboard import Keyboard  # Only now, so that other commands don't pay for it.
 
-            self.keyboard = Keyboard(self._terminal_input, terminal, self._lock)
+            self.keyboard = Keyboard(self._terminal_input, terminal, self.output.terminal, self._lock)
 
     @property
     def held_open(self) -> bool:
@@ -293,7 +299,8 @@ class Streams:
                 with contextlib.suppress(BlockingIOError):
                     pipes.read(fd, 256)
             else:
-                had_output |= self._read(fd)
+                with self._lock:  # The keyboard takes output that has been read for drawn.
+                    had_output |= self._read(fd)
         if not had_output:
             self.caught_up_at = began
         with self._lock:
@@ -345,8 +352,7 @@ class Streams:
         if self.wiring.listener is not None:
             self.wiring.listener.printed(name, data)
         if answers := self.output.add(name, data):
-            with self._lock:
-                self._terminal_input.write(answers)  # Ahead of held keys, since the program waits for them.
+            self._terminal_input.write(answers)  # Ahead of held keys, since the program waits for them.
         return True
 
 

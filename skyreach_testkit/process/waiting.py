@@ -1,8 +1,7 @@
 """How a test waits for a running program.
 
 ``wait_for`` is the one loop that waits. What it waits for is an ``Awaited``: text in the output, a state of
-the screen, or a condition of the test's. The short waits at the end of the file only let a program finish
-what it is doing.
+the screen, or a condition of the test's.
 """
 
 from __future__ import annotations
@@ -12,20 +11,20 @@ import collections
 import contextlib
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar, cast
 
 from ..system import clocks, pipes
-from ..system.procfs import can_see_work, is_at_work
 from ..terminal.plain_text import OutputDecoder, plain_so_far, plain_text
 from ..text.display import brief, clip, decode, hidden_excerpt
 from ..text.matching import Contains, parts_of, refuse_unfinished
 from .job import Job
 from .result import SHOWN_LINES, CommandTimeout, showing, transcript, whole_screen
+from .settling import pause_for_output, steps_until_frame_ends
 from .streams import Wiring
 
 if TYPE_CHECKING:
-    from ..terminal.emulator import Emulator
+    from ..terminal.keyboard import Keyboard
 
 ScreenTest: TypeAlias = str | re.Pattern[str] | Callable[[str], object]
 _Answer = TypeVar("_Answer")
@@ -54,6 +53,10 @@ class Awaited(abc.ABC, Generic[_Answer]):
     def describe(self) -> str:
         """Say what was waited for, and what was there instead."""
 
+    def confirm(self, found: _Answer) -> _Answer | None:
+        """Return the final form of what a look has found, or None if the wait has to go on after all."""
+        return found
+
 
 def wait_for(
     awaited: Awaited[_Answer], job: Job, timeout: float | None, on_exit: Callable[[], None]
@@ -65,19 +68,21 @@ def wait_for(
         began = clocks.monotonic()
         has_exited = job.result is not None
         printed_at = job.streams.output.last_printed_at
-        if (found := awaited.look()) is not None:
-            return found
+        found = awaited.look()
         now = clocks.monotonic()
+        if found is not None and (found := awaited.confirm(found)) is not None:
+            return found
         if has_exited:
             on_exit()
-            raise early_exit(job, f"while the test waited for {awaited.describe()}") from awaited.last_error
+            message = f"the program exited while the test waited for {awaited.describe()}"
+            raise failure(job, message) from awaited.last_error
         if timeout is not None and now >= deadline:
             with job.lock:
                 so_far = job.result_so_far() if job.result is None else None
             if so_far is not None:
                 raise CommandTimeout(so_far, timeout, awaited.describe()) from awaited.last_error
         elif awaited.follows_output:
-            _pause_for_output(job, printed_at, min(now + _PAUSE_FOR_OUTPUT, deadline))
+            pause_for_output(job, printed_at, min(now + _PAUSE_FOR_OUTPUT, deadline))
             # A pattern has to be searched for from the start each time. Leaving three times as long
             # between looks as they take keeps their total in proportion to the output.
             job.wait(min(now + 3 * (now - began), deadline) - clocks.monotonic())
@@ -85,14 +90,11 @@ def wait_for(
             job.wait(min(_PAUSE_FOR_OTHER_THINGS, deadline - now))
 
 
-def early_exit(job: Job, when: str) -> AssertionError:
-    """Return the error for a program that has exited too soon."""
-    assert job.result is not None
-    return showing(job.result, AssertionError(f"the program exited {when}\n\n{transcript(job.result)}"))
-
-
-def _pause_for_output(job: Job, printed_at: float | None, until: float) -> None:
-    job.wait(until - clocks.monotonic(), or_until=lambda: job.streams.output.last_printed_at != printed_at)
+def failure(job: Job, message: str) -> AssertionError:
+    """Return an error with this message and the program's transcript so far."""
+    with job.lock:
+        result = job.result or job.result_so_far()
+    return showing(result, AssertionError(f"{message}\n\n{transcript(result)}"))
 
 
 # Text in the output, for expect.
@@ -264,7 +266,9 @@ class Echoes:
         before = _plain(printed[max(position - _LONGEST_PROMPT, 0) : position])
         fresh = _Line("", position, re.split("[\r\n]", before)[-1], mode, is_before_output=not before)
         line = self._unfinished or fresh
-        *finished, rest = re.split("[\r\n]", decode(typed))
+        *finished, rest = re.split(
+            "[\r\n]", decode(re.sub(rb"\x1b\[20[01]~", b"", typed))
+        )  # Less a paste's brackets.
         for text in finished:
             # In raw mode the program may draw an echo of its own, as a line editor does.
             if line.mode.echoes or line.mode.is_raw:
@@ -377,12 +381,26 @@ class AwaitedCondition(_AwaitedAnswer[_Answer]):
 
 
 class AwaitedScreen(_AwaitedAnswer[str]):
-    """A state of the terminal's screen, which ``expect_screen`` waits for."""
+    """A state of the terminal's screen, which ``expect_screen`` waits for once the program has its input.
 
-    def __init__(self, wanted: ScreenTest, terminal: Emulator, styled: bool) -> None:
+    A match that came after that input counts, however briefly it shows. One that was there before it counts
+    only if it outlasts the program's answer.
+    """
+
+    def __init__(
+        self,
+        wanted: ScreenTest,
+        job: Job,
+        keyboard: Keyboard,
+        styled: bool,
+        timeout: float | None,
+    ) -> None:
         self._wanted = wanted
-        self._terminal = terminal
+        self._job = job
+        self._keyboard = keyboard
         self._styled = styled
+        self._timeout = timeout
+        self._has_missed = False
         super().__init__(_screen_test(wanted), not_yet=(AssertionError, IndexError))
 
     @property
@@ -393,28 +411,39 @@ class AwaitedScreen(_AwaitedAnswer[str]):
 
     def look(self) -> str | None:
         screen = self._screen()
-        return None if self._ask(screen) is None else screen
+        if self._ask(screen) is not None:
+            return screen
+        self._has_missed = True
+        return None
 
-    def finished_frame(self, matched: str, job: Job, timeout: float | None) -> str:
+    def confirm(self, found: str) -> str | None:
         """Let the program finish drawing, and return the latest screen that still matches."""
-        seen = matched
-        matched_at = clocks.monotonic()
-        patience = _PATIENCE if timeout is None else min(timeout, _PATIENCE)
-        for _ in _steps_until_rest(job, _SILENCE_AFTER_FRAME, patience):
-            if (screen := self._screen()) != seen:
-                seen = screen
-                # The wait has succeeded, so a screen that the test's function can't read is just no match.
-                with contextlib.suppress(Exception):
-                    if self._ask(screen) is not None:
-                        matched = screen
-            if seen == matched:
-                matched_at = clocks.monotonic()
-            elif clocks.monotonic() - matched_at > _LONGEST_REDRAW:
+        awaits_answer = self._keyboard.time_left_to_answer() > 0 and self._predates_input()
+        seen = None
+        found_at = clocks.monotonic()
+        for _ in steps_until_frame_ends(self._job, self._timeout, self._keyboard if awaits_answer else None):
+            if (screen := self._screen()) != seen and self._matches(screen):
+                found = screen
+            seen = screen
+            if seen == found:
+                found_at = clocks.monotonic()
+            elif clocks.monotonic() - found_at > _LONGEST_REDRAW:
                 break  # The program has moved on, and the test may want to see what comes next.
-        return matched
+        return None if seen != found and self._predates_input() else found
+
+    def _predates_input(self) -> bool:
+        """Tell whether the screen has matched, as far as is known, ever since before the last input."""
+        before = self._keyboard.screen_before_input
+        return not self._has_missed and before is not None and self._matches(before.text(self._styled))
+
+    def _matches(self, screen: str) -> bool:
+        """Ask about a screen besides the one that was found. If the test's function fails, that is a no."""
+        with contextlib.suppress(Exception):
+            return self._ask(screen) is not None
+        return False
 
     def _screen(self) -> str:
-        return self._terminal.visible_markup() if self._styled else self._terminal.visible()
+        return self._keyboard.emulator.picture().text(self._styled)
 
     def describe(self) -> str:
         from ..terminal.styles import markup  # Only now, so that other commands don't pay for it.
@@ -427,10 +456,14 @@ class AwaitedScreen(_AwaitedAnswer[str]):
             lines = [f"{self._name} on the screen", *self._explanations()]
         else:
             lines = [f"{brief(wanted)} on the screen"]
-        view = self._terminal.view()
+        view = self._keyboard.emulator.view()
         unwrapped = markup(view.marked_screen).rstrip("\n") if self._styled else view.screen
         if any(text in unwrapped for text in missing):
             lines.append("It wraps to another row: give size= more columns.")
+        elif not callable(wanted) or missing:
+            everything = markup(view.marked_text) if self._styled else view.text
+            if _screen_test(wanted)(everything) and not _screen_test(wanted)(unwrapped):
+                lines.append("It was printed, but has scrolled off the screen: wait for it with expect.")
         if self._styled and "[/]" in unwrapped:
             lines += ["[styled screen]", whole_screen(unwrapped, SHOWN_LINES)]
         elif self._styled:
@@ -464,58 +497,3 @@ def _holds(screen: str, wanted: str) -> bool:
 
 def _is_text_pattern(wanted: object) -> bool:
     return isinstance(wanted, re.Pattern) and isinstance(wanted.pattern, str)
-
-
-# Short waits, for a program to finish drawing a frame, taking its last keys, or dying.
-
-_STEP = 0.002
-_PATIENCE = 0.5  # A program that never rests, such as an animation, gets this long.
-_TYPING_PATIENCE = 1.5  # Longer than the keyboard holds a key back for a busy program.
-_SILENCE_AFTER_FRAME = 0.05
-_UNSEEN_WORK = 0.1  # What a program gets before it is ended, on a system that doesn't show who is at work.
-
-
-def let_settle(job: Job) -> None:
-    """Give a program that is about to be ended a moment to take its last keys, and to act on them.
-
-    One that is on its way to a crash gets there, so that the crash isn't taken for the kit's doing.
-    """
-    if (keyboard := job.streams.keyboard) is not None:
-        _wait_while(lambda: keyboard.is_holding, job, _TYPING_PATIENCE)
-        _wait_while(keyboard.has_unread_input, job, _PATIENCE)
-    if not can_see_work():
-        job.wait(_UNSEEN_WORK)
-    for _ in _steps_until_rest(job, 0, _PATIENCE):
-        pass
-
-
-def _wait_while(is_going_on: Callable[[], bool], job: Job, patience: float) -> None:
-    deadline = clocks.monotonic() + patience
-    while is_going_on() and clocks.monotonic() < deadline:
-        job.wait(_STEP)
-
-
-def _steps_until_rest(job: Job, silence: float, patience: float) -> Iterator[None]:
-    """Wait in steps until the program has exited, or is idle and has printed nothing for ``silence``."""
-    deadline = clocks.monotonic() + patience
-    idle_since = None
-    while job.result_if_exited() is None and clocks.monotonic() < deadline:
-        # Work can pass from one thread to another during a look, so one look isn't enough.
-        if not _seems_idle(job, silence):
-            idle_since = None
-        elif idle_since is None:
-            idle_since = clocks.monotonic()
-        elif job.streams.caught_up_at > idle_since:
-            break
-        job.streams.wake()
-        job.wait(_STEP)
-        yield
-    yield
-
-
-def _seems_idle(job: Job, silence: float) -> bool:
-    printed_at = job.streams.output.last_printed_at
-    if printed_at is not None and clocks.monotonic() - printed_at < silence:
-        return False
-    pid = job.child.pid
-    return not (pid and can_see_work() and is_at_work(pid))

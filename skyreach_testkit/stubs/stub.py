@@ -34,7 +34,8 @@ class Stub:
     and by a program that sets its own ``PATH``, as a login shell does. So before you trust an empty
     ``calls``, see one call arrive.
 
-    :ivar path: The executable, for a setting such as ``EDITOR``.
+    :ivar path: The executable. For a setting that a shell reads, such as ``EDITOR``, give the stub's name
+        instead, since the path may hold a space.
     :ivar calls: Each ``Call`` so far, in order, whether or not a rule matched it.
     """
 

@@ -1,4 +1,4 @@
-"""A terminal's keyboard: the pace at which input reaches the program, and the code of each key.
+"""Gives a terminal its input at the pace at which the program reads, and knows how far the program has got.
 
 A program in raw mode may take all that one read gives it for a paste, as Ink does. A person's keys come one
 to a read, so here a key, and what follows a key, is held until the program has read what came before.
@@ -19,7 +19,8 @@ from typing import NamedTuple
 
 from ..system import clocks, pipes
 from ..system.procfs import can_see_work, is_at_work
-from ..text.display import brief
+from .emulator import Emulator
+from .screen import Picture
 
 _PATIENCE = 0.5  # Seconds without a read, after which Ctrl-C no longer waits for its turn.
 _SHORTEST_PAUSE = 0.001
@@ -27,6 +28,7 @@ _LONGEST_PAUSE = 0.05
 _LONGEST_REACTION = 1.0
 _LONGEST_REACTION_IF_UNSEEN = 0.1  # Without /proc, every program seems to be at work.
 _LONGEST_REACTION_IF_RESTLESS = 0.02  # For a program that was busy for all of that, as with a spinner.
+_TIME_TO_RESPOND = 1.0  # What a program gets to read its input, and then again to answer it.
 
 
 class _Stroke(NamedTuple):
@@ -74,7 +76,12 @@ class Keyboard:
     be called again after each ``pause``.
     """
 
-    def __init__(self, outlet: pipes.Outlet, program_end: int, lock: threading.RLock) -> None:
+    def __init__(
+        self, outlet: pipes.Outlet, program_end: int, emulator: Emulator, lock: threading.RLock
+    ) -> None:
+        self.actions: list[str] = []  # A transcript's line for each click, paste and resize.
+        self.screen_before_input: Picture | None = None  # The last that can't be the answer to any of it.
+        self.emulator = emulator
         self._lock = lock
         self._outlet = outlet
         self._program_end = program_end
@@ -85,6 +92,10 @@ class Keyboard:
         self._line_length = 0
         self._waiting_since = clocks.monotonic()
         self._reaction = _Reaction()
+        self._sent_at = -math.inf
+        self._taken_at = -math.inf  # As near as is known.
+        self._answer_starts_at = 0  # A position in the terminal's output.
+        self._last_mode = pipes.Mode()
 
     @property
     def is_holding(self) -> bool:
@@ -96,9 +107,41 @@ class Keyboard:
             return self._outlet.fd is not None and pipes.has_unread_input(self._program_end)
 
     def mode(self) -> pipes.Mode:
-        """Return the terminal's settings as they are now."""
+        """Return the terminal's settings as they are now, or as the program left them."""
         with self._lock:
-            return pipes.Mode() if self._outlet.fd is None else pipes.mode_of(self._program_end)
+            # The kit's end is asked, since on macOS the other hangs up when the program exits.
+            return self._last_mode if self._outlet.fd is None else pipes.mode_of(self._outlet.fd)
+
+    def is_input_on_its_way(self) -> bool:
+        """Tell whether the program has yet to read what was sent. One that reads nothing gets a second."""
+        with self._lock:
+            if not self._outlet.is_backed_up and not self.has_unread_input():
+                return self.is_holding
+            if clocks.monotonic() - self._sent_at > _TIME_TO_RESPOND:
+                return False
+            self.expect_answer()
+            return True
+
+    def expect_answer(self, echo_length: int = 0) -> None:
+        """Note that nothing drawn so far answers the last input, and nor does an echo of that length."""
+        with self._lock:
+            self._taken_at = clocks.monotonic()
+            self._answer_starts_at = max(self._answer_starts_at, self.emulator.bytes_drawn) + echo_length
+            self.screen_before_input = self.emulator.picture()
+
+    def time_left_to_answer(self) -> float:
+        return max(self._taken_at + _TIME_TO_RESPOND - clocks.monotonic(), 0)
+
+    def is_answer_due(self) -> bool:
+        """Tell whether the program has printed nothing since the last input, and still has time to."""
+        return self.emulator.bytes_drawn <= self._answer_starts_at and self.time_left_to_answer() > 0
+
+    def resize(self, size: tuple[int, int]) -> None:
+        with self._lock:
+            if self._outlet.fd is not None and size != self.emulator.size:
+                self.emulator.resize(size)
+                self.expect_answer()
+                pipes.set_size(self._outlet.fd, *size)
 
     def type(self, text: bytes, keys: Sequence[bytes], *, follows_output: bool) -> None:
         """Queue the text and then the keys. If a line would be too long, raise and queue nothing."""
@@ -107,6 +150,7 @@ class Keyboard:
         mode = self.mode()
         self._line_length = _line_length_after(mode, self._line_length, b"".join([text, *keys]))
         was_holding = self.is_holding
+        self._sent_at = clocks.monotonic()
         if text:
             self._held.append(_Stroke(text, needs_own_read=self._last_was_key))
             self._last_was_key = False
@@ -132,20 +176,27 @@ class Keyboard:
 
     def deliver(self) -> None:
         if self._outlet.flush():
-            self._waiting_since = clocks.monotonic()
+            self._waiting_since = self._sent_at = clocks.monotonic()
         while self._held and not self._must_wait(self._held[0]):
-            self._last_was_in_line_mode = not self.mode().is_raw
-            self._may_turn_raw = False
-            self._outlet.write(self._held.popleft().data)
-            self._waiting_since = clocks.monotonic()
+            self._write(self._held.popleft().data)
             self._reaction.begin()
         if self._held and clocks.monotonic() - self._waiting_since > _PATIENCE:
             self._deliver_what_needs_no_reader()
             self._waiting_since = clocks.monotonic()
 
     def close(self) -> None:
+        self._last_mode = self.mode()
         self._held.clear()
         self._outlet.close()
+
+    def _write(self, data: bytes) -> None:
+        mode = self.mode()
+        self._last_was_in_line_mode = not mode.is_raw
+        self._may_turn_raw = False
+        # A control character is echoed as two, such as ^C, or a line's end as \r\n.
+        self.expect_answer(len(data) + len(re.findall(rb"[\0-\x1f]", data)) if mode.echoes else 0)
+        self._outlet.write(data)
+        self._waiting_since = self._sent_at = clocks.monotonic()
 
     def _must_wait(self, stroke: _Stroke) -> bool:
         if self._outlet.is_backed_up:
@@ -178,7 +229,7 @@ class Keyboard:
                     pipes.discard_input(self._program_end)
                 else:
                     self._outlet.write(b"".join(earlier))
-                self._outlet.write(self._held.popleft().data)
+                self._write(self._held.popleft().data)
                 return
 
 
@@ -204,73 +255,12 @@ def _line_length_after(mode: pipes.Mode, length: int, typed: bytes) -> int:
 
 
 def _is_at_work(terminal: int) -> bool:
-    """Whether a process in the terminal's session is busy. True also if that can't be known."""
+    """Whether a process in the terminal's session is busy, or its output isn't drawn yet. True if unknown."""
     try:
-        return not can_see_work() or is_at_work(pipes.foreground_group(terminal))
+        return (
+            not can_see_work()
+            or is_at_work(pipes.foreground_group(terminal))
+            or pipes.has_unread_input(terminal)
+        )
     except OSError:
         return True
-
-
-# The codes of the keys, as an xterm sends them.
-
-_CHARACTERS = {"Enter": "\r", "Tab": "\t", "Escape": "\x1b", "Backspace": "\x7f", "Space": " "}
-_CURSOR = {"Up": "A", "Down": "B", "Right": "C", "Left": "D", "Home": "H", "End": "F"}
-_EDITING = {"Insert": "2~", "Delete": "3~", "PageUp": "5~", "PageDown": "6~"}
-_FUNCTION = ("P", "Q", "R", "S", "15~", "17~", "18~", "19~", "20~", "21~", "23~", "24~")
-_ENDINGS = _CURSOR | _EDITING | {f"F{number}": ending for number, ending in enumerate(_FUNCTION, 1)}
-_NAMES = {name.lower(): name for name in (*_CHARACTERS, *_ENDINGS)}
-_WITH_CTRL = {chr(code).lower(): chr(code - 64) for code in range(64, 96)} | {" ": "\0", "\x7f": "\b"}
-_MODIFIERS = {"shift": 1, "alt": 2, "ctrl": 4}  # What each adds to the number in a key's code.
-
-
-def key_code(key: str, application_keys: bool) -> str:
-    """Return what an xterm sends for a key. With ``application_keys``, the cursor keys send other codes."""
-    if not isinstance(key, str):
-        raise TypeError(f"press takes each key's name as one argument, such as 'Enter', not {brief(key)}")
-    if len(key) == 1 and key.isprintable():
-        return key
-    *held, last = re.split("(?<=ctrl)-|(?<=alt)-|(?<=shift)-", key.lower())
-    name = _NAMES.get(last, "")
-    if len(_MODIFIERS.keys() & held) < len(held):
-        code = ""
-    elif name in _ENDINGS:
-        code = _sequence(name, held, application_keys)
-    elif name:
-        code = _character(_CHARACTERS[name], held)
-    elif held and len(last) == 1:
-        code = _character(last, held)
-    else:
-        code = ""
-    if not code:
-        raise ValueError(
-            f"a terminal has no key {brief(key)}. A key is one character, or one of "
-            f"{', '.join(_NAMES.values())}. Ctrl-, Alt- or Shift- can go before most, as in Ctrl-C. "
-            "To type text, use send()"
-        )
-    return code
-
-
-def _sequence(name: str, held: list[str], application_keys: bool) -> str:
-    ending = _ENDINGS[name]
-    if held:
-        number = ending[:-1]
-        final = ending[-1]
-        return f"\x1b[{number or 1};{1 + sum(_MODIFIERS[modifier] for modifier in held)}{final}"
-    if ending in ("P", "Q", "R", "S") or (application_keys and name in _CURSOR):
-        return f"\x1bO{ending}"
-    return f"\x1b[{ending}"
-
-
-def _character(character: str, held: list[str]) -> str:
-    """Return the code of a character typed with these modifiers, or "" if the combination has none."""
-    if "shift" in held and "ctrl" in held:
-        code = ""
-    elif "shift" in held and character == "\t":
-        code = "\x1b[Z"
-    elif "shift" in held:
-        code = character.upper() if character.islower() else ""
-    elif "ctrl" in held:
-        code = _WITH_CTRL.get(character, "")
-    else:
-        code = character
-    return f"\x1b{code}" if code and "alt" in held else code

@@ -5,8 +5,9 @@ import io
 import itertools
 import unicodedata
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from .styles import Pen, mark, markup
+from .styles import Pen, mark, markup, runs_in
 
 _LONGEST_CELL = 32  # Endless combining characters would otherwise take quadratic time.
 _PLAIN = mark("")
@@ -26,12 +27,19 @@ class Row:
 
     __slots__ = ("_cells", "_styles", "has_wrapped", "wraps")
 
-    def __init__(self) -> None:
-        self._cells: list[str] = []
+    def __init__(self, cells: list[str], styles: list[str]) -> None:
+        self._cells = cells
         # One for each column up to the last that had a style, so a plain row needs none.
-        self._styles: list[str] = []
+        self._styles = styles
         self.wraps = False  # Its line goes on in the next row.
         self.has_wrapped = False  # Even if its end was erased since. Backspace goes by this, as in tmux.
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+    def copy(self, end: int | None = None) -> "Row":
+        """Return a row of its own with the cells before that column."""
+        return Row(self._cells[:end], self._styles[:end])
 
     def text(self) -> str:
         return "".join(self._cells)
@@ -129,12 +137,30 @@ def _combine(cells: list[str], column: int, character: str) -> None:
     cells[column] = (cells[column] + character)[:_LONGEST_CELL]
 
 
+def _joined(rows: Sequence[Row]) -> str:
+    """Return the marked text of these rows, with a line end after each that doesn't wrap."""
+    return "".join([row.marked_text() + ("" if row.wraps else "\n") for row in rows])
+
+
+class Picture(NamedTuple):
+    """What the screen showed at one moment."""
+
+    rows: list[Row]
+
+    def text(self, styled: bool) -> str:
+        """Return the rows without trailing blanks, plain or in the markup of ``rich``."""
+        if styled:
+            return markup("\n".join([row.marked_text() for row in self.rows])).rstrip("\n")
+        return "\n".join([row.text().rstrip(" ") for row in self.rows]).rstrip("\n")
+
+
 class Scrollback:
     """The rows that have left the top of the screen, as marked text."""
 
     def __init__(self) -> None:
         self._lines = io.StringIO()
         self._line_start: list[str] = []  # The rows of a line that goes on, on the screen.
+        self._sealed_up_to = 0
 
     def whole_lines(self) -> str:
         return self._lines.getvalue()
@@ -152,6 +178,20 @@ class Scrollback:
             self._lines.write("".join(self._line_start) + "\n")
             self._line_start.clear()
 
+    def seal(self) -> None:
+        """Let none of the lines so far come back, since the screen that followed them has been cleared."""
+        self._sealed_up_to = self._lines.tell()
+
+    def take_back(self, count: int) -> str:
+        """Remove that many of the last lines, and the start of one that goes on, and return their text."""
+        unsealed = self._lines.getvalue()[self._sealed_up_to :]
+        taken = "\n".join(unsealed.rsplit("\n", count + 1)[-count - 1 :])
+        self._lines.seek(self._lines.tell() - len(taken))
+        self._lines.truncate()
+        taken += self.line_start()
+        self._line_start.clear()
+        return taken
+
 
 class Screen:
     """The rows that a terminal shows, and its cursor.
@@ -168,25 +208,19 @@ class Screen:
         self.pen = Pen()
         self.top = 0  # The first row that scrolls.
         self._bottom = height - 1  # The last.
-        self._rows = [Row() for _ in range(height)]
+        self._rows = [Row([], []) for _ in range(height)]
         self._hidden_rows: list[Row] = []  # The main screen's, while the alternate one is shown.
+        self._hidden_columns = columns
         self._tab_stops = set(range(8, columns, 8))
 
-    def visible(self) -> str:
-        return "\n".join([row.text().rstrip(" ") for row in self._rows]).rstrip("\n")
-
-    def visible_markup(self) -> str:
-        return markup("\n".join([row.marked_text() for row in self._rows])).rstrip("\n")
+    def picture(self) -> Picture:
+        return Picture([row.copy() for row in self._rows])
 
     def marked_lines(self) -> str:
         """The whole lines that are on screen, down to the cursor or the last text."""
         last = max([self.y, *(y for y, row in enumerate(self._rows) if row.text().strip(" "))])
-        pieces = [] if self.is_alternate else [self.scrollback.line_start()]
-        for row in self._rows[: last + 1]:
-            pieces.append(row.marked_text())
-            if not row.wraps:
-                pieces.append("\n")
-        return "".join(pieces).removesuffix("\n")
+        start = "" if self.is_alternate else self.scrollback.line_start()
+        return start + _joined(self._rows[: last + 1]).removesuffix("\n")
 
     @property
     def is_alternate(self) -> bool:
@@ -194,11 +228,18 @@ class Screen:
 
     def show_alternate(self) -> None:
         self._hidden_rows = self._rows
-        self._rows = [Row() for _ in range(self.height)]
+        self._hidden_columns = self.columns
+        self._rows = [Row([], []) for _ in range(self.height)]
 
-    def show_main(self) -> None:
-        self._rows = self._hidden_rows
-        self._hidden_rows = []
+    def show_main(self, x: int, y: int) -> None:
+        """Bring the main screen back with the cursor there, and then fit it to any new size."""
+        columns, height = self.columns, self.height
+        if self.is_alternate:
+            self.columns, self.height = self._hidden_columns, len(self._hidden_rows)
+            self._rows = self._hidden_rows
+            self._hidden_rows = []
+        self.move(x, y)
+        self.resize(columns, height)
 
     def write(self, text: str, wrapping: bool, inserting: bool) -> None:
         if _AS_EMOJI in text:
@@ -280,9 +321,11 @@ class Screen:
         if start < end:
             self._rows[start:end] = [self._blank_row(self.pen.erased_style) for _ in range(start, end)]
             self._end_line_above(start)
+        if end - start == self.height and not self.is_alternate:
+            self.scrollback.seal()
 
     def _blank_row(self, style: str) -> Row:
-        row = Row()
+        row = Row([], [])
         if style:
             row.paint(0, self.columns, style)
         return row
@@ -373,3 +416,67 @@ class Screen:
         else:
             self._rows[y:end] = rows[-count:] + blanks
         self._end_line_above(y)
+
+    def resize(self, columns: int, height: int) -> None:
+        """Change the size as tmux does: first the height, and then the width."""
+        if height != self.height:
+            self._change_height(height)
+        if columns != self.columns:
+            self._change_width(columns)
+
+    def _change_height(self, height: int) -> None:
+        """Lose the rows below the cursor first, and then those at the top. Gain rows from the scrollback."""
+        earlier: list[Row] = []
+        if height > self.height and not self.is_alternate:
+            earlier = _laid_out(self.scrollback.take_back(height), self.columns)
+            if len(earlier[-1]):
+                earlier[-1].wrap()
+            else:
+                earlier.pop()
+        self.height = height
+        self.set_scroll_region(0, height - 1)
+        self._show_last(earlier + self._rows[: max(height, self.y + 1)], self.x, len(earlier) + self.y)
+
+    def _change_width(self, columns: int) -> None:
+        """Wrap the lines anew, and keep the cursor at its character. The alternate screen is only cut."""
+        self.columns = columns
+        self._tab_stops = set(range(8, columns, 8))
+        if self.is_alternate:
+            for row in self._rows:
+                row.erase(columns, max(len(row), columns), "", columns)
+            self.move(self.x, self.y)
+            return
+        above = self.scrollback.take_back(self.height) + _joined(self._rows[: self.y])
+        rows = _laid_out(above + _joined(self._rows[self.y :]).removesuffix("\n"), columns)
+        before_cursor = _laid_out(above + self._rows[self.y].copy(self.x).marked_text(), columns)
+        x, y = len(before_cursor[-1]), len(before_cursor) - 1
+        if rows[y].wraps and x == len(rows[y]):
+            x, y = 0, y + 1
+        self._show_last(rows, x, y)
+
+    def _show_last(self, rows: list[Row], x: int, y: int) -> None:
+        """Show as many of the last rows as fit, and scroll the others off. The cursor is in ``rows[y]``."""
+        extra = max(len(rows) - self.height, 0)
+        if not self.is_alternate:
+            for row in rows[:extra]:
+                self.scrollback.keep(row)
+        self._rows = rows[extra:] + [Row([], []) for _ in range(len(rows), self.height)]
+        self.x, self.y = (x, y - extra) if y >= extra else (0, 0)
+
+
+def _laid_out(marked: str, columns: int) -> list[Row]:
+    """Return the rows that marked text fills at that width."""
+    rows: list[Row] = []
+    for line in marked.split("\n"):
+        # A character takes two cells at most, and a row wastes one at most.
+        screen = Screen(columns, 2 * len(line) // max(columns - 1, 1) + 1, Scrollback())
+        for style, text in runs_in(line):
+            screen.pen = Pen(style=style)
+            screen.write(text, wrapping=True, inserting=False)
+        rows += screen._rows[: screen.y + 1]
+    return rows
+
+
+def width_of(text: str) -> int:
+    """Return the number of cells that the text of one row takes."""
+    return len(_laid_out(text, 2 * len(text) + 1)[0])

@@ -10,9 +10,25 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_ATTRIBUTES = ("bold", "dim", "italic", "underline", "reverse", "strike")
-_TURNED_ON = {1: "bold", 2: "dim", 3: "italic", 4: "underline", 7: "reverse", 9: "strike", 21: "underline"}
-_TURNED_OFF = {22: {"bold", "dim"}, 23: {"italic"}, 24: {"underline"}, 27: {"reverse"}, 29: {"strike"}}
+_ATTRIBUTES = ("bold", "dim", "italic", "underline", "reverse", "conceal", "strike")
+_TURNED_ON = {
+    1: "bold",
+    2: "dim",
+    3: "italic",
+    4: "underline",
+    7: "reverse",
+    8: "conceal",
+    9: "strike",
+    21: "underline",
+}
+_TURNED_OFF = {
+    22: {"bold", "dim"},
+    23: {"italic"},
+    24: {"underline"},
+    27: {"reverse"},
+    28: {"conceal"},
+    29: {"strike"},
+}
 _NAMES = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
 _BRIGHT_NAMES = tuple(f"bright_{name}" for name in _NAMES)
 _COLOURS = {**dict(enumerate(_NAMES, 30)), **dict(enumerate(_BRIGHT_NAMES, 90)), 39: ""}
@@ -23,6 +39,22 @@ _ANY_BACKGROUND = 48
 _ANY_UNDERLINE_COLOUR = 58
 _FROM_PALETTE = 5
 _FROM_RGB = 2
+
+# The terminal's own colours, for a program that asks: xterm's palette, and white text on black.
+_PALETTE = (
+    *("000000", "cd0000", "00cd00", "cdcd00", "0000ee", "cd00cd", "00cdcd", "e5e5e5"),
+    *("7f7f7f", "ff0000", "00ff00", "ffff00", "5c5cff", "ff00ff", "00ffff", "ffffff"),
+    *map("".join, itertools.product(("00", "5f", "87", "af", "d7", "ff"), repeat=3)),
+    *(f"{grey:02x}" * 3 for grey in range(8, 239, 10)),
+)
+_COLOURS_BY_QUERY = {
+    "10": "ffffff",  # Text
+    "11": "000000",  # Background
+    "12": "ffffff",  # Cursor
+    "17": "ffffff",  # The selection's background
+    "19": "000000",  # The selection's text
+    **{f"4;{number}": colour for number, colour in enumerate(_PALETTE)},
+}
 
 _MARK = re.compile("\x02([^\x03]*)\x03")
 # The look back keeps a long run of backslashes from being read again from each of them.
@@ -97,6 +129,21 @@ def _any_colour(arguments: list[int]) -> str:
     return ""
 
 
+def colour_answers(command: int, arguments: list[str]) -> list[str]:
+    """Answer each ``?`` in a command such as ``11;?`` or ``4;1;?;2;?``, as in ``11;rgb:0000/0000/0000``."""
+    if command == 4:  # The palette. Each number is followed by its colour.
+        pairs = [
+            (f"4;{number}", value) for number, value in zip(arguments[::2], arguments[1::2], strict=False)
+        ]
+    else:  # Each further argument is for the command with the next number.
+        pairs = [(str(number), value) for number, value in enumerate(arguments, command)]
+    return [
+        f"{name};rgb:{rgb[:2] * 2}/{rgb[2:4] * 2}/{rgb[4:] * 2}"
+        for name, value in pairs
+        if value == "?" and (rgb := _COLOURS_BY_QUERY.get(name))
+    ]
+
+
 def mark(style: str) -> str:
     """Return the marker that starts a style in marked text. It lasts to the next, or the line's end."""
     return f"\x02{style}\x03"
@@ -124,9 +171,14 @@ def markup(marked: str) -> str:
     return "".join(pieces)
 
 
-def _trimmed_runs(line: str) -> list[_Run]:
+def runs_in(line: str) -> list[_Run]:
+    """Split one line of marked text where its style changes."""
     parts = ["", *_MARK.split(line)]
-    runs = [_Run(style, text) for style, text in zip(parts[::2], parts[1::2], strict=True) if text]
+    return [_Run(style, text) for style, text in zip(parts[::2], parts[1::2], strict=True) if text]
+
+
+def _trimmed_runs(line: str) -> list[_Run]:
+    runs = runs_in(line)
     while runs and not runs[-1].text.strip(" "):
         runs.pop()
     if runs:

@@ -32,6 +32,15 @@ class Executable(StubCase):
             self.assertEqual(sh(self.box, "tool", env={"PATH": path}).stdout, "hi")
         self.assertEqual(sh(self.box, f"env -i {self.tool.path}").stdout, "hi")
 
+    @needs_program("git")
+    def test_its_name_serves_as_the_editor_in_a_checkout_whose_path_has_a_space(self):
+        project = self.write("my app/pyproject.toml", "").parent
+        box = self.sandbox(project_root=project, init_git=True)
+        editor = box.stub("editor").on(handler=lambda call: box.write(call.args[0], "Edited") and None)
+        self.assertIn(" ", str(editor.path))
+        box.run(["git", "commit", "--allow-empty"], env={"EDITOR": "editor"}, check=True)
+        self.assertEqual(box.git("log", "-1", "--format=%s").strip(), "Edited")
+
     def test_python_can_call_it(self):
         self.tool.on(stdout="hi")
         code = "import subprocess; subprocess.run(['tool'])"

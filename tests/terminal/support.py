@@ -91,10 +91,13 @@ class TerminalCase(ScratchCase):
         self.assertEqual(styles_of(ours), styles_of(Text.from_ansi(with_boxes(capture))), note)
 
     def captures_by_tmux(self, outputs, size):
+        return self.replayed_by_tmux(REPLAY, [output.hex() for output in outputs], size)
+
+    def replayed_by_tmux(self, replay, outputs, size):
         """The sandbox ends this tmux server, whose socket is its own."""
         with self.new_sandbox(env={"COVERAGE_*": None, "TMUX": None}, timeout=300) as box:
-            box.write("outputs.json", json.dumps([output.hex() for output in outputs]))
-            box.write("replay.py", REPLAY)
+            box.write("outputs.json", json.dumps(outputs))
+            box.write("replay.py", replay)
             tmux = ["tmux", "-S", "socket", "-f", "/dev/null", "-u"]
             session = ["new-session", "-d", "-x", str(size[0]), "-y", str(size[1]), PYTHON, "replay.py"]
             box.run([*tmux, *session, ";", "wait-for", "done"], check=True)

@@ -1,19 +1,23 @@
 """``expect_screen`` returns a frame that the program has finished."""
 
+import random
 import unittest
 from unittest import mock
 
-from skyreach_testkit.process import waiting
+from skyreach_testkit.process import settling
+from skyreach_testkit.terminal import emulator
 from tests.process.running import needs_proc
 from tests.terminal.support import TerminalCase, drawn
 
+BEGIN = "\x1b[?2026h"
+END = "\x1b[?2026l"
 WORK = "sum(range(5_000_000))"
 
 
 @needs_proc
 class FinishedFrame(TerminalCase):
     def after(self, code):
-        self.enter(mock.patch.object(waiting, "_PATIENCE", 60))  # For a machine under load.
+        self.enter(mock.patch.object(settling, "_PATIENCE", 60))  # For a machine under load.
         process = self.running(f"print('ready'); input(); print('\\033[H\\033[2JMenu'); {code}; input()")
         process.send_line("")
         return process
@@ -23,19 +27,18 @@ class FinishedFrame(TerminalCase):
         self.assertEqual(process.expect_screen("Menu"), "Menu\none\ntwo")
 
     def test_short_pauses_do_not_end_it(self):
-        self.enter(mock.patch.object(waiting, "_SILENCE_AFTER_FRAME", 0.5))
+        self.enter(mock.patch.object(settling, "_SILENCE_AFTER_FRAME", 0.5))
         process = self.after("import time; time.sleep(0.02); print('one')")
         self.assertEqual(process.expect_screen("Menu"), "Menu\none")
 
     def test_a_later_screen_that_does_not_match_is_not_returned(self):
-        process = self.after(f"input(); {WORK}; print('\\033[H\\033[2JGone')")
-        process.expect("Menu")
+        wait = "import os\nwhile not os.path.exists('go'): pass\n"
+        process = self.after(f"exec({wait!r}); print('\\033[H\\033[2JGone')")
 
         def is_menu(screen):
             if screen == "Gone":
                 raise ValueError
-            process.send_line("")
-            return True
+            return screen == "Menu" and self.box.write("go", "")
 
         self.assertEqual(process.expect_screen(is_menu), "Menu")
 
@@ -44,13 +47,34 @@ class FinishedFrame(TerminalCase):
         self.assertIn("Menu", process.expect_screen("Menu", timeout=None))
 
 
+class SynchronizedFrame(TerminalCase):
+    def test_nothing_of_it_shows_until_it_ends(self):
+        self.enter(mock.patch.object(emulator, "_LONGEST_FRAME", 60))
+        for chooser in (None, random.Random(0)):
+            terminal = drawn(f"{BEGIN}\x1b[1mone{END}{BEGIN}\rtwo{BEGIN}", chooser=chooser)
+            self.assertEqual((terminal.visible(), terminal.visible_markup()), ("one", "[bold]one[/]"))
+            self.assertEqual(terminal.feed(b"\x1b[?2026$p\x1b[6n"), b"\x1b[?2026;1$y\x1b[1;4R")
+            self.assertEqual(terminal.feed(f"!{END}\x1b[?2026$p".encode()), b"\x1b[?2026;2$y")
+            self.assertEqual(terminal.visible(), "two!")
+
+    def test_a_pause_in_it_gives_no_half_screen(self):
+        self.enter(mock.patch.object(emulator, "_LONGEST_FRAME", 60))
+        process = self.on_terminal("sh", "-c", f"printf '{BEGIN}top\n'; sleep 0.3; printf 'bottom{END}'; cat")
+        self.assertEqual(process.expect_screen("top"), "top\nbottom")
+
+    def test_one_that_never_ends_shows_after_a_time_or_at_the_exit(self):
+        self.assertEqual(self.showing(f"{BEGIN}half").expect_screen("half"), "half")
+        self.enter(mock.patch.object(emulator, "_LONGEST_FRAME", 600))
+        self.assertEqual(self.on_terminal("printf", f"{BEGIN}half").expect_screen("half"), "half")
+
+
 class Emoji(unittest.TestCase):
     def test_a_variation_selector_gives_a_character_two_cells(self):
         output = "⚠\ufe0f errors: 12 left\x1b[1;12H34"
-        emulator = drawn("")
+        terminal = drawn("")
         for byte in output.encode():
-            emulator.feed(bytes([byte]))
-        for each in (drawn(output), emulator):
+            terminal.feed(bytes([byte]))
+        for each in (drawn(output), terminal):
             self.assertEqual(each.visible(), "⚠\ufe0f errors: 34 left")
 
     def test_but_never_more(self):

@@ -8,10 +8,10 @@ from tests.support import PRIVATE, ScratchCase, can_mount, needs_program, progra
 SAVES = program("terminal/saves.py")
 # For a machine under load. The keyboard's own short wait is what must be in force.
 PATIENT = """
-from skyreach_testkit.process import waiting
+from skyreach_testkit.process import settling
 from skyreach_testkit.terminal import keyboard
 keyboard._LONGEST_REACTION = 1000
-waiting._UNSEEN_WORK = 1
+settling._UNSEEN_WORK = 1
 """
 NO_POLL = "import select, subprocess; del select.poll\n"
 MANY_FILES = """

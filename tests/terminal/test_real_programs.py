@@ -25,7 +25,8 @@ class RealPrograms(TerminalCase):
         outputs = [output[:end] for end in ends[:: len(ends) // 10 + 1]] + [output]
         captures = self.captures_by_tmux(outputs, size)
         for part, capture in zip(outputs, captures, strict=True):
-            self.assertLooksLike(drawn(part, size, random.Random(0)), capture)
+            # tmux's capture shows a synchronized frame as far as it has got.
+            self.assertLooksLike(drawn(part + b"\x1b[?2026l", size, random.Random(0)), capture)
         self.assertEqual(process.screen, readable(captures[-1]))
         self.assertGreater(len(set(captures)), 2)
 

@@ -203,3 +203,17 @@ class Drawing(unittest.TestCase):
             b"\x1b[?1;2c\x1b[>0;0;0c\x1b[>1c\x1b[0n": b"",
         }.items():
             self.assertEqual(drawn("").feed(output), answers)
+
+    def test_queries_for_colours_are_answered_and_end_as_they_did(self):
+        for output, answers in {
+            b"\x1b]11;?\a": b"\x1b]11;rgb:0000/0000/0000\a",
+            b"\x1b]10;?;?\x1b\\": b"\x1b]10;rgb:ffff/ffff/ffff\x1b\\\x1b]11;rgb:0000/0000/0000\x1b\\",
+            b"\x1b]12;?\a\x1b[?996n": b"\x1b]12;rgb:ffff/ffff/ffff\a\x1b[?997;1n",
+            b"\x1b]4;1;?;2;red;67;?\a": b"\x1b]4;1;rgb:cdcd/0000/0000\a\x1b]4;67;rgb:5f5f/8787/afaf\a",
+            b"\x1b]4;255;?;256;?\a": b"\x1b]4;255;rgb:eeee/eeee/eeee\a",
+            b"\x1b]11;red\a\x1b]52;c;?\a\x1b]8;;a?b\a\x1b]4;?\a\x1b]?\a": b"",
+        }.items():
+            emulator = drawn("")
+            self.assertEqual(emulator.feed(output), answers)
+            self.assertEqual(b"".join(emulator.feed(bytes([byte])) for byte in output), answers)
+            self.assertEqual(emulator.visible(), "")

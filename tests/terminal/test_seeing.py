@@ -4,7 +4,7 @@ import pickle
 import re
 import warnings
 
-from skyreach_testkit import CommandTimeout, OutputLimitExceeded, SandboxWarning
+from skyreach_testkit import CommandTimeout, Contains, OutputLimitExceeded, SandboxWarning
 from tests.support import program
 from tests.terminal.support import TerminalCase
 
@@ -57,6 +57,17 @@ class ExpectingAScreen(TerminalCase):
         process = self.showing("a long line", size=(8, 3))
         process.expect_screen("a long l\nine")
         self.assertRaisesRegex(CommandTimeout, "wraps.*more columns", process.expect_screen, "long line", 0)
+
+    def test_so_is_text_that_has_scrolled_off(self):
+        process = self.on_terminal("sh", "-c", "seq 100; cat", size=(8, 3))
+        process.expect("100")
+        for wanted in ("50", re.compile("5[05]"), Contains("50", "100")):
+            self.assertRaisesRegex(
+                CommandTimeout, "scrolled off.*with expect", process.expect_screen, wanted, 0
+            )
+        with self.assertRaises(CommandTimeout) as caught:
+            process.expect_screen("101", 0)
+        self.assertNotIn("scrolled", str(caught.exception))
 
     def test_an_error_in_the_predicate_and_a_flood_are_raised(self):
         self.assertRaises(ZeroDivisionError, self.showing("").expect_screen, lambda screen: 1 / 0)

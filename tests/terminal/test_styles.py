@@ -21,6 +21,7 @@ class Markup(unittest.TestCase):
             {
                 "a \x1b[44;31;1mword": "a [bold red on blue]word[/]",
                 "\x1b[9;7;4;3;2;1ma": "[bold dim italic underline reverse strike]a[/]",
+                "\x1b[9;8;7ma\x1b[28mb": "[reverse conceal strike]a[/][reverse strike]b[/]",
                 "\x1b[91;100ma": "[bright_red on bright_black]a[/]",
                 "\x1b[38;5;200;48;2;0;171;255ma": "[color(200) on #00abff]a[/]",
                 "\x1b[38:2:1:2:3;4:3ma": "[underline #010203]a[/]",
@@ -28,7 +29,7 @@ class Markup(unittest.TestCase):
         )
 
     def test_what_is_not_modelled_or_makes_no_sense_changes_nothing(self):
-        sequences = ["5;8;53", "58;5;1", "58;2;1;3;4", "58:5:1", "38", "38;5", "38;5;256", "48;2;1;2", ">4;1"]
+        sequences = ["5;53", "58;5;1", "58;2;1;3;4", "58:5:1", "38", "38;5", "38;5;256", "48;2;1;2", ">4;1"]
         sequences += ["38;2;1;2;999", "38:", "1;" * 200 + "1"]
         self.check({f"\x1b[32m\x1b[{sequence}ma": "[green]a[/]" for sequence in sequences})
 

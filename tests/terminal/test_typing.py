@@ -9,7 +9,7 @@ import sys
 from unittest import mock
 
 from skyreach_testkit import run_scribe
-from skyreach_testkit.process import waiting
+from skyreach_testkit.process import settling
 from skyreach_testkit.terminal import keyboard
 from tests.process.running import needs_proc
 from tests.support import PYTHON, program
@@ -127,7 +127,7 @@ class Pace(TerminalCase):
         self.assertIn(r"b'work' b'\x03'", process.wait().text)
 
     def test_the_end_of_the_block_leaves_time_for_held_keys(self):
-        self.enter(mock.patch.object(waiting, "_TYPING_PATIENCE", 60))
+        self.enter(mock.patch.object(settling, "_TYPING_PATIENCE", 60))
         with self.running(READER) as process:
             process.press("a", "b", "c", "d")
             self.box.write("go", "")

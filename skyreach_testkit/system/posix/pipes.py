@@ -142,7 +142,8 @@ _IUTF8 = 0x4000  # Makes Backspace erase a whole character. termios names it onl
 class Mode(NamedTuple):
     """What the terminal itself does with input, before the program reads it."""
 
-    is_raw: bool = True
+    is_raw: bool = True  # The program gets each key at once, and not whole lines.
+    is_cooked: bool = False  # Lines, line ends and the keys for signals are all as on a new terminal.
     echoes: bool = False
     returns_end_lines: bool = False
     signal_keys: bytes = b""  # Usually Ctrl-C, Ctrl-\ and Ctrl-Z.
@@ -161,7 +162,7 @@ def open_terminal(columns: int, rows: int) -> tuple[int, int]:
         if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
             raise
         raise RuntimeError(f"tty=True is unavailable on this system ({error}): do without it") from None
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
+    set_size(theirs, columns, rows)
     input_flags, *others = termios.tcgetattr(theirs)
     termios.tcsetattr(theirs, termios.TCSANOW, [input_flags | _IUTF8, *others])
     if theirs > 2:
@@ -174,6 +175,14 @@ def open_terminal(columns: int, rows: int) -> tuple[int, int]:
         raise
     finally:
         os.close(theirs)
+
+
+def set_size(terminal: int, columns: int, rows: int) -> None:
+    """Set a terminal's size. If that changes it, the system sends SIGWINCH to the program in front."""
+    import fcntl
+    import termios
+
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
 
 
 def taking_terminal(terminal: int, then: Callable[[], None] | None) -> Callable[[], None]:
@@ -194,7 +203,7 @@ def mode_of(terminal: int) -> Mode:
     import termios
 
     try:
-        input_flags, _, _, local_flags, _, _, keys = termios.tcgetattr(terminal)
+        input_flags, output_flags, _, local_flags, _, _, keys = termios.tcgetattr(terminal)
     except termios.error:  # The program has exited, and the terminal has hung up.
         return Mode()
     signal_keys = b""
@@ -202,6 +211,14 @@ def mode_of(terminal: int) -> Mode:
         signal_keys = keys[termios.VINTR] + keys[termios.VQUIT] + keys[termios.VSUSP]
     return Mode(
         is_raw=not local_flags & termios.ICANON,
+        is_cooked=all(
+            (
+                local_flags & termios.ICANON,
+                local_flags & termios.ISIG,
+                input_flags & termios.ICRNL,
+                output_flags & termios.OPOST,
+            )
+        ),
         echoes=bool(local_flags & termios.ECHO),
         returns_end_lines=bool(input_flags & termios.ICRNL),
         signal_keys=signal_keys.replace(b"\0", b""),  # That stands for no key.
@@ -211,7 +228,7 @@ def mode_of(terminal: int) -> Mode:
 
 
 def has_unread_input(terminal: int) -> bool:
-    """Tell whether input waits at the program's end of a terminal. This reads none of it."""
+    """Tell whether something waits to be read at this end of a terminal. This reads none of it."""
     # On Linux, FIONREAD misses what the kernel has taken but not yet passed on. The others wait for that.
     if _can_poll():
         poll = select.poll()

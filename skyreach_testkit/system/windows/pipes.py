@@ -157,4 +157,6 @@ def _absent(*_: object) -> Any:
     raise NotImplementedError("Windows has neither terminals nor Unix sockets for the kit")
 
 
-discard_input = foreground_group = has_unread_input = mode_of = open_terminal = unix_socket = _absent
+discard_input = foreground_group = has_unread_input = mode_of = open_terminal = set_size = unix_socket = (
+    _absent
+)
