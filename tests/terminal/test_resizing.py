@@ -21,8 +21,8 @@ def after(script, size=SIZE):
 def random_script(chooser):
     """It avoids what tmux 3.3 gets wrong.
 
-    That is: adding rows after lines were wrapped anew, and leaving a resized alternate screen on which a line
-    has wrapped.
+    That is: adding rows after lines were wrapped anew; half of a wide character at the edge of the alternate
+    screen; and any line that wraps on that screen or out of the scrollback, when the main one comes back.
     """
 
     def text():
@@ -39,8 +39,12 @@ def random_script(chooser):
 
     is_wide = chooser.random() < 0.3
     script = [SIZE, text() + chooser.choice(["", "", "\r", "\x1b[H"])]
-    if chooser.random() < 0.3:
-        return [*script, "\x1b[?1049h", *chooser.choice([[text(), size()], ["\rab", size(), "\x1b[?1049l"]])]
+    if chooser.random() < 0.3 and not is_wide:
+        return [
+            *script,
+            "\x1b[3J\x1b[?1049h",
+            *chooser.choice([[text(), size()], ["\rab", size(), "\x1b[?1049l"]]),
+        ]
     first = size()
     return [*script, first, *chooser.choice([[], [size(first[1])], ["\r\n" + text(), size(first[1])]])]
 
