@@ -56,7 +56,7 @@ def main(owner: int, lines: Sequence[str]) -> None:
 
 def _end_sandbox(paths: SandboxPaths, programs: list[ProcessKey]) -> None:
     """End a sandbox's processes, and remove what it has outside the base unless a ``shell`` needs that."""
-    processes.end_processes(f"{paths.marker}=", programs, started_here=False)
+    processes.end_processes(f"{paths.marker}=", programs)
     # Under the base's lock, so that ``clean`` doesn't take this look for a test that still runs.
     with (
         contextlib.suppress(OSError),

@@ -194,7 +194,7 @@ def _end_orphans(paths: SandboxPaths) -> list[str]:
     # The temp folder is made before the first process, even one that the record leaves out.
     if not os.path.lexists(paths.tmp) or read_record(paths).ended:
         return []
-    return processes.end_processes(f"{paths.marker}=", started_here=False)
+    return processes.end_processes(f"{paths.marker}=")
 
 
 def _remove_empty_suites(base: str, *, force: bool) -> None:

@@ -40,15 +40,15 @@ _numbers = itertools.count()
 class Child:
     """One process. A worker starts it, by ``run_to_exit`` or ``start``, and any thread may ask about it."""
 
-    def __init__(self, launch: Launch, streams: Streams, marker: str) -> None:
-        """``marker`` is a ``NAME=value`` for its environment."""
+    def __init__(self, launch: Launch, streams: Streams, marker: str, since: procfs.Moment) -> None:
+        """``marker`` is a ``NAME=value`` for its environment. ``since`` is any moment before its start."""
         self.launch = launch
         self.marker = marker
-        self.tree = processes.CommandTree(marker)
+        self.tree = processes.CommandTree(marker, since)
         self.start_failure: BaseException | None = None
         self.is_over = False  # It has been waited for, or could not start.
         self.popen: subprocess.Popen[bytes] | None = None
-        self._streams = streams
+        self.streams = streams
         # Until ``watch`` has its id, these are all that the watcher could know it by after an ``env -i``.
         ends = streams.program_ends
         self.outputs = (marker, *procfs.pipes_of(os.getpid(), {ends.stdout, ends.stderr}))
@@ -90,10 +90,10 @@ class Child:
         """
         self.popen = popen = sys._getframe(1).f_locals["self"]
         self.tree.admit_during_run(popen)
-        return self._streams.program_ends.stdin
+        return self.streams.program_ends.stdin
 
     def start(self) -> None:
-        stdin = self._streams.program_ends.stdin
+        stdin = self.streams.program_ends.stdin
         self.popen = subprocess.Popen(self.launch.popen_args, stdin=stdin, **self._options())
         self.tree.admit(self.popen)
 
@@ -122,12 +122,12 @@ class Child:
         if start_failure is not None:
             self.start_failure = explain_start_failure(start_failure, self.launch.argv[0])
         self.is_over = True
-        self._streams.wake()
+        self.streams.wake()
 
     def _options(self) -> dict[str, Any]:
         """Return the keywords that ``subprocess.run`` and ``Popen`` both get."""
         name, _, value = self.marker.partition("=")
-        ends = self._streams.program_ends
+        ends = self.streams.program_ends
         return {
             "stdout": ends.stdout,
             "stderr": ends.stderr,
@@ -147,13 +147,11 @@ class _Stop(NamedTuple):
 class Job:
     """One program. One thread supervises it, in ``run`` or ``spawn``, and any thread may ``end`` it."""
 
-    def __init__(
-        self, launch: Launch, streams: Streams, marker: str, finished: Callable[[Job, CommandResult], None]
-    ) -> None:
-        """``marker`` is a ``NAME=value`` for its environment. ``finished`` hears the result first."""
-        self.child = Child(launch, streams, marker)
-        self.launch = launch
-        self.streams = streams
+    def __init__(self, child: Child, finished: Callable[[Job, CommandResult], None]) -> None:
+        """``finished`` hears the result first."""
+        self.child = child
+        self.launch = child.launch
+        self.streams = child.streams
         self.number = next(_numbers)  # Each of its results has this, so that a report shows it only once.
         # Take this, not the condition, whose Python code a signal's handler could leave with the lock held.
         self.lock = threading.RLock()
@@ -179,17 +177,18 @@ class Job:
         finally:
             self._publish()
 
-    def spawn(self, workers: Workers, started: threading.Event) -> None:
-        """Have a worker start the program, set ``started``, and carry the streams until it exits."""
+    def spawn(self, workers: Workers) -> None:
+        """Have a worker start the program, and leave it to two threads: one waits, and one supervises."""
         # The worker doesn't wait for the exit, so the collector needn't be paused while the test talks.
+        with workers.doing(self.child.start, self.child.note_start):
+            pass
+        in_thread(self.child.wait_for_exit)
+        in_thread(self._supervise)
+
+    def _supervise(self) -> None:
         try:
-            with workers.doing(self.child.start, self.child.note_start):
-                pass
-            started.set()
-            in_thread(self.child.wait_for_exit)
             self._carry_streams(None)
         finally:
-            started.set()
             self._publish()
 
     def _carry_streams(self, timeout: float | None, held: HeldSignals | None = None) -> None:

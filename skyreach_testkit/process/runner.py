@@ -9,10 +9,10 @@ from ..environment.launch import Launch
 from ..isolation.confinement import Confinement
 from ..isolation.workers import Workers
 from ..storage import watcher
-from ..system import processes
+from ..system import processes, procfs
 from ..system.signals import signals_held
 from ..text.display import first_few
-from .job import Job, in_thread
+from .job import Child, Job, in_thread
 from .result import CommandResult, CommandTimeout, Ending, last_line_of
 from .streams import LeftoverOutput, Streams, Wiring
 
@@ -49,7 +49,8 @@ class Runner:
         self._note = note
         self._lock = threading.Lock()
         self._running: dict[Job, Callable[[CommandResult], None] | None] = {}  # With what records its end.
-        self._left_running = processes.SandboxTree(marker, confinement.confined)
+        self._opened = procfs.Moment()
+        self._left_running = processes.SandboxTree(marker, confinement.confined, self._opened)
         self._leftovers: list[LeftoverOutput] = []
         self._watched: list[tuple[object, ...]] = []
         self._closed = False
@@ -57,7 +58,7 @@ class Runner:
     def run(
         self, launch: Launch, wiring: Wiring, timeout: float | None, *, log: bool = True
     ) -> CommandResult:
-        with signals_held() as held:
+        with signals_held() as held, processes.ignored_signals_caught():
             job, workers = self._admit(launch, wiring, log=log)
             job.run(workers, timeout, held)
         job.raise_if_broken()
@@ -73,11 +74,9 @@ class Runner:
         return job
 
     def spawn(self, launch: Launch, wiring: Wiring) -> Job:
-        started = threading.Event()
-        with signals_held():
+        with signals_held(), processes.ignored_signals_caught():
             job, workers = self._admit(launch, wiring)
-            in_thread(job.spawn, workers, started)
-            started.wait()
+            job.spawn(workers)
         if job.child.start_failure is not None:
             self.end(job, Ending.NOT_STARTED)
             job.raise_if_broken()
@@ -99,7 +98,8 @@ class Runner:
             # Starting a thread can fail, so it comes before there is a job to lose track of.
             workers = self._confinement.workers_for(launch, self._has_processes)
             self.commands_started += 1
-            job = Job(launch, Streams(wiring), f"{self._marker}={self.commands_started}", self._finished)
+            marker = f"{self._marker}={self.commands_started}"
+            job = Job(Child(launch, Streams(wiring), marker, self._opened), self._finished)
             self._running[job] = self._record_start(launch, wiring.input) if log else None
             if wiring.listener is not None:
                 wiring.listener.started()  # After the journal, which learns the command's secrets.

@@ -34,6 +34,7 @@ class Status(NamedTuple):
     alive: bool
     busy: bool  # It isn't waiting for anything but the processor or the disk.
     loading: bool  # In the middle of exec.
+    is_thread: bool  # The id is that of a further thread of some process.
 
 
 # Listing processes
@@ -46,6 +47,7 @@ _THREADS = 17
 _STARTED = 19
 _MEMORY_SIZE = 20
 _CODE_START = 23
+_EXIT_SIGNAL = 35
 
 _UNKNOWN_INODE = 1  # What the kernel lists for an entry that it could not look up.
 
@@ -90,14 +92,6 @@ def own_start() -> int:
     return me.key.started if me else 0
 
 
-def latest_start() -> int:
-    """Return the start time of the youngest process in the last listing. No later process has an earlier one.
-
-    Unlike ``now``, this asks no clock, which a test may have replaced.
-    """
-    return max((seen.key.started for seen in _listed.values()), default=0)
-
-
 def now() -> int:
     """Return the start time that a process would have if it began at this moment."""
     if sys.platform == "win32":  # For the type checker. Nothing calls this there.
@@ -110,13 +104,65 @@ def _entries() -> set[_Entry]:
         return {(item.name, item.inode()) for item in items if item.name.isdigit()}
 
 
+# Finding the young processes without a listing
+
+_LAST_ID = "/proc/sys/kernel/ns_last_pid"
+_MOST_IDS = 200  # To try more of them would take longer than a listing.
+_MOST_FORKS = 1000  # Too few for the ids to have gone all the way round.
+
+
+class Moment:
+    """A point in time. Linux gives out ids in order, so the processes that follow it have the next ids."""
+
+    def __init__(self) -> None:
+        # No later process has an earlier start. This asks no clock, which a test may have replaced.
+        self._started = max((seen.key.started for seen in _listed.values()), default=0)
+        self._forks = _forks()
+        self._last_id = _number(_LAST_ID)
+
+    def younger(self) -> list[Status]:
+        """Return every live process that has started since. Some that are a little older may be there too."""
+        if (found := self._by_id()) is not None:
+            return [seen for seen in found if seen.alive and not seen.is_thread]
+        since = max(self._started, own_start())
+        return [seen for seen in living(since=since).values() if seen.key.started >= since]
+
+    def _by_id(self) -> list[Status] | None:
+        """Try each id that was given out since. Return None if they are many, or may have wrapped around."""
+        if not (self._last_id and self._forks and is_available()):
+            return None
+        found: list[Status] = []
+        tried = self._last_id
+        # A daemon that forks and exits meanwhile has a child with a still newer id.
+        while (last := _number(_LAST_ID)) != tried:
+            if not tried < last <= self._last_id + _MOST_IDS:
+                return None
+            found += filter(None, map(status, range(tried + 1, last + 1)))
+            tried = last
+        return found if 0 <= _forks() - self._forks <= _MOST_FORKS else None
+
+
+def _forks() -> int:
+    """Return how many processes and threads the machine has started, or 0 if that isn't known."""
+    return _number("/proc/stat", after=b"\nprocesses ")
+
+
+def _number(path: str, after: bytes = b"\0") -> int:
+    """Return the number at the start of a file, or after that text in it. Without one, return 0."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return int(file.read().rpartition(after)[2].partition(b"\n")[0])
+    except (OSError, ValueError):
+        return 0
+
+
 # One process
 
 
 def status(pid: int) -> Status | None:
     # The second field is the program's name, which may hold spaces and brackets.
     _, _, after_name = _read(pid, "stat").rpartition(b") ")
-    fields = after_name.split(None, _CODE_START + 1)
+    fields = after_name.split(None, _EXIT_SIGNAL + 1)
     if not fields:
         return None
     is_kernel_thread = fields[_SESSION] == b"0" == fields[_MEMORY_SIZE]
@@ -128,6 +174,7 @@ def status(pid: int) -> Status | None:
         alive=not is_kernel_thread and not has_exited,
         busy=fields[_STATE] in b"RD",
         loading=fields[_MEMORY_SIZE] != b"0" and fields[_CODE_START] == b"0",
+        is_thread=fields[_EXIT_SIGNAL] == b"-1",
     )
 
 

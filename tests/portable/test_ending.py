@@ -50,6 +50,17 @@ class Ending(EndingCase):
         self.assertGone(ids)
         self.assertEqual(self.kept(), [])
 
+    @only_on_windows
+    def test_a_daemon_may_break_away_from_its_job_and_still_ends_with_the_test(self):
+        start = (
+            "import subprocess, sys; flags = subprocess.CREATE_BREAKAWAY_FROM_JOB; "
+            "print(subprocess.Popen(sys.argv[1:], creationflags=flags).pid)"
+        )
+        with self.new_sandbox() as sandbox:
+            pid = int(sandbox.run(python(start, *python("import time; time.sleep(120)")), check=True).stdout)
+            self.assertTrue(is_running(pid))
+        self.assertFalse(is_running(pid))
+
     def test_a_daemon_may_print_on_and_the_report_has_the_last_of_it(self):
         daemon = program("portable/late_printer.py")
         start = (

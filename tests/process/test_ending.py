@@ -2,9 +2,11 @@ import os
 import signal
 import subprocess
 import threading
+import unittest
 from unittest import mock
 
 from skyreach_testkit import CommandTimeout
+from skyreach_testkit.system import procfs
 from skyreach_testkit.system.posix import processes
 from skyreach_testkit.system.posix import processes as tree
 from skyreach_testkit.system.procfs import ProcessKey
@@ -16,7 +18,7 @@ from tests.process.running import (
     needs_proc,
     sh,
 )
-from tests.support import PYTHON, is_running, needs_program, program
+from tests.support import PRIVATE, PYTHON, can_mount, is_running, needs_program, program
 
 
 @needs_proc
@@ -128,6 +130,12 @@ class EndOfTheTest(ProcessCase):
                     pids = self.pids(sandbox.path)
                 self.assertEnded(pids)
 
+    @can_mount
+    @unittest.skipUnless(os.path.exists("/proc/sys/kernel/ns_last_pid"), "needs to choose the next id")
+    def test_a_daemon_is_found_although_the_ids_have_wrapped_around(self):
+        own_ids = (*PRIVATE, "--pid", "--fork", "--mount-proc")
+        self.assertScriptPasses(program("process/wrapped_ids.py"), *own_ids)
+
     def test_a_process_that_cannot_be_ended_is_reported_as_such(self):
         def leave_one(sandbox):
             sh(sandbox, in_background("plain"))
@@ -196,6 +204,16 @@ class Bystanders(ProcessCase):
                     pids = {"job": int(server.stdout.readline())}
                 self.assertEnded(pids)
                 self.assertEqual(server.stdout.readline(), "survived\n")
+
+    def test_a_thread_is_not_taken_for_a_process(self):
+        before = procfs.Moment()
+        waiting = threading.Event()
+        thread = threading.Thread(target=waiting.wait)
+        thread.start()
+        self.addCleanup(waiting.set)
+        child = self.bystander()
+        found = {status.key.pid for status in before.younger()}
+        self.assertEqual(found & {child.pid, thread.native_id}, {child.pid})
 
     def test_a_reused_process_id_is_not_signalled(self):
         other = self.bystander()

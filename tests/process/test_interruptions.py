@@ -1,9 +1,13 @@
 """An exception from a signal's handler, at any moment, leaves no lock held and no process alive."""
 
+import os
 import signal
+import subprocess
 import threading
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 from skyreach_testkit.system.signals import signals_held
 from tests.process.running import ProcessCase, needs_proc
@@ -48,3 +52,17 @@ class HoldingSignals(unittest.TestCase):
         with signals_held():
             signal.signal(signal.SIGUSR1, signal.SIG_IGN)
         self.assertEqual(signal.getsignal(signal.SIGUSR1), signal.SIG_IGN)
+
+
+class IgnoredSignals(ProcessCase):
+    def test_no_command_inherits_one_and_those_of_the_main_thread_need_no_fork_for_that(self):
+        self.addCleanup(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_IGN))
+        box = self.sandbox(isolation=None)  # So that its commands may signal this process.
+        args = ["sh", "-c", f"kill -HUP {os.getpid()}; kill -HUP $$"]
+        with mock.patch("subprocess.Popen", wraps=subprocess.Popen) as popen:
+            codes = [box.run(args).exit_code, box.spawn(args).wait().exit_code]
+        self.assertEqual([call.kwargs["preexec_fn"] for call in popen.call_args_list], [None, None])
+        self.assertEqual(signal.getsignal(signal.SIGHUP), signal.SIG_IGN)
+        with ThreadPoolExecutor() as pool:
+            codes.append(pool.submit(box.run, args).result().exit_code)
+        self.assertEqual(codes, [-signal.SIGHUP] * 3)

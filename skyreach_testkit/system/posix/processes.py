@@ -14,12 +14,12 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from subprocess import Popen
 from typing import Any
 
 from .. import procfs
-from ..procfs import Confined, ProcessKey, Status
+from ..procfs import Confined, Moment, ProcessKey, Status
 from . import clocks, pipes
 
 assert sys.platform != "win32"
@@ -37,14 +37,16 @@ register_at_fork = os.register_at_fork
 class CommandTree:
     """The processes of one command. ``marker`` is the ``NAME=value`` that it starts with."""
 
-    def __init__(self, marker: str) -> None:
+    def __init__(self, marker: str, since: Moment) -> None:
         self._marker = marker
+        self._since = since
+        self._ignored_signals = _ignored_signals()  # Now, since the answer depends on the thread.
         self.left_behind: set[ProcessKey] = set()
         self.left_group: WatchedGroup | None = None
 
     def popen_options(self, terminal: int | None) -> dict[str, Any]:
         """Return the keywords with which the program must be started."""
-        before_exec = _signal_reset()
+        before_exec = _signal_reset(self._ignored_signals)
         if terminal is not None:
             before_exec = pipes.taking_terminal(terminal, then=before_exec)
         return {"start_new_session": terminal is None, "preexec_fn": before_exec}
@@ -73,20 +75,20 @@ class CommandTree:
         """Note what the program has left running. Call it as soon as the program has been waited for."""
         # Later, a process that emptied its environment can't be told from a stranger.
         if _group_has_members(pid):
-            self.left_behind = _session_members(pid)
+            self.left_behind = _session_members(pid, self._since)
             self.left_group = None if can_list_processes() else WatchedGroup(pid)
 
     def is_at_work(self) -> bool:
         """Tell whether anything that the program has left running is busy. False if that can't be known."""
-        left = _identify(f"{self._marker}\0", self.left_behind, None, procfs.own_start())
+        left = _identify(f"{self._marker}\0", self.left_behind, None, self._since)
         return any(procfs.has_busy_thread(key.pid) for key in left)
 
     def end(self, running: Popen[bytes] | None) -> list[str]:
         """End them all, and return a transcript line for each. ``running`` is the program, if it runs."""
         known = set(self.left_behind)
         if running is not None:
-            known |= _session_members(running.pid)
-        notes = end_processes(f"{self._marker}\0", known)
+            known |= _session_members(running.pid, self._since)
+        notes = end_processes(f"{self._marker}\0", known, since=self._since)
         if running is not None and running.returncode is None and not can_list_processes():
             # Its id is its own until it has been waited for, and so is the group of that id.
             _end_group(running.pid)
@@ -96,10 +98,10 @@ class CommandTree:
 class SandboxTree:
     """What the finished commands of a sandbox have left running. ``marker`` names their variable."""
 
-    def __init__(self, marker: str, confined: Confined) -> None:
+    def __init__(self, marker: str, confined: Confined, since: Moment) -> None:
         self._marker = f"{marker}="
         self._confined = confined
-        self._since = procfs.latest_start()  # No process that started earlier can be this sandbox's.
+        self._since = since
         self._known: set[ProcessKey] = set()
         self._groups: list[WatchedGroup] = []
 
@@ -109,7 +111,7 @@ class SandboxTree:
             self._groups.append(finished.left_group)
 
     def has_processes(self) -> bool:
-        found = _identify(self._marker, self._known, self._confined, max(self._since, procfs.own_start()))
+        found = _identify(self._marker, self._known, self._confined, self._since)
         self._known |= found  # To identify a daemon that hides takes milliseconds, so it is done once.
         return bool(found)
 
@@ -133,11 +135,9 @@ def is_running(pid: int) -> bool:
     return status is not None and status.alive
 
 
-def _session_members(session: int) -> set[ProcessKey]:
+def _session_members(session: int, since: Moment) -> set[ProcessKey]:
     """Return the live processes of a session. The caller must know that the session is still its own."""
-    since = procfs.own_start()
-    everyone = procfs.living(since=since).values()
-    return {status.key for status in everyone if status.session == session and status.key.started >= since}
+    return {status.key for status in since.younger() if status.session == session}
 
 
 def end_processes(
@@ -145,16 +145,12 @@ def end_processes(
     known: Collection[ProcessKey] = (),
     *,
     confined: Confined | None = None,
-    started_here: bool = True,
-    since: int = 0,
+    since: Moment | None = None,
 ) -> list[str]:
     """End what is identified, first politely. Return a transcript line for each.
 
-    ``marker`` is the start of an environment entry. If they were ``started_here``, nothing older than
-    this process is considered. Nor is anything that started before ``since``.
+    ``marker`` is the start of an environment entry. Without ``since``, processes of any age are considered.
     """
-    if started_here:
-        since = max(since, procfs.own_start())
     names: dict[ProcessKey, str] = {}
     began = clocks.monotonic()
     pause = 0.001
@@ -175,17 +171,20 @@ def end_processes(
     ]
 
 
-def _identify(marker: str, known: set[ProcessKey], confined: Confined | None, since: int) -> set[ProcessKey]:
+def _identify(
+    marker: str, known: set[ProcessKey], confined: Confined | None, since: Moment | None
+) -> set[ProcessKey]:
     """Return the live processes that are the sandbox's, by the rule at the top of this file."""
-    everyone = procfs.living(since=since)
-    everyone.pop(os.getpid(), None)
-    candidates = [status for status in everyone.values() if status.key.started >= since]
+    listed = since.younger() if since else procfs.living().values()
+    candidates = [status for status in listed if status.key.pid != os.getpid()]
     ours = {status.key for status in candidates if status.key in known or _carries(marker, status.key)}
     if confined is not None:
         ours |= confined([status.key for status in candidates if status.key not in ours])
-    if not ours:
-        return set()
-    heads = _session_heads(everyone)
+    if not ours or all(status.key in ours for status in candidates):
+        return ours
+    # The head of a session may be older than the candidates, and may have exited since they were listed.
+    everyone = procfs.living(since=min(status.key.started for status in candidates))
+    heads = _session_heads(everyone | {status.key.pid: status for status in candidates})
     while True:
         # ``confined`` may have added a process that is younger than the list, and has a stranger's old id.
         parents = {status.key.pid for status in candidates if status.key in ours}
@@ -282,12 +281,38 @@ TERMINATED = KILLED_BY_ID = -signal.SIGTERM
 SIGNALS = [int(number) for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}]
 
 
-def _signal_reset() -> Callable[[], None] | None:
+def _discard(number: int, frame: object) -> None:
+    """Handle a signal that is to be ignored."""
+
+
+@contextlib.contextmanager
+def ignored_signals_caught() -> Iterator[None]:
+    """Have this thread's commands start without a fork, although signals are ignored, as under ``nohup``.
+
+    A program inherits the ignoring of a signal, but not a handler. So a handler that does nothing saves the
+    child a step of its own before exec, for which Python would have to copy the whole process.
+    """
+    with contextlib.ExitStack() as undo:
+        for number in _ignored_signals() if threading.current_thread() is threading.main_thread() else ():
+            # The kernel itself acts on whether these are ignored.
+            if number not in (signal.SIGCHLD, signal.SIGTTIN, signal.SIGTTOU):
+                undo.callback(_signal.signal, number, _signal.signal(number, _discard))
+        yield
+
+
+def _ignored_signals() -> list[int]:
+    """Return the signals that a command of this thread could inherit as ignored."""
+    # The main thread may take its handlers away at any moment, so no other thread can rely on them.
+    is_main = threading.current_thread() is threading.main_thread()
+    ignoring = (_signal.SIG_IGN,) if is_main else (_signal.SIG_IGN, _discard)
+    return [number for number in SIGNALS if _signal.getsignal(number) in ignoring]
+
+
+def _signal_reset(ignored: list[int]) -> Callable[[], None] | None:
     """Return a function for a child to call before exec, which undoes the ignoring and blocking of signals.
 
     Usually there is nothing to undo. That gives None, and then subprocess can start the child without a fork.
     """
-    ignored = [number for number in SIGNALS if _signal.getsignal(number) == _signal.SIG_IGN]
     if not ignored and not _signal.pthread_sigmask(_signal.SIG_BLOCK, ()):
         return None
 

@@ -2,7 +2,7 @@
 
 Each command has a job object: a set of processes that Windows itself keeps track of. The program is created
 suspended, and runs only once it is in that job. Every process that a member starts is a member too, and none
-may leave. Processes are only ever ended through their job, never by their ids, so no stranger can be.
+can leave. Processes are only ever ended through their job, never by their ids, so no stranger can be.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ from subprocess import CREATE_NEW_PROCESS_GROUP, Popen
 from typing import Any
 
 from ...text.display import one_line
-from ..procfs import Confined, ProcessKey
+from ..procfs import Confined, Moment, ProcessKey
 from . import clocks
 from .kernel import function, open_process, program_of
 
@@ -46,7 +46,7 @@ class CommandTree:
 
     left_behind: tuple[tuple[int, int], ...] = ()  # None needs watching, since the job ends with its holder.
 
-    def __init__(self, marker: str) -> None:
+    def __init__(self, marker: str, since: Moment) -> None:
         self._lock = threading.Lock()
         self._job: JobObject | None = None  # From the program's start until no process is left.
         self._has_started = False
@@ -138,7 +138,7 @@ class CommandTree:
 class SandboxTree:
     """The jobs of a sandbox's finished commands that still have processes."""
 
-    def __init__(self, marker: str, confined: Confined) -> None:
+    def __init__(self, marker: str, confined: Confined, since: Moment) -> None:
         self._left: list[CommandTree] = []
 
     def take_over(self, finished: CommandTree) -> None:
@@ -157,7 +157,7 @@ def can_list_processes() -> bool:
     return False
 
 
-def end_processes(marker: str, known: Collection[ProcessKey] = (), *, started_here: bool = True) -> list[str]:
+def end_processes(marker: str, known: Collection[ProcessKey] = ()) -> list[str]:
     """Return no lines, since Windows has ended the processes of a run that died."""
     return []
 
@@ -171,6 +171,7 @@ _PAUSE = 0.002
 _PROCESS_ID_LIST = 3
 _EXTENDED_LIMITS = 9
 _DIE_ON_UNHANDLED_EXCEPTION = 0x400  # Otherwise a program that crashes may wait behind a dialog.
+_BREAKAWAY_OK = 0x800
 _KILL_ON_JOB_CLOSE = 0x2000
 
 # Rights to a process.
@@ -223,22 +224,29 @@ def _id_list(room: int) -> type[ctypes.Structure]:
 
 
 class JobObject:
-    """One job. Windows ends its processes when it is closed, and so also when this process dies."""
+    """One job. By default Windows ends its processes when it is closed, and so when this process dies."""
 
-    def __init__(self) -> None:
+    def __init__(self, flags: int = _KILL_ON_JOB_CLOSE) -> None:
         self._handle: int = _create_job(None, None)  # No child inherits it, so none can keep it open.
         limits = _ExtendedLimits()
-        limits.basic.flags = _KILL_ON_JOB_CLOSE | _DIE_ON_UNHANDLED_EXCEPTION
+        limits.basic.flags = flags | _DIE_ON_UNHANDLED_EXCEPTION
         try:
             _set_information(self._handle, _EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits))
         except BaseException:
             self.close()
             raise
 
+    def add(self, process: int) -> None:
+        _assign_process(self._handle, process)
+
     def add_and_resume(self, pid: int) -> None:
         """Take in a process that was created suspended, and let it run. The caller holds a handle to it."""
         with open_process(pid, _SET_QUOTA | _TERMINATE | _SUSPEND_RESUME) as process:
-            _assign_process(self._handle, process)
+            self.add(process)
+            # CREATE_BREAKAWAY_FROM_JOB fails unless the innermost job allows it, and leaves only the jobs
+            # that do. So a daemon leaves this inner one, which lasts while it has members, and stays in ours.
+            with contextlib.closing(JobObject(_BREAKAWAY_OK)) as inner:
+                inner.add(process)
             if status := _resume_process(process):
                 raise OSError(f"Windows would not resume process {pid}: status {status & 0xFFFFFFFF:#x}")
 
@@ -319,6 +327,8 @@ QUIT = signal.SIGBREAK
 TERMINATED = 1
 KILLED_BY_ID = int(signal.SIGTERM)
 SIGNALS = [int(number) for number in signal.valid_signals()]
+
+ignored_signals_caught = contextlib.nullcontext  # No program is started with a fork here.
 
 _MOST_ON_A_CONSOLE = 4096
 _list_console = function("GetConsoleProcessList", PDWORD, DWORD, returns=DWORD)
