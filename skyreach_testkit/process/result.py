@@ -16,8 +16,6 @@ from ..terminal.plain_text import View, unified
 from ..text.display import clip, command_line, decode, hiding_only_inherited, visible
 from ..text.parsing import parse_json, parse_jsonl
 
-__unittest = __tracebackhide__ = True
-
 if TYPE_CHECKING:
     from ..terminal.emulator import TerminalState
 
@@ -374,12 +372,17 @@ def showing(result: CommandResult | None, error: _Error) -> _Error:
 
 def commands_shown_by(error: BaseException | None) -> set[int]:
     """Return the numbers of the commands whose transcripts are in this error's traceback."""
+    numbers = (getattr(each, _SHOWN_COMMAND, None) for each in chain_of(error))
+    return {number for number in numbers if number is not None}
+
+
+def chain_of(error: BaseException | None) -> list[BaseException]:
+    """Return an error, and the earlier ones that its traceback shows."""
     chain: list[BaseException] = []
     while error is not None and not any(error is earlier for earlier in chain):
         chain.append(error)
         error = error.__cause__ if error.__suppress_context__ else error.__context__
-    numbers = (getattr(each, _SHOWN_COMMAND, None) for each in chain)
-    return {number for number in numbers if number is not None}
+    return chain
 
 
 def drop_kit_frames(error: BaseException) -> None:

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from ..terminal.emulator import Emulator
     from ..terminal.keyboard import Keyboard
 
-__unittest = __tracebackhide__ = True
 
 MAX_OUTPUT = 64 * 1024 * 1024
 Tty: TypeAlias = bool | Collection[str]

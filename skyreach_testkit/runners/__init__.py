@@ -30,7 +30,6 @@ def _listen(undo: contextlib.ExitStack) -> bool:
 
 
 runner.listen = _listen
-runner.environ_at_start = lambda: getattr(running_test(), "environ_at_start", None)
 runner.identify_test = detection.identify_running_test
 runner.identify_function = detection.identify_function
 runner.parameters = detection.running_parameters

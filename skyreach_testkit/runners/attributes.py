@@ -19,6 +19,7 @@ from ..sandbox import Sandbox
 from ..settings.findings import Findings
 from ..settings.keywords import ChangeableKeywords
 from ..system import slashed
+from ..system.warning import Line
 from ..text.arguments import as_words
 from .detection import identify_case
 
@@ -62,9 +63,9 @@ def current_settings(case: Any) -> ChangeableKeywords:
     )
 
 
-def warn(case: Any, message: str) -> None:
+def warn(case: Any, message: str, line: Line | None = None) -> None:
     """Warn of a mistake in this test, whether or not it has a sandbox yet."""
-    Findings(identify_case(case), lambda: current_settings(case)).warn(message)
+    Findings(identify_case(case), lambda: current_settings(case)).warn(message, line)
 
 
 def warn_if_too_late(case: Any, name: str, value: object, used: Mapping[str, object]) -> None:
@@ -82,11 +83,11 @@ def warn_of_sandbox_mark(case: Any) -> None:
         if any(
             getattr(mark, "name", "") == "sandbox" for mark in (marks if isinstance(marks, list) else [marks])
         ):
-            test = identify_case(case)
-            Findings(test, lambda: current_settings(case)).warn(
+            warn(
+                case,
                 "@pytest.mark.sandbox is for the `sandbox` fixture, and has no effect on a SandboxTestCase: "
                 "set the class's attributes instead, such as init_git = True or command_entry = [...]",
-                test.first_line(),
+                identify_case(case).first_line(),
             )
             return
 

@@ -6,7 +6,6 @@ A plain ``with Sandbox()`` has no other way to know, since no runner has called 
 from __future__ import annotations
 
 import atexit
-import dataclasses
 import os
 import re
 import sys
@@ -97,18 +96,18 @@ def identify(namespace: Mapping[str, Any], kind: type | None, function: str, nod
     test = TestIdentity.of(namespace, kind, function)
     if node:
         rerun = ("-m", "pytest", f"{test.file}::{node.partition('::')[2]}") if test.file else ()
-        return dataclasses.replace(test, test_id=node, rerun=rerun)
+        return test._replace(test_id=node, rerun=rerun)
     if test.file and kind and test.module != "__main__":
         # `discover -s tests` imports from a folder that a plain `python -m unittest` doesn't search.
         depth = test.module.count(".") + (2 if test.file.endswith("/__init__.py") else 1)
         import_root = test.file.rsplit("/", depth)[0]
-        return dataclasses.replace(test, rerun=("-m", "unittest", test.test_id), import_root=import_root)
+        return test._replace(rerun=("-m", "unittest", test.test_id), import_root=import_root)
     return test
 
 
 def identify_case(case: Any, node: str = "") -> TestIdentity:
     namespace = getattr(sys.modules.get(type(case).__module__), "__dict__", {})
-    return dataclasses.replace(identify(namespace, type(case), case._testMethodName, node), test_id=case.id())
+    return identify(namespace, type(case), case._testMethodName, node)._replace(test_id=case.id())
 
 
 def identify_function(namespace: Mapping[str, Any], function: str) -> TestIdentity:
@@ -122,13 +121,11 @@ def identify_running_test() -> TestIdentity | None:
     node = _running_node()
     if case := _local_of_caller("self", *_RUNNING_A_CASE):
         return identify_case(case, node)
-    file, names, _ = node_parts(node)
-    for module in [*sys.modules.values()] if names else []:
-        namespace = getattr(module, "__dict__", {})
-        path = slashed.of(str(namespace.get("__file__")))
-        if f"/{path}".endswith(f"/{file}") and names[0] in namespace:
-            return identify(namespace, namespace[names[0]] if len(names) > 1 else None, names[-1], node)
-    return None
+    _, names, _ = node_parts(node)
+    namespace = getattr(getattr(_local_of_running("item", _RUNNING_AN_ITEM), "module", None), "__dict__", {})
+    if not names or names[0] not in namespace:
+        return None
+    return identify(namespace, namespace[names[0]] if len(names) > 1 else None, names[-1], node)
 
 
 def running_parameters() -> tuple[str, str]:

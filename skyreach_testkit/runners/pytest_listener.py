@@ -6,7 +6,6 @@ it is registered only while a block is open or a report is waiting.
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import os
 import sys
@@ -104,9 +103,8 @@ class ItemTest(CaseTest):
         if self.fixtures_sandbox is not None and call.when != "setup":
             self._judge(self.fixtures_sandbox, report, is_over=call.when == "teardown")
         # pytest hands a failure to --junitxml and xdist at once, so a report can't wait for the teardown.
-        if report.failed:
-            for text in filter(None, [*_take_from_captured(self, report), self.take_reports()]):
-                _add_to_failure(report, text)
+        if report.failed and (text := self.take_reports()):
+            _add_to_failure(report, text)
         elif call.when == "teardown" and (text := self.take_reports()):
             report.sections.append(("Captured stderr teardown", text))
 
@@ -162,7 +160,7 @@ def identify_item(item: Any) -> TestIdentity:
     namespace = vars(item.module) if hasattr(item, "module") else {"__file__": str(item.path)}  # A doctest.
     identity = identify(namespace, getattr(item, "cls", None), item.name.partition("[")[0], node)
     option = ("-p", _PLUGIN) if _PLUGIN in item.config.option.plugins else ()
-    return dataclasses.replace(identity, rerun=identity.rerun + option)
+    return identity._replace(rerun=identity.rerun + option)
 
 
 # The listener
@@ -262,18 +260,6 @@ def _fail(report: pytest.TestReport, failure: str) -> None:
     report.outcome = "failed"
     report.longrepr = failure
     vars(report).pop("wasxfail", None)
-
-
-def _take_from_captured(test: ItemTest, report: Any) -> list[str]:
-    """Remove from the captured output the reports that blocks have printed, and return those."""
-    taken = [text for text in test.printed_reports if text in report.capstderr]
-    test.printed_reports.clear()
-    for text in taken:
-        # pytest copies the item's sections into each later report.
-        for sections in (report.sections, test.result._report_sections):
-            changed = [(*names, content.replace(f"{text}\n", "")) for *names, content in sections]
-            sections[:] = [section for section in changed if section[-1]]
-    return taken
 
 
 def _add_to_failure(report: Any, text: str) -> None:

@@ -26,6 +26,7 @@ from ..storage.removal import remove
 from ..system import slashed, writing
 from ..system.signals import signals_held
 from ..text.display import start_hiding, stop_hiding
+from .running import running_test
 from .session import Session
 
 if TYPE_CHECKING:
@@ -152,8 +153,8 @@ def _allocate(
     secrets: Secrets,
 ) -> OpenedSandbox:
     # All that may be refused comes before there is a folder to leave behind.
-    keep_variable = settings.now().keep_on_fail_env
-    keeps_passing = variables.keep_passing(keep_variable)
+    keeps_passing = functools.cache(variables.keep_passing)
+    keeps_passing(settings.now().keep_on_fail_env)
     enforced = enforcement(
         setup.isolation, variables.isolation_mode(), runner.announce, runner.temporary_folder
     )
@@ -162,7 +163,9 @@ def _allocate(
     if setup.title or setup.suite or identity.has_generated_name:
         suite, title = secrets.scrub_names(settings.own_env().variables, suite, title)
     paths, lease = base.allocate(given_base, suite, title, deepest)
-    watch = EnvironWatch(runner.environ_at_start(), is_for_build=setup.suite == BUILDS)
+    watch = EnvironWatch(
+        getattr(running_test(), "environ_at_start", None), is_for_build=setup.suite == BUILDS
+    )
     return OpenedSandbox(
         setup=setup,
         identity=identity,
@@ -175,7 +178,6 @@ def _allocate(
         start_folder=working_directory() or project,
         environ=watch,
         enforcement=enforced,
-        keep_variable=keep_variable,
         keeps_passing=keeps_passing,
         owner_pid=os.getpid(),
     )

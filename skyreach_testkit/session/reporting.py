@@ -43,13 +43,9 @@ class Reporter:
     ) -> None:
         self.keep_reason = ""
         self.reported_up_to = 0  # The position in the journal at which the next report starts.
-        self.is_sequel = (
-            False  # The failure has had a report, so the next has only the commands that are new.
-        )
+        self.is_sequel = False  # The failure has had a report, so the next has only the new commands.
         self._verdict = verdict
-        self._failed_tests: dict[
-            str, None
-        ] = {}  # The names of those that a shared sandbox was around, in order.
+        self._failed_tests: dict[str, None] = {}  # The names of those around a shared sandbox, in order.
         self._opened = opened
         self._settings = settings
         self._secrets = secrets

@@ -9,13 +9,15 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from ..process.result import chain_of
 from ..settings.identity import TestIdentity, runner
-from ..settings.outcome import Event, Outcome, Verdict, chain_of
+from ..settings.outcome import Event, Outcome, Verdict
 from ..system.signals import signals_held
 from ..text.display import say
 from .session import Session
@@ -63,10 +65,9 @@ class RunningTest:
         self.verdict = Verdict()
         self.environ_at_start: dict[str, str] | None = None  # None while only wider fixtures have run.
         self.at_end = contextlib.ExitStack()
-        self.printed_reports: list[str] = []  # By blocks that an exception has left.
+        self.held_reports: list[str] = []  # Of sandboxes that have closed, until ``take_reports``.
         self._errors: list[BaseException | None] = []  # A runner may tell of one error in several ways.
         self._failed_in: set[Session] = set()
-        self._reports: list[str] = []
         self._repeats = {each: each.opened.environ.repeats() for each in self.sandboxes()}
         for session in () if began_earlier else self.sandboxes():
             session.begin_test()
@@ -116,7 +117,7 @@ class RunningTest:
         is_due = self.has_failed_in(session)
         report = self._headed(session, session.close)
         if is_due:
-            self._reports.append(report)
+            self.held_reports.append(report)
         elif report:
             self.announce(report)
 
@@ -126,7 +127,7 @@ class RunningTest:
 
     def take_reports(self) -> str:
         """Return what the user hasn't been told yet of the sandboxes in which the test has failed."""
-        reports, self._reports = self._reports, []
+        reports, self.held_reports = self.held_reports, []
         reports += [self._headed(each, each.report) for each in self.sandboxes() if self.has_failed_in(each)]
         return "\n\n".join(filter(None, reports))
 
@@ -219,9 +220,11 @@ def _close_block(session: Session, test: RunningTest | None) -> None:
     if session.reporter.is_sequel:  # Each failure has had its report, and later commands belong to none.
         session.begin_test()
     report = session.close()
-    if report and session.verdict.failure:
-        say(report)
-        if test is not None:
-            test.printed_reports.append(report)
-    elif report:
+    if report and not session.verdict.failure:
         runner.announce(report)
+    elif test and report and runner.stderr() is not sys.stderr:
+        test.held_reports.append(
+            report
+        )  # Printed, it would be captured, and missing from the failure's text.
+    elif report:
+        say(report)

@@ -18,7 +18,6 @@ from typing import TYPE_CHECKING
 from ..builds.finished import UsedBuilds
 from ..environment.pins import Folders
 from ..record.secrets import Secrets
-from ..settings import variables
 from ..settings.findings import Findings
 from ..settings.identity import runner, working_directory
 from ..settings.keywords import LiveSettings, OpenedSandbox
@@ -175,7 +174,8 @@ class Session:
     def _keep_or_remove(self) -> str:
         try:
             self._end_activity()
-            if self.verdict.failure or self._keeps_passing() or self.reporter.keep_reason:
+            is_wanted = self.verdict.failure or self.reporter.keep_reason
+            if is_wanted or self.opened.keeps_passing(self.settings.now().keep_on_fail_env):
                 return self.report()
             self.reporter.close()  # Windows can't remove a file that is open.
             problems = indented(map(one_line, first_few(remove(self.opened.paths))))
@@ -196,12 +196,6 @@ class Session:
             watcher.forget(watcher.SANDBOX, self.opened.paths.parts)
             # A test runner may hold on to the test, and so to this, until the whole suite ends.
             self._launcher = None
-
-    def _keeps_passing(self) -> bool:
-        variable = self.settings.now().keep_on_fail_env
-        if variable == self.opened.keep_variable:
-            return self.opened.keeps_passing
-        return variables.keep_passing(variable)
 
     def _end_activity(self) -> None:
         """Leave the sandbox's folders, and end its processes."""

@@ -10,9 +10,8 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from ..repo_root import _find_project_root
 from ..system import programs, slashed
@@ -23,8 +22,7 @@ from ..text.display import say
 _NOT_THE_CALLER = (__name__.partition(".")[0], "contextlib", "unittest")
 
 
-@dataclass(frozen=True)
-class TestIdentity:
+class TestIdentity(NamedTuple):
     """A test, or the function that made a sandbox outside of one."""
 
     file: str | None
@@ -33,7 +31,7 @@ class TestIdentity:
     # Arguments for Python, and the PYTHONPATH that they need.
     rerun: tuple[str, ...]
     import_root: str | None
-    namespace: Mapping[str, Any] = field(repr=False)  # Its module's.
+    namespace: Mapping[str, Any]  # Its module's.
     kind: type | None  # Its class.
 
     @classmethod
@@ -83,7 +81,7 @@ class TestIdentity:
         is_name = value == self.function or (self.function in value and self.test_id.endswith(value))
         if is_name or self._has_literal(value):
             return True
-        running = runner.identify_test()  # Last, since finding it may take a search of all modules.
+        running = runner.identify_test()
         return running is not None and running._has_literal(value)
 
     def _has_literal(self, value: str) -> bool:
@@ -140,7 +138,6 @@ class _Runner:
     def __init__(self) -> None:
         # Has ``running_test`` follow this thread's tests until the stack closes, if it has a runner.
         self.listen: Callable[[contextlib.ExitStack], bool] = lambda undo: False
-        self.environ_at_start: Callable[[], dict[str, str] | None] = lambda: None
         self.identify_test: Callable[[], TestIdentity | None] = lambda: None
         self.identify_function: Callable[[Mapping[str, Any], str], TestIdentity] = (
             lambda namespace, function: TestIdentity.of(namespace, None, function)

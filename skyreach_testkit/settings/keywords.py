@@ -186,8 +186,8 @@ class OpenedSandbox(NamedTuple):
     start_folder: str  # The test's working directory at the opening.
     environ: EnvironWatch
     enforcement: Enforcement | None
-    keep_variable: str
-    keeps_passing: bool  # What that variable said at the opening. The test may clear its environment later.
+    # Tells what a variable such as KEEP_TEST_REPOS said when first read. The test may clear its environment.
+    keeps_passing: Callable[[str], bool]
     owner_pid: int
 
     @property

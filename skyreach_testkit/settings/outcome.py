@@ -115,12 +115,3 @@ def hide_kit_frames(error: BaseException | None = None) -> None:
             vars(module).update(__unittest=True, __tracebackhide__=True)
     if error is not None:
         drop_kit_frames(error)
-
-
-def chain_of(error: BaseException | None) -> list[BaseException]:
-    """Return an error, and those during whose handling it was raised."""
-    chain: list[BaseException] = []
-    while error is not None and not any(error is each for each in chain):
-        chain.append(error)
-        error = error.__context__
-    return chain

@@ -88,8 +88,11 @@ def _keep_rule(target: Target) -> Redaction:
     )
 
 
+@functools.lru_cache(maxsize=128)
 def _path_forms(path: str) -> set[str]:
     """Return the ``spellings`` of a path, and its forms in a URL, a shell and the output of git."""
+    if re.fullmatch(r"[A-Za-z0-9_./-]*", path):  # Only its slashes are ever escaped.
+        return {path, path.replace("/", "\\/"), path.replace("/", "%2F")}
     as_json = {json.dumps(path)[1:-1], json.dumps(path, ensure_ascii=False)[1:-1]}
     raw = os.fsencode(path)
     return {

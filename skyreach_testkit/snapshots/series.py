@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -196,17 +197,17 @@ class Snapshots:
         """Return the next snapshot's file. One that version 0.1 or 0.2 named otherwise is still found."""
         labels = series.labels()
         given = [] if name in (None, "") else [str(name)]
-        path = series.names.next([*self._redacted(label.text for label in labels), *given])
-        former = series.former_names.next([*self._redacted(label.former for label in labels), *given])
+        redacted = {text: self.redactor().redact(text) for text in set(itertools.chain(*labels))}
+        path = series.names.next([*(redacted[label.text] for label in labels if label.text), *given])
+        former = series.former_names.next(
+            [*(redacted[label.former] for label in labels if label.former), *given]
+        )
         is_only_former = former != path and not path.exists() and former.is_file()
         if is_only_former and isinstance(store.load(former), Snapshot):
             if mode == "always" and not self._findings.has_failure():
                 return former.rename(path)
             return former
         return path
-
-    def _redacted(self, labels: Iterable[str]) -> list[str]:
-        return [self.redactor().redact(label) for label in labels if label]
 
     def begin_test(self) -> None:
         """Number the next snapshots from the start, since a test begins while this sandbox is open."""

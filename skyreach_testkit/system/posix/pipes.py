@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 assert sys.platform != "win32"
 
-__unittest = __tracebackhide__ = True
 
 # Pipes
 
