@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..environment import inheritance
 from ..environment.caches import go_cache_in
@@ -32,17 +32,18 @@ class Access:
     def __init__(self, enforcement: Enforcement, folders: Folders) -> None:
         policy = self._policy = enforcement.policy
         self._asked_for = enforcement.writable_places
-        self._located = functools.partial(_located, project=folders.project, home=folders.real_homes[0])
+        self._folders = folders
         paths = folders.paths
-        self.writable = self._located([paths.repo, paths.home, paths.tmp, *self._asked_for()])
-        self._granted = self.writable + _located_in_each_home(policy.allow_read, folders)
-        always = self._located([folders.project, paths.companion]) + _resolved_once(
-            inheritance.SYSTEM_FOLDERS
-        )
-        self.also_denied = self._personal_places(folders.real_homes)
-        self._readable = ReadablePaths(
-            _denied(policy, folders, enforcement.runners_folder()) + self.also_denied, self._granted + always
-        )
+        locate = _Locator(folders.project, folders.real_homes)
+        self.writable = locate.paths([paths.repo, paths.home, paths.tmp, *self._asked_for()])
+        self._granted = self.writable + locate.in_each_home(policy.allow_read)
+        always = locate.paths([folders.project, paths.companion]) + _resolved_once(inheritance.SYSTEM_FOLDERS)
+        self.also_denied = self._personal_places(locate)
+        denied = locate.in_each_home(policy.deny_read)
+        # Suites make tmp_path their home, and a program can't read a file that it makes beside a denied path.
+        if runners_folder := enforcement.runners_folder():
+            denied = [path for path in denied if not is_within(path, runners_folder) or os.path.exists(path)]
+        self._readable = ReadablePaths(denied + self.also_denied, self._granted + always)
         self._readable.allow_tools(_resolved_once(tuple(inheritance.interpreter_and_managers())))
         self._go_cache = go_cache_in(paths.base)
         self._bytecode: str | None = None
@@ -50,11 +51,14 @@ class Access:
         self._commands_seen: set[tuple[str, ...]] = set()
         self._inodes: list[int] | None = None  # None until there is a ruleset for all that is allowed.
 
-    def _personal_places(self, homes: Iterable[str]) -> list[str]:
+    def _personal_places(self, locate: _Locator) -> list[str]:
         """Return the places that are denied whatever ``deny_read`` says, unless the policy opens them."""
-        places = [f"{_RUNTIME_FOLDERS}/{conventions.user_id()}", *inheritance.credentials(homes)]
+        places = [
+            f"{_RUNTIME_FOLDERS}/{conventions.user_id()}",
+            *inheritance.credentials(self._folders.real_homes),
+        ]
         # Denying a path takes a rule for each of its siblings, so one that doesn't exist is left out.
-        existing = [os.path.realpath(place) for place in places if os.path.exists(place)]
+        existing = locate.paths(filter(os.path.exists, places))
         # In a writable folder, that would also keep a program from reading the files that it makes there.
         opened = [path for path in existing if any(is_within(path, each) for each in self.writable)]
         return [path for path in existing if path not in opened and path not in self._granted]
@@ -63,14 +67,15 @@ class Access:
         """Tell whether the command needs a tool that isn't readable yet, or a path of the policy is new."""
         self._bytecode = launch.bytecode or self._bytecode
         go_cache = [self._go_cache] if launch.env.get("GOCACHE") == self._go_cache else []
+        locate = _Locator(self._folders.project, self._folders.real_homes)
         # The kit's own git may run as the sandbox opens, before the test has made its folders.
-        for path in () if launch.is_internal else self._located(self._policy.allow_write):
+        for path in () if launch.is_internal else locate.paths(self._policy.allow_write):
             if not os.path.exists(path):
                 raise FileNotFoundError(
                     f"{path} doesn't exist, and the kernel can allow writing only to what does: "
                     "create it before the first command, or correct allow_write"
                 )
-        for path in self._located(self._asked_for() + go_cache):
+        for path in locate.paths(self._asked_for() + go_cache):
             if path not in self.writable:
                 self.writable.append(path)
                 self._granted.append(path)
@@ -92,15 +97,15 @@ class Access:
         """
         return self._bytecode != self._bytecode_allowed or self._readable.has_newcomers()
 
-    def ruleset(self) -> landlock.Ruleset:
-        """Return the rules for all that commands have needed so far."""
+    def rulesets(self) -> tuple[landlock.Ruleset, landlock.Ruleset]:
+        """Return the rules for writing and for reading, with all that commands have needed so far."""
         self._inodes = list(map(_inode, self._granted))
         self._bytecode_allowed = self._bytecode
-        rules = [(path, landlock.WRITE) for path in self.writable + _resolved_once(_DEVICES)]
-        if self._bytecode:
-            rules.append((self._bytecode, landlock.READ | landlock.WRITE))
-        rules += [(path, landlock.READ) for path in self._readable.paths_for_rules()]
-        return landlock.file_ruleset(rules, refuse_tcp=not self._policy.allow_tcp)
+        bytecode = [os.path.realpath(self._bytecode)] if self._bytecode else []
+        self._readable.allow(*bytecode)
+        reading = landlock.read_ruleset(dict(self._readable.paths_for_rules()))
+        writable = self.writable + bytecode + _resolved_once(_DEVICES)
+        return landlock.write_ruleset(writable, refuse_tcp=not self._policy.allow_tcp), reading
 
 
 def exposed_by_shared_memory(policy: Isolation, base: str, project: str) -> list[str]:
@@ -110,41 +115,46 @@ def exposed_by_shared_memory(policy: Isolation, base: str, project: str) -> list
     So no rule can protect a folder there without breaking programs that use those, like multiprocessing.
     """
     [shared_memory] = _resolved_once((SHARED_MEMORY,))
-    home = os.path.expanduser("~")
-    asked_for = _located(policy.allow_write, project, home)
-    folders = {"the base": base, "the project": project, "your home": home}
-    exposed = []
-    for name, folder in folders.items():
-        real = os.path.realpath(folder)
-        if is_within(real, shared_memory) and not any(is_within(real, path) for path in asked_for):
-            exposed.append(f"commands can write anywhere in {name}, which is under {SHARED_MEMORY}")
-    return exposed
-
-
-def _denied(policy: Isolation, folders: Folders, pytest_folder: str | None) -> list[str]:
-    """Return the real paths of ``deny_read``, less those in pytest's folder that don't exist.
-
-    Suites make ``tmp_path`` their home, and a program can't read a file that it makes beside a denied path.
-    """
-    paths = _located_in_each_home(policy.deny_read, folders)
+    locate = _Locator(project, [os.path.expanduser("~")])
+    asked_for = locate.paths(policy.allow_write)
     return [
-        path
-        for path in paths
-        if not (pytest_folder and is_within(path, pytest_folder)) or os.path.exists(path)
+        f"commands can write anywhere in {name}, which is under {SHARED_MEMORY}"
+        for name, real in zip(
+            ("the base", "the project", "your home"), locate.paths([base, project, "~"]), strict=True
+        )
+        if is_within(real, shared_memory) and not any(is_within(real, path) for path in asked_for)
     ]
 
 
-def _located_in_each_home(paths: tuple[str, ...], folders: Folders) -> list[str]:
-    """Like ``_located``. If the suite has moved ``HOME``, ``~`` is both that and the machine's home."""
-    return [path for home in folders.real_homes for path in _located(paths, folders.project, home)]
+class _Locator:
+    """Turns a policy's paths into real paths. ``~`` is a home; relative paths start at the project.
 
+    Most of them share their folders, and it looks at each folder once. So make a new one for each use.
+    """
 
-def _located(paths: Iterable[str], project: str, home: str) -> list[str]:
-    """Return the policy's paths as real paths. ``~`` is the home; relative paths start at the project."""
-    expanded = [
-        home + path[1:] if path.partition("/")[0] == "~" else os.path.expanduser(path) for path in paths
-    ]
-    return [os.path.realpath(os.path.join(project, path)) for path in expanded]
+    def __init__(self, project: str, homes: Sequence[str]) -> None:
+        self._project = project
+        self._homes = homes
+        self._real = {"/": "/"}
+
+    def paths(self, paths: Iterable[str], home: str | None = None) -> list[str]:
+        home = home or self._homes[0]
+        expanded = [
+            home + path[1:] if path.partition("/")[0] == "~" else os.path.expanduser(path) for path in paths
+        ]
+        return [self._resolved(os.path.join(self._project, path)) for path in expanded]
+
+    def in_each_home(self, paths: Sequence[str]) -> list[str]:
+        """If the suite has moved ``HOME``, ``~`` is both that and the machine's home."""
+        return [path for home in self._homes for path in self.paths(paths, home)]
+
+    def _resolved(self, path: str) -> str:
+        if path not in self._real:
+            folder, _, name = path.rpartition("/")
+            joined = f"{self._resolved(folder or '/').rstrip('/')}/{name}"
+            is_plain = name not in ("", ".", "..") and not os.path.islink(joined)
+            self._real[path] = joined if is_plain else os.path.realpath(joined)
+        return self._real[path]
 
 
 @functools.lru_cache(maxsize=16)
@@ -169,10 +179,10 @@ class ReadablePaths:
         self._denied = set(denied)
         self._allowed = set(allowed)
         # The folders whose entries got a rule each, with the time of their last change and those entries.
-        self._listings: dict[str, tuple[int, set[tuple[str, int]]]] = {}
+        self._listings: dict[str, tuple[int, dict[str, int]]] = {}
 
-    def allow(self, path: str) -> None:
-        self._allowed.add(path)
+    def allow(self, *paths: str) -> None:
+        self._allowed.update(paths)
 
     def allow_tools(self, paths: Iterable[str]) -> bool:
         """Make these paths of tools readable, and return whether any was hidden until now."""
@@ -181,8 +191,8 @@ class ReadablePaths:
         self._allowed |= hidden
         return bool(hidden)
 
-    def paths_for_rules(self) -> Iterator[str]:
-        """Yield paths that together cover what is readable at this moment, and nothing else."""
+    def paths_for_rules(self) -> Iterator[tuple[str, int]]:
+        """Yield paths that together cover what is readable at this moment and nothing else, with inodes."""
         self._listings = {}
         # Those that the policy and the tools need come first, since only so many are held open.
         for root in self._allowed - {"/"}:
@@ -195,7 +205,7 @@ class ReadablePaths:
     def has_newcomers(self) -> bool:
         """Tell whether anything has appeared beside a denied path, or a parent of one, since the rules."""
         return any(
-            _last_change(folder) != last_change and _entries(folder) - entries
+            _last_change(folder) != last_change and _entries(folder).items() - entries.items()
             for folder, (last_change, entries) in self._listings.items()
         )
 
@@ -209,19 +219,19 @@ class ReadablePaths:
             path = path.rpartition("/")[0] or "/"
         return True
 
-    def _readable_parts(self, path: str) -> Iterator[str]:
+    def _readable_parts(self, path: str) -> Iterator[tuple[str, int]]:
         """Yield this path or, if something below it is denied, the siblings of that at each level."""
         prefix = path.rstrip("/") + "/"
         towards_denied = _next_names(prefix, self._denied)
         if not towards_denied or not os.path.isdir(path):
-            yield path
+            yield path, _inode(path)
             return
         _, entries = self._listings[path] = _last_change(path), _entries(path)
         # In a folder that can be entered but not listed, only the names in the policy are known.
-        names = towards_denied | _next_names(prefix, self._allowed) | {name for name, _ in entries}
+        names = towards_denied | _next_names(prefix, self._allowed) | entries.keys()
         for name in names - {""}:
             if name not in towards_denied:
-                yield prefix + name
+                yield prefix + name, entries.get(name) or _inode(prefix + name)
             elif self._is_readable(prefix + name):
                 yield from self._readable_parts(prefix + name)
 
@@ -231,11 +241,11 @@ def _next_names(prefix: str, paths: set[str]) -> set[str]:
     return {path.removeprefix(prefix).partition("/")[0] for path in paths if path.startswith(prefix)}
 
 
-def _entries(folder: str) -> set[tuple[str, int]]:
-    """Return each name with its inode. A rule is tied to that, so a file that was replaced is new."""
+def _entries(folder: str) -> dict[str, int]:
+    """Return the inode for each name, except for links. A rule is tied to it, so a replaced file is new."""
     with contextlib.suppress(OSError), os.scandir(folder) as items:
-        return {(item.name, item.inode()) for item in items}
-    return set()
+        return {item.name: item.inode() for item in items if not item.is_symlink()}
+    return {}
 
 
 def _last_change(folder: str) -> int:

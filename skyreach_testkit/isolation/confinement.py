@@ -68,6 +68,7 @@ class Confinement:
 
     def close(self) -> None:
         self._open.close()
+        self._workers = None
 
 
 class _Landlocked(Confinement):
@@ -90,8 +91,11 @@ class _Landlocked(Confinement):
             if self._workers and not has_processes():
                 self._open.close()
             self._workers = None
-            ruleset = self._open.enter_context(contextlib.closing(self._access.ruleset()))
-            self._workers = self._open.enter_context(contextlib.closing(self._domain.new_workers(ruleset)))
+            writing, reading = self._access.rulesets()
+            self._open.callback(writing.close)
+            # The kernel copies the earlier layers for each new one, so the largest comes last.
+            workers = self._domain.new_workers(writing, reading)
+            self._workers = self._open.enter_context(contextlib.closing(workers))
         return self._workers
 
     def confined(self, candidates: Collection[ProcessKey]) -> set[ProcessKey]:
@@ -152,20 +156,20 @@ class _Domain:
         with contextlib.closing(ruleset):
             self._is_restricted = self._restrict(ruleset)
 
-    def _restrict(self, ruleset: landlock.Ruleset) -> bool:
-        """Put the calling thread under the ruleset, and return whether the kernel has accepted that."""
+    def _restrict(self, *rulesets: landlock.Ruleset) -> bool:
+        """Put the calling thread under the rulesets, and return whether the kernel has accepted that."""
         try:
-            ruleset.restrict_this_thread()
+            for ruleset in rulesets:
+                ruleset.restrict_this_thread()
         except OSError as error:
-            self._enforcement.report_unenforceable(
-                f"commands run without isolation (Landlock refused: {error})"
-            )
+            reason = f"commands run without isolation (Landlock refused: {error})"
+            self._enforcement.report_unenforceable(reason)
             return False
         return True
 
-    def new_workers(self, ruleset: landlock.Ruleset) -> Workers:
-        """Return workers inside the domain, which go on to restrict themselves to the ruleset."""
-        return self._thread.result_of(lambda: Workers(lambda: self._restrict(ruleset)))
+    def new_workers(self, *rulesets: landlock.Ruleset) -> Workers:
+        """Return workers inside the domain, which go on to restrict themselves to the rulesets."""
+        return Workers(lambda: self._restrict(*rulesets), starter=self._thread)
 
     def members(self, candidates: Collection[ProcessKey]) -> set[ProcessKey]:
         """Return the candidates that are certainly in this domain, and any child of one that just exited."""

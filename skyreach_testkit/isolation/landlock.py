@@ -1,12 +1,14 @@
 """The kernel's Landlock interface, through ctypes."""
 
+import contextlib
 import errno
 import functools
 import os
 import stat
 import struct
+import weakref
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..system import conventions, files
 
@@ -22,14 +24,16 @@ _MOST_HELD_OPEN = 64  # A process may be allowed only 1,024 open files, and have
 # Executing, listing names and device ioctls are left unhandled, and so allowed.
 _READ_FILE = 1 << 2
 _CONNECT_TO_SOCKET = 1 << 16
-READ = _READ_FILE | _CONNECT_TO_SOCKET
+_READ = _READ_FILE | _CONNECT_TO_SOCKET
 _WRITE_FILE = 1 << 1
 _MOVE_ACROSS_FOLDERS = 1 << 13
 _TRUNCATE = 1 << 14
 _REMOVE_MAKE_AND_MOVE = sum(1 << bit for bit in range(4, 14))
-WRITE = _WRITE_FILE | _TRUNCATE | _REMOVE_MAKE_AND_MOVE
+_WRITE = _WRITE_FILE | _TRUNCATE | _REMOVE_MAKE_AND_MOVE
 _BIND_AND_CONNECT_TCP = 0b11
 _SCOPE_SIGNALS = 1 << 1
+# A layer that says nothing about moving files across folders may refuse that. This rule allows it.
+_ANY_MOVE = ("/", _MOVE_ACROSS_FOLDERS)
 
 # The first versions that have these abilities.
 SIGNALS_ABI = 6
@@ -111,17 +115,13 @@ class Ruleset:
 
     def __init__(self, rules: Rules, files: int, network: int = 0, scopes: int = 0) -> None:
         """The rights in ``files`` and ``network`` are refused, except where a rule grants them."""
-        self._handled = files
         # An older kernel accepts the fields that it doesn't know, as long as they are zero.
         attributes = struct.pack("=QQQ", files, network, scopes)
-        self._folders: list[int] = []
         self._fd = _call(_libc().syscall, _CREATE_RULESET, attributes, len(attributes), 0, 0)
-        try:
-            for path, rights in rules:
-                self._allow(path, rights)
-        except BaseException:
-            self.close()
-            raise
+        self._open = [self._fd]  # And then the folders that are held open.
+        self.close = weakref.finalize(self, _close_all, self._open)
+        for path, rights in rules:
+            self._allow(path, rights)
 
     def _allow(self, path: str, rights: int) -> None:
         """Grant rights at and below a path. A link, or a path that can't be reached, grants nothing."""
@@ -134,39 +134,71 @@ class Ruleset:
         try:
             mode = os.fstat(target).st_mode
             if not stat.S_ISDIR(mode):
-                rights &= READ | _WRITE_FILE | _TRUNCATE
+                rights &= _READ | _WRITE_FILE | _TRUNCATE
             if not stat.S_ISLNK(mode):
-                rule = struct.pack("=Qi", rights & self._handled, target)
+                rule = struct.pack("=Qi", rights, target)
                 _call(_libc().syscall, _ADD_RULE, self._fd, _RULE_FOR_A_PATH, rule, 0)
             # On 9p and Docker Desktop's mounts, a rule can lapse once its folder is closed.
-            if stat.S_ISDIR(mode) and len(self._folders) < _MOST_HELD_OPEN:
-                self._folders.append(target)
+            if stat.S_ISDIR(mode) and len(self._open) <= _MOST_HELD_OPEN:
+                self._open.append(target)
         finally:
-            if target not in self._folders:
+            if target != self._open[-1]:
                 os.close(target)
 
     def restrict_this_thread(self) -> None:
         _call(_libc().prctl, _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
         _call(_libc().syscall, _RESTRICT_SELF, self._fd, 0, 0, 0)
 
-    def close(self) -> None:
-        for fd in (self._fd, *self._folders):
+    def identity(self) -> list[tuple[int, int]]:
+        """Return something that changes if the test closes this ruleset's descriptors, as a daemon does."""
+        with contextlib.suppress(OSError):
+            return [(status.st_dev, status.st_ino) for status in map(os.fstat, self._open[:2])]
+        return []
+
+
+def _close_all(fds: list[int]) -> None:
+    for fd in fds:
+        with contextlib.suppress(OSError):
             os.close(fd)
 
 
-def file_ruleset(rules: Rules, *, refuse_tcp: bool) -> Ruleset:
-    """Return a ruleset that refuses all the reading and writing that this kernel can refuse."""
-    abi = usable_abi()
-    files = READ | WRITE
-    if abi < 3:
-        files &= ~_TRUNCATE
-    if abi < SOCKETS_ABI:
-        files &= ~_CONNECT_TO_SOCKET
-    return Ruleset(rules, files, network=_BIND_AND_CONNECT_TCP if refuse_tcp and abi >= 4 else 0)
+def write_ruleset(paths: Iterable[str], *, refuse_tcp: bool) -> Ruleset:
+    """Return a ruleset that refuses all the writing that this kernel can refuse, except to these paths."""
+    rights = _WRITE if usable_abi() >= 3 else _WRITE & ~_TRUNCATE
+    network = _BIND_AND_CONNECT_TCP if refuse_tcp and usable_abi() >= 4 else 0
+    return Ruleset([(path, rights) for path in paths], rights, network)
+
+
+class _Reading(NamedTuple):
+    """A ruleset for reading, and all that it was made from."""
+
+    key: object
+    ruleset: Ruleset
+    identity: list[tuple[int, int]]
+
+
+_last_reading: _Reading | None = None
+
+
+def read_ruleset(inodes: dict[str, int]) -> Ruleset:
+    """Return a ruleset that refuses reading, except at and below these paths. Don't close it.
+
+    It takes dozens of rules, and is the same for most sandboxes, so the last one is used again if the paths
+    and their inodes are. It closes when nothing refers to it. Until then, no new file can get those inodes.
+    """
+    global _last_reading
+    rights = _READ if usable_abi() >= SOCKETS_ABI else _READ_FILE
+    last = _last_reading
+    if last and last.ruleset.identity() != last.identity:
+        last.ruleset.close.detach()  # The numbers may be another file's by now.
+    elif last and last.key == (rights, inodes):
+        return last.ruleset
+    ruleset = Ruleset([_ANY_MOVE, *((path, rights) for path in inodes)], rights | _MOVE_ACROSS_FOLDERS)
+    _last_reading = _Reading((rights, inodes), ruleset, ruleset.identity())
+    return ruleset
 
 
 def outer_ruleset(*, refuse_signals: bool) -> Ruleset:
     """Return a ruleset that refuses nothing but, if it can, signals to processes that aren't under it."""
     scopes = _SCOPE_SIGNALS if refuse_signals and usable_abi() >= SIGNALS_ABI else 0
-    # Beneath file rules, a layer that says nothing about moving files across folders may refuse that.
-    return Ruleset([("/", _MOVE_ACROSS_FOLDERS)], _MOVE_ACROSS_FOLDERS, scopes=scopes)
+    return Ruleset([_ANY_MOVE], _MOVE_ACROSS_FOLDERS, scopes=scopes)

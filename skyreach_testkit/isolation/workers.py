@@ -4,8 +4,8 @@ They are kept in a pool: with a new thread each time, ``true`` costs over 1.7 ti
 
     the test's thread                       a worker
     pauses the garbage collector
-    posts a task                            takes it, and restricts itself if it is the first
-    carries the program's streams, and      starts a spare worker, if it was the last idle one
+    posts a task                            takes it, and restricts itself if it isn't yet
+    carries the program's streams, and      starts a spare worker, if the task asks for one
     collects garbage when that is due       does the task's ``work``
     is woken by the task's ``done``         calls ``done``
     waits for the task's ``busy`` lock      releases ``busy``, and waits for the next task
@@ -35,6 +35,7 @@ class _Task(NamedTuple):
 
     work: Callable[[], None]
     done: Callable[[BaseException | None], None]  # Is given what ``work`` raised.
+    needs_spare: bool
     busy: threading.Lock  # Unlike setting an Event, releasing it allocates nothing that starts a collection.
 
 
@@ -84,22 +85,42 @@ collector_paused = _CollectorPause()
 
 
 class Workers:
-    """A pool with one thread more than there are commands at once. Each inherits the first's restriction.
+    """A pool with a thread for each command that runs at once.
 
     They last until ``close``, because a child that set a parent-death signal dies with its thread.
+
+    Threads that restrict themselves separately can't look into each other's processes, and a worker that is
+    waiting for a command can't start another. So if a second command could come meanwhile, a restricted
+    worker first starts a spare, which inherits its restriction.
     """
 
-    def __init__(self, restrict: Callable[[], object] | None, *, grows: bool = True) -> None:
-        """Unless the pool ``grows``, it has one thread, which does one task after another."""
+    def __init__(
+        self, restrict: Callable[[], object] | None, *, starter: "Workers | None" = None, grows: bool = True
+    ) -> None:
+        """``starter`` starts each thread that isn't a spare. Unless the pool ``grows``, it has one thread."""
         self._restrict = restrict
+        self._starter = starter
         self._grows = grows
         self._pause = collector_paused if restrict else contextlib.nullcontext()
         self._creator = threading.get_native_id()
         self._inbox: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
         self._threads: list[threading.Thread] = []
-        self._idle: list[None] = []  # A counter that needs no lock.
-        with self._pause:
-            self._add_thread()
+        self._booking = threading.RLock()
+        self._free: list[None] = [None]  # Counts the threads that no task has booked. Workers only append.
+        self._add_first_thread()
+
+    def _book_thread(self) -> bool:
+        """See to it that a thread will take the next task. Return whether that must start a spare."""
+        with self._booking:
+            if self._free:
+                self._free.pop()
+            elif self._grows:
+                self._add_first_thread()  # Under isolation, only a signal's handler gets here.
+            has_other_threads = threading.active_count() > 1 + len(_worker_ids)
+            needs_spare = self._starter is not None and not self._free and has_other_threads
+            if needs_spare:
+                self._free.append(None)
+            return needs_spare
 
     @contextlib.contextmanager
     def doing(
@@ -109,7 +130,7 @@ class Workers:
 
         Leaving the block waits for both, ``patience`` seconds at most. On the main thread, hold signals.
         """
-        task = _Task(work, done, threading.Lock())
+        task = _Task(work, done, self._book_thread(), threading.Lock())
         task.busy.acquire()
         with self._pause:
             try:
@@ -128,34 +149,45 @@ class Workers:
             raise errors[-1] or TimeoutError("the worker didn't answer")
         return results[0]
 
-    def _add_thread(self) -> None:
+    def _add_first_thread(self) -> None:
+        """Start a thread that has yet to restrict itself."""
+        with self._pause:
+            if self._starter is None:
+                self._add_thread(self._restrict)
+            else:
+                self._starter.result_of(lambda: self._add_thread(self._restrict))
+
+    def _add_thread(self, restrict: Callable[[], object] | None) -> None:
         ready = threading.Lock()
         ready.acquire()
-        thread = threading.Thread(target=self._serve, args=[ready], name="skyreach-worker", daemon=True)
+        thread = threading.Thread(
+            target=self._serve, args=[ready, restrict], name="skyreach-worker", daemon=True
+        )
         thread.start()
         self._threads.append(thread)
-        ready.acquire()
+        ready.acquire()  # The collector stays paused until the thread has nothing more to allocate.
 
-    def _serve(self, ready: threading.Lock) -> None:
+    def _serve(self, ready: threading.Lock, restrict: Callable[[], object] | None) -> None:
         """Do tasks from the inbox until it gives None. This is all that a worker thread runs."""
         _worker_ids.add(threading.get_ident())
-        self._idle.append(None)
         ready.release()
         while task := self._inbox.get():
-            self._idle.pop()
             error = None
+            owes_spare = task.needs_spare
             try:
-                if self._restrict is not None:
+                if restrict is not None:
                     if threading.get_native_id() == self._creator:
                         raise RuntimeError(_NO_REAL_THREADS)
-                    self._restrict()
-                    self._restrict = None
-                if self._grows and not self._idle:
-                    self._add_thread()
+                    restrict()
+                    restrict = None
+                if owes_spare:
+                    self._add_thread(None)
+                    owes_spare = False
                 task.work()
             except BaseException as raised:
                 error = raised
-            self._idle.append(None)
+            if not owes_spare:  # Otherwise this thread takes the place of the spare that was counted.
+                self._free.append(None)
             task.done(error)
             busy = task.busy
             del task, error  # An idle thread must not keep the last command's output alive.

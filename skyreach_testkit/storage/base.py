@@ -283,8 +283,9 @@ def _settle_barriers(base: str, suite_folder: str) -> None:
 
     A barrier makes a tool believe in a repository or a package, so it stands only below a real one.
     """
-    real_base = Path(slashed.realpath(base))
-    above = [str(folder) for folder in (real_base, *real_base.parents)]
+    above = [slashed.realpath(base)]
+    while (parent := os.path.dirname(above[-1])) != above[-1]:
+        above.append(parent)
     for name, (text, litter, signs) in _BARRIERS.items():
         path = f"{suite_folder}/{name}"
         found = _start_of(path, len(text) + 1)

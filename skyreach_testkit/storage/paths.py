@@ -36,23 +36,23 @@ class SandboxPaths:
         """The arguments with which another process can make an equal object."""
         return self.base, self.suite, self.name
 
-    @property
+    @functools.cached_property
     def suite_folder(self) -> str:
         return f"{self.base.rstrip('/')}/{self.suite}"
 
-    @property
+    @functools.cached_property
     def repo(self) -> str:
         return f"{self.suite_folder}/{self.name}"
 
-    @property
+    @functools.cached_property
     def companion(self) -> str:
         return self.repo + COMPANION_SUFFIX
 
-    @property
+    @functools.cached_property
     def home(self) -> str:
         return f"{self.companion}/home"
 
-    @property
+    @functools.cached_property
     def tmp(self) -> str:
         return f"{self.companion}/tmp"
 
@@ -72,12 +72,12 @@ class SandboxPaths:
         """
         return hashlib.sha256(os.fsencode(f"{self._real_companion}/tmp")).hexdigest()
 
-    @property
+    @functools.cached_property
     def marker(self) -> str:
         """The variable that this sandbox's processes carry. A nested sandbox adds its own beside it."""
         return f"SKYREACH_SANDBOX_{self._token[:20].upper()}"
 
-    @property
+    @functools.cached_property
     def short_name(self) -> str:
         return f"srk-{self._token[:12]}"
 
