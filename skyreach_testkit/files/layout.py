@@ -58,7 +58,8 @@ class Layout:
     :raises ValueError: for a path that leaves the repo, has ``.git`` in it, is given twice or lies below a
         file or a link; for data that wouldn't read back the same, such as a tuple or a date; and for the
         mode of a link, or of a path that the layout lacks. On Windows, also for a name that it reserves,
-        and for two names that differ only in case.
+        and for two names that differ only in case. Elsewhere, if the file system ignores case, those are
+        refused when a sandbox opens.
     :raises TypeError: for plain data under any other name, or if an argument isn't a mapping.
     """
 

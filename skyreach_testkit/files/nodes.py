@@ -9,12 +9,13 @@ from __future__ import annotations
 import errno
 import functools
 import hashlib
+import itertools
 import json
 import math
 import os
 import re
 import stat
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -274,7 +275,11 @@ def _write(nodes: dict[str, Node], pause: Callable[[], None] = lambda: None) -> 
     """Put each node at its path. ``pause`` is called before each, and may raise."""
     for path, node in nodes.items():
         pause()
-        create_node(path, node)
+        try:
+            create_node(path, node)
+        except FileExistsError:
+            _refuse_twin(path, nodes)
+            raise
     for path, node in nodes.items():
         if node.kind == "link":
             files.finish_link(path)
@@ -282,6 +287,18 @@ def _write(nodes: dict[str, Node], pause: Callable[[], None] = lambda: None) -> 
     for path, node in reversed(nodes.items()):
         if node.kind == "folder":
             set_mode_and_time(path, node)
+
+
+def _refuse_twin(path: str, paths: Iterable[str]) -> None:
+    """Raise if the file system takes this path for another of those, as that of macOS usually does."""
+    for other in itertools.takewhile(lambda other: other != path, paths):
+        if os.path.samestat(os.lstat(other), os.lstat(path)):
+            folder, name = os.path.split(path)
+            raise ValueError(
+                f"the layout has both {os.path.basename(other)!r} and {name!r} in {one_line(folder)}. "
+                "They differ only in case or in how an accent is encoded, so on this file system they are "
+                "the same: spell them alike, or rename one"
+            ) from None
 
 
 def create_node(path: str, node: Node) -> None:

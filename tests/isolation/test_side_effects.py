@@ -25,7 +25,7 @@ class OneDomain(IsolationCase):
         box.assert_exit(box.run([PYTHON, "-c", f"import os; os.readlink('/proc/{pid}/exe')"]))
         box.stub("nested").on(handler=lambda _: box.assert_exit(box.run(["readlink", f"/proc/{pid}/exe"])))
         box.assert_exit(box.run(["nested"]))
-        self.assertReads(box, yes=["named-by-the-command"])
+        self.assertReads(box, no=["named-by-the-command"])
 
     def test_the_folders_of_the_rules_stay_open_while_they_are_in_use(self):
         def held():

@@ -17,7 +17,7 @@ class Lifetime(ScratchCase):
         with self.new_sandbox(layout=SKYREACH_LAYOUT, env={"OWN": "1"}) as box:
             box.run(["sh", "-c", 'touch a "$HOME/b" "$TMPDIR/c"'], check=True)
             self.assertEqual(dict(os.environ), before)
-        self.assertCountEqual(os.listdir(box.path.parent), [".git", ".skyreach-test-root"])
+        self.assertCountEqual(os.listdir(box.path.parent), [".git", "pyproject.toml", ".skyreach-test-root"])
         self.assertEqual(os.listdir(self.tmp), [])
 
     def test_an_exception_keeps_it_and_passes_through(self):

@@ -24,7 +24,7 @@ class Removal(ScratchCase):
 
     def check_removed(self, box):
         self.assertEqual(self.said.getvalue(), "")
-        self.assertCountEqual(os.listdir(box.path.parent), [".git", SENTINEL])
+        self.assertCountEqual(os.listdir(box.path.parent), [".git", "pyproject.toml", SENTINEL])
         self.assertEqual((self.outside / "file").read_text(), "safe")
 
     def test_closed_and_read_only_content_goes(self):
