@@ -15,9 +15,7 @@ from .environment.aliases import Aliases, checked_aliases
 from .environment.clock import Clock
 from .environment.layers import Overrides, checked_overrides
 from .files.layout import EMPTY_LAYOUT, Layout, checked_layout
-from .git import commands as git
 from .isolation.policy import DEFAULT_ISOLATION, Isolation
-from .process.conversation import Process
 from .process.result import CommandResult
 from .process.streams import MAX_OUTPUT, USUAL_SIZE, Tty
 from .session.launcher import Request
@@ -38,6 +36,7 @@ from .text.parsing import parse_json, parse_jsonl, parse_yaml
 # A feature that many suites never use is imported by its method, so that the others don't pay for it.
 if TYPE_CHECKING:
     from .checks.changes import Changes
+    from .process.conversation import Process
     from .snapshots.redact import Redaction, Target
     from .snapshots.series import Labels
     from .stubs.stub import Stub
@@ -200,6 +199,8 @@ class Sandbox:
         :raises CommandFailed: If git fails.
         :raises ValueError: If ``cwd`` or an option such as ``-C`` leads outside the sandbox.
         """
+        from .git import commands as git
+
         session = self._session
         return git.run_git(session.launcher().run_git, session.opened.paths, as_words(args, "git()"), cwd)
 
@@ -209,6 +210,8 @@ class Sandbox:
         :param message: The commit's message.
         :raises CommandFailed: If git fails, as it does without ``init_git``.
         """
+        from .git import commands as git
+
         return git.commit_all(self.git, message)
 
     def add_repo(self, path: StrPath, layout: Layout = EMPTY_LAYOUT, *, bare: bool = False) -> Path:
@@ -220,6 +223,8 @@ class Sandbox:
         :raises FileExistsError: If something is there already.
         :raises ValueError: If the layout has ``~/`` paths, or comes from a build.
         """
+        from .git import commands as git
+
         self._session.open_paths()
         return git.add_repo(self._session.opened, as_word(path, "path"), checked_layout(layout), bare=bare)
 

@@ -23,7 +23,7 @@ from ..storage.removal import remove
 from ..system import files, slashed
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Build:
     """A sandbox that a build's function has filled."""
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-import shutil
-import tempfile
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
@@ -194,10 +192,14 @@ class AbsentPrograms:
 
     def close(self) -> None:
         """Remove the stand-ins. A tool that uploads a kept sandbox would follow their links."""
+        import shutil  # Only now, so that other tests don't pay for it.
+
         for folder in self._stand_ins.values():
             shutil.rmtree(folder, ignore_errors=True)
 
     def _stand_in_for(self, folder: str) -> str:
+        import tempfile  # Only now, so that other tests don't pay for it.
+
         real = os.path.realpath(folder)
         others = frozenset(os.listdir(folder)).difference(self.names)
         with self._lock:

@@ -91,9 +91,10 @@ _UNSET = {
 # These describe git's installation, not a repository or a person.
 _KEPT = ("GIT_EXEC_PATH", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH")
 # `npm test` exports the developer's whole configuration. These parts locate software or certificates.
-_IS_FROM_NPM = re.compile(
-    conventions.canonical(r"INIT_CWD|npm_(?!config_(ca|cafile|nodedir|node_gyp|prefix)$|.*execpath$)")
-).match
+_IS_FROM_NPM = functools.partial(
+    re.match,
+    conventions.canonical(r"INIT_CWD|npm_(?!config_(ca|cafile|nodedir|node_gyp|prefix)$|.*execpath$)"),
+)
 
 # Each of these names a profile in a tool's configuration. Beside it is the variable that locates that.
 PROFILES = {
@@ -118,7 +119,9 @@ def is_glob(name: str) -> bool:
 
 # Plain names stay out of the pattern, since each suite pays for compiling that.
 _NAMES = {name for names in _UNSET.values() for name in conventions.canonical(names).split()}
-_MATCHES_GLOB = re.compile("|".join(fnmatch.translate(name) for name in _NAMES if is_glob(name))).match
+_MATCHES_GLOB = functools.partial(
+    re.match, "|".join(fnmatch.translate(name) for name in _NAMES if is_glob(name))
+)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -136,18 +139,20 @@ def is_machines_secret(name: str, value: str) -> bool:
 
 
 # These name a tool's configuration, credentials or history, wherever the developer keeps them.
-_NAMES_CONFIG = re.compile(
+_NAMES_CONFIG = functools.partial(
+    re.fullmatch,
     r"(?i:npm_config_(user|global)config)|YARN_RC_FILENAME|(PIP|UV|AWS|TF_CLI)_CONFIG_FILE|KUBECONFIG|ENV"
     r"|(DOCKER|CLOUDSDK)_CONFIG|(GH|AZURE|JUPYTER|POETRY)_CONFIG_DIR|(RIPGREP|BAT)_CONFIG_PATH|HGRCPATH"
     r"|(INPUT|NET|WGET|PSQL|CONDA|SCREEN|PYLINT)RC|AWS_SHARED_CREDENTIALS_FILE|PG(PASS|SERVICE)FILE"
-    r"|CURL_HOME|IPYTHONDIR|PASSWORD_STORE_DIR|GOOGLE_APPLICATION_CREDENTIALS"
-).fullmatch
+    r"|CURL_HOME|IPYTHONDIR|PASSWORD_STORE_DIR|GOOGLE_APPLICATION_CREDENTIALS",
+)
 # These do if they lead into the real home.
-_MAY_NAME_CONFIG = re.compile(
+_MAY_NAME_CONFIG = functools.partial(
+    re.match,
     r"(?!.*(PKG_CONFIG|CERT|SSL|COVERAGE|PYCACHE))"
     r".*(CONF|RC(_?(FILE|PATH))?$(?<!SRC)|CREDENTIALS|HISTORY|HISTFILE|CACHE(_?(DIR|HOME|FOLDER))?$)",
-    re.IGNORECASE,
-).match
+    flags=re.IGNORECASE,
+)
 
 
 @functools.lru_cache(maxsize=4096)

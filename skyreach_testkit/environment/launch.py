@@ -47,7 +47,7 @@ class Replay(NamedTuple):
     stubs: list[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Launch:
     """Exactly what one command starts with."""
 

@@ -13,7 +13,6 @@ import re
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from typing import NamedTuple
@@ -22,7 +21,7 @@ from ..files.tree import is_within
 from ..system import programs, slashed
 from ..text.display import hidden, indented
 
-_IS_SCRIPT = re.compile(r"[^*?:]+\.([cm]?[jt]sx?|py|sh|rb|pl)").fullmatch
+_IS_SCRIPT = functools.partial(re.fullmatch, r"[^*?:]+\.([cm]?[jt]sx?|py|sh|rb|pl)")
 _OWN_FOLDER = os.path.dirname(slashed.abspath(__file__))
 _STANDARD_LIBRARY = slashed.realpath(os.path.dirname(os.__file__))
 _WHERE_SET = "the entry (entry=, or the class attribute that gives it, such as command_entry)"
@@ -207,17 +206,16 @@ _FAMILIES = {
     "ruby": _Syntax(names=r"ruby", without_value=r"-w|-W.*|-[Ir].+", with_value=r"-[Ir]"),
     "perl": _Syntax(names=r"perl", without_value=r"-[wWtT]+|-[IM].+", with_value=r"-I"),
 }
-_NAMES_MODULE = re.compile(rf"-{_PYTHON_FLAGS}*m").match
-_IGNORES_PYTHONPATH = re.compile(rf"-{_PYTHON_FLAGS}*[IES]").match
-_LOADS_TSX = re.compile(r"(.*[=/])?tsx(/.*)?").fullmatch
+_NAMES_MODULE = functools.partial(re.match, rf"-{_PYTHON_FLAGS}*m")
+_IGNORES_PYTHONPATH = functools.partial(re.match, rf"-{_PYTHON_FLAGS}*[IES]")
+_LOADS_TSX = functools.partial(re.fullmatch, r"(.*[=/])?tsx(/.*)?")
 
 
-@dataclass(frozen=True)
-class Invocation:
+class Invocation(NamedTuple):
     """A command's interpreter, options and script. All are empty if it is no known interpreter."""
 
     family: str = ""
-    options: list[str] = field(default_factory=list)  # With their values, and the one that ended the reading.
+    options: Sequence[str] = ()  # With their values, and the one that ended the reading.
     script: str | None = None  # None also after an option that is not known, since a value may follow that.
 
     @property

@@ -9,7 +9,6 @@ import functools
 import hashlib
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
@@ -99,6 +98,8 @@ class Folders:
         # asdf reads its default versions from $HOME, and no variable can point it elsewhere.
         for real_versions in (f"{home}/.tool-versions" for home in real_homes):
             if os.path.isfile(real_versions) and not os.path.lexists(f"{paths.home}/.tool-versions"):
+                import shutil  # Only now, so that other tests don't pay for it.
+
                 shutil.copyfile(real_versions, f"{paths.home}/.tool-versions")
         with contextlib.suppress(FileExistsError):
             write_file(f"{paths.companion}/gitconfig", _git_system_config(project), 0o644)

@@ -31,9 +31,9 @@ REPO = "./"
 HOME = "~/"
 
 # JSON allows these raw; YAML refuses them or takes them for line breaks.
-_UNSAFE_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_STRING_OR_BARE_EXPONENT = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")|(?<![\d.])(\d+)e')
+_UNSAFE_IN_YAML = "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
+_SURROGATE = "[\ud800-\udfff]"
+_STRING_OR_BARE_EXPONENT = r'("[^"\\]*(?:\\.[^"\\]*)*")|(?<![\d.])(\d+)e'
 _LONGEST_YAML_KEY = 1024
 
 
@@ -122,8 +122,8 @@ def _serialize(data: object, path: str) -> bytes:
 def _as_json(value: object, indent: int | None = None) -> str:
     text = json.dumps(value, ensure_ascii=False, indent=indent)
     # Without a point, YAML 1.1 reads 1e+20 as a string.
-    text = _STRING_OR_BARE_EXPONENT.sub(lambda match: match[1] or f"{match[2]}.0e", text)
-    return _UNSAFE_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    text = re.sub(_STRING_OR_BARE_EXPONENT, lambda match: match[1] or f"{match[2]}.0e", text)
+    return re.sub(_UNSAFE_IN_YAML, lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def _plain(value: object, path: str, where: str) -> Any:
@@ -138,7 +138,7 @@ def _plain(value: object, path: str, where: str) -> Any:
         }
     if isinstance(value, list):
         return [_plain(item, path, f"{where}[{index}]") for index, item in enumerate(value)]
-    is_text = isinstance(value, str) and not _SURROGATE.search(value)
+    is_text = isinstance(value, str) and not re.search(_SURROGATE, value)
     if (
         is_text
         or value is None

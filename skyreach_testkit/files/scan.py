@@ -26,7 +26,7 @@ _MOST_REMEMBERED = 32 * 1024 * 1024
 _CHUNK = 1024 * 1024
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Scan:
     """What was found below a folder, by name. A folder's name ends in a slash."""
 
@@ -221,7 +221,7 @@ def differences(
 
 # Globs for the names of a scan, in which * stays within a folder and ** crosses folders.
 
-_TOKEN = re.compile(r"(?:^|(?<=/))\*\*/|\*\*+|\[[^]/]+\]|.", re.DOTALL)
+_TOKEN = r"(?s)(?:^|(?<=/))\*\*/|\*\*+|\[[^]/]+\]|."
 _WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
 
 
@@ -243,7 +243,7 @@ def has_wildcard(glob: str) -> bool:
 @functools.lru_cache(maxsize=1024)
 def _pattern(glob: str) -> re.Pattern[str]:
     try:
-        return re.compile("".join(map(_token_as_regex, _TOKEN.findall(glob))), re.DOTALL)
+        return re.compile("".join(map(_token_as_regex, re.findall(_TOKEN, glob))), re.DOTALL)
     except re.error:  # Such as [my-app], whose range runs backwards.
         return re.compile(re.escape(glob))
 

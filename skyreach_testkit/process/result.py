@@ -10,7 +10,7 @@ import signal
 import subprocess
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ..terminal.plain_text import View, unified
 from ..text.display import clip, command_line, decode, hiding_only_inherited, visible
@@ -37,8 +37,7 @@ class Ending(enum.Enum):
     WITH_THE_TEST = "ended with the test"
 
 
-@dataclass(frozen=True)
-class CommandDetails:
+class CommandDetails(NamedTuple):
     """What a transcript says beyond a command's output."""
 
     words: list[str]
@@ -63,7 +62,7 @@ class CommandDetails:
         return "\r\n" if stream_name in self.on_terminal else "\n"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Reading:
     """What a test has looked at, of how a command ended."""
 

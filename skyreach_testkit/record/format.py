@@ -34,7 +34,7 @@ OUTCOME_MARK = "outcome="
 BUILD_REASON = "build_once made it"
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Command:
     """One command. ``exit_code`` and ``duration`` are None until it ends."""
 
@@ -53,7 +53,7 @@ class Command:
     last_line: str | None = None  # Of its part of the log, once it has ended. Version 0.2 doesn't store it.
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Rerun:
     """Arguments for Python that run the test again, and the folder and PYTHONPATH that they need."""
 
@@ -62,7 +62,7 @@ class Rerun:
     import_root: str | None = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Diff:
     """How the commands changed a text file. It holds only while the file's content has that SHA-256."""
 
@@ -70,7 +70,7 @@ class Diff:
     text: str
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Policy:
     """The keywords of the test's ``Isolation``, for ``shell``."""
 
@@ -81,7 +81,7 @@ class Policy:
     allow_signals: bool
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Record:
     """All that is known of one sandbox's test."""
 
@@ -229,7 +229,7 @@ def _read(fd: int) -> str:
 # Reading a record that may be damaged, newer, or from another machine
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class FoundRecord(Record):
     """A record as it was found on disk. If it has a ``problem``, it is blank."""
 

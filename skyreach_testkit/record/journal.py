@@ -23,16 +23,15 @@ from .secrets import Secrets
 
 # Whether isolation could explain what a command did. The kernel doesn't say, so this goes by appearances.
 
-_PERMISSION_ERROR = re.compile(
+_PERMISSION_ERROR = (
     r"[Pp]ermission denied|PermissionError|EACCES|AccessDenied|readonly database|unable to open database"
     r"|[Oo]peration not permitted|EPERM"  # For a signal.
 )
 # How programs put a refusal when they leave out the system's reason. Node's TypeError is none.
-_REFUSAL = re.compile(
-    r"EROFS|EXDEV|not permitted|read-only|cross-device|denied|not (?:writ|read|access)\w+|os error 13"
+_REFUSAL = (
+    r"(?i)EROFS|EXDEV|not permitted|read-only|cross-device|denied|not (?:writ|read|access)\w+|os error 13"
     r"|(?:can ?not|can't|could ?not|couldn't|unable to|failed to) "
-    r"(?:open|create|write|read(?! propert)|lock|access|make|bind|connect)",
-    re.IGNORECASE,
+    r"(?:open|create|write|read(?! propert)|lock|access|make|bind|connect)"
 )
 _NOT_EXECUTABLE = 126
 _NOT_FOUND = 127
@@ -48,11 +47,11 @@ class Sign(enum.IntEnum):
 
 def sign_in(code: int | None, output: str, *, gave_reason: bool) -> Sign:
     """Judge a command by its exit code and output. ``gave_reason``: it printed an error."""
-    if _PERMISSION_ERROR.search(output):
+    if re.search(_PERMISSION_ERROR, output):
         return Sign.REFUSAL
     if code in (0, _NOT_FOUND):
         return Sign.NONE
-    if code is None or code < 0 or code == _NOT_EXECUTABLE or _REFUSAL.search(output):
+    if code is None or code < 0 or code == _NOT_EXECUTABLE or re.search(_REFUSAL, output):
         return Sign.POSSIBLE
     return Sign.NONE if gave_reason else Sign.POSSIBLE
 
@@ -76,7 +75,7 @@ _LOGGED_LINES = 500
 _LONGEST_STORED_INPUT = 8192
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class _Entry:
     """A command, or a note, as a report shows it."""
 

@@ -25,15 +25,15 @@ _MOST_SEARCHED = 100  # Up to this many spellings, it is faster to search a text
 _SHORTEST_KEY = 20  # For a value that is suspect only because the kit doesn't know where it came from.
 _SHORTEST_PIECE = 8  # Of a secret that was cut.
 # A URL's user is a token if it is too long for a name, or is fairly long and has a digit.
-_URL_TOKEN = re.compile(r"://([^/\s:@]{20,4096}|(?=[^/\s:@\d]{0,19}\d)[^/\s:@]{12,19})(?::[^/\s]{0,4096})?@")
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]{1,4096})@")
-_AUTHORIZATION = re.compile(r"\b(?:Bearer|Basic) (\S+)")
-_CONNECTION_FIELD = re.compile(r"""(?:^|[;?&\s])(\w+=)["']?([^\s&;"']+)""")
+_URL_TOKEN = r"://([^/\s:@]{20,4096}|(?=[^/\s:@\d]{0,19}\d)[^/\s:@]{12,19})(?::[^/\s]{0,4096})?@"
+_URL_PASSWORD = r"://[^/\s:@]*:([^/\s]{1,4096})@"
+_AUTHORIZATION = r"\b(?:Bearer|Basic) (\S+)"
+_CONNECTION_FIELD = r"""(?:^|[;?&\s])(\w+=)["']?([^\s&;"']+)"""
 # Between semicolons, a value may hold spaces and ampersands.
-_SEMICOLON_FIELD = re.compile(r"(?:^|;)\s*(\w+=)([^;\n]+)")
+_SEMICOLON_FIELD = r"(?:^|;)\s*(\w+=)([^;\n]+)"
 # Where a terminal has wrapped a row. In a styled screen, the style ends there and starts again.
 _ROW_BREAK = re.compile(r"(?:\[/\])?\n(?:\[[\w #()]+\])?")
-_NAMED_VALUE = re.compile(r"""(?<![\w-])(-[\w-]+\s+|[\w-]+=)["']?(?=([^\s&;,"']{1,4096}))""")
+_NAMED_VALUE = r"""(?<![\w-])(-[\w-]+\s+|[\w-]+=)["']?(?=([^\s&;,"']{1,4096}))"""
 _STAND_IN = r"\[\$\w+\]"
 
 
@@ -42,25 +42,25 @@ def _secrets_of(name: str, value: str) -> tuple[str, ...]:
     """Return the parts of a variable's value that are secret. That is all of it if the name says so."""
     if sounds_secret(name):
         return (value,)
-    between = _SEMICOLON_FIELD.findall(value) if ";" in value else []
+    between = re.findall(_SEMICOLON_FIELD, value) if ";" in value else []
     whole = [part for field, part in between if sounds_secret(field)]
     if any(word in name.upper() for word in ("URL", "URI", "PROXY")):
         return (*whole, *_secrets_within(value))
     # Any other variable may hold prose, such as a commit's message, so only an address's syntax counts.
-    fields = [part for field, part in _CONNECTION_FIELD.findall(value) if sounds_secret(field)]
+    fields = [part for field, part in re.findall(_CONNECTION_FIELD, value) if sounds_secret(field)]
     return (*whole, *fields, *_url_secrets(value))
 
 
 def _url_secrets(value: str) -> list[str]:
     """Find the password and the token of each URL, as they are written and as a program would decode them."""
-    found = _URL_PASSWORD.findall(value) + _URL_TOKEN.findall(value)
+    found = re.findall(_URL_PASSWORD, value) + re.findall(_URL_TOKEN, value)
     return found + [urllib.parse.unquote(each) for each in found]
 
 
 def _secrets_within(value: str) -> list[str]:
     """Find the secrets in a text such as ``--token X``, ``?key=X``, ``Bearer X`` or ``https://me:X@host``."""
-    named = [part for name, part in _NAMED_VALUE.findall(value) if sounds_secret(name)]
-    return named + _AUTHORIZATION.findall(value) + _url_secrets(value)
+    named = [part for name, part in re.findall(_NAMED_VALUE, value) if sounds_secret(name)]
+    return named + re.findall(_AUTHORIZATION, value) + _url_secrets(value)
 
 
 def stand_ins(text: str) -> list[str]:

@@ -19,7 +19,6 @@ from ..environment.aliases import Aliases
 from ..environment.layers import Overrides
 from ..files.layout import Layout
 from ..isolation.policy import DEFAULT_ISOLATION, Isolation
-from ..process.conversation import Process
 from ..process.result import CommandResult
 from ..sandbox import Sandbox, session_of
 from ..settings.keywords import Redactions, RunKeywords, ScribeKeywords, SpawnKeywords
@@ -34,6 +33,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack  # Type checkers have it built in, and typing lacks it on 3.10.
 
     from ..checks.changes import Changes
+    from ..process.conversation import Process
     from ..snapshots.redact import Target
     from ..stubs.stub import Stub
 

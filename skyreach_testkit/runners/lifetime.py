@@ -7,11 +7,9 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import datetime
 import enum
 import functools
 import inspect
-import numbers
 import os
 import re
 import signal
@@ -288,7 +286,10 @@ def _by_type(value: object) -> str:
 
 
 def _by_value(value: object) -> str:
-    import uuid  # Only now, since it is slow to import.
+    # Only now, so that other tests don't pay for these.
+    import datetime
+    import numbers
+    import uuid
 
     if isinstance(value, enum.Enum):
         return f"{type(value).__name__}.{value.name or value.value}"

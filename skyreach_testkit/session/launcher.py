@@ -21,7 +21,6 @@ from ..environment.lookup import find_git
 from ..environment.pins import Folders, without_colour
 from ..files.layout import plan_of
 from ..isolation.confinement import confine
-from ..process.conversation import Process, answer_prompts, held_result_of, unnoticed_failure_of
 from ..process.crashes import unread_failure
 from ..process.result import CommandResult
 from ..process.runner import Runner, checked_timeout
@@ -41,6 +40,7 @@ from ..text.arguments import StrPath, as_bytes, as_command, as_word
 from ..text.display import one_line
 
 if TYPE_CHECKING:
+    from ..process.conversation import Process
     from ..stubs.server import StubServer
     from ..stubs.stub import Stub
 
@@ -59,7 +59,7 @@ class Prompts(NamedTuple):
     needed: int  # The program may exit once it has had this many.
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Request:
     """One command, as the test or the kit wants it. The first fields are the keywords of ``Sandbox.run``."""
 
@@ -140,6 +140,8 @@ class Launcher:
         if request.prompts is None:
             result = self.runner.run(launch, request.wiring, timeout, log=request.is_reported)
         else:
+            from ..process.conversation import answer_prompts  # Only now, so that others don't pay for it.
+
             result = answer_prompts(self.runner, launch, request.wiring, *request.prompts, timeout)
         if result.returncode and request.is_reported:
             settings = self._settings
@@ -151,6 +153,9 @@ class Launcher:
 
     def start(self, request: Request) -> Process:
         """Start a command, and return it while it runs."""
+        # Only now, so that other tests don't pay for it.
+        from ..process.conversation import Process, held_result_of, unnoticed_failure_of
+
         launch = self.prepare(request)
         timeout = checked_timeout(request.timeout, self._settings.timeout())
         job = self.runner.spawn(launch, request.wiring)

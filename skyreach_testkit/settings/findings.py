@@ -22,7 +22,7 @@ class Severity(enum.Enum):
     FAILURE = enum.auto()  # The test fails, even if it skips or is expected to fail.
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Finding:
     """Something that may be wrong by the time that the test ends."""
 

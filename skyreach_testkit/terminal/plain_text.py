@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..system import pipes
 
-_ESCAPE = re.compile(
+_ESCAPE = (
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]"  # Colour and cursor movement
     r"|[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)"  # Titles, links and other strings
     r"|(?![\[\]PX^_])[ -/]*[0-~])"  # Everything shorter
@@ -32,7 +32,7 @@ class View(NamedTuple):
 def plain_text(text: str) -> str:
     """Return what a terminal was sent, without escape codes and with ``\\n`` for line ends."""
     # Without the look back, a long run of carriage returns is read again from each of them.
-    return re.sub(r"\r(?<!\r\r)\r*\n", "\n", _ESCAPE.sub("", text))
+    return re.sub(r"\r(?<!\r\r)\r*\n", "\n", re.sub(_ESCAPE, "", text))
 
 
 def plain_so_far(text: str) -> tuple[str, str]:

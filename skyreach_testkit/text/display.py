@@ -31,7 +31,7 @@ CUT_MARK = re.compile(r"(\s?\[\.\.\.(?: [\d,]+ bytes left out \.\.\.)?\]\s?)")
 _only_inherited = contextvars.ContextVar("only_inherited", default=False)
 _hiders: dict[Hider, bool] = {}  # With whether each is still needed.
 _lock = threading.Lock()
-_SECRET_NAME = re.compile(
+_SECRET_NAME = (
     r"TOKEN|SECRET|CREDENTIAL|PASS(W|PHRASE|CODE)|_PWD|(API|ACCESS|PRIVATE)KEY"
     r"|(?<!BY)(?<!COM)(?<!ASK)PASS(?![A-Z])|(?<!MON)(?<!HOT)KEYS?(?![A-Z])"
     r"|(?<![A-Z])(PW|PAT|CREDS|AUTH|AUTHORIZATION|JWT|DSN|COOKIE|WEBHOOK)(?![A-Z]|_(ENV|MODE|TYPE|METHOD)$)"
@@ -42,7 +42,7 @@ _SECRET_NAME = re.compile(
 def sounds_secret(name: str) -> bool:
     """Tell whether the name of a variable, an option or a field says that its value is secret."""
     words = re.sub("(?<=[a-z])(?=[A-Z])", "_", name).upper()  # So apiKey reads as API_KEY.
-    return _SECRET_NAME.search(words) is not None
+    return re.search(_SECRET_NAME, words) is not None
 
 
 def hidden(text: str) -> str:
@@ -151,7 +151,7 @@ def shortened(line: str, width: int) -> str:
 
 # Quoting for a shell
 
-_UNPASTEABLE = re.compile("([\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\udc80-\udcff]+)")
+_UNPASTEABLE = "([\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\udc80-\udcff]+)"
 
 
 def quote(*words: str | os.PathLike[str]) -> str:
@@ -160,13 +160,13 @@ def quote(*words: str | os.PathLike[str]) -> str:
 
 
 def _quote_word(word: str) -> str:
-    if not _UNPASTEABLE.search(word):
+    if not re.search(_UNPASTEABLE, word):
         return shlex.quote(word)
-    return "".join(_quote_piece(piece) for piece in _UNPASTEABLE.split(word) if piece)
+    return "".join(_quote_piece(piece) for piece in re.split(_UNPASTEABLE, word) if piece)
 
 
 def _quote_piece(piece: str) -> str:
-    if not _UNPASTEABLE.match(piece):
+    if not re.match(_UNPASTEABLE, piece):
         return shlex.quote(piece)
     # $'\e' would be shorter, but dash doesn't know it.
     octal = "".join(f"\\{byte:03o}" for byte in os.fsencode(piece))
@@ -205,7 +205,7 @@ _ERROR_WORDS = (
     "\N{HEAVY MULTIPLICATION X}".encode(),
 )
 # Help speaks of errors too, on an indented line with a name, a gap and a description.
-_LOOKS_LIKE_HELP = re.compile(rb"\s+\S.{0,80}?\S {2,}\S")
+_LOOKS_LIKE_HELP = rb"\s+\S.{0,80}?\S {2,}\S"
 
 
 def clip(data: bytes, lines: int, *, is_excerpt: bool = False) -> str:
@@ -255,7 +255,7 @@ def _error_lines(data: bytes, start: int, end: int) -> Iterator[tuple[int, bytes
     position = start
     for line in part.split(b"\n") if words else ():
         lowered_line = line.lower()
-        if any(word in lowered_line for word in words) and not _LOOKS_LIKE_HELP.match(line):
+        if any(word in lowered_line for word in words) and not re.match(_LOOKS_LIKE_HELP, line):
             yield position, line
         position += len(line) + len("\n")
 

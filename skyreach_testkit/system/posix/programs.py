@@ -2,7 +2,6 @@
 
 import errno
 import os
-import sysconfig
 from collections.abc import Mapping
 
 from ...text.display import quote
@@ -48,6 +47,8 @@ def is_about(error: OSError, program: str) -> bool:
 
 def python_folders() -> list[str]:
     """Return the folders of this Python and of the programs that are installed with it."""
+    import sysconfig  # Only now, so that other tests don't pay for it.
+
     return [sysconfig.get_path("scripts")]
 
 
