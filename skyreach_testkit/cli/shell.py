@@ -50,9 +50,12 @@ def run(options: argparse.Namespace) -> int:
         present = PresentPaths(paths, record)
         folders = Folders(paths, present.project, real_homes(os.environ))
         stack.callback(_remove_links_if_last, paths, lease)
+        environment = stack.enter_context(
+            contextlib.closing(Environment(folders, os.getcwd(), EnvironWatch()))
+        )
         words = options.command or [os.environ.get("SHELL") or "sh"]
         try:
-            launch = Environment(folders, os.getcwd(), EnvironWatch()).prepare(
+            launch = environment.prepare(
                 Command(
                     _as_the_test_ran(words, record, folders.project, paths.repo),
                     paths.repo,

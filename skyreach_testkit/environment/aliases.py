@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 import re
 import threading
@@ -10,7 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
-from ..system import features
+from ..system import conventions, features
 from ..system.writing import replace_file, require_executable, write_file
 from ..text.arguments import StrPath, as_command, as_program_name
 from ..text.display import quote
@@ -155,19 +156,24 @@ def _with_variables(word: str) -> str:
 # An alias whose entry is None takes its program away.
 #
 # No entry of PATH can hide a later one. So each folder that has such a program is replaced by a stand-in,
-# which leads to all of that folder's other programs.
+# which leads to all of that folder's other programs. One for /usr/bin has over a thousand links, so those for
+# the machine's folders are kept among the caches. Each is named for its content, and is never changed.
 
 # The programs here don't look for their files beside the path by which they were started.
 _SYSTEM_FOLDERS = ("/usr/bin", "/usr/sbin", "/bin", "/sbin")
+_UNCHANGED = 10**9  # The time that a shared stand-in has, for as long as nothing is added to it or removed.
 
 
 class AbsentPrograms:
     """The programs that one sandbox's commands must not find."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, shared_folder: Callable[[], str | None]) -> None:
+        """``shared_folder`` gives the folder of the caches, if that can be used."""
         self._path = path
+        self._shared_folder = shared_folder
         self._lock = threading.Lock()
-        self._stand_ins: dict[tuple[str, frozenset[str]], str] = {}  # By the folder, and the names to keep.
+        self._own_stand_ins: dict[str, str] = {}  # By name.
+        self.shared_stand_ins: set[str] = set()  # Those in use, which commands must be able to read.
         self.from_the_test: Collection[str] = ()  # In a kept sandbox, the names that its test took away.
         if os.path.isfile(f"{path}/names"):
             self.from_the_test = os.fsdecode(Path(path, "names").read_bytes()).split("\0")[:-1]
@@ -181,37 +187,63 @@ class AbsentPrograms:
                 Path(self._path, "names").write_bytes(b"".join(os.fsencode(name) + b"\0" for name in names))
                 self.names = names
 
-    def taken_from(self, path: str, cwd: str, listable: Callable[[str], str]) -> str:
-        """Return a ``PATH`` that finds all that this one does, except the absent programs."""
-        entries = []
-        for entry in path.split(os.pathsep):
+    def taken_from(self, path: str, cwd: str, machines: Collection[str]) -> list[str]:
+        """Return the entries of a ``PATH`` that finds all that this one does, except the absent programs.
+
+        ``machines`` has those of its entries that the machine brought, and that later tests will meet too.
+        """
+        entries = path.split(os.pathsep)
+        for position, entry in enumerate(entries):
             folder = os.path.join(cwd, entry)
-            has_one = any(os.path.isfile(os.path.join(folder, name)) for name in self.names)
-            entries.append(listable(self._stand_in_for(folder)) if has_one else entry)
-        return os.pathsep.join(entries)
+            if any(os.path.isfile(f"{folder}/{name}") for name in self.names):
+                with self._lock:
+                    entries[position] = self._stand_in_for(folder, is_lasting=entry in machines)
+        return entries
 
     def close(self) -> None:
-        """Remove the stand-ins. A tool that uploads a kept sandbox would follow their links."""
-        import shutil  # Only now, so that other tests don't pay for it.
-
-        for folder in self._stand_ins.values():
+        """Remove the sandbox's own stand-ins. A tool that uploads a kept sandbox would follow their links."""
+        for folder in self._own_stand_ins.values():
             shutil.rmtree(folder, ignore_errors=True)
 
-    def _stand_in_for(self, folder: str) -> str:
-        import tempfile  # Only now, so that other tests don't pay for it.
-
+    def _stand_in_for(self, folder: str, *, is_lasting: bool) -> str:
+        """Return a stand-in for the folder as it is now. Adding or removing a program gives it a new name."""
         real = os.path.realpath(folder)
-        others = frozenset(os.listdir(folder)).difference(self.names)
-        with self._lock:
-            if (real, others) not in self._stand_ins:
-                stand_in = tempfile.mkdtemp(prefix="bin-", dir=self._path)
-                for name in others:
-                    if real in _SYSTEM_FOLDERS:
-                        os.symlink(f"{real}/{name}", f"{stand_in}/{name}")
-                    else:
-                        _forward(f"{stand_in}/{name}", os.path.join(folder, name))
-                self._stand_ins[real, others] = stand_in
-            return self._stand_ins[real, others]
+        if real in _SYSTEM_FOLDERS:
+            folder, is_lasting = real, True
+            content: object = os.stat(real).st_ctime_ns  # Listing it would cost each command a millisecond.
+        else:
+            content = [(name, os.access(f"{folder}/{name}", os.X_OK)) for name in sorted(os.listdir(folder))]
+        key = repr((folder, content, sorted(self.names), conventions.user_id()))
+        name = f"bin-{hashlib.sha256(key.encode()).hexdigest()[:20]}"
+        if is_lasting and (caches := self._shared_folder()):
+            shared = f"{caches}/{name}"
+            with contextlib.suppress(OSError):  # Another test may have been faster.
+                if not os.path.lexists(shared):
+                    self._publish(self._new_stand_in(folder, caches), shared)
+            # Without isolation, a program may have installed something there.
+            if os.path.isdir(shared) and os.lstat(shared).st_mtime == _UNCHANGED:
+                self.shared_stand_ins.add(shared)
+                return shared
+        if name not in self._own_stand_ins:
+            self._own_stand_ins[name] = self._new_stand_in(folder, self._path)
+        return self._own_stand_ins[name]
+
+    def _new_stand_in(self, folder: str, parent: str) -> str:
+        stand_in = tempfile.mkdtemp(prefix="bin-new-", dir=parent)
+        for name in set(os.listdir(folder)).difference(self.names):
+            if folder in _SYSTEM_FOLDERS:
+                os.symlink(f"{folder}/{name}", f"{stand_in}/{name}")
+            else:
+                _forward(f"{stand_in}/{name}", os.path.join(folder, name))
+        return stand_in
+
+    @staticmethod
+    def _publish(new: str, shared: str) -> None:
+        try:
+            os.utime(new, (_UNCHANGED, _UNCHANGED))
+            os.rename(new, shared)
+        except OSError:
+            shutil.rmtree(new)
 
 
 def _forward(path: str, program: str) -> None:

@@ -45,6 +45,12 @@ class Caches:
         self._lease: files.Lock | None = None
         self._borrowed: dict[str, set[str]] = {}  # Each of tsx's folders, and what it held.
 
+    def folder(self) -> str | None:
+        """Return the folder of the caches if it can be used, and keep ``clean`` out of it until ``close``."""
+        with self._lock, contextlib.suppress(OSError):
+            self._lease = self._lease or base.hold_caches(self._paths.base)
+        return self._folder if self._lease else None
+
     def warm(
         self, commands: Sequence[Sequence[str]], variables: Variables, search_path: Sequence[str]
     ) -> str | None:
@@ -61,9 +67,8 @@ class Caches:
         wants_go = _PLACES_GO_CACHE.isdisjoint(variables.chosen) and any(
             programs.name_of(program) == "go" for program, *_ in starts
         )
-        if wants_python or wants_tsx or wants_go:
+        if (wants_python or wants_tsx or wants_go) and self.folder():
             with self._lock, contextlib.suppress(OSError):
-                self._lease = self._lease or base.hold_caches(self._paths.base)
                 if wants_tsx and not self._borrowed:
                     self._borrow()
                 if wants_go:

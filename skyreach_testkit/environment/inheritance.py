@@ -284,6 +284,7 @@ _TOOL_HOMES = {
     "COREPACK_HOME": ("XDG_CACHE_HOME", "node/corepack"),
     **conventions.TOOL_HOMES,
 }
+_LOCATORS = (*_TOOL_HOMES, *{parent for parent, _ in _TOOL_HOMES.values()})
 # The files in those folders that hold a registry's tokens, or private keys.
 _CREDENTIALS = {
     "CARGO_HOME": ("credentials.toml", "credentials"),
@@ -313,18 +314,22 @@ def _toolchain_variables(environ: Mapping[str, str]) -> dict[str, str]:
 
 def _tool_homes(environ: Mapping[str, str], variables: Container[str] = _TOOL_HOMES) -> dict[str, str]:
     """Return the folder of each installed version manager, by the variable that names it."""
-    home = _home_in(environ)
-    defaults = {
-        **conventions.home_variables(home),
-        **{name: f"{home}/{folder}" for name, folder in XDG_FOLDERS.items()},
-    }
-    parents = {name: environ.get(name) or default for name, default in defaults.items()} | {"HOME": home}
-    found = {
-        variable: environ.get(variable) or slashed.native(f"{parents[parent]}/{folder}")
+    places = _places_of_tools(_home_in(environ), tuple(map(environ.get, _LOCATORS)))
+    # Asked each time, since a tool may be installed at any moment. `access` is fastest for a missing one.
+    found = [name for name in places if name in variables and os.access(places[name], os.F_OK)]
+    return {name: places[name] for name in found if os.path.isdir(places[name])}
+
+
+@functools.lru_cache(maxsize=16)
+def _places_of_tools(home: str, locators: tuple[str | None, ...]) -> dict[str, str]:
+    """Return where each version manager would be, given the values of ``_LOCATORS``. This reads no file."""
+    given = {name: value for name, value in zip(_LOCATORS, locators, strict=True) if value}
+    xdg = {name: f"{home}/{folder}" for name, folder in XDG_FOLDERS.items()}
+    parents = {**conventions.home_variables(home), **xdg, **given, "HOME": home}
+    return {
+        variable: given.get(variable) or slashed.native(f"{parents[parent]}/{folder}")
         for variable, (parent, folder) in _TOOL_HOMES.items()
-        if variable in variables
     }
-    return {variable: folder for variable, folder in found.items() if os.path.isdir(folder)}
 
 
 def credentials(homes: Iterable[str]) -> list[str]:
@@ -345,7 +350,8 @@ def _user_base(environ: Mapping[str, str]) -> str:
 
 
 def _user_sites(environ: Mapping[str, str]) -> list[str]:
-    return glob.glob(f"{glob.escape(_user_base(environ))}/{conventions.USER_SITES}")
+    base = _user_base(environ)
+    return glob.glob(f"{glob.escape(base)}/{conventions.USER_SITES}") if os.access(base, os.F_OK) else []
 
 
 # What installed tools need to read. Isolation allows that, although it hides other parts of the real home.
@@ -376,68 +382,73 @@ _SYSTEM_PREFIXES = tuple(f"{folder}/" for folder in SYSTEM_FOLDERS)
 def interpreter_and_managers() -> set[str]:
     """What this interpreter, the kit and the version managers need to read."""
     kit = os.path.dirname(os.path.dirname(__file__))
-    paths = {kit, *_user_sites(os.environ), *_tool_homes(os.environ).values()}
-    machine = machine_environ()
-    if _home_in(machine) != _home_in(os.environ):  # The suite has moved HOME, but not the tools.
+    environ, machine = os.environ, machine_environ()
+    paths = {kit, *_user_sites(environ), *_tool_homes(environ).values()}
+    if _home_in(machine) != _home_in(environ):  # The suite has moved HOME, but not the tools.
         paths.update(_user_sites(machine), _tool_homes(machine).values())
+    homes = _resolved_homes()
     for prefix in {sys.prefix, sys.base_prefix, sys.base_exec_prefix}:
-        paths.update([f"{prefix}/bin", f"{prefix}/lib"] if _is_shared(prefix) else [prefix])
+        paths.update([f"{prefix}/bin", f"{prefix}/lib"] if _is_shared(prefix, homes) else [prefix])
     return paths
 
 
 def installations(search_path: Iterable[str], programs: Iterable[str]) -> set[str]:
     """The real paths at which the programs, and the tools in these folders, are installed."""
-    paths = {path for program in programs for path in _installation_of(program)}
-    homes = frozenset(real_homes(os.environ))
-    for folder in search_path:
+    homes = _resolved_homes()
+    paths = {path for program in programs for path in _installation_of(program, homes)}
+    for folder in set(search_path):
         with contextlib.suppress(OSError):
             paths |= _installed_from(folder, os.stat(folder).st_mtime_ns, homes)
     return paths
 
 
 @functools.lru_cache(maxsize=256)
-def _installed_from(folder: str, _changed: int, _at_home: frozenset[str]) -> frozenset[str]:
-    """Return the installations behind one folder of ``PATH``. The other arguments only key the cache."""
+def _installed_from(folder: str, _changed: int, homes: frozenset[str]) -> frozenset[str]:
+    """Return the installations behind one folder of ``PATH``. Its time, ``_changed``, only keys the cache."""
     real = os.path.realpath(folder)
-    paths = set() if _is_shared(real) else {real, _enclosing_installation(real) or real}
+    paths = set() if _is_shared(real, homes) else {real, _enclosing_installation(real, homes) or real}
     # The distribution's own links stay inside the system's folders, and there are thousands.
     if real not in ("/usr/bin", "/usr/sbin", "/bin", "/sbin"):
         with os.scandir(real) as entries:
             for link in [entry.path for entry in entries if entry.is_symlink()]:
-                paths |= _installation_of(link)
+                paths |= _installation_of(link, homes)
     return frozenset(path for path in paths if not path.startswith(_SYSTEM_PREFIXES))
 
 
-def _installation_of(program: str) -> set[str]:
+def _installation_of(program: str, homes: Iterable[str]) -> set[str]:
     """Return the paths that a program needs to read: its installation, or else just its file."""
     real = os.path.realpath(program)
     if not os.path.isfile(real) or not os.access(real, os.X_OK):
         return set()
-    installation = _enclosing_installation(os.path.dirname(real))
+    installation = _enclosing_installation(os.path.dirname(real), homes)
     if installation is None:
         return {real}
     if not os.path.exists(f"{installation}/pyvenv.cfg"):
         return {installation}
     # pipx and uv give each tool a virtual environment, whose interpreter lives elsewhere.
     python = os.path.realpath(f"{installation}/bin/python")
-    return {installation, _enclosing_installation(os.path.dirname(python)) or python}
+    return {installation, _enclosing_installation(os.path.dirname(python), homes) or python}
 
 
-def _enclosing_installation(folder: str) -> str | None:
+def _enclosing_installation(folder: str, homes: Iterable[str]) -> str | None:
     """Return the ``node_modules`` above a folder, or the parent of a tool's own ``bin``, or None."""
     above, modules, _ = f"{folder}/".partition("/node_modules/")
     if modules:
         return f"{above}/node_modules"
     parent, name = os.path.split(folder)
-    return parent if name == "bin" and not _is_shared(parent) else None
+    return parent if name == "bin" and not _is_shared(parent, homes) else None
 
 
-def _is_shared(folder: str) -> bool:
+def _resolved_homes() -> frozenset[str]:
+    return frozenset(map(os.path.realpath, real_homes(os.environ)))
+
+
+def _is_shared(folder: str, homes: Iterable[str]) -> bool:
     """Tell whether a folder holds many tools: a home, its parents, or a dot folder like ~/.local."""
     parent, name = os.path.split(folder)
     return any(
         is_within(home, folder)
         or (parent == home and name.startswith("."))
         or (parent == f"{home}/.local" and name in ("share", "state", "lib"))
-        for home in map(os.path.realpath, real_homes(os.environ))
+        for home in homes
     )

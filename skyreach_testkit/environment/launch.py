@@ -62,7 +62,7 @@ class Launch:
     bytecode: str | None  # The shared folder that it writes Python's bytecode to.
     replay: Replay
     is_internal: bool  # It is the kit's own, and not the test's.
-    readable: Sequence[str] = ()  # Other folders that it must be able to read, such as those of builds.
+    readable: Sequence[str]  # Other folders that it must be able to read, such as those of builds.
 
     @functools.cached_property
     def command_line(self) -> str:
@@ -85,8 +85,8 @@ class Environment:
         self._secrets_left_out: set[str] = set()
         self._layers = Layers(folders, start_folder, watch)
         self._aliases = AliasFolder(f"{folders.paths.companion}/aliases", self._python_path, hide)
-        self._absent = AbsentPrograms(f"{folders.paths.companion}/absent")
         self._caches = Caches(folders.paths)
+        self._absent = AbsentPrograms(f"{folders.paths.companion}/absent", self._caches.folder)
 
     def prepare(self, command: Command, wishes: Wishes) -> Launch:
         """Work out one command. Raise if its program or script can't be found."""
@@ -103,8 +103,9 @@ class Environment:
         # The kit's own git has no aliases to give, and must be found although the test has taken git away.
         absent = self._absent.from_the_test if command.aliases is None else self._absent.names
 
+        _, machines = self._layers.split_path(path)
         first_folders = [*filter(None, [stubs]), *self._aliases.folders]
-        if not wishes.is_internal and self._needs_gnupg_scripts(path, cwd, absent):
+        if not wishes.is_internal and _finds_connect_agent(machines, cwd, absent):
             first_folders.append(_GNUPG_SCRIPTS)
         search_path = [*first_folders, *self._layers.program_folders(path)]
         anchored = lookup.anchored(entry, folders.project, folders.paths.repo, cwd, env=env)
@@ -122,7 +123,11 @@ class Environment:
             lookup.require_script(argv[: len(entry)], cwd, folders.project, path)
 
         if first_folders or absent:
-            others = self._absent.taken_from(path, cwd, folders.listable) if absent else path
+            others = (
+                os.pathsep.join(map(folders.listable, self._absent.taken_from(path, cwd, machines)))
+                if absent
+                else path
+            )
             env["PATH"] = path_list(*map(folders.listable, first_folders), others)
         env.update(self._aliases.variables)
         import_folders = lookup.import_folders(argv, folders.project)
@@ -151,6 +156,7 @@ class Environment:
                 stubs=sorted(os.listdir(stubs)) if stubs and os.path.isdir(stubs) else [],
             ),
             is_internal=wishes.is_internal,
+            readable=list(self._absent.shared_stand_ins),
         )
 
     def search_path(self, path: str) -> list[str]:
@@ -207,12 +213,10 @@ class Environment:
         if clock or bytecode:
             env["PYTHONPATH"] = path_list(self.folders.listable(SHIMS), env.get("PYTHONPATH"))
 
-    def _needs_gnupg_scripts(self, path: str, cwd: str, absent: Collection[str]) -> bool:
-        """Tell whether the machine's part of ``PATH``, if that is left, has gpg-connect-agent."""
-        name = "gpg-connect-agent"
-        _, machines = self._layers.split_path(path)
-        return (
-            conventions.user_id() is not None
-            and name not in absent
-            and bool(lookup.which(name, machines, cwd))
-        )
+
+def _finds_connect_agent(machines: Sequence[str], cwd: str, absent: Collection[str]) -> bool:
+    """Tell whether the machine's part of ``PATH`` has gpg-connect-agent. A replaced one has no such part."""
+    name = "gpg-connect-agent"
+    return (
+        conventions.user_id() is not None and name not in absent and bool(lookup.which(name, machines, cwd))
+    )

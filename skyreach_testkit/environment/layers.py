@@ -153,7 +153,9 @@ class Layers:
         # Last, so that a command's children find what the kit finds, and no name changes its meaning.
         tools = map(self._folders.listable, filter(os.path.isdir, tool_folders(self._folders.project)))
         env["PATH"] = path_list(path, *(each for each in tools if each not in machines)) if machines else path
-        return {name: env[name] for name in env if not any(fnmatch.fnmatchcase(name, glob) for glob in globs)}
+        for glob in globs:
+            env = {name: value for name, value in env.items() if not fnmatch.fnmatchcase(name, glob)}
+        return env
 
     def _chosen_by_the_suite(
         self, environ: Mapping[str, str], times: Collection[str], is_internal: bool

@@ -11,9 +11,9 @@ import os
 import re
 import subprocess
 from collections.abc import Callable, Collection, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+from ..files.tree import read_file
 from ..storage.paths import SandboxPaths
 from ..system import conventions, files, programs, slashed
 from ..system.writing import write_file
@@ -258,9 +258,9 @@ def _safe_directories(project: str) -> list[str]:
     sources = os.environ.get("GIT_CONFIG_PARAMETERS", "")
     if os.environ.get("GIT_CONFIG_COUNT"):
         sources += str({name: value for name, value in os.environ.items() if "GIT_CONFIG" in name})
-    for path in paths:
+    for path in filter(os.path.isfile, paths):
         with contextlib.suppress(OSError):
-            sources += os.fsdecode(Path(path).read_bytes())
+            sources += os.fsdecode(read_file(path))
     may_have_some = "safe" in sources.lower() or "include" in sources.lower()
     return _ask_git(project, home + sources) if may_have_some else []
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import operator
 import os
 import sys
 import threading
@@ -22,6 +23,7 @@ from ..system.first_environ import machine_environ
 from .pins import GUARD_NAMES, USER_FOLDER_NAMES, Changes, those_set
 
 _listening: set[EnvironWatch] = set()
+_readings: list[_Reading] = []  # At most one.
 _wrappers = contextlib.ExitStack()
 _lock = threading.Lock()
 _test_watches: dict[int, EnvironWatch] = {}  # By thread.
@@ -33,7 +35,7 @@ class EnvironWatch:
     def __init__(self, at_test_start: Mapping[str, str] | None = None, *, is_for_build: bool = False) -> None:
         """``at_test_start`` is ``os.environ`` from before the running test's own fixtures and ``setUp``."""
         self.machine = machine_environ()
-        self._at_opening = dict(os.environ)
+        self._at_opening = current_environ()
         start = self._at_opening if at_test_start is None else at_test_start
         changed = {name for name, _ in start.items() ^ self._at_opening.items()}
         # All tests get the same build, so it must not follow the one that happens to ask first.
@@ -61,6 +63,9 @@ class EnvironWatch:
                 _wrap("putenv")
                 _wrap("unsetenv")
                 _wrap_pop()
+                if not isinstance(os.environ, dict):  # A dict in its place calls no wrapper.
+                    _readings.append(_Reading())
+                    _wrappers.callback(_readings.clear)
                 _wrappers.callback(notice_delenv())
             _listening.add(self)
 
@@ -72,7 +77,7 @@ class EnvironWatch:
 
     def environ(self) -> dict[str, str]:
         """Return ``os.environ`` as this sandbox's commands meet it. A closed one follows no later test."""
-        now = dict(os.environ if self in _listening else self._at_opening)
+        now = current_environ() if self in _listening else dict(self._at_opening)
         untouched = {
             name: value
             for name, value in self._kept_from_build.items()
@@ -157,6 +162,29 @@ def watch_from_start_of_test() -> Callable[[], None]:
     return stop
 
 
+# Reading os.environ, which decodes each name and value anew. A test would do that five times or more.
+
+
+class _Reading:
+    """A copy of ``os.environ`` from when the wrappers were put in place. It is stale once they are gone."""
+
+    def __init__(self) -> None:
+        self.sources = (os.environ, os.putenv, os.unsetenv)
+        self.touched: set[str] = set()  # The names that the wrappers have seen since.
+        self.variables = dict(os.environ)
+
+
+def current_environ() -> dict[str, str]:
+    """Return ``dict(os.environ)``. While the wrappers are in place, only what has changed is read again."""
+    for reading in _readings[:]:
+        if all(map(operator.is_, reading.sources, (os.environ, os.putenv, os.unsetenv))):
+            touched = {name: os.environ.get(name) for name in reading.touched.copy()}
+            variables = those_set({**reading.variables, **touched})
+            if len(variables) == len(os.environ):
+                return variables
+    return dict(os.environ)
+
+
 # The wrappers that tell the watches.
 
 
@@ -184,6 +212,8 @@ def _wrap(function_name: str) -> None:
 
     def telling(name: str | bytes, *value: str | bytes) -> None:
         original(name, *value)
+        for reading in _readings[:]:
+            reading.touched.add(conventions.canonical(os.fsdecode(name)))
         for watch in list(_listening):
             watch.note(conventions.canonical(os.fsdecode(name)), os.fsdecode(*value) if value else None)
 

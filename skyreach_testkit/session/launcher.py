@@ -199,7 +199,7 @@ class Launcher:
         if request.is_reported and variables.wants_echo():
             request.wiring.listener = CommandEcho(self._secrets, launch.command_line)
         self._builds.use_those_named_in([*launch.argv, *launch.programs, *launch.env.values()])
-        return replace(launch, readable=[*finished_folders(), *request.readable])
+        return replace(launch, readable=[*launch.readable, *finished_folders(), *request.readable])
 
     def _check_that_the_layout_is_at_home(self, launch: Launch, request: Request) -> None:
         """Object if the layout has files under ``~/``, and the test has moved the home elsewhere."""

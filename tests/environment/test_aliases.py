@@ -4,6 +4,7 @@ import os
 import shutil
 import venv
 
+from skyreach_testkit import Isolation
 from tests.cli.harness import secret
 from tests.support import PYTHON, ScratchCase, needs_program, sh
 
@@ -44,6 +45,46 @@ class TakenAway(ScratchCase):
         box.assert_exit(sh(box, "git status"), 127)
         self.assertEqual(len(box.commit()), 40)
 
+    def stand_ins(self):
+        return sorted((self.base / ".caches").glob("bin-*"))
+
+    def test_sandboxes_share_a_stand_in_until_the_machine_changes(self):
+        for name in ("jq", "old"):
+            self.write(self.scratch / "bin" / name, "#!/bin/sh")
+        self.machine_has(PATH=f"{self.scratch}/bin:{os.defpath}")
+
+        def found():
+            box = self.sandbox(aliases={"jq": None, "uname": None}, base=self.base)
+            return sh(box, "for name in jq uname old new; do $name 2>/dev/null && echo $name; done").stdout
+
+        self.assertEqual(found(), "old\n")
+        made = self.stand_ins()
+        self.assertEqual((found(), self.stand_ins()), ("old\n", made))
+        (self.scratch / "bin/old").rename(self.scratch / "bin/new")
+        self.assertEqual(found(), "new\n")
+
+    def test_what_one_test_installs_into_a_stand_in_reaches_no_other(self):
+        self.machine_has(PATH="/usr/bin:/bin")
+        first = self.sandbox(aliases={"uname": None}, isolation=None)
+        sh(first, 'ln -s /bin/true "$(dirname "$(command -v sed)")/uname"', check=True)
+        second = self.sandbox(aliases={"uname": None})
+        second.assert_exit(sh(second, "command -v uname; seq 1"), stdout="1\n")
+
+    def test_a_folder_of_the_tests_own_leaves_nothing_among_the_caches(self):
+        with self.new_sandbox(aliases={"own-tool": None}) as box:
+            box.write("bin/own-tool", "#!/bin/sh")
+            box.assert_exit(sh(box, "own-tool", env={"PATH": "{repo}/bin:" + os.environ["PATH"]}), 127)
+        self.assertEqual(self.stand_ins(), [])
+
+    def test_it_works_where_the_base_is_denied_or_the_caches_cannot_be_used(self):
+        for name in ("jq", "other"):
+            self.write(f"node_modules/.bin/{name}", "#!/bin/sh\necho ran")
+        self.write(self.scratch / "taken/.caches", "")
+        for base in ("denied", "taken"):
+            isolation = Isolation(deny_read=[self.scratch / base])
+            box = self.sandbox(aliases={"jq": None}, base=self.scratch / base, isolation=isolation)
+            box.assert_exit(sh(box, "command -v jq; other"), stdout="ran\n")
+
     def test_a_kept_sandbox_has_no_links_to_programs_and_shell_lacks_it_too(self):
         with self.failing_sandbox("to keep it", aliases={"uname": None}) as box:
             box.run(["true"])
@@ -51,6 +92,7 @@ class TakenAway(ScratchCase):
         self.assertEqual([path for path in box.home.parent.rglob("*") if path.is_symlink()], [])
         done = self.run_kit("shell", "--", "sh", "-c", "command -v uname; seq 1")
         self.assertEqual(done.stdout, "1\n")
+        self.assertEqual([path for path in box.home.parent.rglob("*") if path.is_symlink()], [])
 
 
 class Secrets(ScratchCase):

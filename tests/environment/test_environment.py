@@ -3,6 +3,7 @@ import shutil
 import sys
 import sysconfig
 from pathlib import Path
+from unittest import mock
 
 from skyreach_testkit import Contains, Layout
 from tests.support import PYTHON, ScratchCase, needs_program, sh
@@ -25,6 +26,19 @@ class Pinned(EnvironmentCase):
             before = dict(os.environ)
             self.assertEqual(self.seen(box)["MINE"], value)
             self.assertEqual(os.environ, before)
+
+    def test_each_way_to_change_or_replace_os_environ_is_seen(self):
+        box = self.sandbox()
+        for way in (
+            lambda: mock.patch.dict(os.environb, {b"MINE": b"1"}),
+            lambda: mock.patch.object(os, "environ", {**os.environ, "MINE": "1"}),
+        ):
+            with way():
+                self.assertEqual(self.values("MINE", box), ["1"])
+            self.assertEqual(self.values("MINE", box), [None])
+        with mock.patch.object(os, "putenv"):
+            os.environ["HOME"] = "/elsewhere"
+            self.assertEqual(self.values("HOME", box), ["/elsewhere"])
 
     def test_terminal_time_zone_locale_pager_and_editor_are_the_same_everywhere(self):
         pinned = {"TERM": "xterm", "TZ": "UTC"}
@@ -160,6 +174,14 @@ class Toolchains(EnvironmentCase):
         os.environ.update(PYENV_ROOT=f"{self.home}/elsewhere", XDG_DATA_HOME=f"{self.home}/data")
         found = [*map(self.seen().get, ["PYENV_ROOT", "MISE_DATA_DIR", "VOLTA_HOME"])]
         self.assertEqual(found, [f"{self.home}/elsewhere", f"{self.home}/data/mise", None])
+
+    def test_one_that_comes_or_goes_between_two_sandboxes_is_noticed(self):
+        self.machine_has(VOLTA_HOME=None)
+        self.assertEqual(self.values("VOLTA_HOME"), [None])
+        (self.home / ".volta").mkdir()
+        self.assertEqual(self.values("VOLTA_HOME"), [f"{self.home}/.volta"])
+        (self.home / ".volta").rmdir()
+        self.assertEqual(self.values("VOLTA_HOME"), [None])
 
     def test_asdf_finds_its_default_versions_unless_the_layout_has_its_own(self):
         self.write(self.home / ".tool-versions", "real")
