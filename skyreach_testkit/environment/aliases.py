@@ -174,9 +174,8 @@ class AbsentPrograms:
         self._lock = threading.Lock()
         self._own_stand_ins: dict[str, str] = {}  # By name.
         self.shared_stand_ins: set[str] = set()  # Those in use, which commands must be able to read.
-        self.from_the_test: Collection[str] = ()  # In a kept sandbox, the names that its test took away.
-        if os.path.isfile(f"{path}/names"):
-            self.from_the_test = os.fsdecode(Path(path, "names").read_bytes()).split("\0")[:-1]
+        stored = Path(path, "names").read_bytes() if os.path.isfile(f"{path}/names") else b""
+        self.from_the_test = os.fsdecode(stored).split("\0")[:-1]  # For a kept sandbox.
         self.names = list(self.from_the_test)
 
     def choose(self, names: list[str]) -> None:
@@ -203,6 +202,8 @@ class AbsentPrograms:
     def close(self) -> None:
         """Remove the sandbox's own stand-ins. A tool that uploads a kept sandbox would follow their links."""
         for folder in self._own_stand_ins.values():
+            import shutil  # Only now, so that other tests don't pay for it.
+
             shutil.rmtree(folder, ignore_errors=True)
 
     def _stand_in_for(self, folder: str, *, is_lasting: bool) -> str:
@@ -217,9 +218,12 @@ class AbsentPrograms:
         name = f"bin-{hashlib.sha256(key.encode()).hexdigest()[:20]}"
         if is_lasting and (caches := self._shared_folder()):
             shared = f"{caches}/{name}"
-            with contextlib.suppress(OSError):  # Another test may have been faster.
+            with contextlib.suppress(OSError):
                 if not os.path.lexists(shared):
-                    self._publish(self._new_stand_in(folder, caches), shared)
+                    # Until it has its name it is this sandbox's to remove, since another test may be faster.
+                    new = self._own_stand_ins[shared] = self._new_stand_in(folder, caches)
+                    os.utime(new, (_UNCHANGED, _UNCHANGED))
+                    os.rename(new, shared)
             # Without isolation, a program may have installed something there.
             if os.path.isdir(shared) and os.lstat(shared).st_mtime == _UNCHANGED:
                 self.shared_stand_ins.add(shared)
@@ -229,6 +233,8 @@ class AbsentPrograms:
         return self._own_stand_ins[name]
 
     def _new_stand_in(self, folder: str, parent: str) -> str:
+        import tempfile  # Only now, so that other tests don't pay for it.
+
         stand_in = tempfile.mkdtemp(prefix="bin-new-", dir=parent)
         for name in set(os.listdir(folder)).difference(self.names):
             if folder in _SYSTEM_FOLDERS:
@@ -236,14 +242,6 @@ class AbsentPrograms:
             else:
                 _forward(f"{stand_in}/{name}", os.path.join(folder, name))
         return stand_in
-
-    @staticmethod
-    def _publish(new: str, shared: str) -> None:
-        try:
-            os.utime(new, (_UNCHANGED, _UNCHANGED))
-            os.rename(new, shared)
-        except OSError:
-            shutil.rmtree(new)
 
 
 def _forward(path: str, program: str) -> None:

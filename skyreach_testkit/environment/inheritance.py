@@ -15,7 +15,7 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
 from ..files.tree import is_within
 from ..system import conventions, programs, slashed
-from ..system.first_environ import machine_environ
+from ..system.first_environ import current_environ, machine_environ
 from ..text.display import sounds_secret
 
 # The variables that a command doesn't inherit, by kind. Nor does it inherit the machine's secrets.
@@ -155,9 +155,14 @@ _MAY_NAME_CONFIG = functools.partial(
 )
 
 
-@functools.lru_cache(maxsize=4096)
 def _may_be_config(name: str) -> bool:
     return bool(_NAMES_CONFIG(name) or _MAY_NAME_CONFIG(name))
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_ordinary(name: str, is_under_npm: bool) -> bool:
+    """Tell whether a variable is inherited whatever its value, as most are."""
+    return not (is_unset(name, is_under_npm) or sounds_secret(name) or _may_be_config(name))
 
 
 # What one sandbox's commands inherit.
@@ -224,6 +229,8 @@ class Inheritance:
         return os.pathsep.join(self._listable(self._absolute(entry)) for entry in programs.entries_of(paths))
 
     def withholds(self, name: str, value: str, is_under_npm: bool = False) -> bool:
+        if _is_ordinary(name, is_under_npm):
+            return False
         if is_unset(name, is_under_npm) or is_machines_secret(name, value):
             return True
         return _may_be_config(name) and any(self._is_personal(name, path) for path in value.split(os.pathsep))
@@ -382,7 +389,7 @@ _SYSTEM_PREFIXES = tuple(f"{folder}/" for folder in SYSTEM_FOLDERS)
 def interpreter_and_managers() -> set[str]:
     """What this interpreter, the kit and the version managers need to read."""
     kit = os.path.dirname(os.path.dirname(__file__))
-    environ, machine = os.environ, machine_environ()
+    environ, machine = current_environ(), machine_environ()
     paths = {kit, *_user_sites(environ), *_tool_homes(environ).values()}
     if _home_in(machine) != _home_in(environ):  # The suite has moved HOME, but not the tools.
         paths.update(_user_sites(machine), _tool_homes(machine).values())

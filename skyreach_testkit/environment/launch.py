@@ -82,7 +82,6 @@ class Environment:
         """``hide`` puts ``[$NAME]`` in the place of each secret in an alias's words."""
         self.folders = folders
         self.refresh_aliases: Callable[[], object] = lambda: None  # For a stub that is newer than they are.
-        self._secrets_left_out: set[str] = set()
         self._layers = Layers(folders, start_folder, watch)
         self._aliases = AliasFolder(f"{folders.paths.companion}/aliases", self._python_path, hide)
         self._caches = Caches(folders.paths)
@@ -97,7 +96,6 @@ class Environment:
             raise ValueError("there is nothing to run: pass args or entry=, or set the class's command_entry")
         variables = self._layers.combined(wishes, cwd)
         env = variables.env
-        self._secrets_left_out.update(() if wishes.is_internal else variables.secrets_left_out)
         path = env.get("PATH", programs.DEFAULT_PATH)
         aliased = self._install_aliases(command, path, variables)
         # The kit's own git has no aliases to give, and must be found although the test has taken git away.
@@ -123,18 +121,16 @@ class Environment:
             lookup.require_script(argv[: len(entry)], cwd, folders.project, path)
 
         if first_folders or absent:
-            others = (
-                os.pathsep.join(map(folders.listable, self._absent.taken_from(path, cwd, machines)))
-                if absent
-                else path
-            )
-            env["PATH"] = path_list(*map(folders.listable, first_folders), others)
+            others = map(folders.listable, self._absent.taken_from(path, cwd, machines)) if absent else [path]
+            env["PATH"] = path_list(*map(folders.listable, first_folders), os.pathsep.join(others))
         env.update(self._aliases.variables)
         import_folders = lookup.import_folders(argv, folders.project)
         if command.imports_project and not lookup.is_python_of_another_environment(argv[0]):
             import_folders = lookup.project_folders(folders.project)
         if import_folders:
             env["PYTHONPATH"] = path_list(env.get("PYTHONPATH"), *map(folders.listable, import_folders))
+        if conventions.XCRUN_CACHE and (caches := self._caches.folder()):
+            env.setdefault(conventions.XCRUN_CACHE, f"{caches}/{conventions.XCRUN_CACHE}")
         commands = [argv, *aliased]
         bytecode = None if wishes.is_internal else self._caches.warm(commands, variables, search_path)
         self._add_shims(env, wishes.clock, bytecode)
@@ -165,7 +161,7 @@ class Environment:
 
     def notes(self) -> list[str]:
         """Return the line for a failure's report that names the machine's secrets which a command lacked."""
-        names = sorted(self._secrets_left_out)
+        names = sorted(self._layers.secrets_left_out)
         if not names:
             return []
         cure = f'command_env = {{"{names[0]}": os.environ["{names[0]}"]}}'

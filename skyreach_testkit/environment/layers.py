@@ -108,7 +108,6 @@ class Variables(NamedTuple):
     env: dict[str, str]
     overrides: Changes  # What the test set by which they differ from any sandbox's.
     chosen: Collection[str]  # All the names that the test set or unset, and the pins that gave way to those.
-    secrets_left_out: list[str]  # The names of the machine's secrets that the test hasn't passed on.
 
 
 class Layers:
@@ -117,6 +116,7 @@ class Layers:
     def __init__(self, folders: Folders, start_folder: str, watch: EnvironWatch) -> None:
         self._folders = folders
         self._watch = watch
+        self.secrets_left_out: set[str] = set()  # The machine's, which a command of the test has lacked.
         own_folders = (folders.project, folders.paths.base)
         self._inheritance = Inheritance(watch.baseline, start_folder, own_folders, folders.listable)
 
@@ -140,10 +140,9 @@ class Layers:
             {name: layers.get(name) or machine_environ().get(name) for name in conventions.REQUIRED_NAMES}
         )
         layers["GNUPGHOME"] = self._gnupg_home(layers.get("HOME"), tests_own, cwd)
-        left_out = [
-            name for name in environ.keys() - layers.keys() if is_machines_secret(name, environ[name])
-        ]
-        return Variables(those_set(layers), tests_own, {*chosen, *given_way, *tests_own}, left_out)
+        lacked = () if wishes.is_internal else environ.keys() - layers.keys()
+        self.secrets_left_out.update(name for name in lacked if is_machines_secret(name, environ[name]))
+        return Variables(those_set(layers), tests_own, {*chosen, *given_way, *tests_own})
 
     def _inherited(self, environ: Mapping[str, str], chosen: Changes, globs: Sequence[str]) -> dict[str, str]:
         """Return the first layer. A glob in the test's ``env`` removes names from this layer only."""

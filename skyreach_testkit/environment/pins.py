@@ -85,6 +85,7 @@ class Folders:
         self.paths = paths
         self.project = project
         self.real_homes = real_homes
+        self.expand = functools.partial(expanded, paths=paths, project=project)
         # It is on PATH before it exists, so that a program which is running already meets a later stub.
         self.stubs = f"{paths.companion}/stubs"
         # A socket's path is cut at 108 bytes. The link isn't TMPDIR itself, or `find` wouldn't enter that.
@@ -141,9 +142,6 @@ class Folders:
         if len(os.fsencode(same_home)) > _LONGEST_HOME_FOR_GPG:
             same_home = self._link_to(same_home)
         return f"{same_home}/./.gnupg" if same_home.endswith(home) else f"{same_home}/.gnupg"
-
-    def expand(self, text: str) -> str:
-        return expanded(text, self.paths, self.project)
 
     def listable(self, folder: str) -> str:
         """Return a path to the folder that can stand in a list like PATH: a link, if its own has a colon."""

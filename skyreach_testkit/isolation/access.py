@@ -35,7 +35,8 @@ class Access:
         self._folders = folders
         paths = folders.paths
         locate = _Locator(folders.project, folders.real_homes)
-        self.writable = locate.paths([paths.repo, paths.home, paths.tmp, *self._asked_for()])
+        sockets = [] if folders.sockets.startswith((folders.tmp, SHARED_MEMORY)) else [folders.sockets]
+        self.writable = locate.paths([paths.repo, paths.home, paths.tmp, *sockets, *self._asked_for()])
         self._granted = self.writable + locate.in_each_home(policy.allow_read)
         always = locate.paths([folders.project, paths.companion]) + _resolved_once(inheritance.SYSTEM_FOLDERS)
         self.also_denied = self._personal_places(locate)

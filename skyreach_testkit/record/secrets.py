@@ -15,7 +15,7 @@ import urllib.parse
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 
-from ..system.first_environ import AT_FIRST_USE, machine_environ
+from ..system.first_environ import AT_FIRST_USE, current_environ, machine_environ
 from ..text.arguments import StrPath
 from ..text.display import CUT_MARK, escaped, quote, sounds_secret, spellings
 
@@ -92,7 +92,7 @@ class Secrets:
     def notice(self, variables: Mapping[str, StrPath | None], *, is_inherited: bool = False) -> None:
         """Learn the secrets among these variables. Each command calls this, since a test may set more."""
         is_inherited = is_inherited or variables is os.environ
-        for name, value in dict(variables).items():
+        for name, value in (current_environ() if variables is os.environ else dict(variables)).items():
             for secret in _secrets_of(name, str(value or "")):
                 if not self._is_sandbox_path(secret):
                     # The test may have passed one of the machine's values on under a telling name.

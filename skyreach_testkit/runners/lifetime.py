@@ -189,13 +189,13 @@ class Lifetime:
         self._test = test
         test.case = case
         test.has_mixin = True
-        test.begin()
         undo = contextlib.ExitStack()
         undo.callback(self._end, test)
         undo.callback(listen(result))
         # Remembered this early because a test may patch os.environ before it calls super().setUp().
         undo.callback(RepoRootChange().undo)
         undo.callback(watch_from_start_of_test())
+        test.begin()
         undo.callback(test.close_mixins_sandbox)
         return test, undo.close
 

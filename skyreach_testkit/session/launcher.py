@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from ..stubs.stub import Stub
 
 _LEAST_GIT_TIMEOUT = 60  # A short timeout is meant for the program, and not for a commit.
+_KITS_OWN_IN_HOME = {".tool-versions", *conventions.HOME_FOLDERS}  # A layout from a build has them too.
 _LATE_CLOCK = (
     "this set_clock had no effect: a program keeps the clock that it started with, and no command started "
     "after it.\nCall set_clock before spawn, or start the program again."
@@ -120,7 +121,6 @@ class Launcher:
                 remove_short_paths(opened.paths)
             raise
         self._opened = opened
-        self._paths = opened.paths
         self._settings = settings
         self._builds = builds
         restore_modes()
@@ -195,7 +195,7 @@ class Launcher:
         launch = self.environment.prepare(command, self._wishes(request))
         if not settings.homes_used:
             self._check_that_the_layout_is_at_home(launch, request)
-        settings.homes_used.append(slashed.join(cwd, named_home(launch.env) or self._paths.home))
+        settings.homes_used.append(slashed.join(cwd, named_home(launch.env) or self._opened.paths.home))
         if request.is_reported and variables.wants_echo():
             request.wiring.listener = CommandEcho(self._secrets, launch.command_line)
         self._builds.use_those_named_in([*launch.argv, *launch.programs, *launch.env.values()])
@@ -203,16 +203,13 @@ class Launcher:
 
     def _check_that_the_layout_is_at_home(self, launch: Launch, request: Request) -> None:
         """Object if the layout has files under ``~/``, and the test has moved the home elsewhere."""
-        laid_out = plan_of(self._opened.setup.layout).home.keys() - {
-            ".tool-versions",
-            *conventions.HOME_FOLDERS,
-        }
+        laid_out = plan_of(self._opened.setup.layout).home.keys() - _KITS_OWN_IN_HOME
         home = named_home(launch.env)
+        is_for_all_commands = home and "HOME" not in (request.env or {})
         if (
             laid_out
-            and home
-            and "HOME" not in (request.env or {})
-            and slashed.realpath(home) != slashed.realpath(self._paths.home)
+            and is_for_all_commands
+            and slashed.realpath(home) != slashed.realpath(self._opened.paths.home)
         ):
             message = (
                 f"the layout has files under '~/', but the test has moved HOME to {one_line(home)}, so "
@@ -237,11 +234,11 @@ class Launcher:
     def _start_folder(self, request: Request) -> str:
         """Return ``cwd``, or the test's working directory if that is in the sandbox, or the repo."""
         if request.cwd is not None:
-            return working_folder(self._paths, as_word(request.cwd, "cwd"))
+            return working_folder(self._opened.paths, as_word(request.cwd, "cwd"))
         folder = None if request.internal else working_directory()
-        if folder and names_sandbox(self._paths, folder) and is_in_sandbox(self._paths, folder):
+        if folder and names_sandbox(self._opened.paths, folder) and is_in_sandbox(self._opened.paths, folder):
             return folder
-        return self._paths.repo
+        return self._opened.paths.repo
 
     def _watch_late_clock(self) -> None:
         """Warn at the end if no command starts after this ``set_clock``, which follows a ``spawn``."""
@@ -269,4 +266,4 @@ class Launcher:
                 self._stubs.close()
             self.environment.close()
             self._settings.on_set_clock = lambda: None
-            remove_short_paths(self._paths)
+            remove_short_paths(self._opened.paths)

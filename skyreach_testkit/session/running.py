@@ -8,7 +8,6 @@ their reports for the runner to show. The mixin's sandbox and the fixture's lear
 from __future__ import annotations
 
 import contextlib
-import os
 import sys
 import threading
 import traceback
@@ -18,6 +17,7 @@ from typing import NamedTuple
 from ..process.result import chain_of
 from ..settings.identity import TestIdentity, runner
 from ..settings.outcome import Event, Outcome, Verdict
+from ..system.first_environ import current_environ
 from ..system.signals import signals_held
 from ..text.display import say
 from .session import Session
@@ -68,7 +68,8 @@ class RunningTest:
         self.held_reports: list[str] = []  # Of sandboxes that have closed, until ``take_reports``.
         self._errors: list[BaseException | None] = []  # A runner may tell of one error in several ways.
         self._failed_in: set[Session] = set()
-        self._repeats = {each: each.opened.environ.repeats() for each in self.sandboxes()}
+        # Undoing an assignment of the same value looks like another one, so the test's end must forget it.
+        self._repeats = {each: set(each.opened.environ.set_again) for each in self.sandboxes()}
         for session in () if began_earlier else self.sandboxes():
             session.begin_test()
         _tests.append(self)
@@ -76,12 +77,12 @@ class RunningTest:
     def begin(self) -> None:
         """Note that the test's own fixtures, or its ``setUp``, start now. A second call does nothing."""
         if self.environ_at_start is None:
-            self.environ_at_start = dict(os.environ)
+            self.environ_at_start = current_environ()
 
     def end(self) -> None:
         _tests.remove(self)
         for session in self.sandboxes():
-            session.opened.environ.restore_repeats(self._repeats.get(session, set()))
+            session.opened.environ.set_again = self._repeats.get(session, set())
         self._errors.clear()
         self.at_end.close()
 

@@ -94,21 +94,28 @@ class SandboxPaths:
         """Return the short links that exist and lead to this sandbox."""
         return [link for link in self._links() if _target(link) == self._real_companion]
 
+    @functools.cached_property
+    def _socket_folder(self) -> str:
+        if os.access(SHARED_MEMORY, os.W_OK):
+            return f"{SHARED_MEMORY}/{self.short_name}"
+        return (
+            f"{os.path.realpath('/tmp')}/sockets-{self.short_name}"  # The short link may have the plain name.
+        )
+
     def make_socket_folder(self) -> str | None:
         """Make a folder with a short real path if the temp folder's is too long: tmux resolves links."""
         if files.HAS_SOCKET_FILES and len(os.fsencode(f"{self._real_companion}/tmp")) > _LONGEST_TMPDIR:
             with contextlib.suppress(OSError):
-                os.mkdir(f"{SHARED_MEMORY}/{self.short_name}", 0o700)
+                os.mkdir(self._socket_folder, 0o700)
         return self.own_socket_folder()
 
     def own_socket_folder(self) -> str | None:
         if not files.HAS_SOCKET_FILES:
             return None
-        folder = f"{SHARED_MEMORY}/{self.short_name}"
         with contextlib.suppress(OSError):
-            status = os.lstat(folder)
+            status = os.lstat(self._socket_folder)
             if stat.S_ISDIR(status.st_mode) and files.is_own(status):
-                return folder
+                return self._socket_folder
         return None
 
     def _links(self) -> list[str]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from ..system import removal
 from .base import CACHES, SENTINEL, has_sentinel, is_suite_folder
-from .paths import COMPANION_SUFFIX, REPO_NAME, SHARED_MEMORY, SandboxPaths
+from .paths import COMPANION_SUFFIX, REPO_NAME, SandboxPaths
 
 
 def remove(paths: SandboxPaths) -> list[str]:
@@ -53,8 +53,8 @@ def remove_short_paths(paths: SandboxPaths) -> None:
     with contextlib.suppress(FileNotFoundError):
         for link in paths.own_links():
             os.unlink(link)
-    if paths.own_socket_folder():
-        _remove_from(SHARED_MEMORY, paths.short_name)
+    if sockets := paths.own_socket_folder():
+        _remove_from(*os.path.split(sockets))
 
 
 def _remove_from(folder: str, name: str) -> list[str]:

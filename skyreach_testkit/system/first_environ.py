@@ -1,12 +1,14 @@
 """The environment that the machine gave the test run, before any code of the suite could change it.
 
 Linux keeps it for each process. Elsewhere, the best there is is ``os.environ`` as the kit's import found it.
+The last section gives the present one cheaply.
 """
 
 import contextlib
 import functools
 import os
 import sys
+from collections.abc import Callable
 
 from . import procfs
 
@@ -60,3 +62,30 @@ def _started_with(process: int | str) -> dict[str, str]:
 
 
 _AT_START = _started_with("self")
+
+
+# os.environ as it is now. It decodes each name and value anew, and a test would read all of it many times.
+
+changed_names: set[str] = set()  # The wrappers of putenv and unsetenv add each name that they see.
+_copies: dict[tuple[int, ...], dict[str, str]] = {}  # At most one, by the ``_sources`` that it holds for.
+
+
+def _sources() -> tuple[int, ...]:
+    """Identify the objects that every change goes through. A test may replace any of them."""
+    return id(os.environ), id(os.putenv), id(os.unsetenv)
+
+
+def remember_environ() -> Callable[[], None]:
+    """Read ``os.environ`` once, for a caller that keeps up ``changed_names``. Return what forgets it."""
+    changed_names.clear()
+    if not isinstance(os.environ, dict):  # A dict in its place calls no putenv.
+        _copies[_sources()] = dict(os.environ)
+    return _copies.clear
+
+
+def current_environ() -> dict[str, str]:
+    """Return ``dict(os.environ)``. While that is remembered, only the changed variables are read again."""
+    if (copy := _copies.get(_sources())) is None:
+        return dict(os.environ)
+    now = {**copy, **{name: os.environ.get(name) for name in changed_names.copy()}}
+    return {name: value for name, value in now.items() if value is not None}

@@ -55,7 +55,8 @@ class TakenAway(ScratchCase):
 
         def found():
             box = self.sandbox(aliases={"jq": None, "uname": None}, base=self.base)
-            return sh(box, "for name in jq uname old new; do $name 2>/dev/null && echo $name; done").stdout
+            script = "for name in jq uname old new; do $name 2>/dev/null && echo $name; done; true"
+            return sh(box, script).stdout
 
         self.assertEqual(found(), "old\n")
         made = self.stand_ins()

@@ -10,7 +10,7 @@ from skyreach_testkit import Layout
 from tests.environment.test_environment import EnvironmentCase
 from tests.process.running import ProcessCase
 from tests.snapshots.cases import SnapshotCase, snap
-from tests.support import PYTHON, ScratchCase, needs_program, program, sh
+from tests.support import PRIVATE, PYTHON, ScratchCase, can_mount, needs_program, program, sh
 
 LONG_TITLE = "a long name for a test " * 5
 
@@ -166,8 +166,15 @@ class OtherSystems(ScratchCase):
         site = self.home / "Library/Python/{}.{}/lib/python/site-packages".format(*sys.version_info)
         site.mkdir(parents=True)
         os.environ.pop("PYTHONUSERBASE", None)
-        code = program("environment/as_on_macos.py", USER_BASE=str(site.parents[2]))
-        self.assertEqual(self.python("-c", code).stdout, "done\n")
+        for is_new in (False, True):
+            code = program("environment/as_on_macos.py", USER_BASE=str(site.parents[2]), IS_NEW=is_new)
+            done = self.python("-c", code)
+            self.assertEqual(done.stdout, "done\n", done.stderr)
+
+    @can_mount
+    @needs_program("tmux")
+    def test_tmux_starts_without_shared_memory(self):
+        self.assertScriptPasses(program("environment/without_shared_memory.py"), *PRIVATE)
 
     def test_a_stub_works_where_the_interpreters_path_has_a_hash_sign(self):
         (link := self.scratch / "c#").symlink_to(os.path.realpath(PYTHON))

@@ -3,8 +3,8 @@
 A warm cache must show only in the time. So it holds only what this file has compiled itself, from the source
 as it is on disk, without a warning. Any other module is left to Python, which compiles it in each run.
 
-An entry is a checksum, a stamp of the source file, and the bytecode. So a half-written or damaged entry is
-ignored, and so is one whose source was edited, even within the second that Python itself would miss.
+An entry is a .pyc file, followed by a checksum of that and of the source's status. So a half-written or
+damaged entry is ignored, and so is one whose source was edited, even within the second that Python misses.
 
 This runs in whichever Python the program uses, 3.7 or later, and imports only what that has built in.
 """
@@ -28,6 +28,7 @@ _Loader = _importlib.SourceFileLoader
 _read = _Loader.get_data
 _write = _Loader.set_data
 _source_to_code = _Loader.source_to_code
+_get_code = _Loader.get_code.__code__
 _compile = compile
 # What the bytecode depends on, besides the source and the tags in the name of its .pyc file.
 _COMPILER = repr((sys.version, sorted(sys._xoptions.items()), os.environ.get("PYTHONNODEBUGRANGES")))
@@ -37,12 +38,13 @@ class _Cache:
     """Supplies the bytecode when Python's loader asks for a .pyc file."""
 
     def __init__(self, own_names: "list[str]", folder: str, builds: str) -> None:
-        self._own_names = own_names
+        self._repo_name, self._link_name = map(os.path.normcase, own_names)
         self._folder = folder
         self._builds = builds + "/"
 
     def is_in_sandbox(self, path: str) -> bool:
-        return any(os.path.normcase(name) in os.path.normcase(path) for name in self._own_names)
+        path = os.path.normcase(path)
+        return self._repo_name in path or self._link_name in path
 
     def is_left_to_python(self, pyc: str) -> bool:
         """Tell whether Python can keep this .pyc file itself, beside a source that is in the sandbox."""
@@ -63,17 +65,20 @@ class _Cache:
         if not is_plain:
             raise OSError("the program has its own way to compile")
         entry = self._entry_for(pyc)
-        code = _read_entry(loader, entry, status)
-        if not code:
-            code = _compile_plainly(_read(loader, loader.path), loader.path)
-            _write_entry(entry, status, code)
-        return _header(status) + code
+        try:
+            data: bytes = _read(loader, entry)
+        except OSError:
+            data = b""
+        if data[-_HASH_SIZE:] != _checksum(memoryview(data)[:-_HASH_SIZE], status):
+            data = _header(status) + _compile_plainly(_read(loader, loader.path), loader.path)
+            _write_entry(entry, data + _checksum(data, status))
+        return data  # Python ignores what follows the bytecode.
 
     def _entry_for(self, pyc: str) -> str:
         longest_integer = getattr(sys, "get_int_max_str_digits", int)()  # It applies to literals too.
-        name = _hash(os.fsencode(f"{_COMPILER} {longest_integer} {pyc}")).hex()
+        name = _imp.source_hash(0, os.fsencode(f"{_COMPILER} {longest_integer} {pyc}")).hex()
         if self.is_in_sandbox(pyc):
-            return f"{self._folder}/{self._own_names[0]}.own/{name}"
+            return f"{self._folder}/{self._repo_name}.own/{name}"
         pyc = _without_prefix(pyc)
         if not pyc.startswith(self._builds):
             return f"{self._folder}/{name}"
@@ -129,11 +134,7 @@ def _prefix() -> str:
 
 def _without_prefix(pyc: str) -> str:
     """Return a path in the source's folder. Below the prefix, Python repeats that folder's whole path."""
-    return _slashed(pyc)[len(_slashed(_prefix()).rstrip("/")) :]
-
-
-def _slashed(path: str) -> str:
-    return path.replace(os.sep, "/")
+    return pyc[len(_prefix().rstrip("/" + os.sep)) :].replace(os.sep, "/")
 
 
 def _can_write_to(folder: str) -> bool:
@@ -172,33 +173,17 @@ def _header(status: os.stat_result) -> bytes:
     return b"".join([_importlib.MAGIC_NUMBER, *((n & 0xFFFFFFFF).to_bytes(4, "little") for n in numbers)])
 
 
-def _hash(data: bytes) -> bytes:
-    return _imp.source_hash(0, data)
+def _checksum(content: "bytes | memoryview", status: os.stat_result) -> bytes:
+    stamp = b"%d %d %d %d" % (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return _imp.source_hash(0, _imp.source_hash(0, content) + stamp)
 
 
-def _stamp(status: os.stat_result) -> bytes:
-    return _hash(b"%d %d %d %d" % (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-
-
-def _read_entry(loader: "Any", entry: str, status: os.stat_result) -> bytes:
-    try:
-        data: bytes = _read(loader, entry)
-    except OSError:
-        return b""
-    checksum = data[:_HASH_SIZE]
-    content = data[_HASH_SIZE:]
-    if checksum == _hash(content) and content.startswith(_stamp(status)):
-        return content[_HASH_SIZE:]
-    return b""
-
-
-def _write_entry(entry: str, status: os.stat_result, code: bytes) -> None:
+def _write_entry(entry: str, data: bytes) -> None:
     if sys.dont_write_bytecode:
         return
-    content = _stamp(status) + code
     try:
         with open(entry, "wb") as file:
-            file.write(_hash(content) + content)
+            file.write(data)
     except OSError:
         return  # The next run is slower, and no more.
 
@@ -207,7 +192,8 @@ def _is_bytecode_of(loader: "Any", path: object) -> bool:
     """Whether the path is the loader's .pyc file. A program may also use a loader for its own files."""
     if not isinstance(path, str) or not path.endswith(".pyc") or not hasattr(loader, "path"):
         return False
-    return bool(path == _importlib.cache_from_source(loader.path))
+    # Working the path out again is slow, and Python's own get_code has just done that.
+    return sys._getframe(2).f_code is _get_code or bool(path == _importlib.cache_from_source(loader.path))
 
 
 def install(setting: str) -> None:

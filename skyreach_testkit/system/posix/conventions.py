@@ -8,7 +8,8 @@ from typing import Any
 assert sys.platform != "win32"
 
 _IS_MACOS = sys.platform == "darwin"
-_LOCALE = "en_US.UTF-8" if _IS_MACOS else "C.UTF-8"  # macOS 13 has no C.UTF-8.
+# macOS has C.UTF-8 from version 15.
+_LOCALE = "en_US.UTF-8" if _IS_MACOS and not os.path.isdir("/usr/share/locale/C.UTF-8") else "C.UTF-8"
 
 SYSTEM = "macOS" if _IS_MACOS else sys.platform.capitalize()
 # The features of ``features.py`` that this system doesn't have.
@@ -26,6 +27,9 @@ HOME_FOLDERS: tuple[str, ...] = ()
 TOOL_HOMES: dict[str, tuple[str, str]] = {}
 # A glob for Python's user sites, from the user base.
 USER_SITES = "lib/python*/site-packages"
+# The variable that places xcrun's cache, if there is one. Apple's git, make and python3 start through xcrun,
+# which is slow without that cache, and would look for it in each new TMPDIR.
+XCRUN_CACHE = "xcrun_db" if _IS_MACOS and os.path.exists("/usr/bin/xcrun") else ""
 # Apple's git reads its bundled configuration in any case, and that names the keychain.
 GIT_CONFIG = "[credential]\n\thelper =\n" if _IS_MACOS else ""
 # Whether git's index holds the numbers that os.lstat gives.
@@ -46,7 +50,8 @@ def new_variables() -> dict[str, Any]:
 
 def home_variables(home: str) -> dict[str, str]:
     """Return the variables that make this folder the home."""
-    return {"HOME": home}
+    # Apple's Foundation, and so each Swift program, asks the password database in place of HOME.
+    return dict.fromkeys(("HOME", "CFFIXED_USER_HOME") if _IS_MACOS else ("HOME",), home)
 
 
 def home_named_by(name: str, variables: Mapping[str, str | None]) -> str:

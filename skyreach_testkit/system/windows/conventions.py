@@ -22,6 +22,7 @@ TOOL_HOMES = {
     "UV_PYTHON_INSTALL_DIR": ("APPDATA", "uv/python"),
 }
 USER_SITES = "Python*/site-packages"
+XCRUN_CACHE = ""
 GIT_CONFIG = ""
 INDEX_HOLDS_LSTAT = False  # Git for Windows has its own idea of most of those numbers.
 # The installer of Git for Windows turns this on for the machine, and a checkout would then change the files.
