@@ -102,7 +102,8 @@ def chosen_sandbox(options: argparse.Namespace) -> SandboxPaths:
     base = base_of(options)
     sandboxes = kept_sandboxes(base)
     if sandboxes and not name:
-        return _newest(sandboxes)
+        # That of a test, unless there are only builds.
+        return next((paths for paths in sandboxes if not is_build(paths)), sandboxes[0])
     matches = _named(name, sandboxes)
     if len(matches) == 1:
         return matches[0]
@@ -119,11 +120,6 @@ def chosen_sandbox(options: argparse.Namespace) -> SandboxPaths:
     if not sandboxes:
         raise ValueError(f"there are no kept sandboxes in {base}; for another base, pass --base")
     raise ValueError(f"no sandbox in {base} is named {name!r}; `{KIT_COMMAND} list` shows them")
-
-
-def _newest(sandboxes: list[SandboxPaths]) -> SandboxPaths:
-    """Return the newest sandbox of a test, or the newest build if there are only builds."""
-    return next((paths for paths in sandboxes if not is_build(paths)), sandboxes[0])
 
 
 def _named(name: str, sandboxes: list[SandboxPaths]) -> list[SandboxPaths]:

@@ -18,7 +18,7 @@ from ..isolation.policy import DEFAULT_ISOLATION
 from ..sandbox import Sandbox
 from ..settings import variables
 from ..storage.base import has_sentinel
-from ..system import conventions, features, files, processes, slashed
+from ..system import conventions, features, files, processes, procfs, slashed
 from ..text.display import one_line
 from .common import base_of, project_root
 
@@ -128,7 +128,7 @@ def _processes() -> str:
     """Say which of a test's processes the kit can end on this machine."""
     if not processes.LEAVES_ORPHANS:
         return "each command has a job object, so all that it starts is ended with its test"
-    if not processes.can_list_processes():
+    if not procfs.is_available():
         return "no /proc, so a process that leaves its command's process group outlives its test"
     if not landlock.usable_abi() or _is_isolation_off():
         return (

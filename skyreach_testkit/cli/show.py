@@ -7,6 +7,7 @@ import re
 import shutil
 import sys
 from pathlib import PureWindowsPath
+from typing import Any
 
 from ..files.scan import differences, scan
 from ..record.format import Command, FoundRecord, Record, name_digest, read_log, read_record
@@ -39,9 +40,9 @@ _MOST_FILES_SHOWN = 200
 
 def list_all(options: argparse.Namespace) -> int:
     base = base_of(options)
-    found = kept_sandboxes(base)
+    found = [_as_data(paths) for paths in kept_sandboxes(base)]
     if options.json:
-        print(json.dumps([_as_data(paths) for paths in found], indent=2))
+        print(json.dumps(found, indent=2))
     elif found:
         _print_table(found)
     else:
@@ -49,7 +50,7 @@ def list_all(options: argparse.Namespace) -> int:
     return 0
 
 
-def _as_data(paths: SandboxPaths) -> dict[str, object]:
+def _as_data(paths: SandboxPaths) -> dict[str, Any]:
     record = read_record(paths)
     return {
         "name": full_name(paths),
@@ -62,20 +63,11 @@ def _as_data(paths: SandboxPaths) -> dict[str, object]:
     }
 
 
-def _print_table(found: list[SandboxPaths]) -> None:
+def _print_table(found: list[dict[str, Any]]) -> None:
     rows = [("NAME", "TEST", "OUTCOME", "AGE", "SIZE", "")]
-    for paths in found:
-        record = read_record(paths)
-        rows.append(
-            (
-                full_name(paths),
-                record.test or "?",
-                outcome_label(record),
-                readable_age(age_in_seconds(paths)),
-                readable_size(size_in_bytes(paths.repo, paths.companion)),
-                record.problem,
-            )
-        )
+    for each in found:
+        age, size = readable_age(each["age_seconds"]), readable_size(each["size_bytes"])
+        rows.append((each["name"], each["test"] or "?", each["outcome"], age, size, each["problem"] or ""))
     cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:

@@ -146,7 +146,7 @@ class Process:
                 "Give it text that the program prints."
             )
         match = self._wait_for(awaited, timeout)
-        self._note_look_at(awaited.stream)
+        self._watch.reading.streams.add(awaited.stream)
         if awaited.echoed_line is not None:
             self._warn(
                 f"expect({brief(text_or_pattern)}) matched the echo of {brief(awaited.echoed_line)}, "
@@ -374,7 +374,7 @@ class Process:
         return self._job.child.popen
 
     def _output_so_far(self, name: str) -> str:
-        self._note_look_at(name)
+        self._watch.reading.streams.add(name)
         with self._job.lock:
             has_all = self._job.result is not None
             data = self._job.printed(name)[: self._job.streams.wiring.max_output]
@@ -417,12 +417,8 @@ class Process:
 
     def _terminal_to_read(self, needed_by: str) -> Keyboard:
         """Return the keyboard, with its emulator, for a test that is about to read the screen."""
-        self._note_look_at(self._job.streams.wiring.terminal_output)
+        self._watch.reading.streams.add(self._job.streams.wiring.terminal_output)
         return self._keyboard(needed_by)
-
-    def _note_look_at(self, stream: str) -> None:
-        if stream == ("stdout" if self._job.streams.wiring.stderr_is_merged else "stderr"):
-            self._watch.reading.saw_errors = True
 
     def _wait_for(self, awaited: Awaited[_Found], timeout: float | EllipsisType | None) -> _Found:
         return wait_for(awaited, self._job, checked_timeout(timeout, self._timeout), self._tell_of_exit)

@@ -78,39 +78,47 @@ def _stream_with_trace(result: CommandResult) -> str | None:
 # The warnings for a failure that the test didn't notice
 
 _SHOWN_LINES = 10
-_UNREAD_TRACE = (
-    "a command crashed with a stack trace, and the test read its exit code but never its stderr:\n{}\n"
-    "If it should refuse, expect REFUSED as its exit code, or check its message with stderr=. "
-    "If it should crash, check stderr for that."
-)
+
+
+class _Failure:
+    """What the warnings say of a program that failed. It doesn't hold the result, which may be large."""
+
+    def __init__(self, result: CommandResult) -> None:
+        self.trace = _stream_with_trace(result)
+        self.is_crash = self.trace is not None or _is_code_of_crash(result.returncode)
+        self.summary = _summary(result, self.trace, self.is_crash)
+        self._error_stream = details_of(result).error_stream
+
+    def warning(self, reading: Reading, *, is_strict: bool) -> str:
+        """Return the warning for what the test hasn't read, or ``""`` if none is due.
+
+        A crash is excused by a look at the exit code, and at stderr too if that has a stack trace. Any other
+        failure matters only to a strict test, and either look excuses it.
+        """
+        saw_errors = self._error_stream in reading.streams
+        if not reading.saw_exit_code and (self.is_crash or (is_strict and not saw_errors)):
+            how, what = (" with a crash", "exit code") if self.is_crash else ("", "exit code or its stderr")
+            return (
+                f"a command failed{how}, and the test never read its {what}:\n{self.summary}\n"
+                "If it has to succeed, pass check=True to run. Otherwise check its exit code before the "
+                "sandbox ends."
+            )
+        if self.trace == self._error_stream and not saw_errors:
+            return (
+                "a command crashed with a stack trace, and the test read its exit code but never its "
+                f"stderr:\n{self.summary}\n"
+                "If it should refuse, expect REFUSED as its exit code, or check its message with stderr=. "
+                "If it should crash, check stderr for that."
+            )
+        return ""
 
 
 def unread_failure(result: CommandResult, is_strict: Callable[[], bool]) -> Callable[[], str]:
-    """Return a function that gives the warning about this failed command, or ``""`` if none is due.
-
-    A crash is excused by a look at the exit code, and at stderr too if that has a stack trace. Any other
-    failure matters only to a strict test, and either look excuses it.
-    """
-    trace = _stream_with_trace(result)
-    is_crash = trace is not None or _is_code_of_crash(result.returncode)
-    summary = _summary(result, trace, is_crash)
-    has_trace_on_stderr = trace == _place_of_stderr(result)
+    """Return a function that gives the warning about this failed command, or ``""`` if none is due."""
+    failure = _Failure(result)
     reading = Reading()
-    watch_reading(result, reading)  # The result isn't held, since it may be large.
-
-    def warning() -> str:
-        if reading.saw_exit_code:
-            return _UNREAD_TRACE.format(summary) if has_trace_on_stderr and not reading.saw_errors else ""
-        if is_crash:
-            problem = "a command failed with a crash, and the test never read its exit code"
-        elif is_strict() and not reading.saw_errors:
-            problem = "a command failed, and the test never read its exit code or its stderr"
-        else:
-            return ""
-        cure = "If it has to succeed, pass check=True. Otherwise check its exit code before the sandbox ends."
-        return f"{problem}:\n{summary}\n{cure}"
-
-    return warning
+    watch_reading(result, reading)
+    return lambda: failure.warning(reading, is_strict=is_strict())
 
 
 class ExitWatch:
@@ -146,28 +154,18 @@ class ExitWatch:
 
     def warning(self, result: CommandResult) -> str:
         """Return the warning for the program's end, or ``""`` if none is due."""
-        if not result.returncode or (self.reading.saw_exit_code and self.reading.saw_errors):
+        if not result.returncode:
             return ""
-        trace = _stream_with_trace(result)
-        if self._was_ended(result, trace):
+        failure = _Failure(result)
+        if self._was_ended(result, failure.trace):
             return ""
-        is_crash = trace is not None or _is_code_of_crash(result.returncode)
-        if self.reading.saw_exit_code:
-            is_unread = trace == _place_of_stderr(result)
-            return _UNREAD_TRACE.format(_summary(result, trace, is_crash)) if is_unread else ""
-        if not self.knows_of_exit and (is_crash or not self._was_asked_to_end()):
+        if not self.knows_of_exit and (failure.is_crash or not self._was_asked_to_end()):
             return (
                 "a spawned program failed by itself, and the test never called wait() or poll():\n"
-                f"{_summary(result, trace, is_crash)}\n"
+                f"{failure.summary}\n"
                 "Check how it ends, as in assertExit(process.wait(), 0), or that it still runs, with poll()."
             )
-        if is_crash:
-            return (
-                "a spawned program crashed, and the test never read its exit code:\n"
-                f"{_summary(result, trace, is_crash)}\n"
-                "Check how it ends before the sandbox does, as in assertExit(process.wait(), 0)."
-            )
-        return ""
+        return failure.warning(self.reading, is_strict=False)
 
     def _was_asked_to_end(self) -> bool:
         return not self._sent_signals.isdisjoint(processes.REQUESTS_TO_END)
@@ -190,10 +188,6 @@ class ExitWatch:
             return True
         # A test that types on after Ctrl-C has only cancelled something, as at a REPL.
         return self._was_asked_to_end() and not self._typed_since_signal
-
-
-def _place_of_stderr(result: CommandResult) -> str:
-    return "stdout" if details_of(result).stderr_is_merged else "stderr"
 
 
 def _summary(result: CommandResult, trace: str | None, is_crash: bool) -> str:

@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..environment.launch import Launch
 from ..environment.lookup import explain_start_failure
@@ -22,8 +22,6 @@ from ..system.signals import HeldSignals, signals_held
 from ..text.display import first_few
 from .result import CommandDetails, CommandResult, Ending, OutputLimitExceeded, printed_on
 from .streams import Streams
-
-__unittest = __tracebackhide__ = True
 
 _START_PATIENCE = 10.0
 _EXIT_PATIENCE = 2.0
@@ -51,7 +49,7 @@ class Child:
         self.streams = streams
         # Until ``watch`` has its id, these are all that the watcher could know it by after an ``env -i``.
         ends = streams.program_ends
-        self.outputs = (marker, *procfs.pipes_of(os.getpid(), {ends.stdout, ends.stderr}))
+        self.outputs = (marker, *procfs.pipes_of(os.getpid(), {ends["stdout"], ends["stderr"]}))
         watcher.watch(watcher.OUTPUT, self.outputs)
 
     @property
@@ -90,10 +88,10 @@ class Child:
         """
         self.popen = popen = sys._getframe(1).f_locals["self"]
         self.tree.admit_during_run(popen)
-        return self.streams.program_ends.stdin
+        return self.streams.program_ends["stdin"]
 
     def start(self) -> None:
-        stdin = self.streams.program_ends.stdin
+        stdin = self.streams.program_ends["stdin"]
         self.popen = subprocess.Popen(self.launch.popen_args, stdin=stdin, **self._options())
         self.tree.admit(self.popen)
 
@@ -129,19 +127,12 @@ class Child:
         name, _, value = self.marker.partition("=")
         ends = self.streams.program_ends
         return {
-            "stdout": ends.stdout,
-            "stderr": ends.stderr,
+            "stdout": ends["stdout"],
+            "stderr": ends["stderr"],
             "env": {**self.launch.env, name: value},
             "cwd": slashed.native(self.launch.cwd),
-            **self.tree.popen_options(ends.terminal),
+            **self.tree.popen_options(ends.get("terminal")),
         }
-
-
-class _Stop(NamedTuple):
-    """Why the kit ended a program, and how long it had been silent by then."""
-
-    reason: Ending
-    silence: float | None
 
 
 class Job:
@@ -157,17 +148,13 @@ class Job:
         self.lock = threading.RLock()
         self.changed = threading.Condition(self.lock)  # More output, or the result.
         self.result: CommandResult | None = None
+        self.ending: Ending | None = None  # Why the kit ended it, if it did.
         self._finished = finished
-        self._stop: _Stop | None = None
+        self._silence_before_ending: float | None = None
         self._ending_lock = threading.Lock()  # Holds the result back until the notes of an ending are in.
         self._notes: list[str] = []
         self._began = clocks.monotonic()
         self._exited = math.inf
-
-    @property
-    def ending(self) -> Ending | None:
-        """Why the kit ended it, if it did."""
-        return self._stop.reason if self._stop else None
 
     def run(self, workers: Workers, timeout: float | None, held: HeldSignals | None = None) -> None:
         """Run the program to its end, with a worker in ``subprocess.run``. Deliver ``held`` meanwhile."""
@@ -230,8 +217,9 @@ class Job:
                 time.sleep(0.001)
             running = None
             if not child.is_over:
-                if self._stop is None and not child.has_exited():
-                    self._stop = _Stop(reason, self._silence())
+                if self.ending is None and not child.has_exited():
+                    self._silence_before_ending = self._silence()
+                    self.ending = reason
                 if output.terminal:
                     output.terminal.remember_screen()
                 running = child.popen if child.pid else None
@@ -270,12 +258,12 @@ class Job:
             self.child.tree.note_exit(self.child.pid)
         self._exited = clocks.monotonic()
         self.streams.after_exit()
-        if self.streams.held_open and self._stop is None:
+        if self.streams.held_open and self.ending is None:
             with contextlib.suppress(OSError):  # At the limit of open files, nobody can be looked at.
                 self._read_on()
         self.streams.output.stop_drawing()  # The screen stays as it is, whatever the program's daemons print.
-        if self.streams.output.is_flooded and self._stop is None:
-            self._stop = _Stop(Ending.FLOODED, self._silence())
+        if self.streams.output.is_flooded and self.ending is None:
+            self.ending = Ending.FLOODED
             self.end(Ending.FLOODED)
         with self._ending_lock, self.lock:
             self.result = self.result_so_far()
@@ -333,7 +321,7 @@ class Job:
             terminal=keyboard.emulator.state(keyboard.mode()) if keyboard else None,
             number=self.number,
             only_on_terminal=printed["terminal"],
-            silence=self._stop.silence if self._stop else self._silence(),
+            silence=self._silence_before_ending if self.ending else self._silence(),
         )
         duration = min(clocks.monotonic(), self._exited) - self._began
         return CommandResult(

@@ -9,7 +9,7 @@ import re
 import signal
 import subprocess
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ..terminal.plain_text import View, unified
@@ -58,6 +58,11 @@ class CommandDetails(NamedTuple):
     def command_line(self) -> str:
         return command_line(self.words, self.subfolder)
 
+    @property
+    def error_stream(self) -> str:
+        """The name of the stream that has what the program wrote to stderr."""
+        return "stdout" if self.stderr_is_merged else "stderr"
+
     def line_end(self, stream_name: str) -> str:
         return "\r\n" if stream_name in self.on_terminal else "\n"
 
@@ -67,7 +72,7 @@ class Reading:
     """What a test has looked at, of how a command ended."""
 
     saw_exit_code: bool = False
-    saw_errors: bool = False  # Its stderr, or the output into which that was merged.
+    streams: set[str] = field(default_factory=set)  # By name.
 
 
 class CommandResult(subprocess.CompletedProcess[str]):
@@ -117,8 +122,7 @@ class CommandResult(subprocess.CompletedProcess[str]):
     @property
     def stdout_bytes(self) -> bytes:
         """Exactly what the program wrote to stdout. If that was a terminal, all that the terminal got."""
-        if self._details.stderr_is_merged:
-            self._reading.saw_errors = True
+        self._reading.streams.add("stdout")
         data: bytes = vars(self)["stdout_bytes"]
         return data
 
@@ -132,8 +136,7 @@ class CommandResult(subprocess.CompletedProcess[str]):
 
         If stderr was on a terminal and stdout wasn't, it is all that the terminal got.
         """
-        if not self._details.stderr_is_merged:
-            self._reading.saw_errors = True
+        self._reading.streams.add("stderr")
         data: bytes = vars(self)["stderr_bytes"]
         return data
 
@@ -160,7 +163,7 @@ class CommandResult(subprocess.CompletedProcess[str]):
         """
         if self._details.view is None:
             return self.stdout
-        self._note_reading_of_terminal()
+        self._reading.streams |= self._details.on_terminal
         return _trimmed(self._details.view.text)
 
     @functools.cached_property
@@ -173,7 +176,7 @@ class CommandResult(subprocess.CompletedProcess[str]):
 
         if self._details.view is None:
             raise ValueError("styled_text needs a terminal: run the program with tty=True")
-        self._note_reading_of_terminal()
+        self._reading.streams |= self._details.on_terminal
         return markup(self._details.view.marked_text)
 
     @property
@@ -209,10 +212,6 @@ class CommandResult(subprocess.CompletedProcess[str]):
         """
         if self.returncode:
             raise CommandFailed(self)
-
-    def _note_reading_of_terminal(self) -> None:
-        if "stderr" in self._details.on_terminal:
-            self._reading.saw_errors = True
 
     def _parse(self, parser: Any, stream: str) -> Any:
         if stream not in ("stdout", "stderr"):

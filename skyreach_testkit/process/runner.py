@@ -44,7 +44,7 @@ class Runner:
         """``note`` takes the transcript lines that belong to no command's result."""
         self.commands_started = 0
         self._marker = marker
-        self._confinement = confinement
+        self.confinement = confinement
         self._record_start = record_start
         self._note = note
         self._lock = threading.Lock()
@@ -96,7 +96,7 @@ class Runner:
             if self._closed:
                 raise RuntimeError("this sandbox has ended, so it can't run commands")
             # Starting a thread can fail, so it comes before there is a job to lose track of.
-            workers = self._confinement.workers_for(launch, self._has_processes)
+            workers = self.confinement.workers_for(launch, self._has_processes)
             self.commands_started += 1
             marker = f"{self._marker}={self.commands_started}"
             job = Job(Child(launch, Streams(wiring), marker, self._opened), self._finished)
@@ -133,9 +133,6 @@ class Runner:
             self._note(job.end(reason))
             job.wait(3)
 
-    def advice(self) -> str:
-        return self._confinement.advice()
-
     def close(self) -> None:
         """End every process of the sandbox. The caller holds signals."""
         with self._lock:
@@ -149,4 +146,4 @@ class Runner:
         finally:
             for details in self._watched:
                 watcher.forget(watcher.PROGRAM, details)
-            self._confinement.close()
+            self.confinement.close()

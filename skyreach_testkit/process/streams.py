@@ -7,7 +7,7 @@ import math
 import os
 import threading
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from ..system import clocks, pipes
 from ..system.features import require
@@ -188,15 +188,6 @@ _LARGEST_PIPE = 1 << 20
 _KEPT_BYTES = 2000
 
 
-class ProgramEnds(NamedTuple):
-    """The descriptors that the program gets. Several may be the same."""
-
-    stdin: int
-    stdout: int
-    stderr: int
-    terminal: int | None
-
-
 class Streams:
     """Moves bytes both ways without ever blocking on one stream. Only one thread may ``transfer``.
 
@@ -209,6 +200,8 @@ class Streams:
         self.output = Output(wiring)
         self.caught_up_at = -math.inf  # All that was printed before this time has been read.
         self._lock = threading.RLock()
+        # What the program gets for each stream, and as its "terminal" if it has one. Several may be the same.
+        self.program_ends: dict[str, int] = {}
         self._outputs: dict[int, str] = {}  # With the name under which what is read there is kept.
         self.keyboard: Keyboard | None = None
         opened: list[int] = []
@@ -230,13 +223,13 @@ class Streams:
             return fds
 
         wiring = self.wiring
-        theirs: dict[str, int] = {}
+        theirs = self.program_ends
         terminal = keyboard = stdin = None
         if wiring.tty:
             ours, terminal = opened(*pipes.open_terminal(*wiring.size))
             self._outputs[ours] = wiring.terminal_output
             [keyboard] = opened(os.dup(ours))
-            theirs = dict.fromkeys(wiring.on_terminal, terminal)
+            theirs.update(dict.fromkeys(["terminal", *wiring.on_terminal], terminal))
         for name in ("stdout", "stderr"):
             if name == "stderr" and wiring.stderr_is_merged:
                 theirs[name] = theirs["stdout"]
@@ -251,7 +244,6 @@ class Streams:
         for fd in (*self._outputs, stdin, self._wakeups, waker):
             if fd is not None:
                 pipes.never_block(fd)
-        self.program_ends = ProgramEnds(**theirs, terminal=terminal)
         self._waker: int | None = waker
         self._stdin = pipes.Outlet(stdin)
         self._terminal_input = pipes.Outlet(keyboard)
@@ -313,9 +305,8 @@ class Streams:
             self._stdin.close()
             if self.keyboard is not None:
                 self.keyboard.close()
-        for fd in set(self.program_ends):
-            if fd is not None:
-                os.close(fd)
+        for fd in set(self.program_ends.values()):
+            os.close(fd)
         for fd, name in list(self._outputs.items()):
             kept = self.output.kept[name]
             enough = len(kept) + _LARGEST_PIPE

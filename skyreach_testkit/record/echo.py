@@ -1,5 +1,6 @@
 """Prints each command, its output as it comes, and its end, for ``SKYREACH_ECHO=1``."""
 
+import collections
 import threading
 
 from ..settings.identity import runner
@@ -39,7 +40,7 @@ class CommandEcho:
     def __init__(self, secrets: Secrets, command_line: str) -> None:
         self._secrets = secrets
         self._command_line = command_line
-        self._decoders: dict[str, OutputDecoder] = {}
+        self._decoders: dict[str, OutputDecoder] = collections.defaultdict(OutputDecoder)
         self._held_back: dict[str, str] = {}  # For each stream, an end that may be the start of a secret.
 
     def started(self) -> None:
@@ -55,8 +56,6 @@ class CommandEcho:
         _stderr.line(f"{last_line} {self._short_command()}", None)
 
     def _show(self, stream: str, data: bytes, *, is_last: bool) -> None:
-        if stream not in self._decoders:
-            self._decoders[stream] = OutputDecoder()
         text = self._held_back.get(stream, "") + self._decoders[stream].decode(data, is_last)
         text = self._secrets.scrub_message(text.replace("\r\n", "\n"))
         text = hidden_excerpt(text) if is_last else text  # The kit may have ended the program mid-secret.

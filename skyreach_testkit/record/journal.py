@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ..environment.launch import Launch
-from ..process.result import SHOWN_LINES, CommandResult, details_of, transcript_body
+from ..process.result import SHOWN_LINES, CommandResult, details_of, printed_on, transcript_body
 from ..storage.paths import SandboxPaths
 from ..system.writing import write_file
 from ..text.display import clip, command_line, counted
@@ -62,8 +62,7 @@ def sign_in_result(result: CommandResult, output: str) -> Sign:
     if code != 0 and (code is None or details.ending is not None):
         # It still runs, or the kit ended it. So only its words count.
         return sign_in(1, output, gave_reason=True)
-    errors = result.stdout_bytes if details.stderr_is_merged else result.stderr_bytes
-    return sign_in(code, output, gave_reason=bool(errors))
+    return sign_in(code, output, gave_reason=bool(printed_on(result, details.error_stream)))
 
 
 # The journal
@@ -98,7 +97,7 @@ class Journal:
         self._secrets = secrets
         self._file = RecordFile(paths.companion, record)
         self._log = LogFile(paths.companion)
-        self._running: dict[_Entry, Launch] = {}
+        self._running: dict[int, _Entry] = {}  # By the ``id`` of the launch.
         self._ended: collections.deque[_Entry] = collections.deque(maxlen=_MOST_REPORTED)
         self._ends: list[int] = []  # The position at which each command ended, also those that are dropped.
         self._signs: dict[Sign, int] = {}  # The last position at which each was seen.
@@ -112,10 +111,11 @@ class Journal:
             self._secrets.notice(os.environ)
             self._secrets.notice(launch.env)
             self.record.commands.append(self._new_command(launch, stdin))
-            heading = self._heading(launch)
+            self._scrub(self.record.commands[number])
+            scrub = self._secrets.scrub
+            heading = command_line([scrub(word) for word in launch.words], scrub(launch.subfolder))
             self.position += 1
-            entry = _Entry(launch.command_line, self.position)
-            self._running[entry] = launch
+            self._running[id(launch)] = _Entry(launch.command_line, self.position)
             # An earlier command may have printed what this one shows to be a secret.
             new_secrets = self._secrets.take_news()
             if is_first or self._log.is_known_to_hold(new_secrets):
@@ -123,12 +123,12 @@ class Journal:
             else:
                 self._file.put_command(number)
             self._log.append(heading if is_first else f"\n{heading}", heading_of=number)
-        return functools.partial(self._finished, entry, number, heading)
+        return functools.partial(self._finished, launch, number, heading)
 
-    def _finished(self, entry: _Entry, number: int, heading: str, result: CommandResult) -> None:
+    def _finished(self, launch: Launch, number: int, heading: str, result: CommandResult) -> None:
         details = details_of(result)
         with self._lock, self._noting_trouble():
-            del self._running[entry]
+            entry = self._running.pop(id(launch))
             text = self._update(entry, result)
             self._end(entry)
             if self._log.last_heading != number:
@@ -140,17 +140,17 @@ class Journal:
             command.duration = round(result.duration, 4)
             command.input_size = len(details.stdin)
             if not details.is_typed:
-                command.input = self._stored_input(details.stdin)
+                command.input = _stored_input(details.stdin)
             _, _, command.last_line = text.rpartition("\n")
+            self._scrub(command)
             self._file.put_command(number)
             self._log.append(text)
 
     def still_running(self, launch: Launch, so_far: CommandResult) -> None:
         """Note what a command has printed so far, for a report that comes before its end."""
         with self._lock:
-            for entry, each in self._running.items():
-                if each is launch:
-                    self._update(entry, so_far)
+            if entry := self._running.get(id(launch)):
+                self._update(entry, so_far)
 
     def step(self, command: str, output: bytes, code: int | None) -> None:
         """Note a command that a shell ran for a transcript. ``code`` is None if it didn't finish."""
@@ -166,12 +166,11 @@ class Journal:
             self._log.append(self._secrets.scrub(f"\n{command}\n{logged_body}"))
 
     def note(self, lines: list[str]) -> None:
-        if lines:
-            text = "\n".join(lines)
-            with self._lock, self._noting_trouble():
+        if text := "\n".join(lines):
+            with self._lock:
                 self.position += 1
                 self._end(_Entry("", self.position, body=text))
-                self._log.append("\n" + self._secrets.scrub(text))
+            self.log(text)
 
     def log(self, line: str) -> None:
         """Add a line to the log, and to no report."""
@@ -212,7 +211,7 @@ class Journal:
         """
         with self._lock:
             entries = self._active_since(since)
-            shown = sum(1 for each in entries if each.command_line and each not in self._running)
+            shown = sum(1 for each in entries if each.command_line and each.ended_at < math.inf)
             left_out = 0 if is_sequel else len(self._ends) - bisect.bisect_right(self._ends, since) - shown
         if is_sequel:
             entries = [each for each in entries if each.command_line and each.began_at > since]
@@ -266,38 +265,33 @@ class Journal:
             self._ends.append(self.position)
 
     def _active_since(self, since: int) -> list[_Entry]:
-        entries = [*self._ended, *list(self._running)[-_MOST_REPORTED:]]
+        entries = [*self._ended, *list(self._running.values())[-_MOST_REPORTED:]]
         return sorted((each for each in entries if each.ended_at > since), key=lambda each: each.began_at)
 
     def _new_command(self, launch: Launch, stdin: bytes | None) -> Command:
         env, withheld = self._secrets.split_overrides(launch.replay.overrides)
-        scrub = self._secrets.scrub
         return Command(
-            args=[scrub(word) for word in launch.argv],
-            cwd=scrub(launch.subfolder),
-            input=self._stored_input(stdin),
+            args=launch.argv,
+            cwd=launch.subfolder,
+            input=_stored_input(stdin),
             input_size=len(stdin or b""),
             env=env,
             withheld_env=withheld,
-            project_files=[scrub(word) for word in launch.replay.project_files],
+            project_files=launch.replay.project_files,
             imports_project=launch.replay.imports_project,
             clock=launch.replay.clock.describe() if launch.replay.clock else None,
             stubs=launch.replay.stubs,
         )
 
-    def _heading(self, launch: Launch) -> str:
-        """Return the command line for the log, with secrets hidden."""
-        words = [self._secrets.scrub(word) for word in launch.words]
-        folder = self._secrets.scrub(launch.subfolder)
-        if words == launch.words and folder == launch.subfolder:
-            return launch.command_line
-        return command_line(words, folder)
-
-    def _stored_input(self, data: bytes | None) -> str | None:
-        """Return a command's input as the record keeps it, or None if it is empty or too long."""
-        if not data or len(data) > _LONGEST_STORED_INPUT:
-            return None
-        return self._secrets.scrub(data.decode("utf-8", "surrogateescape"))
+    def _scrub(self, command: Command) -> None:
+        """Hide the secrets that are known by now in a command's part of the record."""
+        scrub = self._secrets.scrub
+        command.args = [scrub(word) for word in command.args]
+        command.cwd = scrub(command.cwd)
+        command.input = command.input and scrub(command.input)
+        command.env = {name: value and scrub(value) for name, value in command.env.items()}
+        command.project_files = [scrub(word) for word in command.project_files]
+        command.last_line = command.last_line and scrub(command.last_line)
 
     def _write_anew(self) -> None:
         """Rewrite the record and the log, hiding every value that is known by now to be a secret."""
@@ -309,12 +303,11 @@ class Journal:
         record.written = self.with_names_hidden(record.written)
         record.modes = self.with_names_hidden(record.modes)
         for command in record.commands:
-            command.args = [scrub(word) for word in command.args]
-            command.cwd = scrub(command.cwd)
-            if command.input:
-                command.input = scrub(command.input)
-            if command.last_line:
-                command.last_line = scrub(command.last_line)
-            command.env = {name: scrub(value) if value else value for name, value in command.env.items()}
+            self._scrub(command)
         self._log.scrub(scrub)  # First, since the record's new file fails on a full disk.
         self._file.rewrite()
+
+
+def _stored_input(data: bytes | None) -> str | None:
+    """Return a command's input as the record keeps it, or None if it is empty or too long."""
+    return data.decode("utf-8", "surrogateescape") if data and len(data) <= _LONGEST_STORED_INPUT else None

@@ -140,7 +140,7 @@ class Session:
         """Put the outcome so far on record. Return what isolation allowed, for a report."""
         permissions = ""
         if self._launcher is not None:
-            permissions = self._launcher.runner.advice()
+            permissions = self._launcher.runner.confinement.advice()
             for job in self._launcher.runner.running():
                 with job.lock:
                     so_far = None if job.result else job.result_so_far(since_mark=True)

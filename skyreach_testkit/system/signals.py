@@ -18,7 +18,7 @@ class HeldSignals:
     """The signals whose handlers have yet to run. It is true if Ctrl-C is among them."""
 
     def __init__(self) -> None:
-        self.handlers: dict[int, _Handler] = {}
+        self.handlers = _handlers()
         self.holder: int | None = os.getpid()  # None afterwards. A forked child would never deliver them.
         self._pending: dict[int, FrameType | None] = {}
 
@@ -58,11 +58,8 @@ def signals_held() -> Iterator[HeldSignals]:
     # Blocking the signals won't do: another thread would take them, and Python would still run the handlers.
     held = HeldSignals()
     try:
-        if threading.current_thread() is threading.main_thread():
-            for number in processes.SIGNALS:
-                if callable(handler := _signal.getsignal(number)):
-                    held.handlers[number] = handler
-                    _signal.signal(number, held.receive)
+        for number in held.handlers:
+            _signal.signal(number, held.receive)
         yield held
     finally:
         try:
@@ -86,13 +83,17 @@ def errors_of_handlers() -> Iterator[list[BaseException]]:
             raise
 
     with contextlib.ExitStack() as undo:
-        if threading.current_thread() is threading.main_thread():
-            for number in processes.SIGNALS:
-                if callable(handler := _signal.getsignal(number)):
-                    stand_in = functools.partial(call, handler)
-                    undo.callback(_put_back, number, handler, stand_in)
-                    _signal.signal(number, stand_in)
+        for number, handler in _handlers().items():
+            stand_in = functools.partial(call, handler)
+            undo.callback(_put_back, number, handler, stand_in)
+            _signal.signal(number, stand_in)
         yield errors
+
+
+def _handlers() -> dict[int, _Handler]:
+    """Return Python's handler for each signal that has one. They run only on the main thread."""
+    numbers = processes.SIGNALS if threading.current_thread() is threading.main_thread() else ()
+    return {number: handler for number in numbers if callable(handler := _signal.getsignal(number))}
 
 
 def _put_back(number: int, handler: _Handler, stand_in: _Handler) -> None:

@@ -28,7 +28,7 @@ class Containment(CommandCase):
                 self.assertEqual(landlock.shortfalls(refuse_tcp=False), [])
 
     def test_without_proc_only_the_process_group_is_promised(self):
-        with mock.patch.object(doctor.processes, "can_list_processes", return_value=False):
+        with mock.patch.object(doctor.procfs, "is_available", return_value=False):
             self.assertIn("leaves its command's process group", doctor._processes())
 
     @needs_landlock

@@ -144,7 +144,7 @@ class Spared(DaemonCase):
         with mock.patch.object(procfs, "now", return_value=0), self.new_sandbox() as sandbox:
             self.hide(sandbox, "daemon")
             everyone = [status.key for status in procfs.living().values()]
-            claimed = session_of(sandbox).launcher().runner._confinement.confined(everyone)
+            claimed = session_of(sandbox).launcher().runner.confinement.confined(everyone)
         self.assertEqual([key.pid for key in claimed], [self.daemons["daemon"]])
 
     def test_a_process_that_is_older_than_the_sandbox_is_not_read_again(self):

@@ -9,7 +9,7 @@ import warnings
 from unittest import mock
 
 from skyreach_testkit import Contains, SandboxWarning
-from skyreach_testkit.process import waiting
+from skyreach_testkit.process import settling
 from tests.go_cache import go_build
 from tests.process.running import BARE_PYTHON, needs_proc
 from tests.support import PYTHON, ScratchCase, needs_module, needs_program, sandbox_warnings
@@ -208,7 +208,7 @@ class WhatExcusesIt(CrashCase):
 class JustBeforeTheEnd(CrashCase):
     def setUp(self):
         super().setUp()
-        self.enter(mock.patch.object(waiting, "_PATIENCE", 60))  # For a machine under load.
+        self.enter(mock.patch.object(settling, "_PATIENCE", 60))  # For a machine under load.
 
     def until_up(self, *args):
         def body(box):

@@ -26,7 +26,6 @@ assert sys.platform != "win32"
 
 
 LEAVES_ORPHANS = True  # A command outlives the test's process, unless another process ends it.
-can_list_processes = procfs.is_available
 starter_pid = os.getppid
 register_at_fork = os.register_at_fork
 
@@ -76,7 +75,7 @@ class CommandTree:
         # Later, a process that emptied its environment can't be told from a stranger.
         if _group_has_members(pid):
             self.left_behind = _session_members(pid, self._since)
-            self.left_group = None if can_list_processes() else WatchedGroup(pid)
+            self.left_group = None if procfs.is_available() else WatchedGroup(pid)
 
     def is_at_work(self) -> bool:
         """Tell whether anything that the program has left running is busy. False if that can't be known."""
@@ -89,7 +88,7 @@ class CommandTree:
         if running is not None:
             known |= _session_members(running.pid, self._since)
         notes = end_processes(f"{self._marker}\0", known, since=self._since)
-        if running is not None and running.returncode is None and not can_list_processes():
+        if running is not None and running.returncode is None and not procfs.is_available():
             # Its id is its own until it has been waited for, and so is the group of that id.
             _end_group(running.pid)
         return notes

@@ -31,13 +31,6 @@ class Folder:
         os.close(self._fd)
 
 
-def _mode(parent: int, name: str) -> int:
-    try:
-        return os.lstat(name, dir_fd=parent).st_mode
-    except OSError:
-        return 0
-
-
 class _Removal:
     """Removes one tree when it is constructed, and holds the ``problems`` that it met."""
 
@@ -105,7 +98,7 @@ def _open_for_emptying(parent: int, name: str) -> int:
             os.chmod(name, 0o700, dir_fd=parent, follow_symlinks=False)
         except (NotImplementedError, ValueError):
             # That needs /proc and a recent C library.
-            if stat.S_ISDIR(_mode(parent, name)):
+            if stat.S_ISDIR(os.lstat(name, dir_fd=parent).st_mode):
                 os.chmod(name, 0o700, dir_fd=parent)
         folder = os.open(name, _OPEN_FOLDER, dir_fd=parent)
     with contextlib.suppress(OSError):

@@ -12,7 +12,6 @@ assert sys.platform == "win32"
 
 import _winapi
 import contextlib
-import itertools
 import math
 import msvcrt
 import os
@@ -29,12 +28,11 @@ input_pipe = os.pipe
 _BUFFER_SIZE = 1 << 16
 _REJECT_REMOTE_CLIENTS = 0x8
 _READ_ATTRIBUTES = 0x80  # Node asks what kind of pipe its stdout is.
-_numbers = itertools.count()
 
 
 def output_pipe() -> tuple[int, int]:
     # Only one client can connect, so either that is this function or this function fails.
-    name = rf"\\.\pipe\skyreach-{os.getpid()}-{next(_numbers)}-{os.urandom(8).hex()}"
+    name = rf"\\.\pipe\skyreach-{os.getpid()}-{os.urandom(8).hex()}"
     mode = _winapi.PIPE_ACCESS_INBOUND | _winapi.FILE_FLAG_OVERLAPPED | _winapi.FILE_FLAG_FIRST_PIPE_INSTANCE
     ours = _descriptor(_winapi.CreateNamedPipe(name, mode, _REJECT_REMOTE_CLIENTS, 1, 0, _BUFFER_SIZE, 0, 0))
     try:

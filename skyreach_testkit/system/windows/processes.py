@@ -15,7 +15,6 @@ assert sys.platform == "win32"
 import _winapi
 import contextlib
 import ctypes
-import functools
 import ntpath
 import os
 import signal
@@ -31,8 +30,6 @@ from ...text.display import one_line
 from ..procfs import Confined, Moment, ProcessKey
 from . import clocks
 from .kernel import function, open_process, program_of
-
-__unittest = __tracebackhide__ = True
 
 LEAVES_ORPHANS = False
 _CREATE_SUSPENDED = 0x4
@@ -152,11 +149,6 @@ class SandboxTree:
         return [line for tree in self._left for line in tree.end(None)]
 
 
-def can_list_processes() -> bool:
-    """Return False: the kit looks only into its own jobs, and never through the machine's processes."""
-    return False
-
-
 def end_processes(marker: str, known: Collection[ProcessKey] = ()) -> list[str]:
     """Return no lines, since Windows has ended the processes of a run that died."""
     return []
@@ -213,14 +205,10 @@ class _ExtendedLimits(ctypes.Structure):
     _fields_ = (("basic", _BasicLimits), ("io_counters", c_uint64 * 6), ("memory_sizes", c_size_t * 4))
 
 
-@functools.cache
-def _id_list(room: int) -> type[ctypes.Structure]:
-    """Return JOBOBJECT_BASIC_PROCESS_ID_LIST, with room for that many ids."""
+class _IdList(ctypes.Structure):
+    """JOBOBJECT_BASIC_PROCESS_ID_LIST."""
 
-    class IdList(ctypes.Structure):
-        _fields_ = (("assigned", DWORD), ("listed", DWORD), ("ids", c_size_t * room))
-
-    return IdList
+    _fields_ = (("assigned", DWORD), ("listed", DWORD), ("ids", c_size_t * 4096))
 
 
 class JobObject:
@@ -251,19 +239,16 @@ class JobObject:
                 raise OSError(f"Windows would not resume process {pid}: status {status & 0xFFFFFFFF:#x}")
 
     def members(self) -> list[int]:
-        """Return the ids of the processes, with those in any jobs that they have made."""
-        room = 64
-        while True:
-            found = _id_list(room)()
-            try:
-                size = ctypes.sizeof(found)
-                _query_information(self._handle, _PROCESS_ID_LIST, ctypes.byref(found), size, None)
-                if found.listed < room:  # A full list may have been cut short, even without an error.
-                    return list(found.ids[: found.listed])
-            except OSError as error:
-                if error.winerror != _ERROR_MORE_DATA:
-                    raise
-            room *= 4
+        """Return the ids of up to a few thousand processes, with those in any jobs that they have made."""
+        found = _IdList()
+        try:
+            _query_information(
+                self._handle, _PROCESS_ID_LIST, ctypes.byref(found), ctypes.sizeof(found), None
+            )
+        except OSError as error:
+            if error.winerror != _ERROR_MORE_DATA:  # Then the list is full. Ending the job ends the rest too.
+                raise
+        return list(found.ids[: found.listed])
 
     def end(self) -> list[str]:
         """End every process, and wait until each has gone. Return a transcript line for each."""
