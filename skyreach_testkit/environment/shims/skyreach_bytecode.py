@@ -69,7 +69,7 @@ class _Cache:
             data: bytes = _read(loader, entry)
         except OSError:
             data = b""
-        if data[-_HASH_SIZE:] != _checksum(memoryview(data)[:-_HASH_SIZE], status):
+        if data[-_HASH_SIZE:] != _checksum(data[:-_HASH_SIZE], status):
             data = _header(status) + _compile_plainly(_read(loader, loader.path), loader.path)
             _write_entry(entry, data + _checksum(data, status))
         return data  # Python ignores what follows the bytecode.
@@ -173,7 +173,7 @@ def _header(status: os.stat_result) -> bytes:
     return b"".join([_importlib.MAGIC_NUMBER, *((n & 0xFFFFFFFF).to_bytes(4, "little") for n in numbers)])
 
 
-def _checksum(content: "bytes | memoryview", status: os.stat_result) -> bytes:
+def _checksum(content: bytes, status: os.stat_result) -> bytes:
     stamp = b"%d %d %d %d" % (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     return _imp.source_hash(0, _imp.source_hash(0, content) + stamp)
 
