@@ -167,8 +167,9 @@ class Process:
         The program first gets the time to read what was sent. Text that was on the screen before that input
         counts only if it is still there once the program has answered. Each wait is a second at most.
 
-        After a match, the program may finish its frame: the wait goes on until it is idle and has printed
-        nothing for 50 ms, or for half a second at most. The latest screen that still matches is returned.
+        After a match, the program may finish its frame: the wait goes on until it only waits for input, or is
+        idle and has printed nothing for 50 ms, or for half a second at most. The latest screen that still
+        matches is returned.
 
         :param text_or_pattern_or_predicate: Text that the screen holds, a ``Contains``, a compiled pattern,
             or a function that is given the screen and returns something true. An ``AssertionError`` or

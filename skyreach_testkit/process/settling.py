@@ -75,10 +75,12 @@ def _wait_while(is_going_on: Callable[[], bool], job: Job, patience: float) -> b
 def _steps_until_rest(
     job: Job, silence: float, patience: float, is_output_due: Callable[[], bool] = lambda: False
 ) -> Iterator[None]:
-    """Wait in steps until the program has exited, or is idle and has printed nothing for ``silence``."""
+    """Wait in steps until the program has exited, awaits input, or is idle and silent for ``silence``."""
     deadline = clocks.monotonic() + patience
     idle_since = None
     while job.result_if_exited() is None and clocks.monotonic() < deadline:
+        if (keyboard := job.streams.keyboard) and job.child.pid and keyboard.is_screen_final(job.child.pid):
+            break
         # Work can pass from one thread to another during a look, so one look isn't enough.
         if is_output_due() or not _seems_idle(job, silence):
             idle_since = None

@@ -139,6 +139,8 @@ class Output:
 
     def add(self, name: str, data: bytes) -> bytes:
         """Keep what the program printed. Return the terminal's answers to any queries in it."""
+        if self.terminal and name == self._wiring.terminal_output:
+            data = data.replace(pipes.END_OF_INPUT_ECHO, b"")  # So that one snapshot serves all systems.
         self.kept[name] += data
         answers = b""
         if self.terminal and name == self._wiring.terminal_output and clocks.monotonic() < self._draw_until:

@@ -1,4 +1,4 @@
-"""The body of every stub executable: it reports the call to the test's process and acts on the answer.
+"""A stub's body in Python: it reports the call to the test's process and acts on the answer.
 
 It runs under ``python -I -S`` and imports only built-in modules: ``os`` alone would add a fifth to its cost.
 """
@@ -39,16 +39,6 @@ def _read_stdin() -> bytes:
     return b"".join(chunks)
 
 
-def _environment() -> dict[bytes, bytes]:
-    # In the C locale Python adds LC_CTYPE to its own environment; /proc has the original.
-    try:
-        with open("/proc/self/environ", "rb") as file:
-            entries = file.read().split(b"\0")
-    except OSError:
-        return dict(posix.environ)
-    return dict(entry.split(b"=", 1) for entry in entries if b"=" in entry[1:])
-
-
 def _replay_on_stdin(data: bytes) -> None:
     reader, writer = posix.pipe()
     if posix.fork() == 0:
@@ -64,18 +54,19 @@ def main(address: str, name: str) -> None:
     if _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler:
         _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
     args = [arg.encode(sys.getfilesystemencoding(), "surrogateescape") for arg in sys.argv[1:]]
-    env = _environment()
     stdin = None
     try:
         cwd = posix.getcwdb()
     except OSError:
-        cwd = env.get(b"PWD", b"")
+        cwd = posix.environ.get(b"PWD", b"")
     # Where the caller has closed a standard stream, the socket takes that stream's number.
     connection = _socket.socket(_socket.AF_UNIX)
     try:
         connection.connect(address)
         with open(connection.fileno(), "rb", closefd=False) as answers:
-            connection.sendall(marshal.dumps((name, args, cwd, env, posix.getpid(), posix.getppid())))
+            connection.sendall(
+                marshal.dumps((name, args, cwd, posix.environ, posix.getpid(), posix.getppid()))
+            )
             action, *details = marshal.load(answers)
             if action == "read":
                 is_stdin_closed = connection.fileno() == 0
@@ -91,7 +82,7 @@ def main(address: str, name: str) -> None:
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ):
         _signal.signal(number, _signal.SIG_DFL)
     if action == "exec":
-        [program] = details
+        program, env = details
         if stdin:
             _replay_on_stdin(stdin)
         posix.execve(program, [program, *args], env)

@@ -1,11 +1,15 @@
 """Installs a sandbox's stubs, and answers their calls from the test's process.
 
-Each stub is a copy of ``client.py``, which reports its call over a Unix socket and does as it is told.
+Each stub has a copy of ``client.py``, which reports its call over a Unix socket and does as it is told.
+Starting Python takes ten times as long as starting a shell, so on Linux a shell script comes first. It only
+gives its process id. The server reads the call from /proc, and if the rule has a short, fixed reply, the
+script prints that. In every other case it goes on to ``client.py``.
 """
 
 from __future__ import annotations
 
 import contextlib
+import errno
 import inspect
 import io
 import marshal
@@ -23,7 +27,7 @@ from ..environment.launch import Environment
 from ..environment.lookup import which
 from ..system import clocks, pipes, procfs
 from ..system.procfs import ProcessKey
-from ..system.writing import require_executable, write_file
+from ..system.writing import replace_file, require_executable, write_file
 from ..text.arguments import as_bytes, as_program_name
 from ..text.display import brief, first_few, quote
 from .stub import (
@@ -38,9 +42,27 @@ from .stub import (
     take_rule,
 )
 
-# What client.py acts on: ("read",), ("exec", program) or ("reply", stdout, stderr, exit code).
-_Answer = tuple[str | bytes | int, ...]
+# What client.py acts on: ("read",), ("exec", program, env) or ("reply", stdout, stderr, exit code).
+_Answer = tuple[str | bytes | int | dict[bytes, bytes], ...]
 _DEEPEST = 25  # So many passthroughs of one stub, each inside the last, count as a loop.
+_LONGEST_REPLY_BY_SHELL = 1000  # Even escaped, so many bytes fit into the smallest pipe.
+_NON_BLOCKING = 0o4000  # Linux's flag, as /proc shows it.
+
+# The first line checks that the server is there, sees this process under the same id, and may look into it.
+# The here-document is the one way in which a shell makes a pipe without starting a process. The reply comes
+# back through that as text for printf, never as code. An empty line sends the script on to Python.
+_ASK_BY_SHELL = """\
+if [ -S {socket} ] && [ -O {thread} ] && [ -G {thread} ] && [ /proc/self -ef /proc/$$ ] &&
+  [ -O /proc/$$/environ ] && [ -e /proc/$$/fd/1 ] && [ -e /proc/$$/fd/2 ]
+then {{
+  [ -p /proc/$$/fd/6 ] && {{
+    read -r code && echo $$ $# {number} >{doorbell} && IFS=: read -r code out err && [ -n "$code" ]
+  }} <>/proc/$$/fd/6 && {{ printf "$out" >&7; printf "$err" >&8; exit "$code"; }}
+}} 7>&1 8>&2 2>/dev/null 6<<END
+.
+END
+fi
+"""
 
 
 class StubServer:
@@ -68,6 +90,16 @@ class StubServer:
         self._listener.listen(socket.SOMAXCONN)
         self._acceptor = threading.Thread(target=self._accept, name="skyreach-stubs", daemon=True)
         self._acceptor.start()
+        self._environments: dict[int, dict[bytes, bytes]] = {}  # As the shells with these ids got them.
+        self._doorbell: int | None = None
+        with contextlib.suppress(RuntimeError):  # The system has no terminals.
+            if procfs.is_available():
+                # Unlike a FIFO, a terminal leaves no file behind, and isolation never closes it to a command.
+                bell, self._doorbell = pipes.open_terminal(1, 1)
+                self._porter = threading.Thread(
+                    target=self._hear_shells, args=[bell], name="skyreach-stubs", daemon=True
+                )
+                self._porter.start()
 
     def stub(self, name: str) -> Stub:
         name = as_program_name(name, "a stub")
@@ -81,12 +113,22 @@ class StubServer:
     def _script(self, name: str) -> bytes:
         client = Path(__file__).with_name("client.py").read_bytes()
         source = client + f"\nmain({self._address!a}, {name!a})\n".encode()
-        if re.fullmatch(r'[!"$-~]{1,120}', sys.executable):
-            return os.fsencode(f"#!{sys.executable} -IS\n") + source
         # A #! line has a length limit and no way to quote a space, and on macOS a # ends it.
+        if self._doorbell is None and re.fullmatch(r'[!"$-~]{1,120}', sys.executable):
+            return os.fsencode(f"#!{sys.executable} -IS\n") + source
         body = f"{self._environment.folders.paths.companion}/stub-{len(self.stubs)}.py"
-        write_file(body, source, 0o644)
-        return os.fsencode(f'#!/bin/sh\nexec {quote(sys.executable, "-IS", body)} "$@"\n')
+        replace_file(body, source, 0o644)
+        shortcut = (
+            ""
+            if self._doorbell is None
+            else _ASK_BY_SHELL.format(
+                socket=quote(self._address),
+                thread=f"/proc/{os.getpid()}/task/{self._porter.native_id}",
+                doorbell=os.readlink(f"/proc/self/fd/{self._doorbell}"),
+                number=len(self.stubs),
+            )
+        )
+        return os.fsencode(f'#!/bin/sh\n{shortcut}exec {quote(sys.executable, "-IS", body)} "$@"\n')
 
     def problems(self) -> str:
         """Describe the unmatched calls and the failed handlers so far."""
@@ -107,6 +149,47 @@ class StubServer:
         # Archivers and copytree fail on a socket, and a kept sandbox gets uploaded.
         with contextlib.suppress(OSError):
             os.unlink(f"{self._environment.folders.paths.companion}/socket")
+        if self._doorbell is not None:
+            with contextlib.suppress(OSError):
+                os.write(self._doorbell, b"\n")
+            self._porter.join(1)
+            os.close(self._doorbell)
+
+    def _hear_shells(self, bell: int) -> None:
+        """Answer each stub's script that rings, until an empty line comes."""
+        with open(bell, "rb") as lines, contextlib.suppress(OSError):
+            while numbers := lines.readline().split():
+                while not self._closing:
+                    try:
+                        self._answer_shell(*map(int, numbers))
+                        break
+                    except OSError as error:
+                        if error.errno not in (errno.EMFILE, errno.ENFILE):
+                            break  # The caller has been killed.
+                        time.sleep(0.01)  # It waits until there is room for another open file.
+
+    def _answer_shell(self, pid: int, argument_count: int, stub_number: int) -> None:
+        process = Path(f"/proc/{pid}")
+        if not procfs.pipes_of(pid, [6]):
+            return
+        # Opened for reading too, so that a caller that is killed now can't cause SIGPIPE.
+        with open(process / "fd/6", "r+b", buffering=0) as pipe:
+            words, variables = (
+                (process / part).read_bytes().split(b"\0")[:-1] for part in ("cmdline", "environ")
+            )
+            args = list(map(os.fsdecode, words[len(words) - argument_count :]))
+            env = dict(entry.split(b"=", 1) for entry in variables if b"=" in entry[1:])
+            cwd = os.readlink(process / "cwd").removesuffix(" (deleted)")
+            # printf gives up on a full pipe that doesn't block, as Node leaves those that it shares.
+            flags = [int((process / f"fdinfo/{fd}").read_text().split()[3], 8) for fd in (7, 8)]
+            stubs = list(self.stubs.values())  # A stub's file exists a moment before it is listed.
+            can_print = stub_number < len(stubs) and not any(each & _NON_BLOCKING for each in flags)
+            if can_print and (rule := take_rule(stubs[stub_number], args, only_if=_suits_a_shell)):
+                record_call(stubs[stub_number], Call(args, Path(cwd), _decoded(env), None))
+                pipe.write(b":".join([b"%d" % rule.reply.exit_code, *map(_for_printf, _streams(rule.reply))]))
+            else:
+                self._environments[pid] = env  # The shell adds variables, and drops those it can't name.
+            pipe.write(b"\n")
 
     def _accept(self) -> None:
         while not self._closing:
@@ -130,7 +213,7 @@ class StubServer:
         stub = self.stubs[name]
         args = [os.fsdecode(arg) for arg in raw_args]
         rule = take_rule(stub, args)
-        env = {os.fsdecode(key): os.fsdecode(value) for key, value in raw_env.items()}
+        env = _decoded(self._environments.pop(pid, raw_env))
         stdin = None
         try:
             if rule is None:
@@ -161,7 +244,11 @@ class StubServer:
                 f"Name the program that it wraps: command_aliases (or aliases=) {{{name!r}: ['/its/path']}}"
             )
         else:
-            return ("exec", os.fsencode(real))
+            return (
+                "exec",
+                os.fsencode(real),
+                {os.fsencode(key): os.fsencode(value) for key, value in call.env.items()},
+            )
         self._problems.append(problem)
         return _encoded(Reply(stderr=problem + "\n", exit_code=127))
 
@@ -183,7 +270,24 @@ class StubServer:
 
 
 def _encoded(reply: Reply) -> _Answer:
-    return ("reply", as_bytes(reply.stdout, "stdout"), as_bytes(reply.stderr, "stderr"), int(reply.exit_code))
+    return ("reply", *_streams(reply), int(reply.exit_code))
+
+
+def _streams(reply: Reply) -> tuple[bytes, bytes]:
+    return as_bytes(reply.stdout, "stdout"), as_bytes(reply.stderr, "stderr")
+
+
+def _decoded(env: dict[bytes, bytes]) -> dict[str, str]:
+    return {os.fsdecode(key): os.fsdecode(value) for key, value in env.items()}
+
+
+def _suits_a_shell(rule: Rule) -> bool:
+    is_fixed = rule.handler is None and not rule.passthrough and not rule.read_stdin
+    return is_fixed and sum(map(len, _streams(rule.reply))) <= _LONGEST_REPLY_BY_SHELL
+
+
+def _for_printf(data: bytes) -> bytes:
+    return re.sub(rb"[^\w ]", lambda byte: b"\\%03o" % ord(byte[0]), data)
 
 
 class _Passthroughs:

@@ -141,19 +141,22 @@ class Stub:
 # What the server needs of a stub.
 
 
-def take_rule(stub: Stub, args: list[str]) -> Rule | None:
+def take_rule(
+    stub: Stub, args: list[str], only_if: Callable[[Rule], bool] = lambda rule: True
+) -> Rule | None:
     """Return the rule that answers these arguments, if any, and count this use of it.
 
-    That is the first matching rule with a limit and a use left, or else the last one without a limit.
+    That is the first matching rule with a limit and a use left, or else the last one without a limit. If it
+    fails ``only_if``, the answer is None and nothing is counted.
     """
     with stub._changed:
         limited = [rule for rule in stub._rules if rule.times is not None and rule.used < rule.times]
         unlimited = [rule for rule in reversed(stub._rules) if rule.times is None]
-        for rule in limited + unlimited:
-            if rule.matches(args):
-                rule.used += 1
-                return rule
-    return None
+        rule = next((rule for rule in limited + unlimited if rule.matches(args)), None)
+        if rule is None or not only_if(rule):
+            return None
+        rule.used += 1
+        return rule
 
 
 def record_call(stub: Stub, call: Call) -> None:

@@ -18,6 +18,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..system import clocks, pipes
+from ..system.idleness import waits_for_input
 from ..system.procfs import can_see_work, is_at_work
 from .emulator import Emulator
 from .screen import Picture
@@ -135,6 +136,17 @@ class Keyboard:
     def is_answer_due(self) -> bool:
         """Tell whether the program has printed nothing since the last input, and still has time to."""
         return self.emulator.bytes_drawn <= self._answer_starts_at and self.time_left_to_answer() > 0
+
+    def is_screen_final(self, program: int) -> bool:
+        """Tell whether the screen is sure to stay as it is until more is typed. False if unknown."""
+        with self._lock:  # So that nothing is typed, and no output is read, between these looks.
+            return (
+                self._outlet.fd is not None
+                and not (self.is_holding or self._outlet.is_backed_up or self.has_unread_input())
+                and not (self.mode().reads_time_out or self.emulator.is_in_frame)
+                and waits_for_input(program)
+                and not pipes.has_unread_input(self._outlet.fd)
+            )
 
     def resize(self, size: tuple[int, int]) -> None:
         with self._lock:

@@ -54,8 +54,9 @@ class OpenFiles(ProcessCase):
         return done
 
     def test_the_stubs_answer_again_after_a_failed_accept(self):
-        done = self.with_few_files(program("faults/stub_without_files.py"))
-        self.assertEqual(done.stdout, "answered answered \n")
+        for call in ("tool", "tool 2>&-"):  # The second goes by way of Python and the socket.
+            done = self.with_few_files(program("faults/stub_without_files.py", CALL=call))
+            self.assertEqual(done.stdout, "answered answered \n")
 
     def test_a_start_that_fails_leaks_no_descriptor(self):
         done = self.with_few_files(program("faults/commands_at_each_limit.py"))

@@ -1,12 +1,18 @@
 """``expect_screen`` returns a frame that the program has finished."""
 
+import math
+import platform
 import random
+import socket
+import threading
+import time
 import unittest
 from unittest import mock
 
 from skyreach_testkit.process import settling
 from skyreach_testkit.terminal import emulator
-from tests.process.running import needs_proc
+from tests.process.running import BARE_PYTHON, needs_proc
+from tests.support import program
 from tests.terminal.support import TerminalCase, drawn
 
 BEGIN = "\x1b[?2026h"
@@ -45,6 +51,46 @@ class FinishedFrame(TerminalCase):
     def test_an_animation_does_not_hold_it_up_for_good(self):
         process = self.running("print('ready')\nwhile True: print(end='\\rMenu', flush=True)")
         self.assertIn("Menu", process.expect_screen("Menu", timeout=None))
+
+
+@needs_proc
+@unittest.skipUnless(platform.machine() in ("x86_64", "aarch64"), "needs known system calls")
+class ProgramThatAwaitsInput(TerminalCase):
+    """Here no silence is long enough to end a frame, so the kit has to know that it has ended."""
+
+    def setUp(self):
+        super().setUp()
+        self.enter(mock.patch.multiple(settling, _PATIENCE=30, _SILENCE_AFTER_FRAME=30))
+
+    def test_its_screen_is_returned_at_once(self):
+        self.enter(mock.patch.object(settling, "_seems_idle", return_value=False))
+        self.enter(mock.patch.object(settling, "_PATIENCE", math.inf))
+        for wait in (
+            "input()",
+            "select.select([0], [], [])",
+            "select.poll().poll()",
+            "select.epoll().poll()",
+        ):
+            with self.subTest(wait):
+                code = f"import select, signal; signal.alarm(30); print('ready'); {wait}"
+                process = self.on_terminal("sh", "-c", '"$@"; exit', "sh", *BARE_PYTHON, "-c", code)
+                self.assertEqual(process.expect_screen("ready", None), "ready")
+                self.assertIsNone(process.poll())
+
+    def test_no_other_wait_passes_for_that(self):
+        self.box.stub("slow").on(handler=lambda call: time.sleep(0.2))
+        server = self.enter(socket.socket(socket.AF_UNIX))
+        server.settimeout(60)
+        server.bind(str(self.tmp / "socket"))
+        server.listen()
+        ways = ["sleep", "select", "poll", "epoll", "lock", "child", "detached child", "stub", "alarm"]
+        for way in [*ways, "thread", "timed read", "server"]:
+            with self.subTest(way):
+                code = program("terminal/pauses_in_frame.py")
+                process = self.on_terminal(*BARE_PYTHON, "-c", code, way, self.tmp / "socket")
+                if way == "server":
+                    threading.Timer(0.2, server.accept()[0].close).start()
+                self.assertEqual(process.expect_screen("top"), "top\nbottom")
 
 
 class SynchronizedFrame(TerminalCase):

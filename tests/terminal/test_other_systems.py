@@ -2,7 +2,9 @@
 
 import resource
 import unittest
+from unittest import mock
 
+from skyreach_testkit.system import pipes
 from tests.support import PRIVATE, ScratchCase, can_mount, needs_program, program
 
 SAVES = program("terminal/saves.py")
@@ -27,6 +29,13 @@ class OtherSystems(ScratchCase):
     def test_without_proc_the_last_line_of_a_block_is_submitted(self):
         hide = 'mount -t tmpfs none /proc && exec "$@"'
         self.assertScriptPasses(PATIENT + SAVES, *PRIVATE, "sh", "-c", hide, "sh")
+
+    def test_the_echo_of_ctrl_d_on_macos_is_dropped(self):
+        with mock.patch.object(pipes, "END_OF_INPUT_ECHO", b"^D\b\b"):
+            result = self.sandbox().run(
+                ["sh", "-c", r"printf '> ^D\b\b\n' | tee /dev/tty >&2"], tty=["stdout"]
+            )
+        self.assertEqual((result.text, result.stdout, result.stderr), (">\n", "> \r\n", "> ^D\b\b\n"))
 
     def test_without_poll(self):
         self.assertScriptPasses(NO_POLL + SAVES)

@@ -135,6 +135,7 @@ class Outlet:
 # Terminals. Each function imports termios itself, since commands on pipes must run without it.
 
 LONGEST_LINE = 4095 if sys.platform == "linux" else 1023  # The line's end takes one byte more.
+END_OF_INPUT_ECHO = b"^D\b\b" if sys.platform == "darwin" else b""  # What the system echoes for Ctrl-D.
 _IUTF8 = 0x4000  # Makes Backspace erase a whole character. termios names it only from Python 3.13.
 
 
@@ -144,6 +145,7 @@ class Mode(NamedTuple):
     is_raw: bool = True  # The program gets each key at once, and not whole lines.
     is_cooked: bool = False  # Lines, line ends and the keys for signals are all as on a new terminal.
     echoes: bool = False
+    reads_time_out: bool = False
     returns_end_lines: bool = False
     signal_keys: bytes = b""  # Usually Ctrl-C, Ctrl-\ and Ctrl-Z.
     signals_discard_input: bool = False
@@ -219,6 +221,7 @@ def mode_of(terminal: int) -> Mode:
             )
         ),
         echoes=bool(local_flags & termios.ECHO),
+        reads_time_out=keys[termios.VMIN] == 0,  # It is a number only in raw mode.
         returns_end_lines=bool(input_flags & termios.ICRNL),
         signal_keys=signal_keys.replace(b"\0", b""),  # That stands for no key.
         signals_discard_input=not local_flags & termios.NOFLSH,

@@ -149,6 +149,7 @@ class Outlet:
 
 Mode: TypeAlias = Any
 LONGEST_LINE = 0
+END_OF_INPUT_ECHO = b""
 
 
 def _absent(*_: object) -> Any:
