@@ -109,7 +109,6 @@ class Journal:
             number = len(self.record.commands)
             is_first = number == 0
             self._secrets.notice(os.environ)
-            self._secrets.notice(launch.env)
             self.record.commands.append(self._new_command(launch, stdin))
             self._scrub(self.record.commands[number])
             scrub = self._secrets.scrub

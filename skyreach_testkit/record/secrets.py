@@ -37,6 +37,12 @@ _NAMED_VALUE = r"""(?<![\w-])(-[\w-]+\s+|[\w-]+=)["']?(?=([^\s&;,"']{1,4096}))""
 _STAND_IN = r"\[\$\w+\]"
 
 
+@functools.lru_cache(maxsize=16)  # So an environment is searched once for each change.
+def _secrets_among(items: tuple[tuple[str, StrPath | None], ...]) -> list[tuple[str, str, str]]:
+    """Return each secret of these variables, after its variable's name and value."""
+    return [(name, str(value), each) for name, value in items for each in _secrets_of(name, str(value or ""))]
+
+
 @functools.lru_cache(maxsize=4096)
 def _secrets_of(name: str, value: str) -> tuple[str, ...]:
     """Return the parts of a variable's value that are secret. That is all of it if the name says so."""
@@ -92,12 +98,12 @@ class Secrets:
     def notice(self, variables: Mapping[str, StrPath | None], *, is_inherited: bool = False) -> None:
         """Learn the secrets among these variables. Each command calls this, since a test may set more."""
         is_inherited = is_inherited or variables is os.environ
-        for name, value in (current_environ() if variables is os.environ else dict(variables)).items():
-            for secret in _secrets_of(name, str(value or "")):
-                if not self._is_sandbox_path(secret):
-                    # The test may have passed one of the machine's values on under a telling name.
-                    is_the_machines = is_inherited or secret in machine_environ().values()
-                    self._add(name, secret, source=str(value), is_inherited=is_the_machines)
+        items = (current_environ() if variables is os.environ else dict(variables)).items()
+        for name, value, secret in _secrets_among(tuple(items)):
+            if not self._is_sandbox_path(secret):
+                # The test may have passed one of the machine's values on under a telling name.
+                is_the_machines = is_inherited or secret in machine_environ().values()
+                self._add(name, secret, source=value, is_inherited=is_the_machines)
 
     def hider_after(self, redact: Callable[[str], str]) -> Callable[[str], str]:
         """Return a function that hides the inherited secrets in a text that has been redacted in this way."""
@@ -131,7 +137,7 @@ class Secrets:
         for name, value in overrides.items():
             if not value:
                 storable[name] = value
-            elif stored := self._storable(name, value):
+            elif stored := self._storable(value):
                 storable[name] = stored
             else:
                 is_path = all(map(_is_in_a_real_folder, value.split(os.pathsep)))
@@ -169,8 +175,8 @@ class Secrets:
         if not variables:
             return text
         unwrapped = _ROW_BREAK.sub("", text) if "[/]" in text else text.replace("\n", "")
-        found = {value for each in {text, unwrapped} for value in self._occurring(variables, each)}
-        found = {value for value in found if not self._is_literal(value)}
+        occurring = (value for each in {text, unwrapped} for value in self._occurring(variables, each))
+        found = {value for value in occurring if not self._is_literal(value)}
         if not found:
             return text
         # The record has to name the sandbox's folders. And a value must not be found again in a stand-in.
@@ -211,7 +217,7 @@ class Secrets:
         self._news = []
         return news
 
-    def _storable(self, name: str, value: str) -> str | None:
+    def _storable(self, value: str) -> str | None:
         """Return the form in which the record may hold a variable's value, or None if it may not."""
         if self.scrub(value) != value:
             return None
