@@ -16,7 +16,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 
 from ..system.first_environ import AT_FIRST_USE, current_environ, machine_environ
-from ..text.arguments import StrPath
 from ..text.display import CUT_MARK, escaped, quote, sounds_secret, spellings
 
 # Shorter values are mostly flags, and would blot out ordinary words.
@@ -38,9 +37,9 @@ _STAND_IN = r"\[\$\w+\]"
 
 
 @functools.lru_cache(maxsize=16)  # So an environment is searched once for each change.
-def _secrets_among(items: tuple[tuple[str, StrPath | None], ...]) -> list[tuple[str, str, str]]:
+def _secrets_among(items: tuple[tuple[str, str | None], ...]) -> list[tuple[str, str, str]]:
     """Return each secret of these variables, after its variable's name and value."""
-    return [(name, str(value), each) for name, value in items for each in _secrets_of(name, str(value or ""))]
+    return [(name, value, each) for name, value in items if value for each in _secrets_of(name, value)]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -95,7 +94,7 @@ class Secrets:
         """Note the sandbox's folders, so that paths in them aren't taken for secrets."""
         self._folders = {"{home}": home, "{repo}": repo, **self._folders}  # Each may lie in the next.
 
-    def notice(self, variables: Mapping[str, StrPath | None], *, is_inherited: bool = False) -> None:
+    def notice(self, variables: Mapping[str, str | None], *, is_inherited: bool = False) -> None:
         """Learn the secrets among these variables. Each command calls this, since a test may set more."""
         is_inherited = is_inherited or variables is os.environ
         items = (current_environ() if variables is os.environ else dict(variables)).items()
@@ -203,11 +202,11 @@ class Secrets:
         )
         return filter(spellings.__contains__, pieces)
 
-    def scrub_names(self, overrides: Mapping[str, StrPath | None], *names: str) -> list[str]:
+    def scrub_names(self, overrides: Mapping[str, str | None], *names: str) -> list[str]:
         """Hide secrets in the names of a sandbox's folders, which are chosen before any command has run."""
         self.notice(overrides)
         path = "/".join(names)
-        in_names = {name: str(value) for name, value in overrides.items() if value and str(value) in path}
+        in_names = {name: value for name, value in overrides.items() if value and value in path}
         self.split_overrides(in_names)  # From here on, those that may not be stored are secrets.
         return [self.scrub(name) for name in names]
 
