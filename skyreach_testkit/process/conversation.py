@@ -90,7 +90,7 @@ class Process:
 
         :raises ValueError: If the program has no terminal.
         """
-        return self._terminal_to_read("screen").emulator.visible()
+        return self._terminal_to_read("screen").emulator.picture().text()
 
     @property
     def styled_screen(self) -> str:
@@ -102,7 +102,7 @@ class Process:
 
         :raises ValueError: If the program has no terminal.
         """
-        return self._terminal_to_read("styled_screen").emulator.visible_markup()
+        return self._terminal_to_read("styled_screen").emulator.picture().text(styled=True)
 
     @property
     def terminal(self) -> TerminalState:
@@ -223,7 +223,7 @@ class Process:
         self._send(b"", [code.encode() for code in codes], shown="".join(codes))
 
     def click(self, target: str | tuple[int, int], *, button: str = "left") -> None:
-        """Click a mouse button, or turn the wheel by one notch. The program gets that at the pace of keys.
+        """Click a mouse button, or turn the wheel by one notch. That waits until the program is ready.
 
         :param target: Text in one row of the screen, which is waited for and clicked on its first cell, or
             ``(column, row)`` from 0. A wide character takes two columns.
@@ -238,13 +238,12 @@ class Process:
         keyboard = self._keyboard("click")
         if button not in BUTTONS:
             raise ValueError(f"button must be one of {', '.join(BUTTONS)}, not {brief(button)}")
+        self._let_react(keyboard)
         column, row = (
             self._place_of(target)
             if isinstance(target, str)
             else _checked_place(target, keyboard.emulator.size)
         )
-        if not keyboard.emulator.modes() & MOUSE_MODES:
-            self._let_react(keyboard)  # It may be about to turn the mouse on.
         self._require_running("the click")
         if not keyboard.emulator.modes() & MOUSE_MODES:
             raise failure(

@@ -136,12 +136,6 @@ class Emulator:
         with self._lock:
             return self._before_frame if self.is_in_frame else self._screen.picture()
 
-    def visible(self) -> str:
-        return self.picture().text(styled=False)
-
-    def visible_markup(self) -> str:
-        return self.picture().text(styled=True)
-
     def view(self) -> View:
         with self._lock:
             lines = self._screen.marked_lines()

@@ -147,7 +147,7 @@ class Picture(NamedTuple):
 
     rows: list[Row]
 
-    def text(self, styled: bool) -> str:
+    def text(self, styled: bool = False) -> str:
         """Return the rows without trailing blanks, plain or in the markup of ``rich``."""
         if styled:
             return markup("\n".join([row.marked_text() for row in self.rows])).rstrip("\n")

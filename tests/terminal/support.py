@@ -85,9 +85,9 @@ class TerminalCase(ScratchCase):
         """rich reads both the kit's markup and tmux's escape codes, so the kit doesn't judge itself."""
         from rich.text import Text
 
-        self.assertEqual(emulator.visible(), readable(capture), note)
-        ours = read_by_rich(emulator.visible_markup())
-        self.assertEqual(ours.plain, emulator.visible(), note)
+        self.assertEqual(emulator.picture().text(), readable(capture), note)
+        ours = read_by_rich(emulator.picture().text(styled=True))
+        self.assertEqual(ours.plain, emulator.picture().text(), note)
         self.assertEqual(styles_of(ours), styles_of(Text.from_ansi(with_boxes(capture))), note)
 
     def captures_by_tmux(self, outputs, size):

@@ -58,6 +58,12 @@ class Clicks(ReadsCase):
             process.click(target)
             self.assertIn("[<0;6;2M", process.wait().text)
 
+    def test_it_notices_that_the_last_key_turns_the_mouse_off(self):
+        process = self.on_terminal("sh", "-c", f"echo '{MOUSE}ready'; read a; echo '\x1b[?1000l'; read b")
+        process.expect("ready")
+        process.send_line("")
+        self.assertRaisesRegex(AssertionError, "hasn't turned the mouse on", process.click, (0, 0))
+
     def test_it_fails_without_the_mouse_or_with_the_text_twice_and_sends_nothing(self):
         for output, message in {
             "Go": "hasn't turned the mouse on",

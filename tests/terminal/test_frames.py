@@ -98,10 +98,12 @@ class SynchronizedFrame(TerminalCase):
         self.enter(mock.patch.object(emulator, "_LONGEST_FRAME", 60))
         for chooser in (None, random.Random(0)):
             terminal = drawn(f"{BEGIN}\x1b[1mone{END}{BEGIN}\rtwo{BEGIN}", chooser=chooser)
-            self.assertEqual((terminal.visible(), terminal.visible_markup()), ("one", "[bold]one[/]"))
+            self.assertEqual(
+                (terminal.picture().text(), terminal.picture().text(styled=True)), ("one", "[bold]one[/]")
+            )
             self.assertEqual(terminal.feed(b"\x1b[?2026$p\x1b[6n"), b"\x1b[?2026;1$y\x1b[1;4R")
             self.assertEqual(terminal.feed(f"!{END}\x1b[?2026$p".encode()), b"\x1b[?2026;2$y")
-            self.assertEqual(terminal.visible(), "two!")
+            self.assertEqual(terminal.picture().text(), "two!")
 
     def test_a_pause_in_it_gives_no_half_screen(self):
         self.enter(mock.patch.object(emulator, "_LONGEST_FRAME", 60))
@@ -121,13 +123,13 @@ class Emoji(unittest.TestCase):
         for byte in output.encode():
             terminal.feed(bytes([byte]))
         for each in (drawn(output), terminal):
-            self.assertEqual(each.visible(), "⚠\ufe0f errors: 34 left")
+            self.assertEqual(each.picture().text(), "⚠\ufe0f errors: 34 left")
 
     def test_but_never_more(self):
         for text in ("⭐\ufe0f", "⚠\ufe0f\ufe0f", "1\ufe0f\u20e3"):
-            self.assertEqual(drawn(f"{text}ab\x1b[3Gx").visible(), f"{text}xb")
+            self.assertEqual(drawn(f"{text}ab\x1b[3Gx").picture().text(), f"{text}xb")
 
     def test_at_the_edges_and_with_a_style(self):
-        self.assertEqual(drawn("\ufe0fab⚠\ufe0fc", (3, 2)).visible(), "ab⚠\ufe0f\nc")
-        self.assertEqual(drawn("ab\r\x1b[4h⚠\ufe0f").visible(), "⚠\ufe0fab")
-        self.assertEqual(drawn("\x1b[31m⚠\ufe0f\x1b[mx").visible_markup(), "[red]⚠\ufe0f[/]x")
+        self.assertEqual(drawn("\ufe0fab⚠\ufe0fc", (3, 2)).picture().text(), "ab⚠\ufe0f\nc")
+        self.assertEqual(drawn("ab\r\x1b[4h⚠\ufe0f").picture().text(), "⚠\ufe0fab")
+        self.assertEqual(drawn("\x1b[31m⚠\ufe0f\x1b[mx").picture().text(styled=True), "[red]⚠\ufe0f[/]x")

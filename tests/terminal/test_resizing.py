@@ -75,12 +75,12 @@ class Rows(unittest.TestCase):
         self.assertEqual(emulator.view().text, text)
 
     def test_what_scrolled_off_before_a_clear_stays_off(self):
-        self.assertEqual(after(["1\r\n2\r\n3\r\n4", (5, 3)], (5, 2)).visible(), "2\n3\n4")
+        self.assertEqual(after(["1\r\n2\r\n3\r\n4", (5, 3)], (5, 2)).picture().text(), "2\n3\n4")
         for clear in ("\x1b[H\x1b[2J", "\x1b[H\x1b[J", "\x1bc"):
-            self.assertEqual(after([f"1\r\n2\r\n3\r\n4{clear}new", (6, 4)], (5, 2)).visible(), "new")
+            self.assertEqual(after([f"1\r\n2\r\n3\r\n4{clear}new", (6, 4)], (5, 2)).picture().text(), "new")
 
     def test_a_wide_character_at_the_new_edge_of_the_alternate_screen_is_blanked(self):
-        self.assertEqual(after(["\x1b[?1049hab漢字", (5, 6)]).visible(), "ab漢")
+        self.assertEqual(after(["\x1b[?1049hab漢字", (5, 6)]).picture().text(), "ab漢")
 
 
 class Programs(TerminalCase):

@@ -123,8 +123,8 @@ class Drawing(unittest.TestCase):
     def check(self, cases, size=(6, 3)):
         for output, expected in cases.items():
             with self.subTest(output[:50]):
-                self.assertEqual(drawn(output, size).visible(), expected)
-                self.assertEqual(drawn(output, size, random.Random(0)).visible(), expected)
+                self.assertEqual(drawn(output, size).picture().text(), expected)
+                self.assertEqual(drawn(output, size, random.Random(0)).picture().text(), expected)
 
     def test_half_of_a_wide_character_is_blanked(self):
         self.check(
@@ -192,7 +192,7 @@ class Drawing(unittest.TestCase):
         self.addCleanup(tracemalloc.stop)
         for final in "@ABCDEFGHILMPSTXZbdr":
             self.assertLess(len(drawn(f"x\x1b[{10**30}{final}y").view().text), 200, final)
-        self.assertLess(len(drawn("x" + "\u0301" * 1000).visible()), 100)
+        self.assertLess(len(drawn("x" + "\u0301" * 1000).picture().text()), 100)
         self.assertLess(tracemalloc.get_traced_memory()[1], 1_000_000)
 
     def test_queries_are_answered_for_the_moment_at_which_they_came(self):
@@ -216,4 +216,4 @@ class Drawing(unittest.TestCase):
             emulator = drawn("")
             self.assertEqual(emulator.feed(output), answers)
             self.assertEqual(b"".join(emulator.feed(bytes([byte])) for byte in output), answers)
-            self.assertEqual(emulator.visible(), "")
+            self.assertEqual(emulator.picture().text(), "")

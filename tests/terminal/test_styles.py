@@ -14,7 +14,9 @@ class Markup(unittest.TestCase):
     def check(self, cases, size=(20, 3)):
         for output, expected in cases.items():
             for chooser in (None, random.Random(0)):
-                self.assertEqual(drawn(output, size, chooser).visible_markup(), expected, repr(output))
+                self.assertEqual(
+                    drawn(output, size, chooser).picture().text(styled=True), expected, repr(output)
+                )
 
     def test_words_have_one_order_and_colours_four_forms(self):
         self.check(
@@ -66,7 +68,11 @@ class Markup(unittest.TestCase):
             chooser = random.Random(seed)
             output = "".join(chooser.choices(pieces, k=chooser.randint(1, 25)))
             emulator = drawn(output, (9, 3))
-            self.assertEqual(read_by_rich(emulator.visible_markup()).plain, emulator.visible(), repr(output))
+            self.assertEqual(
+                read_by_rich(emulator.picture().text(styled=True)).plain,
+                emulator.picture().text(),
+                repr(output),
+            )
             view = emulator.view()
             lines = [line.rstrip(" ") for line in view.text.split("\n")]
             self.assertEqual(read_by_rich(markup(view.marked_text)).plain, "\n".join(lines), repr(output))
