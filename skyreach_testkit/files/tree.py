@@ -48,6 +48,14 @@ def walk(
                 pending += children(entry.path, name)
 
 
+def working_directory() -> str | None:
+    """Return this process's working directory, or None if that has been deleted."""
+    try:
+        return slashed.getcwd()
+    except OSError:
+        return None
+
+
 def is_within(path: str, folder: str, *, follow_links: bool = False) -> bool:
     """Tell whether ``path`` is ``folder`` or lies below it. Only the text counts, unless ``follow_links``."""
     if follow_links:

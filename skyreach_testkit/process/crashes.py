@@ -6,8 +6,8 @@ import signal
 import weakref
 from collections.abc import Callable
 
-from ..system import processes
-from ..terminal.plain_text import plain_text, unified
+from ..system import pipes, processes
+from ..terminal.plain_text import plain_text
 from ..text.display import clip, decode, hidden_near_the_ends
 from .result import (
     CommandResult,
@@ -197,7 +197,7 @@ def _summary(result: CommandResult, trace: str | None, is_crash: bool) -> str:
     may_be_on_stdout = (is_crash or details.stderr_is_merged) and not printed_on(result, "stderr")
     stream = trace or ("stdout" if may_be_on_stdout else "stderr")
     printed = result.text.encode() if stream in details.on_terminal else printed_on(result, stream)
-    printed = hidden_near_the_ends(unified(printed), is_excerpt=details.ending is not None)
+    printed = hidden_near_the_ends(pipes.unified(printed), is_excerpt=details.ending is not None)
     last_lines = b"\n".join(printed[-100 * _SHOWN_LINES :].rstrip().split(b"\n")[-_SHOWN_LINES:])
     lines = [details.command_line]
     if last_lines:

@@ -12,7 +12,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from ..terminal.plain_text import View, unified
+from ..system import pipes
+from ..terminal.plain_text import View
 from ..text.display import clip, command_line, decode, hiding_only_inherited, visible
 from ..text.parsing import parse_json, parse_jsonl
 
@@ -148,12 +149,12 @@ class CommandResult(subprocess.CompletedProcess[str]):
     @functools.cached_property
     def stdout(self) -> str:  # type: ignore[override]
         r"""``stdout_bytes`` as UTF-8, with bad bytes as ``\xff``. On Windows, ``\r\n`` becomes ``\n``."""
-        return decode(unified(self.stdout_bytes))
+        return decode(pipes.unified(self.stdout_bytes))
 
     @functools.cached_property
     def stderr(self) -> str:  # type: ignore[override]
         """``stderr_bytes``, decoded as ``stdout`` is."""
-        return decode(unified(self.stderr_bytes))
+        return decode(pipes.unified(self.stderr_bytes))
 
     @functools.cached_property
     def text(self) -> str:
@@ -276,7 +277,7 @@ def transcript_body(result: CommandResult, lines: int, shown_streams: Collection
         if data and name in shown_streams:
             parts.append(f"[{name} is shown above]")
         elif data:
-            text = clip(data if name == "stdin" else unified(data), lines, is_excerpt=is_excerpt)
+            text = clip(data if name == "stdin" else pipes.unified(data), lines, is_excerpt=is_excerpt)
             parts.append(f"[{name}]\n" + text.removesuffix("\n"))
     if about.view:
         parts += _screens(about.view, lines)

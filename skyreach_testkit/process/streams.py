@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from ..system import clocks, pipes
 from ..system.features import require
-from ..terminal.plain_text import unified
 from ..text.display import brief, clip, hidden_near_the_ends
 
 if TYPE_CHECKING:
@@ -378,7 +377,7 @@ class LeftoverOutput:
         command = self._command_line.removeprefix("$ ")
         return [
             f"[later {name} of {command}]\n"
-            + clip(unified(bytes(data)), 10, is_excerpt=True).removesuffix("\n")
+            + clip(pipes.unified(bytes(data)), 10, is_excerpt=True).removesuffix("\n")
             for name, data in self._streams.output.kept.items()
             if data
         ]

@@ -20,6 +20,7 @@ from ..environment.layers import BACK_TO_PRIVATE_HOME, GivenEnv, Overrides, Wish
 from ..environment.lookup import find_git
 from ..environment.pins import Folders, without_colour
 from ..files.layout import plan_of
+from ..files.tree import working_directory
 from ..isolation.confinement import confine
 from ..process.crashes import unread_failure
 from ..process.result import CommandResult
@@ -30,7 +31,6 @@ from ..record.journal import Journal
 from ..record.secrets import Secrets
 from ..settings import variables
 from ..settings.findings import Findings, Severity
-from ..settings.identity import working_directory
 from ..settings.keywords import LiveSettings, OpenedSandbox
 from ..settings.paths import is_in_sandbox, names_sandbox, working_folder
 from ..storage.removal import remove_short_paths

@@ -14,11 +14,12 @@ from ..environment.layers import moved_home
 from ..environment.watch import EnvironWatch
 from ..files.layout import BuildFunction, build_function_of, layout_of, plan_of
 from ..files.nodes import Plan, write_plan
+from ..files.tree import working_directory
 from ..isolation.confinement import enforcement
 from ..record.secrets import Secrets
 from ..settings import variables
 from ..settings.findings import Findings
-from ..settings.identity import TestIdentity, runner, working_directory
+from ..settings.identity import TestIdentity, runner
 from ..settings.keywords import FixedKeywords, LiveSettings, OpenedSandbox
 from ..storage import base
 from ..storage.paths import BUILDS

@@ -17,9 +17,10 @@ from typing import TYPE_CHECKING
 
 from ..builds.finished import UsedBuilds
 from ..environment.pins import Folders
+from ..files.tree import working_directory
 from ..record.secrets import Secrets
 from ..settings.findings import Findings
-from ..settings.identity import runner, working_directory
+from ..settings.identity import runner
 from ..settings.keywords import LiveSettings, OpenedSandbox
 from ..settings.outcome import Outcome, Verdict
 from ..settings.paths import Surroundings, names_sandbox, path_placeholders

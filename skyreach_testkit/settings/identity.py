@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
+from ..files.tree import working_directory
 from ..repo_root import _find_project_root
 from ..system import programs, slashed
 from ..system.warning import Line
@@ -122,14 +123,6 @@ def _literals_in(source_file: str) -> frozenset[str]:
     except (OSError, SyntaxError, ValueError, RecursionError):
         return frozenset()
     return frozenset(n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str))
-
-
-def working_directory() -> str | None:
-    """Return this process's working directory, or None if that has been deleted."""
-    try:
-        return slashed.getcwd()
-    except OSError:
-        return None
 
 
 class _Runner:

@@ -10,8 +10,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ..system import files
-from ..terminal import plain_text
+from ..system import files, pipes
 from ..text.parsing import decode_file
 
 FORMAT = 1
@@ -119,7 +118,7 @@ def following(
     """Return a fresh snapshot's text, with what this system can't tell taken from the stored one."""
     if not isinstance(stored, Snapshot) or stored.kind != kind:
         return text
-    if plain_text.unified(b"\r\n") == b"\n":
+    if pipes.ENDS_LINES_WITH_CRLF:
         text = _with_stored_line_ends(text, stored.text, render_exactly)
     if kind == "folder" and not files.HAS_EXECUTABLE_BIT:
         text = _with_stored_executables(text, stored.text)

@@ -11,8 +11,7 @@ from typing import TypeAlias
 from ..files.nodes import Node, read_nodes
 from ..files.tree import read_file
 from ..process.result import CommandResult
-from ..system import slashed
-from ..terminal import plain_text
+from ..system import pipes, slashed
 from ..text.arguments import MOST_READ, refuse_excess
 from ..text.display import brief
 from ..text.parsing import as_text
@@ -34,7 +33,7 @@ def render(
 
     The line ends of a command's output and of files are unified, unless ``exact_line_ends``.
     """
-    unify: _Unify = bytes if exact_line_ends else plain_text.unified
+    unify: _Unify = bytes if exact_line_ends else pipes.unified
     if fields is not None and not (
         isinstance(fields, Mapping) and all(isinstance(text, str) for text in (*fields, *fields.values()))
     ):

@@ -48,11 +48,6 @@ def plain_so_far(text: str) -> tuple[str, str]:
 # so that a progress bar gives the same text on all of them.
 
 
-def unified(printed: bytes) -> bytes:
-    r"""Return output with ``\n`` for this system's line end."""
-    return printed.replace(b"\r\n", b"\n") if pipes.ENDS_LINES_WITH_CRLF else printed
-
-
 class OutputDecoder:
     """Turns output into text piece by piece. Half a character, or half a line end, waits for the rest."""
 
@@ -64,5 +59,5 @@ class OutputDecoder:
         if pipes.ENDS_LINES_WITH_CRLF:
             data = self._held_back + data
             self._held_back = b"\r" if data.endswith(b"\r") and not final else b""
-            data = unified(data.removesuffix(self._held_back))
+            data = pipes.unified(data.removesuffix(self._held_back))
         return self._decoder.decode(data, final)

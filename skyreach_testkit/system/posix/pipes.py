@@ -25,6 +25,7 @@ assert sys.platform != "win32"
 # Pipes
 
 ENDS_LINES_WITH_CRLF = False
+unified = bytes  # Gives output with \n for this system's line end. Here that changes nothing.
 input_pipe = output_pipe = os.pipe
 read = os.read
 

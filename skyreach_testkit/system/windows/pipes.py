@@ -30,6 +30,10 @@ _REJECT_REMOTE_CLIENTS = 0x8
 _READ_ATTRIBUTES = 0x80  # Node asks what kind of pipe its stdout is.
 
 
+def unified(printed: bytes) -> bytes:
+    return printed.replace(b"\r\n", b"\n")
+
+
 def output_pipe() -> tuple[int, int]:
     # Only one client can connect, so either that is this function or this function fails.
     name = rf"\\.\pipe\skyreach-{os.getpid()}-{os.urandom(8).hex()}"
