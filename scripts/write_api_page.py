@@ -29,13 +29,19 @@ CHAPTERS = {
     "Test cases": "SandboxTestCase SandboxMixin",
     "Sandboxes": "Sandbox Layout Isolation",
     "Results and running programs": "CommandResult Process TerminalState",
-    "Checks and stubs": "Contains Changes Stub Call Reply",
+    "Checks and stubs": "Contains Lacks Unordered Changes Stub Call Reply",
     "Errors and warnings": "CommandFailed CommandTimeout OutputLimitExceeded SandboxWarning",
     "Functions": "with_temp_repo run_scribe run_weave get_repo_root get_repo_path",
 }
-CONSTANTS = ("DEFAULT_DENY_READ", "DEFAULT_REDACTIONS", "SKYREACH_LAYOUT")  # Described above MARK.
+CONSTANTS = (
+    "ABSENT",
+    "REFUSED",
+    "DEFAULT_DENY_READ",
+    "DEFAULT_REDACTIONS",
+    "SKYREACH_LAYOUT",
+)  # Described above MARK.
 # Only the kit makes the other classes, so their constructors aren't shown.
-MADE_BY_USERS = ("Sandbox", "Layout", "Isolation", "Contains", "Call", "Reply")
+MADE_BY_USERS = ("Sandbox", "Layout", "Isolation", "Contains", "Lacks", "Unordered", "Call", "Reply")
 # What each of these has in common with the other is said only there.
 BUILDS_ON = {
     "Sandbox.spawn": "Sandbox.run",
@@ -71,7 +77,11 @@ def class_entry(name):
     if name in MADE_BY_USERS:
         yield signature(name)
     yield from described(name)
-    if bases := [f"``{base_name(base)}``" for base in kind.__bases__ if base is not object]:
+    if bases := [
+        f"``{base_name(base)}``"
+        for base in kind.__bases__
+        if base is not object and not base.__name__.startswith("_")
+    ]:
         yield f"It derives from {' and '.join(bases)}."
 
     overridden = dir(unittest.TestCase) if kind is kit.SandboxMixin else []

@@ -11,6 +11,7 @@ _ENVIRON_AT_IMPORT = dict(_os.environ)
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .checks.changes import Changes
+    from .checks.shapes import ABSENT, REFUSED, Unordered
     from .files.layout import Layout
     from .isolation.policy import DEFAULT_DENY_READ, Isolation
     from .process.conversation import Process
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from .stubs.stub import Call, Reply, Stub
     from .system.warning import SandboxWarning
     from .terminal.emulator import TerminalState
-    from .text.matching import Contains
+    from .text.matching import Contains, Lacks
 else:
     _MODULES = {
         "checks.changes": ("Changes",),
@@ -39,7 +40,8 @@ else:
         "stubs.stub": ("Call", "Reply", "Stub"),
         "system.warning": ("SandboxWarning",),
         "terminal.emulator": ("TerminalState",),
-        "text.matching": ("Contains",),
+        "text.matching": ("Contains", "Lacks"),
+        "checks.shapes": ("ABSENT", "REFUSED", "Unordered"),
     }
 
     def __getattr__(name: str) -> object:
@@ -65,8 +67,10 @@ else:
 del TYPE_CHECKING, _os
 
 __all__ = [
+    "ABSENT",
     "DEFAULT_DENY_READ",
     "DEFAULT_REDACTIONS",
+    "REFUSED",
     "SKYREACH_LAYOUT",
     "Call",
     "Changes",
@@ -75,6 +79,7 @@ __all__ = [
     "CommandTimeout",
     "Contains",
     "Isolation",
+    "Lacks",
     "Layout",
     "OutputLimitExceeded",
     "Process",
@@ -85,6 +90,7 @@ __all__ = [
     "SandboxWarning",
     "Stub",
     "TerminalState",
+    "Unordered",
     "get_repo_path",
     "get_repo_root",
     "run_scribe",

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import EllipsisType, TracebackType
 from typing import TYPE_CHECKING, Any
 
-from .checks.exit import Expected, ExpectedCode, check_exit
+from .checks.exit import check_exit
 from .checks.shapes import check_shape
 from .environment.aliases import Aliases, checked_aliases
 from .environment.clock import Clock
@@ -355,17 +355,18 @@ class Sandbox:
     def assert_exit(
         self,
         result: CommandResult,
-        code: ExpectedCode = 0,
+        code: object = 0,
         *,
-        stdout: Expected = None,
-        stderr: Expected = None,
+        stdout: object = None,
+        stderr: object = None,
     ) -> None:
         """Check a command's exit code, and each stream that is given.
 
         :param result: What a command, or a ``Process``'s ``wait``, returned.
-        :param code: The exit code, or a predicate for it.
-        :param stdout: The exact text, a compiled pattern to search for, a predicate such as ``Contains``, or
-            a list of lines. A line may be a pattern or a predicate too, and ``...`` stands for any lines.
+        :param code: The exit code, a predicate for it, or ``REFUSED`` for any failure that is no crash.
+        :param stdout: The exact text or bytes, a compiled pattern to search for, a predicate such as
+            ``Contains`` or ``Lacks``, another library's matcher, or the lines, as a list or an ``Unordered``.
+            A line may also be a path, a pattern, a predicate or a matcher, and ``...`` stands for any lines.
         :param stderr: The same for stderr.
         :raises AssertionError: With each difference, and the command's transcript.
         """
@@ -432,8 +433,9 @@ class Sandbox:
 
         :param value: Data such as ``result.json()`` gives.
         :param shape: A mapping checks the keys that it names, but ``{}`` means an empty one; ``dict`` means
-            any. A list checks each item, and ``...`` in it stands for any items. Anything else is a value, a
-            type, a compiled pattern or a predicate, such as ``Contains``.
+            any, and ``ABSENT`` a key that isn't there. A list or an ``Unordered`` checks each item, and
+            ``...`` in it stands for any items. Anything else is a value, a type, a compiled pattern, a
+            predicate such as ``Contains``, or another library's matcher.
         :raises AssertionError: With the path of each difference.
         """
         check_shape(value, shape, self._settings.now().failure_type, self._findings.warn)

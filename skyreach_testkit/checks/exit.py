@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+import inspect
+import numbers
+import os
 import re
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Mapping, Sequence, Set
+from typing import NamedTuple
 
-from ..process.crashes import is_fault
+from ..process.crashes import has_crashed, is_fault
 from ..process.result import CommandResult, details_of, exit_label, showing, transcript
 from ..text.diff import diff, whole_diff
-from ..text.display import brief, first_few, hidden
+from ..text.display import brief, decode, first_few, hidden
 from ..text.matching import Contains, missing_parts, nearest_positions, parts_of, unmatched_stretches
-from .shapes import list_search, mismatches, unmet
-
-ExpectedCode: TypeAlias = int | Callable[[int], object]
-Expected: TypeAlias = str | re.Pattern[str] | Callable[[str], object] | Sequence[object] | None
+from .shapes import REFUSED, Unordered, has_own_eq, items_of, list_search, mismatches, unmet
 
 _MOST_CANDIDATES = 1000
 _NEAR_MISS = 0.4  # The likeness from which a line is shown as the one that an item was meant for.
@@ -29,9 +29,9 @@ class _Mismatch(NamedTuple):
 
 def check_exit(
     result: CommandResult,
-    code: ExpectedCode,
-    stdout: Expected,
-    stderr: Expected,
+    code: object,
+    stdout: object,
+    stderr: object,
     failure: type[BaseException],
     warn: Callable[[str], None],
 ) -> None:
@@ -39,7 +39,11 @@ def check_exit(
         raise TypeError(f"assertExit takes a CommandResult, not {brief(result)}; for a Process, call wait()")
     doubts: list[str] = []
     problems: list[str] = []
-    if callable(code):
+    if code is REFUSED:
+        if not result.returncode or has_crashed(result):
+            got = "a crash" if result.returncode else f"exit code {result.returncode}"
+            problems.append(f"expected a refusal, which is a failure without a crash, and got {got}")
+    elif not isinstance(code, int):
         problems += mismatches(result.returncode, code, doubts, "exit code")
     elif result.returncode != code:
         problems.append(f"expected exit code {code!r}, got {result.returncode}")
@@ -61,14 +65,15 @@ def check_exit(
         warn(
             f"the program was {exit_label(result.returncode)}, and the predicate for its exit code takes "
             f"that crash for an ordinary failure:\n{details_of(result).command_line}\n"
-            f"Expect the very code, or one above 0. If it should crash, expect {result.returncode}."
+            f"Expect the very code, or REFUSED. If it should crash, expect {result.returncode}."
         )
 
 
-def _takes_crash_for_refusal(result: CommandResult, code: ExpectedCode) -> bool:
+def _takes_crash_for_refusal(result: CommandResult, code: object) -> bool:
     """Tell whether the program crashed and the predicate accepts 1 too, as ``code != 0`` does."""
-    has_crashed = is_fault(result.returncode or 0)
-    return has_crashed and callable(code) and not any(mismatches(1, code, doubts=[]))
+    # Another library's matcher may record each value that it is compared with, so it isn't asked again.
+    is_predicate = inspect.isroutine(code) or (callable(code) and not has_own_eq(code))
+    return is_predicate and is_fault(result.returncode or 0) and not any(mismatches(1, code, doubts=[]))
 
 
 def _why_stderr_is_empty(result: CommandResult) -> str:
@@ -84,48 +89,68 @@ def _why_stderr_is_empty(result: CommandResult) -> str:
     return "stderr was merged into stdout, so it is always empty. Check stdout=, or drop merge_stderr=True"
 
 
-def _lines(result: CommandResult, name: str) -> list[str]:
-    # splitlines() would hide a stray carriage return or form feed.
-    text: str = getattr(result, name)
-    end = details_of(result).line_end(name)
-    return text.removesuffix(end).split(end) if text else []
-
-
-def _stream_mismatch(
-    result: CommandResult, name: str, wanted: Expected, doubts: list[str]
-) -> _Mismatch | None:
+def _stream_mismatch(result: CommandResult, name: str, wanted: object, doubts: list[str]) -> _Mismatch | None:
     """Return how stdout or stderr isn't what the test expects, or None if it is."""
     if wanted is None:
         return None
-    actual = getattr(result, name)
+    if isinstance(wanted, (list, tuple, Unordered)):
+        return _lines_mismatch(result, name, wanted, doubts)
+    is_binary = isinstance(wanted.pattern if isinstance(wanted, re.Pattern) else wanted, (bytes, bytearray))
+    actual = getattr(result, f"{name}_bytes" if is_binary else name)
     if isinstance(wanted, re.Pattern):
-        return (
-            None
-            if wanted.search(actual)
-            else _Mismatch(f"{name} has no match for {hidden(repr(wanted.pattern))}")
-        )
-    if isinstance(wanted, str):
-        return None if wanted == actual else _as_diff(f"{name} differs", wanted, actual)
+        problem = f"{name} has no match for {hidden(repr(wanted.pattern))}"
+        return None if wanted.search(actual) else _Mismatch(problem)
+    if isinstance(wanted, (str, bytes, bytearray)):
+        return None if wanted == actual else _as_diff(f"{name} differs", _as_text(wanted), _as_text(actual))
     if isinstance(wanted, Contains):
         missing = " or ".join(map(brief, missing_parts(wanted, actual)))
         return _Mismatch(f"{name} doesn't contain {missing}") if missing else None
-    if isinstance(wanted, (list, tuple)):
-        return _lines_mismatch(name, wanted, _lines(result, name), doubts)
-    if callable(wanted):
-        problem = "\n".join(mismatches(actual, wanted, doubts, name))
-        is_quoted_whole = len(actual) < 200 and brief(actual) == repr(actual)
-        return _Mismatch(problem, is_quoted_whole) if problem else None
-    raise TypeError(f"{name}= takes text, a compiled pattern, a predicate or a list, not {brief(wanted)}")
+    if isinstance(wanted, (numbers.Number, Set, Mapping, os.PathLike)) or not (
+        callable(wanted) or has_own_eq(wanted)
+    ):
+        cure = (
+            "for lines in any order, write Unordered(*lines)"
+            if isinstance(wanted, Set)
+            else "a line is text or a path, in a list"
+        )
+        raise TypeError(
+            f"{name}= takes text, bytes, a compiled pattern, a predicate, a matcher or a list of lines, "
+            f"not {brief(wanted)}: {cure}"
+        )
+    problem = "\n".join(mismatches(actual, wanted, doubts, name))
+    is_quoted_whole = len(actual) < 200 and repr(actual) in problem
+    return _Mismatch(problem, is_quoted_whole) if problem else None
+
+
+def _as_text(given: str | bytes | bytearray) -> str:
+    r"""Return text as it is, and bytes unambiguously: ``\xfe`` is a byte, and ``\\`` a backslash."""
+    return given if isinstance(given, str) else decode(bytes(given).replace(b"\\", b"\\\\"))
 
 
 def _lines_mismatch(
-    name: str, wanted: Sequence[object], lines: list[str], doubts: list[str]
+    result: CommandResult, name: str, wanted: Unordered | Sequence[object], doubts: list[str]
 ) -> _Mismatch | None:
-    problems = list(mismatches(lines, wanted, doubts, name))
+    """Do the work of ``_stream_mismatch`` for lines. If each is given as bytes, the exact bytes count."""
+    items = [os.fsdecode(item) if isinstance(item, os.PathLike) else item for item in items_of(wanted)]
+    if any(isinstance(item, (list, tuple, Set, Unordered)) for item in items):
+        raise TypeError(
+            f"{name}= has several lines in the place of one: give them one by one, as a * before a list "
+            "does. Unordered can only stand for all the lines"
+        )
+    if {type(item) for item in items if item is not ...} == {bytes}:
+        items = [_as_text(item) if isinstance(item, bytes) else item for item in items]
+        text = _as_text(getattr(result, f"{name}_bytes"))
+    else:
+        text = getattr(result, name)
+    # splitlines() would hide a stray carriage return or form feed.
+    end = details_of(result).line_end(name)
+    lines = text.removesuffix(end).split(end) if text else []
+    is_unordered = isinstance(wanted, Unordered)
+    problems = list(mismatches(lines, Unordered(*items) if is_unordered else items, doubts, name))
     if not problems:
         return None
-    expected = expected_lines(wanted, lines)
-    if expected == lines:  # A predicate gave another answer the second time.
+    # The lines may also come out the same if a predicate gives another answer the second time.
+    if is_unordered or (expected := expected_lines(items, lines)) == lines:
         return _Mismatch("\n".join(first_few(problems)))
     old, new = ("".join(f"{line}\n" for line in side) for side in (expected, lines))
     return _as_diff(f"the lines of {name} differ", old, new)
@@ -135,6 +160,9 @@ def _as_diff(title: str, expected: str, actual: str) -> _Mismatch:
     sides = (expected, actual, "expected", "actual")
     whole = whole_diff(*sides)
     return _Mismatch(f"{title}\n{whole or diff(*sides)}", shows_all=whole is not None)
+
+
+# Showing how lines differ from a list.
 
 
 def expected_lines(wanted: Sequence[object], lines: list[str]) -> list[str]:

@@ -1,16 +1,61 @@
-"""Checks parsed data against a shape."""
+"""Checks a value against a shape. This is the one matcher behind ``assertShape`` and ``assertExit``."""
 
+import collections
+import enum
+import itertools
+import os
 import re
 import types
 import typing
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Final
 
 from ..text.arguments import refuse_excess
-from ..text.display import brief, first_few, hidden, indented, one_line
-from ..text.matching import Contains, EllipsisSearch, missing_parts, refuse_unfinished
+from ..text.display import brief, first_few, hidden, indented, one_line, shortened
+from ..text.matching import Contains, EllipsisSearch, Lacks, missing_parts, parts_of, refuse_unfinished
 
 _SPARE_TRIES = 200_000
+_MOST_UNORDERED_TRIES = 1_000_000
+_MOST_LISTED = 10
+_PLAIN_TYPES = (str, bytes, int)  # Two equal values of one of these match the same shapes.
+
+
+class Marker(enum.Enum):
+    """A word that has a meaning in one place only. Its value names that place."""
+
+    ABSENT = "the shape of a key in a mapping"
+    REFUSED = "the exit code in assertExit"
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+ABSENT: Final = Marker.ABSENT
+REFUSED: Final = Marker.REFUSED
+
+
+class Unordered:
+    """The items of a list, or the lines of a stream, in any order. Each must match a different one.
+
+    A failure lists what is missing and what is extra.
+
+    :param items: Shapes of any kind. A ``...`` among them allows other items too.
+    """
+
+    def __init__(self, *items: object) -> None:
+        self._items = items
+
+    def __repr__(self) -> str:
+        return f"Unordered({', '.join(first_few([brief(item) for item in self._items]))})"
+
+
+def items_of(shape: Unordered | Sequence[object]) -> Sequence[object]:
+    return shape._items if isinstance(shape, Unordered) else shape
+
+
+def has_own_eq(shape: object) -> bool:
+    """Tell whether the shape's class defines ``==``, as the matchers of other libraries do."""
+    return type(shape).__eq__ is not object.__eq__
 
 
 def check_shape(
@@ -42,14 +87,32 @@ def mismatches(value: Any, shape: Any, doubts: list[str], path: str = "") -> Ite
             yield f"{where}: expected an empty mapping, got {brief(value)} (for any mapping, write dict)"
         for key, inner in shape.items():
             below = f"{path}.{one_line(key)}" if path else one_line(key)
-            if key in value:
+            if inner is ABSENT:
+                if key in value:
+                    yield f"{below}: expected no such key, got {brief(value[key])}"
+            elif key in value:
                 yield from mismatches(value[key], inner, doubts, below)
             else:
                 yield f"{below}: missing; the keys there are {brief(list(value))}"
     elif isinstance(shape, (list, tuple)):
         yield from _list_mismatches(value, shape, doubts, path)
+    elif isinstance(shape, Unordered):
+        yield from _unordered_mismatches(value, items_of(shape), doubts, path)
+    elif isinstance(shape, Lacks) and isinstance(value, str):
+        yield from (f"{where}: {_line_with(part, value)}" for part in parts_of(shape) if part in value)
     elif wanted := unmet(value, shape, doubts):
         yield f"{where}: expected {wanted}, got {brief(value)}"
+
+
+def _line_with(part: str, text: str) -> str:
+    """Say where a part that ``Lacks`` forbids first occurs, and quote that line."""
+    start = text.index(part)
+    number = text.count("\n", 0, start) + 1
+    line = text[text.rfind("\n", 0, start) + 1 :].partition("\n")[0]
+    return f"expected no {brief(part)}, but line {number} has it: {one_line(shortened(line, 200))}"
+
+
+# Lists.
 
 
 def _list_mismatches(items: Any, shape: Sequence[Any], doubts: list[str], path: str) -> Iterator[str]:
@@ -60,6 +123,11 @@ def _list_mismatches(items: Any, shape: Sequence[Any], doubts: list[str], path: 
     if not isinstance(items, (list, tuple)):
         yield f"{where}: expected {wanted}, got {brief(items)}"
         return
+    if any(isinstance(shape[gap + 1], Lacks) for gap, later in itertools.pairwise(gaps) if later == gap + 2):
+        doubts.append(
+            f"{where}: Lacks between two ... holds if any one item lacks its parts. To rule them out "
+            "everywhere, give Lacks for the whole text"
+        )
     if not gaps and len(items) == len(shape):
         for index, (item, inner) in enumerate(zip(items, shape, strict=True)):
             yield from mismatches(item, inner, doubts, f"{path}[{index}]")
@@ -77,7 +145,7 @@ def _list_mismatches(items: Any, shape: Sequence[Any], doubts: list[str], path: 
     )
     left = len(items) - stuck.position
     has_one_candidate = left == 1 if stuck.could_be_later else left > 0
-    if has_one_candidate and isinstance(inner, (Mapping, list, tuple, Contains)):
+    if has_one_candidate and isinstance(inner, (Mapping, list, tuple, Unordered, Contains, Lacks)):
         yield from mismatches(items[stuck.position], inner, doubts, f"{path}[{stuck.position}]")
 
 
@@ -97,8 +165,80 @@ def list_search(
     )
 
 
+def _unordered_mismatches(items: Any, shapes: Sequence[Any], doubts: list[str], path: str) -> Iterator[str]:
+    """Do the work of ``mismatches`` for an ``Unordered``."""
+    where = path or "the value"
+    if not isinstance(items, (list, tuple)):
+        yield f"{where}: expected a list, got {brief(items)}"
+        return
+    tries = itertools.count()
+
+    def fits(index: int, position: int) -> bool:
+        if next(tries) > _MOST_UNORDERED_TRIES + len(items):
+            raise ValueError(f"{where}: Unordered has too many pairs to try: sort the items, and use a list")
+        return not any(mismatches(items[position], shapes[index], doubts))
+
+    wanted = [index for index, shape in enumerate(shapes) if shape is not ...]
+    free = dict.fromkeys(range(len(items)))  # The positions that no shape has taken, in order.
+    missing = []
+    owners: dict[int, int] = {}
+    by_value = collections.defaultdict(list)
+    is_plain = all(type(item) in _PLAIN_TYPES for item in items)
+    for position in reversed(free) if is_plain else ():
+        by_value[items[position]].append(position)
+    # Plain values go first, by a lookup. Nothing else fits them, so none will have to give way.
+    for index in sorted(wanted, key=lambda index: type(shapes[index]) not in _PLAIN_TYPES):
+        if not is_plain or type(shapes[index]) not in _PLAIN_TYPES:
+            if not _find_place(index, owners, free, fits):
+                missing.append(shapes[index])
+        elif equal := by_value[shapes[index]]:
+            del free[equal.pop()]
+        else:
+            missing.append(shapes[index])
+    extra = [items[position] for position in free] if len(wanted) == len(shapes) else []
+    for title, listed in (("missing", missing), ("extra", extra)):
+        if shown := first_few([brief(each) for each in listed], _MOST_LISTED):
+            yield f"{where}: {title}, in any order:\n{indented(shown)}"
+    if len(missing) == len(free) == 1 and isinstance(missing[0], (Mapping, list, tuple, Unordered)):
+        (position,) = free
+        yield from mismatches(items[position], missing[0], doubts, f"{path}[{position}]")
+
+
+def _find_place(
+    newcomer: int, owners: dict[int, int], free: dict[int, None], fits: Callable[[int, int], bool]
+) -> bool:
+    """Give a shape a position that it fits, and tell whether there was one. Shapes go by their indexes.
+
+    ``owners`` has the shape at each position that is taken. If no free position fits, an owner gives way and
+    moves to another that it fits, and so on: this is the augmenting path of a bipartite matching.
+    """
+    claims: dict[
+        int, tuple[int, int]
+    ] = {}  # For each owner that was reached: who wants its position, and which.
+    queue = [newcomer]
+    for shape in queue:
+        position = next((each for each in free if fits(shape, each)), None)
+        if position is not None:
+            del free[position]
+            owners[position] = shape
+            while shape != newcomer:
+                shape, position = claims[shape]
+                owners[position] = shape
+            return True
+        for taken, owner in owners.items():
+            if owner not in claims and fits(shape, taken):
+                claims[owner] = (shape, taken)
+                queue.append(owner)
+    return False
+
+
+# Shapes without parts.
+
+
 def unmet(value: Any, leaf: Any, doubts: list[str]) -> str:
     """Describe what a shape without parts (a type, pattern, predicate or value) wants. Empty if it is met."""
+    if isinstance(leaf, Marker):
+        raise TypeError(f"{leaf!r} can only be {leaf.value}")
     if typing.get_origin(leaf) in (typing.Union, types.UnionType):
         return str(leaf) if all(unmet(value, option, doubts) for option in typing.get_args(leaf)) else ""
     if typing.get_origin(leaf) is not None:
@@ -107,6 +247,13 @@ def unmet(value: Any, leaf: Any, doubts: list[str]) -> str:
     if isinstance(leaf, typing.NewType):
         # It is callable too, and returns whatever it is given.
         return unmet(value, leaf.__supertype__, doubts)
+    if callable(leaf) and has_own_eq(leaf):
+        # Some matchers can be called, or are classes. A predicate that is a method or a dataclass has an
+        # __eq__ too, but declines to compare itself with data.
+        kind: Any = type(leaf)
+        answer = kind.__eq__(leaf, value) if isinstance(leaf, type) else leaf.__eq__(value)
+        if answer is not NotImplemented:
+            return "" if answer else brief(leaf)
     if isinstance(leaf, type):
         fits = isinstance(value, leaf) and not (isinstance(value, bool) and leaf is int)
         return "" if fits else f"a value of type {leaf.__name__}"
@@ -119,10 +266,12 @@ def unmet(value: Any, leaf: Any, doubts: list[str]) -> str:
     if isinstance(leaf, Contains):
         missing = missing_parts(leaf, value if isinstance(value, str) else "")
         return f"text that contains {' and '.join(map(brief, missing))}" if missing else ""
+    if isinstance(leaf, os.PathLike) and isinstance(value, str):
+        return unmet(value, os.fsdecode(leaf), doubts)
     if callable(leaf):
         return _unsatisfied(value, leaf, doubts)
     is_other_kind = isinstance(leaf, (int, float)) and isinstance(leaf, bool) != isinstance(value, bool)
-    return brief(leaf) if is_other_kind or leaf != value else ""
+    return "" if not is_other_kind and leaf == value else brief(leaf)
 
 
 def _unsatisfied(value: Any, predicate: Callable[[Any], object], doubts: list[str]) -> str:

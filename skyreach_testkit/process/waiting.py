@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar, 
 from ..system import clocks, pipes
 from ..terminal.plain_text import OutputDecoder, plain_so_far, plain_text
 from ..text.display import brief, clip, decode, hidden_excerpt
-from ..text.matching import Contains, parts_of, refuse_unfinished
+from ..text.matching import Contains, Lacks, parts_of, refuse_unfinished
 from .job import Job
 from .result import SHOWN_LINES, CommandTimeout, showing, transcript, whole_screen
 from .settling import pause_for_output, steps_until_frame_ends
@@ -452,7 +452,7 @@ class AwaitedScreen(_AwaitedAnswer[str]):
         missing = [text for text in _texts_in(wanted) if not _holds(self._screen(), text)]
         if missing:
             lines = [f"{' and '.join(map(brief, missing))} on the screen"]
-        elif callable(wanted):
+        elif callable(wanted) and not isinstance(wanted, Lacks):
             lines = [f"{self._name} on the screen", *self._explanations()]
         else:
             lines = [f"{brief(wanted)} on the screen"]
@@ -474,6 +474,8 @@ class AwaitedScreen(_AwaitedAnswer[str]):
 def _screen_test(wanted: ScreenTest) -> Callable[[str], object]:
     if isinstance(wanted, (str, Contains)):
         return lambda screen: all(_holds(screen, text) for text in _texts_in(wanted))
+    if isinstance(wanted, Lacks):
+        return lambda screen: not any(_holds(screen, part) for part in parts_of(wanted))
     if isinstance(wanted, re.Pattern) and _is_text_pattern(wanted):
         return wanted.search
     if callable(wanted):

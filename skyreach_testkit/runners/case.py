@@ -13,7 +13,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from .. import skyreach
-from ..checks.exit import Expected, ExpectedCode, check_exit
+from ..checks.exit import check_exit
 from ..checks.shapes import check_shape
 from ..environment.aliases import Aliases
 from ..environment.layers import Overrides
@@ -185,10 +185,10 @@ class SandboxMixin(_Base):
     def assertExit(
         self,
         result: CommandResult,
-        code: ExpectedCode = 0,
+        code: object = 0,
         *,
-        stdout: Expected = None,
-        stderr: Expected = None,
+        stdout: object = None,
+        stderr: object = None,
     ) -> None:
         """Check the exit code, and each given stream against text, a pattern, a predicate or its lines."""
         check_exit(result, code, stdout, stderr, self.failureException, functools.partial(warn, self))

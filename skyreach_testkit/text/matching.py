@@ -1,6 +1,6 @@
 """What the checks, the waits and the transcripts share when they match output with what a test expects.
 
-That is ``Contains``, a guard for a predicate's answer, and patterns in which ``...`` stands for any items.
+That is ``Contains`` and ``Lacks``, a guard for a predicate's answer, and patterns with ``...`` in them.
 """
 
 from __future__ import annotations
@@ -28,7 +28,21 @@ NEIGHBOURS = 10
 # Predicates.
 
 
-class Contains:
+class _TextParts:
+    """A predicate on text that looks for some literal parts."""
+
+    def __init__(self, *parts: StrPath) -> None:
+        self._parts = tuple(_checked_part(part, type(self).__name__) for part in parts)
+        if not self._parts or "" in self._parts:
+            raise ValueError(
+                f"{self!r} would accept any text, or none: give one or more parts, and no empty one"
+            )
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(brief, self._parts))})"
+
+
+class Contains(_TextParts):
     """A predicate on text: each part occurs in it, in any order. A failure names the parts that are missing.
 
     Use it for a stream or a line in ``assertExit``, in a shape, or in ``expect_screen``.
@@ -37,29 +51,34 @@ class Contains:
     :raises ValueError: If there is no part, or one is empty, since any text would pass.
     """
 
-    def __init__(self, *parts: StrPath) -> None:
-        self._parts = tuple(map(_checked_part, parts))
-        if not self._parts or "" in self._parts:
-            raise ValueError(f"{self!r} would accept any text: give one or more parts, none of them empty")
-
     def __call__(self, text: str) -> bool:
         # In a list or a mapping, `in` would look for an item.
         return isinstance(text, str) and not missing_parts(self, text)
 
-    def __repr__(self) -> str:
-        return f"Contains({', '.join(map(brief, self._parts))})"
+
+class Lacks(_TextParts):
+    """A predicate on text: no part occurs in it. A failure shows the line that has one.
+
+    It goes wherever ``Contains`` does. A value that isn't text doesn't satisfy it.
+
+    :param parts: Strings and paths, taken literally.
+    :raises ValueError: If there is no part, or one is empty.
+    """
+
+    def __call__(self, text: str) -> bool:
+        return isinstance(text, str) and not any(part in text for part in self._parts)
 
 
-def _checked_part(part: StrPath) -> str:
+def _checked_part(part: StrPath, what: str) -> str:
     if isinstance(part, str):
         return part  # Unlike a command's word, it may hold a NUL.
     if isinstance(part, os.PathLike | list | tuple | int | float):
-        return as_word(part, "Contains")
-    raise TypeError(f"Contains takes strings and paths, not {brief(part)}")
+        return as_word(part, what)
+    raise TypeError(f"{what} takes strings and paths, not {brief(part)}")
 
 
-def parts_of(contains: Contains) -> tuple[str, ...]:
-    return contains._parts
+def parts_of(predicate: Contains | Lacks) -> tuple[str, ...]:
+    return predicate._parts
 
 
 def missing_parts(contains: Contains, text: str) -> list[str]:

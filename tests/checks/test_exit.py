@@ -113,7 +113,5 @@ class AssertExit(LiveCase):
     def test_misuse_is_an_error_and_not_a_failure(self):
         with self.assertRaisesRegex(TypeError, "takes a CommandResult"):
             self.assertExit(subprocess.CompletedProcess([], 0))
-        with self.assertRaisesRegex(
-            TypeError, "stdout= takes text, a compiled pattern, a predicate or a list"
-        ):
-            self.assertExit(sh(self.sandbox, "true"), stdout=b"")
+        with self.assertRaisesRegex(TypeError, "stdout= takes text, bytes, a compiled pattern, a predicate"):
+            self.assertExit(sh(self.sandbox, "true"), stdout=0)

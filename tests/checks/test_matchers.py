@@ -1,0 +1,222 @@
+"""``Unordered``, ``ABSENT``, ``Lacks``, ``REFUSED``, bytes and paths, by themselves and inside each other."""
+
+import dataclasses
+import itertools
+import os
+import random
+import re
+import unittest
+from pathlib import Path
+from unittest import mock
+
+from skyreach_testkit import ABSENT, REFUSED, Contains, Lacks, SandboxTestCase, Unordered
+from skyreach_testkit.checks import shapes
+from tests.snapshots.cases import LiveCase
+from tests.support import PYTHON, sandbox_warnings, sh
+
+
+class ShapeCase(unittest.TestCase):
+    check = SandboxTestCase().assertShape
+
+    def failure(self, value, shape):
+        with self.assertRaises(AssertionError) as caught:
+            self.check(value, shape)
+        return str(caught.exception).partition("\n")[2]
+
+    def fits(self, value, shape):
+        return not any(shapes.mismatches(value, shape, []))
+
+
+class UnorderedShapes(ShapeCase):
+    def test_each_item_needs_a_different_one(self):
+        self.check(["b", "a", "b"], Unordered("b", "b", "a"))
+        self.check((), Unordered())
+        for value in (["a", "b"], ["a", "a", "b"], ["a", "b", "b", "b"], "abb", {"a": 1, "b": 2}):
+            self.assertFalse(self.fits(value, Unordered("b", "b", "a")), value)
+
+    def test_an_item_that_fits_two_shapes_does_not_spoil_the_match(self):
+        self.check(["ab", "a"], Unordered(Contains("a"), Contains("b")))
+        self.check(["a", "b"], Unordered(str, "a"))
+        self.check([1, 1.0], Unordered(1, int))
+        self.assertFalse(self.fits([1, 1], Unordered(1, True)))
+
+    def test_it_agrees_with_trying_every_order(self):
+        chance = random.Random(0)
+        choices = ["a", "ab", "c", str, *map(Contains, "abc"), Lacks("a")]
+        for _ in range(1500):
+            items = chance.choices(["a", "b", "c", "ab", "bc", "abc"], k=chance.randint(3, 5))
+            wanted = chance.choices(choices, k=chance.randint(3, 5))
+            orders = itertools.permutations(items, len(wanted))
+            has_order = any(all(map(self.fits, order, wanted)) for order in orders)
+            self.assertEqual(self.fits(items, Unordered(*wanted, ...)), has_order, (items, wanted))
+            self.assertEqual(self.fits(items, Unordered(*wanted)), has_order and len(items) == len(wanted))
+
+    def test_a_failure_lists_what_is_missing_and_what_is_extra(self):
+        self.assertEqual(
+            self.failure({"tags": ["c", "a", "d"]}, {"tags": Unordered("a", "b", re.compile("e"))}),
+            "  tags: missing, in any order:\n    'b'\n    re.compile('e')\n"
+            "  tags: extra, in any order:\n    'c'\n    'd'",
+        )
+        self.assertNotIn("extra", self.failure(["c"], Unordered("a", ...)))
+
+    def test_the_one_item_that_is_left_is_compared_in_detail(self):
+        message = self.failure([{"id": 2, "n": 5}, {"id": 1}], Unordered({"id": 1}, {"id": 2, "n": 6}))
+        self.assertIn("[0].n: expected 6, got 5", message)
+
+    def test_it_nests(self):
+        shape = [..., {"rows": Unordered(Unordered(2, 1), {"x": ABSENT}, [Lacks("z"), ...])}]
+        self.check([0, {"rows": [["y", 1], {"y": 1}, [1, 2]]}], shape)
+        for rows in ([["z"], {}, [1, 2]], [["y"], {"x": 1}, [1, 2]], [["y"], {}, [1, 1]]):
+            self.assertFalse(self.fits([{"rows": rows}], shape), rows)
+
+    def test_plain_items_are_looked_up_and_others_tried_about_once_each(self):
+        lines = [f"line {number % 7000}" for number in range(10_000)]
+        with mock.patch.object(shapes, "_MOST_UNORDERED_TRIES", 0):
+            self.check(lines, Unordered(*sorted(lines)))
+            self.check(lines, Unordered(*[Contains("line")] * 5000, *lines[:5000]))
+            self.assertIn("and 9,990 more", self.failure(lines, Unordered(*map(str.upper, lines))))
+            with self.assertRaisesRegex(ValueError, "too many pairs to try: sort"):
+                self.check(lines, Unordered(*map(Contains, reversed(lines))))
+
+
+class Absent(ShapeCase):
+    def test_the_key_must_not_be_there_even_as_none(self):
+        self.check({"start": 1}, {"start": 1, "end": ABSENT})
+        self.check({}, {"end": ABSENT})
+        self.assertEqual(
+            self.failure([{"end": None}], [{"end": ABSENT}]), "  [0].end: expected no such key, got None"
+        )
+
+    def test_the_mapping_itself_must_be_there(self):
+        self.assertIn("a: missing", self.failure({}, {"a": {"b": ABSENT}}))
+        self.assertIn("expected a mapping", self.failure([], {"b": ABSENT}))
+
+    def test_anywhere_else_is_an_error(self):
+        for shape in (ABSENT, [ABSENT], Unordered(ABSENT)):
+            self.assertRaisesRegex(TypeError, "ABSENT can only be the shape of a key", self.check, [1], shape)
+        self.assertRaisesRegex(TypeError, "REFUSED can only be the exit code", self.check, 1, REFUSED)
+
+
+class OwnPredicates(ShapeCase):
+    def test_one_that_has_an_eq_for_its_own_kind_is_still_called(self):
+        @dataclasses.dataclass
+        class Above:
+            least: int
+
+            def __call__(self, number):
+                return number > self.least
+
+        for predicate in (Above(1), Above(1).__call__, {2}.__contains__, mock.MagicMock(wraps=Above(1))):
+            self.check(2, predicate)
+            self.assertIn("satisfies", self.failure(1, predicate))
+
+
+class Streams(LiveCase):
+    def test_lines_in_any_order(self):
+        result = sh(self.sandbox, "echo b; echo a; pwd")
+        self.assertExit(result, stdout=Unordered(self.repo, "a", "b"), stderr=Unordered())
+        self.assertExit(result, stdout=Unordered(re.compile("^a$"), ...))
+        self.assertExit(self.run_command(["seq", "2"], tty=True), stdout=Unordered("2", "1"))
+        message = self.failure(self.assertExit, result, stdout=Unordered(self.repo, "a", "c"))
+        self.assertIn("stdout: missing, in any order:\n  'c'\nstdout: extra, in any order:\n  'b'\n", message)
+
+    def test_a_path_stands_for_its_text(self):
+        result = sh(self.sandbox, "pwd; echo a/b")
+        self.assertExit(result, stdout=[self.repo, Path("a/b")])
+        self.assertIn("-a/c\n+a/b\n", self.failure(self.assertExit, result, stdout=[..., Path("a/c")]))
+        self.assertShape({"root": str(self.repo), "same": self.repo}, {"root": self.repo, "same": self.repo})
+        self.failure(self.assertShape, "a/b/", Path("a/b"))
+
+    def test_bytes_are_exact(self):
+        byte, spelled = sh(self.sandbox, r"printf '\376\n'"), sh(self.sandbox, r"printf '\\xfe\n'")
+        for wanted in (
+            b"\xfe\n",
+            bytearray(b"\xfe\n"),
+            [b"\xfe", ...],
+            Unordered(b"\xfe"),
+            re.compile(b"\xfe"),
+        ):
+            with self.subTest(wanted):
+                self.assertExit(byte, stdout=wanted, stderr=b"")
+                self.failure(self.assertExit, spelled, stdout=wanted)
+        self.assertIn("\n-\\xfe\n+\\\\xfe\n", self.failure(self.assertExit, spelled, stdout=b"\xfe\n"))
+        self.failure(self.assertExit, byte, stdout=b"\\xfe\n")
+
+    def test_lacks_shows_the_line(self):
+        result = sh(self.sandbox, "echo start; echo a warning here; pwd")
+        self.assertExit(result, stdout=Lacks("error", "Warning"), stderr=Lacks("start"))
+        self.assertExit(result, stdout=[Lacks("warning"), ...])
+        message = self.failure(self.assertExit, result, stdout=Lacks("error", "warning", self.repo))
+        self.assertIn("stdout: expected no 'warning', but line 2 has it: a warning here\n", message)
+        self.assertIn("line 3 has it", message)
+        message = self.failure(self.assertExit, result, stdout=[..., Lacks("warning"), str])
+        self.assertIn("+a warning here\n", message)
+
+    def test_only_text_lacks_anything(self):
+        for value in (None, [], {"a": 1}, b""):
+            self.assertIn("Lacks('b')", self.failure(self.assertShape, value, Lacks("b")))
+        self.assertRaises(ValueError, Lacks)
+        self.assertRaisesRegex(TypeError, "Lacks takes strings", Lacks, b"a")
+
+    def test_lacks_that_any_one_line_would_satisfy_is_warned_of(self):
+        with sandbox_warnings() as warned, self.scratch.new_sandbox() as sandbox:
+            sandbox.assert_exit(sh(sandbox, "echo ok; echo error"), stdout=[..., Lacks("error"), ...])
+        self.assertIn("give Lacks for the whole text", str(warned[0].message))
+
+    def test_lacks_on_a_screen(self):
+        script = r"printf 'Name: '; read _; printf '\033[2JDone'"
+        with self.spawn(["sh", "-c", script], tty=True) as process:
+            process.expect_screen("Name: ")
+            with self.assertRaisesRegex(Exception, r"Lacks\('Name: '\) on the screen"):
+                process.expect_screen(Lacks("Name: "), timeout=0.05)
+            process.send_line("")
+            self.assertNotIn("Name", process.expect_screen(Lacks("Name: ")))
+
+    def test_what_can_never_match_is_an_error_with_the_cure(self):
+        result = sh(self.sandbox, "echo 3")
+        for wanted, cure in (
+            ({"3"}, r"Unordered\(\*lines\)"),
+            (frozenset("3"), "Unordered"),
+            ({"3": 1}.keys(), "Unordered"),
+            (3, "in a list"),
+            (3.0, "in a list"),
+            (self.repo, "in a list"),
+            ({"a": 1}, "takes text"),
+            (iter(["3"]), "takes text"),
+            (ABSENT, "takes text"),
+            (Unordered(["3"]), "one by one"),
+            ([Unordered("3"), ...], "only stand for all the lines"),
+        ):
+            with self.subTest(wanted), self.assertRaisesRegex(TypeError, cure):
+                self.assertExit(result, stdout=wanted)
+
+    def test_a_near_miss_among_dots_is_shown(self):
+        result = sh(self.sandbox, "echo 'export SHELL=zsh'; seq 100; echo '  wrote 3 files.'; seq 100")
+        for item, shown in (
+            ("export SHELL=bash", "@@ line 1 @@\n-export SHELL=bash\n+export SHELL=zsh\n 1\n"),
+            ("wrote 3 files", " 100\n-wrote 3 files\n+  wrote 3 files.\n 1\n"),
+            (Contains("wrote", "4 files"), "-<text that contains '4 files'>\n+  wrote 3 files.\n"),
+            (re.compile("^wrote 3"), "-<text that matches '^wrote 3'>\n+  wrote 3 files.\n"),
+        ):
+            with self.subTest(shown):
+                self.assertIn(shown, self.failure(self.assertExit, result, stdout=[..., item, ...]))
+
+
+class Refused(LiveCase):
+    def test_any_failure_without_a_crash(self):
+        for code in (1, 2, 128, 255):
+            self.assertExit(sh(self.sandbox, f"echo no >&2; exit {code}"), REFUSED, stderr="no\n")
+        self.assertIn("got exit code 0", self.failure(self.assertExit, sh(self.sandbox, "true"), REFUSED))
+
+    def test_no_kind_of_crash(self):
+        python = os.fspath(PYTHON)
+        for script in (
+            "kill -SEGV $$",
+            "kill -KILL $$",
+            "sh -c 'kill -ABRT $$'; exit $?",
+            "no-such-program",
+            f"'{python}' -S -c 1/0",
+            f"'{python}' -S -c 1/0 2>&1",
+        ):
+            with self.subTest(script):
+                self.assertIn("got a crash", self.failure(self.assertExit, sh(self.sandbox, script), REFUSED))
