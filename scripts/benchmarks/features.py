@@ -36,4 +36,27 @@ def mismatch(options: Namespace) -> None:
     compare_sides("A 10 MB snapshot mismatch", side, baselines, options, rounds=1)
 
 
-MEASURES = {"tty": tty, "snapshot": snapshot, "mismatch": mismatch}
+def checks(options: Namespace) -> None:
+    """One check on 10,000 lines or items that passes, and Unordered when it fails. CPU time."""
+    for label, name in (
+        ("Unordered of 10,000 lines", "unordered"),
+        ("Unordered of 10,000 lines that fails", "unordered_fails"),
+        ("Lacks over 10,000 lines", "lacks"),
+        ("ABSENT in 10,000 items", "absent"),
+        ("The exact bytes of 10,000 lines", "bytes"),
+    ):
+        side, tenth = (Side(f"with_checks.Checks.test_{name}", size=size) for size in (10_000, 1000))
+        baselines = {"a tenth": tenth}
+        if name == "unordered":
+            baselines["sorted"] = Side("with_checks.Checks.test_sorted_by_hand", size=10_000)
+        compare_sides(label, side, baselines, options, rounds=10)
+
+
+def actions(options: Namespace) -> None:
+    """Ten clicks, pastes or resizes in a curses menu, each with an expect_screen. Wall time."""
+    for name in ("clicks", "pastes", "resizes"):
+        side, keys = Side(f"with_kit.Menu.test_ten_{name}"), Side("with_kit.Menu.test_ten_keys")
+        compare_sides(f"Ten {name} with their screens", side, {"keys": keys}, options, rounds=5, clock="wall")
+
+
+MEASURES = {"tty": tty, "snapshot": snapshot, "mismatch": mismatch, "checks": checks, "actions": actions}

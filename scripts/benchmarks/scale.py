@@ -73,8 +73,8 @@ def _many_tests() -> None:
     files, threads, memory = (now - then for now, then in zip(_usage(), before, strict=True))
     # A run of 1,000 on each side, so that a drift in the machine's speed cancels out.
     compare("10,000 tests with git and a command, against a tenth", total, (first + seconds(thousand)) / 2)
-    state("Growth over those tests", f"{files:+} open files, {threads:+} threads, {memory:+} kB")
-    state("Left behind by those tests", _leftovers())
+    state("Growth over 10,000 tests", f"{files:+} open files, {threads:+} threads, {memory:+} kB")
+    state("Left behind by them", _leftovers())
 
 
 def _fill(base: str, count: int) -> None:

@@ -82,7 +82,7 @@ def transcripts(options: Namespace) -> None:
 
 def screen(options: Namespace) -> None:
     """Ten keys to a curses menu that is idle between them, each with an expect_screen. Wall time."""
-    side = Side("with_kit.Plain.test_ten_keys")
+    side = Side("with_kit.Menu.test_ten_keys")
     peer = Side("with_pexpect.Plain.test_ten_keys") if is_installed("pexpect", "pyte") else None
     baselines = {"pexpect and pyte": peer, OTHER: with_other_kit(side, options)}
     label = "Ten keys with their screens"

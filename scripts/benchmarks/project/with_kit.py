@@ -1,9 +1,11 @@
 """The tests that use the mixin."""
 
+from collections.abc import Callable
+
 from inputs import FILES, MENU, TWENTY_CALLS, WORDS
 from turns import IS_STORING, SIZE, timed
 
-from skyreach_testkit import Layout, SandboxTestCase
+from skyreach_testkit import Layout, Process, SandboxTestCase
 
 
 class Case(SandboxTestCase):
@@ -13,16 +15,6 @@ class Case(SandboxTestCase):
 class Plain(Case):
     def test_true(self) -> None:
         self.run_command(["true"], check=True)
-
-    def test_ten_keys(self) -> None:
-        with self.spawn(MENU, tty=True) as menu:
-            menu.expect_screen("item 19")
-            with timed():
-                for row in range(1, 11):
-                    menu.press("j")
-                    menu.expect_screen(f"> item {row:02}")
-            menu.press("q")
-            self.assertExit(menu.wait(), 0)
 
     def test_stub(self) -> None:
         tool = self.stub("tool").on("status", stdout="clean\n")
@@ -82,3 +74,27 @@ class Large(Case):
     def test_on_pipes(self) -> None:
         with timed():
             self.run_command(["true"], check=True)
+
+
+class Menu(Case):
+    def move_ten_times(self, move_to: Callable[[Process, int], None]) -> None:
+        with self.spawn(MENU, tty=True) as menu:
+            menu.expect_screen("item 19")
+            with timed():
+                for row in range(1, 11):
+                    move_to(menu, row)
+                    menu.expect_screen(f"> item {row:02}")
+            menu.press("q")
+            self.assertExit(menu.wait(), 0)
+
+    def test_ten_keys(self) -> None:
+        self.move_ten_times(lambda menu, row: menu.press("j"))
+
+    def test_ten_clicks(self) -> None:
+        self.move_ten_times(lambda menu, row: menu.click((4, row)))
+
+    def test_ten_pastes(self) -> None:
+        self.move_ten_times(lambda menu, row: menu.paste("j"))
+
+    def test_ten_resizes(self) -> None:
+        self.move_ten_times(lambda menu, row: menu.resize(80 + row, 24))
