@@ -20,6 +20,7 @@ from typing import NamedTuple
 
 from ..files.layout import Layout, applied_to
 from ..files.nodes import HOME, REPO, Node, Plan, locate_key, read_tree, set_mode_and_time, shown, write_plan
+from ..files.scan import fingerprint
 from ..files.tree import read_file
 from ..git.seed import REFRESH, PrivateGit
 from ..storage.paths import REPO_NAME, SHARED_MEMORY, SandboxPaths
@@ -115,9 +116,8 @@ class Template:
                 for key in (index, git_folder):
                     set_mode_and_time(path_of(key), nodes[key])
                 if shown(index) in self._plan.fingerprints:
-                    fingerprints[shown(index)] = replace(
-                        nodes[index], data=read_file(path_of(index))
-                    ).fingerprint
+                    data = read_file(path_of(index))
+                    fingerprints[shown(index)] = fingerprint(data, is_link=False, mode=nodes[index].mode)
         for area, node in self._top_folders.items():
             set_mode_and_time(path_of(area), node)
         return fingerprints

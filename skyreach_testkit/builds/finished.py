@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import functools
 import os
 import stat
 import sys
@@ -58,7 +59,6 @@ Result = Build | Failed | Skipped
 
 # By process id, since a forked child must neither trust nor remove its parent's builds.
 _finished: dict[int, list[Build]] = {}
-_last_steps: dict[int, list[Callable[[], None]]] = {}
 
 
 class UsedBuilds:
@@ -147,23 +147,25 @@ def share(build: Build) -> None:
 def _hold(build: Build) -> Build:
     with contextlib.suppress(OSError):
         build.leases.append(base.hold_caches(build.paths.base))
-    _prepare_for_exit()
+    _last_steps(os.getpid())
     _finished.setdefault(os.getpid(), []).append(build)
     return build
 
 
 def after_letting_go(step: Callable[[], None]) -> None:
     """Have a function called when this process exits in order, once it holds no more builds."""
-    _prepare_for_exit()
-    _last_steps[os.getpid()].append(step)
+    _last_steps(os.getpid()).append(step)
 
 
-def _prepare_for_exit() -> None:
-    """See to it that ``_let_go`` also runs in a worker of ``multiprocessing``, where ``atexit`` may not."""
-    if os.getpid() not in _last_steps:
-        _last_steps[os.getpid()] = []
-        if "multiprocessing.util" in sys.modules and sys.modules["multiprocessing"].parent_process():
-            sys.modules["multiprocessing.util"].Finalize(None, _let_go, exitpriority=0)
+@functools.cache
+def _last_steps(pid: int) -> list[Callable[[], None]]:
+    """Return what this process does last. The first call sees to it that ``_let_go`` runs at all.
+
+    In a worker of ``multiprocessing``, ``atexit`` may not call it.
+    """
+    if "multiprocessing.util" in sys.modules and sys.modules["multiprocessing"].parent_process():
+        sys.modules["multiprocessing.util"].Finalize(None, _let_go, exitpriority=0)
+    return []
 
 
 @atexit.register
@@ -177,8 +179,8 @@ def _let_go() -> None:
     remove_unneeded([each.paths for each in own if not any(map(os.path.lexists, each.unnoted_users))])
     for build in own:
         watcher.forget(watcher.BUILD, build.paths.parts)
-    for step in _last_steps.pop(os.getpid(), ()):
-        step()
+    while steps := _last_steps(os.getpid()):
+        steps.pop(0)()
 
 
 # Removing a build, once all the sandboxes on its list of users are gone.

@@ -71,16 +71,13 @@ class RunFolder:
             while not self._hold():
                 pass
             if not processes.LEAVES_ORPHANS:
-                self._clear_up_earlier_runs()
+                # Without a watcher, nobody else has removed what runs have left whose workers were killed.
+                for name in glob.glob(f"{base.RUN_PREFIX}*", root_dir=os.path.dirname(self._path)):
+                    with contextlib.suppress(OSError, ValueError):
+                        _remove_if_deserted(self._base, name)
         except OSError:
             return False
         return True
-
-    def _clear_up_earlier_runs(self) -> None:
-        """Remove what runs have left whose workers were killed. Without a watcher, nobody else has."""
-        for name in glob.glob(f"{base.RUN_PREFIX}*", root_dir=os.path.dirname(self._path)):
-            with contextlib.suppress(OSError, ValueError):
-                _remove_if_deserted(self._base, name)
 
     def _hold(self) -> bool:
         """Make the folder and lock it. Return False if a worker that was leaving removed it meanwhile."""

@@ -7,9 +7,9 @@ which is also given each program that was running, or was writing to a command's
 import collections
 import contextlib
 import json
-import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from ..builds.finished import remove_unneeded
 from ..builds.sharing import Run, RunFolder
@@ -41,13 +41,9 @@ def main(owner: int, lines: Sequence[str]) -> None:
         for pipe in owners.keys() & procfs.pipes_of(status.key.pid, _STDOUT_AND_STDERR):
             programs[owners[pipe].partition("=")[0]].append(status.key)
     # All at once, since each may have to wait for a program that ignores SIGTERM.
-    threads = [
-        threading.Thread(target=_end_sandbox, args=[each, programs[each.marker]]) for each in sandboxes
-    ]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
+    with ThreadPoolExecutor(len(sandboxes) + 1) as pool:
+        for paths in sandboxes:
+            pool.submit(_end_sandbox, paths, programs[paths.marker])
     remove_unneeded([SandboxPaths(*details) for details in listed[watcher.BUILD]])
     for base, *run in listed[watcher.RUN]:
         with contextlib.suppress(OSError):

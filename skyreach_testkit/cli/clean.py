@@ -8,7 +8,7 @@ import contextlib
 import os
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ..record.format import read_record
@@ -40,7 +40,7 @@ _ERASE_LINE = "\r\x1b[K"
 class _Tally:
     """What one run has done so far."""
 
-    removed: int = 0
+    removed: set[SandboxPaths] = field(default_factory=set)
     bytes_freed: int = 0
     is_anything_stuck: bool = False
     needs_force: bool = False
@@ -60,15 +60,15 @@ def run(options: argparse.Namespace) -> int:
     sandboxes = [paths for paths in _removable_sandboxes(base) if age_in_seconds(paths) >= options.older_than]
     tally = _Tally()
     builds = list(filter(is_build, sandboxes))
-    gone = _clean_all([paths for paths in sandboxes if paths not in builds], options, tally)
+    _clean_all([paths for paths in sandboxes if paths not in builds], options, tally)
     if builds:
         # A build stays for as long as a sandbox that used it does.
-        staying = set(_removable_sandboxes(base)).difference(gone, builds)
+        staying = set(_removable_sandboxes(base)).difference(tally.removed, builds)
         needed = {name for record in map(read_record, staying) for name in (*record.builds, record.copy_of)}
         _clean_all([paths for paths in builds if paths.name not in needed], options, tally)
     _clean_caches(base, options, tally)
 
-    count = counted(tally.removed, "sandbox", "sandboxes")
+    count = counted(len(tally.removed), "sandbox", "sandboxes")
     size = readable_size(tally.bytes_freed)
     if options.dry_run:
         print(f"Would remove {count}, freeing {size}.")
@@ -80,28 +80,21 @@ def run(options: argparse.Namespace) -> int:
     return 1 if tally.needs_force or tally.is_anything_stuck else 0
 
 
-def _clean_all(
-    sandboxes: list[SandboxPaths], options: argparse.Namespace, tally: _Tally
-) -> list[SandboxPaths]:
-    """Remove these sandboxes and print what happened. Return those that were removed."""
+def _clean_all(sandboxes: list[SandboxPaths], options: argparse.Namespace, tally: _Tally) -> None:
+    """Remove these sandboxes and print what happened."""
     # On a terminal, thousands of names would only scroll past.
     as_progress = len(sandboxes) > _MANY and sys.stderr.isatty() and not options.dry_run
     quiet = as_progress and sys.stdout.isatty()
-    gone = []
     for number, paths in enumerate(sandboxes, 1):
-        removed_before = tally.removed
         if lines := _clean_one(paths, options, tally, quiet=quiet):
             if quiet:
                 print(_ERASE_LINE, end="")
             print("\n".join(lines), flush=quiet)
-        if tally.removed > removed_before:
-            gone.append(paths)
         is_last = number == len(sandboxes)
         if as_progress and (number % 10 == 0 or is_last):
             print(
                 f"\rCleaning: {number:,} of {len(sandboxes):,}", end="\n" if is_last else "", file=sys.stderr
             )
-    return gone
 
 
 def _clean_caches(base: str, options: argparse.Namespace, tally: _Tally) -> None:
@@ -144,7 +137,7 @@ def _clean_one(paths: SandboxPaths, options: argparse.Namespace, tally: _Tally, 
     if problems:
         tally.is_anything_stuck = True
         return [*ended, f"could not remove all of {name}:", _listed(problems)]
-    tally.removed += 1
+    tally.removed.add(paths)
     tally.bytes_freed += size
     return ended if quiet else [*ended, _removed(name, size, options)]
 

@@ -7,7 +7,7 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from ..system import files, slashed
 from ..text.arguments import StrPath, as_word
@@ -35,11 +35,8 @@ BuildFunction: TypeAlias = Callable[[Any], object]
 _MOST_SHOWN = 20
 
 
-class _Step(NamedTuple):
-    """A ``merge`` or a ``without`` that has to wait until a build has been made."""
-
-    action: Literal["lay over", "lay under", "remove"]
-    nodes: dict[str, Node]  # For "remove", only the keys count.
+# A ``merge`` or a ``without`` that waits for a build: a function of the nodes, and its other argument.
+_Step: TypeAlias = tuple[Callable[[dict[str, Node], Any], dict[str, Node]], Any]
 
 
 class Layout:
@@ -137,10 +134,10 @@ class Layout:
                     "two layouts from builds can't be merged: "
                     "give from_build one function that calls both of theirs"
                 )
-            return files._then(_Step("lay under", self._nodes))
+            return files._then((_merged_under, self._nodes))
         added = files._nodes if isinstance(files, Layout) else _parsed(files)
         if self._function is not None:
-            return self._then(_Step("lay over", _merged({}, added)))
+            return self._then((_merged, _merged({}, added)))
         return self._of(_merged(self._nodes, added))
 
     def without(self, *paths: StrPath) -> Layout:
@@ -152,7 +149,7 @@ class Layout:
         """
         keys = [_key(slashed.of(as_word(path, "without()"))) for path in paths]
         if self._function is not None:
-            return self._then(_Step("remove", dict.fromkeys(keys, FOLDER)))
+            return self._then((_without, sorted(keys)))
         return self._of(_without(self._nodes, keys))
 
     def __repr__(self) -> str:
@@ -203,16 +200,10 @@ def build_function_of(layout: Layout) -> BuildFunction | None:
     return layout._function
 
 
-def applied_to(layout: Layout, built: dict[str, Node]) -> dict[str, Node]:
+def applied_to(layout: Layout, nodes: dict[str, Node]) -> dict[str, Node]:
     """Return the nodes of a layout from a build, given the nodes that the build made."""
-    nodes = built
-    for step in layout._steps:
-        if step.action == "lay over":
-            nodes = _merged(nodes, step.nodes)
-        elif step.action == "lay under":
-            nodes = _merged(step.nodes, nodes)
-        else:
-            nodes = _without(nodes, list(step.nodes))
+    for change, argument in layout._steps:
+        nodes = change(nodes, argument)
     return with_parents(nodes)
 
 
@@ -295,13 +286,11 @@ def _key(name: str) -> str:
 
 def _without(nodes: dict[str, Node], keys: list[str]) -> dict[str, Node]:
     """Return the nodes without those at or below the keys. Refuse a key that removes nothing."""
-    unwanted: set[str] = set()
     for key in keys:
-        found = [each for each in nodes if f"{each}/".startswith(f"{key}/")]
-        if not found:
+        if not any(f"{each}/".startswith(f"{key}/") for each in nodes):
             raise ValueError(f"{shown(key)!r} is not in {_described(nodes)}")
-        unwanted.update(found)
-    return {key: node for key, node in nodes.items() if key not in unwanted}
+    unwanted = tuple(f"{key}/" for key in keys)
+    return {key: node for key, node in nodes.items() if not f"{key}/".startswith(unwanted)}
 
 
 def _merged(old: dict[str, Node], new: dict[str, Node]) -> dict[str, Node]:
@@ -318,6 +307,10 @@ def _merged(old: dict[str, Node], new: dict[str, Node]) -> dict[str, Node]:
                 )
     files.check_distinct(map(shown, nodes))
     return nodes
+
+
+def _merged_under(new: dict[str, Node], old: dict[str, Node]) -> dict[str, Node]:
+    return _merged(old, new)
 
 
 def _laid_over(key: str, old: Node, new: Node) -> Node:

@@ -39,11 +39,8 @@ class Scan:
 
     def add(self, other: Scan, rename: Callable[[str], str] = str) -> None:
         """Take in what another scan found, with each name passed through ``rename``."""
-        self.fingerprints.update({rename(name): each for name, each in other.fingerprints.items()})
-        self.contents.update({rename(name): each for name, each in other.contents.items()})
-        self.unchecked.update({rename(name): each for name, each in other.unchecked.items()})
-        self.modes.update({rename(name): each for name, each in other.modes.items()})
-        self.times.update({rename(name): each for name, each in other.times.items()})
+        for part in ("fingerprints", "contents", "unchecked", "modes", "times"):
+            getattr(self, part).update({rename(name): each for name, each in getattr(other, part).items()})
         self.skipped.update(map(rename, other.skipped))
 
     def why_unchecked(self) -> list[str]:

@@ -26,7 +26,6 @@ _MOST_IMAGES = 64
 _MOST_BYTES = 32 << 20
 # In the repo's own configuration, because git that the test runs by hand reads no other of ours.
 _LOCAL_CONFIG = pins.COMMON_GIT_CONFIG + "[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n"
-_EMPTY_FOLDERS = ("hooks", "info")
 
 _HEADER = struct.Struct(">8xI")  # Of an index. It ends with the number of entries.
 _STATUS = struct.Struct(">10I")  # The start of an entry. A hash, two bytes of flags and the path follow.
@@ -42,8 +41,7 @@ def seed_repository(repo: str, plan: Plan, project: str, start_folder: str) -> N
     # What git writes depends on which git it is, and on what the file system can do.
     key = (plan.digest, project, os.environ.get("PATH"), os.stat(repo).st_dev)
     with _images_lock:
-        image = _images.pop(key, None)
-        if image is not None:
+        if image := _images.pop(key, None):
             _images[key] = image
     if image is None:
         _commit_with_git(repo, plan, PrivateGit(project, start_folder))
@@ -93,7 +91,7 @@ def _commit_with_git(repo: str, plan: Plan, private: PrivateGit) -> None:
     for folder in ("objects/info", "refs/tags"):
         with contextlib.suppress(OSError):
             os.rmdir(f"{repo}/.git/{folder}")
-    write_nodes(f"{repo}/.git", dict.fromkeys(_EMPTY_FOLDERS, FOLDER))
+    write_nodes(f"{repo}/.git", dict.fromkeys(("hooks", "info"), FOLDER))
 
 
 def _mark_executables(repo: str, plan: Plan, git: PrivateGit) -> None:

@@ -149,7 +149,7 @@ class _Domain:
         self._enforcement = enforcement
         self._made = procfs.now()
         self._is_restricted = False
-        self._thread = Workers(self._enter, grows=False)
+        self._thread = Workers(self._enter)
 
     def _enter(self) -> None:
         ruleset = landlock.outer_ruleset(refuse_signals=not self._enforcement.policy.allow_signals)

@@ -94,13 +94,10 @@ class Workers:
     worker first starts a spare, which inherits its restriction.
     """
 
-    def __init__(
-        self, restrict: Callable[[], object] | None, *, starter: "Workers | None" = None, grows: bool = True
-    ) -> None:
-        """``starter`` starts each thread that isn't a spare. Unless the pool ``grows``, it has one thread."""
+    def __init__(self, restrict: Callable[[], object] | None, *, starter: "Workers | None" = None) -> None:
+        """``starter`` starts each thread that isn't a spare. Without one, a restricted pool can't grow."""
         self._restrict = restrict
         self._starter = starter
-        self._grows = grows
         self._pause = collector_paused if restrict else contextlib.nullcontext()
         self._creator = threading.get_native_id()
         self._inbox: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
@@ -114,7 +111,7 @@ class Workers:
         with self._booking:
             if self._free:
                 self._free.pop()
-            elif self._grows:
+            elif self._starter or not self._restrict:
                 self._add_first_thread()  # Under isolation, only a signal's handler gets here.
             has_other_threads = threading.active_count() > 1 + len(_worker_ids)
             needs_spare = self._starter is not None and not self._free and has_other_threads

@@ -21,9 +21,9 @@ _LONGEST_TMPDIR = 64
 SHARED_MEMORY = "/dev/shm"
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class SandboxPaths:
-    """The paths of one sandbox: ``<base>/<suite>/<name>`` and the companion beside it."""
+    """The paths of one sandbox: ``<base>/<suite>/<name>`` and the companion beside it. Never change one."""
 
     base: str
     suite: str
@@ -31,30 +31,13 @@ class SandboxPaths:
     # For an open sandbox: where the test has moved the home to, if it has. ``home`` stays the kit's.
     moved_home: Callable[[], str] = field(default=str, compare=False, repr=False)
 
-    @property
-    def parts(self) -> tuple[str, str, str]:
-        """The arguments with which another process can make an equal object."""
-        return self.base, self.suite, self.name
-
-    @functools.cached_property
-    def suite_folder(self) -> str:
-        return f"{self.base.rstrip('/')}/{self.suite}"
-
-    @functools.cached_property
-    def repo(self) -> str:
-        return f"{self.suite_folder}/{self.name}"
-
-    @functools.cached_property
-    def companion(self) -> str:
-        return self.repo + COMPANION_SUFFIX
-
-    @functools.cached_property
-    def home(self) -> str:
-        return f"{self.companion}/home"
-
-    @functools.cached_property
-    def tmp(self) -> str:
-        return f"{self.companion}/tmp"
+    def __post_init__(self) -> None:
+        self.parts = (self.base, self.suite, self.name)  # With these, another process can make an equal one.
+        self.suite_folder = f"{self.base.rstrip('/')}/{self.suite}"
+        self.repo = f"{self.suite_folder}/{self.name}"
+        self.companion = self.repo + COMPANION_SUFFIX
+        self.home = f"{self.companion}/home"
+        self.tmp = f"{self.companion}/tmp"
 
     @property
     def created_ms(self) -> int:

@@ -257,6 +257,7 @@ class WhoGetsOne(CacheCase):
         show = '#!/bin/sh\n# Neither python nor yarn is needed.\nls "$TMPDIR"; echo "$PYTHONPATH"\n'
         for name in ("notes", "python9", "uv", "node", "tsx", "yarn"):
             self.write(f"node_modules/.bin/{name}", show)
+        self.machine_has(PATH=f"{self.project}/node_modules/.bin:{os.environ['PATH']}")  # Before a real uv.
 
     def test_no_argument_decides(self):
         words = ["buy yarn", "feed python", "tsx", "python", "--import", "tsx"]

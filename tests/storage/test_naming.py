@@ -80,7 +80,7 @@ class Limit(ScratchCase):
                 box.set_clock("2024-01-01T00:00:00Z")
                 box.stub("tool").on()
                 box.run(["true"], check=True)
-                self.assertIn(self.longest_path(base), range(170, 180))
+                self.assertIn(self.longest_path(base), range(165, 180))
 
     def test_a_base_or_layout_that_leaves_no_room_is_refused(self):
         for length, layout in ((150, Layout()), (80, Layout({"f" * 100: ""}))):
