@@ -142,6 +142,8 @@ class Examples(ScratchCase):
         examples = [(page, code) for page, code in blocks("python") if page not in have_own_tests]
         examples = [(page, code) for page, code in examples if not code.startswith(SKYREACH_FILES)]
         examples = [(page, code) for page, code in examples if "class Go(" not in code]
+        # The tests of the fixture run this one.
+        examples = [(page, code) for page, code in examples if "def test_moved(" not in code]
         # Discovery imports this first, so that no example may have anything to warn of.
         self.write(
             "test_0.py", "import skyreach_testkit; skyreach_testkit.SandboxMixin.strict_sandbox = True"

@@ -138,6 +138,7 @@ class Manual(FixtureCase):
     def test_the_examples_of_the_pytest_page_pass(self):
         self.write("src/notes/__main__.py", NOTES_APP)
         conftest, *examples = [code for page, code in blocks("python") if page == "pytest"]
+        examples += [code for _, code in blocks("python") if "def test_moved(" in code]
         self.write("conftest.py", conftest)
         for number, code in enumerate(examples):
             self.write(f"test_{number}.py", code)
