@@ -143,8 +143,9 @@ class Keyboard:
             return (
                 self._outlet.fd is not None
                 and not (self.is_holding or self._outlet.is_backed_up or self.has_unread_input())
-                and not (self.mode().reads_time_out or self.emulator.is_in_frame)
                 and waits_for_input(program)
+                # Only now, since until it rested the program could change the settings, or print.
+                and not (self.mode().reads_time_out or self.emulator.is_in_frame)
                 and not pipes.has_unread_input(self._outlet.fd)
             )
 
