@@ -95,10 +95,6 @@ class Child:
         self.popen = subprocess.Popen(self.launch.popen_args, stdin=stdin, **self._options())
         self.tree.admit(self.popen)
 
-    def note_start(self, failure: BaseException | None) -> None:
-        if failure is not None:
-            self.note_exit(failure)
-
     def wait_for_exit(self) -> None:
         if self.popen is not None:
             self.popen.wait()
@@ -167,8 +163,10 @@ class Job:
     def spawn(self, workers: Workers) -> None:
         """Have a worker start the program, and leave it to two threads: one waits, and one supervises."""
         # The worker doesn't wait for the exit, so the collector needn't be paused while the test talks.
-        with workers.doing(self.child.start, self.child.note_start):
-            pass
+        try:
+            workers.result_of(self.child.start)
+        except Exception as failure:
+            self.child.note_exit(failure)
         in_thread(self.child.wait_for_exit)
         in_thread(self._supervise)
 

@@ -6,8 +6,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from ..system import clocks
-from ..system.procfs import can_see_work, is_at_work
+from ..system import clocks, procfs
 from .job import Job
 from .result import CommandTimeout
 
@@ -42,7 +41,7 @@ def let_settle(job: Job) -> None:
     if (keyboard := job.streams.keyboard) is not None:
         _wait_while(lambda: keyboard.is_holding, job, _TYPING_PATIENCE)
         _wait_while(keyboard.has_unread_input, job, _PATIENCE)
-    if not can_see_work():
+    if not procfs.is_available():
         job.wait(_UNSEEN_WORK)
     for _ in _steps_until_rest(job, 0, _PATIENCE):
         pass
@@ -101,4 +100,4 @@ def _seems_idle(job: Job, silence: float) -> bool:
     if output.terminal is not None and output.terminal.is_in_frame:
         return False
     pid = job.child.pid
-    return not (pid and can_see_work() and is_at_work(pid))
+    return not (pid and procfs.is_available() and procfs.is_at_work(pid))

@@ -31,10 +31,9 @@ class Status(NamedTuple):
     key: ProcessKey
     parent: int
     session: int
-    alive: bool
+    alive: bool  # It is a process that runs. A further thread of one has an id too, and doesn't count.
     busy: bool  # It isn't waiting for anything but the processor or the disk.
     loading: bool  # In the middle of exec.
-    is_thread: bool  # The id is that of a further thread of some process.
 
 
 # Listing processes
@@ -47,7 +46,7 @@ _THREADS = 17
 _STARTED = 19
 _MEMORY_SIZE = 20
 _CODE_START = 23
-_EXIT_SIGNAL = 35
+_EXIT_SIGNAL = 35  # It is -1 for each thread but the first.
 
 _UNKNOWN_INODE = 1  # What the kernel lists for an entry that it could not look up.
 
@@ -123,7 +122,7 @@ class Moment:
     def younger(self) -> list[Status]:
         """Return every live process that has started since. Some that are a little older may be there too."""
         if (found := self._by_id()) is not None:
-            return [seen for seen in found if seen.alive and not seen.is_thread]
+            return [seen for seen in found if seen.alive]
         since = max(self._started, own_start())
         return [seen for seen in living(since=since).values() if seen.key.started >= since]
 
@@ -171,10 +170,9 @@ def status(pid: int) -> Status | None:
         ProcessKey(pid, int(fields[_STARTED])),
         parent=int(fields[_PARENT]),
         session=int(fields[_SESSION]),
-        alive=not is_kernel_thread and not has_exited,
+        alive=not is_kernel_thread and not has_exited and fields[_EXIT_SIGNAL] != b"-1",
         busy=fields[_STATE] in b"RD",
         loading=fields[_MEMORY_SIZE] != b"0" and fields[_CODE_START] == b"0",
-        is_thread=fields[_EXIT_SIGNAL] == b"-1",
     )
 
 
@@ -237,11 +235,9 @@ def _read(pid: int, part: str) -> bytes:
 
 # Whether a program is at work, or waits for something such as input
 
-can_see_work = is_available
-
 
 def is_at_work(member: int) -> bool:
-    """Tell whether any thread is busy in the session of that process. It needs ``can_see_work``.
+    """Tell whether any thread is busy in the session of that process. It needs /proc.
 
     The answer is true if that process has just gone, since others are then about to react.
     """

@@ -17,9 +17,8 @@ import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..system import clocks, pipes
+from ..system import clocks, pipes, procfs
 from ..system.idleness import waits_for_input
-from ..system.procfs import can_see_work, is_at_work
 from .emulator import Emulator
 from .screen import Picture
 
@@ -61,7 +60,7 @@ class _Reaction:
         if self._is_restless:
             longest = _LONGEST_REACTION_IF_RESTLESS
         else:
-            longest = _LONGEST_REACTION if can_see_work() else _LONGEST_REACTION_IF_UNSEEN
+            longest = _LONGEST_REACTION if procfs.is_available() else _LONGEST_REACTION_IF_UNSEEN
         if clocks.monotonic() - self._began < longest:
             self._was_going_on = True
             return True
@@ -173,7 +172,7 @@ class Keyboard:
         if not was_holding:
             is_first_line = not mode.is_raw and not self._last_was_in_line_mode
             # Without /proc, every program seems to be at work.
-            if is_first_line and follows_output and can_see_work():
+            if is_first_line and follows_output and procfs.is_available():
                 self._may_turn_raw = True
                 self._reaction.begin()
             self._waiting_since = clocks.monotonic()
@@ -271,8 +270,8 @@ def _is_at_work(terminal: int) -> bool:
     """Whether a process in the terminal's session is busy, or its output isn't drawn yet. True if unknown."""
     try:
         return (
-            not can_see_work()
-            or is_at_work(pipes.foreground_group(terminal))
+            not procfs.is_available()
+            or procfs.is_at_work(pipes.foreground_group(terminal))
             or pipes.has_unread_input(terminal)
         )
     except OSError:
