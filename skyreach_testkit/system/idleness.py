@@ -45,7 +45,8 @@ def waits_for_input(leader: int) -> bool:
 
 def _switches_if_waiting(leader: int) -> dict[Path, list[bytes]]:
     """Return how often each thread of the session has run so far, or nothing unless all of them wait."""
-    everyone = procfs.living(since=procfs.own_start())
+    # No process that is older than the leader can be in its session, so those needn't be read again.
+    everyone = procfs.living(since=seen.key.started) if (seen := procfs.status(leader)) else {}
     members = {pid for pid, seen in everyone.items() if seen.session == leader}
     if any(seen.parent in members and seen.session != leader for seen in everyone.values()):
         return {}  # The program may be waiting for that child.
