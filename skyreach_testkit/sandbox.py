@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import Path
 from types import EllipsisType, TracebackType
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from .checks.changes import Changes
     from .process.conversation import Process
     from .snapshots.redact import Redaction, Target
+    from .snapshots.render import Fields
     from .snapshots.series import Labels
     from .stubs.stub import Stub
 
@@ -383,9 +384,9 @@ class Sandbox:
     ) -> contextlib.AbstractContextManager[Changes]:
         """Check that a ``with`` block changes exactly the files that these globs name.
 
-        It yields ``Changes``. Each glob must match a change, and each change a glob. Only files and links
-        count, by their content and their mode, and in ``.git`` only what a glob names. To check that nothing
-        at all changes, there is ``assert_unchanged``.
+        It yields ``Changes``. Each glob must match a change, and each change a glob. Files and links count,
+        by their content and their mode. Folders, and files in ``.git``, count only if a glob names them. A
+        folder's glob ends in a slash. To check that nothing at all changes, there is ``assert_unchanged``.
 
         :param created: Globs from the repo or ``~/``. ``*`` stays in a folder, and ``**`` crosses folders.
         :param modified: The same, for files whose content or mode changes.
@@ -445,14 +446,15 @@ class Sandbox:
         value: object,
         name: str | None = None,
         *,
-        fields: Mapping[str, str] | None = None,
+        fields: Fields | None = None,
         keep: Iterable[Target] = (),
     ) -> None:
         """Compare a value, after redaction, with the snapshot that is stored beside the test.
 
         :param value: Text, plain data, a ``CommandResult``, or the ``Path`` of a file or folder.
         :param name: Tells a test's snapshots apart. Without it they are numbered.
-        :param fields: For plain data: a placeholder for each selector, as in ``{"items.*.id": "[ID]"}``.
+        :param fields: For plain data: a placeholder for each selector, as in ``{"items.*.id": "[ID]"}``. A
+            function in its place is given the selected value, and returns what is stored.
         :param keep: Values and compiled patterns that are not redacted.
         :raises AssertionError: If the snapshot differs or is missing. ``SKYREACH_SNAPSHOTS`` says what is
             written then.

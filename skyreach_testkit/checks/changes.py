@@ -7,6 +7,7 @@ repo, or from ``~/`` if it is in the home. A folder's name ends in a slash, and 
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import tempfile
 import time
@@ -140,7 +141,7 @@ class Changes:
 
     The lists fill when the block ends, and hold sorted, absolute paths.
 
-    :ivar created: The new files.
+    :ivar created: The new files, and the new folders that a glob names.
     :ivar modified: Those whose content or mode changed.
     :ivar deleted: Those that went.
     """
@@ -181,18 +182,24 @@ class ExpectedChanges:
         unmatched: list[str] = []
         expected: list[str] = []
         found = differences(before.fingerprints, after.fingerprints, before.modes, after.modes)
+        folders = differences(_folder_modes(before), _folder_modes(after))
         for kind, changed in found.items():
-            names = {name for name in changed if not self._ignored.covers(name)}
+            files = set(itertools.filterfalse(self._ignored.covers, changed))
+            with_folders = files.union(itertools.filterfalse(self._ignored.covers, folders[kind]))
+            matches = [
+                _names_matching(glob, with_folders if glob.endswith("/") else files)
+                for glob in self._expected[kind]
+            ]
+            names = files.union(*matches)
             absolute = sorted((_absolute(self._areas, name) for name in names), key=_by_parts)
             getattr(self._changes, kind).extend(map(Path, absolute))
-            matches = _names_matching(self._expected[kind], names)
             stray = names.difference(*matches)
             for name in sorted(stray):
                 detail = _detail(name, before, after) if len(unexpected) < _MOST_DIFFS else ""
                 unexpected.append(f"{kind} {one_line(name)}{detail}")
             expected += [f"{kind} {one_line(name)}" for name in sorted(names - stray)]
             unmatched += [
-                f"{kind} {one_line(glob)}" + self._hint(glob, names)
+                f"{kind} {one_line(glob)}" + self._hint(glob, with_folders)
                 for glob, matched in zip(self._expected[kind], matches, strict=True)
                 if not matched
             ]
@@ -215,8 +222,13 @@ class ExpectedChanges:
         if self._ignored.covers(glob):
             return " (ignore= covers it, so no change to it is seen)"
         folder = glob.rstrip("/") + "/"
-        is_folder = any(name.startswith(folder) for name in names)
-        return f" (for the files in it, write {one_line(folder)}**)" if is_folder else ""
+        if not any(name.startswith(folder) for name in names):
+            return ""
+        return one_line(f" (for the folder itself, write {folder}, and for the files in it, {folder}**)")
+
+
+def _folder_modes(scan: Scan) -> dict[str, str]:
+    return {name: str(mode) for name, mode in scan.modes.items() if name.endswith("/")}
 
 
 def _by_parts(path: str) -> str:
@@ -404,11 +416,9 @@ def _relative(areas: Areas, glob: str) -> str:
     return glob if f"{glob}/".startswith(f"./{HOME}") else glob.removeprefix("./")
 
 
-def _names_matching(globs: Sequence[str], names: set[str]) -> list[set[str]]:
-    """Return the names that each glob matches. ``**`` doesn't reach from the repo into the home."""
-    in_home = {name for name in names if name.startswith(HOME)}
-    in_repo = names - in_home
-    return [matching(glob, in_home if glob.startswith(HOME) else in_repo) for glob in globs]
+def _names_matching(glob: str, names: set[str]) -> set[str]:
+    """Return the names that match. ``**`` doesn't reach from the repo into the home."""
+    return {name for name in matching(glob, names) if name.startswith(HOME) == glob.startswith(HOME)}
 
 
 class _Ignored:

@@ -6,7 +6,7 @@ import inspect
 import numbers
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set, ValuesView
 from typing import NamedTuple
 
 from ..process.crashes import has_crashed, is_fault
@@ -132,7 +132,7 @@ def _lines_mismatch(
 ) -> _Mismatch | None:
     """Do the work of ``_stream_mismatch`` for lines. If each is given as bytes, the exact bytes count."""
     items = [os.fsdecode(item) if isinstance(item, os.PathLike) else item for item in items_of(wanted)]
-    if any(isinstance(item, (list, tuple, Set, Unordered)) for item in items):
+    if any(isinstance(item, (list, tuple, Set, ValuesView, Iterator, Unordered)) for item in items):
         raise TypeError(
             f"{name}= has several lines in the place of one: give them one by one, as a * before a list "
             "does. Unordered can only stand for all the lines"

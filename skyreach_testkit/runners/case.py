@@ -6,7 +6,7 @@ import contextlib
 import functools
 import re
 import unittest
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from types import MappingProxyType
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from ..checks.changes import Changes
     from ..process.conversation import Process
     from ..snapshots.redact import Target
+    from ..snapshots.render import Fields
     from ..stubs.stub import Stub
 
     _Base = unittest.TestCase
@@ -226,7 +227,7 @@ class SandboxMixin(_Base):
         value: object,
         name: str | None = None,
         *,
-        fields: Mapping[str, str] | None = None,
+        fields: Fields | None = None,
         keep: Iterable[Target] = (),
     ) -> None:
         """Compare text, plain data, a ``CommandResult`` or a path with the snapshot beside the test."""

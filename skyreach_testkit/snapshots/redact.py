@@ -6,11 +6,11 @@ import os
 import re
 import urllib.parse
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 from typing import NamedTuple, TypeAlias
 
 from ..environment.clock import parse_instant
-from ..system import slashed
+from ..system import clocks, slashed
 from ..text.arguments import as_list
 from ..text.display import brief, spellings
 from .patterns import after_escape, boundary
@@ -130,9 +130,11 @@ class Redactor:
         patterns: Iterable[tuple[str | re.Pattern[str], str]] = (),
         keep: Iterable[Target] = (),
         instants: Collection[datetime] = (),
+        keeps_time: Callable[[str], bool] | None = None,
     ) -> None:
+        """The set clocks' ``instants`` get no placeholder, nor does a time that ``keeps_time`` picks."""
         self._instants = instants
-        self._seconds = {f":{instant.second:02}" for instant in instants}
+        self._keeps_time = keeps_time
         self._numbers: dict[str, dict[str, int]] = {}
         # Redacts a key without numbers, for sorting. Keys repeat, so the answers are remembered.
         self.masked_key = functools.cache(functools.partial(self.redact, numbered=False))
@@ -173,7 +175,9 @@ class Redactor:
                 free = _claim(rule, text, free, claims)
         for claim in sorted(claims, key=lambda claim: claim.start):
             value = text[claim.start : claim.end]
-            if claim.rule.placeholder is None or (claim.name == "[TS]" and self._is_set_clock(value)):
+            if claim.rule.placeholder is None or (
+                claim.name == "[TS]" and self._is_constant_time(value, claim.rule)
+            ):
                 continue
             self.placeholders_used.add(claim.name)
             gets_number = numbered and claim.rule.numbered
@@ -195,15 +199,26 @@ class Redactor:
             return rule
         return _keep_rule(literal) if rule.placeholder is None else own_rule(literal, rule.placeholder)
 
-    def _is_set_clock(self, timestamp: str) -> bool:
-        """Tell whether a timestamp is a time that the test gave to ``set_clock``, and so never varies."""
-        # Parsing is slow, and the seconds are the same in every time zone.
-        if timestamp[16:19] not in self._seconds:
-            return False
-        try:
-            return parse_instant(timestamp) in self._instants
-        except ValueError:
-            return False
+    def _is_constant_time(self, timestamp: str, rule: Redaction) -> bool:
+        """Tell whether a timestamp is the same in each run, and so needs no placeholder."""
+        is_set_clock = bool(self._instants) and _instant_of(timestamp) in self._instants
+        return is_set_clock or (
+            rule.is_general and self._keeps_time is not None and self._keeps_time(timestamp)
+        )
+
+
+def _instant_of(timestamp: str) -> datetime | None:
+    try:
+        return parse_instant(timestamp)
+    except ValueError:
+        return None
+
+
+def is_far_from_now(timestamp: str) -> bool:
+    """Tell whether a time is more than a day from the real one, and so isn't from the real clock."""
+    instant = _instant_of(timestamp)
+    now = datetime.fromtimestamp(clocks.wall_ns() / 10**9, timezone.utc)
+    return instant is not None and instant.tzinfo is not None and abs(instant - now) > timedelta(days=1)
 
 
 def _claim(

@@ -6,7 +6,7 @@ import json
 import os
 import stat
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ..files.nodes import Node, read_nodes
 from ..files.tree import read_file
@@ -18,13 +18,15 @@ from ..text.parsing import as_text
 from .fileformat import EXECUTABLE
 from .redact import Redactor
 
+# What stands for the value at each selector: a placeholder, or what a function makes of the value.
+Fields: TypeAlias = Mapping[str, str | Callable[[Any], object]]
 _Unify: TypeAlias = Callable[[bytes], bytes]
 
 
 def render(
     value: object,
     redactor: Redactor,
-    fields: Mapping[str, str] | None,
+    fields: Fields | None,
     unless_used: Sequence[str] = (),
     *,
     exact_line_ends: bool = False,
@@ -35,9 +37,14 @@ def render(
     """
     unify: _Unify = bytes if exact_line_ends else pipes.unified
     if fields is not None and not (
-        isinstance(fields, Mapping) and all(isinstance(text, str) for text in (*fields, *fields.values()))
+        isinstance(fields, Mapping)
+        and all(
+            isinstance(key, str) and (isinstance(new, str) or callable(new)) for key, new in fields.items()
+        )
     ):
-        raise TypeError(f"fields= maps selectors to placeholders, like {{'id': '[ID]'}}, not {brief(fields)}")
+        raise TypeError(
+            f"fields= maps selectors to placeholders or functions, like {{'id': '[ID]'}}, not {brief(fields)}"
+        )
     if not isinstance(value, (str, bytes, CommandResult, os.PathLike)):
         return "data", _render_data(value, redactor, fields or {})
     if fields:
@@ -130,7 +137,7 @@ def _describe(name: str, node: Node, redactor: Redactor, numbered: bool, unify: 
     return f"{heading}\n{_block(redactor.redact(text, numbered=numbered))}"
 
 
-def _render_data(value: object, redactor: Redactor, fields: Mapping[str, str]) -> str:
+def _render_data(value: object, redactor: Redactor, fields: Fields) -> str:
     """Render plain data as redacted JSON, one value a line and with sorted keys."""
     refuse_excess(value, "the data")
     renderer = _DataRenderer(redactor, fields, numbered=True)
@@ -154,7 +161,7 @@ def _quoted(value: object) -> str:
 class _DataRenderer:
     """Renders one value, and notes which selectors it met."""
 
-    def __init__(self, redactor: Redactor, fields: Mapping[str, str], *, numbered: bool) -> None:
+    def __init__(self, redactor: Redactor, fields: Fields, *, numbered: bool) -> None:
         self.selected: set[str] = set()
         self._redactor = redactor
         self._fields = fields
@@ -165,6 +172,8 @@ class _DataRenderer:
     def line(self, label: str, value: object, path: tuple[str, ...], newline: str) -> str:
         """Render a value after its ``label``: the unredacted key with its colon, or nothing in a list."""
         placeholder = self._placeholder(path) if self._selectors else None
+        if callable(placeholder):
+            value, placeholder = placeholder(value), None
         if placeholder is None and (value is None or isinstance(value, (int, float))):
             return self._redact(label + _quoted(value))  # In one piece, for the sake of `"pid": 123`.
         label = self._redact(label)
@@ -192,7 +201,7 @@ class _DataRenderer:
         inside = inner + f",{inner}".join(items) + newline if items else ""
         return label + brackets[0] + inside + brackets[1]
 
-    def _placeholder(self, path: tuple[str, ...]) -> str | None:
+    def _placeholder(self, path: tuple[str, ...]) -> str | Callable[[Any], object] | None:
         """Return what ``fields`` puts in place of the value at this path, or None."""
         matching = [
             selector

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import os
 import re
@@ -12,7 +13,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from ..record.secrets import Secrets
 from ..settings import variables
@@ -26,8 +27,8 @@ from ..text.display import one_line
 from . import store
 from .fileformat import Snapshot, Unreadable, following
 from .names import Label, SnapshotNames
-from .redact import Redaction, Redactor, Target
-from .render import render
+from .redact import Redaction, Redactor, Target, is_far_from_now
+from .render import Fields, render
 from .updates import EXPECTED_TO_FAIL, Updates, refusal_of_secrets
 
 # Gives what else is part of a snapshot's name at the moment, such as a subtest's parameters.
@@ -43,6 +44,14 @@ class _Series:
     labels: Labels
     names: SnapshotNames
     former_names: SnapshotNames  # As an earlier version spelled them.
+
+
+class _Rules(NamedTuple):
+    """Those rules for rendering in which a stored snapshot may differ from a new one."""
+
+    more_paths: Mapping[str, str]  # The runner's own folders, with their placeholders.
+    unless_used: list[str]  # Folders that are left out if they are empty.
+    keeps_time: Callable[[str], bool] | None  # Picks the times that get no placeholder.
 
 
 class Snapshots:
@@ -69,7 +78,12 @@ class Snapshots:
         self._first: _Series | None = None
         self.updates = Updates(findings, secrets, lambda: Redactor(patterns=settings.redactions()))
 
-    def redactor(self, keep: Iterable[Target] = (), more_paths: Mapping[str, str] | None = None) -> Redactor:
+    def redactor(
+        self,
+        keep: Iterable[Target] = (),
+        more_paths: Mapping[str, str] | None = None,
+        keeps_time: Callable[[str], bool] | None = None,
+    ) -> Redactor:
         settings = self._settings
         return Redactor(
             own=self._own_rules,
@@ -77,6 +91,7 @@ class Snapshots:
             patterns=settings.redactions(),
             keep=keep,
             instants={clock.instant for clock in settings.clocks if clock.ticking_since is None},
+            keeps_time=keeps_time,
         )
 
     def mode(self) -> str:
@@ -87,21 +102,18 @@ class Snapshots:
         mode = variables.snapshot_mode()
         return "no" if runner.is_expected_to_fail() else mode
 
-    def check(
-        self, value: object, name: str | None, fields: Mapping[str, str] | None, keep: Iterable[Target]
-    ) -> None:
+    def check(self, value: object, name: str | None, fields: Fields | None, keep: Iterable[Target]) -> None:
         mode = self.mode()
         series = self._running_series()
         if isinstance(value, os.PathLike):
             value = Path(locate(self._opened.paths, os.fspath(value)))
             if not os.path.isfile(value) and not os.path.isdir(value):
                 raise self._findings.failure(f"there is no file or folder to snapshot at {str(value)!r}")
-        keep = as_list(keep, "keep")  # It may be a generator, and a folder may be rendered twice.
-        made_in_home = [f"{self._opened.paths.home}/{folder}" for folder in conventions.HOME_FOLDERS]
-        runners_paths = runner.placeholders()
-        redactor = self.redactor(keep, runners_paths)
-        snapshot = Snapshot(*render(value, redactor, fields, made_in_home), series.names.test)
-        if fields and "" in fields:
+        keep = as_list(keep, "keep")  # It may be a generator, and the value may be rendered again.
+        rules = self._rules_for_new()
+        redactor = self.redactor(keep, rules.more_paths, rules.keeps_time)
+        snapshot = Snapshot(*render(value, redactor, fields, rules.unless_used), series.names.test)
+        if fields and isinstance(fields.get(""), str):
             self._findings.warn(
                 "the selector '' in fields= replaces the whole value, so this snapshot checks nothing: "
                 "name the keys whose values vary"
@@ -112,37 +124,25 @@ class Snapshots:
         shared = path if series is self._first else self._next_path(self._first or series, name, "no")
         if stored is None and isinstance(under_first_test := store.load(shared), Snapshot):
             stored = under_first_test
-        if isinstance(stored, Snapshot) and isinstance(value, Path) and stored != snapshot:
-            # Versions 0.2 to 0.4 made more folders, and left them out if empty. Those that it lists count.
-            listed = [slashed.join(value, line.rstrip("/")) for line in stored.text.split("\n")]
-            made_in_home += [f"{self._opened.paths.home}/{folder}" for folder in _ONCE_MADE_IN_HOME]
-            made_in_home = [folder for folder in made_in_home if folder not in listed]
-            redactor = self.redactor(keep, runners_paths)
-            snapshot = Snapshot(*render(value, redactor, fields, made_in_home), snapshot.test)
 
-        def text_from(other: Redactor, *, exact: bool = False) -> str:
-            return render(value, other, fields, made_in_home, exact_line_ends=exact)[1]
+        def text_by(rules: _Rules, afterwards: Callable[[str], str] = str, *, exact: bool = False) -> str:
+            other = self.redactor(keep, rules.more_paths, rules.keeps_time)
+            other.afterwards = afterwards
+            text = render(value, other, fields, rules.unless_used, exact_line_ends=exact)[1]
+            return text if exact else as_stored(text, rules)
 
-        def as_stored(text: str) -> str:
-            return following(
-                stored, snapshot.kind, text, lambda: text_from(self.redactor(keep, runners_paths), exact=True)
-            )
+        def as_stored(text: str, rules: _Rules) -> str:
+            return following(stored, snapshot.kind, text, lambda: text_by(rules, exact=True))
 
         if stored != snapshot:
-            snapshot = replace(snapshot, text=as_stored(snapshot.text))
-        if isinstance(stored, Snapshot) and stored != snapshot and runners_paths:
-            # Version 0.4 had no placeholder for these paths, so a suite may have its own, or a fixed folder.
-            earlier = replace(snapshot, text=as_stored(text_from(self.redactor(keep))))
-            snapshot = earlier if earlier == stored else snapshot
+            snapshot = replace(snapshot, text=as_stored(snapshot.text, rules))
+        if isinstance(stored, Snapshot) and stored != snapshot:
+            its_rules = self._rules_of(stored, value, rules)
+            if its_rules != rules and replace(snapshot, text=text_by(its_rules)) == stored:
+                snapshot = stored
         warning = ""
         if stored != snapshot:
-            refusal = self._refusal(
-                path,
-                stored,
-                snapshot,
-                lambda other: as_stored(text_from(other)),
-                self.redactor(keep, runners_paths),
-            )
+            refusal = self._refusal(path, stored, snapshot, functools.partial(text_by, rules))
             if refusal:
                 self.fail(refusal, mode)
                 return
@@ -175,18 +175,39 @@ class Snapshots:
         surroundings = self._surroundings()
         return _broken_path(text, surroundings.unique_names, surroundings.placeholders)
 
+    def _rules_for_new(self) -> _Rules:
+        set_clocks = self._settings.clocks
+        stands_still = bool(set_clocks) and all(clock.ticking_since is None for clock in set_clocks)
+        made_in_home = [f"{self._opened.paths.home}/{folder}" for folder in conventions.HOME_FOLDERS]
+        return _Rules(runner.placeholders(), made_in_home, is_far_from_now if stands_still else None)
+
+    def _rules_of(self, stored: Snapshot, value: object, rules: _Rules) -> _Rules:
+        """Return the rules by which a stored snapshot was written, as far as its text shows them."""
+        more_paths, unless_used, keeps_time = rules
+        # Version 0.4 had no placeholder for these paths, so a suite may have its own, or a fixed folder.
+        more_paths = {path: name for path, name in more_paths.items() if name in stored.text}
+        if isinstance(value, Path):
+            # Versions 0.2 to 0.4 made more folders, and left them out if empty. Those that it lists count.
+            listed = {slashed.join(value, line.rstrip("/")) for line in stored.text.split("\n")}
+            once_made = [f"{self._opened.paths.home}/{folder}" for folder in _ONCE_MADE_IN_HOME]
+            unless_used = [folder for folder in (*unless_used, *once_made) if folder not in listed]
+        if keeps_time is not None:
+            # Which times are far from the real one changes from day to day, and version 0.4 kept none.
+            found = Redactor(patterns=self._settings.redactions()).replacements(stored.text)
+            keeps_time = {stored.text[each.start : each.end] for each in found}.__contains__
+        return _Rules(more_paths, unless_used, keeps_time)
+
     def _refusal(
         self,
         path: Path,
         stored: Snapshot | Unreadable | None,
         fresh: Snapshot,
-        render_again: Callable[[Redactor], str],
-        redactor: Redactor,
+        render_with: Callable[[Callable[[str], str]], str],
     ) -> str:
         """Return why this snapshot must not be written, not even for review, or "" if it may be."""
         hide = self.updates.secret_hider()
-        redactor.afterwards = hide  # So each piece is checked before rendering indents or escapes it.
-        hidden = replace(fresh, text=hide(render_again(redactor)))
+        # Each piece is checked too, before rendering indents or escapes it.
+        hidden = replace(fresh, text=hide(render_with(hide)))
         if secret := refusal_of_secrets(f"{path.name}\n{fresh.text}", f"{hide(path.name)}\n{hidden.text}"):
             return f"{store.describe(path, stored, hidden)}\n\n{secret}"
         if runner.is_expected_to_fail():

@@ -131,7 +131,7 @@ def _fenced(lines: Sequence[bytes], start: int, opening: re.Match[bytes], litera
             if closing["rest"].strip():
                 break
             language = opening["language"].decode("utf-8", "replace").lower()
-            return Block(start, range(start + 1, index), indent, language)
+            return Block(start, range(start + 1, index), indent, language, fence=opening["fence"])
     if is_in_literal:
         return None
     raise Malformed(start, "this block is never closed: repeat its fence")

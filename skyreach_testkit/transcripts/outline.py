@@ -38,6 +38,7 @@ class Block:
     indent: bytes = b""  # What precedes the content on each of those lines.
     language: str | None = None  # In lower case. None for what never runs, such as a comment.
     is_indented_session: bool = False  # The ``INDENTED`` language chooses it.
+    fence: bytes = b""  # In Markdown: the backticks or tildes that open it.
 
 
 @dataclass

@@ -156,7 +156,7 @@ def _escaped_if_misread(failure: Comparison, new: NewLine) -> bytes:
     """Return the line, escaped if it would be parsed as a prompt, fence, pattern, exit code or prose."""
     line = new.text
     is_document = failure.file.is_document
-    is_fence = failure.step.is_fenced and line.lstrip().startswith((b"```", b"~~~"))
+    is_fence = failure.step.fence and line.lstrip().startswith(failure.step.fence)
     if is_fence or line.startswith((b"$ ", b"> ")):
         return b"\\x%02x" % line[0] + with_esc_ending(line[1:], "ascii")
     is_pattern = line.split(b" ")[-1] in (b"(re)", b"(glob)", b"(esc)") or (is_document and line == b"...")

@@ -57,7 +57,7 @@ class Step:
     blanks: int = 0  # Empty lines after ``expected``, which may be output or mere spacing.
     # Where in ``expected`` each paragraph of comments begins that may be about the next command.
     prose: list[int] = field(default_factory=list)
-    is_fenced: bool = False  # A line of output that looks like a fence might end its block.
+    fence: bytes = b""  # Of its block, which a line of output that starts the same would end.
 
     def readings(self) -> Iterator[Step]:
         """Yield each way to split the trailing comments between expected output and prose.
@@ -174,7 +174,6 @@ class Transcript:
         if indent is None:
             return []
         steps: list[Step] = []
-        is_fenced = self.is_document and not block.is_indented_session
         texts = self._texts(block, indent)
         in_here_document: set[int] | None = None  # Of the last step's lines, once one is a bare ">".
         for index, text in enumerate(texts, block.body.start):
@@ -186,7 +185,7 @@ class Transcript:
                 if len(step.command) in in_here_document:
                     text = b"> "  # Editors strip the space.
             if text.startswith(b"$ "):
-                steps.append(Step(index, indent, [text[2:]], is_fenced=is_fenced))
+                steps.append(Step(index, indent, [text[2:]], fence=block.fence))
                 in_here_document = None
             elif step is None:
                 if text.strip() and not (self.is_document and is_comment(text)):

@@ -28,8 +28,29 @@ class AssertChanges(LiveCase):
 
     def test_a_folders_name_gets_a_hint_that_is_safe_to_print(self):
         message = self.unexpected("mkdir 'a\x1bb'; touch 'a\x1bb/file'", created=["a\x1bb"])
-        self.assertIn(r"(for the files in it, write a\x1bb/**)", message)
+        self.assertIn(r"(for the folder itself, write a\x1bb/, and for the files in it, a\x1bb/**)", message)
         self.assertNotIn("\x1b", message)
+
+    def test_a_glob_that_ends_in_a_slash_names_a_folder(self):
+        changes = self.changes("mkdir -p shims other/deep ~/app", created=["shims/", "~/a*/"])
+        self.assertCountEqual(changes.created, [self.repo / "shims", self.sandbox.home / "app"])
+        self.changes("chmod 700 shims other", modified=["shims/"])
+        self.changes("rmdir shims; touch shims", deleted=["shims/"], created=["shims"])
+        self.changes("rm -r other", deleted=["**/deep/"])
+        self.changes("mkdir .git; touch .git/HEAD", created=[".git/"])
+
+    def test_a_folder_and_its_files_do_not_stand_for_each_other(self):
+        self.assertIn(
+            "not expected:\n  created a/file", self.unexpected("mkdir a; : >a/file", created=["a/"])
+        )
+        for script, globs, shown in (
+            ("mkdir b", ["b/", "b/**"], "b/**"),
+            ("mkdir c", ["c"], "c (for the folder itself, write c/,"),
+            *((script, ["?/"], "?/") for script in ("mkdir -p a", "touch d", "ln -s a e")),
+        ):
+            self.assertIn(
+                f"didn't happen:\n  created {shown}", self.failure(self.changes, script, created=globs)
+            )
 
     def test_without_patterns_nothing_may_change(self):
         for script, line in (

@@ -184,7 +184,7 @@ class Streams(LiveCase):
             ({"a": 1}, "takes text"),
             (iter(["3"]), "takes text"),
             (ABSENT, "takes text"),
-            (Unordered(["3"]), "one by one"),
+            *((Unordered(lines), "one by one") for lines in (["3"], {"3"}, iter("3"), {1: "3"}.values())),
             ([Unordered("3"), ...], "only stand for all the lines"),
         ):
             with self.subTest(wanted), self.assertRaisesRegex(TypeError, cure):

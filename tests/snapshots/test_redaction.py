@@ -5,9 +5,10 @@ import re
 import shlex
 import urllib.parse
 import uuid
+from datetime import datetime, timedelta, timezone
 
 from skyreach_testkit import DEFAULT_REDACTIONS
-from tests.snapshots.cases import COMMIT, OTHER_ULID, ULID, UUID, SnapshotCase
+from tests.snapshots.cases import COMMIT, OTHER_ULID, ULID, UUID, SnapshotCase, snap
 
 TS = "2026-07-11T00:00:00Z"
 
@@ -130,8 +131,43 @@ class Rules(SnapshotCase):
             test.set_clock("2030-01-01T00:00:00Z")
             test.assertSnapshot(f"{fixed} 2026-07-11T00:00:01Z 2026-19-39T00:00:00Z 2030-01-01T00:00:00Z")
 
-        self.assertEqual(self.recorded(body), f"{fixed} [TS] [TS] 2030-01-01T00:00:00Z")
+        self.assertEqual(self.recorded(body), f"{fixed} 2026-07-11T00:00:01Z [TS] 2030-01-01T00:00:00Z")
         self.assertEqual(self.recorded(lambda test: body(test, True)), "[TS] " * 6 + "2030-01-01T00:00:00Z")
+
+    def test_the_manuals_rule_takes_out_the_padding_of_a_table(self):
+        def body(test):
+            test.redact(re.compile(r" {2,}|-{3,}"), " ")
+            width = len(str(test.repo))
+            test.assertSnapshot(f"{'path':{width}} | n\n{'-' * width}-+--\n{test.repo} | 1\n")
+
+        self.assertEqual(self.recorded(body), "path | n\n +--\n[REPO] | 1\n")
+
+    def under_a_clock(self, text, **options):
+        return lambda test: (test.set_clock("2001-01-01T00:00:00Z", **options), test.assertSnapshot(text))
+
+    def test_a_clock_that_stands_still_keeps_each_time_that_is_far_from_the_real_one(self):
+        now = datetime.now(timezone.utc)
+        early, late, far = ((now + timedelta(hours=hours)).isoformat() for hours in (-23, 23, 25))
+        text = f"due 2001-01-08T00:00:00Z {early} {late} {far}"
+        self.assertEqual(self.recorded(self.under_a_clock(text)), f"due 2001-01-08T00:00:00Z [TS] [TS] {far}")
+        self.assertIn("differs", self.attempt(self.under_a_clock(text.replace("01-08", "12-08")), "no"))
+        self.assertEqual(self.recorded(self.under_a_clock(text, tick=True)), "due [TS] [TS] [TS] [TS]")
+
+    def test_a_stored_snapshot_matches_whichever_times_it_kept(self):
+        today = datetime.now(timezone.utc).isoformat()
+        body = self.under_a_clock(f"2001-01-08T00:00:00Z 2001-01-09T00:00:00Z {today}\n")
+        for stored in ("[TS] [TS] [TS]", "[TS] 2001-01-09T00:00:00Z [TS]", f"[TS] [TS] {today}"):
+            self.write(self.file, snap(stored))
+            self.assertEqual(self.attempt(body, "always"), "")
+            self.assertEqual(self.file.read_text(), snap(stored))
+        self.write(self.file, snap("2001-01-09T00:00:00Z [TS] [TS]"))
+        self.assertIn("differs", self.attempt(body, "no"))
+
+    def test_the_tests_own_rule_still_replaces_a_far_time(self):
+        body = self.under_a_clock("2001-01-08T00:00:00Z")
+        self.assertEqual(
+            self.recorded(lambda test: (test.redact(re.compile(r"\S+Z"), "[TS]"), body(test))), "[TS]"
+        )
 
     def test_misuse_is_refused(self):
         for rule, error in ((("", "[X]"), ValueError), ((None, "[X]"), TypeError), (("x", None), TypeError)):

@@ -1,9 +1,10 @@
 import hashlib
+import json
 import os
 from pathlib import Path
 
 from skyreach_testkit import Layout
-from tests.snapshots.cases import OTHER_ULID, ULID, SnapshotCase
+from tests.snapshots.cases import OTHER_ULID, ULID, UUID, SnapshotCase
 
 BINARY = f"binary, 2 bytes, sha256 {hashlib.sha256(bytes(2)).hexdigest()}"
 
@@ -74,6 +75,22 @@ class Values(SnapshotCase):
 
 
 class Fields(SnapshotCase):
+    def test_a_function_in_fields_decides_what_is_stored(self):
+        fields = {"runs.*.seconds": lambda seconds: round(seconds, 1), "tags": sorted, "tags.0": "<first>"}
+        value = {"runs": [{"seconds": 0.1 + 0.2}], "tags": ["c", "a", "b", UUID]}
+        stored = {"runs": [{"seconds": 0.3}], "tags": ["<first>", "a", "b", "c"]}
+        self.assertEqual(json.loads(self.rendered(value, fields=fields)), stored)
+        self.assertEqual(self.compare({**value, "runs": [{"seconds": 0.31}]}, "no", fields=fields), "")
+        self.assertIn(
+            '+      "seconds": 0.4', self.compare({**value, "runs": [{"seconds": 0.4}]}, "no", fields=fields)
+        )
+
+    def test_what_a_function_in_fields_returns_is_redacted_and_must_be_data(self):
+        self.assertEqual(self.rendered([1], fields={"": lambda _: UUID}), '"[UUID]"\n')
+        self.assertRaisesRegex(
+            TypeError, "can't snapshot the set .* at a", self.compare, {"a": [1]}, fields={"a": set}
+        )
+
     def test_redacts_by_position_and_numbers_by_value(self):
         value = {"data": {"items": [{"id": 7}, {"id": 9}, {"id": 7}], "id": 7}, "a.b": 0.25}
         text = self.rendered(value, fields={"data.items.*.id": "[ID]", "a.b": "<time>"})

@@ -106,6 +106,22 @@ class Updates(TranscriptCase):
             text = self.update(markdown('$ printf "%s\\n" "$X"'), "a.md", env={"X": line})
             self.fails(text, name="a.md", env={"X": "a"})
 
+    def test_only_a_line_that_would_end_its_block_is_escaped(self):
+        command = "$ printf '%s\\n' '```sh' '~~~' '````'"
+        for fence, written in (
+            ("````", "```sh\n~~~\n\\x60``` (esc)"),
+            ("```", "\\x60``sh (esc)\n~~~\n\\x60``` (esc)"),
+            ("~~~", "```sh\n\\x7e~~ (esc)\n````"),
+        ):
+            with self.subTest(fence):
+                start = f"{fence}console\n{command}\n"
+                self.assertEqual(self.update(f"{start}{fence}\n", "a.md"), f"{start}{written}\n{fence}\n")
+        self.assertNotIn("(esc)", self.update(rest(command), "a.rst"))
+
+    def test_wrong_lines_between_dots_are_replaced_by_lines_that_follow_each_other(self):
+        updated_text = self.update(markdown("$ seq 10 30\n...\n12x\n25x\n..."), "a.md")
+        self.assertEqual(updated_text, markdown("$ seq 10 30\n...\n12\n13\n..."))
+
     def test_the_mode_and_a_link_survive(self):
         real = self.put(cram("$ echo a"), "real.t")
         real.chmod(0o766)
