@@ -402,7 +402,10 @@ class Suites(AdviceCase):
         self.assertQuiet(self.printed_by(body.format(*reversed(steps))))
 
     def test_a_snapshot_that_holds_a_secret(self):
-        body = "def test(self): {}; self.assertSnapshot(self.run_command(['printenv', 'API_TOKEN']))"
+        body = (
+            "def test(self): import os; self.command_env = dict(API_TOKEN=os.environ['API_TOKEN']); {}; "
+            "self.assertSnapshot(self.run_command(['printenv', 'API_TOKEN']))"
+        )
         env = {"API_TOKEN": "made-up-8f3a9c2e71b4", "SKYREACH_SNAPSHOTS": "always"}
         self.found(r"command_env .* redact\(\)", self.printed_by(body.format("pass"), **env))
         for cure in (
