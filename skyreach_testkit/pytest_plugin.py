@@ -9,7 +9,7 @@ from unittest import TestCase
 
 import pytest
 
-from .environment.watch import notice_delenv, watch_from_start_of_test
+from .environment.watch import notice_delenv
 from .runners.detection import node_parts, without_repetition
 from .runners.pytest_listener import ItemTest, identify_item, node_of, register, test_of
 from .sandbox import Sandbox, open_sandbox, session_of
@@ -31,18 +31,6 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_ignore_collect(collection_path: Path) -> bool | None:
     # Sandboxes are all in suite folders. The base itself may be a folder that holds the user's tests too.
     return is_suite_folder(str(collection_path)) or None
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_setup(item: pytest.Item) -> Generator[None, object, object]:
-    """Notice what the fixtures that come before the sandbox set in ``os.environ``."""
-    if "sandbox" not in getattr(item, "fixturenames", ()):
-        return (yield)
-    stop = watch_from_start_of_test()
-    try:
-        return (yield)
-    finally:
-        stop()
 
 
 def _scope_of_settings(fixture_name: str, config: pytest.Config) -> Literal["function", "session"]:

@@ -14,16 +14,14 @@ from . import detection, unittest_listener
 def _listen(undo: contextlib.ExitStack) -> bool:
     hide_kit_frames()  # Also for a check that fails after the block, when nobody listens.
     result, case = detection.running_runner()
-    if (
-        isinstance(test := running_test(), unittest_listener.CaseTest)
-        and case is not None
-        and test.case is case
-    ):
+    test = running_test()
+    if case is not None and isinstance(test, unittest_listener.CaseTest) and test.case is case:
         result = test.result  # A base class may have put a wrapper around the one that the mixin hears.
     if detection.is_pytest_item(result):
         from . import pytest_listener  # Only now, since it imports pytest.
 
-        pytest_listener.listen(result)
+        pytest_listener.register(result.config)
+        pytest_listener.test_of(result)
     elif result is not None:
         undo.callback(unittest_listener.listen(result, case))
     return result is not None

@@ -14,6 +14,7 @@ from typing import Any
 
 import pytest
 
+from ..environment.watch import watch_from_start_of_test
 from ..session.running import open_sandboxes, running_test
 from ..session.session import Session
 from ..settings.identity import TestIdentity
@@ -171,12 +172,6 @@ def register(config: Any) -> None:
         config.pluginmanager.register(_Listener(config), __name__)
 
 
-def listen(item: Any) -> None:
-    """Start to listen in the middle of this test, if need be."""
-    register(item.config)
-    test_of(item)
-
-
 class _Listener:
     """Keeps an ``ItemTest`` from each test's set-up to the report of its teardown.
 
@@ -190,6 +185,8 @@ class _Listener:
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, Any, None]:
         self._end()
         test = ItemTest(item)
+        if "sandbox" in getattr(item, "fixturenames", ()):  # Fixtures before that one may set variables.
+            test.at_end.callback(watch_from_start_of_test())
         made = yield
         if not made.excinfo:
             test.begin()  # It may have no fixture of its own.
