@@ -182,6 +182,7 @@ class Report(SandboxTestCase):
             [(_, text)] = type("Inner", (SandboxTestCase,), members)("test_it").run().failures
         self.redact(re.compile(r"(?<=after )[\d.]+"), "<time>")
         self.redact(re.compile(r"(?<=preserved at ).*/|(?<= shell ).*"), "<sandbox>")
+        text = re.sub(r"Left out, since they sound secret: .*\n\n", "", text)  # That depends on the machine.
         return text[text.index("AssertionError") :]
 
     def test_one_command_is_shown_once(self):
