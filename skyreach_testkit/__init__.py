@@ -45,30 +45,19 @@ else:
     }
 
     def __getattr__(name: str) -> object:
+        import importlib
+
         for module, names in _MODULES.items():
             if name in names:
                 try:
-                    value = globals()[name] = getattr(_load(module), name)
+                    # This hands the test runner down, as to a plain `with Sandbox()`.
+                    if module != "repo_root":
+                        importlib.import_module(f"{__name__}.runners")
+                    value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
                 except AttributeError as error:  # `from ... import` would take it for a missing name.
                     raise ImportError(f"{__name__}.{name} failed to load: {error}") from error
                 return value
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-    def _load(module: str) -> object:
-        """Import a module of the kit, and with it ``runners``, which hands the test runner down."""
-        import gc
-        import importlib
-        import sys
-
-        if module != "repo_root" and f"{__name__}.runners" not in sys.modules:
-            was_collecting = gc.isenabled()
-            gc.disable()  # The import makes many objects and no garbage, so collections only slow it.
-            try:
-                importlib.import_module(f"{__name__}.runners")
-            finally:
-                if was_collecting:
-                    gc.enable()
-        return importlib.import_module(f"{__name__}.{module}")
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

@@ -67,7 +67,7 @@ class RunningTest:
         self.at_end = contextlib.ExitStack()
         self.held_reports: list[str] = []  # Of sandboxes that have closed, until ``take_reports``.
         self._errors: list[BaseException | None] = []  # A runner may tell of one error in several ways.
-        self._failed_in: set[Session] = set()
+        self.failed_in: set[Session] = set()  # The sandboxes that were open around a failure.
         # Undoing an assignment of the same value looks like another one, so the test's end must forget it.
         self._repeats = {each: set(each.opened.environ.set_again) for each in self.sandboxes()}
         for session in () if began_earlier else self.sandboxes():
@@ -110,14 +110,10 @@ class RunningTest:
     def catch_up(self) -> None:
         """Note the failures that the runner has caught, but will report only once clean-up is over."""
 
-    def has_failed_in(self, session: Session) -> bool:
-        return session in self._failed_in
-
     def close(self, session: Session) -> None:
         """End a sandbox. If the test has failed in it, hold its report until ``take_reports``."""
-        is_due = self.has_failed_in(session)
         report = self._headed(session, session.close)
-        if is_due:
+        if session in self.failed_in:
             self.held_reports.append(report)
         elif report:
             self.announce(report)
@@ -129,13 +125,13 @@ class RunningTest:
     def take_reports(self) -> str:
         """Return what the user hasn't been told yet of the sandboxes in which the test has failed."""
         reports, self.held_reports = self.held_reports, []
-        reports += [self._headed(each, each.report) for each in self.sandboxes() if self.has_failed_in(each)]
+        reports += [self._headed(each, each.report) for each in self.sandboxes() if each in self.failed_in]
         return "\n\n".join(filter(None, reports))
 
     def _tell(self, session: Session, event: Event) -> None:
         manager = _ties[session].manager
-        if event.outcome.is_failure and not self.has_failed_in(session):
-            self._failed_in.add(session)
+        if event.outcome.is_failure and session not in self.failed_in:
+            self.failed_in.add(session)
             session.reporter.is_sequel = False
         if manager is None:
             session.verdict.note(*event)
@@ -215,7 +211,7 @@ def _note_error_in_block(session: Session, error: BaseException) -> None:
 
 def _close_block(session: Session, test: RunningTest | None) -> None:
     """Close the sandbox, and put its report beside the test's failure, or else print it."""
-    if test and test.has_failed_in(session) and session.verdict.outcome is not Outcome.INTERRUPTED:
+    if test and session in test.failed_in and session.verdict.outcome is not Outcome.INTERRUPTED:
         test.close(session)
         return
     if session.reporter.is_sequel:  # Each failure has had its report, and later commands belong to none.
