@@ -36,6 +36,7 @@ _MOST_DIFFS = 5
 _FEW_NAMES = 10
 _MOST_NAMES = 50
 _GIT_OBJECTS = ["**/.git/objects/**", "~/**/.git/objects/**"]  # Large ones needn't be read.
+_LEADING_ELSEWHERE = ("commondir", "objects/info/alternates")  # Of a linked work tree, and a shared clone.
 _HOOK_VERBS = {"created": "new", "modified": "changed", "deleted": "deleted"}
 
 
@@ -303,10 +304,35 @@ class NoChanges:
         repositories = {}
         for name in (head.removesuffix("HEAD") for head in heads):
             folder = _absolute(self._areas, name).rstrip("/")
+            if name in self._before.repositories and _is_same_git_folder(name, self._before.files, files):
+                repositories[name] = self._before.repositories[name]
             # One that git can't read is compared file by file.
-            if git_state.has_git_storage(folder) and (state := git_state.read_state(folder, self._run_git)):
+            elif git_state.has_git_storage(folder) and (state := git_state.read_state(folder, self._run_git)):
                 repositories[name] = state
         return _State(files, repositories)
+
+
+def _is_same_git_folder(folder: str, before: Scan, after: Scan) -> bool:
+    """Tell whether git would surely read the same as before, so that it needn't be asked again.
+
+    That needs each file to have been read and to be the same, and none that leads git to another folder.
+    """
+    names = {
+        *before.modes,
+        *after.modes,
+        *before.fingerprints,
+        *after.fingerprints,
+        *before.skipped,
+        *after.skipped,
+    }
+    return all(
+        name.removeprefix(folder) not in _LEADING_ELSEWHERE
+        and name in before.modes  # A link isn't, nor is what was ignored.
+        and before.modes[name] == after.modes.get(name)
+        and (name.endswith("/") or before.fingerprints.get(name, "unread") == after.fingerprints.get(name))
+        for name in names
+        if name.startswith(folder)
+    )
 
 
 def _wait_for_a_new_file_time(folder: str) -> None:

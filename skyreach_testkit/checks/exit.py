@@ -16,7 +16,6 @@ from ..text.display import brief, decode, first_few, hidden
 from ..text.matching import Contains, missing_parts, nearest_positions, parts_of, unmatched_stretches
 from .shapes import REFUSED, Unordered, has_own_eq, items_of, list_search, mismatches, unmet
 
-_MOST_CANDIDATES = 1000
 _NEAR_MISS = 0.4  # The likeness from which a line is shown as the one that an item was meant for.
 
 
@@ -177,15 +176,21 @@ def expected_lines(wanted: Sequence[object], lines: list[str]) -> list[str]:
     search = list_search(lines, wanted, doubts=[])
     written: list[str] = []
     for items, positions in unmatched_stretches(search):
-        candidates = lines[positions.start : positions.stop]
-        labels = {item: _label(wanted[item], candidates) for item in items if wanted[item] is not ...}
-        if gaps := [item for item in items if item not in labels]:
-            # A gap accepts the lines, except those that an item was probably meant for.
-            for item, position in nearest_positions(search, items, positions, likeness).items():
-                could_be_anywhere = gaps[0] < item < gaps[-1]
-                if not could_be_anywhere or likeness(item, position) >= _NEAR_MISS:
-                    candidates[position - positions.start] = labels.pop(item)
-            written += candidates
+        gaps = [item for item in items if wanted[item] is ...]
+        in_turn = dict(zip(items, positions, strict=False))
+        nearest = nearest_positions(search, items, positions, likeness) if gaps else in_turn
+        labels = {
+            item: _label(wanted[item], lines[nearest[item]] if item in nearest else "")
+            for item in items
+            if wanted[item] is not ...
+        }
+        if gaps:  # They accept the lines, except each that an item was probably meant for.
+            replaced = {
+                position: labels.pop(item)
+                for item, position in nearest.items()
+                if not gaps[0] < item < gaps[-1] or likeness(item, position) >= _NEAR_MISS
+            }
+            written += [replaced.get(position, lines[position]) for position in positions]
         written += [*labels.values(), *lines[positions.stop : positions.stop + 1]]
     return written
 
@@ -198,10 +203,8 @@ def _likeness(item: object, line: str) -> float:
     return sum(piece in line for piece in pieces) / max(len(pieces), 1)
 
 
-def _label(item: object, candidates: list[str]) -> str:
-    """Return what stands in the diff for an item that no line met. ``candidates`` could have met it."""
+def _label(item: object, line: str) -> str:
+    """Return what stands in the diff for an item that no line met. ``line`` came nearest."""
     if isinstance(item, str):
         return f"<{brief(item)}, which is not one line>" if "\n" in item else item
-    if isinstance(item, Contains):
-        candidates = sorted(candidates[:_MOST_CANDIDATES], key=lambda line: len(missing_parts(item, line)))
-    return f"<{unmet(candidates[0] if candidates else '', item, doubts=[]) or brief(item)}>"
+    return f"<{unmet(line, item, doubts=[]) or brief(item)}>"

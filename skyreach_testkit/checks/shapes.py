@@ -115,6 +115,11 @@ def _line_with(part: str, text: str) -> str:
 # Lists.
 
 
+def _fits(value: object, shape: object, doubts: list[str]) -> bool:
+    # A search tries many lines that don't fit, and wording each mismatch would take most of its time.
+    return bool(shape == value) if type(shape) is str else not any(mismatches(value, shape, doubts))
+
+
 def _list_mismatches(items: Any, shape: Sequence[Any], doubts: list[str], path: str) -> Iterator[str]:
     """Do the work of ``mismatches`` for a shape that is a list, in which ``...`` is any number of items."""
     where = path or "the value"
@@ -157,7 +162,7 @@ def list_search(
         pattern_size=len(shape),
         gaps=[index for index, inner in enumerate(shape) if inner is ...],
         size=len(items),
-        fits=lambda index, position: not any(mismatches(items[position], shape[index], doubts)),
+        fits=lambda index, position: _fits(items[position], shape[index], doubts),
         spare_tries=_SPARE_TRIES,
         too_costly=lambda _: ValueError(
             f"{where}: the items between two ... nearly match in too many places: write fewer"
@@ -176,7 +181,7 @@ def _unordered_mismatches(items: Any, shapes: Sequence[Any], doubts: list[str], 
     def fits(index: int, position: int) -> bool:
         if next(tries) > _MOST_UNORDERED_TRIES + len(items):
             raise ValueError(f"{where}: Unordered has too many pairs to try: sort the items, and use a list")
-        return not any(mismatches(items[position], shapes[index], doubts))
+        return _fits(items[position], shapes[index], doubts)
 
     wanted = [index for index, shape in enumerate(shapes) if shape is not ...]
     free = dict.fromkeys(range(len(items)))  # The positions that no shape has taken, in order.
@@ -215,7 +220,7 @@ def _find_place(
     claims: dict[
         int, tuple[int, int]
     ] = {}  # For each owner that was reached: who wants its position, and which.
-    queue = [newcomer]
+    queue, unreached = [newcomer], owners
     for shape in queue:
         position = next((each for each in free if fits(shape, each)), None)
         if position is not None:
@@ -225,10 +230,11 @@ def _find_place(
                 shape, position = claims[shape]
                 owners[position] = shape
             return True
-        for taken, owner in owners.items():
-            if owner not in claims and fits(shape, taken):
+        for taken, owner in unreached.items():
+            if fits(shape, taken):
                 claims[owner] = (shape, taken)
                 queue.append(owner)
+        unreached = {taken: owner for taken, owner in unreached.items() if owner not in claims}
     return False
 
 

@@ -7,7 +7,7 @@ import re
 import urllib.parse
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta, timezone
-from typing import NamedTuple, TypeAlias
+from typing import AnyStr, NamedTuple, TypeAlias
 
 from ..environment.clock import parse_instant
 from ..system import clocks, slashed
@@ -139,7 +139,7 @@ class Redactor:
         # Redacts a key without numbers, for sorting. Keys repeat, so the answers are remembered.
         self.masked_key = functools.cache(functools.partial(self.redact, numbered=False))
         self.placeholders_used: set[str] = set()
-        self.afterwards: Callable[[str], str] = str  # Is applied to each text that ``redact`` returns.
+        self.results: list[str] = []  # Of ``redact``: the pieces of a snapshot, not yet indented or escaped.
         spelled = {spelling: name for path, name in (paths or {}).items() for spelling in _path_forms(path)}
         longest_first = sorted(spelled, key=lambda spelling: (-len(spelling), spelling))
         self._paths = {spelling: spelled[spelling] for spelling in longest_first}
@@ -158,12 +158,9 @@ class Redactor:
 
     def redact(self, text: str, *, numbered: bool = True) -> str:
         text = slashed.respell(text, self._folders)
-        pieces = []
-        position = 0
-        for start, end, name, _ in self.replacements(text, numbered=numbered):
-            pieces += [text[position:start], name]
-            position = end
-        return self.afterwards("".join([*pieces, text[position:]]))
+        found = self.replacements(text, numbered=numbered)
+        self.results.append(spliced(text, ((start, end, name) for start, end, name, _ in found)))
+        return self.results[-1]
 
     def replacements(self, text: str, *, numbered: bool = True) -> Iterator[Replacement]:
         """What ``redact`` would replace, from left to right."""
@@ -173,15 +170,14 @@ class Redactor:
         for rule in (*self._first, *paths, *self._last):
             if rule.literal in text:
                 free = _claim(rule, text, free, claims)
-        for claim in sorted(claims, key=lambda claim: claim.start):
-            value = text[claim.start : claim.end]
-            if claim.rule.placeholder is None or (
-                claim.name == "[TS]" and self._is_constant_time(value, claim.rule)
-            ):
+        for start, end, name, rule in sorted(claims, key=lambda claim: claim.start):
+            value = text[start:end]
+            if rule.placeholder is None or (name == "[TS]" and self._is_constant_time(value, rule)):
                 continue
-            self.placeholders_used.add(claim.name)
-            gets_number = numbered and claim.rule.numbered
-            yield claim._replace(name=self.name(claim.name, value)) if gets_number else claim
+            self.placeholders_used.add(name)
+            yield Replacement(
+                start, end, self.name(name, value) if numbered and rule.numbered else name, rule
+            )
 
     def name(self, placeholder: str, value: str) -> str:
         """Return the numbered placeholder for a value. Equal values get the same one, and others another."""
@@ -219,6 +215,17 @@ def is_far_from_now(timestamp: str) -> bool:
     instant = _instant_of(timestamp)
     now = datetime.fromtimestamp(clocks.wall_ns() / 10**9, timezone.utc)
     return instant is not None and instant.tzinfo is not None and abs(instant - now) > timedelta(days=1)
+
+
+def spliced(text: AnyStr, changes: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
+    """Return the text with something new in the place of each span. The spans come from left to right."""
+    pieces: list[AnyStr] = []
+    position = 0
+    for start, end, new in changes:
+        pieces += [text[position:start], new]
+        position = end
+    pieces.append(text[position:])
+    return text[:0].join(pieces)
 
 
 def _claim(

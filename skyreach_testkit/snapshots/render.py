@@ -14,7 +14,7 @@ from ..process.result import CommandResult
 from ..system import pipes, slashed
 from ..text.arguments import MOST_READ, refuse_excess
 from ..text.display import brief
-from ..text.parsing import as_text
+from ..text.parsing import as_text, decoded
 from .fileformat import EXECUTABLE
 from .redact import Redactor
 
@@ -54,17 +54,13 @@ def render(
         )
     if isinstance(value, CommandResult):
         streams = [
-            f"[{name}]\n{_block(redactor.redact(_decoded(unify(data))))}"
+            f"[{name}]\n{_block(redactor.redact(decoded(unify(data))))}"
             for name, data in (("stdout", value.stdout_bytes), ("stderr", value.stderr_bytes))
         ]
         return "command", f"exit code: {value.returncode}\n" + "".join(streams)
     if isinstance(value, os.PathLike):
         return _render_path(os.fspath(value), redactor, unless_used, unify)
-    return "text", redactor.redact(_decoded(value) if isinstance(value, bytes) else value)
-
-
-def _decoded(data: bytes) -> str:
-    return data.decode("utf-8", "surrogateescape")
+    return "text", redactor.redact(decoded(value) if isinstance(value, bytes) else value)
 
 
 def _block(text: str) -> str:

@@ -5,7 +5,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import os
 import re
@@ -29,7 +28,7 @@ from .fileformat import Snapshot, Unreadable, following
 from .names import Label, SnapshotNames
 from .redact import Redaction, Redactor, Target, is_far_from_now
 from .render import Fields, render
-from .updates import EXPECTED_TO_FAIL, Updates, refusal_of_secrets
+from .updates import EXPECTED_TO_FAIL, Updates
 
 # Gives what else is part of a snapshot's name at the moment, such as a subtest's parameters.
 Labels: TypeAlias = Callable[[], list[Label]]
@@ -125,24 +124,21 @@ class Snapshots:
         if stored is None and isinstance(under_first_test := store.load(shared), Snapshot):
             stored = under_first_test
 
-        def text_by(rules: _Rules, afterwards: Callable[[str], str] = str, *, exact: bool = False) -> str:
+        def text_by(rules: _Rules, *, exact: bool = False) -> str:
             other = self.redactor(keep, rules.more_paths, rules.keeps_time)
-            other.afterwards = afterwards
-            text = render(value, other, fields, rules.unless_used, exact_line_ends=exact)[1]
-            return text if exact else as_stored(text, rules)
+            return render(value, other, fields, rules.unless_used, exact_line_ends=exact)[1]
 
-        def as_stored(text: str, rules: _Rules) -> str:
-            return following(stored, snapshot.kind, text, lambda: text_by(rules, exact=True))
+        def as_stored(text: str, rules: _Rules) -> Snapshot:
+            followed = following(stored, snapshot.kind, text, lambda: text_by(rules, exact=True))
+            return replace(snapshot, text=followed)
 
-        if stored != snapshot:
-            snapshot = replace(snapshot, text=as_stored(snapshot.text, rules))
         if isinstance(stored, Snapshot) and stored != snapshot:
             its_rules = self._rules_of(stored, value, rules)
-            if its_rules != rules and replace(snapshot, text=text_by(its_rules)) == stored:
-                snapshot = stored
+            is_by_its_rules = its_rules != rules and as_stored(text_by(its_rules), its_rules) == stored
+            snapshot = stored if is_by_its_rules else as_stored(snapshot.text, rules)
         warning = ""
         if stored != snapshot:
-            refusal = self._refusal(path, stored, snapshot, functools.partial(text_by, rules))
+            refusal = self._refusal(path, stored, snapshot, redactor.results)
             if refusal:
                 self.fail(refusal, mode)
                 return
@@ -202,14 +198,13 @@ class Snapshots:
         path: Path,
         stored: Snapshot | Unreadable | None,
         fresh: Snapshot,
-        render_with: Callable[[Callable[[str], str]], str],
+        pieces: Iterable[str],
     ) -> str:
         """Return why this snapshot must not be written, not even for review, or "" if it may be."""
-        hide = self.updates.secret_hider()
-        # Each piece is checked too, before rendering indents or escapes it.
-        hidden = replace(fresh, text=hide(render_with(hide)))
-        if secret := refusal_of_secrets(f"{path.name}\n{fresh.text}", f"{hide(path.name)}\n{hidden.text}"):
-            return f"{store.describe(path, stored, hidden)}\n\n{secret}"
+        # The text may have a secret indented or escaped, so its pieces are searched, and no diff is shown.
+        searched = "\0".join(dict.fromkeys([fresh.text, path.name, *pieces]))
+        if secret := self.updates.refusal_of_secrets(searched):
+            return f"the snapshot {one_line(path)} is missing or different, and {secret}"
         if runner.is_expected_to_fail():
             return f"{store.describe(path, stored, fresh)}\n\n{EXPECTED_TO_FAIL}"
         return self.broken_path(fresh.text)
@@ -342,7 +337,7 @@ def _todays_date(text: str) -> str:
     now = datetime.fromtimestamp(clocks.wall_ns() / 10**9, timezone.utc)
     if str(now.year) not in text:
         return ""
-    for day in (now, now.astimezone()):
+    for day in sorted({now.date(), now.astimezone().date()}):
         month = f"(?:0?{day.month}|{day:%b}[a-z]*)"
         number = f"0?{day.day}"
         spellings = (

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -18,7 +19,7 @@ from ..settings.identity import runner
 from ..system import files
 from ..system.writing import write_file
 from ..text.arguments import MOST_COMPARED
-from ..text.display import first_few, one_line
+from ..text.display import first_few, indented, one_line, shortened
 from .redact import Redactor
 
 EXPECTED_TO_FAIL = (
@@ -47,10 +48,20 @@ class Updates:
         self._general_redactor = general_redactor
         self._changes: dict[str, _Change] = {}
 
-    def secret_hider(self) -> Callable[[str], str]:
-        """Return a function that hides, in a redacted text, the secrets that must not be stored."""
+    def refusal_of_secrets(self, text: str) -> str:
+        """Return why a redacted text must not be stored, or "" if it has no inherited secret."""
         self._secrets.notice(os.environ)
-        return self._secrets.hider_after(self._general_redactor().masked_key)
+        hidden = self._secrets.hider_after(self._general_redactor().masked_key)(text)
+        if hidden == text:
+            return ""
+        found = [mark for mark in stand_ins(hidden) if hidden.count(mark) > text.count(mark)]
+        names = ", ".join(mark.strip("[$]") for mark in found) or "a variable"
+        lines = [line for line in re.split("[\0\n]", hidden) if any(mark in line for mark in found)]
+        return (
+            f"this can't be stored, because it holds a secret from the inherited value of {names}:\n"
+            f"{indented(one_line(shortened(line, 200)) for line in lines[:1])}\n"
+            "Give the command a made-up value with command_env or env=, or hide it with redact()"
+        )
 
     def write(
         self, path: str, data: bytes, placeholders: Iterable[str], based_on: bytes | None = None
@@ -81,18 +92,6 @@ class Updates:
         changes = self._changes
         self._changes = {}
         return "\n".join(_undo(path, change) for path, change in changes.items())
-
-
-def refusal_of_secrets(text: str, hidden: str) -> str:
-    """Return why a text must not be stored, or "" if it may be. ``hidden`` is it without its secrets."""
-    if hidden == text:
-        return ""
-    found = [mark for mark in stand_ins(hidden) if hidden.count(mark) > text.count(mark)]
-    names = ", ".join(mark.strip("[$]") for mark in found) or "a variable"
-    return (
-        f"this can't be stored, because it holds a secret from the inherited value of {names}. "
-        "Give the command a made-up value with command_env or env=, or hide it with redact()"
-    )
 
 
 def _undo(path: str, change: _Change) -> str:

@@ -70,11 +70,9 @@ class Lacks(_TextParts):
 
 
 def _checked_part(part: StrPath, what: str) -> str:
-    if isinstance(part, str):
-        return part  # Unlike a command's word, it may hold a NUL.
-    if isinstance(part, os.PathLike | list | tuple | int | float):
-        return as_word(part, what)
-    raise TypeError(f"{what} takes strings and paths, not {brief(part)}")
+    if isinstance(part, bytes):
+        raise TypeError(f"{what} takes strings and paths, not {brief(part)}: use a compiled pattern of bytes")
+    return part if isinstance(part, str) else as_word(part, what)  # Unlike a word, text may hold a NUL.
 
 
 def parts_of(predicate: Contains | Lacks) -> tuple[str, ...]:

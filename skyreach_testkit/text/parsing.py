@@ -18,6 +18,11 @@ def decode_file(data: bytes, source: str) -> str:
         raise ValueError(f"{source}, line {line}: not UTF-8 text; save it as UTF-8") from None
 
 
+def decoded(data: bytes) -> str:
+    """Return the bytes as text that loses none of them: one that isn't UTF-8 becomes a surrogate."""
+    return data.decode("utf-8", "surrogateescape")
+
+
 def as_text(data: bytes | None) -> str | None:
     """The exact text, or None if the content is binary."""
     try:

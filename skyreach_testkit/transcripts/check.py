@@ -8,12 +8,13 @@ from ..session.session import Session
 from ..settings import variables
 from ..settings.identity import TestIdentity, runner
 from ..snapshots.redact import Redactor, has_placeholder
-from ..snapshots.updates import EXPECTED_TO_FAIL, refusal_of_secrets
+from ..snapshots.updates import EXPECTED_TO_FAIL
 from ..system.warning import Line
 from ..text.arguments import StrPath, as_list, as_word
 from ..text.diff import diff
 from ..text.display import brief, decode, first_few, indented, one_line, shortened
-from .comparison import StepOutput, decoded, difference, printable
+from ..text.parsing import decoded
+from .comparison import StepOutput, difference, printable
 from .outline import is_prompt
 from .rewriting import Rewrite, updated
 from .script import Finished, advice_on_shell, run_transcript
@@ -64,12 +65,11 @@ def _update_or_fail(
     test: TestIdentity,
 ) -> None:
     mode = session.snapshots.mode()
-    hide = session.snapshots.updates.secret_hider()
     new = updated(transcript, rewrites)
     before, after = (decode(b"\n".join([*lines_of(data), b""])) for data in (transcript.data, new))
     written = decoded(b"\n".join(line.text for rewrite in rewrites for line in rewrite.new))
     refusal = (
-        refusal_of_secrets(written, hide(written))
+        session.snapshots.updates.refusal_of_secrets(written)
         or session.snapshots.broken_path(after)
         or _lost_prose(transcript, rewrites)
         or (EXPECTED_TO_FAIL if runner.is_expected_to_fail() else "")
@@ -167,9 +167,7 @@ def _advice_on_values(transcript: Transcript, rewrites: Sequence[Rewrite], redac
         failure = rewrite.failure
         output = failure.output
         varying = [line for line in rewrite.new if line.position in output.values]
-        if not varying:
-            continue
-        old = {redactor.masked_key(decoded(failure.expected[at])): at for at in rewrite.dropped}
+        old = {redactor.masked_key(decoded(failure.expected[at])): at for at in rewrite.dropped if varying}
         for line in varying:
             at = old.get(redactor.masked_key(decoded(printable(line.text))))
             redacted = output.redacted(line.position, lambda value: True)

@@ -8,13 +8,15 @@ from __future__ import annotations
 
 import bisect
 import fnmatch
+import functools
 import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from ..snapshots.redact import Replacement
+from ..snapshots.redact import Replacement, spliced
 from ..text.matching import EllipsisSearch
+from ..text.parsing import decoded
 from .transcript import Step, Transcript
 
 EXIT_LINES = frozenset(b"[%d]" % code for code in range(1, 256))
@@ -88,15 +90,14 @@ class Comparison:
         self.step = step
         self.output = output
         self.top = step.start + len(step.command)  # The index in the file of the first expected line.
-        self._checks: dict[bytes, _LineCheck] = {}
-        self._spellings: dict[int, list[_Printed]] = {}
+        self._check_for = functools.cache(_check_for)
+        self._spellings = functools.cache(lambda index: list(map(_printed, output.spellings(index))))
         # The exit code is set apart, so that no output passes for it, and no wildcard hides it.
         self.exit_line = b"[%d]" % code if code else b""
         last = step.expected[-1] if step.expected else b""
         bracket = b"\\[" if last.endswith(b"(re)") else b"["
-        self.has_code = False
-        if code and last.startswith(bracket):
-            self.has_code = self._fits(len(step.expected) - 1, _printed(self.exit_line))
+        may_be_code = bool(code) and last.startswith(bracket)
+        self.has_code = may_be_code and self._fits(len(step.expected) - 1, _printed(self.exit_line))
         self._is_right_code = self.has_code if code else last not in EXIT_LINES
         self.expected = step.expected[:-1] if self.has_code or last in EXIT_LINES else step.expected
         self.wildcards = [at for at, line in enumerate(self.expected) if file.is_document and line == b"..."]
@@ -111,11 +112,8 @@ class Comparison:
         expected = self.step.expected[at]
         if expected == self.output.lines[index]:
             return True
-        if index not in self._spellings:
-            self._spellings[index] = list(map(_printed, self.output.spellings(index)))
-        for line in self._spellings[index]:
-            if self._fits(at, line):
-                return True
+        if any(self._fits(at, line) for line in self._spellings(index)):
+            return True
         if len(self.output.values.get(index, ())) < 2:
             return False
         # The line may show some of its values as placeholders, and others as they are.
@@ -125,15 +123,10 @@ class Comparison:
     def _fits(self, at: int, line: _Printed) -> bool:
         """Tell whether the expected line ``at`` matches this one spelling of a line of output."""
         expected = self.step.expected[at]
-        if expected == line.raw:
-            return True
-        if expected not in self._checks:
-            try:
-                self._checks[expected] = _check_for(expected)
-            except re.error as error:
-                where = self.file.where(self.top + at)
-                raise ValueError(f"{where}: correct this (re) line: {error}") from None
-        return bool(self._checks[expected](line))
+        try:
+            return expected == line.raw or bool(self._check_for(expected)(line))
+        except re.error as error:
+            raise ValueError(f"{self.file.where(self.top + at)}: correct this (re) line: {error}") from None
 
     def holds(self) -> bool:
         """Tell whether the exit code and the output are as the step says."""
@@ -206,13 +199,10 @@ class StepOutput:
         return list(dict.fromkeys(found))
 
     def redacted(self, index: int, is_replaced: Callable[[Replacement], bool]) -> bytes:
-        line = self.lines[index]
-        pieces = []
-        position = 0
-        for value in filter(is_replaced, self.values.get(index, [])):
-            pieces += [line[position : value.start], _encoded(value.name)]
-            position = value.end
-        return b"".join([*pieces, line[position:]])
+        values = filter(is_replaced, self.values.get(index, []))
+        return spliced(
+            self.lines[index], ((value.start, value.end, _encoded(value.name)) for value in values)
+        )
 
 
 def _partly_redacted(printed: bytes, replacements: Iterable[Replacement]) -> tuple[bytes, list[Replacement]]:
@@ -232,10 +222,6 @@ def _partly_redacted(printed: bytes, replacements: Iterable[Replacement]) -> tup
         else:
             data += _encoded(replacement.name)
     return bytes(data) + _encoded(text[position:]), values
-
-
-def decoded(data: bytes) -> str:
-    return data.decode("utf-8", "surrogateescape")
 
 
 def _encoded(text: str) -> bytes:

@@ -37,8 +37,6 @@ def markdown_outline(lines: Sequence[bytes], *, runs_indented: bool) -> Outline:
     outline = Outline()
     nesting = _Nesting(lines)
     literal_end = 0  # Where the last indented block or <pre> ends.
-    mark = None  # The index of one that still waits for its block.
-    covered = 0  # Where the last marked block ends.
     index = 0
     while index < len(lines):
         line = lines[index]
@@ -48,10 +46,8 @@ def markdown_outline(lines: Sequence[bytes], *, runs_indented: bool) -> Outline:
             literal_end = literal.body.stop
             outline.blocks.append(literal)
         if literal is not None and literal.is_indented_session and runs_indented:
-            if mark is not None and index >= covered:
-                covered = max(literal_end, _prose_end(lines, index, _indent_after(lines[mark])))
-                outline.skipped[mark] = range(index, covered)
-            mark = None
+            if (mark := outline.take_mark(index)) is not None:
+                outline.skipped[mark] = range(index, max(literal_end, _prose_end(lines, index, lines[mark])))
             index = literal_end
             continue
         opening = _FENCE.match(line)
@@ -64,22 +60,17 @@ def markdown_outline(lines: Sequence[bytes], *, runs_indented: bool) -> Outline:
         span = range(index, end)
         is_comment = opening is not None and opening.re is _COMMENT
         if is_comment and _is_mark(lines, span):
-            mark = index
+            outline.waiting_mark = index
         # A comment that holds no command, such as a linter's, leaves the mark to the block after it.
         is_passed_over = not line.strip(b" \t>") or (is_comment and not holds_command(lines, span))
-        if mark is not None and not is_passed_over:
-            if index >= covered:
-                covered = end if opening else _prose_end(lines, index, _indent_after(lines[mark]))
-                outline.skipped[mark] = range(index, covered)
-            mark = None
+        if not is_passed_over and (mark := outline.take_mark(index)) is not None:
+            outline.skipped[mark] = range(index, end if opening else _prose_end(lines, index, lines[mark]))
         if opening is None and (inline := _MARK.search(line)):
             last = _last_line_of_inline_comment(lines, index, inline.end())
             if lines[last].rstrip().endswith(b"-->"):
-                mark = index  # At the end of some text.
+                outline.waiting_mark = index  # At the end of some text.
                 end = last + 1
         index = end
-    if mark is not None:
-        outline.skipped[mark] = range(0)
     return outline
 
 
@@ -177,11 +168,12 @@ def _is_mark(lines: Sequence[bytes], comment: range) -> bool:
     return _MARK.search(b"\n".join(lines[index].lstrip(b" \t>") for index in comment)) is not None
 
 
-def _prose_end(lines: Sequence[bytes], start: int, indent: bytes) -> int:
+def _prose_end(lines: Sequence[bytes], start: int, mark: bytes) -> int:
     """Return the index after the quote, indented block, ``<pre>`` or paragraph that begins at ``start``.
 
-    ``indent`` is that of the mark before it.
+    ``mark`` is the line of the mark before it.
     """
+    indent = _indent_after(mark)
     first = unindented(lines[start], indent)
     is_quote = first.lstrip().startswith(b">")
     is_indented = bool(_indent_after(first))  # Code, or the item of a list.

@@ -47,6 +47,13 @@ class Outline:
 
     blocks: list[Block] = field(default_factory=list)
     skipped: dict[int, range] = field(default_factory=dict)  # The lines that each mark covers, by its own.
+    waiting_mark: int | None = None  # The index of one whose block hasn't been found, or not yet.
+
+    def take_mark(self, start: int) -> int | None:
+        """Return the mark that waits for the block at ``start``. One within a skipped block doesn't count."""
+        mark, self.waiting_mark = self.waiting_mark, None
+        last_skipped = next(reversed(self.skipped.values()), range(0))
+        return mark if start >= last_skipped.stop else None
 
 
 def cram_outline(lines: Sequence[bytes], indent: bytes) -> Outline:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from ..snapshots.redact import Replacement, has_placeholder
 from ..text.diff import shared_start
 from ..text.matching import NEIGHBOURS, nearest_positions, unmatched_stretches
-from .comparison import EXIT_LINES, Comparison, decoded, printable, with_esc_ending
+from ..text.parsing import decoded
+from .comparison import EXIT_LINES, Comparison, printable, with_esc_ending
 from .outline import is_comment, is_prompt
 from .transcript import Transcript, is_mark, last_comments
 

@@ -21,8 +21,6 @@ _EXPLICIT = re.compile(rb"\.\.(?:\s|$)")
 
 def rst_outline(lines: Sequence[bytes]) -> Outline:
     outline = Outline()
-    mark = None  # The index of one that still waits for its block.
-    covered = 0  # Where the last marked block ends.
     index = 0
     while index < len(lines):
         text = _text(lines[index])
@@ -30,19 +28,14 @@ def rst_outline(lines: Sequence[bytes]) -> Outline:
         end = block.body.stop if block else index + 1
         is_comment = _is_comment(text)
         if is_comment and _is_mark(lines, range(index, end)):
-            mark = index
+            outline.waiting_mark = index
         # A target, or a comment that holds no command, leaves the mark to the block after it.
         is_passed_over = (is_comment or _TARGET.match(text)) and not holds_command(lines, range(index, end))
-        if mark is not None and text.strip() and not is_passed_over:
-            if index >= covered:
-                covered = end if block else _prose_end(lines, index)
-                outline.skipped[mark] = range(index, covered)
-            mark = None
+        if text.strip() and not is_passed_over and (mark := outline.take_mark(index)) is not None:
+            outline.skipped[mark] = range(index, end if block else _prose_end(lines, index))
         if block is not None:
             outline.blocks.append(block)
         index = end
-    if mark is not None:
-        outline.skipped[mark] = range(0)
     return outline
 
 

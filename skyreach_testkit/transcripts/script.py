@@ -44,14 +44,14 @@ _STEP = (
     b'} </dev/null; { _kit_done %d "$?" && \\:; } >/dev/null 2>&1\n'
 )
 # What dash says when it meets bash's language.
-_COMPLAINT = re.compile(
+_COMPLAINT = (
     rb": (?:source|\[\[|shopt|declare|typeset|function|let|pushd|popd|mapfile|readarray|\w+\+=\S*): "
     rb"(?:not found|Permission denied)"  # dash says the second if PATH has a folder that it may not search.
     rb"|: (?:set|read|export): Illegal option|: Bad substitution|: unexpected operator|: bad trap"
     rb"""|: Syntax error: (?:"\(" unexpected|redirection unexpected|Bad for loop variable|Bad fd number)"""
 )
 # What it reads in another way, without a word.
-_SILENT_FEATURE = re.compile(
+_SILENT_FEATURE = (
     rb"\{\w+\.\.\w+\}|\{[\w./-]*,[\w,./-]*\}|&>|\$\{?(?:BASH|RANDOM|PIPESTATUS)|\becho -n?e|\$''"
 )
 
@@ -136,7 +136,9 @@ def advice_on_shell(shell: str, failed: Iterable[Finished]) -> str:
 
 def _looks_like_bash(ran: Finished) -> bool:
     unquoted = (QUOTED.sub(b"''", line) for line in ran.step.command)
-    return bool(_COMPLAINT.search(ran.output)) or any(map(_SILENT_FEATURE.search, unquoted))
+    return bool(re.search(_COMPLAINT, ran.output)) or any(
+        re.search(_SILENT_FEATURE, line) for line in unquoted
+    )
 
 
 def _prepare(launcher: Launcher, request: Request, shell: str) -> Launch:

@@ -16,7 +16,6 @@ from typing import NamedTuple
 
 from ..files.tree import read_file
 from ..text.display import first_few, indented, one_line, shortened
-from .markdown import markdown_outline
 from .outline import (
     INDENTED,
     LOOKS_LIKE_COMMAND,
@@ -31,7 +30,6 @@ from .outline import (
     is_prompt,
     unindented,
 )
-from .rst import rst_outline
 
 _MARKS = {
     ".t": "skyreach: skip",
@@ -132,8 +130,8 @@ class Transcript:
         starts = {block.start for block in outline.blocks}
         idle_marks = [
             mark
-            for mark, span in outline.skipped.items()
-            if starts.isdisjoint(span) and not holds_command(self.lines, span)
+            for mark, span in (*outline.skipped.items(), (outline.waiting_mark, range(0)))
+            if mark is not None and starts.isdisjoint(span) and not holds_command(self.lines, span)
         ]
         sessions = {index for block in outline.blocks if block.is_indented_session for index in block.body}
         return self._doubt(left_out, without_commands, idle_marks, not sessions.isdisjoint(left_out))
@@ -155,10 +153,15 @@ class Transcript:
         return None
 
     def _outline(self) -> Outline:
+        """Find the blocks. Each document's parser is imported only now, since its patterns take a while."""
         if self._suffix == ".t":
             return cram_outline(self.lines, b" " * self._indent)
         if self._suffix == ".rst":
+            from .rst import rst_outline
+
             return rst_outline(self.lines)
+        from .markdown import markdown_outline
+
         return markdown_outline(self.lines, runs_indented=INDENTED in self._languages)
 
     def _refuse_conflict(self, outline: Outline) -> None:
@@ -338,9 +341,9 @@ def _commands_in_document(lines: Sequence[bytes], blocks: Iterable[Block]) -> It
     inside = {index for block in blocks for index in block.body}
     prose_column = None  # That of the line before, if it was prose.
     for index, line in enumerate(lines):
-        text = _without(_MARGIN, line)
+        text = _MARGIN.sub(b"", line, count=1)
         column = len(line.removesuffix(text).expandtabs())
-        is_set_off = _without(_QUOTE_MARKS, line)[:1].isspace() and column != prose_column
+        is_set_off = _QUOTE_MARKS.sub(b"", line, count=1)[:1].isspace() and column != prose_column
         if LOOKS_LIKE_COMMAND.match(line) and (index in inside or (is_set_off and not _PRICE.match(line))):
             prose_column = None
             yield index
@@ -356,10 +359,6 @@ def _commands_in_cram(lines: Sequence[bytes]) -> Iterator[int]:
     for index, line in enumerate(lines):
         if LOOKS_LIKE_COMMAND.match(line) and not _PRICE.match(line):
             yield index
-
-
-def _without(start: re.Pattern[bytes], line: bytes) -> bytes:
-    return start.sub(b"", line, count=1)
 
 
 # The little that the kit knows of shell syntax: enough to tell where a command ends.

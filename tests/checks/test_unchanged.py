@@ -4,8 +4,10 @@ import ast
 import subprocess
 import tempfile
 import unittest
+from unittest import mock
 
 from skyreach_testkit import Layout, SandboxTestCase
+from skyreach_testkit.git import state
 from tests.support import PYTHON, ScratchCase, needs_module, needs_program
 
 LAYOUT = Layout({"a.txt": "one\n", "data/b.txt": "b\n", "empty/": None, "~/.rc": "x\n"})
@@ -119,6 +121,36 @@ class Unchanged(ScratchCase):
             with self.subTest(script):
                 self.assertRegex(self.changes_of(before, script), rf"(?s)\A{expected}\Z")
                 self.assertEqual(self.changes_of(before, script, ignore=ast.literal_eval(self.advice)), "")
+
+    def test_git_is_asked_again_only_if_its_folder_differs(self):
+        for script, looks in (("git log; touch .git/HEAD", 1), ("git pack-refs --all", 2)):
+            with mock.patch.object(state, "read_state", wraps=state.read_state) as read_state:
+                self.assertEqual(self.changes_of("", script), "")
+            self.assertEqual(read_state.call_count, looks, script)
+
+    def test_a_change_shows_although_no_file_that_was_read_in_the_git_folder_differs(self):
+        elsewhere = 'mv .git/{0} "$TMPDIR"; '
+        for before, script, ignore in (
+            (elsewhere.format("refs") + 'ln -s "$TMPDIR/refs" .git', "git tag v1", []),
+            (
+                elsewhere.format("objects") + "mkdir -p .git/objects/info; "
+                'echo "$TMPDIR/objects" > .git/objects/info/alternates',
+                'rm -r "$TMPDIR"/objects/*',
+                [],
+            ),
+            ('cp -r .git "$TMPDIR/common"; echo "$TMPDIR/common" > .git/commondir', "git tag v1", []),
+            ("git worktree add -q linked", "git -C linked checkout -q --detach", []),
+            ("", "rm -r .git/refs", []),
+            ("git tag v1; git pack-refs --all", "git tag -d v1", [".git/packed-refs"]),
+            (
+                "head -c 2000000 /dev/urandom > big; git add big; git commit -qm big; git gc -q",
+                "chmod u+w .git/objects/pack/*.pack; : > $(ls .git/objects/pack/*.pack); "
+                "chmod u-w .git/objects/pack/*.pack",
+                [],
+            ),
+        ):
+            with self.subTest(script):
+                self.assertIn("git", self.changes_of(before, script, ignore=ignore))
 
     def test_the_mode_of_the_repo_itself_counts_and_no_ignore_is_offered_for_it(self):
         self.assertEqual(self.changes_of("", "chmod 700 ."), "changed the mode of ./ from 755 to 700")

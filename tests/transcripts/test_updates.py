@@ -7,7 +7,8 @@ from unittest import mock
 
 from skyreach_testkit import DEFAULT_REDACTIONS, Isolation
 from skyreach_testkit.snapshots.redact import Redactor
-from skyreach_testkit.transcripts.comparison import StepOutput, decoded, difference
+from skyreach_testkit.text.parsing import decoded
+from skyreach_testkit.transcripts.comparison import StepOutput, difference
 from skyreach_testkit.transcripts.rewriting import Rewrite, updated
 from skyreach_testkit.transcripts.transcript import Transcript
 from tests.properties import for_all
