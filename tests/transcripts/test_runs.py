@@ -165,6 +165,8 @@ class Classes(TranscriptCase):
         text = '$ echo one 1\none \\d (re)\n$ echo two; echo "$MY_TOKEN" >f\n2\n$ cat f; false\n* (glob)\n[1]'
         self.put("Title\n" + cram(text), "suite/cases/a.t")
         os.environ["MY_TOKEN"] = "hunter2-hunter2"
+        passing_on = 'import os\nBase.command_env = {"MY_TOKEN": os.environ["MY_TOKEN"]}\n'
+        self.write("suite/test_it.py", SUITE + passing_on)
         printed = self.verdicts("-k", "cases_a_t")[1]
         self.assertIn(
             f"{self.file}:4: the output differs\n--- {self.file}\n+++ actual\n@@ line 2 @@", printed
@@ -183,7 +185,7 @@ class Classes(TranscriptCase):
     def test_a_suite_without_transcripts_loads_none_of_this(self):
         code = "import sys, skyreach_testkit as kit\nclass A(kit.SandboxTestCase): pass\nprint(*sys.modules)"
         loaded = self.python("-c", code).stdout
-        self.assertIn("skyreach_testkit.testcase", loaded)
+        self.assertIn("skyreach_testkit.runners.case", loaded)
         self.assertNotIn("transcript", loaded)
 
 
