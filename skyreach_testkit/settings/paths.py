@@ -87,12 +87,13 @@ def write_path(
         raise ValueError(f"{brief(path)} has too many folders: keep to {DEEPEST} levels") from None
     if node.kind == "file":
         _replace_file(real, node, exact_mode)
-    if exact_mode is not None:
-        files.set_mode(real, exact_mode)
-    for area, prefix in ((paths.repo, ""), (paths.home, "~/")):
-        if node.kind == "file" and is_within(real, area, follow_links=True):
-            name = slashed.relpath(real, slashed.realpath(area))
-            note_written(prefix + name, Node("file", node.data, files.permissions(os.stat(real)) & 0o777))
+    with contextlib.suppress(FileNotFoundError):  # A running program may have taken the file at once.
+        if exact_mode is not None:
+            files.set_mode(real, exact_mode)
+        for area, prefix in ((paths.repo, ""), (paths.home, "~/")):
+            if node.kind == "file" and is_within(real, area, follow_links=True):
+                name = slashed.relpath(real, slashed.realpath(area))
+                note_written(prefix + name, Node("file", node.data, files.permissions(os.stat(real)) & 0o777))
     return Path(slashed.normpath(locate(paths, path)))
 
 

@@ -8,7 +8,7 @@ import weakref
 from pathlib import Path
 
 from skyreach_testkit import SKYREACH_LAYOUT, Layout, Sandbox
-from tests.support import ScratchCase, needs_program
+from tests.support import PYTHON, ScratchCase, needs_program
 
 
 class Lifetime(ScratchCase):
@@ -93,6 +93,15 @@ class Writing(ScratchCase):
         self.box.write("tool", "")
         self.box.write("tool", "#!/bin/sh\necho ran")
         self.assertEqual(self.box.run(["./tool"]).stdout, "ran\n")
+
+    def test_a_running_program_may_take_the_file_away_at_once(self):
+        code = "import os\nprint('up', flush=True)\nwhile True:\n if os.path.exists('job'): os.remove('job')"
+        with self.box.spawn([PYTHON, "-c", code]) as worker:
+            worker.expect("up")
+            for mode in (None, 0o600) * 25:
+                job = self.box.write("job", "x" * 100_000, mode=mode)
+                self.assertEqual(job, self.box.path / "job")
+                self.wait_until(lambda: not (self.box.path / "job").exists())
 
     def test_a_path_that_resolves_outside_is_refused(self):
         real, box = self.write("real", "safe"), self.box
