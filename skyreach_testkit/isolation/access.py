@@ -163,11 +163,15 @@ def _resolved_once(paths: tuple[str, ...]) -> list[str]:
     return [os.path.realpath(path) for path in paths]
 
 
-def _inode(path: str) -> int:
-    try:
-        return os.stat(path).st_ino
-    except OSError:
-        return 0
+def _status(path: str, field: str) -> int:
+    """Return a field of a path's ``stat``, or 0 if that fails."""
+    with contextlib.suppress(OSError):
+        return int(getattr(os.stat(path), field))
+    return 0
+
+
+_inode = functools.partial(_status, field="st_ino")
+_last_change = functools.partial(_status, field="st_mtime_ns")
 
 
 # Which paths commands may read, in a form for rules that can only allow.
@@ -247,10 +251,3 @@ def _entries(folder: str) -> dict[str, int]:
     with contextlib.suppress(OSError), os.scandir(folder) as items:
         return {item.name: item.inode() for item in items if not item.is_symlink()}
     return {}
-
-
-def _last_change(folder: str) -> int:
-    try:
-        return os.stat(folder).st_mtime_ns
-    except OSError:
-        return 0

@@ -173,8 +173,8 @@ class _Domain:
 
     def members(self, candidates: Collection[ProcessKey]) -> set[ProcessKey]:
         """Return the candidates that are certainly in this domain, and any child of one that just exited."""
-        suspects = self._suspects(candidates) if self._is_restricted else []
         with contextlib.suppress(OSError):
+            suspects = self._suspects(candidates) if self._is_restricted else []
             # An id may have passed to another process since the candidates were listed.
             return set(filter(_is_alive, suspects and self._confirmed(suspects)))
         return set()
@@ -217,10 +217,8 @@ class _Domain:
         return []
 
     def _look_into(self, pids: list[int]) -> dict[int, bool | None]:
-        """Call ``may_inspect`` for each id on the domain's thread. The answer is empty if that failed."""
-        with contextlib.suppress(OSError):
-            return self._thread.result_of(lambda: {pid: procfs.may_inspect(pid) for pid in pids}, _PATIENCE)
-        return {}
+        """Call ``may_inspect`` for each id on the domain's thread."""
+        return self._thread.result_of(lambda: {pid: procfs.may_inspect(pid) for pid in pids}, _PATIENCE)
 
     def close(self) -> None:
         self._thread.close()

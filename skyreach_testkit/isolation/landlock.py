@@ -120,8 +120,12 @@ class Ruleset:
         self._fd = _call(_libc().syscall, _CREATE_RULESET, attributes, len(attributes), 0, 0)
         self._open = [self._fd]  # And then the folders that are held open.
         self.close = weakref.finalize(self, _close_all, self._open)
-        for path, rights in rules:
-            self._allow(path, rights)
+        try:
+            for path, rights in rules:
+                self._allow(path, rights)
+        except BaseException:
+            self.close()  # The traceback would keep it open.
+            raise
 
     def _allow(self, path: str, rights: int) -> None:
         """Grant rights at and below a path. A link, or a path that can't be reached, grants nothing."""

@@ -1,5 +1,6 @@
 """Sandboxes share their rules for reading. Each still gets the rules that fit the machine as it is now."""
 
+import gc
 import os
 import shutil
 import signal
@@ -10,6 +11,10 @@ from skyreach_testkit import Isolation
 from skyreach_testkit.isolation import landlock
 from tests.process.running import IsolationCase
 from tests.support import needs_landlock, program, sh
+
+
+def rulesets_open():
+    return sum("landlock" in os.path.realpath(f"/proc/self/fd/{fd}") for fd in os.listdir("/proc/self/fd"))
 
 
 @needs_landlock
@@ -60,6 +65,17 @@ class BetweenSandboxes(IsolationCase):
         tool = self.write(self.home / ".local/opt/tool/bin/tool", "#!/bin/sh\n")
         self.sandbox().run([tool], check=True)
         self.assertRefused(self.sandbox(), 'cat "$1"', tool)
+
+    def test_rules_that_are_replaced_close_without_a_collection(self):
+        self.addCleanup(gc.enable)
+        gc.disable()
+        kept = []
+        for number in range(5):
+            with self.new_sandbox(isolation=Isolation(deny_read=[self.write(f"{number}", "")])) as box:
+                kept += [box, box.run(["true"]), box.spawn(["cat"])]
+            if number == 0:
+                at_first = rulesets_open()
+        self.assertEqual(rulesets_open(), at_first)
 
     def test_the_test_has_closed_the_kits_descriptors(self):
         self.write(self.home / ".ssh/id", "key")
