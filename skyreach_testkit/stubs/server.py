@@ -92,7 +92,7 @@ class StubServer:
         self._acceptor.start()
         self._environments: dict[int, dict[bytes, bytes]] = {}  # As the shells with these ids got them.
         self._doorbell: int | None = None
-        with contextlib.suppress(RuntimeError):  # The system has no terminals.
+        with contextlib.suppress(RuntimeError, OSError):  # The system has no terminals, or none to spare.
             if procfs.is_available():
                 # Unlike a FIFO, a terminal leaves no file behind, and isolation never closes it to a command.
                 bell, self._doorbell = pipes.open_terminal(1, 1)
