@@ -98,15 +98,15 @@ class Access:
         """
         return self._bytecode != self._bytecode_allowed or self._readable.has_newcomers()
 
-    def rulesets(self) -> tuple[landlock.Ruleset, landlock.Ruleset]:
+    def ruleset(self) -> landlock.Ruleset:
         """Return the rules for writing and for reading, with all that commands have needed so far."""
         self._inodes = list(map(_inode, self._granted))
         self._bytecode_allowed = self._bytecode
         bytecode = [os.path.realpath(self._bytecode)] if self._bytecode else []
         self._readable.allow(*bytecode)
-        reading = landlock.read_ruleset(dict(self._readable.paths_for_rules()))
         writable = self.writable + bytecode + _resolved_once(_DEVICES)
-        return landlock.write_ruleset(writable, refuse_tcp=not self._policy.allow_tcp), reading
+        readable = self._readable.paths_for_rules()
+        return landlock.file_ruleset(writable, readable, refuse_tcp=not self._policy.allow_tcp)
 
 
 def exposed_by_shared_memory(policy: Isolation, base: str, project: str) -> list[str]:
@@ -196,8 +196,8 @@ class ReadablePaths:
         self._allowed |= hidden
         return bool(hidden)
 
-    def paths_for_rules(self) -> Iterator[tuple[str, int]]:
-        """Yield paths that together cover what is readable at this moment and nothing else, with inodes."""
+    def paths_for_rules(self) -> Iterator[str]:
+        """Yield paths that together cover what is readable at this moment and nothing else."""
         self._listings = {}
         # Those that the policy and the tools need come first, since only so many are held open.
         for root in self._allowed - {"/"}:
@@ -224,19 +224,19 @@ class ReadablePaths:
             path = path.rpartition("/")[0] or "/"
         return True
 
-    def _readable_parts(self, path: str) -> Iterator[tuple[str, int]]:
+    def _readable_parts(self, path: str) -> Iterator[str]:
         """Yield this path or, if something below it is denied, the siblings of that at each level."""
         prefix = path.rstrip("/") + "/"
         towards_denied = _next_names(prefix, self._denied)
         if not towards_denied or not os.path.isdir(path):
-            yield path, _inode(path)
+            yield path
             return
         _, entries = self._listings[path] = _last_change(path), _entries(path)
         # In a folder that can be entered but not listed, only the names in the policy are known.
         names = towards_denied | _next_names(prefix, self._allowed) | entries.keys()
         for name in names - {""}:
             if name not in towards_denied:
-                yield prefix + name, entries.get(name) or _inode(prefix + name)
+                yield prefix + name
             elif self._is_readable(prefix + name):
                 yield from self._readable_parts(prefix + name)
 

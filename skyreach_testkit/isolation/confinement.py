@@ -91,11 +91,8 @@ class _Landlocked(Confinement):
             if self._workers and not has_processes():
                 self._open.close()
             self._workers = None
-            writing, reading = self._access.rulesets()
-            self._open.callback(writing.close)
-            # The kernel copies the earlier layers for each new one, so the largest comes last.
-            workers = self._domain.new_workers(writing, reading)
-            self._workers = self._open.enter_context(contextlib.closing(workers))
+            ruleset = self._open.enter_context(contextlib.closing(self._access.ruleset()))
+            self._workers = self._open.enter_context(contextlib.closing(self._domain.new_workers(ruleset)))
         return self._workers
 
     def confined(self, candidates: Collection[ProcessKey]) -> set[ProcessKey]:
@@ -127,7 +124,7 @@ class _Landlocked(Confinement):
 # The domain that all of one sandbox's processes are in, whatever their rules for files
 #
 # Landlock's restrictions stack in layers. The outermost is made once for the sandbox, and one thread stays in
-# it. That thread starts each pool of workers, which adds the rules for files as further layers. So a later
+# it. That thread starts each pool of workers, which adds the rules for files as a second layer. So a later
 # command can signal an earlier daemon even if the rules have changed, but no process outside the sandbox.
 #
 # No process can leave the domain, whatever it does to its session and its environment, and a thread in a
@@ -156,20 +153,19 @@ class _Domain:
         with contextlib.closing(ruleset):
             self._is_restricted = self._restrict(ruleset)
 
-    def _restrict(self, *rulesets: landlock.Ruleset) -> bool:
-        """Put the calling thread under the rulesets, and return whether the kernel has accepted that."""
+    def _restrict(self, ruleset: landlock.Ruleset) -> bool:
+        """Put the calling thread under the ruleset, and return whether the kernel has accepted that."""
         try:
-            for ruleset in rulesets:
-                ruleset.restrict_this_thread()
+            ruleset.restrict_this_thread()
         except OSError as error:
             reason = f"commands run without isolation (Landlock refused: {error})"
             self._enforcement.report_unenforceable(reason)
             return False
         return True
 
-    def new_workers(self, *rulesets: landlock.Ruleset) -> Workers:
-        """Return workers inside the domain, which go on to restrict themselves to the rulesets."""
-        return Workers(lambda: self._restrict(*rulesets), starter=self._thread)
+    def new_workers(self, ruleset: landlock.Ruleset) -> Workers:
+        """Return workers inside the domain, which go on to restrict themselves to the ruleset."""
+        return Workers(lambda: self._restrict(ruleset), starter=self._thread)
 
     def members(self, candidates: Collection[ProcessKey]) -> set[ProcessKey]:
         """Return the candidates that are certainly in this domain, and any child of one that just exited."""

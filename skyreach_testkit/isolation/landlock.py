@@ -1,14 +1,12 @@
 """The kernel's Landlock interface, through ctypes."""
 
-import contextlib
 import errno
 import functools
 import os
 import stat
 import struct
-import weakref
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..system import conventions, files
 
@@ -32,8 +30,6 @@ _REMOVE_MAKE_AND_MOVE = sum(1 << bit for bit in range(4, 14))
 _WRITE = _WRITE_FILE | _TRUNCATE | _REMOVE_MAKE_AND_MOVE
 _BIND_AND_CONNECT_TCP = 0b11
 _SCOPE_SIGNALS = 1 << 1
-# A layer that says nothing about moving files across folders may refuse that. This rule allows it.
-_ANY_MOVE = ("/", _MOVE_ACROSS_FOLDERS)
 
 # The first versions that have these abilities.
 SIGNALS_ABI = 6
@@ -119,12 +115,11 @@ class Ruleset:
         attributes = struct.pack("=QQQ", files, network, scopes)
         self._fd = _call(_libc().syscall, _CREATE_RULESET, attributes, len(attributes), 0, 0)
         self._open = [self._fd]  # And then the folders that are held open.
-        self.close = weakref.finalize(self, _close_all, self._open)
         try:
             for path, rights in rules:
                 self._allow(path, rights)
         except BaseException:
-            self.close()  # The traceback would keep it open.
+            self.close()
             raise
 
     def _allow(self, path: str, rights: int) -> None:
@@ -153,56 +148,27 @@ class Ruleset:
         _call(_libc().prctl, _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
         _call(_libc().syscall, _RESTRICT_SELF, self._fd, 0, 0, 0)
 
-    def identity(self) -> list[tuple[int, int]]:
-        """Return something that changes if the test closes this ruleset's descriptors, as a daemon does."""
-        with contextlib.suppress(OSError):
-            return [(status.st_dev, status.st_ino) for status in map(os.fstat, self._open[:2])]
-        return []
+    def close(self) -> None:
+        while self._open:
+            os.close(self._open.pop())
 
 
-def _close_all(fds: list[int]) -> None:
-    for fd in fds:
-        with contextlib.suppress(OSError):
-            os.close(fd)
+def file_ruleset(writable: Iterable[str], readable: Iterable[str], *, refuse_tcp: bool) -> Ruleset:
+    """Return a ruleset that refuses all that this kernel can, except at and below these paths.
 
-
-def write_ruleset(paths: Iterable[str], *, refuse_tcp: bool) -> Ruleset:
-    """Return a ruleset that refuses all the writing that this kernel can refuse, except to these paths."""
-    rights = _WRITE if usable_abi() >= 3 else _WRITE & ~_TRUNCATE
-    network = _BIND_AND_CONNECT_TCP if refuse_tcp and usable_abi() >= 4 else 0
-    return Ruleset([(path, rights) for path in paths], rights, network)
-
-
-class _Reading(NamedTuple):
-    """A ruleset for reading, and all that it was made from."""
-
-    key: object
-    ruleset: Ruleset
-    identity: list[tuple[int, int]]
-
-
-_last_reading: _Reading | None = None
-
-
-def read_ruleset(inodes: dict[str, int]) -> Ruleset:
-    """Return a ruleset that refuses reading, except at and below these paths. Don't close it.
-
-    It takes dozens of rules, and is the same for most sandboxes, so the last one is used again if the paths
-    and their inodes are. It closes when nothing refers to it. Until then, no new file can get those inodes.
+    Reading and writing share it, since Linux allows a process only 16 layers, and suites nest.
     """
-    global _last_reading
-    rights = _READ if usable_abi() >= SOCKETS_ABI else _READ_FILE
-    last = _last_reading
-    if last and last.ruleset.identity() != last.identity:
-        last.ruleset.close.detach()  # The numbers may be another file's by now.
-    elif last and last.key == (rights, inodes):
-        return last.ruleset
-    ruleset = Ruleset([_ANY_MOVE, *((path, rights) for path in inodes)], rights | _MOVE_ACROSS_FOLDERS)
-    _last_reading = _Reading((rights, inodes), ruleset, ruleset.identity())
-    return ruleset
+    write = _WRITE if usable_abi() >= 3 else _WRITE & ~_TRUNCATE
+    read = _READ if usable_abi() >= SOCKETS_ABI else _READ_FILE
+    rules = dict.fromkeys(writable, write)
+    for path in readable:
+        rules[path] = rules.get(path, 0) | read
+    network = _BIND_AND_CONNECT_TCP if refuse_tcp and usable_abi() >= 4 else 0
+    return Ruleset(rules.items(), read | write, network)
 
 
 def outer_ruleset(*, refuse_signals: bool) -> Ruleset:
     """Return a ruleset that refuses nothing but, if it can, signals to processes that aren't under it."""
     scopes = _SCOPE_SIGNALS if refuse_signals and usable_abi() >= SIGNALS_ABI else 0
-    return Ruleset([_ANY_MOVE], _MOVE_ACROSS_FOLDERS, scopes=scopes)
+    # A layer that says nothing about moving files across folders may refuse that.
+    return Ruleset([("/", _MOVE_ACROSS_FOLDERS)], _MOVE_ACROSS_FOLDERS, scopes=scopes)

@@ -1,14 +1,11 @@
-"""Sandboxes share their rules for reading. Each still gets the rules that fit the machine as it is now."""
+"""Each sandbox gets the rules that fit the machine as it is now."""
 
-import gc
 import os
 import shutil
 import signal
 import threading
-from unittest import mock
 
 from skyreach_testkit import Isolation
-from skyreach_testkit.isolation import landlock
 from tests.process.running import IsolationCase
 from tests.support import needs_landlock, program, sh
 
@@ -19,14 +16,6 @@ def rulesets_open():
 
 @needs_landlock
 class BetweenSandboxes(IsolationCase):
-    def test_rules_that_still_fit_are_used_again(self):
-        self.assertReads(yes=["a"], no=[".ssh/id"])
-        with mock.patch.object(landlock, "Ruleset", wraps=landlock.Ruleset) as made:
-            # Other tests make folders beside this one's, and so may call for new rules.
-            self.wait_until(
-                lambda: made.reset_mock() or (self.assertReads(yes=["a"]) and made.call_count == 2)
-            )
-
     def test_a_readable_folder_is_moved_to_a_denied_place_or_into_one(self):
         self.assertReads(yes=["keys/id", "settings/token"], no=[".config/a"])
         (self.home / "settings").rename(self.home / ".config/settings")
@@ -66,20 +55,25 @@ class BetweenSandboxes(IsolationCase):
         self.sandbox().run([tool], check=True)
         self.assertRefused(self.sandbox(), 'cat "$1"', tool)
 
-    def test_rules_that_are_replaced_close_without_a_collection(self):
-        self.addCleanup(gc.enable)
-        gc.disable()
-        kept = []
-        for number in range(5):
-            with self.new_sandbox(isolation=Isolation(deny_read=[self.write(f"{number}", "")])) as box:
-                kept += [box, box.run(["true"]), box.spawn(["cat"])]
-            if number == 0:
-                at_first = rulesets_open()
-        self.assertEqual(rulesets_open(), at_first)
+    def test_rules_close_with_their_sandbox(self):
+        before = rulesets_open()
+        with self.new_sandbox() as box:
+            box.spawn(["cat"])
+        self.assertEqual(rulesets_open(), before)
 
     def test_the_test_has_closed_the_kits_descriptors(self):
         self.write(self.home / ".ssh/id", "key")
         self.assertScriptPasses(program("isolation/closes_descriptors.py"))
+
+
+@needs_landlock
+class Nesting(IsolationCase):
+    def test_isolated_suites_nest_eight_deep(self):
+        script = self.write("nests.py", program("isolation/nests.py"))
+        done = self.python(script, env={"COVERAGE_PROCESS_CONFIG": ""})
+        free, _, depth = done.stdout.partition(" layers were free\n")
+        # These tests may themselves run under some of the 16 layers.
+        self.assertEqual(depth, f"{int(free) // 2} deep\n", done.stderr)
 
 
 @needs_landlock

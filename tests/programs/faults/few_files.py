@@ -3,11 +3,9 @@ import os
 import resource
 
 from skyreach_testkit import Isolation, Layout, Sandbox  # noqa: F401
-from skyreach_testkit.isolation import landlock
 
 
 def open_files():
-    landlock._last_reading = None  # Those rules outlast a sandbox on purpose. This closes them.
     return set(map(int, os.listdir("/proc/self/fd")))
 
 
