@@ -133,8 +133,10 @@ class Snapshots:
             return replace(snapshot, text=followed)
 
         if isinstance(stored, Snapshot) and stored != snapshot:
-            its_rules = self._rules_of(stored, value, rules)
-            is_by_its_rules = its_rules != rules and as_stored(text_by(its_rules), its_rules) == stored
+            is_by_its_rules = any(
+                its_rules != rules and as_stored(text_by(its_rules), its_rules) == stored
+                for its_rules in self._possible_rules(stored, value, rules)
+            )
             snapshot = stored if is_by_its_rules else as_stored(snapshot.text, rules)
         warning = ""
         if stored != snapshot:
@@ -177,8 +179,8 @@ class Snapshots:
         made_in_home = [f"{self._opened.paths.home}/{folder}" for folder in conventions.HOME_FOLDERS]
         return _Rules(runner.placeholders(), made_in_home, is_far_from_now if stands_still else None)
 
-    def _rules_of(self, stored: Snapshot, value: object, rules: _Rules) -> _Rules:
-        """Return the rules by which a stored snapshot was written, as far as its text shows them."""
+    def _possible_rules(self, stored: Snapshot, value: object, rules: _Rules) -> list[_Rules]:
+        """Return the rules by which a stored snapshot may have been written, as far as its text shows."""
         more_paths, unless_used, keeps_time = rules
         # Version 0.4 had no placeholder for these paths, so a suite may have its own, or a fixed folder.
         more_paths = {path: name for path, name in more_paths.items() if name in stored.text}
@@ -191,7 +193,9 @@ class Snapshots:
             # Which times are far from the real one changes from day to day, and version 0.4 kept none.
             found = Redactor(patterns=self._settings.redactions()).replacements(stored.text)
             keeps_time = {stored.text[each.start : each.end] for each in found}.__contains__
-        return _Rules(more_paths, unless_used, keeps_time)
+        # What looks like the work of a newer rule may come from the test's own keep= or redactions.
+        without_newer = [_Rules({}, unless_used, None)] if more_paths or keeps_time else []
+        return [_Rules(more_paths, unless_used, keeps_time), *without_newer]
 
     def _refusal(
         self,

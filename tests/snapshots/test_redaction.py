@@ -163,6 +163,17 @@ class Rules(SnapshotCase):
         self.write(self.file, snap("2001-01-09T00:00:00Z [TS] [TS]"))
         self.assertIn("differs", self.attempt(body, "no"))
 
+    def test_a_stored_snapshot_matches_if_it_kept_a_time_in_one_place_only(self):
+        def body(test):
+            test.set_clock("2001-01-01T00:00:00Z")
+            text = "due 2001-01-08T00:00:00Z, seen 2001-01-08T00:00:00Z\n"
+            test.assertSnapshot(text, keep=[re.compile("due [^,]+")])
+
+        self.write(self.file, snap("due 2001-01-08T00:00:00Z, seen [TS]"))
+        self.assertEqual(self.attempt(body, "no"), "")
+        self.write(self.file, snap("due [TS], seen [TS]"))
+        self.assertIn("differs", self.attempt(body, "no"))
+
     def test_the_tests_own_rule_still_replaces_a_far_time(self):
         body = self.under_a_clock("2001-01-08T00:00:00Z")
         self.assertEqual(
