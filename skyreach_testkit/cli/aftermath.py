@@ -36,10 +36,13 @@ def main(owner: int, lines: Sequence[str]) -> None:
     for marker, pid, started in listed[watcher.PROGRAM]:
         programs[marker.partition("=")[0]].append(ProcessKey(pid, started))
     # A program may have started, and cleared its environment, just before the owner could tell its id.
-    owners = {pipe: marker for marker, *pipes in listed[watcher.OUTPUT] for pipe in pipes}
-    for status in procfs.living().values() if owners else ():
-        for pipe in owners.keys() & procfs.pipes_of(status.key.pid, _STDOUT_AND_STDERR):
-            programs[owners[pipe].partition("=")[0]].append(status.key)
+    # An older process isn't that program, but may be a server to which the program has passed its pipes.
+    for marker, began, *pipes in listed[watcher.OUTPUT]:
+        programs[marker.partition("=")[0]] += [
+            key
+            for key in (status.key for status in procfs.living(since=began).values())
+            if key.started >= began and set(pipes) & set(procfs.pipes_of(key.pid, _STDOUT_AND_STDERR))
+        ]
     # All at once, since each may have to wait for a program that ignores SIGTERM.
     with ThreadPoolExecutor(len(sandboxes) + 1) as pool:
         for paths in sandboxes:

@@ -35,21 +35,17 @@ def run(options: argparse.Namespace) -> int:
     paths = chosen_sandbox(options)
     record = read_record(paths)
     last = record.commands[-1] if record.commands else None
-    env = last.env if last else record.env
     # Commands inherit none of the machine's secrets, but the test's own had these.
-    withheld = last.withheld_env if last else record.withheld_env
-    env = {
-        **{name: os.environ[name] for name in withheld if name in os.environ and sounds_secret(name)},
-        **env,
-    }
+    withheld = (last or record).withheld_env
+    passed_on = {name: os.environ[name] for name in withheld if name in os.environ and sounds_secret(name)}
     with contextlib.ExitStack() as stack:
         # An archive drops empty folders. The ceiling in the environment keeps git in without the barrier.
         for folder in (paths.companion, paths.repo):
             os.makedirs(folder, exist_ok=True)
-        lease = stack.enter_context(files.Lock(paths.companion, shared=True))
+        stack.callback(_remove_links_if_unused, paths)
+        stack.enter_context(files.Lock(paths.companion, shared=True))
         present = PresentPaths(paths, record)
         folders = Folders(paths, present.project, real_homes(os.environ))
-        stack.callback(_remove_links_if_last, paths, lease)
         environment = stack.enter_context(
             contextlib.closing(Environment(folders, os.getcwd(), EnvironWatch()))
         )
@@ -63,7 +59,7 @@ def run(options: argparse.Namespace) -> int:
                     imports_project=any(command.imports_project for command in record.commands),
                 ),
                 Wishes(
-                    [GivenEnv(env)],
+                    [GivenEnv({**passed_on, **(last or record).env})],
                     Clock.described(last.clock) if last and last.clock else None,
                     is_internal=True,
                 ),
@@ -77,7 +73,9 @@ def run(options: argparse.Namespace) -> int:
             say(f"In {one_line(paths.repo)}, with the test's environment. Leave with `exit`.")
         for word in sorted({word for command in record.commands for word in command.project_files}):
             say(one_line(f"The test's {word} is {os.path.normpath(f'{folders.project}/{word}')}."))
-        say(one_line(_not_restored(record)))
+        if passed_on:
+            say(one_line(f"With your own values, which may not be the test's: {', '.join(passed_on)}."))
+        say(one_line(_not_restored(record, [name for name in withheld if name not in passed_on])))
         isolation = _isolation(record, present)
         confinement = stack.enter_context(contextlib.closing(confine(isolation, folders)))
         # Whatever is typed in a shell may be one of the test's commands, and need what those could read.
@@ -107,13 +105,17 @@ def _isolation(record: FoundRecord, present: PresentPaths) -> Enforcement | None
         say("Not isolated: commands can change your real files.")
     else:
         say(f"Isolated {how}. SKYREACH_ISOLATION=off turns that off.")
+        # The record may come from another machine, where these were other people's places.
+        if places := decided.writable_places():
+            say(one_line(f"Outside the sandbox, commands can write to: {', '.join(places)}"))
     return decided
 
 
-def _remove_links_if_last(paths: SandboxPaths, lease: files.Lock) -> None:
+def _remove_links_if_unused(paths: SandboxPaths) -> None:
     """Remove the sandbox's short paths, unless the test or another shell still needs them."""
-    if lease.is_only_holder():
-        remove_short_paths(paths)
+    with contextlib.suppress(OSError), files.Lock(paths.companion, wait=False) as lock:
+        if lock.held is not False:
+            remove_short_paths(paths)
 
 
 def _refuse_stubbed_names(paths: SandboxPaths, record: FoundRecord) -> str | None:
@@ -157,17 +159,13 @@ def _as_the_test_ran(words: list[str], record: FoundRecord, project: str, repo: 
     ]
 
 
-def _not_restored(record: FoundRecord) -> str:
+def _not_restored(record: FoundRecord, names: list[str]) -> str:
     """Return a sentence about what the test's commands had and this shell lacks."""
     if record.problem:
         return f"Not restored: the test's own variables and stubs ({record.problem})."
-    last = record.commands[-1] if record.commands else None
-    variables = last.withheld_env if last else record.withheld_env
-    missing = [f"the variables {', '.join(variables)}"] if variables else []
-    if last and last.stubs:
-        missing.append(f"the stubs of {', '.join(last.stubs)} (those names refuse to run)")
-    else:
-        missing.append("stubs")
+    stubs = record.commands[-1].stubs if record.commands else []
+    missing = [f"the variables {', '.join(names)}"] if names else []
+    missing.append(f"the stubs of {', '.join(stubs)} (those names refuse to run)" if stubs else "stubs")
     return f"Not restored: {'; '.join(missing)}."
 
 

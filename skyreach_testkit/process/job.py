@@ -49,7 +49,7 @@ class Child:
         self.streams = streams
         # Until ``watch`` has its id, these are all that the watcher could know it by after an ``env -i``.
         ends = streams.program_ends
-        self.outputs = (marker, *procfs.pipes_of(os.getpid(), {ends["stdout"], ends["stderr"]}))
+        self.outputs = (marker, procfs.now(), *procfs.pipes_of(os.getpid(), {ends["stdout"], ends["stderr"]}))
         watcher.watch(watcher.OUTPUT, self.outputs)
 
     @property

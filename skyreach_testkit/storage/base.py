@@ -12,7 +12,7 @@ import itertools
 import os
 import stat
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ UNLOCKED = "unlocked"
 
 _BASE_MARK = b"This is a base"  # Tells a base's sentinel from a suite's, so it is part of the stored layout.
 _BASE_TEXT = _BASE_MARK + b": skyreach_testkit makes and deletes sandboxes in its own subfolders here.\n"
-_SUITE_TEXT = b"skyreach_testkit made this folder, and may delete the sandboxes in it.\n"
+_SUITE_TEXT = b"skyreach_testkit made this folder, and may delete its sandboxes and what is named below.\n"
 # With "*", tools like ripgrep would ignore the files in the sandboxes too.
 _IGNORE_TEXT = b"/*\n"
 # Stamps run ahead of the clock only while sandboxes come faster than one a millisecond.
@@ -191,19 +191,20 @@ def _create_suite_folder(base: str, folder: str) -> None:
 
 def is_empty_suite(folder: str) -> bool:
     """Tell whether this is a real folder with nothing in it but the sentinel, barriers and their litter."""
+    own = (SENTINEL, *_own_names(folder))
     with os.scandir(folder) as entries:
-        is_file = {entry.name: entry.is_file(follow_symlinks=False) for entry in entries}
-    ours = {name for name in (SENTINEL, *_BARRIERS) if is_file.get(name)}
-    litter = {each for name in ours - {SENTINEL} for each in _BARRIERS[name].litter}
-    return not files.is_link(folder) and is_file.keys() <= ours | litter
+        return not files.is_link(folder) and all(
+            entry.name in own and (entry.name in _LITTER or entry.is_file(follow_symlinks=False))
+            for entry in entries
+        )
 
 
 def discard_staging(staging: str) -> None:
     """Remove a staging folder, unless it has more in it than an empty suite folder."""
     if is_empty_suite(staging):
-        # A barrier outlasts its litter, so that what a kill leaves is still known to be ours.
-        _discard(staging, [each for name, barrier in _BARRIERS.items() for each in (*barrier.litter, name)])
-        _discard(staging, [SENTINEL])
+        # The sentinel goes last, so that what a kill leaves is still known to be ours.
+        for name in (*_own_names(staging), SENTINEL):
+            removal.remove(staging, name)
         os.rmdir(staging)
 
 
@@ -248,6 +249,9 @@ def _claim(paths: SandboxPaths) -> files.Lock | None:
 
 # Barriers. The base is usually inside the project, and many tools search upwards for their manifest. From an
 # empty sandbox they would find the project's, and change it. So they find one in the suite folder first.
+#
+# A user may have such files there too. So the kit takes only names that are free when it first needs a
+# barrier, and lists them in the suite's sentinel. It changes and deletes no others.
 
 
 class _Barrier(NamedTuple):
@@ -276,6 +280,14 @@ _BARRIERS = {
     ),
     "go.mod": _Barrier(b"module sandbox\n", ("go.sum", "vendor")),
 }
+_LITTER = [name for barrier in _BARRIERS.values() for name in barrier.litter]
+
+
+def _own_names(suite_folder: str) -> list[str]:
+    """Return the names of barriers and litter that the kit has taken in this folder."""
+    listed = os.fsdecode(_start_of(f"{suite_folder}/{SENTINEL}", 4096) or b"").splitlines()
+    # Versions before 0.5 made a .git, and listed nothing.
+    return [name for name in (*_LITTER, *_BARRIERS) if name in listed or name == ".git"]
 
 
 def _settle_barriers(base: str, suite_folder: str) -> None:
@@ -286,21 +298,25 @@ def _settle_barriers(base: str, suite_folder: str) -> None:
     above = [slashed.realpath(base)]
     while (parent := os.path.dirname(above[-1])) != above[-1]:
         above.append(parent)
+    own = _own_names(suite_folder)
     for name, (text, litter, signs) in _BARRIERS.items():
         path = f"{suite_folder}/{name}"
-        found = _start_of(path, len(text) + 1)
-        if any(os.access(f"{folder}/{sign}", os.F_OK) for folder in above for sign in (name, *signs)):
-            # Anything else than a file isn't a barrier that a tool has changed, and so isn't the kit's.
-            if found != text and (found is not None or not os.path.lexists(path)):
-                replace_file(path, text, 0o444)
-            _discard(suite_folder, litter)
-        elif found == text:
-            _discard(suite_folder, (*litter, name))
+        is_needed = any(os.access(f"{folder}/{sign}", os.F_OK) for folder in above for sign in (name, *signs))
+        # A link or a folder isn't a barrier that a tool has changed, and so isn't the kit's.
+        found = _start_of(path, len(text) + 1) if name in own else None
+        if is_needed and not os.path.lexists(path):
+            _take_free_names(suite_folder, [each for each in (name, *litter) if each not in own])
+            replace_file(path, text, 0o444)
+        elif is_needed and found not in (None, text):
+            replace_file(path, text, 0o444)
+        elif not is_needed and found == text:
+            removal.remove(suite_folder, name)
+    for name in own:
+        if name in _LITTER and os.path.lexists(f"{suite_folder}/{name}"):
+            removal.remove(suite_folder, name)
 
 
-def _discard(folder: str, names: Iterable[str]) -> None:
-    """Delete those of these entries that exist."""
-    for name in names:
-        if os.path.lexists(f"{folder}/{name}"):
-            with contextlib.closing(removal.Folder(folder)) as parent:
-                parent.remove(name)
+def _take_free_names(suite_folder: str, names: list[str]) -> None:
+    """List in the sentinel each of these names that nothing in the folder has."""
+    with open(f"{suite_folder}/{SENTINEL}", "a", encoding="ascii") as sentinel:
+        sentinel.writelines(f"{name}\n" for name in names if not os.path.lexists(f"{suite_folder}/{name}"))

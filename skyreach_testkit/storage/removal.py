@@ -7,7 +7,7 @@ import contextlib
 import os
 from collections.abc import Iterable
 
-from ..system import removal
+from ..system import files, removal
 from .base import CACHES, SENTINEL, has_sentinel, is_suite_folder
 from .paths import COMPANION_SUFFIX, REPO_NAME, SandboxPaths
 
@@ -18,23 +18,15 @@ def remove(paths: SandboxPaths) -> list[str]:
         return [f"{paths.repo} isn't named like a sandbox"]
     if not has_sentinel(paths.base):
         return [_no_sentinel(paths.base)]
-    try:
-        suite = removal.Folder(paths.suite_folder)
-    except FileNotFoundError:
+    suite = paths.suite_folder
+    if not os.path.lexists(suite):
         return []
-    except OSError as error:
-        return [f"{paths.suite_folder} is not a real folder that can be opened ({error.strerror})"]
-    try:
-        if not is_suite_folder(paths.suite_folder):
-            return [_no_sentinel(paths.suite_folder)]
-        if os.path.lexists(paths.tmp):
-            remove_short_paths(paths)
-        # The companion goes last: its lock keeps others off, and its record explains what stayed.
-        if problems := suite.remove(paths.name):
-            return problems
-        return suite.remove(paths.name + COMPANION_SUFFIX)
-    finally:
-        suite.close()
+    if not is_suite_folder(suite):
+        return [f"{suite} is not a real folder" if files.is_link(suite) else _no_sentinel(suite)]
+    if os.path.lexists(paths.tmp):
+        remove_short_paths(paths)
+    # The companion goes last: its lock keeps others off, and its record explains what stayed.
+    return removal.remove(suite, paths.name) or removal.remove(suite, paths.name + COMPANION_SUFFIX)
 
 
 def remove_cached(base: str, names: Iterable[str]) -> list[str]:
@@ -45,7 +37,7 @@ def remove_cached(base: str, names: Iterable[str]) -> list[str]:
     folder = f"{base}/{CACHES}"
     if not has_sentinel(base) or not is_suite_folder(folder):
         return [_no_sentinel(folder)]
-    return [line for name in names if name != SENTINEL for line in _remove_from(folder, name)]
+    return [line for name in names if name != SENTINEL for line in removal.remove(folder, name)]
 
 
 def remove_short_paths(paths: SandboxPaths) -> None:
@@ -54,12 +46,8 @@ def remove_short_paths(paths: SandboxPaths) -> None:
         for link in paths.own_links():
             os.unlink(link)
     if sockets := paths.own_socket_folder():
-        _remove_from(*os.path.split(sockets))
-
-
-def _remove_from(folder: str, name: str) -> list[str]:
-    with contextlib.closing(removal.Folder(folder, may_be_link=True)) as parent:
-        return parent.remove(name)
+        folder, name = os.path.split(sockets)
+        removal.remove(os.path.realpath(folder), name)  # /dev/shm may be a link.
 
 
 def _no_sentinel(folder: str) -> str:

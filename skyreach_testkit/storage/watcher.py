@@ -27,7 +27,7 @@ from .paths import machines_temp_folder
 # The kinds of thing that are watched.
 SANDBOX = "sandbox"  # Its processes are ended.
 PROGRAM = "program"  # It is ended with its descendants, whatever it has done to its environment.
-OUTPUT = "output"  # The pipes of a program whose id isn't known yet. Whatever writes to them is ended too.
+OUTPUT = "output"  # The pipes of a program whose id isn't known yet. A newer process that has one is ended.
 BUILD = "build"  # It is removed, unless it is needed.
 RUN = "run"  # The builds that its workers share are removed, if this was the last of them.
 

@@ -56,7 +56,6 @@ _Entry = tuple[str, int]
 # The last listing. A desktop has hundreds of processes that are too old to be a sandbox's, and a start time
 # never changes, so those are read only once.
 _listed: dict[_Entry, Status] = {}
-_LINUX_BOOT_CLOCK = 7  # Other systems' time modules have no name for it.
 
 
 def is_available() -> bool:
@@ -93,9 +92,9 @@ def own_start() -> int:
 
 def now() -> int:
     """Return the start time that a process would have if it began at this moment."""
-    if sys.platform == "win32":  # For the type checker. Nothing calls this there.
-        raise NotImplementedError
-    return time.clock_gettime_ns(_LINUX_BOOT_CLOCK) * os.sysconf("SC_CLK_TCK") // 10**9
+    if sys.platform != "linux":
+        return 0
+    return time.clock_gettime_ns(time.CLOCK_BOOTTIME) * os.sysconf("SC_CLK_TCK") // 10**9
 
 
 def _entries() -> set[_Entry]:

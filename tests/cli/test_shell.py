@@ -95,6 +95,18 @@ class Isolated(CommandCase):
         scripts = (f"touch {self.project}/out/b", f"cat {paths[2]}", f"cat {paths[3]}")
         self.assertEqual(list(map(self.can, scripts)), [True, False, True])
 
+    def test_it_names_each_place_that_a_record_opens(self):
+        repo = self.keep("broken", "true")
+        self.edit_record(repo, isolation=record_of(repo)["isolation"] | {"allow_write": [str(self.home)]})
+        self.assertTrue(self.can(f"touch {self.home}/stray"))
+        self.assertIn(f"commands can write to: {self.home}\n", self.said.stderr)
+
+    def test_it_says_so_if_your_token_stands_in_for_the_tests(self):
+        with self.failing() as sandbox:
+            sandbox.run(["true"], env={"GH_TOKEN": os.urandom(16).hex()})
+        self.assertTrue(self.can('test "$GH_TOKEN" = mine', env={"GH_TOKEN": "mine"}))
+        self.assertRegex(self.said.stderr, "With your own values.*GH_TOKEN.\nNot restored: stubs")
+
     def test_a_build_and_a_tool_that_the_test_could_read(self):
         tool = self.write(self.scratch / "tool", "#!/bin/sh\n")
         with self.failing(isolation=Isolation(deny_read=["/"]), base=self.scratch / "base") as sandbox:

@@ -45,8 +45,8 @@ class Locks(StorageCase):
         for folder, is_free in ((paths.companion, False), (other.companion, True)):
             with files.Lock(folder, wait=False) as probe:
                 self.assertIs(probe.held, is_free)
-        self.assertTrue(lease.is_only_holder())
-        with files.Lock(paths.companion, shared=True, wait=False) as second:
+        lease.release()
+        with files.Lock(paths.companion), files.Lock(paths.companion, shared=True, wait=False) as second:
             self.assertIs(second.held, False)
         self.assertTrue(files.locks_work(str(self.base)))
 
@@ -96,7 +96,7 @@ class Removal(StorageCase):
         neighbour = self.write("folder/a", "mine")
         with open(files.unlimited(str(neighbour)) + ".", "wb"):
             pass
-        self.assertEqual(removal.Folder(str(neighbour.parent)).remove("a."), [])
+        self.assertEqual(removal.remove(str(neighbour.parent), "a."), [])
         self.assertEqual(os.listdir(neighbour.parent), ["a"])
 
     @only_on_windows

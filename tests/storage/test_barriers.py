@@ -140,6 +140,23 @@ class Files(ScratchCase):
         self.run_kit("clean")
         self.assertEqual([path.read_text() for path in own], ["mine"] * 3)
 
+    def test_a_users_manifest_and_packages_outlast_tests_and_clean(self):
+        suite = self.suite()
+        names = ("package.json", "node_modules/a", "vendor/a")
+        own = [self.write(suite / name, "mine") for name in names]
+        for manifest in ("notes.txt", "package.json", "go.mod"):
+            self.write(manifest, "")
+            self.suite()
+            self.suite()
+            self.run_kit("clean")
+            self.assertEqual([path.read_text() for path in own], ["mine"] * 3, manifest)
+        self.assertEqual((suite / "go.mod").read_text(), "module sandbox\n")
+
+    def test_clean_leaves_a_suite_folder_that_has_only_a_users_manifest(self):
+        own = self.write(self.suite() / "go.mod", "mine")
+        self.run_kit("clean")
+        self.assertEqual(own.read_text(), "mine")
+
     def test_clean_removes_a_suite_folder_with_changed_barriers_and_their_litter(self):
         for name, text in MANIFESTS.items():
             self.write(name, text)

@@ -115,6 +115,18 @@ class Deaths(WatcherCase):
         self.assertClearedUp(run, pids)
         self.assertIsNone(stranger.poll())
 
+    def test_not_an_older_server_that_writes_to_the_commands_pipe(self):
+        address = str(self.tmp / "server")
+        serve = [PYTHON, "-c", program("storage/pipe_server.py"), address]
+        server = self.enter(subprocess.Popen(serve, stdout=subprocess.PIPE, start_new_session=True))
+        self.addCleanup(server.kill)
+        server.stdout.readline()
+        run = self.start(program("storage/pipe_client.py", ADDRESS=address))
+        pids = self.commands()
+        run.kill()
+        self.assertEndSoon([*pids, *watchers_of(run.pid)])
+        self.assertIsNone(server.poll())
+
     def test_a_child_that_cleared_its_environment_and_outlived_its_command(self):
         run = self.start(program("storage/untraceable_orphan.py"))
         pids = self.commands()

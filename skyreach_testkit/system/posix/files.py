@@ -180,10 +180,6 @@ class Lock:
         except FileNotFoundError:
             return False
 
-    def is_only_holder(self) -> bool:
-        """Try to turn a shared lock into an exclusive one. If that fails, the lock is lost."""
-        return not self.held or bool(take_lock(self.fd))
-
     def release(self) -> None:
         if self not in _open_locks:
             return

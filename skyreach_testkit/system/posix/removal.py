@@ -16,19 +16,16 @@ _OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _DEEPEST = 50
 
 
-class Folder:
-    """A folder from which trees are removed. The constructor raises unless it is a real one."""
-
-    def __init__(self, path: str, *, may_be_link: bool = False) -> None:
-        self._path = path
-        self._fd = os.open(path, _OPEN_FOLDER & ~os.O_NOFOLLOW if may_be_link else _OPEN_FOLDER)
-
-    def remove(self, name: str) -> list[str]:
-        """Remove an entry with all that is in it. Return a line for each thing that stays, and why."""
-        return _Removal(self._fd, name, f"{self._path}/{name}").problems
-
-    def close(self) -> None:
-        os.close(self._fd)
+def remove(folder: str, name: str) -> list[str]:
+    """Remove an entry of a real folder, with all that is in it. Return a line for each thing that stays."""
+    try:
+        parent = os.open(folder, _OPEN_FOLDER)
+    except OSError as error:
+        return [f"{folder} is not a real folder that can be opened ({error.strerror})"]
+    try:
+        return _Removal(parent, name, f"{folder}/{name}").problems
+    finally:
+        os.close(parent)
 
 
 class _Removal:

@@ -337,13 +337,6 @@ class Lock:
         except (FileNotFoundError, PermissionError):  # The second is for a deleted file that is still open.
             return False
 
-    def is_only_holder(self) -> bool:
-        """Try to turn a shared lock into an exclusive one. If that fails, the lock is lost."""
-        if not self.held:
-            return True
-        self._unlock()
-        return bool(self._take(shared=False))
-
     def release(self) -> None:
         if self._fd is not None:
             self._unlock()  # After a mere closing, Windows may take its time.

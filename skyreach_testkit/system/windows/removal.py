@@ -6,7 +6,6 @@ what that gives up on: read-only files, and files that are still open for a mome
 
 import os
 import shutil
-import stat
 import sys
 import time
 from collections.abc import Callable
@@ -19,28 +18,19 @@ assert sys.platform == "win32"
 _MAY_PASS = (5, 32, 145)
 
 
-class Folder:
-    """A folder from which trees are removed. The constructor raises unless it is a real one."""
-
-    def __init__(self, path: str, *, may_be_link: bool = False) -> None:
-        if not stat.S_ISDIR(os.stat(path).st_mode) or (files.is_link(path) and not may_be_link):
-            raise NotADirectoryError(0, "it is a link or a file", path)
-        self._path = path
-
-    def remove(self, name: str) -> list[str]:
-        """Remove an entry with all that is in it. Return a line for each thing that stays, and why."""
-        # The name is added last, since Windows would make "a." into "a", which is another entry.
-        path = os.path.join(files.unlimited(self._path), name)
-        deadline = clocks.monotonic() + files.PATIENCE
-        while errors := _try_to_remove(path):
-            if clocks.monotonic() > deadline or any(e.winerror not in _MAY_PASS for e in errors.values()):
-                break
-            time.sleep(0.02)
-        holding_others = {os.path.dirname(each) for each in errors}
-        return [f"{slashed.of(at)}: {e.strerror}" for at, e in errors.items() if at not in holding_others]
-
-    def close(self) -> None:
-        """Do nothing, since no handle is held."""
+def remove(folder: str, name: str) -> list[str]:
+    """Remove an entry of a real folder, with all that is in it. Return a line for each thing that stays."""
+    if files.is_link(folder):
+        return [f"{folder} is not a real folder"]
+    # The name is added last, since Windows would make "a." into "a", which is another entry.
+    path = os.path.join(files.unlimited(folder), name)
+    deadline = clocks.monotonic() + files.PATIENCE
+    while errors := _try_to_remove(path):
+        if clocks.monotonic() > deadline or any(e.winerror not in _MAY_PASS for e in errors.values()):
+            break
+        time.sleep(0.02)
+    holding_others = {os.path.dirname(each) for each in errors}
+    return [f"{slashed.of(at)}: {e.strerror}" for at, e in errors.items() if at not in holding_others]
 
 
 def _try_to_remove(top: str) -> dict[str, OSError]:
