@@ -75,7 +75,8 @@ class SandboxPaths:
 
     def own_links(self) -> list[str]:
         """Return the short links that exist and lead to this sandbox."""
-        return [link for link in self._links() if _target(link) == self._real_companion]
+        targets = (self._real_companion, f"{self._real_companion}/tmp")  # Version 0.1 linked to the second.
+        return [link for link in self._links() if _target(link) in targets]
 
     @functools.cached_property
     def _socket_folder(self) -> str:

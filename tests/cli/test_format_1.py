@@ -1,5 +1,7 @@
 """A sandbox as format 1 stores it. CI archives outlive releases: add fixtures, and never edit this one."""
 
+import hashlib
+
 from tests.cli.harness import CommandCase, rerun_lines
 
 NAME = "notes/add-1758158762762"
@@ -43,6 +45,13 @@ class Format1(CommandCase):
             [NAME, "test_notes.Notes.test_add", "failed", None],
         )
         self.assertIn(f"removed {NAME}", self.kit("clean", "--older-than", "0s").stdout)
+
+    def test_clean_removes_the_short_link_that_a_killed_test_of_version_0_1_left(self):
+        target = f"{self.base / NAME}.kit/tmp"
+        link = self.tmp / f"srk-{hashlib.sha256(target.encode()).hexdigest()[:12]}"
+        link.symlink_to(target)
+        self.kit("clean")
+        self.assertFalse(link.is_symlink())
 
     def test_it_shows(self):
         shown = self.kit("show").stdout
