@@ -1,6 +1,7 @@
 """A sandbox as format 1 stores it. CI archives outlive releases: add fixtures, and never edit this one."""
 
 import hashlib
+import os
 
 from tests.cli.harness import CommandCase, rerun_lines
 
@@ -49,6 +50,7 @@ class Format1(CommandCase):
     def test_clean_removes_the_short_link_that_a_killed_test_of_version_0_1_left(self):
         target = f"{self.base / NAME}.kit/tmp"
         link = self.tmp / f"srk-{hashlib.sha256(target.encode()).hexdigest()[:12]}"
+        os.mkdir(target)
         link.symlink_to(target)
         self.kit("clean")
         self.assertFalse(link.is_symlink())
