@@ -135,8 +135,9 @@ class Sandbox:
 
     @property
     def tmp(self) -> Path:
-        """The private folder that commands have as ``TMPDIR``."""
-        return self._session.private_folder(self._session.opened.paths.tmp)
+        """The folder that commands have as ``TMPDIR``: a private one, unless a fixture has moved it."""
+        session = self._session
+        return Path(session.moved_folders().get("TMPDIR") or session.private_folder(session.opened.paths.tmp))
 
     @property
     def project_root(self) -> Path:
@@ -401,8 +402,8 @@ class Sandbox:
         session = self._session
         # In a sandbox that has been removed, nothing would ever be seen to change.
         paths = session.opened.paths if self.path.is_dir() else session.open_paths()
-        check = ExpectedChanges(Areas(paths, session.settings.homes_used), expected, ignore, home)
-        return CheckedBlock("assertChanges", check, session.findings)
+        areas = Areas(paths, session.settings.homes_used, session.moved_folders())
+        return CheckedBlock("assertChanges", ExpectedChanges(areas, expected, ignore, home), session.findings)
 
     def assert_unchanged(
         self, *, ignore: Iterable[StrPath] = (), times: bool = False
@@ -426,8 +427,8 @@ class Sandbox:
         session = self._session
         # Made now, so that what the first command sets up in the home isn't taken for the block's doing.
         run_git = session.launcher().ask_git
-        check = NoChanges(Areas(session.opened.paths, session.settings.homes_used), ignore, run_git, times)
-        return CheckedBlock("assertUnchanged", check, session.findings)
+        areas = Areas(session.opened.paths, session.settings.homes_used, session.moved_folders())
+        return CheckedBlock("assertUnchanged", NoChanges(areas, ignore, run_git, times), session.findings)
 
     def assert_shape(self, value: object, shape: object) -> None:
         """Check parsed data against a shape.

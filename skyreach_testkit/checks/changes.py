@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
+from ..environment.inheritance import XDG_FOLDERS
 from ..files.nodes import HOME
 from ..files.scan import Scan, differences, has_wildcard, is_match, matching, scan
 from ..files.tree import is_within
@@ -105,14 +106,20 @@ class CheckedBlock(Generic[_Yielded]):
 class Areas:
     """The repo and the home, as they are when a block is made. The test may have moved the home."""
 
-    def __init__(self, paths: SandboxPaths, homes_used: Sequence[str]) -> None:
-        """``homes_used`` gains the home of each command that starts."""
+    def __init__(self, paths: SandboxPaths, homes_used: Sequence[str], moved: Mapping[str, str]) -> None:
+        """``homes_used`` gains the home of each command that starts. ``moved`` has fixtures' folders."""
         self.repo, self.companion, self.private_home = paths.repo, paths.companion, paths.home
         self.tilde = paths.home  # What ``~`` stands for in a glob.
         with contextlib.suppress(ValueError):  # The real home is never read.
             self.tilde = paths.moved_home() or paths.home
         # The folder whose files have names that start with ``~/``. No file may have two names.
         self.home = paths.home if self._is_in(self.tilde, paths.home) else self.tilde
+        # Each XDG folder that a fixture has put elsewhere, with the name of its usual place in the home.
+        self.elsewhere = {
+            moved[variable]: f"{HOME}{usual}/"
+            for variable, usual in XDG_FOLDERS.items()
+            if variable in moved and not self._is_in(moved[variable], self.home, paths.home)
+        }
         self._homes_used, self._used_before = homes_used, len(homes_used)
 
     def require_watched_homes(self, ignored: _Ignored) -> None:
@@ -526,6 +533,9 @@ def _name_in_repo(relative: str) -> str:
 
 
 def _absolute(areas: Areas, name: str) -> str:
+    for folder, prefix in areas.elsewhere.items():
+        if name.startswith(prefix):
+            return f"{folder}/{name.removeprefix(prefix)}"
     return areas.home + name[1:] if name.startswith(HOME) else f"{areas.repo}/{name}"
 
 
@@ -546,7 +556,8 @@ def _scan_sandbox(
         found.add(as_read, _name_in_repo)
     if with_home:
         areas.require_watched_homes(ignored)
-        found.add(scan(areas.home, HOME, git_globs, only_if_small, ignored.need_not_read))
+        for folder, prefix in {areas.home: HOME, **areas.elsewhere}.items():
+            found.add(scan(folder, prefix, git_globs, only_if_small, ignored.need_not_read))
         if areas.home != areas.private_home:  # Another variable may still lead there.
             found.add(scan(areas.private_home, f"{slashed.relpath(areas.private_home, areas.repo)}/"))
     for name in list(filter(ignored.covers, found.unchecked)):

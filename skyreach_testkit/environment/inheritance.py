@@ -269,10 +269,10 @@ class Inheritance:
 # The version managers. They live in the real home, which a command's HOME no longer names.
 
 XDG_FOLDERS = {
-    "XDG_DATA_HOME": ".local/share",
-    "XDG_CONFIG_HOME": ".config",
-    "XDG_STATE_HOME": ".local/state",
     "XDG_CACHE_HOME": ".cache",
+    "XDG_STATE_HOME": ".local/state",
+    "XDG_DATA_HOME": ".local/share",
+    "XDG_CONFIG_HOME": ".config",  # Last, so that a folder which stands for several is named for this one.
 }
 # Each variable that tells a tool where it lives, and where the tool looks without it.
 _TOOL_HOMES = {

@@ -159,13 +159,13 @@ class Environment:
         """Return where the kit looks for a program, after the stubs."""
         return [*self._aliases.folders, *self._layers.program_folders(path)]
 
-    def notes(self) -> list[str]:
+    def note_on_secrets(self) -> str:
         """Return the line for a failure's report that names the machine's secrets which a command lacked."""
         names = sorted(self._layers.secrets_left_out)
         if not names:
-            return []
+            return ""
         cure = f'command_env = {{"{names[0]}": os.environ["{names[0]}"]}}'
-        return [one_line(f"Left out, since they sound secret: {', '.join(names)}. To pass one on: {cure}")]
+        return one_line(f"Left out, since they sound secret: {', '.join(names)}. To pass one on: {cure}")
 
     def close(self) -> None:
         """Leave the sandbox fit to be kept, and give the caches back. The processes must have ended."""

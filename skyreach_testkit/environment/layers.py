@@ -269,7 +269,7 @@ def moved_home(paths: SandboxPaths, project: str, watch: EnvironWatch, env: Call
     }
     template = named_home(those_set({**chosen, **named})) or "{home}"
     home = slashed.normpath(slashed.join(paths.repo, expanded(template, paths, project)))
-    if any(is_within(each, home, follow_links=True) for each in (*real_homes(watch.baseline), paths.base)):
+    if _is_too_wide(home, paths, watch):
         raise ValueError(
             f"the test has moved HOME to {one_line(home)}, which holds your own files, so sandbox.home "
             f"and '~/' don't follow it: write that path in full, or {BACK_TO_PRIVATE_HOME}"
@@ -277,17 +277,32 @@ def moved_home(paths: SandboxPaths, project: str, watch: EnvironWatch, env: Call
     return "" if slashed.realpath(home) == slashed.realpath(paths.home) else home
 
 
+def moved_folders(paths: SandboxPaths, watch: EnvironWatch, env: GivenEnv) -> dict[str, str]:
+    """Return the folders that commands get from the test's fixtures or ``setUp``, by their variables."""
+    return {
+        name: slashed.of(folder)
+        for name, folder in watch.tests_folders.items()
+        if name not in env.variables and slashed.isabs(folder) and not _is_too_wide(folder, paths, watch)
+    }
+
+
+def _is_too_wide(folder: str, paths: SandboxPaths, watch: EnvironWatch) -> bool:
+    """Tell whether a folder has the real home, the base or the system's temporary files in it."""
+    precious = (*real_homes(watch.baseline), paths.base, machines_temp_folder())
+    return any(is_within(each, folder, follow_links=True) for each in precious)
+
+
 def tests_temporary_folders(folders: Folders, watch: EnvironWatch) -> list[str]:
     """Return the temporary folders that the test made its home or the like, before the sandbox opened.
 
     They take the place of writable folders, so isolation must let commands write to them.
     """
-    temp = machines_temp_folder()
     precious = (folders.project, folders.paths.base, *folders.real_homes)
     return [
         folder
         for folder in map(slashed.realpath, filter(os.path.isdir, watch.tests_folders.values()))
-        if is_within(folder, temp, follow_links=True)
-        and not any(is_within(each, folder, follow_links=True) for each in (temp, *precious))
+        if is_within(folder, machines_temp_folder(), follow_links=True)
+        and not _is_too_wide(folder, folders.paths, watch)
+        and not is_within(folders.project, folder, follow_links=True)
         and not any(is_within(folder, each, follow_links=True) for each in precious)
     ]

@@ -300,13 +300,16 @@ def import_folders(argv: Sequence[str], project: str) -> list[str]:
     module = option.partition("m")[2] or "".join(later[:1])
     own = project_folders(project)
     tests_copy = _import_root(module)
-    if tests_copy is None or tests_copy in map(slashed.realpath, own):
-        return sorted(own, key=lambda folder: slashed.realpath(folder) != tests_copy)
-    # A tool such as coverage goes on to import the project, which must not then hide an installed copy.
-    is_tool = _import_root(module, own) is None
-    hides_nothing = is_tool and not any(_is_installed(_import_root(name)) for name in _modules_in(own))
-    is_found_anyway = _is_installed(tests_copy) or is_within(tests_copy, _STANDARD_LIBRARY)
-    return [*([] if is_found_anyway else [tests_copy]), *(own if hides_nothing else [])]
+    if tests_copy is None:
+        return own
+    # A tool or a test's helper may go on to import the project, which must not then hide an installed copy.
+    others = [folder for folder in own if slashed.realpath(folder) != tests_copy]
+    names = [module, *_modules_in(others)] if others else []
+    if any(_is_installed(_import_root(name)) and _import_root(name, others) for name in names):
+        others = []
+    if _is_installed(tests_copy) or is_within(tests_copy, _STANDARD_LIBRARY):
+        return others
+    return [next((folder for folder in own if slashed.realpath(folder) == tests_copy), tests_copy), *others]
 
 
 def _import_root(module: str, folders: list[str] | None = None) -> str | None:

@@ -8,13 +8,13 @@ import os
 import re
 import threading
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from types import EllipsisType
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..builds.finished import UsedBuilds, finished_folders, restore_modes
-from ..environment.inheritance import named_home, real_homes
+from ..environment.inheritance import XDG_FOLDERS, named_home, real_homes
 from ..environment.launch import Command, Environment, Launch
 from ..environment.layers import BACK_TO_PRIVATE_HOME, GivenEnv, Overrides, Wishes, tests_temporary_folders
 from ..environment.lookup import find_git
@@ -171,7 +171,7 @@ class Launcher:
 
     def ask_git(self, args: list[str], cwd: str | None = None) -> CommandResult:
         """Run the real git for the kit's own purposes, and return its result whatever the exit code."""
-        find_git(self.folders.project, os.environ.get("PATH", programs.DEFAULT_PATH))
+        find_git(self.folders.project, self._opened.environ.environ().get("PATH", programs.DEFAULT_PATH))
         timeout = self._settings.timeout()
         timeout = None if timeout is None else max(timeout, _LEAST_GIT_TIMEOUT)
         return self.run(Request(["git", *args], cwd=cwd, timeout=timeout, is_reported=False, internal=True))
@@ -192,33 +192,41 @@ class Launcher:
             stubs=self.folders.stubs if features.has("stubs") else None,
             aliases=settings.aliases(),
         )
-        launch = self.environment.prepare(command, self._wishes(request))
-        if not settings.homes_used:
-            self._check_that_the_layout_is_at_home(launch, request)
+        wishes = self._wishes(request)
+        launch = self.environment.prepare(command, wishes)
+        if laid_out := plan_of(self._opened.setup.layout).home.keys() - _KITS_OWN_IN_HOME:
+            self._check_that_it_sees_the_layout(launch, laid_out, own=wishes.envs[-1].variables)
         settings.homes_used.append(slashed.join(cwd, named_home(launch.env) or self._opened.paths.home))
         if request.is_reported and variables.wants_echo():
             request.wiring.listener = CommandEcho(self._secrets, launch.command_line)
         self._builds.use_those_named_in([*launch.argv, *launch.programs, *launch.env.values()])
         return replace(launch, readable=[*launch.readable, *finished_folders(), *request.readable])
 
-    def _check_that_the_layout_is_at_home(self, launch: Launch, request: Request) -> None:
-        """Object if the layout has files under ``~/``, and the test has moved the home elsewhere."""
-        laid_out = plan_of(self._opened.setup.layout).home.keys() - _KITS_OWN_IN_HOME
-        home = named_home(launch.env)
-        is_for_all_commands = home and "HOME" not in (request.env or {})
-        if (
-            laid_out
-            and is_for_all_commands
-            and slashed.realpath(home) != slashed.realpath(self._opened.paths.home)
-        ):
+    def _check_that_it_sees_the_layout(self, launch: Launch, laid_out: set[str], own: Container[str]) -> None:
+        """Object if the test has moved a folder in which the layout has files, for all of its commands.
+
+        ``laid_out`` has the layout's paths from ``~/``, and ``own`` the variables of this command's ``env=``.
+        """
+        from_fixtures = self._opened.environ.tests_folders
+        home = "" if "HOME" in own else named_home(launch.env)
+        if home and slashed.realpath(home) != slashed.realpath(self._opened.paths.home):
             message = (
                 f"the layout has files under '~/', but the test has moved HOME to {one_line(home)}, so "
                 "commands don't see them: write them below sandbox.home yourself, or " + BACK_TO_PRIVATE_HOME
             )
-            # A test that moves it after the opening may mean to hide the class's files from its commands.
-            if not self._opened.environ.tests_folders.keys().isdisjoint(conventions.HOME_NAMES):
+            if home == named_home(from_fixtures):
                 raise ValueError(message)
-            self._findings.warn(message)
+            # A test that moves it after the opening may mean to hide the class's files from its commands.
+            if not self._settings.homes_used:
+                self._findings.warn(message)
+        for name in from_fixtures.keys() & XDG_FOLDERS.keys():
+            is_in_force = name not in own and launch.env.get(name) == from_fixtures[name]
+            if is_in_force and any(path.startswith(f"{XDG_FOLDERS[name]}/") for path in laid_out):
+                raise ValueError(
+                    f"the layout has files under '~/{XDG_FOLDERS[name]}/', but the test has moved {name} to "
+                    f"{one_line(from_fixtures[name])}, so commands don't see them: write them there, "
+                    f'or unset it with command_env = {{"{name}": None}}'
+                )
 
     def _wishes(self, request: Request) -> Wishes:
         wiring = request.wiring

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -164,9 +165,8 @@ def _allocate(
     if setup.title or setup.suite or identity.has_generated_name:
         suite, title = secrets.scrub_names(settings.own_env().variables, suite, title)
     paths, lease = base.allocate(given_base, suite, title, deepest)
-    watch = EnvironWatch(
-        getattr(running_test(), "environ_at_start", None), is_for_build=setup.suite == BUILDS
-    )
+    test = running_test() or running_test(threading.main_thread())  # The test may have started this thread.
+    watch = EnvironWatch(test.environ_at_start if test else None, is_for_build=setup.suite == BUILDS)
     return OpenedSandbox(
         setup=setup,
         identity=identity,

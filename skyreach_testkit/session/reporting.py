@@ -96,8 +96,11 @@ class Reporter:
             self._complete(journal.record, self._verdict, self._advice(permissions, since=0), has_ended)
             journal.conclude()
 
-    def report(self, permissions: str, notes: Sequence[str]) -> str:
-        """Return what to tell the user of all since ``reported_up_to``. ``notes`` follow the commands."""
+    def report(self, permissions: str, notes: Sequence[str], left_out: str) -> str:
+        """Return what to tell the user of all since ``reported_up_to``.
+
+        ``notes`` follow the commands. So does ``left_out``, which says what they lacked, if there are any.
+        """
         if not self._verdict.failure:
             return self.whereabouts()
         journal = self.journal()
@@ -107,7 +110,7 @@ class Reporter:
         transcript = self._secrets.scrub_message(transcript)  # A value may have become secret since.
         if is_sequel:
             return transcript and f"Later commands:\n\n{transcript}"
-        parts = [transcript and f"Commands:\n\n{transcript}", "\n".join(notes)]
+        parts = [transcript and f"Commands:\n\n{transcript}", "\n".join(notes), transcript and left_out]
         if journal.has_cut_output(since):
             parts.append(_THE_REST)
         parts += [self._advice(permissions, since), journal.trouble, self.whereabouts()]

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..builds.finished import UsedBuilds
+from ..environment.layers import moved_folders
 from ..environment.pins import Folders
 from ..files.tree import working_directory
 from ..record.secrets import Secrets
@@ -92,6 +93,10 @@ class Session:
             raise RuntimeError("this sandbox has ended: use it inside its test or its `with` block")
         return self.opened.paths
 
+    def moved_folders(self) -> dict[str, str]:
+        """Return the folders that the test's fixtures have given its commands, by their variables."""
+        return moved_folders(self.opened.paths, self.opened.environ, self.settings.own_env())
+
     def private_folder(self, folder: str) -> Path:
         """Return the home or the temp folder, which is made on first use."""
         with self._lock:
@@ -154,8 +159,8 @@ class Session:
         """Put the outcome on record, and return what the user hasn't been told yet."""
         # Closing has put these in the journal.
         notes = self._launcher.runner.later_output() if self._launcher and self.is_open else []
-        notes += self._launcher.environment.notes() if self._launcher else []
-        return self.reporter.report(self.record(), notes)
+        left_out = self._launcher.environment.note_on_secrets() if self._launcher else ""
+        return self.reporter.report(self.record(), notes, left_out)
 
     def close(self) -> str:
         """End it, and keep it if the test has failed. Return what to tell the user. Only Ctrl-C raises."""

@@ -133,6 +133,13 @@ class WhichCopy(EntryCase):
                 box.assert_exit(box.run(words), 1, stderr=Contains("No module named 'forgotten'"))
         box.assert_exit(box.run(["notes"], env={"PYTHONPATH": "{project}/src"}))
 
+    def test_nor_does_it_from_a_helper_that_lies_in_the_project(self):
+        self.add("src", "notes", "print('source')")
+        self.add(self.site, "notes", "print('installed')")
+        self.write("a_helper.py", "import notes.__main__")
+        sys.path.append(str(self.project))
+        self.assertEqual(self.output(PYTHON, "-m", "a_helper"), "installed")
+
     def test_a_tool_finds_a_project_that_is_not_installed(self):
         self.add("src", "notes", "print('source')")
         self.write(self.site / "a_tool.py", "import notes.__main__")

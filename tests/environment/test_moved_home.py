@@ -9,10 +9,11 @@ from tests.support import ScratchCase, needs_module, needs_program, program, san
 
 class WhereATestBegins(ScratchCase):
     @needs_module("pytest")
+    @needs_program("git")
     def test_fixtures_of_each_scope_and_order(self):
         self.write("test_it.py", program("environment/moved_home.py"))
         done = self.python("-m", "pytest", "-p", "skyreach_testkit.pytest_plugin")
-        self.assertIn(" 8 passed", done.stdout, done.stdout)
+        self.assertIn(" 13 passed", done.stdout, done.stdout)
 
     def test_set_up_and_the_kit_deletes_only_its_own(self):
         self.write("test_it.py", program("environment/moved_in_set_up.py"))
@@ -68,7 +69,7 @@ class Following(ScratchCase):
                     box.run(["true"], env={"HOME": home})
 
     def test_the_real_home_is_never_handed_out(self):
-        for home in (self.home, self.scratch, "/"):
+        for home in (self.home, self.tmp, self.scratch, "/"):
             box = self.sandbox(env={"HOME": home})
             self.assertRaisesRegex(ValueError, "holds your own files", getattr, box, "home")
             with self.assertRaisesRegex(ValueError, "had HOME="), box.assert_unchanged():

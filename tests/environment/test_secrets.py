@@ -47,6 +47,13 @@ class TheMachinesSecrets(EnvironmentCase):
         self.assertIn("sound secret: GH_TOKEN. ", self.report(env=env))
         self.assertNotIn("Left out", self.report(env={**env, "GH_TOKEN": None}))
 
+    def test_a_report_without_commands_does_not_name_them(self):
+        with self.failing_sandbox("to keep it") as box:
+            self.assertRaises(FileNotFoundError, box.run, ["no-such-program"])
+            self.fail("to keep it")
+        self.assertIn("Sandbox preserved", self.printed)
+        self.assertNotIn("Left out", self.printed)
+
     def test_shell_gets_only_those_that_the_test_passed_on(self):
         self.report(env={"GH_TOKEN": os.environ["GH_TOKEN"]})
         done = self.run_kit(

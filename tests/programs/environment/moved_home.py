@@ -2,6 +2,7 @@
 
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -55,8 +56,40 @@ class TestAutouse:
         with Sandbox(layout=layout) as sandbox:
             with pytest.raises(ValueError, match=r'{"HOME": "{home}"}'):
                 sandbox.run(["true"])
+            sandbox.run(["true"], env={"HOME": "{repo}"})
+            with pytest.raises(ValueError, match="moved HOME"):
+                sandbox.run(["true"], env={**os.environ, "X": "1"})
             sandbox.env["HOME"] = "{home}"
             sandbox.assert_exit(sandbox.run(["sh", "-c", "cat ~/.apprc"]), stdout="laid out")
+
+
+class TestOtherFolders:
+    @pytest.fixture(autouse=True)
+    def always(self, monkeypatch, tmp_path):
+        monkeypatch.setenv("TMPDIR", str(tmp_path))
+        monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+
+    def test_tmp_is_where_commands_leave_their_files(self, sandbox):
+        made = sandbox.run(["sh", "-c", "touch $TMPDIR/left; echo $TMPDIR/left"]).stdout.strip()
+        assert list(map(str, sandbox.tmp.iterdir())) == [made]
+        sandbox.env["TMPDIR"] = "{repo}.kit/tmp"
+        assert sandbox.run(["printenv", "TMPDIR"]).stdout == f"{sandbox.tmp}\n"
+
+    def test_changes_are_seen_under_their_usual_names(self, sandbox, tmp_path):
+        with pytest.raises(AssertionError, match=r"created ~/\.config/app"), sandbox.assert_unchanged():
+            sandbox.run(["sh", "-c", "mkdir $XDG_CONFIG_HOME; echo 1 > $XDG_CONFIG_HOME/app"])
+        with sandbox.assert_changes(deleted=["~/.config/app"]) as changes:
+            sandbox.run(["rm", tmp_path / "config/app"])
+        assert changes.deleted == [tmp_path / "config/app"]
+
+    def test_a_layout_that_commands_would_not_see_is_refused_with_a_cure(self):
+        with Sandbox(layout=Layout({"~/.apprc": ""})) as sandbox:
+            sandbox.run(["true"])
+        with Sandbox(layout=Layout({"~/.config/app": ""})) as sandbox:
+            with pytest.raises(ValueError, match=r'{"XDG_CONFIG_HOME": None}'):
+                sandbox.run(["true"])
+            sandbox.env["XDG_CONFIG_HOME"] = None
+            sandbox.run(["true"])
 
 
 class TestWiderScope:
@@ -103,3 +136,13 @@ def test_a_build_has_none_of_the_asking_tests_variables(sandbox, with_variables)
     sandbox.build_once(built)
     with Sandbox(layout=Layout.from_build(copied)) as copy:
         copy.assert_exit(copy.run(["printenv", "FORMAT"]), stdout="json\n")
+
+
+def test_nor_if_a_thread_of_the_test_asks(sandbox, with_variables):
+    with ThreadPoolExecutor() as pool:
+        pool.submit(sandbox.build_once, lambda build: built(build)).result()
+
+
+def test_a_build_finds_git_although_the_test_has_replaced_path(sandbox, monkeypatch):
+    monkeypatch.setenv("PATH", "/nonexistent")
+    sandbox.build_once(lambda build: build.git("init"))
