@@ -97,7 +97,7 @@ def run(options: Namespace) -> None:
 def python_program(options: Namespace) -> None:
     """A Python program that uses typer and rich, which pip installs. CPU time."""
     with tempfile.TemporaryDirectory() as folder:
-        _python(min(options.rounds, 40), Path(folder, "python"))
+        _python(min(options.rounds, 30), Path(folder, "python"))
 
 
 def _in_the_kit(project: Path, *entry: object) -> None:

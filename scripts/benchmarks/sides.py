@@ -1,6 +1,5 @@
 """Tests that take turns, each in a process and a project of its own, and so perhaps with another kit."""
 
-import compileall
 import contextlib
 import os
 import shutil
@@ -44,7 +43,7 @@ class Project:
 
 @contextlib.contextmanager
 def new_project(checkout: Path = CHECKOUT) -> Iterator[Project]:
-    """A copy of ``project/`` with the default base, and a compiled copy of the kit, as pip would leave it."""
+    """A copy of ``project/`` with the default base, and a copy of the kit, which the first round compiles."""
     with tempfile.TemporaryDirectory() as folder:
         path, site = Path(folder, "app"), Path(folder, "site")
         no_bytecode = shutil.ignore_patterns("__pycache__")
@@ -52,7 +51,6 @@ def new_project(checkout: Path = CHECKOUT) -> Iterator[Project]:
         shutil.copy(Path(__file__).with_name("timing.py"), path)
         (path / "pyproject.toml").touch()
         shutil.copytree(checkout / "skyreach_testkit", site / "skyreach_testkit")
-        compileall.compile_dir(site, quiet=1)
         env = {**os.environ, "PYTHONPATH": str(site), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         del env["TEST_REPO_BASE"]
         yield Project(path, env)

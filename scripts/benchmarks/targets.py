@@ -41,7 +41,7 @@ def whole_test(options: Namespace) -> None:
 
 def importing(options: Namespace) -> None:
     """The import, and a whole run of one test, which also pays for what is imported late. CPU time."""
-    rounds = min(options.rounds, 40)
+    rounds = min(options.rounds, 30)
     with contextlib.ExitStack() as stack:
         projects = [stack.enter_context(new_project())]
         if options.against:
@@ -76,7 +76,7 @@ def transcripts(options: Namespace) -> None:
             (project.path / f"cram/{number}.t").write_text(TRANSCRIPT)
         kit = partial(project.run_python, "-m", "unittest", "with_transcripts")
         prysk = partial(project.run_python, "-m", "prysk", "cram")
-        times = medians(min(options.rounds, 12), kit, prysk, clock=cpu_time)
+        times = medians(min(options.rounds, 10), kit, prysk, clock=cpu_time)
     compare("40 small transcripts, against prysk", *times, target=1.2)
 
 
