@@ -236,7 +236,8 @@ class ExpectedChanges:
 
 
 def _folder_modes(scan: Scan) -> dict[str, str]:
-    return {name: str(mode) for name, mode in scan.modes.items() if name.endswith("/")}
+    # The home itself is left out, since the kit makes it for the first command.
+    return {name: str(mode) for name, mode in scan.modes.items() if name.endswith("/") and name != HOME}
 
 
 def _by_parts(path: str) -> str:

@@ -94,8 +94,7 @@ def _stream_mismatch(result: CommandResult, name: str, wanted: object, doubts: l
         return None
     if isinstance(wanted, (list, tuple, Unordered)):
         return _lines_mismatch(result, name, wanted, doubts)
-    is_binary = isinstance(wanted.pattern if isinstance(wanted, re.Pattern) else wanted, (bytes, bytearray))
-    actual = getattr(result, f"{name}_bytes" if is_binary else name)
+    actual = getattr(result, f"{name}_bytes" if _is_binary(wanted) else name)
     if isinstance(wanted, re.Pattern):
         problem = f"{name} has no match for {hidden(repr(wanted.pattern))}"
         return None if wanted.search(actual) else _Mismatch(problem)
@@ -121,6 +120,10 @@ def _stream_mismatch(result: CommandResult, name: str, wanted: object, doubts: l
     return _Mismatch(problem, is_quoted_whole) if problem else None
 
 
+def _is_binary(wanted: object) -> bool:
+    return isinstance(wanted.pattern if isinstance(wanted, re.Pattern) else wanted, (bytes, bytearray))
+
+
 def _as_text(given: str | bytes | bytearray) -> str:
     r"""Return text as it is, and bytes unambiguously: ``\xfe`` is a byte, and ``\\`` a backslash."""
     return given if isinstance(given, str) else decode(bytes(given).replace(b"\\", b"\\\\"))
@@ -136,8 +139,13 @@ def _lines_mismatch(
             f"{name}= has several lines in the place of one: give them one by one, as a * before a list "
             "does. Unordered can only stand for all the lines"
         )
-    if {type(item) for item in items if item is not ...} == {bytes}:
-        items = [_as_text(item) if isinstance(item, bytes) else item for item in items]
+    if any(map(_is_binary, items)):
+        if not all(item is ... or isinstance(item, (bytes, bytearray)) for item in items):
+            raise TypeError(
+                f"{name}= mixes bytes with other kinds of line: give each line as bytes, or none. "
+                "A pattern of bytes can only stand for the whole stream"
+            )
+        items = [_as_text(item) if isinstance(item, (bytes, bytearray)) else item for item in items]
         text = _as_text(getattr(result, f"{name}_bytes"))
     else:
         text = getattr(result, name)

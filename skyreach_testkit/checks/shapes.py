@@ -18,6 +18,9 @@ _SPARE_TRIES = 200_000
 _MOST_UNORDERED_TRIES = 1_000_000
 _MOST_LISTED = 10
 _PLAIN_TYPES = (str, bytes, int)  # Two equal values of one of these match the same shapes.
+_ANY_ONE_LACKS = (
+    "holds if any one item lacks its parts. To rule them out everywhere, give Lacks for the whole text"
+)
 
 
 class Marker(enum.Enum):
@@ -43,6 +46,9 @@ class Unordered:
     """
 
     def __init__(self, *items: object) -> None:
+        for item in items:
+            if isinstance(item, Iterator):
+                raise TypeError(f"Unordered takes its items one by one: put a * before {brief(item)}")
         self._items = items
 
     def __repr__(self) -> str:
@@ -94,6 +100,8 @@ def mismatches(value: Any, shape: Any, doubts: list[str], path: str = "") -> Ite
                 yield from mismatches(value[key], inner, doubts, below)
             else:
                 yield f"{below}: missing; the keys there are {brief(list(value))}"
+    elif isinstance(shape, (list, tuple, Unordered)) and not isinstance(value, (list, tuple)):
+        yield f"{where}: expected a list, got {brief(value)}"
     elif isinstance(shape, (list, tuple)):
         yield from _list_mismatches(value, shape, doubts, path)
     elif isinstance(shape, Unordered):
@@ -124,21 +132,14 @@ def _list_mismatches(items: Any, shape: Sequence[Any], doubts: list[str], path: 
     """Do the work of ``mismatches`` for a shape that is a list, in which ``...`` is any number of items."""
     where = path or "the value"
     gaps = [index for index, inner in enumerate(shape) if inner is ...]
-    wanted = "a list" if gaps else f"a list of {len(shape)}"
-    if not isinstance(items, (list, tuple)):
-        yield f"{where}: expected {wanted}, got {brief(items)}"
-        return
     if any(isinstance(shape[gap + 1], Lacks) for gap, later in itertools.pairwise(gaps) if later == gap + 2):
-        doubts.append(
-            f"{where}: Lacks between two ... holds if any one item lacks its parts. To rule them out "
-            "everywhere, give Lacks for the whole text"
-        )
+        doubts.append(f"{where}: Lacks between two ... {_ANY_ONE_LACKS}")
     if not gaps and len(items) == len(shape):
         for index, (item, inner) in enumerate(zip(items, shape, strict=True)):
             yield from mismatches(item, inner, doubts, f"{path}[{index}]")
         return
     if not gaps:
-        yield f"{where}: expected {wanted}, got {len(items)}: {brief(items)}"
+        yield f"{where}: expected a list of {len(shape)}, got {len(items)}: {brief(items)}"
     stuck = list_search(items, shape, doubts, where).first_stuck()
     if stuck is None:
         return
@@ -173,9 +174,6 @@ def list_search(
 def _unordered_mismatches(items: Any, shapes: Sequence[Any], doubts: list[str], path: str) -> Iterator[str]:
     """Do the work of ``mismatches`` for an ``Unordered``."""
     where = path or "the value"
-    if not isinstance(items, (list, tuple)):
-        yield f"{where}: expected a list, got {brief(items)}"
-        return
     tries = itertools.count()
 
     def fits(index: int, position: int) -> bool:
@@ -184,29 +182,38 @@ def _unordered_mismatches(items: Any, shapes: Sequence[Any], doubts: list[str], 
         return _fits(items[position], shapes[index], doubts)
 
     wanted = [index for index, shape in enumerate(shapes) if shape is not ...]
+    allows_others = len(wanted) < len(shapes)
+    if allows_others and any(isinstance(shape, Lacks) for shape in shapes):
+        doubts.append(f"{where}: in an Unordered with ..., Lacks {_ANY_ONE_LACKS}")
     free = dict.fromkeys(range(len(items)))  # The positions that no shape has taken, in order.
     missing = []
+    if all(type(item) in _PLAIN_TYPES for item in items):
+        # Plain shapes go first, by a lookup. Only equal items fit them, so none will have to give way.
+        missing = _take_equal([shape for shape in shapes if type(shape) in _PLAIN_TYPES], items, free)
+        wanted = [index for index in wanted if type(shapes[index]) not in _PLAIN_TYPES]
     owners: dict[int, int] = {}
-    by_value = collections.defaultdict(list)
-    is_plain = all(type(item) in _PLAIN_TYPES for item in items)
-    for position in reversed(free) if is_plain else ():
-        by_value[items[position]].append(position)
-    # Plain values go first, by a lookup. Nothing else fits them, so none will have to give way.
-    for index in sorted(wanted, key=lambda index: type(shapes[index]) not in _PLAIN_TYPES):
-        if not is_plain or type(shapes[index]) not in _PLAIN_TYPES:
-            if not _find_place(index, owners, free, fits):
-                missing.append(shapes[index])
-        elif equal := by_value[shapes[index]]:
-            del free[equal.pop()]
-        else:
-            missing.append(shapes[index])
-    extra = [items[position] for position in free] if len(wanted) == len(shapes) else []
+    missing += [shapes[index] for index in wanted if not _find_place(index, owners, free, fits)]
+    extra = [] if allows_others else [items[position] for position in free]
     for title, listed in (("missing", missing), ("extra", extra)):
         if shown := first_few([brief(each) for each in listed], _MOST_LISTED):
             yield f"{where}: {title}, in any order:\n{indented(shown)}"
     if len(missing) == len(free) == 1 and isinstance(missing[0], (Mapping, list, tuple, Unordered)):
         (position,) = free
         yield from mismatches(items[position], missing[0], doubts, f"{path}[{position}]")
+
+
+def _take_equal(values: Sequence[object], items: Sequence[object], free: dict[int, None]) -> list[Any]:
+    """Take the position of an equal item from ``free`` for each value, and return those that found none."""
+    positions = collections.defaultdict(list)
+    for position in reversed(free):
+        positions[items[position]].append(position)
+    missing = []
+    for value in values:
+        if positions[value]:
+            del free[positions[value].pop()]
+        else:
+            missing.append(value)
+    return missing
 
 
 def _find_place(
@@ -217,9 +224,8 @@ def _find_place(
     ``owners`` has the shape at each position that is taken. If no free position fits, an owner gives way and
     moves to another that it fits, and so on: this is the augmenting path of a bipartite matching.
     """
-    claims: dict[
-        int, tuple[int, int]
-    ] = {}  # For each owner that was reached: who wants its position, and which.
+    # For each owner that was reached: who wants its position, and which that is.
+    claims: dict[int, tuple[int, int]] = {}
     queue, unreached = [newcomer], owners
     for shape in queue:
         position = next((each for each in free if fits(shape, each)), None)
@@ -264,11 +270,8 @@ def unmet(value: Any, leaf: Any, doubts: list[str]) -> str:
         fits = isinstance(value, leaf) and not (isinstance(value, bool) and leaf is int)
         return "" if fits else f"a value of type {leaf.__name__}"
     if isinstance(leaf, re.Pattern):
-        return (
-            ""
-            if isinstance(value, str) and leaf.search(value)
-            else f"text that matches {hidden(repr(leaf.pattern))}"
-        )
+        fits = isinstance(value, str if isinstance(leaf.pattern, str) else bytes) and bool(leaf.search(value))
+        return "" if fits else f"text that matches {hidden(repr(leaf.pattern))}"
     if isinstance(leaf, Contains):
         missing = missing_parts(leaf, value if isinstance(value, str) else "")
         return f"text that contains {' and '.join(map(brief, missing))}" if missing else ""
@@ -277,7 +280,10 @@ def unmet(value: Any, leaf: Any, doubts: list[str]) -> str:
     if callable(leaf):
         return _unsatisfied(value, leaf, doubts)
     is_other_kind = isinstance(leaf, (int, float)) and isinstance(leaf, bool) != isinstance(value, bool)
-    return "" if not is_other_kind and leaf == value else brief(leaf)
+    answer = not is_other_kind and leaf == value
+    if not isinstance(answer, bool):  # It gets the same scrutiny as a predicate's.
+        _question(answer, leaf, value, doubts)
+    return "" if answer else brief(leaf)
 
 
 def _unsatisfied(value: Any, predicate: Callable[[Any], object], doubts: list[str]) -> str:
@@ -288,10 +294,15 @@ def _unsatisfied(value: Any, predicate: Callable[[Any], object], doubts: list[st
         is_met = bool(answer)
     except Exception as error:
         return f"a value that satisfies {name} (it raised {brief(error)})"
-    refuse_unfinished(answer, predicate, value)
+    _question(answer, predicate, value, doubts)
+    return "" if is_met else f"a value that satisfies {name}"
+
+
+def _question(answer: object, source: object, value: object, doubts: list[str]) -> None:
+    """Raise, or add a doubt, if what a predicate or a matcher answered is true only by its form."""
+    refuse_unfinished(answer, source, value)
     if isinstance(answer, (list, tuple, set)) and any(item is False for item in answer):
         doubts.append(
-            f"the predicate {name} returned {brief(answer)}, which is true because it isn't empty: "
-            "wrap that in all(...) or any(...)"
+            f"the predicate {getattr(source, '__name__', source)} returned {brief(answer)}, which is true "
+            "because it isn't empty: wrap that in all(...) or any(...)"
         )
-    return "" if is_met else f"a value that satisfies {name}"

@@ -384,7 +384,7 @@ class AwaitedScreen(_AwaitedAnswer[str]):
     """A state of the terminal's screen, which ``expect_screen`` waits for once the program has its input.
 
     A match that came after that input counts, however briefly it shows. One that was there before it counts
-    only if it outlasts the program's answer.
+    only if it outlasts the program's answer, and so does any match of a ``Lacks``.
     """
 
     def __init__(
@@ -418,7 +418,7 @@ class AwaitedScreen(_AwaitedAnswer[str]):
 
     def confirm(self, found: str) -> str | None:
         """Let the program finish drawing, and return the latest screen that still matches."""
-        awaits_answer = self._keyboard.time_left_to_answer() > 0 and self._predates_input()
+        awaits_answer = self._keyboard.time_left_to_answer() > 0 and self._has_to_last()
         seen = None
         found_at = clocks.monotonic()
         for _ in steps_until_frame_ends(self._job, self._timeout, self._keyboard if awaits_answer else None):
@@ -429,10 +429,15 @@ class AwaitedScreen(_AwaitedAnswer[str]):
                 found_at = clocks.monotonic()
             elif clocks.monotonic() - found_at > _LONGEST_REDRAW:
                 break  # The program has moved on, and the test may want to see what comes next.
-        return None if seen != found and self._predates_input() else found
+        return None if seen != found and self._has_to_last() else found
 
-    def _predates_input(self) -> bool:
-        """Tell whether the screen has matched, as far as is known, ever since before the last input."""
+    def _has_to_last(self) -> bool:
+        """Tell whether a match counts only if the finished frame has it too.
+
+        That is so if the screen has matched, as far as is known, ever since before the last input.
+        """
+        if isinstance(self._wanted, Lacks):
+            return True  # A screen that isn't drawn yet, or was just cleared, lacks everything.
         before = self._keyboard.screen_before_input
         return not self._has_missed and before is not None and self._matches(before.text(self._styled))
 

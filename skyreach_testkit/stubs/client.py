@@ -57,8 +57,8 @@ def main(address: str, name: str) -> None:
     stdin = None
     try:
         cwd = posix.getcwdb()
-    except OSError:
-        cwd = posix.environ.get(b"PWD", b"")
+    except OSError:  # It has been deleted.
+        cwd = b""
     # Where the caller has closed a standard stream, the socket takes that stream's number.
     connection = _socket.socket(_socket.AF_UNIX)
     try:

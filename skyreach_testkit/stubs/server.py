@@ -179,12 +179,17 @@ class StubServer:
             )
             args = list(map(os.fsdecode, words[len(words) - argument_count :]))
             env = dict(entry.split(b"=", 1) for entry in variables if b"=" in entry[1:])
-            cwd = os.readlink(process / "cwd").removesuffix(" (deleted)")
+            cwd = os.readlink(process / "cwd")
             # printf gives up on a full pipe that doesn't block, as Node leaves those that it shares.
             flags = [int((process / f"fdinfo/{fd}").read_text().split()[3], 8) for fd in (7, 8)]
             stubs = list(self.stubs.values())  # A stub's file exists a moment before it is listed.
             can_print = stub_number < len(stubs) and not any(each & _NON_BLOCKING for each in flags)
-            if can_print and (rule := take_rule(stubs[stub_number], args, only_if=_suits_a_shell)):
+            is_cwd_known = not cwd.endswith(" (deleted)")  # That is Linux's mark, or else part of the name.
+            if (
+                can_print
+                and is_cwd_known
+                and (rule := take_rule(stubs[stub_number], args, only_if=_suits_a_shell))
+            ):
                 record_call(stubs[stub_number], Call(args, Path(cwd), _decoded(env), None))
                 pipe.write(b":".join([b"%d" % rule.reply.exit_code, *map(_for_printf, _streams(rule.reply))]))
             else:
@@ -222,7 +227,7 @@ class StubServer:
                 connection.sendall(marshal.dumps(("read",)))
                 stdin = marshal.load(messages).decode("utf-8", "surrogateescape")
         finally:  # A caller that is killed before its input ends has still called.
-            call = Call(args, Path(os.fsdecode(cwd)), env, stdin)
+            call = Call(args, Path(os.fsdecode(cwd) or env.get("PWD", "")), env, stdin)
             record_call(stub, call)
         if rule is None:
             return _encoded(Reply(stderr=f"stub: no rule matches {quote(name, *args)}\n", exit_code=127))

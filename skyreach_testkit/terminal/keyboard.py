@@ -93,7 +93,7 @@ class Keyboard:
         self._waiting_since = clocks.monotonic()
         self._reaction = _Reaction()
         self._sent_at = -math.inf
-        self._taken_at = -math.inf  # As near as is known.
+        self._taken_at = clocks.monotonic()  # As near as is known. The start is answered like an input.
         self._answer_starts_at = 0  # A position in the terminal's output.
         self._last_mode = pipes.Mode()
 

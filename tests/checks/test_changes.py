@@ -39,6 +39,11 @@ class AssertChanges(LiveCase):
         self.changes("rm -r other", deleted=["**/deep/"])
         self.changes("mkdir .git; touch .git/HEAD", created=[".git/"])
 
+    def test_the_home_that_the_kit_makes_is_no_folder_of_the_programs(self):
+        self.assertIn(
+            "didn't happen:\n  created ~/**/", self.failure(self.changes, "true", created=["~/**/"])
+        )
+
     def test_a_folder_and_its_files_do_not_stand_for_each_other(self):
         self.assertIn(
             "not expected:\n  created a/file", self.unexpected("mkdir a; : >a/file", created=["a/"])

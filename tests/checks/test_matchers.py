@@ -63,6 +63,9 @@ class UnorderedShapes(ShapeCase):
         message = self.failure([{"id": 2, "n": 5}, {"id": 1}], Unordered({"id": 1}, {"id": 2, "n": 6}))
         self.assertIn("[0].n: expected 6, got 5", message)
 
+    def test_a_generator_needs_its_star(self):
+        self.assertRaisesRegex(TypeError, r"put a \* before <generator", Unordered, (name for name in "ab"))
+
     def test_it_nests(self):
         shape = [..., {"rows": Unordered(Unordered(2, 1), {"x": ABSENT}, [Lacks("z"), ...])}]
         self.check([0, {"rows": [["y", 1], {"y": 1}, [1, 2]]}], shape)
@@ -110,6 +113,24 @@ class OwnPredicates(ShapeCase):
             self.check(2, predicate)
             self.assertIn("satisfies", self.failure(1, predicate))
 
+    def test_an_eq_that_is_true_only_by_its_form_is_questioned(self):
+        class EachIsZero:
+            def __init__(self, collect):
+                self.collect = collect
+
+            def __eq__(self, numbers):
+                return self.collect(number == 0 for number in numbers)
+
+        self.assertRaisesRegex(TypeError, "true whatever it holds", self.check, [1], EachIsZero(iter))
+        doubts = []
+        list(shapes.mismatches([1], EachIsZero(list), doubts))
+        self.assertIn("returned [False], which is true", doubts[0])
+
+    def test_a_pattern_of_bytes_fits_only_bytes(self):
+        self.check(b"ab", re.compile(b"b"))
+        for value in (b"a", "b"):
+            self.assertIn("matches b'b'", self.failure(value, re.compile(b"b")))
+
 
 class Streams(LiveCase):
     def test_lines_in_any_order(self):
@@ -133,6 +154,7 @@ class Streams(LiveCase):
             b"\xfe\n",
             bytearray(b"\xfe\n"),
             [b"\xfe", ...],
+            [bytearray(b"\xfe")],
             Unordered(b"\xfe"),
             re.compile(b"\xfe"),
         ):
@@ -159,9 +181,10 @@ class Streams(LiveCase):
         self.assertRaisesRegex(TypeError, "Lacks takes strings", Lacks, b"a")
 
     def test_lacks_that_any_one_line_would_satisfy_is_warned_of(self):
-        with sandbox_warnings() as warned, self.scratch.new_sandbox() as sandbox:
-            sandbox.assert_exit(sh(sandbox, "echo ok; echo error"), stdout=[..., Lacks("error"), ...])
-        self.assertIn("give Lacks for the whole text", str(warned[0].message))
+        for lines in ([..., Lacks("error"), ...], Unordered(Lacks("error"), ...)):
+            with sandbox_warnings() as warned, self.scratch.new_sandbox() as sandbox:
+                sandbox.assert_exit(sh(sandbox, "echo ok; echo error"), stdout=lines)
+            self.assertIn("give Lacks for the whole text", str(warned[0].message))
 
     def test_lacks_on_a_screen(self):
         script = r"printf 'Name: '; read _; printf '\033[2JDone'"
@@ -184,7 +207,11 @@ class Streams(LiveCase):
             ({"a": 1}, "takes text"),
             (iter(["3"]), "takes text"),
             (ABSENT, "takes text"),
-            *((Unordered(lines), "one by one") for lines in (["3"], {"3"}, iter("3"), {1: "3"}.values())),
+            *((Unordered(lines), "one by one") for lines in (["3"], {"3"}, {1: "3"}.values())),
+            ([iter("3")], "one by one"),
+            ([b"3", "4"], "each line as bytes, or none"),
+            (Unordered(b"3", Contains("4")), "each line as bytes, or none"),
+            ([re.compile(b"3")], "only stand for the whole stream"),
             ([Unordered("3"), ...], "only stand for all the lines"),
         ):
             with self.subTest(wanted), self.assertRaisesRegex(TypeError, cure):

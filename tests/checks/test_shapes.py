@@ -40,7 +40,7 @@ class AssertShape(unittest.TestCase):
             ([1, 2], [1], "expected a list of 1, got 2: [1, 2]"),
             ([1], [1, 2], "expected a list of 2, got 1: [1]"),
             ([2, 1], [1, 2], "[0]: expected 1, got 2"),
-            ("ab", ["a", "b"], "expected a list of 2, got 'ab'"),
+            ("ab", ["a", "b"], "expected a list, got 'ab'"),
             (42, re.compile("42"), "expected text that matches '42', got 42"),
             ("x", re.compile("y"), "expected text that matches 'y'"),
             ("x", str.isdigit, "expected a value that satisfies isdigit, got 'x'"),

@@ -53,6 +53,13 @@ class FixedReplies(ScratchCase):
             self.assertNotEqual(results[0].exit_code, 0)
         self.assertEqual(stubbed[1].stdout, real[1].stdout)
 
+    def test_a_working_directory_that_is_deleted_or_only_named_so(self):
+        box = self.sandbox()
+        tool = box.stub("tool").on(stdout="hi").on("handled", handler=lambda call: None)
+        script = "mkdir 'a (deleted)' b; cd 'a (deleted)'; tool; cd ../b; rmdir ../b; tool; tool handled"
+        self.assertEqual(sh(box, script).stdout, "hihi")
+        self.assertEqual([call.cwd.name for call in tool.calls], ["a (deleted)", "b", "b"])
+
     def test_a_full_pipe_that_does_not_block_still_gets_the_reply(self):
         box = self.sandbox()
         box.stub("tool").on(stdout="reply")

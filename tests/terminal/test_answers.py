@@ -3,7 +3,7 @@
 import signal
 from unittest import mock
 
-from skyreach_testkit import CommandTimeout
+from skyreach_testkit import CommandTimeout, Lacks
 from skyreach_testkit.process import settling
 from skyreach_testkit.terminal import keyboard
 from tests.process.running import needs_proc
@@ -77,6 +77,16 @@ class Answers(TerminalCase):
         )
         process.send_line("go")
         self.assertNever(process, "ready")
+
+    def test_a_screen_that_is_not_drawn_yet_does_not_pass_for_one_that_lacks_a_text(self):
+        self.patient()
+        self.enter(mock.patch.object(settling, "_SILENCE_AFTER_FRAME", 30))
+        self.enter(mock.patch.object(settling, "_PATIENCE", 30))
+        script = r"sleep 0.1; echo item; read x; printf '\033[2J'; sleep 0.2; echo item; read x; echo gone"
+        process = self.on_terminal("sh", "-c", script)
+        self.assertNever(process, Lacks("item"))
+        process.send_line("")
+        self.assertRaises(CommandTimeout, process.expect_screen, Lacks("item"), 1)
 
     def test_a_signal_and_a_resize_are_answered_too(self):
         self.patient()
