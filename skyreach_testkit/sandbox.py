@@ -151,7 +151,7 @@ class Sandbox:
         :raises RuntimeError: If the sandbox has ended.
         """
         self._session.open_paths()
-        self._session.reporter.keep(str(reason) or "no reason was given")
+        self._session.reporter.keep_reason = str(reason) or "no reason was given"
 
     def write(self, path: StrPath, content: object, *, mode: int | None = None) -> Path:
         """Create or replace a file, with the folders above it, and return its path.
@@ -162,8 +162,9 @@ class Sandbox:
         :raises ValueError: If the path leads outside the sandbox, by itself or through a link.
         """
         session = self._session
-        note_written = session.reporter.note_written
-        return write_path(session.open_paths(), as_word(path, "path"), content, mode, note_written)
+        return write_path(
+            session.open_paths(), as_word(path, "path"), content, mode, session.reporter.written
+        )
 
     def read_json(self, path: StrPath) -> Any:
         """Parse a JSON file. A byte order mark and CRLF are fine.

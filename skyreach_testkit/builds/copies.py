@@ -27,6 +27,7 @@ from ..storage.paths import REPO_NAME, SHARED_MEMORY, SandboxPaths
 from ..system import files, slashed
 from ..text.arguments import MOST_COMPARED
 from ..text.display import first_few, indented, one_line
+from .finished import Build
 
 _BINARY = (
     "these binary files name the build's own folders, so in each copy they still lead back to the build. "
@@ -38,16 +39,16 @@ _TRACKED = (
 )
 _MOST_NAMED = 10
 
-_images: dict[SandboxPaths, Image] = {}
+_images: dict[Build, Image] = {}
 
 
-def template_for(layout: Layout, build: SandboxPaths, project: str) -> Template:
+def template_for(layout: Layout, build: Build, project: str) -> Template:
     """Return the template of a layout, given the build that its function made."""
     if build not in _images:
-        _images[build] = Image(build, project)
+        _images[build] = Image(build.paths, project)
     templates = _images[build].templates
     if layout not in templates:
-        templates[layout] = Template(_images[build], layout)
+        templates[layout] = Template(build, _images[build], layout)
     return templates[layout]
 
 
@@ -66,7 +67,8 @@ class Image:
 class Template:
     """A build with the ``merge`` and ``without`` of one layout applied to it."""
 
-    def __init__(self, image: Image, layout: Layout) -> None:
+    def __init__(self, build: Build, image: Image, layout: Layout) -> None:
+        self.build = build
         self._image = image
         self._to_move: list[str] = []
         self._doubts: dict[str, list[str]] = {_BINARY: [], _TRACKED: []}
@@ -287,9 +289,7 @@ def _repositories(build: SandboxPaths, nodes: dict[str, Node], project: str) -> 
         target = os.fsdecode(nodes[f"{tree}.git"].data.removeprefix(b"gitdir:").strip()) or ".git"
         work_trees[slashed.realpath(slashed.join(path_of(tree), target))] = tree
     found = []
-    for folder in [
-        key.removesuffix("/index") for key in nodes if key.endswith("/index") and _is_index(key, nodes)
-    ]:
+    for folder in (os.path.dirname(key) for key in nodes if key.endswith("/index") and _is_index(key, nodes)):
         with contextlib.suppress(FileNotFoundError):  # On a machine without git, nothing misses the refresh.
             git = PrivateGit(project, project)
             listing = git.run(build.repo, *_options(path_of(folder), "."), "ls-files", "-z", check=False)

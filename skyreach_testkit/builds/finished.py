@@ -147,21 +147,17 @@ def share(build: Build) -> None:
 def _hold(build: Build) -> Build:
     with contextlib.suppress(OSError):
         build.leases.append(base.hold_caches(build.paths.base))
-    _last_steps(os.getpid())
+    last_steps(os.getpid())
     _finished.setdefault(os.getpid(), []).append(build)
     return build
 
 
-def after_letting_go(step: Callable[[], None]) -> None:
-    """Have a function called when this process exits in order, once it holds no more builds."""
-    _last_steps(os.getpid()).append(step)
-
-
 @functools.cache
-def _last_steps(pid: int) -> list[Callable[[], None]]:
-    """Return what this process does last. The first call sees to it that ``_let_go`` runs at all.
+def last_steps(pid: int) -> list[Callable[[], None]]:
+    """Return the list of what this process calls as it exits in order, once it holds no more builds.
 
-    In a worker of ``multiprocessing``, ``atexit`` may not call it.
+    The first call sees to it that ``_let_go`` runs at all. In a worker of ``multiprocessing``, ``atexit`` may
+    not call it.
     """
     if "multiprocessing.util" in sys.modules and sys.modules["multiprocessing"].parent_process():
         sys.modules["multiprocessing.util"].Finalize(None, _let_go, exitpriority=0)
@@ -179,7 +175,7 @@ def _let_go() -> None:
     remove_unneeded([each.paths for each in own if not any(map(os.path.lexists, each.unnoted_users))])
     for build in own:
         watcher.forget(watcher.BUILD, build.paths.parts)
-    while steps := _last_steps(os.getpid()):
+    while steps := last_steps(os.getpid()):
         steps.pop(0)()
 
 

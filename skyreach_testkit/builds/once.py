@@ -1,32 +1,23 @@
 """Has each build made once: in a process, and in a parallel run if its workers can agree on the function.
 
-The sections: deciding who builds, running the function, and the key by which workers know a function.
+The sections: deciding who builds, and the key by which workers know a function.
 """
 
 from __future__ import annotations
 
-import functools
 import hashlib
-import inspect
 import os
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from pathlib import PurePath
 from types import CodeType, FunctionType, MethodType
-from typing import NamedTuple
 
 from ..files.layout import BuildFunction
-from ..record.format import BUILD_REASON
 from ..settings.findings import Findings
-from ..settings.identity import runner
-from ..settings.outcome import Outcome, Verdict
-from ..storage.paths import SandboxPaths
-from ..system import files, slashed
-from ..system.signals import errors_of_handlers
-from ..text.display import brief, say
-from .finished import Build, Failed, Result, Skipped, UsedBuilds, register
+from ..system import slashed
+from ..text.display import brief
+from .finished import Build, Failed, Result, Skipped
 from .sharing import ASKS_FOR_ITSELF, current_run, join_run
 
 # These keys start with the process id, since a forked child must not trust its parent's builds.
@@ -35,35 +26,15 @@ _results: dict[tuple[object, ...], Result] = {}
 _owners: dict[tuple[int, str], object] = {}  # The function that first had each of the run's keys here.
 
 
-class Site(NamedTuple):
-    """The new sandbox in which a build's function runs, with what it takes to end it."""
-
-    sandbox: object
-    paths: SandboxPaths
-    used: UsedBuilds
-    warn: Callable[[str], None]
-    judge: Callable[[], None]  # Raises what the kit has found there.
-    keep: Callable[[str], None]
-    keep_reason: Callable[[], str]
-    verdict: Verdict
-    close: Callable[[], str]  # Returns the report.
-    hide_secrets: Callable[[str], str]
-
-
 def obtain_build(
-    function: BuildFunction,
-    open_site: Callable[[str], Site],
-    project: str,
-    given_base: str,
-    findings: Findings,
+    function: BuildFunction, make: Callable[[], Result], project: str, given_base: str, findings: Findings
 ) -> Build:
-    """Return the function's build, making it if nobody has yet. Raise its failure or its skip.
+    """Return the function's build, calling ``make`` if nobody has made it yet. Raise its failure or its skip.
 
-    ``open_site`` opens a sandbox of the given title. ``findings`` are those of the test that asks.
+    ``findings`` are those of the test that asks.
     """
     if not callable(function):
         raise TypeError(f"build_once takes a function that is given a Sandbox, not {brief(function)}")
-    make = functools.partial(_build, function, open_site)
     key = (os.getpid(), function, project)
     with _locks.setdefault(key, threading.RLock()):
         if key not in _results:
@@ -96,67 +67,6 @@ def _from_the_run(function: object, project: str, given_base: str, make: Callabl
         # No other worker asks for this name. But the last one must remove this build before those it needs.
         folder.publish(result.paths.name, result)
     return result
-
-
-# Running the function.
-
-
-def _build(function: BuildFunction, open_site: Callable[[str], Site]) -> Result:
-    """Run the function in a new sandbox, and return what each test that asks for this build gets.
-
-    Ctrl-C and a time limit judge one test and not the build. They are raised, so the next test tries again.
-    """
-    name = getattr(function, "__name__", "build")
-    with errors_of_handlers() as interruptions:
-        site = open_site(name)
-        try:
-            _check_that_it_ran(function(site.sandbox), site.warn)
-            site.judge()
-            lease = files.Lock(site.paths.companion, shared=True)
-        except BaseException as error:
-            verdict = site.verdict
-            verdict.note_error(error)
-            report = site.close()
-            if not verdict.failure:
-                if site.keep_reason():
-                    runner.announce(report)
-                return Skipped(error)
-            if interruptions or verdict.outcome is Outcome.INTERRUPTED:
-                say(report)
-                raise
-            message = f"the build {name!r} failed, and isn't run again:\n\n{verdict.failure}\n{report}"
-            return Failed(site.hide_secrets(message))  # It goes to other workers through a file.
-        asked = site.keep_reason()
-        site.keep(f"{BUILD_REASON}; {asked}" if asked else BUILD_REASON)
-        report = site.close()
-        build = register(site.paths, lease, site.used.all)
-        if asked:
-            build.add_user(site.paths)  # As its own user, it stays until ``clean`` removes it.
-            runner.announce(report)
-        return build
-
-
-def _check_that_it_ran(returned: object, warn: Callable[[str], None]) -> None:
-    """Refuse a result that stands for work still to be done, such as a coroutine or a generator."""
-    if inspect.iscoroutine(returned) or inspect.isasyncgen(returned):
-        if inspect.iscoroutine(returned):
-            returned.close()  # Or Python would add a warning of its own.
-        raise TypeError(
-            "the build's function is async, so it never ran: "
-            "make it a plain function, which may call asyncio.run(...)"
-        )
-    if isinstance(returned, AbstractContextManager):
-        returned = getattr(returned, "gen", None)  # Where @contextmanager keeps its generator.
-    if inspect.isgenerator(returned) and inspect.getgeneratorstate(returned) == inspect.GEN_CREATED:
-        raise TypeError(
-            "the build's function is a generator, or returns one, so its work never ran: "
-            "make it a plain function, with a for loop and no yield"
-        )
-    if isinstance(returned, map):
-        warn(
-            "the build's function returned a map, which nothing will run: "
-            "do that work in a for loop, and return nothing"
-        )
 
 
 # A function's key, which is the same in each worker, and which no other function has.

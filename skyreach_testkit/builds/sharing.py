@@ -62,7 +62,7 @@ class RunFolder:
     def join(self) -> bool:
         """Hold the folder until this process ends. Return False if it can't be made, or locks don't work."""
         watcher.watch(watcher.RUN, (self._base, *self._run))
-        finished.after_letting_go(self._leave)
+        finished.last_steps(os.getpid()).append(self._leave)
         try:
             base.make_base(self._base)
             self._leases.append(base.hold_caches(self._base))

@@ -21,15 +21,14 @@ from ..system import conventions, slashed
 from ..system.first_environ import changed_names, current_environ, machine_environ, remember_environ
 from .pins import GUARD_NAMES, USER_FOLDER_NAMES, Changes, those_set
 
-_listening: set[_Listener] = set()
+_listening: set[EnvironListener] = set()
 _wrappers = contextlib.ExitStack()
 _lock = threading.Lock()
-_test_watches: dict[int, _Listener] = {}  # By thread.
 # Each of pytest's deletions that is in force, with an object that tells it from an earlier one of that name.
 DELETIONS: dict[str, object] = {}
 
 
-class _Listener:
+class EnvironListener:
     """Hears of the changes to ``os.environ`` that leave no trace in it."""
 
     def __init__(self) -> None:
@@ -66,13 +65,12 @@ class _Listener:
             self.deleted_root = os.environ.get(name) if value is None else None
 
 
-class EnvironWatch(_Listener):
+class EnvironWatch(EnvironListener):
     """Knows which variables the suite has set or deleted, for one sandbox."""
 
     def __init__(self, at_test_start: Mapping[str, str] | None = None, *, is_for_build: bool = False) -> None:
         """``at_test_start`` is ``os.environ`` from before the running test's own fixtures and ``setUp``."""
         super().__init__()
-        self.machine = machine_environ()
         self._at_opening = current_environ()
         start = self._at_opening if at_test_start is None else at_test_start
         changed = {name for name, _ in start.items() ^ self._at_opening.items()}
@@ -81,16 +79,14 @@ class EnvironWatch(_Listener):
         # The folders that the test has set by now, which its commands get in place of the private ones.
         self.tests_folders = {
             name: value
-            for name in changed & USER_FOLDER_NAMES
-            if (value := self._at_opening.get(name)) and value != self.machine.get(name) and not is_for_build
+            for name in (() if is_for_build else changed & USER_FOLDER_NAMES)
+            if (value := self._at_opening.get(name)) and value != machine_environ().get(name)
         }
         earlier = {**{name: start.get(name) for name in self.tests_folders}, **self._kept_from_build}
         # What the sandbox's own folders and its clock beat. Its HOME is the real home.
         self.baseline = those_set({**self._at_opening, **earlier})
         self._earlier_deletions = dict(DELETIONS)
         self._is_for_build = is_for_build
-        if not is_for_build and (since_start := _test_watches.get(threading.get_ident())):
-            self.set_again = set(since_start.set_again)
 
     def environ(self) -> dict[str, str]:
         """Return ``os.environ`` as this sandbox's commands meet it. A closed one follows no later test."""
@@ -107,7 +103,7 @@ class EnvironWatch(_Listener):
 
         For the names in ``set_by_sandbox``, only a change from the ``baseline`` counts.
         """
-        differing = {name for name, _ in environ.items() ^ self.machine.items()}
+        differing = {name for name, _ in environ.items() ^ machine_environ().items()}
         names = {name for name in differing if self.is_choice(name, environ.get(name), set_by_sandbox)}
         set_again = self.set_again & environ.keys()
         paths = {name for name in set_again if slashed.isabs(environ[name])}
@@ -131,28 +127,13 @@ class EnvironWatch(_Listener):
 
     def is_choice(self, name: str, value: str | None, set_by_sandbox: Container[str]) -> bool:
         """Tell whether a variable with this value, or without any, is the suite's doing."""
-        if value == self.machine.get(name):
+        if value == machine_environ().get(name):
             return False
         # The kit itself sets this for each test case and each with_temp_repo, of which several may be open.
         if name == "REPO_ROOT" and value and REPO_NAME.fullmatch(os.path.basename(os.path.normpath(value))):
             return False
         sandbox_wins = name in set_by_sandbox or self._is_for_build
         return not sandbox_wins or value != self.baseline.get(name)
-
-
-def watch_from_start_of_test() -> Callable[[], None]:
-    """Listen on behalf of the sandbox that this thread's test will open. Return the function that stops that.
-
-    Its fixtures and its ``setUp`` may set a variable to the machine's own value before the sandbox opens.
-    """
-    watch = _test_watches[threading.get_ident()] = _Listener()
-    watch.listen()
-
-    def stop() -> None:
-        _test_watches.pop(threading.get_ident(), None)
-        watch.close()
-
-    return stop
 
 
 # The wrappers that tell the watches.

@@ -189,13 +189,6 @@ def plan_of(layout: Layout) -> Plan:
     return layout._plan
 
 
-def layout_of(plan: Plan) -> Layout:
-    """Return the layout that has exactly this plan."""
-    layout = Layout._of(plan.nodes)
-    layout._plan = plan
-    return layout
-
-
 def build_function_of(layout: Layout) -> BuildFunction | None:
     return layout._function
 

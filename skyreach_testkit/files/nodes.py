@@ -175,8 +175,6 @@ class Plan:
         self.nodes = nodes
         self.repo = _nodes_in(REPO, nodes)
         self.home = _nodes_in(HOME, nodes)
-        self.deepest_in_repo = max(map(len, self.repo), default=0)
-        self.deepest_in_home = max(map(len, self.home), default=0)
 
     def replacing(self, nodes: Mapping[str, Node]) -> Plan:
         """Return a plan with other nodes for some of the keys."""

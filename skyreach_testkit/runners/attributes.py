@@ -15,7 +15,6 @@ from typing import Any
 
 from ..files.layout import Layout
 from ..isolation.policy import Isolation
-from ..sandbox import Sandbox
 from ..settings.findings import Findings
 from ..settings.keywords import ChangeableKeywords
 from ..system import slashed
@@ -24,7 +23,7 @@ from ..text.arguments import as_words
 from .detection import identify_case
 
 # The attributes that are used only when the sandbox is made, each with its keyword.
-_READ_IN_SETUP = {
+READ_IN_SETUP = {
     "layout": "layout",
     "init_git": "init_git",
     "project_root": "project_root",
@@ -40,14 +39,6 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "isolation": (Isolation, type(None)),
     "transcript_files": (list, tuple, set, str, os.PathLike),
 }
-
-
-def setup_values(case: Any) -> dict[str, Any]:
-    return {name: getattr(case, name) for name in _READ_IN_SETUP}
-
-
-def new_sandbox(values: dict[str, Any]) -> Sandbox:
-    return Sandbox(**{_READ_IN_SETUP[name]: value for name, value in values.items()})
 
 
 def current_settings(case: Any) -> ChangeableKeywords:
@@ -112,19 +103,17 @@ def _too_late(name: str, value: object, used: object) -> str:
     )
 
 
-def read_transcript_files(cls: type, mixin: type) -> None:
-    """Give a new subclass of the mixin a test for each of its ``transcript_files``."""
-    owner = next(kind for kind in cls.__mro__ if "transcript_files" in vars(kind))
-    # A base that came through here has its tests already, and they are inherited like any other.
-    if owner is cls or not issubclass(owner, mixin):
-        _add_transcript_tests(cls, owner)
-
-
 # A test for each of ``transcript_files``
 
 
-def _add_transcript_tests(cls: type, owner: Any) -> None:
-    """Add a test for each transcript. Paths start at the folder of ``owner``, the class that lists them."""
+def read_transcript_files(cls: type, mixin: type) -> None:
+    """Give a new subclass of the mixin a test for each of its ``transcript_files``.
+
+    Paths start at the folder of the class that lists them.
+    """
+    owner: Any = next(kind for kind in cls.__mro__ if "transcript_files" in vars(kind))
+    if owner is not cls and issubclass(owner, mixin):
+        return  # That base has its tests already, and they are inherited like any other.
     for name in dir(cls):
         if name.startswith("test_") and hasattr(getattr(cls, name), "_is_transcript"):
             setattr(cls, name, None)  # It is from the list that this one replaces.

@@ -27,7 +27,7 @@ from ..snapshots.patterns import DEFAULT_REDACTIONS
 from ..system.warning import tied_to_this_line
 from ..text.arguments import StrPath, with_details_of
 from .attributes import read_transcript_files, warn, warn_if_too_late
-from .lifetime import Lifetime, Subtest, check_bases, keep_ctrl_c_prompt, per_test, refuse_unrunnable
+from .lifetime import Lifetime, check_bases, keep_ctrl_c_prompt, per_test, refuse_unrunnable
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack  # Type checkers have it built in, and typing lacks it on 3.10.
@@ -105,7 +105,12 @@ class SandboxMixin(_Base):
     # Two underscores, since users' subclasses have attributes of their own.
     @functools.cached_property
     def __life(self) -> Lifetime:
-        return Lifetime.of(self)
+        if not isinstance(self, unittest.TestCase):
+            raise RuntimeError(
+                f"{type(self).__name__} has SandboxMixin but is no TestCase: subclass SandboxTestCase, or "
+                "drop the mixin and use the `sandbox` fixture of skyreach_testkit.pytest_plugin"
+            )
+        return Lifetime()
 
     @per_test
     def sandbox(self) -> Sandbox:
@@ -261,7 +266,7 @@ class SandboxMixin(_Base):
     @contextlib.contextmanager
     def subTest(self, *message: Any, **params: Any) -> Iterator[None]:
         """As unittest's. The parameters also become part of the names of the snapshots inside."""
-        with self.__life.in_subtest(Subtest(message, params)), super().subTest(*message, **params):
+        with self.__life.in_subtest(message, params), super().subTest(*message, **params):
             yield
 
     if not TYPE_CHECKING:  # It would make a type checker accept any misspelt attribute.

@@ -5,7 +5,6 @@ A plain ``with Sandbox()`` has no other way to know, since no runner has called 
 
 from __future__ import annotations
 
-import atexit
 import os
 import re
 import sys
@@ -210,9 +209,9 @@ def uncaptured_stderr() -> TextIO:
 
 def announce(message: str, stream: TextIO | None = None) -> None:
     """Say something that must be seen although the test may pass."""
-    if _running_node() and "_pytest" in sys.modules:
+    if config := _running_config():
         # pytest discards what a passing test prints, at the level of file descriptors.
-        atexit.register(say, message)
+        config.add_cleanup(lambda: say(message))
     else:
         say(message, stream)
 

@@ -15,10 +15,9 @@ import re
 import signal
 import unittest
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from ..environment.watch import watch_from_start_of_test
-from ..sandbox import Sandbox, open_sandbox
+from ..sandbox import Sandbox, open_sandbox, session_of
 from ..session.opening import export_repo_root
 from ..session.session import Session
 from ..settings.keywords import LiveSettings
@@ -64,34 +63,24 @@ class Lifetime:
     def __init__(self) -> None:
         self.setup_values: dict[str, Any] = {}  # The attributes with which the open sandbox was made.
         self._sandbox: Sandbox | None = None
-        self._session: Session | None = None
         self._test: CaseTest | None = None  # Only while it runs.
-        self._subtests: tuple[Subtest, ...] = ()
+        self._subtests: list[Callable[[], Label]] = []  # Gives the label of each open subtest.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Lifetime, ()
 
-    @classmethod
-    def of(cls, case: object) -> Lifetime:
-        if not isinstance(case, unittest.TestCase):
-            raise RuntimeError(
-                f"{type(case).__name__} has SandboxMixin but is no TestCase: subclass SandboxTestCase, or "
-                "drop the mixin and use the `sandbox` fixture of skyreach_testkit.pytest_plugin"
-            )
-        return cls()
-
     def open(self, case: unittest.TestCase) -> None:
         """Make the test's sandbox, unless it has one open."""
-        if self._session is not None and self._session.is_open:
+        if self._sandbox is not None and session_of(self._sandbox).is_open:
             return
         test = self._test
         item = test.result if test and is_pytest_item(test.result) else None
-        values = attributes.setup_values(case)
-        sandbox = attributes.new_sandbox(values)
-        session = self._session = open_sandbox(
+        values = {name: getattr(case, name) for name in attributes.READ_IN_SETUP}
+        sandbox = Sandbox(**{attributes.READ_IN_SETUP[name]: value for name, value in values.items()})
+        session = open_sandbox(
             sandbox,
             identity=identify_case(case, item.nodeid if item else ""),
-            labels=lambda: [subtest_label(subtest) for subtest in self._subtests],
+            labels=lambda: [label() for label in self._subtests],
             settings=LiveSettings(lambda: attributes.current_settings(case)),
         )
         if test is None:
@@ -125,10 +114,10 @@ class Lifetime:
             self._sandbox.redact(value_or_pattern, placeholder)
 
     @contextlib.contextmanager
-    def in_subtest(self, subtest: Subtest) -> Iterator[None]:
+    def in_subtest(self, message: tuple[object, ...], parameters: Mapping[str, object]) -> Iterator[None]:
         """Have the subtest's parameters in the names of the snapshots that the block takes."""
         outer = self._subtests
-        self._subtests += (subtest,)
+        self._subtests = [*outer, lambda: subtest_label(message, parameters)]
         try:
             yield
         finally:
@@ -194,7 +183,7 @@ class Lifetime:
         undo.callback(listen(result))
         # Remembered this early because a test may patch os.environ before it calls super().setUp().
         undo.callback(RepoRootChange().undo)
-        undo.callback(watch_from_start_of_test())
+        test.listener.listen()
         test.begin()
         undo.callback(test.close_mixins_sandbox)
         return test, undo.close
@@ -250,19 +239,12 @@ def refuse_unrunnable(method: Callable[[], object], call: Any) -> None:
 # How a subtest's parameters are spelled in the names of its snapshots
 
 
-class Subtest(NamedTuple):
-    """The arguments of one ``subTest``."""
-
-    message: tuple[object, ...]
-    parameters: Mapping[str, object]
-
-
-def subtest_label(subtest: Subtest) -> Label:
+def subtest_label(message: tuple[object, ...], parameters: Mapping[str, object]) -> Label:
     """Return the subtest's part of a snapshot's name, and the one that version 0.1 gave it."""
 
     def spelled(other: Callable[[object], str]) -> str:
-        named = [f"{name}={_spelling(value, other)}" for name, value in subtest.parameters.items()]
-        return ",".join([*(_spelling(value, other) for value in subtest.message), *named])
+        named = [f"{name}={_spelling(value, other)}" for name, value in parameters.items()]
+        return ",".join([*(_spelling(value, other) for value in message), *named])
 
     try:
         return Label(spelled(_by_value), spelled(_by_type))

@@ -14,7 +14,6 @@ from typing import Any
 
 import pytest
 
-from ..environment.watch import watch_from_start_of_test
 from ..session.running import open_sandboxes, running_test
 from ..session.session import Session
 from ..settings.identity import TestIdentity
@@ -80,9 +79,6 @@ class ItemTest(CaseTest):
             raise
         finally:
             finish()
-
-    def announce(self, report: str) -> None:
-        self.result.config.add_cleanup(functools.partial(say, report))
 
     def show_reports(self) -> None:
         """Leave the reports for the listener, unless pytest won't get to report this test."""
@@ -186,7 +182,7 @@ class _Listener:
         self._end()
         test = ItemTest(item)
         if "sandbox" in getattr(item, "fixturenames", ()):  # Fixtures before that one may set variables.
-            test.at_end.callback(watch_from_start_of_test())
+            test.listener.listen()
         made = yield
         if not made.excinfo:
             test.begin()  # It may have no fixture of its own.

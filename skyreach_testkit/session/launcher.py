@@ -19,7 +19,6 @@ from ..environment.launch import Command, Environment, Launch
 from ..environment.layers import BACK_TO_PRIVATE_HOME, GivenEnv, Overrides, Wishes, tests_temporary_folders
 from ..environment.lookup import find_git
 from ..environment.pins import Folders, without_colour
-from ..files.layout import plan_of
 from ..files.tree import working_directory
 from ..isolation.confinement import confine
 from ..process.crashes import unread_failure
@@ -194,7 +193,7 @@ class Launcher:
         )
         wishes = self._wishes(request)
         launch = self.environment.prepare(command, wishes)
-        if laid_out := plan_of(self._opened.setup.layout).home.keys() - _KITS_OWN_IN_HOME:
+        if laid_out := self._opened.plan.home.keys() - _KITS_OWN_IN_HOME:
             self._check_that_it_sees_the_layout(launch, laid_out, own=wishes.envs[-1].variables)
         settings.homes_used.append(slashed.join(cwd, named_home(launch.env) or self._opened.paths.home))
         if request.is_reported and variables.wants_echo():

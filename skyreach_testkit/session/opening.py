@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from ..environment.layers import moved_home
 from ..environment.watch import EnvironWatch
-from ..files.layout import BuildFunction, build_function_of, layout_of, plan_of
+from ..files.layout import BuildFunction, build_function_of, plan_of
 from ..files.nodes import Plan, write_plan
 from ..files.tree import working_directory
 from ..isolation.confinement import enforcement
@@ -56,7 +56,7 @@ def open_session(
     project = slashed.of(identity.project_root(setup.project_root))
     secrets = Secrets(project, identity.reveals)
     given_base = slashed.of(variables.base_folder(Path(project), setup.base))
-    template, build = _prepare(setup, settings, identity, project, given_base, open_for_build)
+    template = _template(setup, settings, identity, project, given_base, open_for_build)
     # Only the paths that the test gave count. A build's programs may have made deeper ones, as in any test.
     deepest = _deepest_path(template.added if template else plan_of(setup.layout), setup.init_git)
     with signals_held() as held:  # An interruption must find either no sandbox, or one that will be closed.
@@ -69,14 +69,14 @@ def open_session(
             # After the allocation, so that the base is as the developer likes.
             if writing.hold_usual(opened.paths):
                 os.chmod(opened.paths.repo, 0o755)
-            opened = _fill(opened, template, pause=held.deliver)
+            opened = _fill(opened, template, setup.init_git, pause=held.deliver)
             on_failure.pop_all()
         session = Session(opened, settings, secrets, own_rules, labels)
         session.on_close(lambda: writing.release(opened.paths))
         start_hiding(secrets.scrub_message)
         session.on_close(lambda: stop_hiding(secrets.scrub_message))
-        if build:
-            session.builds.use_copy_of(build)
+        if template:
+            session.builds.use_copy_of(template.build)
         opened.environ.listen()
         session.on_close(opened.environ.close)
     if template:
@@ -103,46 +103,34 @@ def _obtain(
     given_base: str,
     findings: Findings,
 ) -> Build:
-    """Return the function's build. If it has yet to be made, ``builds/`` gets a new sandbox for that."""
-    from ..builds.once import Site, obtain_build  # Only now, so that suites without builds don't pay for it.
+    """Return the function's build. If it has yet to be made, that is done in a new sandbox."""
+    # Only now, so that suites without builds don't pay for these.
+    from ..builds.once import obtain_build
+    from .building import run_build
 
-    def open_site(title: str) -> Site:
-        sandbox, session = open_for_build(identity, project, given_base, title)
-        return Site(
-            sandbox,
-            session.opened.paths,
-            session.builds,
-            warn=session.findings.warn,
-            judge=lambda: session.judge(has_passed=True),
-            keep=session.reporter.keep,
-            keep_reason=lambda: session.reporter.keep_reason,
-            verdict=session.verdict,
-            close=session.close,
-            hide_secrets=session.secrets.scrub,
-        )
-
-    return obtain_build(function, open_site, project, given_base, findings)
+    open_empty = functools.partial(open_for_build, identity, project, given_base)
+    return obtain_build(function, lambda: run_build(function, open_empty), project, given_base, findings)
 
 
-def _prepare(
+def _template(
     setup: FixedKeywords,
     settings: LiveSettings,
     identity: TestIdentity,
     project: str,
     given_base: str,
     open_for_build: OpenForBuild,
-) -> tuple[Template | None, Build | None]:
-    """Make the layout's build, if it has one. Return its files, and the build."""
+) -> Template | None:
+    """Make the layout's build, if it has one, and return what writes a copy of it."""
     function = build_function_of(setup.layout)
     if function is None:
-        return None, None
+        return None
     from ..builds.copies import template_for  # Only now, so that other tests don't pay for it.
 
     findings = Findings(identity, settings.now)
     build = _obtain(function, open_for_build, identity, project, given_base, findings)
-    template = template_for(setup.layout, build.paths, project)
+    template = template_for(setup.layout, build, project)
     template.warn(getattr(function, "__name__", "build"), findings.warn, again=settings.now().strict)
-    return template, build
+    return template
 
 
 def _allocate(
@@ -167,8 +155,11 @@ def _allocate(
     paths, lease = base.allocate(given_base, suite, title, deepest)
     test = running_test() or running_test(threading.main_thread())  # The test may have started this thread.
     watch = EnvironWatch(test.environ_at_start if test else None, is_for_build=setup.suite == BUILDS)
+    if test and setup.suite != BUILDS:
+        watch.set_again = set(test.listener.set_again)
     return OpenedSandbox(
-        setup=setup,
+        title=setup.title,
+        plan=plan_of(setup.layout),
         identity=identity,
         paths=replace(
             paths, moved_home=functools.partial(moved_home, paths, project, watch, settings.own_env)
@@ -184,8 +175,10 @@ def _allocate(
     )
 
 
-def _fill(opened: OpenedSandbox, template: Template | None, pause: Callable[[], None]) -> OpenedSandbox:
-    """Write the files. Return the sandbox with the layout that is now on disk, whatever the test's was.
+def _fill(
+    opened: OpenedSandbox, template: Template | None, init_git: bool, pause: Callable[[], None]
+) -> OpenedSandbox:
+    """Write the files. Return the sandbox with the plan of what is now on disk.
 
     ``template`` is for a layout from a build. ``pause`` is called between files, and may raise.
     """
@@ -193,12 +186,12 @@ def _fill(opened: OpenedSandbox, template: Template | None, pause: Callable[[], 
     if template:
         plan = template.write(paths, pause)
     else:
-        plan = write_plan(plan_of(opened.setup.layout), paths.repo, paths.home, pause)
-    if opened.setup.init_git and ".git" not in plan.repo:
+        plan = write_plan(opened.plan, paths.repo, paths.home, pause)
+    if init_git and ".git" not in plan.repo:
         from ..git.seed import seed_repository  # Only now, so that other tests don't pay for it.
 
         seed_repository(paths.repo, plan, opened.project, opened.start_folder)
-    return opened._replace(setup=opened.setup._replace(layout=layout_of(plan)))
+    return opened._replace(plan=plan)
 
 
 def _finish_copy(session: Session, template: Template) -> None:
@@ -223,7 +216,7 @@ def _deepest_path(plan: Plan, init_git: bool) -> int:
     """Return the most characters that any path of the sandbox adds to the repo's."""
     return max(
         _DEEPEST_KIT_PATH,
-        len("/") + plan.deepest_in_repo,
-        len(".kit/home/") + plan.deepest_in_home,
+        len("/") + max(map(len, plan.repo), default=0),
+        len(".kit/home/") + max(map(len, plan.home), default=0),
         _DEEPEST_GIT_PATH if init_git else 0,
     )

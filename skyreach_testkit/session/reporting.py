@@ -7,7 +7,6 @@ import threading
 from collections.abc import Sequence
 
 from ..builds.finished import UsedBuilds
-from ..files.layout import plan_of
 from ..files.nodes import Node
 from ..files.scan import LARGEST_DIFFED, differences, scan
 from ..files.tree import walk
@@ -44,22 +43,16 @@ class Reporter:
         self.keep_reason = ""
         self.reported_up_to = 0  # The position in the journal at which the next report starts.
         self.is_sequel = False  # The failure has had a report, so the next has only the new commands.
+        self.written: dict[str, Node] = {}  # By ``sandbox.write``.
         self._verdict = verdict
         self._failed_tests: dict[str, None] = {}  # The names of those around a shared sandbox, in order.
         self._opened = opened
         self._settings = settings
         self._secrets = secrets
         self._builds = builds
-        self._written: dict[str, Node] = {}  # By ``sandbox.write``.
         self._journal: Journal | None = None  # A passing test that runs no command needs none.
         self._recorded_failure: str | None = None
         self._lock = threading.Lock()
-
-    def keep(self, reason: str) -> None:
-        self.keep_reason = reason
-
-    def note_written(self, name: str, node: Node) -> None:
-        self._written[name] = node
 
     def journal(self) -> Journal:
         with self._lock:
@@ -137,7 +130,7 @@ class Reporter:
             self._journal.close()
         # A test runner may hold on to the test, and so to this, until the whole suite ends.
         self._journal = None
-        self._written.clear()
+        self.written.clear()
 
     def _new_record(self) -> Record:
         opened = self._opened
@@ -150,7 +143,7 @@ class Reporter:
             isolated=opened.enforcement is not None,
             isolation=self._policy(),
             copy_of=self._builds.copied,
-            layout=plan_of(opened.setup.layout).fingerprints,
+            layout=opened.plan.fingerprints,
             outcome=Outcome.RUNNING.value,
             commands=[],
         )
@@ -190,9 +183,9 @@ class Reporter:
                 dict(itertools.islice(walk(self._opened.paths.repo), _MOST_NAMES))
             )
         if has_ended and not record.is_build:
-            record.written = {name: node.fingerprint for name, node in self._written.items()}
-            record.modes = plan_of(self._opened.setup.layout).modes | {
-                name: files.kept_mode(node.mode) for name, node in self._written.items()
+            record.written = {name: node.fingerprint for name, node in self.written.items()}
+            record.modes = self._opened.plan.modes | {
+                name: files.kept_mode(node.mode) for name, node in self.written.items()
             }
             record.diffs = self._diffs({**record.layout, **record.written})
 
@@ -200,7 +193,7 @@ class Reporter:
         """Return a diff for each changed text file, for ``show``."""
         # Only this process knows the files' first content, and which values are secret.
         scrub = self._secrets.scrub
-        originals = {**plan_of(self._opened.setup.layout).repo, **self._written}
+        originals = {**self._opened.plan.repo, **self.written}
         after = scan(self._opened.paths.repo, ignore=["**"])
         changed = differences(before, after.fingerprints)
         diffs: dict[str, Diff] = {}

@@ -14,6 +14,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from ..environment.watch import EnvironListener
 from ..process.result import chain_of
 from ..settings.identity import TestIdentity, runner
 from ..settings.outcome import Event, Outcome, Verdict
@@ -64,6 +65,8 @@ class RunningTest:
         self.thread = threading.current_thread()
         self.verdict = Verdict()
         self.environ_at_start: dict[str, str] | None = None  # None while only wider fixtures have run.
+        # Fixtures and ``setUp`` may set a variable to the machine's own value before the sandbox opens.
+        self.listener = EnvironListener()
         self.at_end = contextlib.ExitStack()
         self.held_reports: list[str] = []  # Of sandboxes that have closed, until ``take_reports``.
         self._errors: list[BaseException | None] = []  # A runner may tell of one error in several ways.
@@ -84,6 +87,7 @@ class RunningTest:
         for session in self.sandboxes():
             session.opened.environ.set_again = self._repeats.get(session, set())
         self._errors.clear()
+        self.listener.close()
         self.at_end.close()
 
     def sandboxes(self) -> Iterator[Session]:
@@ -116,11 +120,7 @@ class RunningTest:
         if session in self.failed_in:
             self.held_reports.append(report)
         elif report:
-            self.announce(report)
-
-    def announce(self, report: str) -> None:
-        """Say where the sandbox of a passing test is kept."""
-        runner.announce(report)
+            runner.announce(report)
 
     def take_reports(self) -> str:
         """Return what the user hasn't been told yet of the sandboxes in which the test has failed."""
@@ -203,7 +203,7 @@ def _judge_block(session: Session, error: BaseException | None) -> None:
 
 
 def _note_error_in_block(session: Session, error: BaseException) -> None:
-    session.verdict.note_error(error)
+    session.verdict.note(*Event.of(error))
     if Outcome.of(error).is_failure:  # Earlier tests' reports don't explain this failure.
         session.reporter.reported_up_to = 0
         session.reporter.is_sequel = False
@@ -220,8 +220,7 @@ def _close_block(session: Session, test: RunningTest | None) -> None:
     if report and not session.verdict.failure:
         runner.announce(report)
     elif test and report and runner.stderr() is not sys.stderr:
-        test.held_reports.append(
-            report
-        )  # Printed, it would be captured, and missing from the failure's text.
+        # Printed, it would be captured, and missing from the failure's text.
+        test.held_reports.append(report)
     elif report:
         say(report)

@@ -16,6 +16,7 @@ from ..environment.clock import Clock
 from ..environment.layers import GivenEnv, Overrides, checked_overrides, is_copy
 from ..environment.watch import EnvironWatch
 from ..files.layout import Layout
+from ..files.nodes import Plan
 from ..isolation.policy import Enforcement, Isolation
 from ..process.runner import checked_timeout
 from ..process.streams import Tty
@@ -150,10 +151,8 @@ class ScribeKeywords(_CommandKeywords, total=False):
     check: bool
 
 
-class RunKeywords(ScribeKeywords, total=False):
+class RunKeywords(ScribeKeywords, SpawnKeywords, total=False):
     """Those of ``Sandbox.run``."""
-
-    input: str | bytes | None
 
 
 class SandboxKeywords(TypedDict, total=False):
@@ -177,7 +176,8 @@ class SandboxKeywords(TypedDict, total=False):
 class OpenedSandbox(NamedTuple):
     """Where an open sandbox is, and whose it is."""
 
-    setup: FixedKeywords
+    title: str | None  # As the test gave it.
+    plan: Plan  # The files that it started with.
     identity: TestIdentity
     paths: SandboxPaths
     lease: files.Lock  # Tells ``clean`` that the place is in use.

@@ -87,9 +87,6 @@ class Verdict:
         self.failure = "\n".join(filter(None, [self.failure, failure]))
         self.shown_commands |= commands_shown_by(error)
 
-    def note_error(self, error: BaseException) -> None:
-        self.note(*Event.of(error))
-
 
 # Tracebacks
 

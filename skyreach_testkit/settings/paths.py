@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,13 +66,9 @@ def _cure_for_outside(paths: SandboxPaths, path: str, usual: str) -> str:
 
 
 def write_path(
-    paths: SandboxPaths,
-    path: str,
-    content: object,
-    mode: int | None,
-    note_written: Callable[[str, Node], None],
+    paths: SandboxPaths, path: str, content: object, mode: int | None, written: dict[str, Node]
 ) -> Path:
-    """Write a file or make a folder. A file in the repo or the home is passed to ``note_written``."""
+    """Write a file or make a folder. A file in the repo or the home is added to ``written``."""
     path = slashed.of(path)
     node = node_for(path, content)
     exact_mode = None if mode is None else checked_mode(mode, path)
@@ -93,7 +88,7 @@ def write_path(
         for area, prefix in ((paths.repo, ""), (paths.home, "~/")):
             if node.kind == "file" and is_within(real, area, follow_links=True):
                 name = slashed.relpath(real, slashed.realpath(area))
-                note_written(prefix + name, Node("file", node.data, files.permissions(os.stat(real)) & 0o777))
+                written[prefix + name] = Node("file", node.data, files.permissions(os.stat(real)) & 0o777)
     return Path(slashed.normpath(locate(paths, path)))
 
 

@@ -246,7 +246,7 @@ class Snapshots:
         if test.file is None:
             raise RuntimeError("snapshots are stored beside the test's file, and this class isn't in a file")
         parts = _name_parts(test)
-        labels = self._labels or _labels_of_a_block(self._opened.setup.title)
+        labels = self._labels or _labels_of_a_block(self._opened.title)
         former_names = SnapshotNames(test.file, parts, former=True)
         return _Series(test, labels, SnapshotNames(test.file, parts), former_names)
 

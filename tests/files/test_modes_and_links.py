@@ -3,7 +3,6 @@ import stat
 from pathlib import Path
 
 from skyreach_testkit import Layout
-from skyreach_testkit.files.layout import plan_of
 from skyreach_testkit.sandbox import session_of
 from tests.support import ScratchCase, needs_program
 
@@ -49,7 +48,7 @@ class Modes(ScratchCase):
             os.umask(umask)
             box = self.sandbox(layout=layout)
             on_disk = {name: mode_of(box.path / name) for name in ("a", "b", "c/d")}
-            self.assertEqual(plan_of(session_of(box).opened.setup.layout).modes, on_disk)
+            self.assertEqual(session_of(box).opened.plan.modes, on_disk)
             self.assertEqual(on_disk["b"], 0o664)
 
     def test_write_gives_one(self):
