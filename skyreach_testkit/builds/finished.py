@@ -22,6 +22,7 @@ from ..storage import base, watcher
 from ..storage.paths import SandboxPaths
 from ..storage.removal import remove
 from ..system import files, slashed
+from ..system.writing import append_to_file
 
 
 @dataclass(eq=False, repr=False)
@@ -38,7 +39,7 @@ class Build:
     def add_user(self, user: SandboxPaths) -> None:
         """Have the build stay for as long as that sandbox does."""
         try:
-            files.append(f"{self.paths.companion}/{_USERS}", os.fsencode(user.repo) + b"\0")
+            append_to_file(f"{self.paths.companion}/{_USERS}", os.fsencode(user.repo) + b"\0")
         except OSError:
             self.unnoted_users.append(user.repo)
 

@@ -26,7 +26,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         try:
             options = _parse(list(sys.argv[1:] if argv is None else argv))
-            return _run(options)
+            # Importing is most of a command's time, so each loads only its own module. And here, a Ctrl-C
+            # during the import gives no traceback.
+            module = importlib.import_module(f"{__package__}.{options.module}")
+            return int(getattr(module, options.function)(options))
         finally:
             _flush()
     except BrokenPipeError:
@@ -36,14 +39,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (OSError, ValueError, ImportError, NotImplementedError) as error:
         say(f"skyreach-testkit: {visible(str(error))}")
     return 1
-
-
-def _run(options: argparse.Namespace) -> int:
-    """Import the chosen command's module, and run the command."""
-    # Importing is most of a command's time, so each loads only its own module. And here, a Ctrl-C during
-    # the import gives no traceback.
-    module = importlib.import_module(f"{__package__}.{options.module}")
-    return int(getattr(module, options.function)(options))
 
 
 def _flush() -> None:
@@ -106,14 +101,14 @@ def _parser() -> argparse.ArgumentParser:
     summary = "review, accept or reject pending snapshots, or list unused ones"
     snapshots = commands.add_parser("snapshots", help=summary, description=summary)
     actions = snapshots.add_subparsers(required=True, metavar="ACTION")
-    for name, summary in (
-        ("review", "show each pending snapshot and ask what to do"),
-        ("accept", "make pending snapshots the stored ones"),
-        ("reject", "delete pending snapshots"),
-        ("unused", "list snapshots whose test no longer exists"),
+    for name, function, summary in (
+        ("review", "review", "show each pending snapshot and ask what to do"),
+        ("accept", "settle_all", "make pending snapshots the stored ones"),
+        ("reject", "settle_all", "delete pending snapshots"),
+        ("unused", "unused", "list snapshots whose test no longer exists"),
     ):
         command = actions.add_parser(name, help=summary, description=summary)
-        command.set_defaults(module="snapshots", function=name)
+        command.set_defaults(module="snapshots", function=function, action=name)
         if name == "unused":
             command.add_argument("--check", action="store_true", help="exit with 1 if any is listed")
         else:

@@ -38,11 +38,9 @@ def main(owner: int, lines: Sequence[str]) -> None:
     # A program may have started, and cleared its environment, just before the owner could tell its id.
     # An older process isn't that program, but may be a server to which the program has passed its pipes.
     for marker, began, *pipes in listed[watcher.OUTPUT]:
-        programs[marker.partition("=")[0]] += [
-            key
-            for key in (status.key for status in procfs.living(since=began).values())
-            if key.started >= began and set(pipes) & set(procfs.pipes_of(key.pid, _STDOUT_AND_STDERR))
-        ]
+        newer = [status.key for status in procfs.living(since=began).values() if status.key.started >= began]
+        writers = [key for key in newer if set(procfs.pipes_of(key.pid, _STDOUT_AND_STDERR)) & set(pipes)]
+        programs[marker.partition("=")[0]] += writers
     # All at once, since each may have to wait for a program that ignores SIGTERM.
     with ThreadPoolExecutor(len(sandboxes) + 1) as pool:
         for paths in sandboxes:

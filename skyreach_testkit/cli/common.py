@@ -77,7 +77,7 @@ def size_in_bytes(*tops: str) -> int:
 
 
 def project_root() -> Path:
-    """Find the project around the working directory, passing over the ``.git`` file of a suite folder."""
+    """Find the project around the working directory, passing over the barriers of a suite folder."""
     here = paths_of(os.getcwd())
     root = _find_project_root(os.getcwd())
     if here and slashed.of(root) == here.suite_folder:

@@ -130,24 +130,25 @@ def _processes() -> str:
         return "each command has a job object, so all that it starts is ended with its test"
     if not procfs.is_available():
         return "no /proc, so a process that leaves its command's process group outlives its test"
-    if not landlock.usable_abi() or _is_isolation_off():
-        return (
-            "ended with their test; but without isolation, not a daemon that leaves its session and hides "
-            "its environment, as redis-server does"
-        )
+    with contextlib.suppress(ValueError):  # A bad mode is reported after the facts.
+        if landlock.usable_abi() and variables.isolation_mode() != "off":
+            return (
+                "with isolation on, all that a test's commands start are ended with it, except a daemon that "
+                "this user may not inspect, such as ssh-agent"
+            )
     return (
-        "with isolation on, all that a test's commands start are ended with it, except a daemon that this "
-        "user may not inspect, such as ssh-agent"
+        "ended with their test; but without isolation, not a daemon that leaves its session and hides "
+        "its environment, as redis-server does"
     )
 
 
-def _is_isolation_off() -> bool:
-    try:
-        return variables.isolation_mode() == "off"
-    except ValueError:
-        return False  # It is reported after the facts.
-
-
 def _locks(folder: str) -> str:
-    works = files.locks_work(slashed.realpath(folder))
+    try:
+        with (
+            tempfile.NamedTemporaryFile(prefix=".", dir=folder) as file,
+            files.Lock(file.name, shared=True) as lock,
+        ):
+            works = lock.held
+    except OSError as error:
+        return f"not tried, since no file can be made there ({error.strerror})"
     return "clean can tell which sandboxes are in use" if works else "unavailable, so clean needs --force"

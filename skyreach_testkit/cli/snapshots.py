@@ -74,12 +74,10 @@ def review(options: argparse.Namespace) -> int:
     return status
 
 
-def accept(options: argparse.Namespace) -> int:
-    return _settle_all(options, "accept")
-
-
-def reject(options: argparse.Namespace) -> int:
-    return _settle_all(options, "reject")
+def settle_all(options: argparse.Namespace) -> int:
+    """Accept or reject each pending snapshot, as the action says."""
+    settled = [_settle(path, options.action) for path in _pending(options)]
+    return 0 if all(settled) else 1
 
 
 def unused(options: argparse.Namespace) -> int:
@@ -96,7 +94,7 @@ def unused(options: argparse.Namespace) -> int:
     for module, paths in by_module.items():
         try:
             tests = _tests_in(module, root) if module.exists() else set()
-        except _ImportFailed as error:
+        except ImportError as error:
             say(
                 f"{_shown(module)} failed to import, so its snapshots weren't checked:\n"
                 + indented([visible(str(error))])
@@ -134,11 +132,6 @@ def _ask() -> str:
                 return choice
 
 
-def _settle_all(options: argparse.Namespace, choice: str) -> int:
-    settled = [_settle(path, choice) for path in _pending(options)]
-    return 0 if all(settled) else 1
-
-
 def _settle(pending: Path, choice: str) -> bool:
     """Accept or reject it, and return whether that worked."""
     try:
@@ -162,10 +155,6 @@ def _shown(path: Path) -> str:
     return one_line(slashed.of(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path))
 
 
-class _ImportFailed(Exception):
-    """A test module could not be imported."""
-
-
 def _tests_in(module: Path, project: Path) -> set[str]:
     """Return whatever a runner could take for a test: each function, and each ``Class.method``."""
     # The module is imported in a process of its own, since it may print, exit or hang.
@@ -174,7 +163,7 @@ def _tests_in(module: Path, project: Path) -> set[str]:
         top = top.parent
     try:
         return _import_and_list(module, top, project)
-    except _ImportFailed:
+    except ImportError:
         # Folders without __init__.py may still be a package, with relative imports.
         if top == project or not top.is_relative_to(project):
             raise
@@ -194,8 +183,8 @@ def _import_and_list(module: Path, top: Path, project: Path) -> set[str]:
             timeout=_IMPORT_TIMEOUT,
         )
     except subprocess.TimeoutExpired:
-        raise _ImportFailed(f"it took more than {_IMPORT_TIMEOUT} s") from None
+        raise ImportError(f"it took more than {_IMPORT_TIMEOUT} s") from None
     if done.returncode or not done.stdout:
         last_lines = done.stderr.decode(errors="replace").strip().split("\n")[-3:]
-        raise _ImportFailed("\n".join(last_lines) or f"it exited with status {done.returncode}")
+        raise ImportError("\n".join(last_lines) or f"it exited with status {done.returncode}")
     return set(json.loads(done.stdout))

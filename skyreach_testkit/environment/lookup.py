@@ -156,7 +156,8 @@ def _cure_for_missing(
 def explain_start_failure(error: BaseException, program: str) -> BaseException:
     """Return the error of a failed start, with its likely cause added if one is known."""
     cures = programs.START_FAILURES
-    if isinstance(error, OSError) and error.errno in cures and programs.is_about(error, program):
+    # The error may be about the working directory instead. On Windows it names no file.
+    if isinstance(error, OSError) and error.errno in cures and error.filename in (program, None):
         return OSError(error.errno, f"can't start {program}: {error.strerror}: {cures[error.errno]}")
     return error
 

@@ -337,9 +337,9 @@ def read_tree(
     size = 0
     try:
         for name, item in walk(root, skip=skip, on_error=_reraise):
-            status = files.status_of(item)
+            status = os.lstat(item.path)
             if files.is_link_entry(item):
-                node = Node("link", files.read_link(item.path))
+                node = Node("link", os.fsencode(slashed.of(os.readlink(item.path))))
             elif item.is_dir():
                 if name.count("/") > DEEPEST:
                     raise too_deep(f"the folder {one_line(root)}")

@@ -15,7 +15,7 @@ import stat
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..system import files
+from ..system import files, slashed
 from ..text.arguments import MOST_COMPARED, readable_limit
 from ..text.display import one_line, shortened
 from .tree import walk
@@ -97,7 +97,7 @@ class _Scanner:
             self._note_status(prefix, os.lstat(root))
         for name, item in walk(root, prefix, skip=self._is_unwanted, on_error=self._note_error):
             try:
-                status = files.status_of(item)
+                status = os.lstat(item.path)
             except OSError as error:
                 self._note_error(name, error)
                 continue
@@ -165,7 +165,7 @@ def _examine(item: os.DirEntry[str]) -> tuple[str, bytes | None]:
     """Return a file's fingerprint, and its content if that is small enough for a diff."""
     try:
         if files.is_link_entry(item):
-            target = files.read_link(item.path)
+            target = os.fsencode(slashed.of(os.readlink(item.path)))
             return fingerprint(target, is_link=True, mode=0), target
         if not item.is_file():
             return "special:", None  # Opening a FIFO would block.
@@ -173,7 +173,7 @@ def _examine(item: os.DirEntry[str]) -> tuple[str, bytes | None]:
     except PermissionError:
         return _unreadable(item), None
     try:
-        status = files.status_of(item)
+        status = os.lstat(item.path)
         data = os.read(fd, min(status.st_size + 1, _CHUNK))
         digest = hashlib.sha256(data)
         is_whole = len(data) == status.st_size
@@ -189,7 +189,7 @@ def _examine(item: os.DirEntry[str]) -> tuple[str, bytes | None]:
 
 def _unreadable(item: os.DirEntry[str]) -> str:
     """Return the fingerprint of a file whose content can't be read."""
-    status = files.status_of(item)
+    status = os.lstat(item.path)
     return f"unreadable:{status.st_size} {status.st_mtime_ns}"
 
 

@@ -22,6 +22,7 @@ def walk(
 
     A name is ``prefix`` plus the path from ``root``, and a folder's name ends in a slash. Each folder's
     entries come in sorted order, and a folder comes just before what it holds. There is no limit on depth.
+    For an entry's status use ``os.lstat``: on Windows the listing has no inode, and may be out of date.
 
     :param skip: says which entries to leave out. A folder that is left out isn't opened.
     :param on_error: gets the name of each folder that can't be listed. Unless it raises, the walk goes on.

@@ -163,15 +163,16 @@ def _resolved_once(paths: tuple[str, ...]) -> list[str]:
     return [os.path.realpath(path) for path in paths]
 
 
-def _status(path: str, field: str) -> int:
-    """Return a field of a path's ``stat``, or 0 if that fails."""
+def _inode(path: str) -> int:
     with contextlib.suppress(OSError):
-        return int(getattr(os.stat(path), field))
+        return os.stat(path).st_ino
     return 0
 
 
-_inode = functools.partial(_status, field="st_ino")
-_last_change = functools.partial(_status, field="st_mtime_ns")
+def _last_change(path: str) -> int:
+    with contextlib.suppress(OSError):
+        return os.stat(path).st_mtime_ns
+    return 0
 
 
 # Which paths commands may read, in a form for rules that can only allow.

@@ -170,9 +170,9 @@ class _Domain:
     def members(self, candidates: Collection[ProcessKey]) -> set[ProcessKey]:
         """Return the candidates that are certainly in this domain, and any child of one that just exited."""
         with contextlib.suppress(OSError):
-            suspects = self._suspects(candidates) if self._is_restricted else []
-            # An id may have passed to another process since the candidates were listed.
-            return set(filter(_is_alive, suspects and self._confirmed(suspects)))
+            if self._is_restricted and (suspects := self._suspects(candidates)):
+                # An id may have passed to another process since the candidates were listed.
+                return set(filter(procfs.is_alive, self._confirmed(suspects)))
         return set()
 
     def _suspects(self, candidates: Collection[ProcessKey]) -> list[ProcessKey]:
@@ -186,7 +186,7 @@ class _Domain:
             asked.update(young)
             answers = self._look_into([key.pid for key in young])
             suspects += [key for key in young if answers.get(key.pid)]
-            if all(map(_is_alive, young)):
+            if all(map(procfs.is_alive, young)):
                 break
             # A daemon starts by forking and exiting, and its child may be younger than the list.
             candidates = [status.key for status in procfs.living(since=self._made).values()]
@@ -218,8 +218,3 @@ class _Domain:
 
     def close(self) -> None:
         self._thread.close()
-
-
-def _is_alive(key: ProcessKey) -> bool:
-    status = procfs.status(key.pid)
-    return status is not None and status.key == key and status.alive

@@ -150,13 +150,13 @@ class RecordFile:
         offset = self._size - sum(map(len, replaced))
         tail = b"".join(self._commands[number:])
         try:
-            if files.write_at(self._fd, tail + _END, offset) < len(tail + _END):
+            if _write_at(self._fd, tail + _END, offset) < len(tail + _END):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         except OSError:
             # What stood there before needs no new room. The next change tries a whole new file.
             try:
                 os.ftruncate(self._fd, self._size + len(_END))
-                files.write_at(self._fd, b"".join(replaced) + _END, offset)
+                _write_at(self._fd, b"".join(replaced) + _END, offset)
             finally:
                 self.close()
             raise
@@ -223,7 +223,13 @@ class LogFile:
 
 
 def _read(fd: int) -> str:
-    return decode(files.read_at(fd, os.fstat(fd).st_size, 0))
+    os.lseek(fd, 0, os.SEEK_SET)
+    return decode(os.read(fd, os.fstat(fd).st_size))
+
+
+def _write_at(fd: int, data: bytes, offset: int) -> int:
+    os.lseek(fd, offset, os.SEEK_SET)
+    return os.write(fd, data)
 
 
 # Reading a record that may be damaged, newer, or from another machine

@@ -63,7 +63,7 @@ class LiveSettings:
         self.homes_used: list[str] = []  # The HOME of each of the test's commands.
         self.on_set_clock: Callable[[], None] = lambda: None
         self._environ: Mapping[str, str] = os.environ  # What a copy in ``_env`` is compared with.
-        self._env: dict[str, StrPath | None] = conventions.new_variables()
+        self._env: dict[str, StrPath | None] = conventions.Variables()
         self._env_setting: dict[str, str | None] = {}  # As it was when ``_env`` last followed it.
         self._iterators: dict[object, list[Any]] = {}
         # A bad value is reported now, and not only if a command comes to use it.

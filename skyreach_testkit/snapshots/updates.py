@@ -191,8 +191,9 @@ def _writable_status(path: str) -> os.stat_result | None:
         status = os.stat(path)
     except FileNotFoundError:
         return None
+    may_write = os.access(path, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
     # The system lets root write anything, and lets anyone rename a file over a read-only one.
-    if not status.st_mode & 0o222 or not files.may_write(path):
+    if not status.st_mode & 0o222 or not may_write:
         raise Protected(f"{one_line(path)} is read-only, so nothing was written: make it writable first")
     return status
 

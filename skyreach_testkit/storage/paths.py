@@ -12,7 +12,7 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ..system import files, slashed
+from ..system import conventions, files, slashed
 from ..system.first_environ import machine_environ
 from ..system.windows_paths import is_device
 
@@ -82,9 +82,8 @@ class SandboxPaths:
     def _socket_folder(self) -> str:
         if os.access(SHARED_MEMORY, os.W_OK):
             return f"{SHARED_MEMORY}/{self.short_name}"
-        return (
-            f"{os.path.realpath('/tmp')}/sockets-{self.short_name}"  # The short link may have the plain name.
-        )
+        # The short link may have the plain name.
+        return f"{os.path.realpath('/tmp')}/sockets-{self.short_name}"
 
     def make_socket_folder(self) -> str | None:
         """Make a folder with a short real path if the temp folder's is too long: tmux resolves links."""
@@ -94,11 +93,10 @@ class SandboxPaths:
         return self.own_socket_folder()
 
     def own_socket_folder(self) -> str | None:
-        if not files.HAS_SOCKET_FILES:
-            return None
+        """Return the socket folder, if it exists and is this user's."""
         with contextlib.suppress(OSError):
             status = os.lstat(self._socket_folder)
-            if stat.S_ISDIR(status.st_mode) and files.is_own(status):
+            if stat.S_ISDIR(status.st_mode) and status.st_uid == conventions.user_id(effective=True):
                 return self._socket_folder
         return None
 

@@ -130,9 +130,8 @@ def _send(data: bytes) -> None:
 
 def _close_pipes() -> None:
     global _shell
-    for pipe in (_shell.stdin, _shell.stdout) if _shell else ():
+    for pipe in filter(None, (_shell.stdin, _shell.stdout) if _shell else ()):
         with contextlib.suppress(OSError):
-            assert pipe is not None
             pipe.close()
     _shell = None
 

@@ -48,13 +48,7 @@ def _runner_of_worker(own: dict[str, str]) -> int | None:
 
 def _started_with(process: int | str) -> dict[str, str]:
     """Return the first environment of a process, or an empty one if the system doesn't have it."""
-    if not procfs.MAY_EXIST:
-        return {}
-    try:
-        with open(f"/proc/{process}/environ", "rb") as file:
-            *entries, rest = os.fsdecode(file.read()).split("\0")
-    except OSError:
-        return {}
+    *entries, rest = os.fsdecode(procfs.read(process, "environ")).split("\0")
     if rest or not all("=" in entry for entry in entries):
         return {}  # setproctitle has written over it.
     # Of two entries with one name, Python takes the first.

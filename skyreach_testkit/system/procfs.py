@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..text.display import one_line
 
 # On Windows, /proc is an ordinary folder of the current drive, and under Wine it is the host's.
-MAY_EXIST = sys.platform != "win32"
+_MAY_EXIST = sys.platform != "win32"
 
 
 class ProcessKey(NamedTuple):
@@ -61,7 +61,7 @@ _listed: dict[_Entry, Status] = {}
 def is_available() -> bool:
     try:
         # A /proc mounted for another namespace would give other processes' ids.
-        return MAY_EXIST and os.readlink("/proc/self") == str(os.getpid())
+        return _MAY_EXIST and os.readlink("/proc/self") == str(os.getpid())
     except OSError:
         return False
 
@@ -159,7 +159,7 @@ def _number(path: str, after: bytes = b"\0") -> int:
 
 def status(pid: int) -> Status | None:
     # The second field is the program's name, which may hold spaces and brackets.
-    _, _, after_name = _read(pid, "stat").rpartition(b") ")
+    _, _, after_name = read(pid, "stat").rpartition(b") ")
     fields = after_name.split(None, _EXIT_SIGNAL + 1)
     if not fields:
         return None
@@ -175,6 +175,12 @@ def status(pid: int) -> Status | None:
     )
 
 
+def is_alive(key: ProcessKey) -> bool:
+    """Tell whether that very process still runs. Its id may have passed to another."""
+    seen = status(key.pid)
+    return seen is not None and seen.key == key and seen.alive
+
+
 def may_inspect(pid: int) -> bool | None:
     """Whether the kernel lets this thread look into that process. None if it gives neither answer."""
     try:
@@ -188,7 +194,7 @@ def may_inspect(pid: int) -> bool | None:
 
 
 def environment(pid: int) -> bytes:
-    if found := _read(pid, "environ"):
+    if found := read(pid, "environ"):
         return found
     # In the middle of exec it reads as empty.
     for _ in range(100):
@@ -196,13 +202,13 @@ def environment(pid: int) -> bytes:
         if seen is None or not seen.loading:
             break
         time.sleep(0.001)
-    return _read(pid, "environ")
+    return read(pid, "environ")
 
 
 def pipes_of(pid: int, fds: Iterable[int]) -> list[str]:
     """Return a name for each of these descriptors that is a pipe. No other pipe on the machine has it."""
     targets = []
-    for fd in fds if MAY_EXIST else ():
+    for fd in fds if _MAY_EXIST else ():
         with contextlib.suppress(OSError):
             targets.append(os.readlink(f"/proc/{pid}/fd/{fd}"))
     return [target for target in targets if target.startswith("pipe:")]
@@ -210,12 +216,12 @@ def pipes_of(pid: int, fds: Iterable[int]) -> list[str]:
 
 def name(pid: int) -> str:
     """Return the name of a process's program. Its arguments are left out, since they may hold a secret."""
-    return one_line(os.fsdecode(_read(pid, "comm").strip()))
+    return one_line(os.fsdecode(read(pid, "comm").strip()))
 
 
-def _read(pid: int, part: str) -> bytes:
+def read(pid: int | str, part: str) -> bytes:
     """Return a file of /proc/PID, or nothing if the process has gone or may not be looked into."""
-    if not MAY_EXIST:
+    if not _MAY_EXIST:
         return b""
     try:
         file = os.open(f"/proc/{pid}/{part}", os.O_RDONLY)

@@ -1,4 +1,4 @@
-"""The two ways in which the kit writes a file, as a new one or in place of an old one, and the umask."""
+"""The ways in which the kit writes a file, and the umask."""
 
 import contextlib
 import os
@@ -16,7 +16,7 @@ def write_file(path: str, data: bytes, mode: int) -> None:
         written = os.write(fd, data)
         while written < len(data):
             written += os.write(fd, memoryview(data)[written:])
-        is_locked = files.lock_until_closed(fd) if mode & stat.S_IXUSR else False
+        is_locked = mode & stat.S_IXUSR and files.take_lock(fd)
     except BaseException:
         os.close(fd)  # First, since Windows doesn't delete an open file.
         files.remove_file(path)  # On a full disk, an empty file would later pass for a finished one.
@@ -38,6 +38,13 @@ def replace_file(path: str, data: bytes, mode: int = 0o666) -> None:
         raise
 
 
+def append_to_file(path: str, data: bytes) -> None:
+    """Add to a file that other processes add to. Without a lock, two could write at one place on Windows."""
+    with open(path, "ab") as file, files.Lock(path):
+        file.write(data)
+        file.flush()
+
+
 def _wait_until_no_writer(path: str) -> None:
     """Wait, a second at most, until no process has this new file open for writing.
 
@@ -46,7 +53,7 @@ def _wait_until_no_writer(path: str) -> None:
     """
     with contextlib.suppress(OSError), open(path, "rb") as file:
         deadline = clocks.monotonic() + 1
-        while not files.lock_until_closed(file.fileno()) and clocks.monotonic() < deadline:
+        while not files.take_lock(file.fileno()) and clocks.monotonic() < deadline:
             time.sleep(0.001)
 
 

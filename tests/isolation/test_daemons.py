@@ -108,7 +108,7 @@ class Found(DaemonCase):
         def fork_first(*args, real=confinement._Domain._suspects):
             if "heir" not in self.daemons:
                 (sandbox.path / "go").write_text("\n")
-                self.wait_until(lambda: not confinement._is_alive(parent))
+                self.wait_until(lambda: not confinement.procfs.is_alive(parent))
                 self.daemons.update(self.pids(sandbox.path))
             return real(*args)
 

@@ -48,7 +48,6 @@ class Locks(StorageCase):
         lease.release()
         with files.Lock(paths.companion), files.Lock(paths.companion, shared=True, wait=False) as second:
             self.assertIs(second.held, False)
-        self.assertTrue(files.locks_work(str(self.base)))
 
     def test_processes_that_allocate_at_once_get_different_stamps(self):
         code = program("portable/allocator.py")

@@ -36,16 +36,13 @@ GIT_CONFIG = "[credential]\n\thelper =\n" if _IS_MACOS else ""
 INDEX_HOLDS_LSTAT = True
 # What the kit adds to the configuration of a repository that it makes.
 REPOSITORY_CONFIG = ""
+# A dict whose keys compare as the names of variables do.
+Variables = dict[str, Any]
 
 
 def canonical(name: str) -> str:
     """Return a variable's name as ``os.environ`` spells it."""
     return name
-
-
-def new_variables() -> dict[str, Any]:
-    """Return an empty dict whose keys compare as the names of variables do."""
-    return {}
 
 
 def home_variables(home: str) -> dict[str, str]:

@@ -31,16 +31,8 @@ PATH_ONLY = getattr(os, "O_PATH", 0) | os.O_NOFOLLOW  # Only to name a path, or 
 
 # Contents
 
-read_at = os.pread
-write_at = os.pwrite
 make_fifo = os.mkfifo
 remove_file = os.unlink
-
-
-def append(path: str, data: bytes) -> None:
-    """Add to a file that other processes add to."""
-    with open(path, "ab") as file:
-        file.write(data)
 
 
 def patiently(action: Callable[[], _Result]) -> _Result:
@@ -63,10 +55,6 @@ def is_folder_entry(entry: os.DirEntry[str]) -> bool:
     return entry.is_dir(follow_symlinks=False)
 
 
-def read_link(path: str) -> bytes:
-    return os.fsencode(os.readlink(path))
-
-
 def finish_link(path: str) -> None:
     """Complete a link once its target is there. Here nothing is left to do."""
 
@@ -74,11 +62,6 @@ def finish_link(path: str) -> None:
 # Status, modes and owners
 
 set_mode = os.chmod
-
-
-def status_of(entry: os.DirEntry[str]) -> os.stat_result:
-    """Return the status of the entry itself, and not of a link's target."""
-    return entry.stat(follow_symlinks=False)
 
 
 def permissions(status: os.stat_result) -> int:
@@ -92,14 +75,6 @@ def kept_mode(mode: int) -> int:
 
 def set_time(path: str, modified_ns: int) -> None:
     os.utime(path, ns=(modified_ns, modified_ns), follow_symlinks=False)
-
-
-def is_own(status: os.stat_result) -> bool:
-    return status.st_uid == os.geteuid()
-
-
-def may_write(path: str) -> bool:
-    return os.access(path, os.W_OK, effective_ids=True)
 
 
 def copy_owner_and_mode(old: os.stat_result, fd: int) -> bool:
@@ -152,12 +127,7 @@ def take_lock(fd: int, *, shared: bool = False, wait: bool = False) -> bool | No
     return True
 
 
-def lock_until_closed(fd: int) -> bool:
-    """Try to lock an open file for as long as any process has a copy of the descriptor."""
-    return bool(take_lock(fd))
-
-
-class Lock:
+class Lock(contextlib.AbstractContextManager["Lock"]):
     """A file or folder that is held open and locked. ``held`` is what ``take_lock`` said.
 
     A forked child doesn't share it, so the lock ends with the process that took it.
@@ -190,17 +160,8 @@ class Lock:
                 fcntl.flock(self.fd, fcntl.LOCK_UN)
         os.close(self.fd)
 
-    def __enter__(self) -> Lock:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.release()
-
-
-def locks_work(folder: str) -> bool:
-    """Tell whether this folder's file system has locks."""
-    with Lock(folder, shared=True, wait=False) as lock:
-        return lock.held is not None
 
 
 def _close_inherited() -> None:

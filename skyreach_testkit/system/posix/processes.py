@@ -195,6 +195,7 @@ def _identify(
 
 
 def _carries(marker: str, key: ProcessKey) -> bool:
+    """Tell whether an entry of the process's environment starts with the marker."""
     return b"\0" + marker.encode() in b"\0" + procfs.environment(key.pid)
 
 
@@ -212,8 +213,7 @@ def _session_heads(everyone: dict[int, Status]) -> dict[int, ProcessKey]:
 
 def _send(key: ProcessKey, number: int) -> None:
     """Signal a process, unless its id has passed to another."""
-    status = procfs.status(key.pid)
-    if status is not None and status.key == key:
+    if procfs.is_alive(key):
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.kill(key.pid, number)
 

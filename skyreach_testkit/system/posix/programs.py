@@ -40,11 +40,6 @@ def is_executable(path: str) -> bool:
     return os.access(path, os.X_OK)
 
 
-def is_about(error: OSError, program: str) -> bool:
-    """Tell whether the error of a failed start is about the program, and not its working directory."""
-    return bool(error.filename == program)
-
-
 def python_folders() -> list[str]:
     """Return the folders of this Python and of the programs that are installed with it."""
     import sysconfig  # Only now, so that other tests don't pay for it.

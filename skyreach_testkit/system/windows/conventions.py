@@ -34,11 +34,6 @@ def canonical(name: str) -> str:
     return name.upper()
 
 
-def new_variables() -> dict[str, Any]:
-    """Return an empty dict whose keys compare as the names of variables do."""
-    return _Variables()
-
-
 def home_variables(home: str) -> dict[str, str]:
     """Return the variables that make this folder the home. Git and other ported tools read ``HOME``."""
     folder = slashed.native(home)
@@ -71,7 +66,7 @@ def user_id(*, effective: bool = False) -> int | None:
     return None
 
 
-class _Variables(dict[str, Any]):
+class Variables(dict[str, Any]):
     """A dict that holds each name in upper case, and finds it in any."""
 
     def __getitem__(self, name: str) -> Any:

@@ -7,12 +7,12 @@ import sys
 
 assert sys.platform == "win32"
 
+import contextlib
 import ctypes
 import hashlib
 import os
 import re
 import stat
-import tempfile
 import time
 from collections.abc import Callable, Iterable
 from ctypes import wintypes
@@ -37,16 +37,6 @@ _PRIVILEGE_NOT_HELD = 1314
 # Contents
 
 
-def read_at(fd: int, size: int, offset: int) -> bytes:
-    os.lseek(fd, offset, os.SEEK_SET)
-    return os.read(fd, size)
-
-
-def write_at(fd: int, data: bytes, offset: int) -> int:
-    os.lseek(fd, offset, os.SEEK_SET)
-    return os.write(fd, data)
-
-
 def patiently(action: Callable[[], _Result]) -> _Result:
     """Do something to a file, and try again for a while if Windows refuses, as it does for an open one."""
     deadline = clocks.monotonic() + PATIENCE
@@ -61,12 +51,6 @@ def patiently(action: Callable[[], _Result]) -> _Result:
 
 def make_fifo(path: str) -> None:
     raise OSError(f"{path} can't be made, since Windows has no FIFOs")
-
-
-def append(path: str, data: bytes) -> None:
-    """Add to a file that other processes add to. Without a lock, two could write at the same place."""
-    with open(path, "ab", buffering=0) as file, Lock(path):
-        file.write(data)
 
 
 # Links
@@ -86,10 +70,6 @@ def is_link_entry(entry: os.DirEntry[str]) -> bool:
 def is_folder_entry(entry: os.DirEntry[str]) -> bool:
     """Tell whether this is a real folder. To Python a junction is one too."""
     return entry.is_dir(follow_symlinks=False) and not is_link_entry(entry)
-
-
-def read_link(path: str) -> bytes:
-    return os.fsencode(slashed.of(os.readlink(path)))
 
 
 def make_link(target: bytes, path: str) -> None:
@@ -118,11 +98,6 @@ def finish_link(path: str) -> None:
 # Status, modes and owners
 
 
-def status_of(entry: os.DirEntry[str]) -> os.stat_result:
-    """Return the entry's own status. The folder's listing has no inode, and its size and time may be old."""
-    return os.lstat(entry.path)
-
-
 def permissions(status: os.stat_result) -> int:
     """Return the usual POSIX mode for such a file. Python's own depends on the ending of its name."""
     return 0o755 if stat.S_ISDIR(status.st_mode) else kept_mode(status.st_mode)
@@ -148,15 +123,6 @@ def set_mode(path: str, mode: int) -> None:
 def set_time(path: str, modified_ns: int) -> None:
     if not is_link(path):  # Python could only set its target's.
         os.utime(path, ns=(modified_ns, modified_ns))
-
-
-def is_own(status: os.stat_result) -> bool:
-    """Return False, since a status doesn't say who the owner is."""
-    return False
-
-
-def may_write(path: str) -> bool:
-    return os.access(path, os.W_OK)
 
 
 def copy_owner_and_mode(old: os.stat_result, fd: int) -> bool:
@@ -295,12 +261,12 @@ class _Overlapped(ctypes.Structure):
     )
 
 
-def lock_until_closed(fd: int) -> bool:
-    """Return False. No new process gets a copy of the descriptor, so there is none to wait for."""
-    return False
+def take_lock(fd: int) -> bool | None:
+    """Return None. No new process gets a copy of a descriptor, so there is none to wait for."""
+    return None
 
 
-class Lock:
+class Lock(contextlib.AbstractContextManager["Lock"]):
     """A locked file or folder. ``held`` is False if someone else has it, and None where locks don't work."""
 
     def __init__(self, path: str, *, shared: bool = False, wait: bool = True) -> None:
@@ -343,9 +309,6 @@ class Lock:
             os.close(self._fd)
             self._fd = None
 
-    def __enter__(self) -> Lock:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.release()
 
@@ -359,9 +322,3 @@ class Lock:
     def _unlock(self) -> None:
         assert self._fd is not None
         kernel.kernel32.UnlockFileEx(kernel.handle_of(self._fd), 0, 1, 0, ctypes.byref(self._range))
-
-
-def locks_work(folder: str) -> bool:
-    """Tell whether this folder's file system has locks, by locking a temporary file there."""
-    with tempfile.NamedTemporaryFile(dir=folder) as file, Lock(file.name, wait=False) as lock:
-        return lock.held is not None

@@ -49,11 +49,6 @@ def is_executable(path: str) -> bool:
     return path.lower().endswith(_STARTABLE)
 
 
-def is_about(error: OSError, program: str) -> bool:
-    """Tell whether the error of a failed start is about the program. Here it names no file."""
-    return error.filename is None
-
-
 def name_of(program: str) -> str:
     """Return the name by which a program is known, such as ``node``, from its path."""
     name = ntpath.basename(program).lower()
