@@ -152,7 +152,7 @@ class Spared(DaemonCase):
         self.wait_until(lambda: procfs.now() > older.started)
         self.own_child()
         for _ in range(2):
-            with mock.patch.object(procfs, "_read", wraps=procfs._read) as read, self.new_sandbox() as box:
+            with mock.patch.object(procfs, "read", wraps=procfs.read) as read, self.new_sandbox() as box:
                 box.run(["true"])
         self.assertNotIn(older.pid, [call.args[0] for call in read.call_args_list])
 
@@ -184,7 +184,7 @@ class Spared(DaemonCase):
         self.enter(mock.patch.object(confinement, "_OUTSIDER", (*BARE_PYTHON, "-c", code)))
 
         def may_inspect(pid, real=procfs.may_inspect):
-            return False if procfs._read(pid, "comm") == b"closed\n" else real(pid)
+            return False if procfs.read(pid, "comm") == b"closed\n" else real(pid)
 
         self.enter(mock.patch.object(procfs, "may_inspect", may_inspect))
         self.check_nothing_is_claimed()

@@ -305,7 +305,8 @@ class Lock(contextlib.AbstractContextManager["Lock"]):
 
     def release(self) -> None:
         if self._fd is not None:
-            self._unlock()  # After a mere closing, Windows may take its time.
+            # After a mere closing, Windows may take its time.
+            kernel.kernel32.UnlockFileEx(kernel.handle_of(self._fd), 0, 1, 0, ctypes.byref(self._range))
             os.close(self._fd)
             self._fd = None
 
@@ -319,6 +320,3 @@ class Lock(contextlib.AbstractContextManager["Lock"]):
             return True
         return False if ctypes.get_last_error() == _LOCK_VIOLATION else None
 
-    def _unlock(self) -> None:
-        assert self._fd is not None
-        kernel.kernel32.UnlockFileEx(kernel.handle_of(self._fd), 0, 1, 0, ctypes.byref(self._range))
