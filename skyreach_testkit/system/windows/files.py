@@ -319,4 +319,3 @@ class Lock(contextlib.AbstractContextManager["Lock"]):
         if kernel.kernel32.LockFileEx(kernel.handle_of(self._fd), flags, 0, 1, 0, ctypes.byref(self._range)):
             return True
         return False if ctypes.get_last_error() == _LOCK_VIOLATION else None
-
