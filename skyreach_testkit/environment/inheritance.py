@@ -4,7 +4,6 @@ The sections are the list of what is withheld, the selection for one sandbox, th
 the real home, and the installations that must stay readable under isolation.
 """
 
-import contextlib
 import fnmatch
 import functools
 import glob
@@ -202,8 +201,10 @@ class Inheritance:
         is_under_npm = conventions.canonical("npm_lifecycle_event") in environ
         env = dict(self._toolchains)
         for name, value in environ.items():
-            if name in chosen or (name not in env and not self.withholds(name, value, is_under_npm)):
+            if name in chosen:
                 env[name] = value
+            elif _is_ordinary(name, is_under_npm) or not self.withholds(name, value, is_under_npm):
+                env.setdefault(name, value)
         for name in _PATH_LISTS:
             if env.get(name):
                 env[name] = self.absolute_list(env[name])
@@ -226,11 +227,12 @@ class Inheritance:
 
     def absolute_list(self, paths: str) -> str:
         """Make each entry of a list like ``PATH`` absolute."""
-        return os.pathsep.join(self._listable(self._absolute(entry)) for entry in programs.entries_of(paths))
+        entries = programs.entries_of(paths)
+        return os.pathsep.join(
+            [each if each[:1] == os.sep == "/" else self._listable(self._absolute(each)) for each in entries]
+        )
 
     def withholds(self, name: str, value: str, is_under_npm: bool = False) -> bool:
-        if _is_ordinary(name, is_under_npm):
-            return False
         if is_unset(name, is_under_npm) or is_machines_secret(name, value):
             return True
         return _may_be_config(name) and any(self._is_personal(name, path) for path in value.split(os.pathsep))
@@ -305,10 +307,10 @@ def _home_in(environ: Mapping[str, str]) -> str:
 
 def named_home(environ: Mapping[str, str]) -> str:
     """Return the home that these variables name, or no text if they name none."""
-    return next(
-        filter(None, (conventions.home_named_by(name, environ) for name in reversed(conventions.HOME_NAMES))),
-        "",
-    )
+    for name in reversed(conventions.HOME_NAMES):
+        if home := conventions.home_named_by(name, environ):
+            return home
+    return ""
 
 
 def _toolchain_variables(environ: Mapping[str, str]) -> dict[str, str]:
@@ -323,8 +325,9 @@ def _tool_homes(environ: Mapping[str, str], variables: Container[str] = _TOOL_HO
     """Return the folder of each installed version manager, by the variable that names it."""
     places = _places_of_tools(_home_in(environ), tuple(map(environ.get, _LOCATORS)))
     # Asked each time, since a tool may be installed at any moment. `access` is fastest for a missing one.
-    found = [name for name in places if name in variables and os.access(places[name], os.F_OK)]
-    return {name: places[name] for name in found if os.path.isdir(places[name])}
+    return {
+        name: path for name, path in places.items() if name in variables and os.access(f"{path}/", os.F_OK)
+    }
 
 
 @functools.lru_cache(maxsize=16)
@@ -358,7 +361,9 @@ def _user_base(environ: Mapping[str, str]) -> str:
 
 def _user_sites(environ: Mapping[str, str]) -> list[str]:
     base = _user_base(environ)
-    return glob.glob(f"{glob.escape(base)}/{conventions.USER_SITES}") if os.access(base, os.F_OK) else []
+    if not os.access(os.path.dirname(f"{base}/{conventions.USER_SITES.partition('*')[0]}"), os.F_OK):
+        return []  # So it is on most machines, and the search would take far longer to say so.
+    return glob.glob(f"{glob.escape(base)}/{conventions.USER_SITES}")
 
 
 # What installed tools need to read. Isolation allows that, although it hides other parts of the real home.
@@ -404,8 +409,10 @@ def installations(search_path: Iterable[str], programs: Iterable[str]) -> set[st
     homes = _resolved_homes()
     paths = {path for program in programs for path in _installation_of(program, homes)}
     for folder in set(search_path):
-        with contextlib.suppress(OSError):
+        try:
             paths |= _installed_from(folder, os.stat(folder).st_mtime_ns, homes)
+        except OSError:
+            continue
     return paths
 
 
@@ -422,7 +429,7 @@ def _installed_from(folder: str, _changed: int, homes: frozenset[str]) -> frozen
     return frozenset(path for path in paths if not path.startswith(_SYSTEM_PREFIXES))
 
 
-def _installation_of(program: str, homes: Iterable[str]) -> set[str]:
+def _installation_of(program: str, homes: frozenset[str]) -> set[str]:
     """Return the paths that a program needs to read: its installation, or else just its file."""
     real = os.path.realpath(program)
     if not os.path.isfile(real) or not os.access(real, os.X_OK):
@@ -437,7 +444,7 @@ def _installation_of(program: str, homes: Iterable[str]) -> set[str]:
     return {installation, _enclosing_installation(os.path.dirname(python), homes) or python}
 
 
-def _enclosing_installation(folder: str, homes: Iterable[str]) -> str | None:
+def _enclosing_installation(folder: str, homes: frozenset[str]) -> str | None:
     """Return the ``node_modules`` above a folder, or the parent of a tool's own ``bin``, or None."""
     above, modules, _ = f"{folder}/".partition("/node_modules/")
     if modules:
@@ -450,7 +457,8 @@ def _resolved_homes() -> frozenset[str]:
     return frozenset(map(os.path.realpath, real_homes(os.environ)))
 
 
-def _is_shared(folder: str, homes: Iterable[str]) -> bool:
+@functools.lru_cache(maxsize=256)
+def _is_shared(folder: str, homes: frozenset[str]) -> bool:
     """Tell whether a folder holds many tools: a home, its parents, or a dot folder like ~/.local."""
     parent, name = os.path.split(folder)
     return any(

@@ -69,7 +69,7 @@ def is_within(path: str, folder: str, *, follow_links: bool = False) -> bool:
 def read_file(path: str | os.PathLike[str], most: int = MOST_READ) -> bytes:
     """Return a file's content. Refuse a FIFO, a device, and a file of more than ``most`` bytes."""
     # Opening a FIFO in the usual way would wait for a writer.
-    with open(path, "rb", opener=lambda path, flags: os.open(path, flags | files.NO_WAITING)) as file:
+    with open(path, "rb", 0, opener=lambda path, flags: os.open(path, flags | files.NO_WAITING)) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise ValueError(f"{one_line(path)} is a FIFO or a device, which may never end: give a real file")

@@ -84,12 +84,12 @@ class Access:
         command = (*launch.programs, *launch.search_path, *launch.readable)
         if command not in self._commands_seen:
             self._commands_seen.add(command)
-            folders = [folder for folder in launch.search_path if os.path.isabs(folder)]
+            folders = [folder for folder in launch.search_path if folder.startswith("/")]
             tools = inheritance.installations(folders, launch.programs)
             if self._readable.allow_tools(tools.union(map(os.path.realpath, launch.readable))):
                 self._inodes = None
         # A rule is tied to an inode, so it misses a folder that the test has made, or made again, since.
-        return self._inodes != list(map(_inode, self._granted))
+        return self._inodes is None or self._inodes != list(map(_inode, self._granted))
 
     def is_dated(self) -> bool:
         """Tell whether new rules would allow more that commands can do without.
@@ -203,7 +203,7 @@ class ReadablePaths:
         # Those that the policy and the tools need come first, since only so many are held open.
         for root in self._allowed - {"/"}:
             # An exception to nothing is covered by the walk from the folder above it.
-            if not self._is_readable(os.path.dirname(root)):
+            if not self._is_readable(root.rpartition("/")[0] or "/"):
                 yield from self._readable_parts(root)
         if self._is_readable("/"):
             yield from self._readable_parts("/")

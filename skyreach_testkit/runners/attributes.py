@@ -6,7 +6,6 @@ An attribute that is set too late to have an effect gets a warning.
 from __future__ import annotations
 
 import glob
-import inspect
 import os
 import re
 import sys
@@ -85,10 +84,14 @@ def warn_of_sandbox_mark(case: Any) -> None:
 
 def late_changes_to_the_class(case: Any, used: Mapping[str, object]) -> str:
     """Return the warning for attributes that were changed on the class, which ``__setattr__`` can't see."""
+    # Not by getattr, which would run a property once more.
+    in_class = {
+        name: vars(kind)[name] for kind in type(case).__mro__[::-1] for name in used if name in vars(kind)
+    }
     warnings = [
-        _too_late(name, getattr(case, name), value)
+        _too_late(name, in_class[name], value)
         for name, value in used.items()
-        if name not in vars(case) and not hasattr(inspect.getattr_static(case, name), "__get__")
+        if name not in vars(case) and not hasattr(in_class[name], "__get__")
     ]
     return "\n".join(filter(None, warnings))
 

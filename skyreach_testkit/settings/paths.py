@@ -125,9 +125,14 @@ def path_placeholders(paths: SandboxPaths, given_base: str, project: str) -> dic
         paths.tmp: "[TMP]",
     }
     spellings = {paths.name: "[REPO_NAME]", os.path.basename(paths.companion): "[REPO_NAME].kit"}
+    real_suite = slashed.realpath(paths.suite_folder)
     for folder, placeholder in folders.items():
         given = given_base + folder.removeprefix(paths.base) if folder != project else folder
-        for spelling in (folder, given, slashed.realpath(folder)):
+        is_in_suite = folder != project and not files.is_link(folder)
+        real = (
+            real_suite + folder.removeprefix(paths.suite_folder) if is_in_suite else slashed.realpath(folder)
+        )
+        for spelling in (folder, given, real):
             spellings[spelling] = placeholder
     spellings[slashed.relpath(paths.repo, project)] = "[REPO]"
     spellings.pop("/", None)

@@ -66,7 +66,7 @@ class SandboxPaths:
 
     def make_short_link(self) -> str:
         """Return a short path that leads to the companion."""
-        for link in self._links():
+        for link in self._links:
             with contextlib.suppress(OSError):
                 os.symlink(self._real_companion, link)
             if _target(link) == self._real_companion:
@@ -76,7 +76,7 @@ class SandboxPaths:
     def own_links(self) -> list[str]:
         """Return the short links that exist and lead to this sandbox."""
         targets = (self._real_companion, f"{self._real_companion}/tmp")  # Version 0.1 linked to the second.
-        return [link for link in self._links() if _target(link) in targets]
+        return [link for link in self._links if _target(link) in targets]
 
     @functools.cached_property
     def _socket_folder(self) -> str:
@@ -100,6 +100,7 @@ class SandboxPaths:
                 return self._socket_folder
         return None
 
+    @functools.cached_property
     def _links(self) -> list[str]:
         """Return the paths that the short link may have, best first."""
         if not files.HAS_SOCKET_FILES:

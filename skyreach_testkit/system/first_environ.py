@@ -81,5 +81,10 @@ def current_environ() -> dict[str, str]:
     """Return ``dict(os.environ)``. While that is remembered, only the changed variables are read again."""
     if (copy := _copies.get(_sources())) is None:
         return dict(os.environ)
-    now = {**copy, **{name: os.environ.get(name) for name in changed_names.copy()}}
-    return {name: value for name, value in now.items() if value is not None}
+    now = copy.copy()
+    for name in changed_names.copy():
+        if (value := os.environ.get(name)) is None:
+            now.pop(name, None)
+        else:
+            now[name] = value
+    return now
