@@ -14,7 +14,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple
 
 from ..environment.inheritance import XDG_FOLDERS
 from ..files.nodes import HOME
@@ -31,8 +31,6 @@ from ..text.diff import diff
 from ..text.display import first_few, indented, one_line
 from ..text.parsing import as_text
 
-_Yielded = TypeVar("_Yielded", covariant=True)
-
 _MOST_DIFFS = 5
 _FEW_NAMES = 10
 _MOST_NAMES = 50
@@ -44,19 +42,10 @@ _HOOK_VERBS = {"created": "new", "modified": "changed", "deleted": "deleted"}
 # The with block, which must not go unused, or be left without its comparison.
 
 
-class BlockCheck(Protocol[_Yielded]):
-    """What is checked around a block."""
-
-    def begin(self) -> _Yielded: ...
-
-    def compare(self) -> str:
-        """Return the failure, or "" if all is as expected."""
-
-
-class CheckedBlock(Generic[_Yielded]):
+class CheckedBlock:
     """Runs a check around a ``with`` block. As a generator, it would add contextlib to the traceback."""
 
-    def __init__(self, name: str, check: BlockCheck[_Yielded], findings: Findings) -> None:
+    def __init__(self, name: str, check: ExpectedChanges | NoChanges, findings: Findings) -> None:
         self._name = name
         self._check = check
         self._findings = findings
@@ -65,7 +54,7 @@ class CheckedBlock(Generic[_Yielded]):
         findings.add(self._never_entered, Severity.OMISSION)
         findings.add(self._never_compared)
 
-    def __enter__(self) -> _Yielded:
+    def __enter__(self) -> Any:
         self._was_entered = True  # If the beginning fails, that error says it all.
         yielded = self._check.begin()
         self._is_open = True
@@ -255,9 +244,10 @@ class _State:
     files: Scan
     repositories: dict[str, GitState]  # By the name of the git folder.
 
-    def names(self) -> set[str]:
-        """Return all that is known to be there, whether or not it was read."""
-        return {*self.files.modes, *self.files.fingerprints, *self.files.skipped}
+
+def _names_in(files: Scan) -> set[str]:
+    """Return all that is known to be there, whether or not it was read."""
+    return {*files.modes, *files.fingerprints, *files.skipped}
 
 
 class _Change(NamedTuple):
@@ -303,7 +293,9 @@ class NoChanges:
             is_shown = change.has_diff and number < _MOST_DIFFS
             lines.append(change.words + (_detail(change.name, before.files, after.files) if is_shown else ""))
         message = f"the block had to change nothing, but it did:\n{indented(first_few(lines))}"
-        globs = self._ignored.widened([change.name for change in found], after.names() - before.names())
+        globs = self._ignored.widened(
+            [change.name for change in found], _names_in(after.files) - _names_in(before.files)
+        )
         return f"{message}\nTo allow that, write ignore={globs!r}" if globs else message
 
     def _read(self) -> _State:
@@ -325,20 +317,12 @@ def _is_same_git_folder(folder: str, before: Scan, after: Scan) -> bool:
 
     That needs each file to have been read and to be the same, and none that leads git to another folder.
     """
-    names = {
-        *before.modes,
-        *after.modes,
-        *before.fingerprints,
-        *after.fingerprints,
-        *before.skipped,
-        *after.skipped,
-    }
     return all(
         name.removeprefix(folder) not in _LEADING_ELSEWHERE
         and name in before.modes  # A link isn't, nor is what was ignored.
         and before.modes[name] == after.modes.get(name)
         and (name.endswith("/") or before.fingerprints.get(name, "unread") == after.fingerprints.get(name))
-        for name in names
+        for name in _names_in(before) | _names_in(after)
         if name.startswith(folder)
     )
 
@@ -413,7 +397,7 @@ def _folder_and_mode_changes(before: _State, after: _State) -> Iterator[_Change]
 
     A folder that came or went with something in it needs no line, and is ignored if its content is.
     """
-    old, new = before.names(), after.names()
+    old, new = _names_in(before.files), _names_in(after.files)
     for kind, names in (("created", new - old), ("deleted", old - new)):
         with_content = {parent for name in names for parent in _parents(name)}
         for name in sorted(names - with_content):
@@ -467,8 +451,6 @@ class _Ignored:
 
     def need_not_read(self, name: str) -> bool:
         """Tell whether this is an ignored file, or a folder that is ignored with all that is in it."""
-        if not self.globs:
-            return False
         if not name:  # A glob such as **/ fits the repo's empty name, but doesn't mean the whole repo.
             return not {".", "./", "**"}.isdisjoint(self.globs)
         return (self._folders if name.endswith("/") else self._direct).match(name)

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from ..process.crashes import has_crashed, is_fault
 from ..process.result import CommandResult, details_of, exit_label, showing, transcript
 from ..text.diff import diff, whole_diff
-from ..text.display import brief, decode, first_few, hidden
-from ..text.matching import Contains, missing_parts, nearest_positions, parts_of, unmatched_stretches
+from ..text.display import brief, decode, first_few
+from ..text.matching import Contains, nearest_positions, parts_of, unmatched_stretches
 from .shapes import REFUSED, Unordered, has_own_eq, items_of, list_search, mismatches, unmet
 
 _NEAR_MISS = 0.4  # The likeness from which a line is shown as the one that an item was meant for.
@@ -95,17 +95,10 @@ def _stream_mismatch(result: CommandResult, name: str, wanted: object, doubts: l
     if isinstance(wanted, (list, tuple, Unordered)):
         return _lines_mismatch(result, name, wanted, doubts)
     actual = getattr(result, f"{name}_bytes" if _is_binary(wanted) else name)
-    if isinstance(wanted, re.Pattern):
-        problem = f"{name} has no match for {hidden(repr(wanted.pattern))}"
-        return None if wanted.search(actual) else _Mismatch(problem)
     if isinstance(wanted, (str, bytes, bytearray)):
         return None if wanted == actual else _as_diff(f"{name} differs", _as_text(wanted), _as_text(actual))
-    if isinstance(wanted, Contains):
-        missing = " or ".join(map(brief, missing_parts(wanted, actual)))
-        return _Mismatch(f"{name} doesn't contain {missing}") if missing else None
-    if isinstance(wanted, (numbers.Number, Set, Mapping, os.PathLike)) or not (
-        callable(wanted) or has_own_eq(wanted)
-    ):
+    is_matcher = isinstance(wanted, re.Pattern) or callable(wanted) or has_own_eq(wanted)
+    if not is_matcher or isinstance(wanted, (numbers.Number, Set, Mapping, os.PathLike)):
         cure = (
             "for lines in any order, write Unordered(*lines)"
             if isinstance(wanted, Set)

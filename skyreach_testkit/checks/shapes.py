@@ -12,7 +12,7 @@ from typing import Any, Final
 
 from ..text.arguments import refuse_excess
 from ..text.display import brief, first_few, hidden, indented, one_line, shortened
-from ..text.matching import Contains, EllipsisSearch, Lacks, missing_parts, parts_of, refuse_unfinished
+from ..text.matching import Contains, EllipsisSearch, Lacks, parts_of, refuse_unfinished
 
 _SPARE_TRIES = 200_000
 _MOST_UNORDERED_TRIES = 1_000_000
@@ -273,7 +273,7 @@ def unmet(value: Any, leaf: Any, doubts: list[str]) -> str:
         fits = isinstance(value, str if isinstance(leaf.pattern, str) else bytes) and bool(leaf.search(value))
         return "" if fits else f"text that matches {hidden(repr(leaf.pattern))}"
     if isinstance(leaf, Contains):
-        missing = missing_parts(leaf, value if isinstance(value, str) else "")
+        missing = [part for part in parts_of(leaf) if not isinstance(value, str) or part not in value]
         return f"text that contains {' and '.join(map(brief, missing))}" if missing else ""
     if isinstance(leaf, os.PathLike) and isinstance(value, str):
         return unmet(value, os.fsdecode(leaf), doubts)

@@ -21,7 +21,7 @@ from ..text.arguments import as_bytes
 from ..text.display import brief, counted, indented, one_line
 from .crashes import ExitWatch
 from .job import Job
-from .result import CommandResult, CommandTimeout, Ending, OutputLimitExceeded, awaited_by
+from .result import CommandResult, CommandTimeout, Ending, awaited_by
 from .runner import Runner, checked_timeout
 from .settling import let_settle, let_take_input
 from .streams import Wiring, checked_size
@@ -63,7 +63,6 @@ class Process:
         self._unread = unread_streams(job.streams.wiring)
         self._owner = os.getpid()
         self._stdin_closed = False
-        self._told_of_flood = False
         self._watch = ExitWatch()
         self._commands_before = runner.commands_started
         self._echoes = Echoes()
@@ -122,8 +121,8 @@ class Process:
         if error_type is None:
             let_settle(self._job)
         self._runner.end(self._job, Ending.BY_THE_TEST)
-        if error_type is None and not self._told_of_flood:
-            self._raise_if_broken()
+        if error_type is None and not self._watch.knows_of_exit:
+            self._job.raise_if_broken()
 
     def expect(
         self, text_or_pattern: str | re.Pattern[str], timeout: float | EllipsisType | None = ...
@@ -330,10 +329,8 @@ class Process:
         """End the input, once what was sent has been delivered. On a terminal that means pressing Ctrl-D."""
         streams = self._job.streams
         wiring = streams.wiring
-        if not wiring.tty:
-            self._stdin_closed = True
-            streams.close_stdin_pipe()
-        elif "stdin" not in wiring.on_terminal and wiring.input is None:
+        self._stdin_closed = not wiring.tty  # A terminal can still be typed at.
+        if self._stdin_closed or ("stdin" not in wiring.on_terminal and wiring.input is None):
             streams.close_stdin_pipe()
         elif b"".join(streams.sent)[-1:] in (b"", b"\r", b"\n", _CTRL_C, _CTRL_D):
             streams.send(b"", [_CTRL_D])
@@ -453,25 +450,12 @@ class Process:
         with job.lock:
             self._echoes.note_typing(typed, job.printed(name), position, mode)
 
-    def _unnoticed_failure(self) -> str:
-        """Return the warning for the end of the test, or ``""``."""
-        if self._job.result is None:
-            let_settle(self._job)
-        return self._watch.warning(self._job.result) if self._job.result else ""
-
     def _tell_of_exit(self) -> None:
         """Note that the test has learnt of the exit, and raise if the program could not run properly."""
         self._watch.knows_of_exit = True
         # The test has waited for the exit after another command, which may well have been a `stop`.
         self._watch.may_have_signalled |= self._runner.commands_started > self._commands_before
-        self._raise_if_broken()
-
-    def _raise_if_broken(self) -> None:
-        try:
-            self._job.raise_if_broken()
-        except OutputLimitExceeded:
-            self._told_of_flood = True
-            raise
+        self._job.raise_if_broken()
 
 
 def _checked_place(target: tuple[int, int], size: tuple[int, int]) -> tuple[int, int]:
@@ -488,7 +472,9 @@ def _checked_place(target: tuple[int, int], size: tuple[int, int]) -> tuple[int,
 
 def unnoticed_failure_of(process: Process) -> str:
     """Return the warning for a program that failed without the test asking how it ended, or ``""``."""
-    return process._unnoticed_failure()
+    if process._job.result is None:
+        let_settle(process._job)
+    return process._watch.warning(process._job.result) if process._job.result else ""
 
 
 def held_result_of(process: Process) -> CommandResult | None:
@@ -517,9 +503,8 @@ def answer_prompts(
         return None if timeout is None else max(began + timeout - clocks.monotonic(), 0)
 
     def unsent() -> str:
-        if sent == len(lines):
-            return ""
-        return f"\nThese lines were not sent:\n{indented(map(one_line, lines[sent:]))}"
+        listed = indented(map(one_line, lines[sent:]))
+        return f"\nThese lines were not sent:\n{listed}" if listed else ""
 
     job = runner.run_in_background(launch, wiring)
     process = Process(runner, job, timeout, warn=lambda message: None)

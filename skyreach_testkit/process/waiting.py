@@ -134,10 +134,8 @@ class Unread:
         if match is None:
             self._catch_up(stream, final)
             match = pattern.search(self._text)
-        if match is None:
-            self._last_miss = attempt
-        else:
-            self._last_miss = None
+        self._last_miss = None if match else attempt
+        if match:
             self._start += match.end()
         return match
 
@@ -147,11 +145,8 @@ class Unread:
         self._taken += len(data)
         self._has_all = final
         text = self._held_back + self._decoder.decode(data, final)
-        if self.is_terminal and final:
-            text = plain_text(text)
-            self._held_back = ""
-        elif self.is_terminal:
-            text, self._held_back = plain_so_far(text)
+        if self.is_terminal:
+            text, self._held_back = (plain_text(text), "") if final else plain_so_far(text)
         self._text = self.text + text
         self._start = 0
 
@@ -266,9 +261,8 @@ class Echoes:
         before = _plain(printed[max(position - _LONGEST_PROMPT, 0) : position])
         fresh = _Line("", position, re.split("[\r\n]", before)[-1], mode, is_before_output=not before)
         line = self._unfinished or fresh
-        *finished, rest = re.split(
-            "[\r\n]", decode(re.sub(rb"\x1b\[20[01]~", b"", typed))
-        )  # Less a paste's brackets.
+        typed = re.sub(rb"\x1b\[20[01]~", b"", typed)  # A paste's brackets have no echo.
+        *finished, rest = re.split("[\r\n]", decode(typed))
         for text in finished:
             # In raw mode the program may draw an echo of its own, as a line editor does.
             if line.mode.echoes or line.mode.is_raw:
@@ -331,30 +325,28 @@ class _AwaitedAnswer(Awaited[_Answer]):
         self._name: str = getattr(function, "__name__", None) or brief(function)
         self._function = function
         self._not_yet = not_yet
-        self._raised_last_time = False
-        self._returned_only_none: bool | None = None  # None until it has returned.
+        self._latest: object = None  # What it last returned or raised.
+        self._returned_only_none = True
 
     def _ask(self, *arguments: str) -> Any:
         """Call the function. Return its answer if that is true, and otherwise None."""
         try:
-            answer = self._function(*arguments)
+            self._latest = self._function(*arguments)
         except self._not_yet as error:
-            self.last_error = error
-            self._raised_last_time = True
+            self._latest = self.last_error = error
             return None
-        refuse_unfinished(answer, self._function)
-        self._raised_last_time = False
-        self._returned_only_none = answer is None and self._returned_only_none is not False
-        return answer if answer else None
+        refuse_unfinished(self._latest, self._function)
+        self._returned_only_none &= self._latest is None
+        return self._latest or None
 
     def _explanations(self) -> list[str]:
         """Return lines for a failure's message, which say why the function never answered."""
         lines = []
-        if self._returned_only_none and not self._raised_last_time:
+        if self._returned_only_none and self._latest is None:
             # This can't count as success, since it is also how re.search says no.
             lines.append("It returned None, which means not yet. If it only asserts, make it return True.")
         if (error := self.last_error) is not None:
-            when = "It last" if self._raised_last_time else "Earlier it"
+            when = "It last" if error is self._latest else "Earlier it"
             message = clip(str(error).encode(errors="backslashreplace"), SHOWN_LINES)
             lines.append(f"{when} raised {type(error).__name__}: {message}".removesuffix(": "))
         return lines
@@ -467,7 +459,7 @@ class AwaitedScreen(_AwaitedAnswer[str]):
             lines.append("It wraps to another row: give size= more columns.")
         elif not callable(wanted) or missing:
             everything = markup(view.marked_text) if self._styled else view.text
-            if _screen_test(wanted)(everything) and not _screen_test(wanted)(unwrapped):
+            if self._function(everything) and not self._function(unwrapped):
                 lines.append("It was printed, but has scrolled off the screen: wait for it with expect.")
         if self._styled and "[/]" in unwrapped:
             lines += ["[styled screen]", whole_screen(unwrapped, SHOWN_LINES)]

@@ -8,7 +8,7 @@ from __future__ import annotations
 import itertools
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from pathlib import Path
@@ -170,8 +170,7 @@ class Snapshots:
 
     def broken_path(self, text: str) -> str:
         """Return why this text holds a sandbox's path that redaction missed, or "" if it doesn't."""
-        surroundings = self._surroundings()
-        return _broken_path(text, surroundings.unique_names, surroundings.placeholders)
+        return _broken_path(text, self._surroundings())
 
     def _rules_for_new(self) -> _Rules:
         set_clocks = self._settings.clocks
@@ -291,19 +290,16 @@ _BESIDE = (
 )
 
 
-def _broken_path(text: str, names: Collection[str], paths: Collection[str]) -> str:
-    """Why the text can't be stored, or nothing. Redaction misses a path that was wrapped or cut.
-
-    ``names`` end in a part that is new in each run, and ``paths`` are those that redaction looks for.
-    """
+def _broken_path(text: str, surroundings: Surroundings) -> str:
+    """Return why the text can't be stored, or nothing. Redaction misses a path that was wrapped or cut."""
     squeezed = _squeezed(text)
-    found = [name for name in names if _has_piece(text, squeezed, name)]
-    for path in sorted(paths, key=len, reverse=True):
+    found = [name for name in surroundings.unique_names if _has_piece(text, squeezed, name)]
+    for path in sorted(surroundings.placeholders, key=len, reverse=True):
         # Redaction has put a placeholder for the project at the start of a path that it otherwise missed.
         for ending in (path[path.index(name) :] for name in found if name in path):
             if extended := re.search(re.escape(ending) + r"\.?[\w-][\w.-]*", text):
                 return _BESIDE.format(path=one_line(f".../{extended[0]}"))
-    return _BROKEN if found or any(_is_folded(text, path) for path in paths) else ""
+    return _BROKEN if found or any(_is_folded(text, path) for path in surroundings.placeholders) else ""
 
 
 def _squeezed(text: str) -> str:
@@ -318,9 +314,7 @@ def _has_piece(text: str, squeezed: str, name: str) -> bool:
     # A path that was cut may keep only the end of the title, the hyphen, and the first digits of the time.
     # Without the hyphen, that is ordinary text such as `port: 1798`.
     joint = name[-17:-9]
-    if _squeezed(joint) not in squeezed:
-        return False
-    return re.search(f"{_WRAP}?".join(map(re.escape, joint)), text) is not None
+    return _squeezed(joint) in squeezed and bool(re.search(f"{_WRAP}?".join(map(re.escape, joint)), text))
 
 
 def _is_folded(text: str, path: str) -> bool:

@@ -97,10 +97,7 @@ class Updates:
 def _undo(path: str, change: _Change) -> str:
     name = one_line(path)
     try:
-        if change.before is None:
-            _remove_if_unchanged(path, based_on=change.after)
-        else:
-            update_file(path, change.before, based_on=change.after)
+        update_file(path, change.before, based_on=change.after)
     except Changed:
         return f"{name} has changed since this test updated it, so it is left as it is."
     except (OSError, ValueError, Protected) as error:
@@ -121,12 +118,9 @@ class Protected(Exception):
 class Changed(Protected):
     """The file no longer holds what an update was worked out from."""
 
-    def __init__(self) -> None:
-        super().__init__("The file changed while it ran, so nothing was written. Run the update again.")
 
-
-def update_file(path: str, data: bytes, *, based_on: bytes | None = None) -> None:
-    """Write atomically. A file that is already there keeps its mode, its owner and its group.
+def update_file(path: str, data: bytes | None, *, based_on: bytes | None = None) -> None:
+    """Write atomically, or delete for None. An existing file keeps its mode, its owner and its group.
 
     With ``based_on``, raise ``Changed`` unless the file still holds exactly that.
     """
@@ -138,19 +132,14 @@ def update_file(path: str, data: bytes, *, based_on: bytes | None = None) -> Non
                     f"{one_line(path)} belongs to another user, and an update would take it from them: "
                     "run the update as that user"
                 )
-            file.write(data)
+            file.write(data or b"")
         if based_on is not None and content(path) != based_on:
-            raise Changed
-        files.patiently(lambda: os.replace(draft, path))
-
-
-def _remove_if_unchanged(path: str, *, based_on: bytes) -> None:
-    """Delete a file that an update made. Raise ``Changed`` unless it still holds exactly ``based_on``."""
-    with _draft_beside(path) as draft:
-        if content(path) != based_on:
-            raise Changed
-        os.unlink(path)
-        os.unlink(draft)
+            raise Changed("The file changed while it ran, so nothing was written. Run the update again.")
+        if data is None:
+            os.unlink(path)
+            os.unlink(draft)
+        else:
+            files.patiently(lambda: os.replace(draft, path))
 
 
 def content(path: str) -> bytes | None:

@@ -221,15 +221,14 @@ class StubServer:
         env = _decoded(self._environments.pop(pid, raw_env))
         stdin = None
         try:
-            if rule is None:
-                self._problems.append(describe_unmatched(stub, args))
-            elif rule.read_stdin:
+            if rule is not None and rule.read_stdin:
                 connection.sendall(marshal.dumps(("read",)))
                 stdin = marshal.load(messages).decode("utf-8", "surrogateescape")
         finally:  # A caller that is killed before its input ends has still called.
             call = Call(args, Path(os.fsdecode(cwd) or env.get("PWD", "")), env, stdin)
             record_call(stub, call)
         if rule is None:
+            self._problems.append(describe_unmatched(stub, args))
             return _encoded(Reply(stderr=f"stub: no rule matches {quote(name, *args)}\n", exit_code=127))
         if rule.passthrough:
             return self._pass_through(name, call, pid, parent)

@@ -95,9 +95,8 @@ class Stub:
             )
         if times is None:
             self._warn_at_end(lambda: _misspelt_rule(name, rule, self.calls))
-        elif (
-            runner.is_in_test_body()
-        ):  # A set-up makes its rules for many tests, and not each needs them all.
+        elif runner.is_in_test_body():
+            # A set-up makes its rules for many tests, and not each needs them all.
             self._warn_at_end(lambda: self._describe_unused(rule))
         return self
 
@@ -152,7 +151,7 @@ def take_rule(
     with stub._changed:
         limited = [rule for rule in stub._rules if rule.times is not None and rule.used < rule.times]
         unlimited = [rule for rule in reversed(stub._rules) if rule.times is None]
-        rule = next((rule for rule in limited + unlimited if rule.matches(args)), None)
+        rule = next((rule for rule in limited + unlimited if starts_with(args, rule.expected)), None)
         if rule is None or not only_if(rule):
             return None
         rule.used += 1
@@ -191,7 +190,7 @@ def _misspelt_rule(name: str, rule: Rule, calls: Sequence[Call]) -> str:
     if len(meant) > 1 and isinstance(meant[0], str) and meant[0] == name:
         del meant[0]
     for call in calls:
-        if starts_with(call.args, meant) and not rule.matches(call.args):
+        if starts_with(call.args, meant) and not starts_with(call.args, rule.expected):
             return (
                 f"the rule {rule} of the stub {name!r} was never used, and another answered this call:\n"
                 f"  {quote(name, *call.args)}\n"
@@ -292,9 +291,6 @@ class Rule:
             raise ValueError(
                 "a rule replies in one way: with stdout, stderr and exit_code; or handler; or passthrough"
             )
-
-    def matches(self, args: Sequence[str]) -> bool:
-        return starts_with(args, self.expected)
 
     def __str__(self) -> str:
         if self.times is None:

@@ -210,17 +210,15 @@ class Emulator:
             case "\t":
                 screen.tab(1)
             case "\x1bH":
-                screen.set_tab_stop()
+                screen.tab_stops.add(screen.x)
             case "\x0e" | "\x0f":
                 self._charsets = self._charsets._replace(uses_second=code == "\x0e")
             case "\x1b(0" | "\x1b(B":
                 self._charsets = self._charsets._replace(first_draws_lines=code.endswith("0"))
             case "\x1b)0" | "\x1b)B":
                 self._charsets = self._charsets._replace(second_draws_lines=code.endswith("0"))
-            case "\x1b7":
-                self._saved_cursor = self._cursor()
-            case "\x1b8":
-                self._restore_cursor()
+            case "\x1b7" | "\x1b8":
+                self._save_or_restore_cursor(saves=code == "\x1b7")
             case "\x1bc":
                 self._screen = Screen(screen.columns, screen.height, screen.scrollback)
                 self._screen.erase_rows(0, screen.height)
@@ -255,9 +253,9 @@ class Emulator:
             case "I" | "Z":
                 screen.tab(count if name == "I" else -count)
             case "g" if first == 0:
-                screen.clear_tab_stop()
+                screen.tab_stops.discard(screen.x)
             case "g" if first == 3:
-                screen.clear_all_tab_stops()
+                screen.tab_stops.clear()
             case "K" | "?K":  # The second form spares protected cells, and here none is.
                 self._erase_in_row(first)
             case "J" | "?J":
@@ -275,20 +273,18 @@ class Emulator:
             case "S":
                 screen.scroll_up(count)
             case "T":
-                screen.insert_rows(screen.top, count)
+                screen.insert_rows(screen.region.start, count)
             case "r" if count < (bottom := min(second or screen.height, screen.height)):
-                screen.set_scroll_region(count - 1, bottom - 1)
+                screen.region = range(count - 1, bottom)
                 screen.move(0, 0)
-            case "s":
-                self._saved_cursor = self._cursor()
-            case "u":
-                self._restore_cursor()
+            case "s" | "u":
+                self._save_or_restore_cursor(saves=name == "s")
             case "h" | "l" | "?h" | "?l":
                 for number in numbers:
                     self._set_mode(f"{name[:-1]}{number}", name.endswith("h"))
             case "!p":
                 self._reset_settings(self._modes & {BRACKETED_PASTE, *MOUSE_MODES, *MOUSE_ENCODINGS})
-                screen.set_scroll_region(0, screen.height - 1)
+                screen.region = range(screen.height)
                 screen.pen = Pen()
             case "t" if first == 22 and second in (0, 2):
                 self._saved_titles.append(self._title)
@@ -332,20 +328,19 @@ class Emulator:
     def _cursor(self) -> _Cursor:
         return _Cursor(self._screen.x, self._screen.y, self._screen.pen, self._charsets)
 
-    def _restore_cursor(self) -> None:
-        cursor = self._saved_cursor
-        self._screen.move(cursor.x, cursor.y)
-        self._screen.pen = cursor.pen
-        self._charsets = cursor.charsets
+    def _save_or_restore_cursor(self, saves: bool) -> None:
+        if saves:
+            self._saved_cursor = self._cursor()
+        else:
+            x, y, self._screen.pen, self._charsets = self._saved_cursor
+            self._screen.move(x, y)
 
     def _set_mode(self, mode: str, on: bool) -> None:
         if mode in MOUSE_MODES:  # One replaces the other, and turning any off turns the mouse off.
             self._modes -= MOUSE_MODES
         match mode:
-            case "?1048" if on:
-                self._saved_cursor = self._cursor()
             case "?1048":
-                self._restore_cursor()
+                self._save_or_restore_cursor(saves=on)
             case "?47" | "?1047" | "?1049" if on:
                 self._enter_alternate_screen(saves_cursor=mode == "?1049")
             case "?47" | "?1047" | "?1049":

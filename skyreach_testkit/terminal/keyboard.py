@@ -165,10 +165,9 @@ class Keyboard:
         self._sent_at = clocks.monotonic()
         if text:
             self._held.append(_Stroke(text, needs_own_read=self._last_was_key))
-            self._last_was_key = False
-        for key in keys:
-            self._held.append(_Stroke(key, needs_own_read=True))
-            self._last_was_key = True
+        self._held += [_Stroke(key, needs_own_read=True) for key in keys]
+        if text or keys:
+            self._last_was_key = bool(keys)
         if not was_holding:
             is_first_line = not mode.is_raw and not self._last_was_in_line_mode
             # Without /proc, every program seems to be at work.

@@ -56,13 +56,9 @@ class Row:
         marked.insert(len(self._styles), _PLAIN)
         return "".join(marked)
 
-    def wrap(self) -> None:
-        self.wraps = True
-        self.has_wrapped = True
-
-    def unwrap(self) -> None:
-        self.wraps = False
-        self.has_wrapped = False
+    def set_wrapping(self, wraps: bool) -> None:
+        self.wraps = wraps
+        self.has_wrapped = wraps
 
     def write(self, start: int, cells: Sequence[str], style: str) -> None:
         """Overwrite the cells from ``start`` on."""
@@ -206,12 +202,11 @@ class Screen:
         self.x = 0
         self.y = 0
         self.pen = Pen()
-        self.top = 0  # The first row that scrolls.
-        self._bottom = height - 1  # The last.
+        self.region = range(height)  # The rows that scroll.
         self._rows = [Row([], []) for _ in range(height)]
         self._hidden_rows: list[Row] = []  # The main screen's, while the alternate one is shown.
         self._hidden_columns = columns
-        self._tab_stops = set(range(8, columns, 8))
+        self.tab_stops = set(range(8, columns, 8))
 
     def picture(self) -> Picture:
         return Picture([row.copy() for row in self._rows])
@@ -281,9 +276,9 @@ class Screen:
                 self.x = min(self.x + end - start, self.columns if wrapping else self.columns - 1)
                 start = end
             elif wrapping:
-                row.wrap()
+                row.set_wrapping(True)
                 self.x = 0
-                self._next_row(erased_style="")  # As in tmux, a wrap brings in no background.
+                self.line_feed(keeps_background=False)  # As in tmux.
             else:
                 is_wide = start + 1 < len(cells) and not cells[start + 1]
                 start += 2 if is_wide else 1
@@ -325,14 +320,11 @@ class Screen:
             self.scrollback.seal()
 
     def _blank_row(self, style: str) -> Row:
-        row = Row([], [])
-        if style:
-            row.paint(0, self.columns, style)
-        return row
+        return Row([], [style] * self.columns if style else [])
 
     def _end_line_above(self, y: int) -> None:
         if y:
-            self._rows[y - 1].unwrap()
+            self._rows[y - 1].set_wrapping(False)
         elif not self.is_alternate:
             self.scrollback.end_line()
 
@@ -345,8 +337,8 @@ class Screen:
 
     def move_down(self, count: int) -> None:
         """Move the cursor down, or up if the count is negative. It stops at the scroll region's edge."""
-        top = self.top if self.y >= self.top else 0
-        bottom = self._bottom if self.y <= self._bottom else self.height
+        top = self.region.start if self.y >= self.region.start else 0
+        bottom = self.region.stop - 1 if self.y < self.region.stop else self.height
         self.move(self.x, max(min(self.y + count, bottom), top))
 
     def backspace(self) -> None:
@@ -358,49 +350,32 @@ class Screen:
     def tab(self, count: int) -> None:
         """Move the cursor on by that many tab stops, or back if the count is negative."""
         if count < 0:
-            stops = sorted(stop for stop in self._tab_stops if stop < min(self.x, self.columns - 1))
+            stops = sorted(stop for stop in self.tab_stops if stop < min(self.x, self.columns - 1))
             self.x = stops[count] if -count <= len(stops) else 0
         elif self.x < self.columns:
-            stops = sorted(stop for stop in self._tab_stops if stop > self.x)
+            stops = sorted(stop for stop in self.tab_stops if self.x < stop < self.columns)
             self.x = stops[count - 1] if count <= len(stops) else self.columns - 1
 
-    def set_tab_stop(self) -> None:
-        if self.x < self.columns:
-            self._tab_stops.add(self.x)
-
-    def clear_tab_stop(self) -> None:
-        self._tab_stops.discard(self.x)
-
-    def clear_all_tab_stops(self) -> None:
-        self._tab_stops.clear()
-
-    def set_scroll_region(self, top: int, bottom: int) -> None:
-        self.top = top
-        self._bottom = bottom
-
-    def line_feed(self) -> None:
-        self._next_row(self.pen.erased_style)
-
     def reverse_line_feed(self) -> None:
-        if self.y == self.top:
-            self.insert_rows(self.top, 1)
+        if self.y == self.region.start:
+            self.insert_rows(self.y, 1)
         else:
             self.move_to_row(self.y - 1)
 
-    def _next_row(self, erased_style: str) -> None:
-        if self.y == self._bottom:
-            self._scroll_one_row(erased_style)
+    def line_feed(self, *, keeps_background: bool = True) -> None:
+        if self.y == self.region.stop - 1:
+            self._scroll_one_row(self.pen.erased_style if keeps_background else "")
         elif self.y < self.height - 1:
             self.y += 1
 
     def scroll_up(self, count: int) -> None:
-        for _ in range(min(count, self._bottom + 1 - self.top)):
+        for _ in range(min(count, len(self.region))):
             self._scroll_one_row(self.pen.erased_style)
 
     def _scroll_one_row(self, erased_style: str) -> None:
-        row = self._rows.pop(self.top)
-        self._rows.insert(self._bottom, self._blank_row(erased_style))
-        if self.top == 0 and not self._hidden_rows:
+        row = self._rows.pop(self.region.start)
+        self._rows.insert(self.region.stop - 1, self._blank_row(erased_style))
+        if self.region.start == 0 and not self._hidden_rows:
             self.scrollback.keep(row)
 
     def insert_rows(self, y: int, count: int) -> None:
@@ -408,7 +383,7 @@ class Screen:
 
         Rows below the scroll region stay where they are.
         """
-        end = self._bottom + 1 if self.top <= y <= self._bottom else self.height
+        end = self.region.stop if y in self.region else self.height
         rows = self._rows[y:end]
         blanks = [self._blank_row(self.pen.erased_style) for _ in rows[: abs(count)]]
         if count > 0:
@@ -430,17 +405,17 @@ class Screen:
         if height > self.height and not self.is_alternate:
             earlier = _laid_out(self.scrollback.take_back(height), self.columns)
             if len(earlier[-1]):
-                earlier[-1].wrap()
+                earlier[-1].set_wrapping(True)
             else:
                 earlier.pop()
         self.height = height
-        self.set_scroll_region(0, height - 1)
+        self.region = range(height)
         self._show_last(earlier + self._rows[: max(height, self.y + 1)], self.x, len(earlier) + self.y)
 
     def _change_width(self, columns: int) -> None:
         """Wrap the lines anew, and keep the cursor at its character. The alternate screen is only cut."""
         self.columns = columns
-        self._tab_stops = set(range(8, columns, 8))
+        self.tab_stops = set(range(8, columns, 8))
         if self.is_alternate:
             for row in self._rows:
                 row.erase(columns, max(len(row), columns), "", columns)

@@ -2,6 +2,7 @@
 
 import difflib
 import io
+import itertools
 from collections.abc import Iterator, Sequence
 
 from .display import hidden, visible
@@ -14,13 +15,11 @@ _MOST_WHOLE = 12
 
 
 def diff(old: str, new: str, old_label: str, new_label: str, most: int = 60) -> str:
-    shown = [f"--- {old_label}", f"+++ {new_label}"]
-    for line in _hunks(_lines(old), _lines(new), most * 2 // 5):
-        if len(shown) - 2 == most:
-            shown.append("[... more differences left out ...]")
-            break
-        shown.append(line)
-    return "\n".join(shown)
+    """Return a diff of ``most`` lines at most."""
+    shown = list(itertools.islice(_hunks(_lines(old), _lines(new), most * 2 // 5), most + 1))
+    if len(shown) > most:
+        shown[most] = "[... more differences left out ...]"
+    return "\n".join([f"--- {old_label}", f"+++ {new_label}", *shown])
 
 
 def whole_diff(old: str, new: str, old_label: str, new_label: str) -> str | None:

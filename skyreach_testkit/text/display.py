@@ -151,26 +151,19 @@ def shortened(line: str, width: int) -> str:
 
 # Quoting for a shell
 
-_UNPASTEABLE = "([\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\udc80-\udcff]+)"
+_UNPASTEABLE = "[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\udc80-\udcff]+"
 
 
 def quote(*words: str | os.PathLike[str]) -> str:
     """Join words into a command that any POSIX shell reads back as the same words."""
-    return " ".join([_quote_word(os.fspath(word)) for word in words])
+    return re.sub(_UNPASTEABLE, _as_printf, shlex.join([os.fspath(word) for word in words]))
 
 
-def _quote_word(word: str) -> str:
-    if not re.search(_UNPASTEABLE, word):
-        return shlex.quote(word)
-    return "".join(_quote_piece(piece) for piece in re.split(_UNPASTEABLE, word) if piece)
-
-
-def _quote_piece(piece: str) -> str:
-    if not re.match(_UNPASTEABLE, piece):
-        return shlex.quote(piece)
+def _as_printf(unpasteable: re.Match[str]) -> str:
+    """End the single quotes in which these characters stand, have printf write them, and open new ones."""
     # $'\e' would be shorter, but dash doesn't know it.
-    octal = "".join(f"\\{byte:03o}" for byte in os.fsencode(piece))
-    return f"\"$(printf '{octal}')\""
+    octal = "".join(f"\\{byte:03o}" for byte in os.fsencode(unpasteable[0]))
+    return f"'\"$(printf '{octal}')\"'"
 
 
 def command_line(words: list[str], subfolder: str) -> str:

@@ -53,7 +53,7 @@ class Contains(_TextParts):
 
     def __call__(self, text: str) -> bool:
         # In a list or a mapping, `in` would look for an item.
-        return isinstance(text, str) and not missing_parts(self, text)
+        return isinstance(text, str) and all(part in text for part in self._parts)
 
 
 class Lacks(_TextParts):
@@ -77,10 +77,6 @@ def _checked_part(part: StrPath, what: str) -> str:
 
 def parts_of(predicate: Contains | Lacks) -> tuple[str, ...]:
     return predicate._parts
-
-
-def missing_parts(contains: Contains, text: str) -> list[str]:
-    return [part for part in parts_of(contains) if part not in text]
 
 
 def refuse_unfinished(answer: object, predicate: object, value: object = None) -> None:

@@ -35,8 +35,8 @@ def check_transcript(
         _located(session, test, path), _checked_indent(indent), _checked_languages(languages)
     )
     if doubt := transcript.doubt:
-        line = Line(transcript.path, doubt.start + 1, test.module)
-        session.findings.warn(doubt.message, line)
+        line = Line(transcript.path, doubt.index + 1, test.module)
+        session.findings.warn(str(doubt), line)
     ran = run_transcript(session, transcript, shell)
     if not any(difference(transcript, step, StepOutput(output), code) for step, output, code in ran):
         return

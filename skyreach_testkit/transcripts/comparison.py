@@ -12,7 +12,6 @@ import functools
 import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeAlias
 
 from ..snapshots.redact import Replacement, spliced
 from ..text.matching import EllipsisSearch
@@ -41,42 +40,27 @@ def printable(line: bytes) -> bytes:
     return line if line.decode("utf-8", "surrogateescape").isprintable() else with_esc_ending(line)
 
 
-class _Printed(NamedTuple):
-    """One spelling of a line of output."""
-
-    raw: bytes
-    shown: bytes  # As an update would write it, which is what a pattern sees.
-
-
-_LineCheck: TypeAlias = Callable[[_Printed], object]
-
-
-def _printed(line: bytes) -> _Printed:
-    return _Printed(line, printable(line))
-
-
-def _check_for(expected: bytes) -> _LineCheck:
+def _check_for(expected: bytes) -> Callable[[bytes, bytes], object]:
     """Return a function that applies an expected line's ``(esc)``, ``(glob)`` or ``(re)`` to output.
 
-    The caller keeps the function, because ``re`` caches too few compiled patterns.
+    It takes a line both raw and as an update would show it, which is what a pattern sees. The caller keeps
+    the function, because ``re`` caches too few compiled patterns.
     """
     text, space, keyword = expected.rpartition(b" ")
     if space and keyword == b"(esc)":
         plain = _ESCAPE.sub(lambda match: match[0].decode("unicode_escape").encode("latin-1"), text)
-        return lambda line: plain == line.raw or expected == line.shown
+        return lambda raw, shown: plain == raw or expected == shown
     if space and keyword == b"(glob)":
         glob = _GLOB_LITERAL.sub(rb"[\1\2]", text).decode("latin-1")
         fits = re.compile(fnmatch.translate(glob).encode("latin-1")).match
     elif space and keyword == b"(re)":
         fits = re.compile(text).fullmatch
     else:
-        return lambda line: False
+        return lambda raw, shown: False
     if text.endswith((b"(esc)", b"\\(esc\\)")):
         # cram escapes each byte that isn't ASCII, and prysk only what can't be printed.
-        return lambda line: (
-            fits(line.shown) or (not line.raw.isascii() and fits(with_esc_ending(line.raw, "ascii")))
-        )
-    return lambda line: fits(line.shown)
+        return lambda raw, shown: fits(shown) or (not raw.isascii() and fits(with_esc_ending(raw, "ascii")))
+    return lambda raw, shown: fits(shown)
 
 
 # One step: all of its lines, and its exit code.
@@ -91,13 +75,14 @@ class Comparison:
         self.output = output
         self.top = step.start + len(step.command)  # The index in the file of the first expected line.
         self._check_for = functools.cache(_check_for)
-        self._spellings = functools.cache(lambda index: list(map(_printed, output.spellings(index))))
+        self._spellings = functools.cache(output.spellings)
+        self._printable = functools.cache(printable)
         # The exit code is set apart, so that no output passes for it, and no wildcard hides it.
         self.exit_line = b"[%d]" % code if code else b""
         last = step.expected[-1] if step.expected else b""
         bracket = b"\\[" if last.endswith(b"(re)") else b"["
         may_be_code = bool(code) and last.startswith(bracket)
-        self.has_code = may_be_code and self._fits(len(step.expected) - 1, _printed(self.exit_line))
+        self.has_code = may_be_code and self._fits(len(step.expected) - 1, self.exit_line)
         self._is_right_code = self.has_code if code else last not in EXIT_LINES
         self.expected = step.expected[:-1] if self.has_code or last in EXIT_LINES else step.expected
         self.wildcards = [at for at, line in enumerate(self.expected) if file.is_document and line == b"..."]
@@ -118,13 +103,13 @@ class Comparison:
             return False
         # The line may show some of its values as placeholders, and others as they are.
         named = decoded(expected.replace(b"\\", b""))
-        return self._fits(at, _printed(self.output.redacted(index, lambda value: value.name in named)))
+        return self._fits(at, self.output.redacted(index, lambda value: value.name in named))
 
-    def _fits(self, at: int, line: _Printed) -> bool:
+    def _fits(self, at: int, line: bytes) -> bool:
         """Tell whether the expected line ``at`` matches this one spelling of a line of output."""
         expected = self.step.expected[at]
         try:
-            return expected == line.raw or bool(self._check_for(expected)(line))
+            return expected == line or bool(self._check_for(expected)(line, self._printable(line)))
         except re.error as error:
             raise ValueError(f"{self.file.where(self.top + at)}: correct this (re) line: {error}") from None
 

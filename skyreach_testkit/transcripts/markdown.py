@@ -23,7 +23,6 @@ from .outline import (
 _CODE_INDENT = 4
 # Indents, quote marks, and the markers of lists and footnotes.
 _MARGIN = rb"(?P<margin>(?:[ \t>]|(?:[-+*]|\d+[.)]|[A-Za-z][.)]|\[\^[^\]\s]+\]:)[ \t])*)"
-_ANY_MARGIN = re.compile(_MARGIN)
 _FENCE = re.compile(_MARGIN + rb"(?P<fence>`{3,}(?![^`]*`)|~{3,})\s*(?:\{\s*\.)?(?P<language>[^\s{}]*)")
 _COMMENT = re.compile(_MARGIN + rb"<!--")
 _MARK = re.compile(rb"(?<!`)<!--" + SKIP_WORDS.pattern, re.IGNORECASE)  # After a backtick it is quoted.
@@ -76,7 +75,7 @@ def markdown_outline(lines: Sequence[bytes], *, runs_indented: bool) -> Outline:
 
 def _indent_after(line: bytes) -> bytes:
     """Return the indent that continues this line's list items and quotes: its markers become spaces."""
-    margin = _ANY_MARGIN.match(line)
+    margin = re.match(_MARGIN, line)
     return re.sub(rb"[^\t>]", b" ", margin[0]) if margin else b""
 
 

@@ -22,7 +22,7 @@ _CRAM_MARK = re.compile(rb"(?:#+|<!--|\.\.)?" + SKIP_WORDS.pattern, re.IGNORECAS
 
 
 class Malformed(Exception):
-    """A syntax error in a transcript. ``index`` is its line, from 0, and the message says how to fix it."""
+    """A mistake in a transcript. ``index`` is its line, from 0, and the message says how to fix it."""
 
     def __init__(self, index: int, problem: str) -> None:
         super().__init__(problem)

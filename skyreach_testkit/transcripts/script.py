@@ -69,9 +69,9 @@ def run_transcript(session: Session, transcript: Transcript, shell: str) -> list
     script = f"{session.open_paths().companion}/transcript-{os.urandom(4).hex()}.sh"
     launcher = session.launcher()
     folder = os.path.dirname(transcript.path)
-    request = Request([script], [shell], merge_stderr=True, readable=[folder], is_reported=False)
-    if is_within(folder, session.opened.project, follow_links=True):
-        request.readable = []  # What deny_read hides in the project stays hidden.
+    # What deny_read hides in the project stays hidden.
+    readable = [] if is_within(folder, session.opened.project, follow_links=True) else [folder]
+    request = Request([script], [shell], merge_stderr=True, readable=readable, is_reported=False)
     launch = _prepare(launcher, request, shell)
     program = launch.argv[0]
     write_file(script, _script(transcript, program), 0o644)
@@ -124,9 +124,7 @@ def run_transcript(session: Session, transcript: Transcript, shell: str) -> list
 
 
 def advice_on_shell(shell: str, failed: Iterable[Finished]) -> str:
-    if os.path.basename(shell) not in ("sh", "dash"):
-        return ""
-    if not any(map(_looks_like_bash, failed)):
+    if os.path.basename(shell) not in ("sh", "dash") or not any(map(_looks_like_bash, failed)):
         return ""
     return (
         f"This looks like a feature of bash, and the shell is {one_line(shell)}: "

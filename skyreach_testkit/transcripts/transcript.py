@@ -12,7 +12,6 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from ..files.tree import read_file
 from ..text.display import first_few, indented, one_line, shortened
@@ -68,13 +67,6 @@ class Step:
         yield self
 
 
-class Doubt(NamedTuple):
-    """A warning about a probable mistake in a file, with the index of the first line that shows it."""
-
-    start: int
-    message: str
-
-
 class Transcript:
     """A parsed transcript file. It is held as bytes, so that an update leaves the rest exactly as it was."""
 
@@ -99,8 +91,8 @@ class Transcript:
     def where(self, index: int) -> str:
         return f"{one_line(self.path)}:{index + 1}"
 
-    def _read(self) -> Doubt | None:
-        """Fill ``steps``, and return the warning about the file, if there is one.
+    def _read(self) -> Malformed | None:
+        """Fill ``steps``. Raise a certain mistake, and return one that is only probable, for a warning.
 
         No parser here knows every form of its format. So each line that looks like a command must either run
         or be skipped by a mark, and each mark must skip something.
@@ -122,11 +114,7 @@ class Transcript:
                     accounted.update(range(steps[0].start, block.body.stop))
                 elif block.language in _SESSION_LANGUAGES and not holds_command(self.lines, block.body):
                     without_commands.append(block.start)
-        if self.is_document:
-            commands = _commands_in_document(self.lines, outline.blocks)
-        else:
-            commands = _commands_in_cram(self.lines)
-        left_out = [index for index in commands if index not in accounted]
+        left_out = [index for index in self._apparent_commands(outline) if index not in accounted]
         starts = {block.start for block in outline.blocks}
         idle_marks = [
             mark
@@ -135,6 +123,17 @@ class Transcript:
         ]
         sessions = {index for block in outline.blocks if block.is_indented_session for index in block.body}
         return self._doubt(left_out, without_commands, idle_marks, not sessions.isdisjoint(left_out))
+
+    def _apparent_commands(self, outline: Outline) -> Iterable[int]:
+        """Return the index of each line that looks like a command, and neither like prose nor a price."""
+        if self.is_document:
+            return _commands_in_document(self.lines, outline.blocks)
+        # Cram has no markup that would tell prose from a command whose indent was forgotten.
+        return [
+            at
+            for at, line in enumerate(self.lines)
+            if LOOKS_LIKE_COMMAND.match(line) and not _PRICE.match(line)
+        ]
 
     def _is_chosen(self, block: Block) -> bool:
         if not self.is_document or block.language in self._languages:
@@ -249,11 +248,11 @@ class Transcript:
         message = f"{one_line(self.path)} has no command: write '$ ' and one {place}, in UTF-8"
         if b"\r" in self.lines[0]:
             message += ", with LF or CRLF at the ends of lines"
-        return f"{message}\n{self.doubt.message}" if self.doubt else message
+        return f"{message}\n{self.doubt}" if self.doubt else message
 
     def _doubt(
         self, left_out: list[int], without_commands: list[int], idle_marks: list[int], has_indented: bool
-    ) -> Doubt | None:
+    ) -> Malformed | None:
         """Word the warning. With ``has_indented``, the ``INDENTED`` language would run a left-out line."""
         parts = []
         if left_out:
@@ -282,7 +281,7 @@ class Transcript:
         if idle_marks:
             cure = "put each just before its block" if self.is_document else "unindent the commands instead"
             parts.append(f"these marks skip nothing, so {cure}:\n{self._listed(idle_marks)}")
-        return Doubt(min(left_out + without_commands + idle_marks), "\n".join(parts)) if parts else None
+        return Malformed(min(left_out + without_commands + idle_marks), "\n".join(parts)) if parts else None
 
     def _listed(self, indexes: list[int]) -> str:
         texts = {index: self.lines[index].strip().decode("utf-8", "replace") for index in indexes}
@@ -295,11 +294,10 @@ def lines_of(data: bytes) -> list[bytes]:
     return data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").removesuffix(b"\n").split(b"\n")
 
 
-def _continuation(texts: Sequence[bytes], start: int) -> Iterator[bytes]:
-    """Yield what follows the ``>`` of each line from ``start`` on, for as long as they have one."""
+def _continuation(texts: Sequence[bytes], start: int) -> list[bytes]:
+    """Return what follows the ``>`` of each line from ``start`` on, for as long as they have one."""
     rest = (texts[index] for index in range(start, len(texts)))
-    for text in itertools.takewhile(lambda text: text == b">" or text.startswith(b"> "), rest):
-        yield text[2:]
+    return [text[2:] for text in itertools.takewhile(lambda text: text[:2] in (b">", b"> "), rest)]
 
 
 def is_mark(line: bytes) -> bool:
@@ -349,16 +347,6 @@ def _commands_in_document(lines: Sequence[bytes], blocks: Iterable[Block]) -> It
             yield index
         else:
             prose_column = column if text and index not in inside else None
-
-
-def _commands_in_cram(lines: Sequence[bytes]) -> Iterator[int]:
-    """Yield the index of each line that looks like a command, unless its ``$`` is that of a price.
-
-    Cram has no markup that would tell prose from a command whose indent was forgotten.
-    """
-    for index, line in enumerate(lines):
-        if LOOKS_LIKE_COMMAND.match(line) and not _PRICE.match(line):
-            yield index
 
 
 # The little that the kit knows of shell syntax: enough to tell where a command ends.

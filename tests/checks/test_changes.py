@@ -40,9 +40,10 @@ class AssertChanges(LiveCase):
         self.changes("mkdir .git; touch .git/HEAD", created=[".git/"])
 
     def test_the_home_that_the_kit_makes_is_no_folder_of_the_programs(self):
-        self.assertIn(
-            "didn't happen:\n  created ~/**/", self.failure(self.changes, "true", created=["~/**/"])
-        )
+        with self.scratch.new_sandbox() as box:
+            block = box.assert_changes(created=["~/**/"])
+            with self.assertRaisesRegex(AssertionError, "didn't happen"), block:
+                box.run(["true"])
 
     def test_a_folder_and_its_files_do_not_stand_for_each_other(self):
         self.assertIn(

@@ -36,7 +36,7 @@ class AssertExit(LiveCase):
         result = sh(self.sandbox, "echo wrote 3 files; echo careful >&2")
         self.assertExit(result, stdout=re.compile(r"\d files"), stderr=re.compile("ful"))
         message = self.failure(self.assertExit, result, stdout=re.compile("careful"))
-        self.assertIn("stdout has no match for 'careful'", message)
+        self.assertIn("stdout: expected text that matches 'careful'", message)
 
     def test_the_code_and_the_streams_may_be_predicates(self):
         def is_refusal(code):

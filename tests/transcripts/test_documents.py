@@ -290,7 +290,7 @@ class OtherParsers(TranscriptCase):
             transcript = Transcript(str(self.put(text, name)), 2, ["console"])
             ours = [f"$ {step.command[0].decode()}" for step in transcript.steps]
             self.assertEqual(ours, [block.strip() for block in blocks_of(text)], text)
-            warned = re.findall(r"\$ echo \d+", transcript.doubt.message) if transcript.doubt else []
+            warned = re.findall(r"\$ echo \d+", str(transcript.doubt)) if transcript.doubt else []
             self.assertCountEqual(ours[1:] + warned, re.findall(r"\$ echo \d+", text), text)
             ran += len(ours) - 1
         self.assertGreater(ran, 50)
