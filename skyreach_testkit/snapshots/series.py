@@ -140,8 +140,7 @@ class Snapshots:
             snapshot = stored if is_by_its_rules else as_stored(snapshot.text, rules)
         warning = ""
         if stored != snapshot:
-            refusal = self._refusal(path, stored, snapshot, redactor.results)
-            if refusal:
+            if refusal := self._refusal(path, stored, snapshot, redactor.results):
                 self.fail(refusal, mode)
                 return
             if not self._settings.clocks:
