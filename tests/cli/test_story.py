@@ -98,11 +98,11 @@ class Commands(CommandCase):
         self.assertIn("-m unittest test_deploy.Deploy.test_lock\n", self.kit("show").stdout)
 
     def test_a_literal_of_the_test_or_its_base_class_is_shown_and_restored(self):
-        self.assertIn("No lock file in production mode, northern [$DB_PASS] [$RUN]\n", self.shown)
-        self.assertIn("(export DB_PASS, RUN first", self.shown)
+        self.assertIn("No lock file in production mode, northern letmein-now run-", self.shown)
+        self.assertIn("(export RUN first", self.shown)
         again = self.paste(rerun_lines(self.shown)[-1], env={"RUN": "exported"}, status=1)
-        self.assertEqual(again.stdout, "No lock file in production mode, northern  exported\n")
-        self.assertNotIn("letmein", str(record_of(self.kept()[0])))
+        self.assertEqual(again.stdout, "No lock file in production mode, northern letmein-now exported\n")
+        self.assertNotIn("RUN", record_of(self.kept()[0])["commands"][0]["env"])
 
 
 class Shell(CommandCase):

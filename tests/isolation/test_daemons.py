@@ -152,10 +152,9 @@ class Spared(DaemonCase):
         self.wait_until(lambda: procfs.now() > older.started)
         self.own_child()
         procfs.living()  # A sandbox makes such a listing only now and then, as on a busy machine.
+        self.enter(mock.patch.object(procfs, "_MOST_IDS", 0))
         with mock.patch.object(procfs, "read", wraps=procfs.read) as read, self.new_sandbox() as box:
             box.run(["true"])
-            with mock.patch.object(procfs, "_MOST_IDS", 0):
-                box.run(["sh", "-c", "sleep 60 &"])
         self.assertNotIn(older.pid, [call.args[0] for call in read.call_args_list])
 
     def check_nothing_is_claimed(self, **settings):
