@@ -53,10 +53,10 @@ else:
                     # This hands the test runner down, as to a plain `with Sandbox()`.
                     if module != "repo_root":
                         importlib.import_module(f"{__name__}.runners")
-                    value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+                    # Not kept here: a test may undo the import, as mock.patch.dict(sys.modules) does.
+                    return getattr(importlib.import_module(f"{__name__}.{module}"), name)
                 except AttributeError as error:  # `from ... import` would take it for a missing name.
                     raise ImportError(f"{__name__}.{name} failed to load: {error}") from error
-                return value
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -9,8 +9,6 @@ from pathlib import Path
 from types import EllipsisType, TracebackType
 from typing import TYPE_CHECKING, Any
 
-from .checks.exit import check_exit
-from .checks.shapes import check_shape
 from .environment.aliases import Aliases, checked_aliases
 from .environment.clock import Clock
 from .environment.layers import Overrides, checked_overrides
@@ -18,13 +16,12 @@ from .files.layout import EMPTY_LAYOUT, Layout, checked_layout
 from .isolation.policy import DEFAULT_ISOLATION, Isolation
 from .process.result import CommandResult
 from .process.streams import MAX_OUTPUT, USUAL_SIZE, Tty
-from .session.launcher import Request
 from .session.opening import build_once, open_session
 from .session.running import begin_block, end_block
 from .session.session import Session
 from .settings.findings import Findings
 from .settings.identity import TestIdentity
-from .settings.keywords import ChangeableKeywords, FixedKeywords, LiveSettings, Redactions
+from .settings.keywords import ChangeableKeywords, FixedKeywords, LiveSettings, Redactions, Request
 from .settings.paths import read_path, write_path
 from .settings.variables import KEEP_VARIABLE
 from .snapshots.patterns import DEFAULT_REDACTIONS
@@ -373,6 +370,8 @@ class Sandbox:
         :param stderr: The same for stderr.
         :raises AssertionError: With each difference, and the command's transcript.
         """
+        from .checks.exit import check_exit
+
         check_exit(result, code, stdout, stderr, self._settings.now().failure_type, self._findings.warn)
 
     def assert_changes(
@@ -441,6 +440,8 @@ class Sandbox:
             predicate such as ``Contains``, or another library's matcher.
         :raises AssertionError: With the path of each difference.
         """
+        from .checks.shapes import check_shape
+
         check_shape(value, shape, self._settings.now().failure_type, self._findings.warn)
 
     def assert_snapshot(

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING
 from .files.layout import Layout
 from .process.result import CommandResult
 from .sandbox import Sandbox, session_of
-from .session.launcher import Prompts, Request
 from .session.opening import export_repo_root
 from .session.session import Session, session_at
-from .settings.keywords import RunKeywords, SandboxKeywords, ScribeKeywords
+from .settings.keywords import Prompts, Request, RunKeywords, SandboxKeywords, ScribeKeywords
 from .settings.variables import KEEP_VARIABLE
 from .text.arguments import StrPath, as_lines, with_details_of
 

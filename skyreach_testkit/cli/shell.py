@@ -15,8 +15,8 @@ from ..environment.layers import GivenEnv, Wishes
 from ..environment.lookup import anchored, explain_start_failure
 from ..environment.pins import Folders
 from ..environment.watch import EnvironWatch
-from ..isolation.confinement import confine, enforcement
-from ..isolation.policy import DEFAULT_ISOLATION, Enforcement, Isolation
+from ..isolation.confinement import confine
+from ..isolation.policy import DEFAULT_ISOLATION, Enforcement, Isolation, enforcement
 from ..isolation.workers import Workers
 from ..record.format import FoundRecord, read_record
 from ..settings import variables

@@ -5,6 +5,7 @@ of a few is moved there for the length of a test. A command whose programs need 
 """
 
 import contextlib
+import functools
 import itertools
 import json
 import os
@@ -25,8 +26,8 @@ from .shims import sitecustomize, skyreach_bytecode  # noqa: F401  # Imported so
 _PLACES_GO_CACHE = {"GOCACHE", "HOME", "XDG_CACHE_HOME", *FOLDER_NAMES & {"LOCALAPPDATA"}}
 _STARTS_PYTHON = ("uv", "uvx")
 _PACKAGE_MANAGERS = ("npm", "npx", "pnpm", "yarn")
-_IS_TSX_ENTRY = re.compile(r"\d+-([0-9a-f]+|expiry)").fullmatch
-_NAMES_A_SANDBOX = re.compile(rb"-[0-9]{13}[./]|/srk-[0-9a-f]{12}/").search
+_IS_TSX_ENTRY = functools.partial(re.fullmatch, r"\d+-([0-9a-f]+|expiry)")
+_NAMES_A_SANDBOX = functools.partial(re.search, rb"-[0-9]{13}[./]|/srk-[0-9a-f]{12}/")
 
 
 def go_cache_in(base_folder: str) -> str:

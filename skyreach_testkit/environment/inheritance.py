@@ -118,9 +118,11 @@ def is_glob(name: str) -> bool:
 
 # Plain names stay out of the pattern, since each suite pays for compiling that.
 _NAMES = {name for names in _UNSET.values() for name in conventions.canonical(names).split()}
-_MATCHES_GLOB = functools.partial(
-    re.match, "|".join(fnmatch.translate(name) for name in _NAMES if is_glob(name))
-)
+
+
+@functools.cache
+def _globs() -> re.Pattern[str]:
+    return re.compile("|".join(fnmatch.translate(name) for name in _NAMES if is_glob(name)))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -129,7 +131,7 @@ def is_unset(name: str, is_under_npm: bool) -> bool:
         return False
     if is_under_npm and _IS_FROM_NPM(name):
         return True
-    return name in _NAMES or _MATCHES_GLOB(name) is not None
+    return name in _NAMES or _globs().match(name) is not None
 
 
 def is_machines_secret(name: str, value: str) -> bool:

@@ -123,6 +123,8 @@ def _as_json(value: object, indent: int | None = None) -> str:
     text = json.dumps(value, ensure_ascii=False, indent=indent)
     # Without a point, YAML 1.1 reads 1e+20 as a string.
     text = re.sub(_STRING_OR_BARE_EXPONENT, lambda match: match[1] or f"{match[2]}.0e", text)
+    if text.isascii() and "\x7f" not in text:
+        return text  # The pattern is slow to compile, and the default layout would make each suite pay.
     return re.sub(_UNSAFE_IN_YAML, lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
@@ -138,7 +140,7 @@ def _plain(value: object, path: str, where: str) -> Any:
         }
     if isinstance(value, list):
         return [_plain(item, path, f"{where}[{index}]") for index, item in enumerate(value)]
-    is_text = isinstance(value, str) and not re.search(_SURROGATE, value)
+    is_text = isinstance(value, str) and (value.isascii() or not re.search(_SURROGATE, value))
     if (
         is_text
         or value is None

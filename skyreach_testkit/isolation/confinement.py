@@ -6,39 +6,23 @@ This is all that the rest of the kit sees of isolation. ``access.py`` says what 
 import contextlib
 import os
 from collections.abc import Callable, Collection
-from subprocess import DEVNULL, PIPE, Popen  # By name, since the test may have mocked subprocess.Popen.
+from subprocess import DEVNULL, PIPE
 
 from ..environment.launch import Launch
 from ..environment.pins import Folders
 from ..storage.paths import SHARED_MEMORY
 from ..system import procfs
+from ..system.features import REAL_POPEN
 from ..system.procfs import ProcessKey
 from ..text.display import indented, one_line
 from . import landlock
 from .access import Access, exposed_by_shared_memory
-from .policy import Enforcement, Isolation
+from .policy import Enforcement
 from .workers import Workers
 
 _MOVE_THE_FOLDER = (
     f"Move it elsewhere (TEST_REPO_BASE moves the base), or accept that with allow_write=[{SHARED_MEMORY!r}]"
 )
-
-
-def enforcement(
-    policy: Isolation | None,
-    mode: str,
-    announce: Callable[..., None],
-    runners_folder: Callable[[], str | None],
-) -> Enforcement | None:
-    """Combine a policy with the mode of SKYREACH_ISOLATION. Return None if commands will run free."""
-    if policy is not None and not isinstance(policy, Isolation):
-        raise TypeError(f"isolation must be an Isolation(...), or None to turn it off, not {policy!r}")
-    if policy is None or (mode == "off" and not policy.required):
-        return None
-    decided = Enforcement(policy, policy.required or mode == "required", announce, runners_folder)
-    for reason in landlock.shortfalls(refuse_tcp=not policy.allow_tcp):
-        decided.report_unenforceable(reason)
-    return decided if landlock.usable_abi() else None
 
 
 def confine(decided: Enforcement | None, folders: Folders) -> "Confinement":
@@ -198,7 +182,7 @@ class _Domain:
 
     def _confirmed(self, suspects: list[ProcessKey]) -> list[ProcessKey]:
         """Return the suspects that the thread can look into while it is refused a process from outside."""
-        with Popen(_OUTSIDER, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, cwd="/", env={}) as outsider:
+        with REAL_POPEN(_OUTSIDER, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, cwd="/", env={}) as outsider:
             assert outsider.stdout is not None
             try:
                 # Until its exec is complete, the kernel may refuse a look for reasons of its own.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..text.arguments import StrPath, as_words
+from . import landlock
 
 DEFAULT_DENY_READ = (
     "~/.ssh",
@@ -101,3 +102,20 @@ class Enforcement(NamedTuple):
             self.announce(
                 f"skyreach_testkit: {reason}. SKYREACH_ISOLATION=off silences this.", sys.__stderr__
             )
+
+
+def enforcement(
+    policy: Isolation | None,
+    mode: str,
+    announce: Callable[..., None],
+    runners_folder: Callable[[], str | None],
+) -> Enforcement | None:
+    """Combine a policy with the mode of SKYREACH_ISOLATION. Return None if commands will run free."""
+    if policy is not None and not isinstance(policy, Isolation):
+        raise TypeError(f"isolation must be an Isolation(...), or None to turn it off, not {policy!r}")
+    if policy is None or (mode == "off" and not policy.required):
+        return None
+    decided = Enforcement(policy, policy.required or mode == "required", announce, runners_folder)
+    for reason in landlock.shortfalls(refuse_tcp=not policy.allow_tcp):
+        decided.report_unenforceable(reason)
+    return decided if landlock.usable_abi() else None

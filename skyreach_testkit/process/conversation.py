@@ -17,12 +17,12 @@ from typing import TYPE_CHECKING, TypeVar
 from ..environment.launch import Launch
 from ..system import clocks, processes
 from ..terminal.plain_text import OutputDecoder
-from ..text.arguments import as_bytes
+from ..text.arguments import as_bytes, checked_timeout
 from ..text.display import brief, counted, indented, one_line
 from .crashes import ExitWatch
 from .job import Job
 from .result import CommandResult, CommandTimeout, Ending, awaited_by
-from .runner import Runner, checked_timeout
+from .runner import Runner
 from .settling import let_settle, let_take_input
 from .streams import Wiring, checked_size
 from .waiting import (

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from types import EllipsisType
 from typing import TypeAlias
 
 from ..environment.launch import Launch
@@ -18,14 +17,6 @@ from .streams import LeftoverOutput, Streams, Wiring
 
 # Puts a command and its input on record, and returns the function that adds its result.
 RecordStart: TypeAlias = Callable[[Launch, bytes | None], Callable[[CommandResult], None]]
-
-
-def checked_timeout(timeout: float | EllipsisType | None, default: float | None = None) -> float | None:
-    if isinstance(timeout, EllipsisType):
-        return default
-    if timeout is not None and (not isinstance(timeout, (int, float)) or not timeout >= 0):
-        raise ValueError(f"timeout must be a number of seconds, or None for no limit, not {timeout!r}")
-    return None if timeout is None or timeout > threading.TIMEOUT_MAX else timeout
 
 
 class Runner:

@@ -13,8 +13,6 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from .. import skyreach
-from ..checks.exit import check_exit
-from ..checks.shapes import check_shape
 from ..environment.aliases import Aliases
 from ..environment.layers import Overrides
 from ..files.layout import Layout
@@ -197,6 +195,8 @@ class SandboxMixin(_Base):
         stderr: object = None,
     ) -> None:
         """Check the exit code, and each given stream against text, a pattern, a predicate or its lines."""
+        from ..checks.exit import check_exit
+
         check_exit(result, code, stdout, stderr, self.failureException, functools.partial(warn, self))
 
     @with_details_of(Sandbox.assert_changes)
@@ -224,6 +224,8 @@ class SandboxMixin(_Base):
     @with_details_of(Sandbox.assert_shape)
     def assertShape(self, value: object, shape: object) -> None:
         """Check the keys that a mapping names, each item of a list, and the leaves."""
+        from ..checks.shapes import check_shape
+
         check_shape(value, shape, self.failureException, functools.partial(warn, self))
 
     @with_details_of(Sandbox.assert_snapshot)

@@ -3,39 +3,36 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
-import re
 import threading
 import weakref
-from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, replace
-from types import EllipsisType
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Container
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ..builds.finished import UsedBuilds, finished_folders, restore_modes
 from ..environment.inheritance import XDG_FOLDERS, named_home, real_homes
 from ..environment.launch import Command, Environment, Launch
-from ..environment.layers import BACK_TO_PRIVATE_HOME, GivenEnv, Overrides, Wishes, tests_temporary_folders
+from ..environment.layers import BACK_TO_PRIVATE_HOME, GivenEnv, Wishes, tests_temporary_folders
 from ..environment.lookup import find_git
 from ..environment.pins import Folders, without_colour
 from ..files.tree import working_directory
 from ..isolation.confinement import confine
 from ..process.crashes import unread_failure
 from ..process.result import CommandResult
-from ..process.runner import Runner, checked_timeout
-from ..process.streams import MAX_OUTPUT, USUAL_SIZE, Tty, Wiring
+from ..process.runner import Runner
+from ..process.streams import USUAL_SIZE
 from ..record.echo import CommandEcho
 from ..record.journal import Journal
 from ..record.secrets import Secrets
 from ..settings import variables
 from ..settings.findings import Findings, Severity
-from ..settings.keywords import LiveSettings, OpenedSandbox
+from ..settings.keywords import LiveSettings, OpenedSandbox, Request
 from ..settings.paths import is_in_sandbox, names_sandbox, working_folder
 from ..storage.removal import remove_short_paths
 from ..system import conventions, features, programs, slashed
 from ..system.signals import signals_held
-from ..text.arguments import StrPath, as_bytes, as_command, as_word
+from ..text.arguments import as_command, as_word, checked_timeout
 from ..text.display import one_line
 
 if TYPE_CHECKING:
@@ -49,49 +46,6 @@ _LATE_CLOCK = (
     "this set_clock had no effect: a program keeps the clock that it started with, and no command started "
     "after it.\nCall set_clock before spawn, or start the program again."
 )
-
-
-class Prompts(NamedTuple):
-    """Lines to type, each once the program has printed the prompt."""
-
-    prompt: str | re.Pattern[str]
-    lines: list[str]
-    needed: int  # The program may exit once it has had this many.
-
-
-@dataclass(eq=False, repr=False)
-class Request:
-    """One command, as the test or the kit wants it. The first fields are the keywords of ``Sandbox.run``."""
-
-    args: Iterable[StrPath] = ()
-    entry: Iterable[StrPath] = ()
-    env: Overrides | None = None
-    cwd: StrPath | None = None
-    timeout: float | EllipsisType | None = ...
-    check: bool = False
-    input: str | bytes | None = None
-    max_output: int = MAX_OUTPUT
-    merge_stderr: bool = False
-    tty: Tty = False
-    size: tuple[int, int] = USUAL_SIZE
-    interactive: bool = False  # The test sends input while the program runs.
-    prompts: Prompts | None = None
-    readable: Sequence[str] = ()  # More folders that it must be able to read under isolation.
-    is_reported: bool = True  # Otherwise the caller judges the result, and puts on record what it likes.
-    internal: bool = False  # It is the kit's own, so stubs, aliases and the test's variables don't apply.
-    force_color_off: bool = False  # The caller promises output without colour.
-
-    @functools.cached_property
-    def wiring(self) -> Wiring:
-        """How its streams are connected. This raises if the keywords contradict each other."""
-        return Wiring(
-            None if self.input is None else as_bytes(self.input, "input"),
-            interactive=self.interactive,
-            tty=self.tty,
-            size=self.size,
-            merge_stderr=self.merge_stderr,
-            max_output=self.max_output,
-        )
 
 
 class Launcher:

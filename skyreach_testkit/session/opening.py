@@ -16,7 +16,7 @@ from ..environment.watch import EnvironWatch
 from ..files.layout import BuildFunction, build_function_of, plan_of
 from ..files.nodes import Plan, write_plan
 from ..files.tree import working_directory
-from ..isolation.confinement import enforcement
+from ..isolation.policy import enforcement
 from ..record.secrets import Secrets
 from ..settings import variables
 from ..settings.findings import Findings

@@ -31,12 +31,11 @@ from ..storage.removal import remove
 from ..system.features import refuse_fakes
 from ..system.signals import signals_held
 from ..text.display import KIT_COMMAND, first_few, indented, one_line, say
-from .launcher import Launcher
-from .reporting import Reporter
 
 if TYPE_CHECKING:
     from ..snapshots.redact import Redaction
     from ..snapshots.series import Labels, Snapshots
+    from .launcher import Launcher
 
 _open_sessions: list[Session] = []
 
@@ -52,6 +51,8 @@ class Session:
         own_rules: list[Redaction],
         labels: Labels | None,
     ) -> None:
+        from .reporting import Reporter  # Only now, so that a run without sandboxes doesn't pay for it.
+
         self.opened = opened
         self.settings = settings
         self.secrets = secrets
@@ -111,6 +112,8 @@ class Session:
         with signals_held(), self._lock:
             self.open_paths()
             if self._launcher is None:
+                from .launcher import Launcher  # Only now, so that other tests don't pay for it.
+
                 journal = self.reporter.journal()
                 # Before isolation restricts any thread. A sandbox without commands has nothing to clear up.
                 watcher.watch(watcher.SANDBOX, self.opened.paths.parts)

@@ -5,9 +5,11 @@ The keywords of its commands are here too, and so is ``OpenedSandbox``, which ea
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from types import EllipsisType
 from typing import Any, NamedTuple, TypeAlias, TypedDict, TypeVar
 
@@ -18,11 +20,10 @@ from ..environment.watch import EnvironWatch
 from ..files.layout import Layout
 from ..files.nodes import Plan
 from ..isolation.policy import Enforcement, Isolation
-from ..process.runner import checked_timeout
-from ..process.streams import Tty
+from ..process.streams import MAX_OUTPUT, USUAL_SIZE, Tty, Wiring
 from ..storage.paths import SandboxPaths
 from ..system import conventions, files
-from ..text.arguments import StrPath
+from ..text.arguments import StrPath, as_bytes, checked_timeout
 from .identity import TestIdentity
 
 _Items = TypeVar("_Items")
@@ -171,6 +172,49 @@ class SandboxKeywords(TypedDict, total=False):
 
 
 # What came of the fixed keywords
+
+
+class Prompts(NamedTuple):
+    """Lines to type, each once the program has printed the prompt."""
+
+    prompt: str | re.Pattern[str]
+    lines: list[str]
+    needed: int  # The program may exit once it has had this many.
+
+
+@dataclass(eq=False, repr=False)
+class Request:
+    """One command, as the test or the kit wants it. The first fields are the keywords of ``Sandbox.run``."""
+
+    args: Iterable[StrPath] = ()
+    entry: Iterable[StrPath] = ()
+    env: Overrides | None = None
+    cwd: StrPath | None = None
+    timeout: float | EllipsisType | None = ...
+    check: bool = False
+    input: str | bytes | None = None
+    max_output: int = MAX_OUTPUT
+    merge_stderr: bool = False
+    tty: Tty = False
+    size: tuple[int, int] = USUAL_SIZE
+    interactive: bool = False  # The test sends input while the program runs.
+    prompts: Prompts | None = None
+    readable: Sequence[str] = ()  # More folders that it must be able to read under isolation.
+    is_reported: bool = True  # Otherwise the caller judges the result, and puts on record what it likes.
+    internal: bool = False  # It is the kit's own, so stubs, aliases and the test's variables don't apply.
+    force_color_off: bool = False  # The caller promises output without colour.
+
+    @functools.cached_property
+    def wiring(self) -> Wiring:
+        """How its streams are connected. This raises if the keywords contradict each other."""
+        return Wiring(
+            None if self.input is None else as_bytes(self.input, "input"),
+            interactive=self.interactive,
+            tty=self.tty,
+            size=self.size,
+            merge_stderr=self.merge_stderr,
+            max_output=self.max_output,
+        )
 
 
 class OpenedSandbox(NamedTuple):

@@ -17,9 +17,8 @@ from pathlib import Path
 from types import EllipsisType
 from typing import TypeAlias
 
-from ..process.runner import checked_timeout
 from ..settings.identity import runner
-from ..text.arguments import as_bytes
+from ..text.arguments import as_bytes, checked_timeout
 from ..text.display import brief, counted, first_few, hidden, hiding_only_inherited, indented, quote
 
 # Takes a function, and calls it when the test passes. Any text that it returns is a warning.

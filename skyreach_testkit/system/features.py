@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 from . import conventions
 
 Feature: TypeAlias = Literal["terminals", "stubs", "aliases", "transcripts", "shell"]
+REAL_POPEN = subprocess.Popen  # For a file that is imported late, when the test may have replaced it.
 
 # For an error: what to call each, and what to do without it.
 _WORDS: dict[Feature, tuple[str, str]] = {

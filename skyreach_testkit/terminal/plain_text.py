@@ -16,7 +16,7 @@ _ESCAPE = (
     r"|[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)"  # Titles, links and other strings
     r"|(?![\[\]PX^_])[ -/]*[0-~])"  # Everything shorter
 )
-_UNFINISHED = re.compile(r"(?:\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b]*\x1b?|[ -/]*))?\Z")
+_UNFINISHED = r"(?:\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b]*\x1b?|[ -/]*))?\Z"
 
 
 class View(NamedTuple):
@@ -37,7 +37,7 @@ def plain_text(text: str) -> str:
 
 def plain_so_far(text: str) -> tuple[str, str]:
     """Return the plain text, and the escape code or line end whose second half is still to come."""
-    match = _UNFINISHED.search(text, max(len(text) - 2048, 0))
+    match = re.compile(_UNFINISHED).search(text, max(len(text) - 2048, 0))
     assert match is not None  # It can match nothing at the end.
     plain = plain_text(text[: match.start()])
     settled = plain.rstrip("\r")

@@ -6,7 +6,9 @@ import inspect
 import os
 import re
 import shlex
+import threading
 from collections.abc import Callable, Iterable, Mapping
+from types import EllipsisType
 from typing import Any, TypeAlias, TypeVar
 
 from .display import brief
@@ -176,3 +178,11 @@ def with_details_of(wrapped: Callable[..., object]) -> Callable[[_Wrapper], _Wra
         return wrapper
 
     return decorate
+
+
+def checked_timeout(timeout: float | EllipsisType | None, default: float | None = None) -> float | None:
+    if isinstance(timeout, EllipsisType):
+        return default
+    if timeout is not None and (not isinstance(timeout, (int, float)) or not timeout >= 0):
+        raise ValueError(f"timeout must be a number of seconds, or None for no limit, not {timeout!r}")
+    return None if timeout is None or timeout > threading.TIMEOUT_MAX else timeout

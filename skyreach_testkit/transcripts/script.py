@@ -19,9 +19,10 @@ from ..process.result import (
 from ..process.streams import MAX_OUTPUT
 from ..record.echo import CommandEcho
 from ..record.secrets import Secrets
-from ..session.launcher import Launcher, Request
+from ..session.launcher import Launcher
 from ..session.session import Session
 from ..settings import variables
+from ..settings.keywords import Request
 from ..system.writing import write_file
 from ..text.display import clip, one_line, quote
 from .transcript import QUOTED, Step, Transcript, unfinished

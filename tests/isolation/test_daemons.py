@@ -171,7 +171,7 @@ class Spared(DaemonCase):
         self.enter(mock.patch.object(policy, "_announced", set()))
         refusal = OSError(errno.E2BIG, "too many layers")
         self.enter(mock.patch.object(landlock.Ruleset, "restrict_this_thread", side_effect=refusal))
-        with mock.patch.object(confinement, "Popen") as outsider:
+        with mock.patch.object(confinement, "REAL_POPEN") as outsider:
             self.check_nothing_is_claimed()
         outsider.assert_not_called()
 

@@ -57,6 +57,14 @@ class Fakes(ScratchCase):
             box.assert_exit(box.run(["echo", "real"]), stdout="real\n")
 
 
+class LateImports(ScratchCase):
+    @needs_landlock
+    @needs_program("setsid")
+    def test_patches_around_the_first_use_leave_nothing_behind(self):
+        done = self.python(self.write("inner.py", program("faults/first_use_under_patches.py")))
+        self.assertEqual(done.stdout, "done\n", done.stderr)
+
+
 class FrozenTime(ProcessCase):
     @needs_module("freezegun")
     def test_a_fresh_failure_is_not_old(self):
