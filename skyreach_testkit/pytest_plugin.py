@@ -1,6 +1,5 @@
 """The ``sandbox`` fixture. Turn it on with ``pytest_plugins = ["skyreach_testkit.pytest_plugin"]``."""
 
-import functools
 import inspect
 from collections.abc import Generator, Mapping
 from pathlib import Path
@@ -109,13 +108,10 @@ def _labels(sandbox: Sandbox, item: pytest.Item) -> list[Label]:
     """Return the parts of a snapshot's name that stand for the outer classes and the parameters."""
     project = slashed.of(sandbox.project_root)
 
-    @functools.cache
     def label(text: str) -> Label:
         # The project's path differs between checkouts.
         text = slashed.respell(text, [project]).replace(f"{project}/", "")
-        return parameter_label(
-            text, is_redacted=session_of(sandbox).snapshots.redactor().redact(text) != text
-        )
+        return parameter_label(text, is_redacted=session_of(sandbox).snapshots.redact_label(text) != text)
 
     _, names, numbered_ids = node_parts(node_of(item))
     _, _, ids = node_parts(without_repetition(node_of(item), item))

@@ -5,7 +5,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -75,6 +74,7 @@ class Snapshots:
         self._surroundings = surroundings
         self._series: dict[str | None, _Series] = {}  # By the test's id. None is for outside any test.
         self._first: _Series | None = None
+        self._redacted_labels: dict[str, str] = {}  # For one snapshot only, since the test may add rules.
         self.updates = Updates(findings, secrets, lambda: Redactor(patterns=settings.redactions()))
 
     def redactor(
@@ -92,6 +92,12 @@ class Snapshots:
             instants={clock.instant for clock in settings.clocks if clock.ticking_since is None},
             keeps_time=keeps_time,
         )
+
+    def redact_label(self, text: str) -> str:
+        """Redact a part of the name of the snapshot that is being checked."""
+        if text not in self._redacted_labels:
+            self._redacted_labels[text] = self.redactor().redact(text)
+        return self._redacted_labels[text]
 
     def mode(self) -> str:
         """Return the mode of ``SKYREACH_SNAPSHOTS`` that holds for this test.
@@ -213,12 +219,13 @@ class Snapshots:
 
     def _next_path(self, series: _Series, name: str | None, mode: str) -> Path:
         """Return the next snapshot's file. One that version 0.1 or 0.2 named otherwise is still found."""
+        self._redacted_labels.clear()
         labels = series.labels()
         given = [] if name in (None, "") else [str(name)]
-        redacted = {text: self.redactor().redact(text) for text in set(itertools.chain(*labels))}
-        path = series.names.next([*(redacted[label.text] for label in labels if label.text), *given])
+        redact = self.redact_label
+        path = series.names.next([*(redact(label.text) for label in labels if label.text), *given])
         former = series.former_names.next(
-            [*(redacted[label.former] for label in labels if label.former), *given]
+            [*(redact(label.former) for label in labels if label.former), *given]
         )
         is_only_former = former != path and not path.exists() and former.is_file()
         if is_only_former and isinstance(store.load(former), Snapshot):

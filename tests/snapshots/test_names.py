@@ -28,6 +28,15 @@ class Names(SnapshotCase):
             self.labels(body), ["", ".format=json,flags=-a+-b", ".format=json,flags=-a+-b.dry.out"]
         )
 
+    def test_a_rule_that_comes_between_two_snapshots_holds_for_the_second_name(self):
+        def body(test):
+            with test.subTest("rope"):
+                test.assertSnapshot(1)
+                test.redact("rope", "item")
+                test.assertSnapshot(2)
+
+        self.assertEqual(self.labels(body), [".item", ".rope"])
+
     def test_a_failing_subtest_does_not_shift_the_others(self):
         def body(test, broken=None):
             for name in "ab":
