@@ -66,7 +66,7 @@ class Setting(ClockCase):
         with self.box.spawn([PYTHON, "-c", "import time; print(time.time())"], tty=True) as process:
             self.assertEqual(process.wait().stdout, f"{SECONDS}.0\r\n")
 
-    def test_a_snapshot_keeps_the_fixed_instant_and_redacts_other_times(self):
+    def test_a_snapshot_keeps_the_fixed_instant_and_times_far_from_now(self):
         self.write(
             "test_dates.py",
             program("environment/dates.py", WHEN=WHEN),
@@ -74,7 +74,7 @@ class Setting(ClockCase):
         result = self.python("-m", "unittest", "test_dates", env={"SKYREACH_SNAPSHOTS": "always"})
         self.assertEqual(result.returncode, 0, result.stderr)
         [snapshot] = self.project.rglob("*.snap")
-        self.assertIn("at 2026-07-11T00:00:00.000Z, not [TS]", snapshot.read_text())
+        self.assertIn("at 2026-07-11T00:00:00.000Z, not 2031-01-02T03:04:05Z", snapshot.read_text())
 
 
 class InPython(ClockCase):

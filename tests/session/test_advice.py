@@ -122,7 +122,7 @@ class Checks(AdviceCase):
             with sandbox.assert_changes(created=[glob]):
                 sandbox.write(name, "")
 
-        create("out/b", self.advice(r"write (\S+)\)", create, "out/a", "out"))
+        create("out/b", self.advice(r"in it, (\S+)\)", create, "out/a", "out"))
 
     def test_stderr_that_went_elsewhere(self):
         sandbox = self.sandbox()
