@@ -11,7 +11,7 @@ import contextlib
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ..environment.watch import EnvironListener
@@ -42,12 +42,14 @@ def running_test(thread: threading.Thread | None = None) -> RunningTest | None:
     return next((test for test in _tests[::-1] if test.thread is thread), None)
 
 
-def open_sandboxes() -> list[Session]:
+def open_sandboxes() -> dict[Session, _Tie]:
     """Return the sandboxes that this thread has opened, and those that are around all threads' tests."""
     threads = (None, threading.current_thread())
-    return [
-        each for each, tie in _ties.copy().items() if tie.thread in threads and not each.opened.is_inherited
-    ]
+    return {
+        session: tie
+        for session, tie in _ties.copy().items()
+        if tie.thread in threads and not session.opened.is_inherited
+    }
 
 
 def _tie(session: Session, tie: _Tie) -> None:
@@ -90,12 +92,13 @@ class RunningTest:
         self.listener.close()
         self.at_end.close()
 
-    def sandboxes(self) -> Iterator[Session]:
-        """Yield the sandboxes that are open around this test, and not part of another that still runs."""
-        for session in open_sandboxes():
-            tie = _ties.get(session)
-            if tie is not None and (tie.opened_in is self or tie.opened_in not in _tests):
-                yield session
+    def sandboxes(self) -> list[Session]:
+        """Return the sandboxes that are open around this test, and not part of another that still runs."""
+        return [
+            session
+            for session, tie in open_sandboxes().items()
+            if tie.opened_in is self or tie.opened_in not in _tests
+        ]
 
     def own(self, session: Session) -> None:
         """Take a sandbox as this test's own. The caller ends it with ``close``."""
