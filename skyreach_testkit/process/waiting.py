@@ -286,7 +286,7 @@ class Echoes:
                 continue
             if f"{line.text}\n" in since[:start]:
                 self._lines.remove(line)  # Its echo is over, so this is the program's own output.
-            elif self._is_echo(line, since[:start], since[start:], part):
+            elif self._is_echo(line, *_as_redrawn(printed[line.position : end], start), part):
                 return line.text
         return None
 
@@ -313,6 +313,23 @@ class Echoes:
 
 def _plain(data: bytes | bytearray) -> str:
     return plain_so_far(decode(bytes(data)))[0]
+
+
+def _as_redrawn(data: bytes | bytearray, position: int) -> tuple[str, str]:
+    """Split the plain text at that position, and leave out what the cursor went back to draw over.
+
+    Python's REPL draws a word again once it knows its colour.
+    """
+    pieces = [b"0", *re.split(rb"\x1b\[(\d{1,4})D", bytes(data))]
+    shown = ""
+    split = 0
+    for steps_back, text in zip(map(int, pieces[::2]), map(_plain, pieces[1::2]), strict=True):
+        if text[:1] not in "\r\n":
+            shown = shown[: max(len(shown) - steps_back, shown.rfind("\n") + 1)]
+        split = len(shown) + position if position >= 0 else split
+        position -= len(text)
+        shown += text
+    return shown[:split], shown[split:]
 
 
 # A function of the test's, for wait_until and expect_screen.

@@ -42,6 +42,13 @@ class Echoes(TerminalCase):
         process.send_line("NE', 1)")
         self.assertEcho(process, "DONE")
 
+    def test_an_editor_that_draws_words_again_in_colour(self):
+        again = r"{word}\033[{len(word)}D\033[36m{word}\033[0m "
+        echo = f"print(*(f'{again}' for word in sys.stdin.readline().split()), sep='')"
+        process = self.running(f"import sys, tty; tty.setcbreak(0); print(end='ready', flush=True); {echo}")
+        process.send("say DONE now\n")
+        self.assertEcho(process, "DONE")
+
     @needs_program("node")
     def test_the_node_repl(self):
         process = self.on_terminal("node")
