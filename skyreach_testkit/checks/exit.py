@@ -97,7 +97,10 @@ def _stream_mismatch(result: CommandResult, name: str, wanted: object, doubts: l
     actual = getattr(result, f"{name}_bytes" if _is_binary(wanted) else name)
     if isinstance(wanted, (str, bytes, bytearray)):
         return None if wanted == actual else _as_diff(f"{name} differs", _as_text(wanted), _as_text(actual))
-    is_matcher = isinstance(wanted, re.Pattern) or callable(wanted) or has_own_eq(wanted)
+    if isinstance(wanted, (re.Pattern, Contains)):  # The transcript shows the text better than a quotation.
+        missing = unmet(actual, wanted, doubts)
+        return _Mismatch(f"{name}: expected {missing}") if missing else None
+    is_matcher = callable(wanted) or has_own_eq(wanted)
     if not is_matcher or isinstance(wanted, (numbers.Number, Set, Mapping, os.PathLike)):
         cure = (
             "for lines in any order, write Unordered(*lines)"

@@ -16,9 +16,8 @@ class ContainsParts(LiveCase):
         result = sh(self.sandbox, "echo wrote 3 files; echo careful >&2")
         self.assertExit(result, stdout=Contains("files", "3"), stderr=Contains("care"))
         message = self.failure(self.assertExit, result, stdout=Contains("4", "files", "careful"))
-        self.assertIn(
-            "stdout: expected text that contains '4' and 'careful', got 'wrote 3 files\\n'", message
-        )
+        self.assertIn("stdout: expected text that contains '4' and 'careful'\n", message)
+        self.assertIn("[stdout]\nwrote 3 files\n", message)
 
     def test_a_line(self):
         result = sh(self.sandbox, "echo start; echo wrote 3 files; echo end")

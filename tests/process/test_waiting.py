@@ -66,6 +66,7 @@ class Servers(ConversationCase):
             self.server.wait_until(is_up)
         self.assertIn(f"It last raised AssertionError: attempt {len(attempts)}\n", str(caught.exception))
         self.assertEqual(self.server.poll(), 1)
+        self.assertIn("EOFError", self.server.stderr)
 
 
 class WaitingUntil(ConversationCase):
