@@ -107,6 +107,7 @@ def allocate(given_base: str, suite: str, title: str, deepest: int) -> tuple[San
     try:
         make_base(base)
         with lock_base(base):
+            _mend_ignore_file(base)
             suite, slug = _suite_folder(base, names[0]), names[1]
             while True:
                 paths = SandboxPaths(base, suite, f"{slug}-{_next_stamp(base):013}")
@@ -132,6 +133,15 @@ def make_base(base: str) -> None:
             raise
     with contextlib.suppress(FileExistsError):
         _create_sentinel(base)
+
+
+def _mend_ignore_file(base: str) -> None:
+    """Rewrite a ``.gitignore`` as version 0.1 left it. Beside files of the user's, it may be theirs too."""
+    if _start_of(f"{base}/.gitignore", len(_IGNORE_TEXT)) in (b"*\n", b""):
+        others = set(os.listdir(base)) - {".gitignore", SENTINEL}
+        with contextlib.suppress(OSError):
+            if all(is_suite_folder(f"{base}/{name}") for name in others):
+                replace_file(f"{base}/.gitignore", _IGNORE_TEXT, 0o644)
 
 
 def hold_caches(base: str) -> files.Lock:

@@ -22,8 +22,12 @@ class TheKitsOwnFiles(ProcessCase):
         return [sorted(box.run([*words, "--no-require-git"]).stdout.split()) for words in commands]
 
     @needs_program("rg", "fd")
-    def test_ripgrep_and_fd_see_the_layout(self):
+    def test_ripgrep_and_fd_see_the_layout_in_a_new_base_and_an_old_one(self):
         self.assertEqual(self.listed(), [["a.txt", "sub/b.txt"]] * 2)
+        for old in ("*\n", ""):
+            (self.base / ".gitignore").write_text(old)
+            self.assertEqual(self.listed(), [["a.txt", "sub/b.txt"]] * 2)
+            self.assertEqual((self.base / ".gitignore").read_text(), "/*\n")
 
     def test_an_ignore_file_among_the_users_files_is_left_alone(self):
         ignore = self.write(self.base / ".gitignore", "*\n")
