@@ -187,6 +187,8 @@ class Output:
 _CHUNK = 1 << 16
 _LARGEST_PIPE = 1 << 20
 _KEPT_BYTES = 2000
+_TRICKLE = 4096  # No pipe holds fewer bytes.
+_GATHERING = 0.005
 
 
 class Streams:
@@ -205,6 +207,9 @@ class Streams:
         self.program_ends: dict[str, int] = {}
         self._outputs: dict[int, str] = {}  # With the name under which what is read there is kept.
         self.keyboard: Keyboard | None = None
+        # To wake for each line costs more than to print it. So if nobody looks before the end, lines may
+        # gather in the pipe. That stops for good once they come fast enough to fill it.
+        self._may_gather = not (wiring.tty or wiring.interactive or wiring.input or wiring.listener)
         opened: list[int] = []
         try:
             self._connect(opened)
@@ -286,7 +291,8 @@ class Streams:
             wait = min(wait, self.keyboard.pause())
         began = clocks.monotonic()
         had_output = False
-        for fd in pipes.wait_for_ready([*self._outputs, self._wakeups], self._backed_up(), wait):
+        ready = pipes.wait_for_ready([*self._outputs, self._wakeups], self._backed_up(), wait)
+        for fd in ready:
             if fd == self._wakeups:
                 with contextlib.suppress(BlockingIOError):
                     pipes.read(fd, 256)
@@ -299,9 +305,12 @@ class Streams:
             self._stdin.flush()
             if self.keyboard is not None:
                 self.keyboard.deliver()
+        if had_output and self._may_gather and self._wakeups not in ready:
+            pipes.wait_for_ready([self._wakeups], (), min(timeout, _GATHERING))
 
     def after_exit(self) -> None:
         """Take what the program left in the pipes, without waiting for others that hold them."""
+        self._may_gather = False
         with self._lock:
             self._stdin.close()
             if self.keyboard is not None:
@@ -340,6 +349,7 @@ class Streams:
             os.close(fd)
             return False
         name = self._outputs[fd]
+        self._may_gather &= len(data) < _TRICKLE
         if self.wiring.listener is not None:
             self.wiring.listener.printed(name, data)
         if answers := self.output.add(name, data):
