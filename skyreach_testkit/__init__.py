@@ -2,7 +2,7 @@
 
 import os as _os
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 # For system/first_environ.py, which loads late. By then the suite may have set variables of its own.
 _ENVIRON_AT_IMPORT = dict(_os.environ)
