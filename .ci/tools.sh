@@ -33,7 +33,7 @@ install_system() {
 
 install_node() {
   npm install --prefix "$tools/node" tsx esbuild prompts pyright ink ink-text-input react corepack \
-    @xterm/headless
+    @xterm/headless pnpm@10
 }
 
 # Debian's ripgrep, fd and git are too old to show what some tests are about.

@@ -277,11 +277,16 @@ _BARRIERS = {
     ".git": _Barrier(
         b"gitdir: this-sandbox-has-no-git-repository/pass-init_git=True\n", signs=(*_PROJECT_MARKERS, "HEAD")
     ),
-    "package.json": _Barrier(b"{}\n", ("node_modules", "package-lock.json", "yarn.lock", "pnpm-lock.yaml")),
+    "package.json": _Barrier(
+        b"{}\n", ("node_modules", "package-lock.json", "yarn.lock", "pnpm-lock.yaml", ".npmrc", ".yarnrc.yml")
+    ),
+    # A workspace is searched for beyond the nearest package.
+    "pnpm-workspace.yaml": _Barrier(b"packages: []\n"),
+    "go.work": _Barrier(b"go 1.18\n", ("go.work.sum",)),
     # Without a [project], uv would make its environment beside this file.
     "pyproject.toml": _Barrier(
         b'[project]\nname = "sandbox"\nversion = "0"\n[tool.uv]\nmanaged = false\n',
-        (".venv", "poetry.lock", ".pytest_cache", ".ruff_cache"),
+        (".venv", "poetry.lock", ".python-version", ".pytest_cache", ".ruff_cache"),
     ),
     # Not a [workspace], which `cargo new` would join. The dependency fails a command that has no package.
     "Cargo.toml": _Barrier(

@@ -44,6 +44,11 @@ class Tools:
     def box(self):
         return self.sandbox(isolation=self.isolation, env={**OFFLINE, "UV_PYTHON": sys.executable})
 
+    def make_workspace(self, name, text):
+        self.write(name, text)
+        self.box()
+        self.at_first = contents(self.project), contents(self.suite)
+
     def attempt(self, script):
         result = sh(self.box(), script)
         self.assertEqual(contents(self.project), self.at_first[0], result)
@@ -58,7 +63,14 @@ class Tools:
     @needs_program("npm")
     def test_npm(self):
         self.attempt("npm pkg set type=commonjs; mkdir a; echo {} > a/package.json; npm install ./a")
+        self.attempt("npm config set fund=false --location=project")
         self.assertWorks("npm init -y && npm pkg set private=yes && cat package.json", '"private": "yes"')
+
+    @needs_program("pnpm")
+    def test_pnpm_in_a_workspace(self):
+        self.make_workspace("pnpm-workspace.yaml", "packages: [src]")
+        self.attempt("echo {} > package.json; pnpm install")
+        self.assertWorks("echo {} > package.json; pnpm install --ignore-workspace && ls", "pnpm-lock.yaml")
 
     @needs_program("node")
     def test_node_does_not_inherit_the_projects_type(self):
@@ -99,6 +111,12 @@ class Tools:
     def test_go(self):
         self.attempt("go mod edit -module renamed")
         self.assertWorks("go mod init own && go mod edit -module renamed && cat go.mod", "module renamed")
+
+    @needs_program("go")
+    def test_go_in_a_workspace(self):
+        self.make_workspace("go.work", "go 1.21\nuse .\n")
+        self.attempt("go mod init own && go work use .")
+        self.assertWorks("go mod init own && echo package p > p.go && GOWORK=off go list .", "own")
 
 
 class Free(Tools, ScratchCase):
