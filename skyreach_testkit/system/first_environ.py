@@ -25,6 +25,8 @@ def machine_environ() -> dict[str, str]:
     own = _AT_START or _AT_IMPORT
     runner = _runner_of_worker(own)
     environ = dict((runner and _started_with(runner)) or own)
+    if runner:
+        environ.update(_set_by_readline() & own.items())
     if AT_FIRST_USE.get("LC_CTYPE") in _COERCED_LOCALES:
         environ["LC_CTYPE"] = AT_FIRST_USE["LC_CTYPE"]
     return environ
@@ -44,6 +46,14 @@ def _runner_of_worker(own: dict[str, str]) -> int | None:
             if os.path.samefile(f"/proc/{os.getppid()}/exe", "/proc/self/exe"):  # Not so for one over ssh.
                 return os.getppid()
     return None
+
+
+def _set_by_readline() -> set[tuple[str, str]]:
+    """Return what importing ``readline``, as pytest does, may have set in C, where only workers meet it."""
+    sizes = [(80, 24)]
+    with contextlib.suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
+        sizes.append(os.get_terminal_size(terminal.fileno()))
+    return {pair for size in sizes for pair in zip(("COLUMNS", "LINES"), map(str, size), strict=True)}
 
 
 def _started_with(process: int | str) -> dict[str, str]:

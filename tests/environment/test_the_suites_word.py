@@ -93,6 +93,16 @@ class OnImport(EnvironmentCase):
             done = self.python("-m", "pytest", "-p", "skyreach_testkit.pytest_plugin", *options, env=MACHINE)
             self.assertEqual(done.returncode, 0, done.stdout)
 
+    @needs_module("pytest", "xdist")
+    def test_the_size_that_readline_sets_behind_pythons_back_is_not_the_suites(self):
+        as_readline = "import os; os.putenv('COLUMNS', '80'); os.putenv('LINES', '24')\n"
+        check = "def test_it(sandbox): assert sandbox.run(['sh', '-c', 'echo $COLUMNS$LINES']).stdout == {!r}"
+        for own, seen in {"": "\n", "os.environ['COLUMNS'] = '999'": "999\n"}.items():
+            self.write("conftest.py", as_readline + own)
+            self.write("test_it.py", check.format(seen))
+            done = self.python("-B", "-m", "pytest", "-pskyreach_testkit.pytest_plugin", "-pxdist", "-n1")
+            self.assertEqual(done.returncode, 0, done.stdout)
+
     def test_the_machines_variables_stay_out_when_the_first_environment_was_overwritten(self):
         code = program("environment/rewritten_environ.py")
         done = self.python("-c", code, env=MACHINE)
