@@ -1,7 +1,7 @@
-"""Tells, by Linux's /proc, that a program will do nothing more until it gets input.
+"""Tells, by Linux's /proc, that a program will do nothing more until it gets input, or that it sleeps.
 
-That is so if each of its threads is in a system call that waits without a time limit, and nothing but its
-terminal is likely to wake one. In any doubt the answer is no, and the caller has to wait and see.
+The first is so if each of its threads is in a system call that waits without a time limit, and nothing but
+its terminal is likely to wake one. In any doubt the answer is no, and the caller has to wait and see.
 """
 
 import os
@@ -29,6 +29,8 @@ _ENDLESS_WAITS = {
         rf"|72( \w+){{4}} {_NO_LIMIT} "  # pselect6
     ),
 }
+# nanosleep, clock_nanosleep, and a select on nothing.
+_SLEEPS = {"x86_64": r"(35|230) |(23|270) 0x0 ", "aarch64": r"(101|115) |72 0x0 "}
 # A socket or another terminal may lead to a server that is still at work, as tmux's does.
 _OTHER_WAKERS = re.compile(r"socket:|anon_inode:\[(timerfd|signalfd)|/dev/(pts/)?ptmx")
 _ALARM = 1 << 13  # SIGALRM's bit in a set of signals. No file shows whether its timer is running.
@@ -41,6 +43,13 @@ def waits_for_input(leader: int) -> bool:
         return bool(first := _switches_if_waiting(leader)) and first == _switches_if_waiting(leader)
     except OSError:  # A thread has just ended, or may not be looked into.
         return False
+
+
+def is_asleep(group: int) -> bool:
+    """Tell whether a process of that group only lets time pass, and so reads nothing. False if unknown."""
+    members = [pid for pid, seen in procfs.living(since=procfs.own_start()).items() if seen.group == group]
+    calls = (procfs.read(pid, "syscall").decode() for pid in members)
+    return any(re.match(_SLEEPS.get(platform.machine(), "(?!)"), call) for call in calls)
 
 
 def _switches_if_waiting(leader: int) -> dict[Path, list[bytes]]:

@@ -11,6 +11,7 @@ until that program rests.
 from __future__ import annotations
 
 import collections
+import contextlib
 import math
 import re
 import threading
@@ -18,7 +19,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..system import clocks, pipes, procfs
-from ..system.idleness import waits_for_input
+from ..system.idleness import is_asleep, waits_for_input
 from .emulator import Emulator
 from .screen import Picture
 
@@ -53,8 +54,8 @@ class _Reaction:
         self._began = clocks.monotonic()
         self._was_going_on = False
 
-    def goes_on(self, terminal: int) -> bool:
-        if not _is_at_work(terminal):
+    def goes_on(self, is_at_work: bool) -> bool:
+        if not is_at_work:
             self._is_restless = False
             return False
         if self._is_restless:
@@ -133,8 +134,9 @@ class Keyboard:
         return max(self._taken_at + _TIME_TO_RESPOND - clocks.monotonic(), 0)
 
     def is_answer_due(self) -> bool:
-        """Tell whether the program has printed nothing since the last input, and still has time to."""
-        return self.emulator.bytes_drawn <= self._answer_starts_at and self.time_left_to_answer() > 0
+        """Tell whether the program has yet to answer the last input, and still has time to."""
+        has_printed = self.emulator.bytes_drawn > self._answer_starts_at
+        return self.time_left_to_answer() > 0 and (not has_printed or self._sleeps_before_answering())
 
     def is_screen_final(self, program: int) -> bool:
         """Tell whether the screen is sure to stay as it is until more is typed. False if unknown."""
@@ -222,7 +224,21 @@ class Keyboard:
         # In full raw mode Ctrl-C is no signal, but it too is meant for a program that is at work.
         interrupts = any(key in stroke.data for key in b"\x03" + mode.signal_keys)
         assert self._outlet.fd is not None
-        return not interrupts and self._reaction.goes_on(self._outlet.fd)
+        # It may wake, or fall asleep, between two looks.
+        sleeps = self._sleeps_before_answering
+        return not interrupts and self._reaction.goes_on(sleeps() or _is_at_work(self._outlet.fd) or sleeps())
+
+    def _sleeps_before_answering(self) -> bool:
+        """Tell whether the program has changed nothing on the screen since the last input, and sleeps."""
+        with self._lock, contextlib.suppress(OSError):
+            before = self.screen_before_input
+            return (
+                self._outlet.fd is not None
+                and before is not None
+                and before.text(styled=True) == self.emulator.picture().text(styled=True)
+                and is_asleep(pipes.foreground_group(self._outlet.fd))
+            )
+        return False
 
     def _deliver_what_needs_no_reader(self) -> None:
         """Send the first queued Ctrl-C, Ctrl-Q or the like now, even though the program reads nothing.

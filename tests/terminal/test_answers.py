@@ -40,7 +40,7 @@ class Answers(TerminalCase):
 
     def test_nor_is_one_between_two_keys(self):
         self.patient()
-        for way in ("at once", "working"):
+        for way in WAYS:
             with self.subTest(way):
                 menu = self.menu(way)
                 menu.press("Down", "Down")
@@ -49,6 +49,15 @@ class Answers(TerminalCase):
                 menu.press("Up")
                 self.assertNever(menu, "> hills")
                 menu.expect_screen("> forest")
+
+    def test_output_that_does_not_show_is_no_answer_while_the_program_sleeps(self):
+        self.patient()
+        answer = r"os.write(1, b'\33[?25l'); time.sleep(0.3); os.write(1, b'\33[2J'); os.read(0, 1)"
+        process = self.running(
+            f"import os, time, tty; tty.setraw(0); print('ready'); os.read(0, 1); {answer}"
+        )
+        process.press("a")
+        self.assertNever(process, "ready")
 
     def test_text_that_stays_is_returned_with_the_answer_however_short_the_timeout(self):
         self.patient()

@@ -36,6 +36,9 @@ class State(TerminalCase):
                 self.assertEqual(self.after(f"\x1b[{on}\x1bc").modes, set())
         self.assertEqual(self.after("\x1b[?1000;2004h\x1b[!p").modes, {"mouse", "bracketed paste"})
 
+    def test_line_ends_that_no_longer_return_the_cursor_count_as_raw(self):
+        self.assertEqual(self.box.run(["stty", "-onlcr"], tty=True).terminal.modes, {"raw"})
+
     def test_the_cursor_and_the_title(self):
         for output, cursor in {"\r\n漢a": (3, 1), "x" * 10: (9, 0)}.items():
             self.assertEqual(self.after(output).cursor, cursor)

@@ -219,6 +219,7 @@ def mode_of(terminal: int) -> Mode:
                 local_flags & termios.ISIG,
                 input_flags & termios.ICRNL,
                 output_flags & termios.OPOST,
+                output_flags & termios.ONLCR,
             )
         ),
         echoes=bool(local_flags & termios.ECHO),
