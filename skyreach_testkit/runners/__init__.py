@@ -30,6 +30,7 @@ def _listen(undo: contextlib.ExitStack) -> bool:
 runner.listen = _listen
 runner.identify_test = detection.identify_running_test
 runner.identify_function = detection.identify_function
+runner.shared_fixture = detection.shared_fixture
 runner.parameters = detection.running_parameters
 runner.is_in_test_body = detection.is_in_test_body
 runner.is_expected_to_fail = detection.is_expected_to_fail

@@ -21,6 +21,7 @@ from ..text.display import say
 # The mixin's is for a base class such as testtools', which doesn't call unittest's.
 _RUNNING_A_CASE = (("unittest.case", "run"), (f"{__package__}.case", "run"))
 _RUNNING_AN_ITEM = ("_pytest.runner", "runtestprotocol")
+_RUNNING_A_FIXTURE = (("_pytest.fixtures", "execute"), ("_pytest.fixtures", "finish"))
 _RUNNING_PYTEST = ("_pytest.main", "wrap_session")
 _AROUND_THE_BODY = (
     *("setUp", "asyncSetUp", "setUpClass", "setUpModule", "pytest_runtest_setup", "pytest_fixture_setup"),
@@ -125,6 +126,15 @@ def identify_running_test() -> TestIdentity | None:
     if not names or names[0] not in namespace:
         return None
     return identify(namespace, namespace[names[0]] if len(names) > 1 else None, names[-1], node)
+
+
+def shared_fixture() -> list[str] | None:
+    """Return what tells the runs of a fixture apart, if the caller is in one that several tests share."""
+    request = _local_of_caller("request", *_RUNNING_A_FIXTURE)
+    if request is None or request.scope == "function":
+        return None
+    kind = request.cls if request.scope == "class" else None
+    return [kind.__name__ if kind else "", str(request.param_index) if hasattr(request, "param") else ""]
 
 
 def running_parameters() -> tuple[str, str]:

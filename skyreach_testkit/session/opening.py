@@ -159,6 +159,7 @@ def _allocate(
         watch.set_again = set(test.listener.set_again)
     return OpenedSandbox(
         title=setup.title,
+        is_shared=runner.shared_fixture() is not None or (test is None and runner.identify_test() is None),
         plan=plan_of(setup.layout),
         identity=identity,
         paths=replace(

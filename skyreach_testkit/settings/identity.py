@@ -135,6 +135,7 @@ class _Runner:
         self.identify_function: Callable[[Mapping[str, Any], str], TestIdentity] = (
             lambda namespace, function: TestIdentity.of(namespace, None, function)
         )
+        self.shared_fixture: Callable[[], list[str] | None] = lambda: None
         self.parameters: Callable[[], tuple[str, str]] = lambda: ("", "")
         self.is_in_test_body: Callable[[], bool] = lambda: True
         self.is_expected_to_fail: Callable[[], bool] = lambda: False

@@ -221,6 +221,7 @@ class OpenedSandbox(NamedTuple):
     """Where an open sandbox is, and whose it is."""
 
     title: str | None  # As the test gave it.
+    is_shared: bool  # It was opened outside any one test, as in ``setUpClass``.
     plan: Plan  # The files that it started with.
     identity: TestIdentity
     paths: SandboxPaths

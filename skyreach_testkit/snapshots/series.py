@@ -73,7 +73,7 @@ class Snapshots:
         self._labels = labels
         self._surroundings = surroundings
         self._series: dict[str | None, _Series] = {}  # By the test's id. None is for outside any test.
-        self._first: _Series | None = None
+        self._as_in_0_4: _Series | None = None
         self._redacted_labels: dict[str, str] = {}  # For one snapshot only, since the test may add rules.
         self.updates = Updates(findings, secrets, lambda: Redactor(patterns=settings.redactions()))
 
@@ -125,8 +125,7 @@ class Snapshots:
             )
         path = self._next_path(series, name, mode)
         stored = store.load(path)
-        # Version 0.4 named all of a shared sandbox's snapshots for the first test that took one.
-        shared = path if series is self._first else self._next_path(self._first or series, name, "no")
+        shared = path if self._as_in_0_4 is None else self._next_path(self._as_in_0_4, name, "no")
         if stored is None and isinstance(under_first_test := store.load(shared), Snapshot):
             stored = under_first_test
 
@@ -240,28 +239,38 @@ class Snapshots:
 
     def _running_series(self) -> _Series:
         """Return the series of the test that is running. Many tests may share a ``with`` block's sandbox."""
-        test = runner.identify_test() if self._labels is None else None
-        key = test.test_id if test else None
+        opened = self._opened
+        if self._labels is not None:
+            return self._series_of(None, opened.identity, self._labels)
+        test, title = runner.identify_test(), str(opened.title or "sandbox")
+        # Version 0.4 named all of a block's snapshots for the first test that took one.
+        self._as_in_0_4 = self._as_in_0_4 or self._begin_series(test or opened.identity, _block_labels(title))
+        fixture = runner.shared_fixture()
+        if test is None or fixture is not None:
+            parts = [*(fixture or ()), title]
+            return self._series_of(None, opened.identity, lambda: [Label(part, part) for part in parts])
+        if opened.is_shared and not opened.title:  # The test may have a block of its own too.
+            title = opened.identity.function.strip("<>")
+        return self._series_of(test.test_id, test, _block_labels(title))
+
+    def _series_of(self, key: str | None, test: TestIdentity, labels: Labels) -> _Series:
         if key not in self._series:
-            self._series[key] = self._begin_series(test or self._opened.identity)
-        self._first = self._first or self._series[key]
+            self._series[key] = self._begin_series(test, labels)
         return self._series[key]
 
-    def _begin_series(self, test: TestIdentity) -> _Series:
+    def _begin_series(self, test: TestIdentity, labels: Labels) -> _Series:
         if test.file is None:
             raise RuntimeError("snapshots are stored beside the test's file, and this class isn't in a file")
         parts = _name_parts(test)
-        labels = self._labels or _labels_of_a_block(self._opened.title)
         former_names = SnapshotNames(test.file, parts, former=True)
         return _Series(test, labels, SnapshotNames(test.file, parts), former_names)
 
 
-def _labels_of_a_block(title: str | None) -> Labels:
+def _block_labels(title: str) -> Labels:
     """Return the labels of a ``with Sandbox()`` block: pytest's parameters, if any, and the title."""
     ids, numbered_ids = runner.parameters()
-    name = str(title or "sandbox")
     # Version 0.2 stored a snapshot for each repetition.
-    labels = [Label(ids, former=numbered_ids), Label(name, former=name)]
+    labels = [Label(ids, former=numbered_ids), Label(title, former=title)]
     return lambda: labels
 
 

@@ -3,7 +3,7 @@
 from tests.runners.test_shared_sandboxes import PLUGIN
 from tests.support import ScratchCase, needs_module, program
 
-NAMES = ["Shared.test_a.sandbox.snap", "Shared.test_b.sandbox.2.snap", "Shared.test_b.sandbox.snap"]
+NAMES = [f"Shared.test_{rest}.snap" for rest in ("a.setUpClass", "b.setUpClass.2", "b.setUpClass")]
 
 
 class SnapshotsCase(ScratchCase):
@@ -30,7 +30,8 @@ class SharedSandbox(SnapshotsCase):
         self.assertTrue(self.passes("pytest", "--keep-duplicates", *["test_inner.py::Shared::test_b"] * 2))
 
     def test_the_files_of_version_0_4_are_compared_and_an_update_renames_them(self):
-        _, second, first = self.stored()
+        of_a, second, first = self.stored()
+        of_a.rename(of_a.with_name("Shared.test_a.sandbox.snap"))
         first.rename(first.with_name("Shared.test_a.sandbox.2.snap"))
         last = second.rename(first.with_name("Shared.test_a.sandbox.3.snap"))
         self.assertTrue(self.passes("unittest"))
@@ -40,6 +41,33 @@ class SharedSandbox(SnapshotsCase):
         last.write_text(text)
         self.assertTrue(self.passes("unittest", mode="always"))
         self.assertEqual([path.name for path in self.stored()], NAMES)
+
+
+@needs_module("pytest")
+class SharedByAFixture(SnapshotsCase):
+    def setUp(self):
+        super().setUp()
+        self.write("test_inner.py", program("runners/fixture_snapshots.py"))
+        self.assertTrue(self.passes("pytest", mode="always"))
+
+    def test_its_own_snapshots_and_a_tests_own_block_have_their_own_files(self):
+        self.assertEqual(len(self.stored()), 10)
+        for options in ([], ["-k", "test_b"], ["-k", "test_b and two"]):
+            self.assertTrue(self.passes("pytest", *options), options)
+        self.assertEqual(self.run_kit("snapshots", "unused").stdout, "")
+
+    def test_the_files_of_version_0_4_still_match(self):
+        folder = self.project / "snapshots/test_inner"
+        for number, parameter in enumerate(("one", "two")):
+            first = f"test_a.{parameter}.sandbox"
+            for new, old in {
+                f"server.{number}.sandbox": first,
+                f"test_a.{parameter}.server": f"{first}.2",
+                f"test_b.{parameter}.server": f"{first}.3",
+                f"server.{number}.sandbox.2": f"{first}.4",
+            }.items():
+                (folder / f"{new}.snap").rename(folder / f"{old}.snap")
+        self.assertTrue(self.passes("pytest"))
 
 
 @needs_module("pytest")
