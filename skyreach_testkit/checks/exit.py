@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from ..process.crashes import has_crashed, is_fault
 from ..process.result import CommandResult, details_of, exit_label, showing, transcript
+from ..terminal.plain_text import plain_text
 from ..text.diff import diff, whole_diff
-from ..text.display import brief, decode, first_few
-from ..text.matching import Contains, nearest_positions, parts_of, unmatched_stretches
-from .shapes import REFUSED, Unordered, has_own_eq, items_of, list_search, mismatches, unmet
+from ..text.display import as_printed, brief, decode, first_few
+from ..text.matching import Contains, Lacks, has_own_eq, nearest_positions, parts_of, unmatched_stretches
+from .shapes import REFUSED, Unordered, items_of, list_search, mismatches, unmet
 
 _NEAR_MISS = 0.4  # The likeness from which a line is shown as the one that an item was meant for.
 
@@ -39,8 +40,7 @@ def check_exit(
     doubts: list[str] = []
     problems: list[str] = []
     if code is REFUSED:
-        if not result.returncode or has_crashed(result):
-            got = "a crash" if result.returncode else f"exit code {result.returncode}"
+        if got := _in_place_of_refusal(result):
             problems.append(f"expected a refusal, which is a failure without a crash, and got {got}")
     elif not isinstance(code, int):
         problems += mismatches(result.returncode, code, doubts, "exit code")
@@ -66,6 +66,15 @@ def check_exit(
             f"that crash for an ordinary failure:\n{details_of(result).command_line}\n"
             f"Expect the very code, or REFUSED. If it should crash, expect {result.returncode}."
         )
+
+
+def _in_place_of_refusal(result: CommandResult) -> str:
+    """Say how the command ended, unless it failed by itself and without a crash."""
+    if not result.returncode:
+        return f"exit code {result.returncode}"
+    if details_of(result).ending is not None:
+        return "a program that the kit had to end"
+    return "a crash" if has_crashed(result) else ""
 
 
 def _takes_crash_for_refusal(result: CommandResult, code: object) -> bool:
@@ -111,6 +120,8 @@ def _stream_mismatch(result: CommandResult, name: str, wanted: object, doubts: l
             f"{name}= takes text, bytes, a compiled pattern, a predicate, a matcher or a list of lines, "
             f"not {brief(wanted)}: {cure}"
         )
+    if isinstance(wanted, Lacks) and name in details_of(result).on_terminal and wanted(actual):
+        actual = plain_text(actual)  # A colour's code must not hide a part that a person can read.
     problem = "\n".join(mismatches(actual, wanted, doubts, name))
     is_quoted_whole = len(actual) < 200 and repr(actual) in problem
     return _Mismatch(problem, is_quoted_whole) if problem else None
@@ -129,7 +140,7 @@ def _lines_mismatch(
     result: CommandResult, name: str, wanted: Unordered | Sequence[object], doubts: list[str]
 ) -> _Mismatch | None:
     """Do the work of ``_stream_mismatch`` for lines. If each is given as bytes, the exact bytes count."""
-    items = [os.fsdecode(item) if isinstance(item, os.PathLike) else item for item in items_of(wanted)]
+    items = [as_printed(item) if isinstance(item, os.PathLike) else item for item in items_of(wanted)]
     if any(isinstance(item, (list, tuple, Set, ValuesView, Iterator, Unordered)) for item in items):
         raise TypeError(
             f"{name}= has several lines in the place of one: give them one by one, as a * before a list "

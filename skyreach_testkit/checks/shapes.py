@@ -12,7 +12,7 @@ from typing import Any, Final
 
 from ..text.arguments import refuse_excess
 from ..text.display import brief, first_few, hidden, indented, one_line, shortened
-from ..text.matching import Contains, EllipsisSearch, Lacks, parts_of, refuse_unfinished
+from ..text.matching import Contains, EllipsisSearch, Lacks, has_own_eq, parts_of, refuse_unfinished
 
 _SPARE_TRIES = 200_000
 _MOST_UNORDERED_TRIES = 1_000_000
@@ -57,11 +57,6 @@ class Unordered:
 
 def items_of(shape: Unordered | Sequence[object]) -> Sequence[object]:
     return shape._items if isinstance(shape, Unordered) else shape
-
-
-def has_own_eq(shape: object) -> bool:
-    """Tell whether the shape's class defines ``==``, as the matchers of other libraries do."""
-    return type(shape).__eq__ is not object.__eq__
 
 
 def check_shape(
@@ -128,12 +123,23 @@ def _fits(value: object, shape: object, doubts: list[str]) -> bool:
     return bool(shape == value) if type(shape) is str else not any(mismatches(value, shape, doubts))
 
 
+def _refuse_recorders(searched_for: Sequence[object]) -> None:
+    """Raise if one of these shapes takes each value that it is tried on for one that the test expects."""
+    for shape in searched_for:
+        if type(shape).__module__.partition(".")[0] in ("syrupy", "inline_snapshot"):
+            raise TypeError(
+                "a snapshot can't stand in Unordered or between two ..., since it would store each item that "
+                "is tried: let it stand for the whole stream or list, sorted if need be"
+            )
+
+
 def _list_mismatches(items: Any, shape: Sequence[Any], doubts: list[str], path: str) -> Iterator[str]:
     """Do the work of ``mismatches`` for a shape that is a list, in which ``...`` is any number of items."""
     where = path or "the value"
     gaps = [index for index, inner in enumerate(shape) if inner is ...]
     if any(isinstance(shape[gap + 1], Lacks) for gap, later in itertools.pairwise(gaps) if later == gap + 2):
         doubts.append(f"{where}: Lacks between two ... {_ANY_ONE_LACKS}")
+    _refuse_recorders(shape[gaps[0] : gaps[-1]] if gaps else ())
     if not gaps and len(items) == len(shape):
         for index, (item, inner) in enumerate(zip(items, shape, strict=True)):
             yield from mismatches(item, inner, doubts, f"{path}[{index}]")
@@ -174,6 +180,7 @@ def list_search(
 def _unordered_mismatches(items: Any, shapes: Sequence[Any], doubts: list[str], path: str) -> Iterator[str]:
     """Do the work of ``mismatches`` for an ``Unordered``."""
     where = path or "the value"
+    _refuse_recorders([shape for shape in shapes if type(shape) not in _PLAIN_TYPES])
     tries = itertools.count()
 
     def fits(index: int, position: int) -> bool:

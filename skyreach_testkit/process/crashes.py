@@ -68,8 +68,12 @@ def _fatal_signal(code: int) -> int | None:
 
 def _stream_with_trace(result: CommandResult) -> str | None:
     """Return the name of the stream that has a stack trace, if one has."""
+    details = details_of(result)
     for name in ("stderr", "stdout"):
         printed = plain_text(decode(printed_on(result, name)))
+        # A full-screen program moves the cursor to start a line, where others print a line's end.
+        if printed and details.view and name in details.on_terminal:
+            printed += f"\n{details.view.text}"
         if re.search(f"(?m)^(?:{'|'.join(_TRACE_LINES)})", printed):
             return name
     return None

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar, 
 from ..system import clocks, pipes
 from ..terminal.plain_text import OutputDecoder, plain_so_far, plain_text
 from ..text.display import brief, clip, decode, hidden_excerpt
-from ..text.matching import Contains, Lacks, parts_of, refuse_unfinished
+from ..text.matching import Contains, Lacks, has_own_eq, parts_of, refuse_unfinished
 from .job import Job
 from .result import SHOWN_LINES, CommandTimeout, showing, transcript, whole_screen
 from .settling import pause_for_output, steps_until_frame_ends
@@ -492,7 +492,8 @@ def _screen_test(wanted: ScreenTest) -> Callable[[str], object]:
         return lambda screen: not any(_holds(screen, part) for part in parts_of(wanted))
     if isinstance(wanted, re.Pattern) and _is_text_pattern(wanted):
         return wanted.search
-    if callable(wanted):
+    # Called, a class of dirty-equals gives an object that is always true.
+    if callable(wanted) and not (isinstance(wanted, type) and has_own_eq(wanted)):
         return wanted
     raise TypeError(f"expect_screen takes text, a compiled text pattern or a function, not {brief(wanted)}")
 

@@ -257,6 +257,11 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8", "backslashreplace")
 
 
+def as_printed(path: str | os.PathLike[str]) -> str:
+    """Return the text that a result has for a path, whose bytes may not be UTF-8."""
+    return decode(os.fsencode(path))
+
+
 # Putting a message together
 
 

@@ -1,6 +1,6 @@
 """What the checks, the waits and the transcripts share when they match output with what a test expects.
 
-That is ``Contains`` and ``Lacks``, a guard for a predicate's answer, and patterns with ``...`` in them.
+That is ``Contains`` and ``Lacks``, guards for a test's predicates, and patterns with ``...`` in them.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .arguments import StrPath, as_word
-from .display import brief
+from .display import as_printed, brief
 
 _TRIES_FOR_EACH_ITEM = 50
 _LONG_ATTEMPT = 8
@@ -72,11 +72,16 @@ class Lacks(_TextParts):
 def _checked_part(part: StrPath, what: str) -> str:
     if isinstance(part, bytes):
         raise TypeError(f"{what} takes strings and paths, not {brief(part)}: use a compiled pattern of bytes")
-    return part if isinstance(part, str) else as_word(part, what)  # Unlike a word, text may hold a NUL.
+    return part if isinstance(part, str) else as_printed(as_word(part, what))  # Text may hold a NUL.
 
 
 def parts_of(predicate: Contains | Lacks) -> tuple[str, ...]:
     return predicate._parts
+
+
+def has_own_eq(shape: object) -> bool:
+    """Tell whether the shape's class defines ``==``, as the matchers of other libraries do."""
+    return type(shape).__eq__ is not object.__eq__
 
 
 def refuse_unfinished(answer: object, predicate: object, value: object = None) -> None:

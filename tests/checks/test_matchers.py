@@ -174,6 +174,19 @@ class Streams(LiveCase):
         message = self.failure(self.assertExit, result, stdout=[..., Lacks("warning"), str])
         self.assertIn("+a warning here\n", message)
 
+    def test_lacks_sees_through_a_terminals_colours_and_line_ends(self):
+        result = sh(self.sandbox, r"printf '\033[31merror\033[m: x\n'", tty=True)
+        for part in ("error: x", "x\n", "\033["):
+            self.assertIn("line 1 has it", self.failure(self.assertExit, result, stdout=Lacks(part)))
+        self.assertExit(result, stdout=Lacks("warning"))
+
+    def test_a_path_that_is_not_utf_8(self):
+        path = self.repo / os.fsdecode(b"x\xfe")
+        result = self.sandbox.run(["echo", path])
+        for wanted in ([path], Unordered(path), Contains(path)):
+            self.assertExit(result, stdout=wanted)
+        self.assertIn("line 1 has it", self.failure(self.assertExit, result, stdout=Lacks(path)))
+
     def test_only_text_lacks_anything(self):
         for value in (None, [], {"a": 1}, b""):
             self.assertIn("Lacks('b')", self.failure(self.assertShape, value, Lacks("b")))
@@ -234,6 +247,16 @@ class Refused(LiveCase):
         for code in (1, 2, 128, 255):
             self.assertExit(sh(self.sandbox, f"echo no >&2; exit {code}"), REFUSED, stderr="no\n")
         self.assertIn("got exit code 0", self.failure(self.assertExit, sh(self.sandbox, "true"), REFUSED))
+
+    def test_not_a_stack_trace_that_starts_where_the_cursor_was_put(self):
+        script = r"printf 'menu\033[2H\a╭─ Traceback (most recent call last) ─╮\n'; exit 1"
+        result = sh(self.sandbox, script, tty=True)
+        self.assertIn("got a crash", self.failure(self.assertExit, result, REFUSED, stdout=Contains("menu")))
+
+    def test_not_a_program_that_was_ended(self):
+        with self.sandbox.spawn(["sh", "-c", "trap 'exit 1' TERM; echo ready; sleep 100 & wait"]) as process:
+            process.expect("ready")
+        self.assertIn("had to end", self.failure(self.assertExit, process.wait(), REFUSED))
 
     def test_no_kind_of_crash(self):
         python = os.fspath(PYTHON)

@@ -23,6 +23,16 @@ class OtherLibraries(ScratchCase):
         report = self.pytest("wrong 0")
         self.assertEqual(len(re.findall(r"(?m)^FAILED \S+ - AssertionError: ", report)), 12, report)
 
+    def test_one_that_would_store_each_line_of_a_search_is_refused(self):
+        self.write("test_it.py", program("checks/searched_snapshots.py"))
+        self.assertRegex(self.pytest(""), "= 1 passed in")
+
+    def test_a_class_is_not_called_with_the_screen(self):
+        from dirty_equals import IsJson
+
+        process = self.sandbox().spawn(["cat"], tty=True)
+        self.assertRaisesRegex(TypeError, "expect_screen takes", process.expect_screen, IsJson)
+
     def test_inline_snapshot_writes_the_output_into_the_test(self):
         path = self.write("test_it.py", program("checks/other_matchers.py"))
         self.pytest("newer 4", "-k", "inline", "--inline-snapshot=fix")
