@@ -132,7 +132,7 @@ class Sandbox:
 
     @property
     def tmp(self) -> Path:
-        """The folder that commands have as ``TMPDIR``: a private one, unless a fixture has moved it."""
+        """The folder that commands have as ``TMPDIR``: a private one, unless the test has moved it out."""
         session = self._session
         return Path(session.moved_folders().get("TMPDIR") or session.private_folder(session.opened.paths.tmp))
 
@@ -191,8 +191,8 @@ class Sandbox:
     def git(self, *args: StrPath, cwd: StrPath | None = None) -> str:
         """Run the real git in the sandbox, and return its stdout.
 
-        It follows the set clock, and an author or date that the test sets in ``os.environ``. It ignores stubs
-        and ``env``, stays out of the transcript, and gets at least 60 seconds whatever the timeout.
+        It follows the set clock, ``home``, and an author or date that the test sets in ``os.environ``. It
+        ignores stubs and the rest of ``env``, stays out of the transcript, and gets 60 seconds at least.
 
         :param args: Git's arguments, each by itself.
         :param cwd: Where it runs, from the repo or ``~/``, as for a repository from ``add_repo``.

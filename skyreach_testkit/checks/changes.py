@@ -28,7 +28,7 @@ from ..storage.paths import SandboxPaths
 from ..system import slashed
 from ..text.arguments import StrPath, as_words
 from ..text.diff import diff
-from ..text.display import first_few, indented, one_line
+from ..text.display import first_few, hidden, indented, one_line
 from ..text.parsing import as_text
 
 _MOST_DIFFS = 5
@@ -96,14 +96,14 @@ class Areas:
     """The repo and the home, as they are when a block is made. The test may have moved the home."""
 
     def __init__(self, paths: SandboxPaths, homes_used: Sequence[str], moved: Mapping[str, str]) -> None:
-        """``homes_used`` gains the home of each command that starts. ``moved`` has fixtures' folders."""
+        """``homes_used`` gains the home of each command that starts. ``moved`` has the test's folders."""
         self.repo, self.companion, self.private_home = paths.repo, paths.companion, paths.home
         self.tilde = paths.home  # What ``~`` stands for in a glob.
         with contextlib.suppress(ValueError):  # The real home is never read.
             self.tilde = paths.moved_home() or paths.home
         # The folder whose files have names that start with ``~/``. No file may have two names.
         self.home = paths.home if self._is_in(self.tilde, paths.home) else self.tilde
-        # Each XDG folder that a fixture has put elsewhere, with the name of its usual place in the home.
+        # Each XDG folder that the test has put elsewhere, with the name of its usual place in the home.
         self.elsewhere = {
             moved[variable]: f"{HOME}{usual}/"
             for variable, usual in XDG_FOLDERS.items()
@@ -430,7 +430,9 @@ def _relative(areas: Areas, glob: str) -> str:
         return "./"
     glob = glob.removeprefix(f"{areas.repo}/")
     if slashed.isabs(glob) or ".." in glob.split("/"):
-        raise ValueError(f"the pattern {glob!r} is outside the sandbox: give it from the repo, or from '~/'")
+        raise ValueError(
+            f"the pattern {hidden(glob)!r} is outside the sandbox: give it from the repo, or from '~/'"
+        )
     return glob if f"{glob}/".startswith(f"./{HOME}") else glob.removeprefix("./")
 
 

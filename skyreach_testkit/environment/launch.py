@@ -63,6 +63,7 @@ class Launch:
     replay: Replay
     is_internal: bool  # It is the kit's own, and not the test's.
     readable: Sequence[str]  # Other folders that it must be able to read, such as those of builds.
+    writable: Sequence[str] = ()  # And to write to, such as a home that the test has made for it.
 
     @functools.cached_property
     def command_line(self) -> str:

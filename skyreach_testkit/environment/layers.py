@@ -278,11 +278,15 @@ def moved_home(paths: SandboxPaths, project: str, watch: EnvironWatch, env: Call
 
 
 def moved_folders(paths: SandboxPaths, watch: EnvironWatch, env: GivenEnv) -> dict[str, str]:
-    """Return the folders that commands get from the test's fixtures or ``setUp``, by their variables."""
+    """Return the folders that commands get from the test's changes to ``os.environ``, by their names."""
     return {
         name: slashed.of(folder)
-        for name, folder in watch.tests_folders.items()
-        if name not in env.variables and slashed.isabs(folder) and not _is_too_wide(folder, paths, watch)
+        for name, folder in watch.tests_folders().items()
+        if name not in env.variables
+        and slashed.isabs(folder)
+        and not _is_too_wide(folder, paths, watch)
+        # A test may name a subfolder of ``sandbox.tmp``, and go on to use that property.
+        and not (name == "TMPDIR" and paths.name in folder)
     }
 
 
@@ -293,14 +297,14 @@ def _is_too_wide(folder: str, paths: SandboxPaths, watch: EnvironWatch) -> bool:
 
 
 def tests_temporary_folders(folders: Folders, watch: EnvironWatch) -> list[str]:
-    """Return the temporary folders that the test made its home or the like, before the sandbox opened.
+    """Return the temporary folders that the test has made its home or the like, in ``os.environ``.
 
     They take the place of writable folders, so isolation must let commands write to them.
     """
     precious = (folders.project, folders.paths.base, *folders.real_homes)
     return [
         folder
-        for folder in map(slashed.realpath, filter(os.path.isdir, watch.tests_folders.values()))
+        for folder in map(slashed.realpath, filter(os.path.isdir, watch.tests_folders().values()))
         if is_within(folder, machines_temp_folder(), follow_links=True)
         and not _is_too_wide(folder, folders.paths, watch)
         and not is_within(folders.project, folder, follow_links=True)

@@ -66,8 +66,8 @@ def require_script(entry: Sequence[str], cwd: str, project: str, path: str) -> N
         folders += programs.entries_of(path)
     if not any(os.path.exists(os.path.join(cwd, folder, name)) for folder in folders for name in names):
         raise FileNotFoundError(
-            f"can't find the script {script!r} in {cwd}. Correct {_WHERE_SET}. Only its second word is "
-            f"looked for in the project, {project}; a later one can start with {{project}}/"
+            f"can't find the script {hidden(script)!r} in {cwd}. Correct {_WHERE_SET}. Only its second word "
+            f"is looked for in the project, {project}; a later one can start with {{project}}/"
         )
 
 

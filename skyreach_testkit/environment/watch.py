@@ -77,12 +77,12 @@ class EnvironWatch(EnvironListener):
         # All tests get the same build, so it must not follow the one that happens to ask first.
         self._kept_from_build = {name: start.get(name) for name in changed if is_for_build}
         # The folders that the test has set by now, which its commands get in place of the private ones.
-        self.tests_folders = {
+        self.moved_before_opening = {
             name: value
             for name in (() if is_for_build else changed & USER_FOLDER_NAMES)
             if (value := self._at_opening.get(name)) and value != machine_environ().get(name)
         }
-        earlier = {**{name: start.get(name) for name in self.tests_folders}, **self._kept_from_build}
+        earlier = {**{name: start.get(name) for name in self.moved_before_opening}, **self._kept_from_build}
         # What the sandbox's own folders and its clock beat. Its HOME is the real home.
         self.baseline = those_set({**self._at_opening, **earlier})
         self._earlier_deletions = dict(DELETIONS)
@@ -97,6 +97,12 @@ class EnvironWatch(EnvironListener):
             if now.get(name) == self._at_opening.get(name) and name not in self.set_again
         }
         return those_set({**now, **untouched}) if untouched else now
+
+    def tests_folders(self) -> dict[str, str]:
+        """Return the folders that the test has put into ``os.environ``, before the opening or since."""
+        now = self.environ()
+        named = (name for name in USER_FOLDER_NAMES if now.get(name))
+        return {name: now[name] for name in named if self.is_choice(name, now[name], USER_FOLDER_NAMES)}
 
     def chosen(self, environ: Mapping[str, str], set_by_sandbox: Container[str]) -> Changes:
         """Return what the suite has set or deleted to arrive at ``environ``.

@@ -14,7 +14,7 @@ from ..settings.paths import is_in_sandbox, locate, working_folder, writable_pat
 from ..storage.paths import SandboxPaths
 from ..system import files, slashed
 from ..text.arguments import StrPath, as_word
-from ..text.display import one_line
+from ..text.display import hidden, one_line
 
 # Runs the real git with these arguments in this folder, whatever its exit code.
 RunGit: TypeAlias = Callable[[list[str], str], CommandResult]
@@ -56,7 +56,7 @@ def add_repo(opened: OpenedSandbox, path: str, layout: Layout, *, bare: bool) ->
     if plan.home or plan.links_to_home:
         raise ValueError("a repository's layout can't have '~/' paths: add those with sandbox.write()")
     if os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder)):
-        raise FileExistsError(f"{path!r} exists already: give add_repo a new or an empty folder")
+        raise FileExistsError(f"{hidden(path)!r} exists already: give add_repo a new or an empty folder")
     # The work tree that a bare repository is made from stays in the companion, and goes with it.
     work_tree = f"{paths.companion}/seed-{os.urandom(3).hex()}" if bare else folder
     for new in (folder, work_tree):

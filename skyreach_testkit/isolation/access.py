@@ -76,7 +76,10 @@ class Access:
                     f"{path} doesn't exist, and the kernel can allow writing only to what does: "
                     "create it before the first command, or correct allow_write"
                 )
-        for path in locate.paths(self._asked_for() + go_cache):
+        asked_for = locate.paths(self._asked_for() + go_cache)
+        # Each new path costs new rules, and a shared sandbox may meet another tmp_path in each test.
+        moved = [path for path in launch.writable if not any(is_within(path, each) for each in asked_for)]
+        for path in asked_for + moved:
             if path not in self.writable:
                 self.writable.append(path)
                 self._granted.append(path)

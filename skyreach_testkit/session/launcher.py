@@ -13,7 +13,15 @@ from typing import TYPE_CHECKING
 from ..builds.finished import UsedBuilds, finished_folders, restore_modes
 from ..environment.inheritance import XDG_FOLDERS, named_home, real_homes
 from ..environment.launch import Command, Environment, Launch
-from ..environment.layers import BACK_TO_PRIVATE_HOME, GivenEnv, Wishes, tests_temporary_folders
+from ..environment.layers import (
+    BACK_TO_PRIVATE_HOME,
+    GivenEnv,
+    Overrides,
+    Wishes,
+    checked_overrides,
+    moved_folders,
+    tests_temporary_folders,
+)
 from ..environment.lookup import find_git
 from ..environment.pins import Folders, without_colour
 from ..files.tree import working_directory
@@ -62,13 +70,8 @@ class Launcher:
     ) -> None:
         try:
             self.folders = Folders(opened.paths, opened.project, real_homes(opened.environ.baseline))
-            enforcement = opened.enforcement
-            if enforcement and (writable := tests_temporary_folders(self.folders, opened.environ)):
-                policy = replace(enforcement.policy, allow_write=(*enforcement.policy.allow_write, *writable))
-                enforcement = enforcement._replace(policy=policy)
-            self.runner = Runner(
-                opened.paths.marker, confine(enforcement, self.folders), journal.started, journal.note
-            )
+            confinement = confine(opened.enforcement, self.folders)
+            self.runner = Runner(opened.paths.marker, confinement, journal.started, journal.note)
         except BaseException:
             with contextlib.suppress(OSError):
                 remove_short_paths(opened.paths)
@@ -118,25 +121,32 @@ class Launcher:
         return process
 
     def run_git(self, args: list[str], cwd: str) -> CommandResult:
-        """Run the real git for ``sandbox.git``, and return its result whatever the exit code."""
+        """Run the real git for ``sandbox.git``, with the configuration that the test's commands have."""
         self._commands_of_the_test += 1
-        return self.ask_git(args, cwd)
+        opened = self._opened
+        moved = moved_folders(opened.paths, opened.environ, self._settings.own_env())
+        env = {"XDG_CONFIG_HOME": moved.get("XDG_CONFIG_HOME")}
+        with contextlib.suppress(ValueError):  # The real home is never handed out.
+            env["HOME"] = opened.paths.moved_home() or "{home}"
+        return self.ask_git(args, cwd, env)
 
-    def ask_git(self, args: list[str], cwd: str | None = None) -> CommandResult:
+    def ask_git(self, args: list[str], cwd: str | None = None, env: Overrides | None = None) -> CommandResult:
         """Run the real git for the kit's own purposes, and return its result whatever the exit code."""
         find_git(self.folders.project, self._opened.environ.environ().get("PATH", programs.DEFAULT_PATH))
         timeout = self._settings.timeout()
         timeout = None if timeout is None else max(timeout, _LEAST_GIT_TIMEOUT)
-        return self.run(Request(["git", *args], cwd=cwd, timeout=timeout, is_reported=False, internal=True))
+        return self.run(Request(["git", *args], (), env, cwd, timeout, is_reported=False, internal=True))
 
     def prepare(self, request: Request) -> Launch:
         """Work out the exact program, environment and folder, from the settings as they are now."""
         settings = self._settings
         cwd = self._start_folder(request)
+        writable = tests_temporary_folders(self.folders, self._opened.environ)
         if request.internal:
-            return self.environment.prepare(
-                Command(request.args, cwd), Wishes(clock=settings.clock(), is_internal=True)
+            wishes = Wishes(
+                [GivenEnv(checked_overrides(request.env or {}))], settings.clock(), is_internal=True
             )
+            return replace(self.environment.prepare(Command(request.args, cwd), wishes), writable=writable)
         self._commands_of_the_test += 1
         command = Command(
             request.args,
@@ -153,14 +163,15 @@ class Launcher:
         if request.is_reported and variables.wants_echo():
             request.wiring.listener = CommandEcho(self._secrets, launch.command_line)
         self._builds.use_those_named_in([*launch.argv, *launch.programs, *launch.env.values()])
-        return replace(launch, readable=[*launch.readable, *finished_folders(), *request.readable])
+        readable = [*launch.readable, *finished_folders(), *request.readable]
+        return replace(launch, readable=readable, writable=writable)
 
     def _check_that_it_sees_the_layout(self, launch: Launch, laid_out: set[str], own: Container[str]) -> None:
         """Object if the test has moved a folder in which the layout has files, for all of its commands.
 
         ``laid_out`` has the layout's paths from ``~/``, and ``own`` the variables of this command's ``env=``.
         """
-        from_fixtures = self._opened.environ.tests_folders
+        from_fixtures = self._opened.environ.moved_before_opening
         home = "" if "HOME" in own else named_home(launch.env)
         if home and slashed.realpath(home) != slashed.realpath(self._opened.paths.home):
             message = (

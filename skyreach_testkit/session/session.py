@@ -95,7 +95,7 @@ class Session:
         return self.opened.paths
 
     def moved_folders(self) -> dict[str, str]:
-        """Return the folders that the test's fixtures have given its commands, by their variables."""
+        """Return the folders that the test has given its commands in ``os.environ``, by their names."""
         return moved_folders(self.opened.paths, self.opened.environ, self.settings.own_env())
 
     def private_folder(self, folder: str) -> Path:

@@ -12,7 +12,7 @@ from ..storage.paths import SandboxPaths
 from ..system import files, slashed
 from ..system.writing import write_file
 from ..text.arguments import DEEPEST
-from ..text.display import brief, one_line
+from ..text.display import brief, hidden, one_line
 
 
 class Surroundings(NamedTuple):
@@ -50,7 +50,7 @@ def writable_path(paths: SandboxPaths, path: str) -> str:
     real = slashed.realpath(locate(paths, path))
     if not is_in_sandbox(paths, real):
         cure = _cure_for_outside(paths, path, "write to a path in the repo, or under '~/'")
-        raise ValueError(f"{path!r} resolves to {one_line(real)}, outside the sandbox: {cure}")
+        raise ValueError(f"{hidden(path)!r} resolves to {one_line(real)}, outside the sandbox: {cure}")
     if is_within(real, paths.home, follow_links=True):
         os.makedirs(paths.home, 0o700, exist_ok=True)
     return real
@@ -75,7 +75,7 @@ def write_path(
     real = writable_path(paths, path)
     files.check_name(os.path.splitdrive(path)[1])
     if node.kind == "file" and os.path.isdir(real):
-        raise IsADirectoryError(f"{path!r} is a folder: give the path of a file in it")
+        raise IsADirectoryError(f"{hidden(path)!r} is a folder: give the path of a file in it")
     try:
         os.makedirs(real if node.kind == "folder" else os.path.dirname(real), exist_ok=True)
     except RecursionError:
@@ -107,10 +107,10 @@ def working_folder(paths: SandboxPaths, cwd: str) -> str:
     # Outside, nothing would keep git from the developer's checkout.
     if not is_in_sandbox(paths, folder):
         cure = _cure_for_outside(paths, cwd, "give a folder in the repo, or under '~/'")
-        raise ValueError(f"cwd={cwd!r} is outside the sandbox: {cure}")
+        raise ValueError(f"cwd={hidden(cwd)!r} is outside the sandbox: {cure}")
     if not os.path.isdir(folder):
         raise NotADirectoryError(
-            f"cwd={cwd!r} is not a folder ({one_line(folder)}): add it to the layout, or create it"
+            f"cwd={hidden(cwd)!r} is not a folder ({one_line(folder)}): add it to the layout, or create it"
         )
     return paths.repo if os.path.normcase(folder) == os.path.normcase(paths.repo) else folder
 

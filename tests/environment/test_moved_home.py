@@ -21,6 +21,11 @@ class WhereATestBegins(ScratchCase):
         self.assertRegex(done.stderr, r"Ran 1 test.*\n\nOK")
         self.assertEqual(len(list(self.tmp.glob("*/.apprc"))), 1)
 
+    @needs_program("git")
+    def test_set_up_may_move_them_after_the_opening_too(self):
+        self.write("test_it.py", program("environment/moved_late.py"))
+        self.assertRegex(self.python("-m", "unittest").stderr, r"Ran 4 tests.*\n\nOK")
+
 
 class Following(ScratchCase):
     def setUp(self):

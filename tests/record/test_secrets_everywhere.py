@@ -183,6 +183,18 @@ class Printed(SecretCase):
         self.assertNotRegex(f"{failed.exception} {[str(each) for each in caught]}", LEAK)
         self.assertIn(TOKEN, result.stderr)
 
+    def test_nor_an_error_about_a_path(self):
+        self.machine_has(API_TOKEN=TOKEN)
+        box = self.sandbox()
+        for use in (
+            lambda: box.run(["true"], cwd=TOKEN),
+            lambda: box.write(f"../{TOKEN}", ""),
+            lambda: box.assert_unchanged(ignore=[f"/{TOKEN}"]),
+        ):
+            with self.assertRaises((OSError, ValueError)) as caught:
+                use()
+            self.assertNotRegex(str(caught.exception), LEAK)
+
     def test_nor_the_record_of_a_failure_that_quotes_a_result_which_was_cut(self):
         def body(test):
             printed = f"{'.' * 1980}{TOKEN}{'.' * 5000}{TOKEN}{'.' * 1980}"
