@@ -281,7 +281,7 @@ def merged_stderr(box):
     box.assert_exit(result, 3, stderr=[])  # here
 
 
-@fails(r"stderr: expected text that matches 'broke', got ''\nstderr was merged into stdout")
+@fails(r"stderr: expected text that matches 'broke'\nstderr was merged into stdout")
 def text_is_sought_in_merged_stderr(box):
     box.assert_exit(box.run(CRASH, merge_stderr=True), 3, stderr=re.compile("broke"))
 
