@@ -45,11 +45,10 @@ def waits_for_input(leader: int) -> bool:
         return False
 
 
-def is_asleep(group: int) -> bool:
-    """Tell whether a process of that group only lets time pass, and so reads nothing. False if unknown."""
-    members = [pid for pid, seen in procfs.living(since=procfs.own_start()).items() if seen.group == group]
-    calls = (procfs.read(pid, "syscall").decode() for pid in members)
-    return any(re.match(_SLEEPS.get(platform.machine(), "(?!)"), call) for call in calls)
+def is_asleep(pid: int) -> bool:
+    """Tell whether that process or a descendant only lets time pass, and reads nothing. False if unknown."""
+    call = re.match(_SLEEPS.get(platform.machine(), "(?!)"), procfs.read(pid, "syscall").decode())
+    return bool(call) or any(map(is_asleep, map(int, procfs.read(pid, f"task/{pid}/children").split())))
 
 
 def _switches_if_waiting(leader: int) -> dict[Path, list[bytes]]:

@@ -30,7 +30,6 @@ class Status(NamedTuple):
 
     key: ProcessKey
     parent: int
-    group: int
     session: int
     alive: bool  # It is a process that runs. A further thread of one has an id too, and doesn't count.
     busy: bool  # It isn't waiting for anything but the processor or the disk.
@@ -42,7 +41,6 @@ class Status(NamedTuple):
 # Positions in /proc/PID/stat, counted from the field after the program's name.
 _STATE = 0
 _PARENT = 1
-_GROUP = 2
 _SESSION = 3
 _THREADS = 17
 _STARTED = 19
@@ -170,7 +168,6 @@ def status(pid: int) -> Status | None:
     return Status(
         ProcessKey(pid, int(fields[_STARTED])),
         parent=int(fields[_PARENT]),
-        group=int(fields[_GROUP]),
         session=int(fields[_SESSION]),
         alive=not is_kernel_thread and not has_exited and fields[_EXIT_SIGNAL] != b"-1",
         busy=fields[_STATE] in b"RD",

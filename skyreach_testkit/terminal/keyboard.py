@@ -235,8 +235,8 @@ class Keyboard:
             return (
                 self._outlet.fd is not None
                 and before is not None
-                and before.text(styled=True) == self.emulator.picture().text(styled=True)
                 and is_asleep(pipes.foreground_group(self._outlet.fd))
+                and before.text(styled=True) == self.emulator.picture().text(styled=True)
             )
         return False
 
