@@ -4,8 +4,6 @@ The first section finds the program, or says how to. The second reads the option
 the third decides which copy of a module ``python -m`` runs.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os

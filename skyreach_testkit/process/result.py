@@ -9,7 +9,6 @@ import re
 import signal
 import subprocess
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ..system import pipes
@@ -68,12 +67,12 @@ class CommandDetails(NamedTuple):
         return "\r\n" if stream_name in self.on_terminal else "\n"
 
 
-@dataclass(eq=False, repr=False)
 class Reading:
     """What a test has looked at, of how a command ended."""
 
-    saw_exit_code: bool = False
-    streams: set[str] = field(default_factory=set)  # By name.
+    def __init__(self) -> None:
+        self.saw_exit_code = False
+        self.streams: set[str] = set()  # By name.
 
 
 class CommandResult(subprocess.CompletedProcess[str]):

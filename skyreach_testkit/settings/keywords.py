@@ -3,8 +3,6 @@
 The keywords of its commands are here too, and so is ``OpenedSandbox``, which each feature is given.
 """
 
-from __future__ import annotations
-
 import functools
 import os
 import re

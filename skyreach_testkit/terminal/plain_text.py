@@ -3,8 +3,6 @@
 Every command needs this file. The rest of the folder is loaded only for one that has a terminal.
 """
 
-from __future__ import annotations
-
 import codecs
 import re
 from typing import NamedTuple
