@@ -34,6 +34,8 @@ install_system() {
 install_node() {
   npm install --prefix "$tools/node" tsx esbuild prompts pyright ink ink-text-input react corepack \
     @xterm/headless pnpm@10
+  # corepack has a program of this name too, which would download pnpm.
+  ln -sf ../pnpm/bin/pnpm.cjs "$tools/node/node_modules/.bin/pnpm"
 }
 
 # Debian's ripgrep, fd and git are too old to show what some tests are about.
