@@ -94,11 +94,12 @@ class TerminalCase(ScratchCase):
         return self.replayed_by_tmux(REPLAY, [output.hex() for output in outputs], size)
 
     def replayed_by_tmux(self, replay, outputs, size):
-        """The sandbox ends this tmux server, whose socket is its own."""
         with self.new_sandbox(env={"COVERAGE_*": None, "TMUX": None}, timeout=300) as box:
             box.write("outputs.json", json.dumps(outputs))
             box.write("replay.py", replay)
             tmux = ["tmux", "-S", "socket", "-f", "/dev/null", "-u"]
             session = ["new-session", "-d", "-x", str(size[0]), "-y", str(size[1]), PYTHON, "replay.py"]
             box.run([*tmux, *session, ";", "wait-for", "done"], check=True)
+            # Without /proc the kit can't find a daemon. The socket is this sandbox's own.
+            box.run([*tmux, "kill-server"], check=True)
             return json.loads((box.path / "screens.json").read_text())

@@ -87,7 +87,8 @@ class Programs(ScratchCase):
     def test_a_crash_in_a_signal_handler_warns_and_a_plain_ctrl_c_does_not(self):
         crashing = "signal.signal(signal.SIGTERM, lambda *_: {}['key'])"
         for number, handler, count in ((signal.SIGTERM, crashing, 1), (signal.SIGINT, "", 0)):
-            code = f"import signal\n{handler}\nprint('up', flush=True); input()"
+            # Python would leave a signal unhandled that came just before it blocked in input().
+            code = f"import signal, time\n{handler}\nprint('up', flush=True)\nwhile True: time.sleep(0.01)"
             with self.subTest(handler), sandbox_warnings() as caught, self.new_sandbox() as box:
                 program = box.spawn([sys.executable, "-c", code])
                 program.expect("up")
