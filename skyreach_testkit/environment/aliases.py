@@ -15,6 +15,7 @@ from ..system import conventions, features
 from ..system.writing import replace_file, require_executable, write_file
 from ..text.arguments import StrPath, as_command, as_program_name
 from ..text.display import quote
+from .inheritance import SYSTEM_PROGRAM_FOLDERS
 
 Aliases: TypeAlias = Mapping[str, Iterable[StrPath] | None]
 
@@ -159,8 +160,6 @@ def _with_variables(word: str) -> str:
 # which leads to all of that folder's other programs. One for /usr/bin has over a thousand links, so those for
 # the machine's folders are kept among the caches. Each is named for its content, and is never changed.
 
-# The programs here don't look for their files beside the path by which they were started.
-_SYSTEM_FOLDERS = ("/usr/bin", "/usr/sbin", "/bin", "/sbin")
 _UNCHANGED = 10**9  # The time that a shared stand-in has, for as long as nothing is added to it or removed.
 
 
@@ -209,7 +208,7 @@ class AbsentPrograms:
     def _stand_in_for(self, folder: str, *, is_lasting: bool) -> str:
         """Return a stand-in for the folder as it is now. Adding or removing a program gives it a new name."""
         real = os.path.realpath(folder)
-        if real in _SYSTEM_FOLDERS:
+        if real in SYSTEM_PROGRAM_FOLDERS:
             folder, is_lasting = real, True
             content: object = os.stat(real).st_ctime_ns  # Listing it would cost each command a millisecond.
         else:
@@ -237,7 +236,7 @@ class AbsentPrograms:
 
         stand_in = tempfile.mkdtemp(prefix="bin-new-", dir=parent)
         for name in set(os.listdir(folder)).difference(self.names):
-            if folder in _SYSTEM_FOLDERS:
+            if folder in SYSTEM_PROGRAM_FOLDERS:
                 os.symlink(f"{folder}/{name}", f"{stand_in}/{name}")
             else:
                 _forward(f"{stand_in}/{name}", os.path.join(folder, name))

@@ -390,6 +390,8 @@ SYSTEM_FOLDERS = (
     "/var/cache/fontconfig",
     "/etc/resolv.conf",  # Often a link into /run.
 )
+# The distribution's programs. They don't look for their files beside the path by which they were started.
+SYSTEM_PROGRAM_FOLDERS = ("/usr/bin", "/usr/sbin", "/bin", "/sbin")
 _SYSTEM_PREFIXES = tuple(f"{folder}/" for folder in SYSTEM_FOLDERS)
 
 
@@ -424,7 +426,7 @@ def _installed_from(folder: str, _changed: int, homes: frozenset[str]) -> frozen
     real = os.path.realpath(folder)
     paths = set() if _is_shared(real, homes) else {real, _enclosing_installation(real, homes) or real}
     # The distribution's own links stay inside the system's folders, and there are thousands.
-    if real not in ("/usr/bin", "/usr/sbin", "/bin", "/sbin"):
+    if real not in SYSTEM_PROGRAM_FOLDERS:
         with os.scandir(real) as entries:
             for link in [entry.path for entry in entries if entry.is_symlink()]:
                 paths |= _installation_of(link, homes)

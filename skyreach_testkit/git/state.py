@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from ..process.result import CommandResult
 from ..text.display import brief, counted, one_line
+from ..text.parsing import decoded
 
 # Runs git with these arguments, whatever its exit code.
 RunGit: TypeAlias = Callable[[list[str]], CommandResult]
@@ -60,7 +61,7 @@ def read_state(git_folder: str, run_git: RunGit) -> GitState | None:
 
     def git(*args: str) -> str | None:
         result = run_git([*options, *args])
-        return None if result.returncode else result.stdout_bytes.decode("utf-8", "surrogateescape")
+        return None if result.returncode else decoded(result.stdout_bytes)
 
     head = git("symbolic-ref", "--quiet", "HEAD") or git("rev-parse", "--verify", "HEAD")
     # Refs such as CHERRY_PICK_HEAD are otherwise files. Any git that has reftable has this option.

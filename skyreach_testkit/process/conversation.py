@@ -360,7 +360,7 @@ class Process:
         limit = checked_timeout(timeout, self._timeout)
         if not job.wait(limit) and job.result_if_exited() is None and limit is not None:
             self._runner.end(job, Ending.TIMED_OUT)
-            raise CommandTimeout(job.result or job.result_so_far(), limit)
+            raise CommandTimeout(job.latest_result(), limit)
         self._tell_of_exit()
         assert job.result is not None
         return self._watch.hand_out(job.result)

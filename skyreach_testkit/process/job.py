@@ -298,6 +298,11 @@ class Job:
         """Return one stream so far. Hold ``lock``, or the output could move into the result meanwhile."""
         return printed_on(self.result, name) if self.result else self.streams.output.kept[name]
 
+    def latest_result(self) -> CommandResult:
+        """Return the result, or one with the output so far if there is none yet."""
+        with self.lock:
+            return self.result or self.result_so_far()
+
     def result_so_far(self, *, since_mark: bool = False) -> CommandResult:
         """Return a result with the output so far. Hold ``lock``, and use ``result`` once that is set."""
         wiring = self.streams.wiring

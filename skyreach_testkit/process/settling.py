@@ -29,8 +29,7 @@ def let_take_input(job: Job, keyboard: Keyboard, timeout: float | None) -> None:
     """Wait until the program has read all that was typed, or has stopped reading. Raise if it is too slow."""
     patience = math.inf if timeout is None else timeout + _TYPING_PATIENCE
     if not _wait_while(keyboard.is_input_on_its_way, job, patience):
-        with job.lock:
-            raise CommandTimeout(job.result or job.result_so_far(), patience, "the program to read its keys")
+        raise CommandTimeout(job.latest_result(), patience, "the program to read its keys")
 
 
 def let_settle(job: Job) -> None:

@@ -92,8 +92,7 @@ def wait_for(
 
 def failure(job: Job, message: str) -> AssertionError:
     """Return an error with this message and the program's transcript so far."""
-    with job.lock:
-        result = job.result or job.result_so_far()
+    result = job.latest_result()
     return showing(result, AssertionError(f"{message}\n\n{transcript(result)}"))
 
 

@@ -18,6 +18,7 @@ from ..process.result import SHOWN_LINES, CommandResult, details_of, printed_on,
 from ..storage.paths import SandboxPaths
 from ..system.writing import write_file
 from ..text.display import clip, command_line, counted
+from ..text.parsing import decoded
 from .format import LOG, OUTCOME_MARK, Command, LogFile, Record, RecordFile, name_digest
 from .secrets import Secrets
 
@@ -309,4 +310,4 @@ class Journal:
 
 def _stored_input(data: bytes | None) -> str | None:
     """Return a command's input as the record keeps it, or None if it is empty or too long."""
-    return data.decode("utf-8", "surrogateescape") if data and len(data) <= _LONGEST_STORED_INPUT else None
+    return decoded(data) if data and len(data) <= _LONGEST_STORED_INPUT else None

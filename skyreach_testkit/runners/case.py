@@ -127,7 +127,7 @@ class SandboxMixin(_Base):
 
     def tearDown(self) -> None:
         """Decide. "Keep" is final and goes on record now; "delete" stands unless something later fails."""
-        self.__life.record_failure(self)
+        self.__life.record_failure()
         return super().tearDown()
 
     def run(self, result: unittest.TestResult | None = None) -> unittest.TestResult | None:

@@ -179,12 +179,9 @@ def without_repetition(node: str, item: Any) -> str:
 
 
 def temporary_folder_of_run() -> str | None:
-    """Return the folder that holds all the temporary folders of this pytest run, once pytest has made it.
-
-    The kit must not ask for it: pytest would then empty ``--basetemp``, or delete an earlier run's folder.
-    """
+    """Return the folder that holds all the temporary folders of this pytest run, once pytest has made it."""
     config = _running_config()
-    folder = getattr(getattr(config, "_tmp_path_factory", None), "_basetemp", None)
+    folder = _base_temp(config)
     if folder is None:
         return None
     # xdist gives each worker on this machine a folder in the run's, and workers share files in that parent.
@@ -194,7 +191,7 @@ def temporary_folder_of_run() -> str | None:
 
 def temporary_placeholders() -> dict[str, str]:
     """Return what a snapshot shows for the running test's ``tmp_path``, and for the folder above."""
-    folder = getattr(getattr(_running_config(), "_tmp_path_factory", None), "_basetemp", None)
+    folder = _base_temp(_running_config())
     if folder is None:
         return {}
     placeholders = {slashed.of(folder): "[PYTEST_TMP]"}
@@ -204,6 +201,14 @@ def temporary_placeholders() -> dict[str, str]:
     if getattr(own, "parent", None) == folder:  # A suite may have a fixture of its own by that name.
         placeholders[slashed.of(own)] = "[TMP_PATH]"
     return placeholders
+
+
+def _base_temp(config: Any) -> Any:
+    """Return the folder above this process's ``tmp_path`` folders, or None if pytest hasn't made it yet.
+
+    The kit must not ask for it: pytest would then empty ``--basetemp``, or delete an earlier run's folder.
+    """
+    return getattr(getattr(config, "_tmp_path_factory", None), "_basetemp", None)
 
 
 def uncaptured_stderr() -> TextIO:

@@ -123,7 +123,7 @@ class Lifetime:
         finally:
             self._subtests = outer
 
-    def record_failure(self, case: unittest.TestCase) -> None:
+    def record_failure(self) -> None:
         """If the test has failed by now, put that on record, in case a cleanup kills the process."""
         if self._test is not None:
             self._test.catch_up()
@@ -156,15 +156,7 @@ class Lifetime:
     def debug(self, case: unittest.TestCase, debug_case: Callable[[], None]) -> None:
         """Run the test without a result, so that its error reaches the caller, and end its sandbox."""
         test, finish = self._begin(case, None)
-        try:
-            debug_case()
-            if test.mixins_sandbox is not None:
-                test.mixins_sandbox.judge(has_passed=True)
-        except BaseException as error:
-            test.note(Event.of(error))
-            raise
-        finally:
-            finish()
+        test.run_last_part(debug_case, finish, is_whole_test=True)
 
     def _begin(self, case: unittest.TestCase, result: object) -> tuple[CaseTest, Callable[[], None]]:
         """Begin the test. Return it, and the function that ends it and its sandbox."""

@@ -67,18 +67,9 @@ class ItemTest(CaseTest):
         if tear_down is None:
             finish()
         else:
-            self.result._explicit_tearDown = functools.partial(self._tear_down_late, tear_down, finish)
-
-    def _tear_down_late(self, tear_down: Callable[[], None], finish: Callable[[], None]) -> None:
-        try:
-            tear_down()
-            if self.mixins_sandbox is not None:
-                self.mixins_sandbox.judge(has_passed=False)
-        except BaseException as error:
-            self.note_caught(Event.of(error))
-            raise
-        finally:
-            finish()
+            self.result._explicit_tearDown = functools.partial(
+                self.run_last_part, tear_down, finish, is_whole_test=False
+            )
 
     def show_reports(self) -> None:
         """Leave the reports for the listener, unless pytest won't get to report this test."""

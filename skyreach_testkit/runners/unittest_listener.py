@@ -90,6 +90,20 @@ class CaseTest(RunningTest):
         """Call ``finish`` once the case's ``tearDown`` has run. As a rule it has, when ``run`` returns."""
         finish()
 
+    def run_last_part(
+        self, part: Callable[[], None], finish: Callable[[], None], *, is_whole_test: bool
+    ) -> None:
+        """Run code of the case's that no result hears of, judge the mixin's sandbox, and call ``finish``."""
+        try:
+            part()
+            if self.mixins_sandbox is not None:
+                self.mixins_sandbox.judge(has_passed=is_whole_test)
+        except BaseException as error:
+            self.note_caught(Event.of(error))
+            raise
+        finally:
+            finish()
+
     def close_mixins_sandbox(self) -> None:
         session, self.mixins_sandbox = self.mixins_sandbox, None
         if session is not None:

@@ -30,6 +30,7 @@ from ..system.procfs import ProcessKey
 from ..system.writing import replace_file, require_executable, write_file
 from ..text.arguments import as_bytes, as_program_name
 from ..text.display import brief, first_few, quote
+from ..text.parsing import decoded
 from .stub import (
     ASYNC_HANDLER,
     Call,
@@ -190,7 +191,7 @@ class StubServer:
                 and is_cwd_known
                 and (rule := take_rule(stubs[stub_number], args, only_if=_suits_a_shell))
             ):
-                record_call(stubs[stub_number], Call(args, Path(cwd), _decoded(env), None))
+                record_call(stubs[stub_number], Call(args, Path(cwd), _text_env(env), None))
                 pipe.write(b":".join([b"%d" % rule.reply.exit_code, *map(_for_printf, _streams(rule.reply))]))
             else:
                 self._environments[pid] = env  # The shell adds variables, and drops those it can't name.
@@ -218,12 +219,12 @@ class StubServer:
         stub = self.stubs[name]
         args = [os.fsdecode(arg) for arg in raw_args]
         rule = take_rule(stub, args)
-        env = _decoded(self._environments.pop(pid, raw_env))
+        env = _text_env(self._environments.pop(pid, raw_env))
         stdin = None
         try:
             if rule is not None and rule.read_stdin:
                 connection.sendall(marshal.dumps(("read",)))
-                stdin = marshal.load(messages).decode("utf-8", "surrogateescape")
+                stdin = decoded(marshal.load(messages))
         finally:  # A caller that is killed before its input ends has still called.
             call = Call(args, Path(os.fsdecode(cwd) or env.get("PWD", "")), env, stdin)
             record_call(stub, call)
@@ -281,7 +282,7 @@ def _streams(reply: Reply) -> tuple[bytes, bytes]:
     return as_bytes(reply.stdout, "stdout"), as_bytes(reply.stderr, "stderr")
 
 
-def _decoded(env: dict[bytes, bytes]) -> dict[str, str]:
+def _text_env(env: dict[bytes, bytes]) -> dict[str, str]:
     return {os.fsdecode(key): os.fsdecode(value) for key, value in env.items()}
 
 

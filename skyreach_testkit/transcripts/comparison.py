@@ -37,7 +37,7 @@ def with_esc_ending(line: bytes, encoding: str = "utf-8") -> bytes:
 
 
 def printable(line: bytes) -> bytes:
-    return line if line.decode("utf-8", "surrogateescape").isprintable() else with_esc_ending(line)
+    return line if decoded(line).isprintable() else with_esc_ending(line)
 
 
 def _check_for(expected: bytes) -> Callable[[bytes, bytes], object]:
