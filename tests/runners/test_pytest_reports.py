@@ -109,3 +109,13 @@ class EachKindOfFailure(ReportCase):
             f" def test_{name}(self):\n  box = self.sandbox\n  {code}\n" for name, code in FAILURES.items()
         ]
         self.check("class Case(SandboxTestCase):\n strict_sandbox = True\n" + "".join(tests))
+
+
+@needs_module("pytest")
+class ExpectedFailure(ScratchCase):
+    def test_a_marked_case_keeps_its_sandbox_only_if_the_mark_is_ignored(self):
+        self.write("test_inner.py", program("runners/marked_to_fail.py"))
+        self.assertIn("1 xfailed", self.python("-m", "pytest").stdout)
+        self.assertEqual(self.kept(), [])
+        self.assertIn("1 failed", self.python("-m", "pytest", "--runxfail").stdout)
+        self.assertEqual(len(self.kept()), 1)
