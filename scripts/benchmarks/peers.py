@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from .cases import PYTHON_COMMAND, ByHand, write_layout
-from .timing import compare, medians, one_test, state
+from .timing import compare, is_installed, medians, one_test, state
 
 COMMANDS = {"Python command": PYTHON_COMMAND, "true": ["true"]}
 
@@ -56,12 +56,12 @@ if __name__ == "__main__":
 def run(options: Namespace) -> None:
     """Other tools against the same baselines, where they are installed."""
     rounds = options.rounds
-    for name, is_installed, measure in (
+    for name, is_there, measure in (
         ("pytest", importlib.util.find_spec("pytest"), _under_pytest),
         ("scripttest", importlib.util.find_spec("scripttest"), _scripttest),
         ("bubblewrap", shutil.which("bwrap"), _bubblewrap),
     ):
-        if not is_installed:
+        if not is_there:
             state(name, "not installed")
             continue
         with tempfile.TemporaryDirectory() as folder:
@@ -74,10 +74,8 @@ def _under_pytest(rounds: int, folder: Path) -> None:
         ("tmp_path: an empty test", "with_tmp_path", "ByHand"),
         ("A test with git under pytest", "KitWithGit", "ByHandWithGit"),
     ]
-    if importlib.util.find_spec("pytest_git"):
+    if is_installed("pytest_git"):
         rows.append(("pytest-git: a test with git", "with_pytest_git", "ByHandWithGit"))
-    else:
-        state("pytest-git", "not installed")
     suite = folder / "test_peers.py"
     suite.write_text(f"import sys; sys.path.append({str(Path(__file__).parents[1])!r})" + PYTEST_SUITE)
     names = sorted({name for _, *pair in rows for name in pair})

@@ -1,6 +1,5 @@
 """Prepared state, shared builds, Go's cache and ignored folders."""
 
-import importlib.util
 import os
 import shutil
 import subprocess
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from skyreach_testkit import Layout, Sandbox
 
-from .timing import compare, medians, state
+from .timing import compare, is_installed, medians, state
 
 GO_PROGRAM = 'package main\n\nimport "fmt"\n\nfunc main() { fmt.Println("rope") }\n'
 BUILDING_SUITE = """
@@ -79,8 +78,7 @@ def _repository(rounds: int) -> None:
 
 def _builds_made() -> None:
     for module, words in RUNNERS.items():
-        if not importlib.util.find_spec(module):
-            state(module, "not installed")
+        if not is_installed(module):
             continue
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "test_cases.py").write_text(BUILDING_SUITE)

@@ -10,7 +10,7 @@ from functools import partial
 from skyreach_testkit import Sandbox
 from skyreach_testkit.terminal.emulator import Emulator
 
-from .timing import compare, medians, state
+from .timing import compare, is_installed, medians
 
 CHUNK = 4096  # What one read of a Linux terminal gives at most.
 RAW_READER = "import sys, tty; tty.setraw(0); print('ready'); sys.stdin.buffer.read(int(sys.argv[1]))"
@@ -22,11 +22,9 @@ def run(options: Namespace) -> None:
     few = min(rounds, 3)
     small = _coloured(10**6)
     large = _coloured(10**7)
-    try:
+    if is_installed("pyte"):
         times = medians(min(rounds, 1), partial(_draw, large), partial(_draw_with_pyte, large))
         compare("Drawing 10 MB in colour, against pyte", *times)
-    except ImportError:
-        state("Drawing 10 MB in colour, against pyte", "pyte is not installed")
     compare(
         "Drawing 10 MB in colour, against a tenth",
         *medians(few, partial(_draw, large), partial(_draw, small)),
