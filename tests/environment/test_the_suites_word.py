@@ -2,14 +2,12 @@
 
 import copy
 import os
-import unittest
 from unittest import mock
 
 from skyreach_testkit import Contains, run_weave, with_temp_repo
 from tests.environment.test_environment import EnvironmentCase
+from tests.process.running import needs_proc
 from tests.support import PYTHON, needs_module, needs_program, program
-
-needs_proc = unittest.skipUnless(os.path.exists("/proc/self/environ"), "needs /proc")
 
 SETS_ON_IMPORT = """
 import os

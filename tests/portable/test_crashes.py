@@ -38,7 +38,7 @@ class Crashes(UnmeasuredCase):
 
         for test in (left_running, block_ended, terminated, killed_by_id):
             with self.subTest(test.__name__):
-                self.assertEqual("\n".join(self.warnings_from(test)), "")
+                self.assertEqual(self.warnings_from(test), [])
 
     @only_on_windows
     def test_the_codes_of_windows_are_crashes(self):
@@ -54,9 +54,7 @@ class Crashes(UnmeasuredCase):
 
     @only_on_windows
     def test_minus_one_is_no_crash(self):
-        self.assertEqual(
-            "\n".join(self.warnings_from(lambda sandbox: sandbox.run(exits_with(0xFFFFFFFF)))), ""
-        )
+        self.assertEqual(self.warnings_from(lambda sandbox: sandbox.run(exits_with(0xFFFFFFFF))), [])
 
     @only_on_windows
     def test_a_predicate_that_takes_a_crash_for_a_refusal_is_warned_of(self):

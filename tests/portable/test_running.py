@@ -113,14 +113,7 @@ class Spawn(UnmeasuredCase):
     @only_on_windows
     def test_ctrl_break_is_refused_without_a_console(self):
         """It waits for the prompt, since Wine's server may crash if a program is ended while it starts."""
-        script = """
-            import signal, sys
-            from skyreach_testkit import Sandbox
-            with Sandbox() as box:
-                program = box.spawn([sys.executable, "-c", "input('up')"])
-                program.expect("up")
-                program.send_signal(signal.CTRL_BREAK_EVENT)
-        """
+        script = program("portable/breaks_without_a_console.py")
         options = {
             "cwd": self.project,
             "env": self.environment(),

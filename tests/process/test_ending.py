@@ -8,7 +8,6 @@ from unittest import mock
 from skyreach_testkit import CommandTimeout
 from skyreach_testkit.system import procfs
 from skyreach_testkit.system.posix import processes
-from skyreach_testkit.system.posix import processes as tree
 from skyreach_testkit.system.procfs import ProcessKey
 from tests.process.running import (
     BARE_PYTHON,
@@ -141,7 +140,10 @@ class EndOfTheTest(ProcessCase):
             sh(sandbox, in_background("plain"))
             self.started = self.pids(sandbox.path)
 
-        with mock.patch.object(tree, "_PATIENCE", 0.5), mock.patch("os.kill", side_effect=PermissionError):
+        with (
+            mock.patch.object(processes, "_PATIENCE", 0.5),
+            mock.patch("os.kill", side_effect=PermissionError),
+        ):
             report = self.report_of_failure(leave_one)
         self.assertIn(f"[could not end process {self.started['plain']}: ", report)
 
@@ -178,7 +180,7 @@ class Bystanders(ProcessCase):
         return line.startswith("SKYREACH_SANDBOX_") and line.partition("=")[0] not in os.environ
 
     def test_two_sandboxes_end_only_their_own(self):
-        self.enter(mock.patch.object(tree, "_GRACE", 0.02))
+        self.enter(mock.patch.object(processes, "_GRACE", 0.02))
         with self.new_sandbox("same", isolation=None) as staying:
             with self.new_sandbox("same") as leaving:
                 for sandbox in (leaving, staying):

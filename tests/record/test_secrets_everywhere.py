@@ -11,7 +11,7 @@ from subprocess import CalledProcessError
 
 from skyreach_testkit import Contains, Layout, SandboxTestCase
 from tests.cli.harness import record_of
-from tests.support import ScratchCase, sandbox_warnings
+from tests.support import ScratchCase, program, sandbox_warnings
 
 # Each secret starts and ends with a telling part, so that a piece of one is noticed too.
 TOKEN = "hunter" + "0123456789" * 3 + "retnuh"
@@ -230,18 +230,7 @@ class NotHidden(SecretCase):
             self.assertNotIn(TOKEN[::-1], text)
 
     def test_a_literal_of_the_tests_source_is_no_secret_under_any_name(self):
-        self.write(
-            "test_aws.py",
-            """
-            import os, skyreach_testkit
-            os.environ.update(AWS_ACCESS_KEY_ID="testing", DB="postgres://me:swordfish@db")
-            class Aws(skyreach_testkit.SandboxTestCase):
-                def test(self):
-                    self.assertSnapshot(self.run_command(["echo", "now testing with swordfish"]))
-                    self.run_command(["printenv", "GH_TOKEN"], env={"GH_TOKEN": "made-up-token"})
-                    self.fail()
-            """,
-        )
+        self.write("test_aws.py", program("record/literals.py"))
         report = self.python("-m", "unittest", env={"SKYREACH_SNAPSHOTS": "always"}).stderr
         [snapshot] = self.project.rglob("*.snap")
         self.assertIn("now testing with swordfish", snapshot.read_text())

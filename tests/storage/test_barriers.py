@@ -189,5 +189,5 @@ class Files(ScratchCase):
         self.write("package.json", "{}")
         box = self.sandbox()
         (box.path.parent / ".git").unlink()  # An archive may drop hidden files.
-        listed = self.python("-m", "skyreach_testkit", "list", cwd=box.path)
+        listed = self.run_kit("list", cwd=box.path)
         self.assertIn(box.path.name, listed.stdout)

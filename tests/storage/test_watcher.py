@@ -10,9 +10,8 @@ import subprocess
 from pathlib import Path
 
 from tests.builds.test_build_once import BuildCase
-from tests.support import CHECKOUT, PYTHON, is_running, needs_landlock, needs_module, program, skip_unless
-
-needs_proc = skip_unless(os.path.exists("/proc/self/environ"), "/proc")
+from tests.process.running import needs_proc
+from tests.support import CHECKOUT, PYTHON, is_running, needs_landlock, needs_module, program
 
 PRELUDE = program("storage/watched.py")
 DOOMED = """
