@@ -14,7 +14,15 @@ from ..process.result import CommandResult, details_of, exit_label, showing, tra
 from ..terminal.plain_text import plain_text
 from ..text.diff import diff, whole_diff
 from ..text.display import as_printed, brief, decode, first_few
-from ..text.matching import Contains, Lacks, has_own_eq, nearest_positions, parts_of, unmatched_stretches
+from ..text.matching import (
+    Contains,
+    Lacks,
+    has_own_eq,
+    nearest_positions,
+    parts_of,
+    searching_also,
+    unmatched_stretches,
+)
 from .shapes import REFUSED, Unordered, items_of, list_search, mismatches, unmet
 
 _NEAR_MISS = 0.4  # The likeness from which a line is shown as the one that an item was meant for.
@@ -120,11 +128,16 @@ def _stream_mismatch(result: CommandResult, name: str, wanted: object, doubts: l
             f"{name}= takes text, bytes, a compiled pattern, a predicate, a matcher or a list of lines, "
             f"not {brief(wanted)}: {cure}"
         )
-    if isinstance(wanted, Lacks) and name in details_of(result).on_terminal and wanted(actual):
-        actual = plain_text(actual)  # A colour's code must not hide a part that a person can read.
-    problem = "\n".join(mismatches(actual, wanted, doubts, name))
+    problem = "\n".join(mismatches(actual, _fitted_to(result, name, wanted), doubts, name))
     is_quoted_whole = len(actual) < 200 and repr(actual) in problem
     return _Mismatch(problem, is_quoted_whole) if problem else None
+
+
+def _fitted_to(result: CommandResult, name: str, shape: object) -> object:
+    """Return the shape as it applies to the text of that stream, or to one of its lines."""
+    if isinstance(shape, Lacks) and name in details_of(result).on_terminal:
+        return searching_also(shape, plain_text)  # A colour's code must not hide what a person can read.
+    return as_printed(shape) if isinstance(shape, os.PathLike) else shape
 
 
 def _is_binary(wanted: object) -> bool:
@@ -140,7 +153,7 @@ def _lines_mismatch(
     result: CommandResult, name: str, wanted: Unordered | Sequence[object], doubts: list[str]
 ) -> _Mismatch | None:
     """Do the work of ``_stream_mismatch`` for lines. If each is given as bytes, the exact bytes count."""
-    items = [as_printed(item) if isinstance(item, os.PathLike) else item for item in items_of(wanted)]
+    items = [_fitted_to(result, name, item) for item in items_of(wanted)]
     if any(isinstance(item, (list, tuple, Set, ValuesView, Iterator, Unordered)) for item in items):
         raise TypeError(
             f"{name}= has several lines in the place of one: give them one by one, as a * before a list "

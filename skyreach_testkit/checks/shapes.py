@@ -12,7 +12,15 @@ from typing import Any, Final
 
 from ..text.arguments import refuse_excess
 from ..text.display import brief, first_few, hidden, indented, one_line, shortened
-from ..text.matching import Contains, EllipsisSearch, Lacks, has_own_eq, parts_of, refuse_unfinished
+from ..text.matching import (
+    Contains,
+    EllipsisSearch,
+    Lacks,
+    has_own_eq,
+    parts_found,
+    parts_of,
+    refuse_unfinished,
+)
 
 _SPARE_TRIES = 200_000
 _MOST_UNORDERED_TRIES = 1_000_000
@@ -102,7 +110,7 @@ def mismatches(value: Any, shape: Any, doubts: list[str], path: str = "") -> Ite
     elif isinstance(shape, Unordered):
         yield from _unordered_mismatches(value, items_of(shape), doubts, path)
     elif isinstance(shape, Lacks) and isinstance(value, str):
-        yield from (f"{where}: {_line_with(part, value)}" for part in parts_of(shape) if part in value)
+        yield from (f"{where}: {_line_with(*found)}" for found in parts_found(shape, value).items())
     elif wanted := unmet(value, shape, doubts):
         yield f"{where}: expected {wanted}, got {brief(value)}"
 

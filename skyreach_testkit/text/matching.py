@@ -65,8 +65,10 @@ class Lacks(_TextParts):
     :raises ValueError: If there is no part, or one is empty.
     """
 
+    _other_form: Callable[[str], str] | None = None
+
     def __call__(self, text: str) -> bool:
-        return isinstance(text, str) and not any(part in text for part in self._parts)
+        return isinstance(text, str) and not parts_found(self, text)
 
 
 def _checked_part(part: StrPath, what: str) -> str:
@@ -77,6 +79,19 @@ def _checked_part(part: StrPath, what: str) -> str:
 
 def parts_of(predicate: Contains | Lacks) -> tuple[str, ...]:
     return predicate._parts
+
+
+def parts_found(lacks: Lacks, text: str) -> dict[str, str]:
+    """Return each forbidden part that occurs, with the form of the text that has it."""
+    forms = [lacks._other_form(text), text] if lacks._other_form else [text]
+    return {part: form for part in lacks._parts for form in forms if part in form}
+
+
+def searching_also(lacks: Lacks, other_form: Callable[[str], str]) -> Lacks:
+    """Return a ``Lacks`` whose parts must not occur in that other form of the text either."""
+    stricter = Lacks(*lacks._parts)
+    stricter._other_form = other_form
+    return stricter
 
 
 def has_own_eq(shape: object) -> bool:

@@ -180,6 +180,16 @@ class Streams(LiveCase):
             self.assertIn("line 1 has it", self.failure(self.assertExit, result, stdout=Lacks(part)))
         self.assertExit(result, stdout=Lacks("warning"))
 
+    def test_so_it_does_as_a_line_while_other_lines_and_pipes_stay_exact(self):
+        script = r"printf '\033[1mok\033[m\n\033[31merror\033[m: x\n'"
+        result, bold, lacks = sh(self.sandbox, script, tty=True), "\033[1mok\033[m", Lacks("error: x")
+        for lines in ([bold, lacks], [..., lacks]):
+            message = self.failure(self.assertExit, result, stdout=lines)
+            self.assertIn("\n+\\x1b[31merror\\x1b[m: x\n", message)
+        self.assertIn("missing", self.failure(self.assertExit, result, stdout=Unordered(lacks, bold)))
+        self.assertExit(result, stdout=[lacks, "\033[31merror\033[m: x"])
+        self.assertExit(sh(self.sandbox, script), stdout=[bold, lacks])
+
     def test_a_path_that_is_not_utf_8(self):
         path = self.repo / os.fsdecode(b"x\xfe")
         result = self.sandbox.run(["echo", path])
