@@ -15,6 +15,7 @@ class Twins:
     """A program on the kit's terminal, and its twin in a tmux of its own. Each gets every action.
 
     Keys and clicks reach tmux through an attached client, so tmux encodes them anew for the program.
+    A test clicks only one button, since tmux before 3.5 drops a click within 300 ms of another button's.
     """
 
     def __init__(self, test, command, files):
@@ -96,12 +97,21 @@ class BesideTmux(TerminalCase):
         twins.show("left at 7,1")
         twins.do("resize", 30, 8)
         twins.show("30x8")
-        twins.do("click", (28, 6), button="right")
-        twins.show("right at 28,6")
         twins.do("resize", 70, 20)
         twins.show("70x20")
         twins.do("click", (60, 18), button="wheel-up")
         twins.show("wheel at 60,18")
+        twins.do("press", "x")
+        twins.end_with({"raw", "no echo", "hidden cursor", "alternate screen", "mouse", "styled"})
+
+    @needs_module("_curses")
+    def test_curses_gets_the_right_button(self):
+        twins = self.twins(PYTHON, "-c", program("terminal/curses_events.py"))
+        twins.show("50x14")
+        twins.do("resize", 30, 8)
+        twins.show("30x8")
+        twins.do("click", (28, 6), button="right")
+        twins.show("right at 28,6")
         twins.do("press", "x")
         twins.end_with({"raw", "no echo", "hidden cursor", "alternate screen", "mouse", "styled"})
 
