@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from ..environment.inheritance import XDG_FOLDERS
 from ..files.nodes import HOME
-from ..files.scan import Scan, differences, has_wildcard, is_match, matching, scan
+from ..files.scan import Scan, differences, is_match, matching, scan
 from ..files.tree import is_within
 from ..git import state as git_state
 from ..git.state import GitState, RunGit
@@ -26,7 +26,7 @@ from ..settings.findings import Findings, Severity
 from ..settings.outcome import Outcome
 from ..storage.paths import SandboxPaths
 from ..system import slashed
-from ..text.arguments import StrPath, as_words
+from ..text.arguments import StrPath, as_words, is_glob
 from ..text.diff import diff
 from ..text.display import first_few, hidden, indented, one_line
 from ..text.parsing import as_text
@@ -485,7 +485,7 @@ class _Globs:
 
     def __init__(self, globs: Sequence[str]) -> None:
         self._exact = set(globs)
-        self._wild = [glob for glob in globs if has_wildcard(glob)]
+        self._wild = [glob for glob in globs if is_glob(glob)]
 
     def match(self, name: str) -> bool:
         in_home = name.startswith(HOME)

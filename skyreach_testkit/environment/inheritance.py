@@ -15,6 +15,7 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from ..files.tree import is_within
 from ..system import conventions, programs, slashed
 from ..system.first_environ import current_environ, machine_environ
+from ..text.arguments import is_glob
 from ..text.display import sounds_secret
 
 # The variables that a command doesn't inherit, by kind. Nor does it inherit the machine's secrets.
@@ -110,10 +111,6 @@ PROFILES = {
     "OCI_CLI_PROFILE": "OCI_CLI_CONFIG_FILE",
     "OS_CLOUD": "OS_CLIENT_CONFIG_FILE",
 }
-
-
-def is_glob(name: str) -> bool:
-    return "*" in name or "?" in name or "[" in name
 
 
 # Plain names stay out of the pattern, since each suite pays for compiling that.

@@ -16,10 +16,10 @@ from ..files.tree import is_within
 from ..storage.paths import SandboxPaths, machines_temp_folder
 from ..system import conventions, programs, slashed
 from ..system.first_environ import machine_environ
-from ..text.arguments import StrPath, as_word
+from ..text.arguments import StrPath, as_word, is_glob
 from ..text.display import one_line
 from .clock import Clock
-from .inheritance import PROFILES, Inheritance, is_glob, is_machines_secret, named_home, real_homes
+from .inheritance import PROFILES, Inheritance, is_machines_secret, named_home, real_homes
 from .lookup import tool_folders
 from .pins import (
     AGENT_NAMES,

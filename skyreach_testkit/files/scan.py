@@ -16,7 +16,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..system import files, slashed
-from ..text.arguments import MOST_COMPARED, readable_limit
+from ..text.arguments import MOST_COMPARED, is_glob, readable_limit
 from ..text.display import one_line, shortened
 from .tree import walk
 
@@ -230,11 +230,7 @@ def is_match(glob: str, name: str) -> bool:
 def matching(glob: str, names: set[str]) -> set[str]:
     """Return the names that match a glob."""
     itself = {glob} & names
-    return itself | set(filter(_pattern(glob).fullmatch, names)) if has_wildcard(glob) else itself
-
-
-def has_wildcard(glob: str) -> bool:
-    return any(sign in glob for sign in "*?[")
+    return itself | set(filter(_pattern(glob).fullmatch, names)) if is_glob(glob) else itself
 
 
 @functools.lru_cache(maxsize=1024)

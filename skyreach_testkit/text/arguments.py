@@ -102,6 +102,10 @@ def as_program_name(name: str, what: str) -> str:
     return name
 
 
+def is_glob(name: str) -> bool:
+    return "*" in name or "?" in name or "[" in name
+
+
 # Limits on the size of input. docs/limits.rst states each of these.
 
 _MIB = 1024 * 1024
